@@ -1,0 +1,1 @@
+"""The command line. Commands parse, call and render, and are imported only when run."""

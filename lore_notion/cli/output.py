@@ -1,0 +1,40 @@
+"""Everything the command line prints. Vault text passes through here and stays text."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+
+from lore_notion.model.text import one_line, printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    """Progress and remarks, on stderr so that stdout stays a clean result."""
+    click.echo(printable(text), err=True)
+
+
+def warn(text: str) -> None:
+    note(f"Warning: {one_line(text)}")
+
+
+def say_json(document: object) -> None:
+    # ASCII escapes keep control characters inert, whatever the terminal's encoding.
+    click.echo(json.dumps(document, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns. Nothing is wrapped or cut, so ids stay whole for copying and grep."""
+    from rich.cells import cell_len
+
+    lines = [list(header), *([printable(one_line(str(cell))) for cell in row] for row in rows)]
+    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
+    for line in lines:
+        cells = zip(line, widths, strict=True)
+        text = "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
+        click.secho(text, bold=line is lines[0])

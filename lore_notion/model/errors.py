@@ -1,0 +1,56 @@
+"""Errors that a person can act on. Each names the cause and, in `hint`, the next step."""
+
+from collections.abc import Iterable
+
+
+class LoreError(Exception):
+    """The base of every error that Lore reports instead of a traceback."""
+
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class SettingsError(LoreError):
+    """A settings file or an environment variable is missing or wrong."""
+
+
+class AuthError(LoreError):
+    """There is no token, or Notion does not accept it."""
+
+
+class InvalidInput(LoreError):
+    """A value was refused. Nothing was written."""
+
+
+class NotFound(InvalidInput):
+    """An id or a name matches nothing in the vault."""
+
+
+class CacheError(LoreError):
+    """The local cache cannot be read or written."""
+
+
+class CacheDamaged(CacheError):
+    """The cache file is corrupt."""
+
+
+class VaultUnreachable(LoreError):
+    """Notion answers, but not with the vault: it is unshared, trashed or something else."""
+
+
+class SyncError(LoreError):
+    """A pass could not finish. What it had done so far is kept."""
+
+
+def nearest(word: str, candidates: Iterable[str], count: int = 3) -> list[str]:
+    """The candidates that `word` is most likely a misspelling of, best first."""
+    import difflib
+
+    by_lower = {candidate.lower(): candidate for candidate in candidates}
+    matches = difflib.get_close_matches(word.lower(), by_lower, n=count, cutoff=0.6)
+    return [by_lower[match] for match in matches]

@@ -1,0 +1,27 @@
+"""Measuring and displaying text that came from a vault."""
+
+import re
+
+# Control characters, which start terminal escapes, and the marks that reorder a displayed line.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with anything a terminal would obey replaced by a visible mark."""
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    """`text` on a single line, cut to `width` characters with an ellipsis."""
+    line = " ".join(text.split())
+    return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def utf16_length(text: str) -> int:
+    """The length as Notion and JavaScript count it: most emoji are two units."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def count_of(count: int, noun: str, plural: str = "") -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
