@@ -1,0 +1,107 @@
+"""The binding: which database and which column, by id, hold each field of one vault."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from lore_notion.model.registry import COLLECTIONS, Direction, Layout, Record
+
+# Notion fills these in itself, or wants user ids where we hold names.
+_READ_ONLY_TYPES = frozenset({"people", "created_by"})
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as Notion describes it and, once bound, the field that it holds."""
+
+    id: str
+    name: str
+    type: str
+    options: list[str] = field(default_factory=list)
+    groups: dict[str, str] = field(default_factory=dict)  # a status option's group
+    points_at: str = ""  # a relation's data source
+    partner: str = ""  # the other column of a two-way relation
+    holds: str = ""  # the field; empty for a column that is mirrored read-only
+    target: str = ""  # the home that a bound relation points into
+    values: dict[str, str] = field(default_factory=dict)  # their option name to ours
+    bound_type: str = ""  # its type when it was bound
+
+    @property
+    def retyped(self) -> bool:
+        return bool(self.holds) and self.type != self.bound_type
+
+
+@dataclass(frozen=True)
+class Source:
+    """One database of the vault."""
+
+    home: str
+    database_id: str
+    data_source_id: str
+    title: str
+    columns: list[Column]
+
+    @property
+    def record(self) -> Record:
+        return COLLECTIONS[self.home].record
+
+    @cached_property
+    def readable(self) -> list[Column]:
+        return [column for column in self.columns if not column.retyped]
+
+    @cached_property
+    def by_field(self) -> dict[str, list[Column]]:
+        """The columns of each field. One retyped column suspends its whole field."""
+        suspended = {column.holds for column in self.columns if column.retyped}
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            if column.holds and column.holds not in suspended:
+                found.setdefault(column.holds, []).append(column)
+        return found
+
+    def can_write(self, name: str) -> bool:
+        columns = self.by_field.get(name)
+        return (
+            columns is not None
+            and self.record.fields[name].direction is Direction.TWO_WAY
+            and columns[0].type not in _READ_ONLY_TYPES
+        )
+
+    @property
+    def made_by_lore(self) -> bool:
+        """Whether classic or Lore made it, judged by holding most of the columns they make."""
+        wanted = [
+            name
+            for name, spec in self.record.fields.items()
+            if spec.origin == "classic" and self.home in spec.homes[Layout.SPLIT]
+        ]
+        return sum(name in self.by_field for name in wanted) * 2 > len(wanted)
+
+
+@dataclass(frozen=True)
+class Binding:
+    """Empty for a vault that has no Notion page yet, or has not been discovered."""
+
+    sources: dict[str, Source] = field(default_factory=dict)
+    layout: Layout = Layout.SPLIT
+
+    def home_for(self, collection: str) -> str:
+        """Where a new row of a collection goes."""
+        usual, shared = (COLLECTIONS[collection].homes[way] for way in (self.layout, "classic"))
+        if usual in self.sources:
+            return usual
+        return collection if collection in self.sources and shared not in self.sources else shared
+
+    def source_at(self, data_source_id: str) -> Source | None:
+        return next((s for s in self.sources.values() if s.data_source_id == data_source_id), None)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Binding":
+        sources = {
+            home: Source(**{**source, "columns": [Column(**c) for c in source["columns"]]})
+            for home, source in data["sources"].items()
+        }
+        return cls(sources, Layout(data["layout"]))

@@ -1,0 +1,49 @@
+"""Keys computed from a row's content, so that rows typed in Notion have them too."""
+
+from lore_notion.model import keys
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values
+
+SCOPE_FIELDS = ("Scope Kind", "Scope Key", "Audience", "Lifetime", "Expires At")
+_DEBT_MARKER = "lore-debt-id-"
+
+
+def derived_values(row: Row) -> Values:
+    """What the row's derived fields should hold, whatever its cells say."""
+    if row.record.name != "fact":
+        return {}
+    return {
+        "DedupKey": keys.dedup_key(row.title, row.text("Predicate"), row.text("Object")),
+        "SubjectKey": keys.subject_key(row.title),
+    }
+
+
+def natural_key(row: Row) -> str | None:
+    """What two machines would both call this row, if each created it. None for most memories."""
+    parts = _identity(row) if row.live and row.title else None
+    return "\x1f".join([row.record.name, *parts]) if parts else None
+
+
+def _identity(row: Row) -> list[str] | None:
+    match row.record.name:
+        case "project" | "topic":
+            return [" ".join(keys.decode_entities(row.title).lower().split())]
+        case "entity":
+            return [keys.entity_key(row.title) or row.title]
+        case "fact" if "Valid Until" not in row.local:
+            return [derived_values(row)["DedupKey"], *(row.text(name) for name in SCOPE_FIELDS)]
+        case "memory":
+            return _memory_identity(row)
+    return None
+
+
+def _memory_identity(row: Row) -> list[str] | None:
+    if row.collection == "tasks":
+        markers = [word for word in row.text("Keywords").split() if word.startswith(_DEBT_MARKER)]
+        return markers[:1]
+    if row.get("Source") == "digest":
+        return ["digest", row.title]
+    if row.get("Topic Key") and row.get("Status") not in ("superseded", "deprecated", "rejected"):
+        place = [row.text("Scope Kind"), row.text("Scope Key"), *sorted(row.members("Project"))]
+        return ["key", row.text("Topic Key"), row.text("Kind"), *place]
+    return None

@@ -1,0 +1,77 @@
+"""What sync remembers between runs, about each page and each database. Times are Notion's."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from lore_notion.model.time import MINUTE_S
+
+
+class BodyDue(IntEnum):
+    """Why a body must be read again, most pressing last."""
+
+    NO = 0
+    SETTLE = 1  # last read before the minute of its last edit had closed
+    BACKGROUND = 2  # its row changed in a bulk edit, or only in bookkeeping columns
+    FIRST = 3
+    CHANGED = 4
+
+
+@dataclass(slots=True)
+class PageState:
+    row_key: int
+    stamp: float  # last_edited_time, which Notion floors to the minute
+    listing: int = 0  # the last listing of its database that showed it
+    fetched_at: float = 0  # the last direct read or write, which unlike a query cannot lag
+    body_due: BodyDue = BodyDue.NO
+    body_read_at: float = 0
+    truncated: bool = False
+    # Counts what we learnt about the page. An answer is dropped if this moved while it travelled.
+    version: int = 0
+
+    @property
+    def closes_at(self) -> float:
+        """When an edit can no longer hide behind the stamp that we hold."""
+        return self.stamp + MINUTE_S
+
+
+@dataclass(slots=True)
+class Window:
+    """A part of a scan that one query can cover."""
+
+    created_from: float | None = None
+    one_minute: bool = False
+    conditions: list[dict[str, Any]] = field(default_factory=list)
+    descending: bool = False
+
+
+@dataclass(slots=True)
+class Scan:
+    """A walk through a database that can be saved after any page and resumed."""
+
+    edited_since: float | None = None  # None lists every row
+    windows: list[Window] = field(default_factory=lambda: [Window()])  # the last is current
+    started_at: float | None = None
+    complete: bool = True  # false once some rows proved impossible to list
+    changed: int = 0
+    # The rest is about the current window.
+    cursor: str | None = None
+    first_created: float | None = None
+    last_created: float | None = None
+    capped: bool = False
+    refusals: int = 0
+
+    @property
+    def finished(self) -> bool:
+        return not self.windows
+
+
+@dataclass(slots=True)
+class Marks:
+    """How far a database has been read. `polled` is None until its first listing is done."""
+
+    polled: float | None = None
+    rescanned: float = 0
+    listed: float = 0
+    listing: int = 0
+    relist: bool = False  # its columns changed, which bumps no row

@@ -1,0 +1,187 @@
+"""The registry: every collection and field, read from `schemas/registry.json`.
+
+Notion schemas, cache views, codecs, merge rules and the contract tests all derive from it.
+A *record* is a set of fields. A *collection* is what users list: memories, tasks and decisions
+share one record. A *home* is the database that holds a row, named after a collection.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from lore_notion.model.resources import resource_path
+
+BODY = "body"
+ARCHIVED = "archived"
+KIND = "Kind"
+RECEIPT = "Lore ID"
+EXTRA = "extra:"  # followed by the property id of a column that the registry does not know
+
+
+class Layout(StrEnum):
+    SPLIT = "split"
+    CLASSIC = "classic"
+
+
+class Kind(StrEnum):
+    TITLE = "title"
+    TEXT = "text"
+    SELECT = "select"
+    MULTI_SELECT = "multi_select"
+    NUMBER = "number"
+    DATE = "date"
+    CHECKBOX = "checkbox"
+    RELATION = "relation"
+    BODY = "body"
+
+
+class Rule(StrEnum):
+    """What happens when both sides changed a field."""
+
+    SCALAR = "scalar"
+    SET = "set"
+    COUNTER = "counter"
+    LATEST = "latest"
+    LINES = "lines"
+
+
+class Direction(StrEnum):
+    TWO_WAY = "two-way"
+    PULL_ONLY = "pull-only"
+    LOCAL_ONLY = "local-only"
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: Kind
+    merge: Rule = Rule.SCALAR
+    direction: Direction = Direction.TWO_WAY
+    origin: str = "lore"  # `classic`, `legacy` (classic retired it) or `lore`
+    homes: Mapping[str, list[str]] = field(default_factory=dict)  # by layout
+    options: tuple[str, ...] = ()
+    default: str | int | None = None  # what an empty cell reads as
+    targets: tuple[str, ...] = ()  # homes that a link may point into
+    dual: bool = False
+    own_database_first: bool = False  # the plain column name goes to links within the home
+    separator: str = ""  # between the members of a set that is stored as text
+    max_length: int | None = None
+    aka: tuple[str, ...] = ()  # names that people give this column
+    option_aka: Mapping[str, list[str]] = field(default_factory=dict)
+    essential: bool = False  # `lore init` adds it even to a database made by hand
+    bookkeeping: bool = False  # a change to it alone says nothing about the body
+    derived: bool = False  # computed from other fields
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    name: str
+    fields: Mapping[str, Field]
+    title: str
+    has_body: bool
+    links: tuple[str, ...]
+
+    def field(self, name: str) -> Field:
+        """The field behind any key of a row's values, the body and unknown columns included."""
+        if name.startswith(EXTRA):
+            return Field(name, Kind.TEXT, direction=Direction.PULL_ONLY)
+        return self.fields.get(name) or _PAGE_PARTS[name]
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    name: str
+    record: Record
+    title: str
+    noun: str
+    icon: str
+    kind: str | None  # the Kind that makes a memory a member
+    homes: Mapping[str, str]  # by layout
+    busy: bool  # polled at the quicker interval
+    aka: tuple[str, ...]
+    signature: tuple[str, ...]  # columns that identify its database under any title
+
+
+_PAGE_PARTS = {
+    BODY: Field(BODY, Kind.BODY, Rule.LINES),
+    ARCHIVED: Field(ARCHIVED, Kind.CHECKBOX),
+}
+
+
+def _field(name: str, spec: dict[str, Any]) -> Field:
+    return Field(
+        name=name,
+        kind=Kind(spec["kind"]),
+        merge=Rule(spec["merge"]),
+        direction=Direction(spec["direction"]),
+        origin=spec["origin"],
+        homes=spec["homes"],
+        options=(*spec.get("options", ()), *spec.get("addedOptions", ())),
+        default=spec.get("default"),
+        targets=tuple(spec.get("targets", ())),
+        dual=spec.get("dual", False),
+        own_database_first=spec.get("ownDatabaseFirst", False),
+        separator=spec.get("separator", ""),
+        max_length=spec.get("maxLength"),
+        aka=tuple(spec.get("aka", ())),
+        option_aka=spec.get("optionAka", {}),
+        essential=spec.get("essential", False),
+        bookkeeping=spec.get("bookkeeping", False),
+        derived=spec.get("derived", False),
+    )
+
+
+def _record(name: str, spec: dict[str, Any]) -> Record:
+    fields = {key: _field(key, value) for key, value in spec["fields"].items()}
+    (title,) = (key for key, value in fields.items() if value.kind is Kind.TITLE)
+    links = tuple(key for key, value in fields.items() if value.kind is Kind.RELATION)
+    return Record(name, fields, title, spec["body"], links)
+
+
+_SPEC = json.loads(resource_path("schemas/registry.json").read_bytes())
+
+RECORDS = {name: _record(name, spec) for name, spec in _SPEC["records"].items()}
+
+# In the order that `lore init` creates them. Tasks and Decisions come before Memories, so that an
+# interrupted set-up of a split vault is never taken for a classic one.
+COLLECTIONS = {
+    name: Collection(
+        name=name,
+        record=RECORDS[spec["record"]],
+        title=spec["title"],
+        noun=spec["noun"],
+        icon=spec["icon"],
+        kind=spec.get("kind"),
+        homes=spec["homes"],
+        busy=spec["busy"],
+        aka=tuple(spec["aka"]),
+        signature=tuple(spec["signature"]),
+    )
+    for name, spec in _SPEC["collections"].items()
+}
+
+_BY_KIND = {(c.record.name, c.kind): c.name for c in COLLECTIONS.values()}
+
+
+def collection_of(home: str, kind: object) -> str:
+    """A Memories row whose Kind is `task` is a task, in either layout."""
+    collection = COLLECTIONS[home]
+    if collection.kind or not isinstance(kind, str):
+        return home
+    return _BY_KIND.get((collection.record.name, kind), home)
+
+
+def homes_of(layout: Layout) -> list[str]:
+    """The databases that a vault of this layout has."""
+    return [name for name, collection in COLLECTIONS.items() if collection.homes[layout] == name]
+
+
+def link_columns(link: Field, home: str, available: list[str]) -> dict[str, str]:
+    """Column name to target home. A Notion relation has one target, so a link may need several."""
+    targets = [target for target in link.targets if target in available]
+    if link.own_database_first:
+        targets.sort(key=lambda target: target != home)
+    names = [f"{link.name} {COLLECTIONS[target].noun.title()}" for target in targets[1:]]
+    return dict(zip([link.name, *names], targets, strict=False))

@@ -1,0 +1,60 @@
+"""A row of the vault, as this machine holds it."""
+
+from dataclasses import dataclass
+
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, Record, collection_of
+from lore_notion.model.values import Value, Values
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str  # the page id, or a provisional id while `base` is None
+    home: str
+    local: Values  # what readers see
+    base: Values | None = None  # what Notion last confirmed
+    created_at: str = ""
+    edited_at: str = ""
+    created_by: str = ""  # Notion user ids
+    edited_by: str = ""
+    hidden: bool = False  # its page answers 404: kept, but in no listing
+    key: int = 0  # its place in the cache, which stays when the id changes; 0 until stored
+
+    @property
+    def record(self) -> Record:
+        return COLLECTIONS[self.home].record
+
+    @property
+    def collection(self) -> str:
+        return collection_of(self.home, self.local.get(KIND))
+
+    @property
+    def title(self) -> str:
+        return str(self.local.get(self.record.title, ""))
+
+    @property
+    def body(self) -> str:
+        return str(self.local.get(BODY, ""))
+
+    @property
+    def archived(self) -> bool:
+        return ARCHIVED in self.local
+
+    @property
+    def live(self) -> bool:
+        return not self.archived and not self.hidden
+
+    @property
+    def label(self) -> str:
+        """The row as a message names it."""
+        return f'{COLLECTIONS[self.collection].noun} "{self.title or "Untitled"}" ({self.id})'
+
+    def get(self, name: str) -> Value:
+        """A field's value, or what an empty cell reads as."""
+        return self.local.get(name, self.record.field(name).default)
+
+    def text(self, name: str) -> str:
+        return str(self.get(name) or "")
+
+    def members(self, name: str) -> list[str]:
+        """The tags or links in a field."""
+        return list(self.local.get(name, ()))

@@ -1,0 +1,46 @@
+"""The clock that everything is handed, and the one way that moments are written."""
+
+import time
+from datetime import UTC, datetime
+
+MINUTE_S = 60.0
+DAY_S = 86_400.0
+
+
+class Clock:
+    """This machine's time. Tests pass a subclass that only moves when told to."""
+
+    def now(self) -> float:
+        return time.time()
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+def iso(moment: float) -> str:
+    """`2026-05-12T17:00:00.000Z`, as Notion writes it. These sort as text."""
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def from_iso(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def utc_date(moment: float) -> str:
+    return iso(moment)[:10]
+
+
+def floor_minute(moment: float) -> float:
+    return moment - moment % MINUTE_S
+
+
+def duration(seconds: float) -> str:
+    """A span as a person would round it: `40 s`, `12 min`, `3 h`, `9 days`."""
+    for limit, unit, name in ((90, 1, "s"), (5_400, 60, "min"), (2 * DAY_S, 3_600, "h")):
+        if seconds < limit:
+            return f"{max(0, round(seconds / unit))} {name}"
+    return f"{round(seconds / DAY_S)} days"
