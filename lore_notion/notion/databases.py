@@ -1,0 +1,141 @@
+"""Finding databases, reading their columns, and adding to them. Nothing here removes or renames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lore_notion.model.binding import Column
+from lore_notion.model.registry import Field, Kind
+from lore_notion.notion.calls import Json, Request, Task, once, read, retrying
+from lore_notion.notion.decode import decoding, plain_text
+from lore_notion.notion.errors import Missing
+from lore_notion.notion.pages import all_results
+
+# Blocks that people arrange databases in. Sub-pages are not searched: they may be other vaults.
+_CONTAINERS = frozenset(
+    {"column_list", "column", "toggle", "callout", "synced_block"}
+    | {f"heading_{level}" for level in (1, 2, 3, 4)}
+)
+_MAX_DEPTH = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Database:
+    id: str
+    title: str
+    data_source_id: str = ""  # empty until read, and for one that this token cannot read
+    columns: list[Column] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class NewColumn:
+    name: str
+    holds: Field
+    points_at: str = ""  # a relation's data source
+
+
+def databases_on(block_id: str, *, nested: bool, depth: int = 0) -> Task[list[Database]]:
+    """The databases on a page, by id and title only. Those directly on it come last."""
+    request = Request("blocks.children.list", "GET", f"blocks/{block_id}/children")
+    blocks = yield from all_results(request)
+    with decoding("the vault page"):
+        direct = [
+            Database(block["id"], block["child_database"]["title"])
+            for block in blocks
+            if block.get("type") == "child_database"
+        ]
+    deeper: list[Database] = []
+    for block in blocks if nested and depth < _MAX_DEPTH else ():
+        if block.get("has_children") and block.get("type") in _CONTAINERS:
+            try:
+                deeper += yield from databases_on(block["id"], nested=True, depth=depth + 1)
+            except Missing:
+                continue  # a synced block whose original is not shared with us
+    return deeper + direct
+
+
+def parent_page_of(database_id: str) -> Task[str]:
+    """The page that a database is on, or "" when it is nested deeper. Raises if it is none."""
+    reply = yield from read(Request("databases.retrieve", "GET", f"databases/{database_id}"))
+    return str((reply.json.get("parent") or {}).get("page_id", ""))
+
+
+def get_database(database_id: str) -> Task[Database]:
+    """A database with the columns of its first data source."""
+    reply = yield from read(Request("databases.retrieve", "GET", f"databases/{database_id}"))
+    with decoding("a database"):
+        sources = reply.json["data_sources"]
+        if not sources or reply.json.get("in_trash"):
+            raise Missing("The database is in the trash, or is only a linked view.", status=404)
+        title, first = plain_text(reply.json["title"]), sources[0]["id"]
+    columns = yield from get_columns(first)
+    return Database(database_id, title, first, columns)
+
+
+def get_columns(data_source_id: str) -> Task[list[Column]]:
+    reply = yield from read(
+        Request("dataSources.retrieve", "GET", f"data_sources/{data_source_id}")
+    )
+    if reply.json.get("in_trash"):
+        raise Missing("The database is in the trash.", status=404)
+    return parse_columns(reply.json)
+
+
+def parse_columns(data_source: Json) -> list[Column]:
+    with decoding("a database's columns"):
+        return [_column(name, spec) for name, spec in data_source["properties"].items()]
+
+
+def _column(name: str, spec: Json) -> Column:
+    detail = spec.get(spec["type"]) or {}
+    options = {option.get("id"): option["name"] for option in detail.get("options", ())}
+    return Column(
+        id=spec["id"],
+        name=name,
+        type=spec["type"],
+        options=[option["name"] for option in detail.get("options", ())],
+        groups={
+            options[option_id]: group["name"]
+            for group in detail.get("groups", ())
+            for option_id in group["option_ids"]
+            if option_id in options
+        },
+        points_at=detail.get("data_source_id", ""),
+        partner=(detail.get("dual_property") or {}).get("synced_property_id", ""),
+    )
+
+
+def create_database(
+    page_id: str, title: str, icon: str, columns: list[NewColumn]
+) -> Task[Database]:
+    body = {
+        "parent": {"type": "page_id", "page_id": page_id},
+        "title": [{"type": "text", "text": {"content": title}}],
+        "icon": {"type": "emoji", "emoji": icon},
+        "initial_data_source": {"properties": _specs(columns)},
+    }
+    request = Request("databases.create", "POST", "databases", body, writes=True)
+    reply = yield from retrying(lambda: once(request), unclear=False)
+    with decoding("a new database"):
+        return Database(reply.json["id"], title, reply.json["data_sources"][0]["id"])
+
+
+def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
+    path, body = f"data_sources/{data_source_id}", {"properties": _specs(columns)}
+    request = Request("dataSources.update", "PATCH", path, body, writes=True)
+    yield from retrying(lambda: once(request), unclear=False)
+
+
+def _specs(columns: list[NewColumn]) -> Mapping[str, Json]:
+    return {column.name: _spec(column) for column in columns}
+
+
+def _spec(column: NewColumn) -> Json:
+    spec = column.holds
+    kind = "rich_text" if spec.kind is Kind.TEXT else spec.kind.value
+    detail: Json = {}
+    if spec.kind is Kind.RELATION:
+        way = "dual_property" if spec.dual else "single_property"
+        detail = {"data_source_id": column.points_at, "type": way, way: {}}
+    elif spec.kind in (Kind.SELECT, Kind.MULTI_SELECT):
+        detail = {"options": [{"name": option} for option in spec.options]}
+    return {"type": kind, kind: detail}

@@ -1,0 +1,103 @@
+"""Reading pages, their bodies and their authors."""
+
+from dataclasses import dataclass
+
+from lore_notion.model.binding import Source
+from lore_notion.notion.calls import Json, Reply, Request, Task, once, read
+from lore_notion.notion.decode import Page, cut_short, decoding, parse_page, whole_characters
+
+PAGE_SIZE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    text: str
+    truncated: bool
+    read_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    user_id: str
+    name: str
+    workspace: str
+    personal: bool  # its writes look like its owner's
+
+
+def all_results(request: Request) -> Task[list[Json]]:
+    """Every result of a GET that pages."""
+    results: list[Json] = []
+    query: Json = {"page_size": PAGE_SIZE}
+    while True:
+        reply = yield from read(Request(request.endpoint, "GET", request.path, query=query))
+        with decoding(request.path):
+            results += reply.json["results"]
+            if not reply.json["has_more"]:
+                return results
+            query = {"page_size": PAGE_SIZE, "start_cursor": reply.json["next_cursor"]}
+
+
+def get_page(page_id: str, *, retry: bool = True) -> Task[Page]:
+    request = Request("pages.retrieve", "GET", f"pages/{page_id}")
+    reply = yield from (read if retry else once)(request)
+    return parse_page(reply.json, reply.started_at)
+
+
+def complete(page: Page, source: Source) -> Task[None]:
+    """Read the rest of each property that the page object cut short."""
+    for column in source.readable:
+        cell = page.properties.get(column.id)
+        if cell and cut_short(cell):
+            path = f"pages/{page.id}/properties/{column.id}"
+            items = yield from all_results(Request("pages.properties.retrieve", "GET", path))
+            with decoding(f'the "{column.name}" cell'):
+                cell.update({cell["type"]: [item[cell["type"]] for item in items]}, has_more=False)
+
+
+def markdown_option(version: str) -> Json:
+    """The pinned API version speaks v1 by default, and may not know the parameter's v1 value."""
+    return {} if version == "v1" else {"markdown_version": version}
+
+
+def get_body(page_id: str, version: str, *, retry: bool = True) -> Task[Body]:
+    path = f"pages/{page_id}/markdown"
+    request = Request("pages.retrieveMarkdown", "GET", path, query=markdown_option(version))
+    return parse_body((yield from (read if retry else once)(request)))
+
+
+def parse_body(reply: Reply) -> Body:
+    with decoding("a page's body"):
+        text = whole_characters(reply.json["markdown"])
+        return Body(text, bool(reply.json.get("truncated")), reply.started_at)
+
+
+def recently_trashed() -> Task[list[str]]:
+    """Page ids from search's trash listing, which lags and leaves things out: only a hint."""
+    body = {
+        "filter": {"property": "object", "value": "page", "in_trash": True},
+        "sort": {"timestamp": "last_edited_time", "direction": "descending"},
+        "page_size": PAGE_SIZE,
+    }
+    query = {"filter_properties": "title"}
+    reply = yield from once(Request("search", "POST", "search", body, query))
+    with decoding("the trash"):
+        return [found["id"] for found in reply.json["results"] if found.get("in_trash")]
+
+
+def whoami() -> Task[Identity]:
+    reply = yield from read(Request("users.me", "GET", "users/me"))
+    with decoding("the token's user"):
+        user = reply.json
+        bot = user.get("bot") or {}
+        owner = (bot.get("owner") or {}).get("user") or {}
+        return Identity(
+            user_id=user["id"],
+            name=owner.get("name") or user.get("name") or "",
+            workspace=bot.get("workspace_name") or "",
+            personal=user.get("type") != "bot" or bool(owner),
+        )
+
+
+def user_name(user_id: str) -> Task[str]:
+    reply = yield from read(Request("users.retrieve", "GET", f"users/{user_id}"))
+    return str(reply.json.get("name") or "")

@@ -1,0 +1,199 @@
+"""Runs tasks: picks whose request goes next, sends it, and resumes the task with the answer.
+
+Task code runs only inside `step()`, on the caller's thread. Only the HTTP calls overlap.
+"""
+
+import itertools
+import threading
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from lore_notion.model.time import Clock
+from lore_notion.notion.calls import Pause, Reply, Request, T, Task, Turn
+from lore_notion.notion.errors import RateLimited, Unavailable
+from lore_notion.notion.gateway import Gateway
+from lore_notion.notion.pacer import Pacer, Priority
+
+IDLE = float("inf")
+
+# A write rests on the read just before it. Kept waiting longer than this, it is not sent.
+_WRITE_PATIENCE_S = 2.0
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    task: Task[Any]
+    priority: Priority
+    lane: str = ""
+    done: bool = False
+    result: Any = None
+    error: Exception | None = None
+    _wants: Request | Pause | Turn | None = None
+    _since: float = 0
+    _order: int = 0
+    _credit: int = 0  # requests already paid for by a Turn
+
+
+class Runner:
+    def __init__(self, gateway: Gateway, pacer: Pacer, clock: Clock, *, threads: bool) -> None:
+        """Without `threads`, a step sends one request and the next step handles its answer."""
+        self.gateway = gateway
+        self.pacer = pacer
+        self.clock = clock
+        self.requests = 0
+        self.answered = False
+        self._threads = threads
+        self._waiting: list[Job] = []
+        self._in_flight: dict[Job, Request] = {}
+        self._answers: deque[tuple[Job, Reply | Exception]] = deque()
+        self._woken = threading.Event()
+        self._order = itertools.count()
+
+    @property
+    def writing(self) -> bool:
+        return any(request.writes for request in self._in_flight.values())
+
+    def start(self, task: Task[Any], priority: Priority, lane: str = "") -> Job:
+        job = Job(task, priority, lane)
+        self._resume(job, None)
+        return job
+
+    def run(self, task: Task[T], timeout_s: float = IDLE) -> T:
+        """Run one task to its end, for callers that have nothing else to do meanwhile."""
+        deadline = self.clock.monotonic() + timeout_s
+        job = self.start(task, Priority.POLL)
+        while not job.done:
+            left = deadline - self.clock.monotonic()
+            if left <= 0:
+                raise Unavailable("Notion did not answer in time.", hint="Try again later.")
+            self.wait(min(self.step(), left))
+        if job.error:
+            raise job.error
+        result: T = job.result
+        return result
+
+    def step(self) -> float:
+        """Handle answers, or else send what may go. Returns the seconds until there is more."""
+        return 0.0 if self.collect() else self._dispatch()
+
+    def collect(self) -> bool:
+        self._woken.clear()
+        any_answer = bool(self._answers)
+        while self._answers:
+            job, answer = self._answers.popleft()
+            del self._in_flight[job]
+            if isinstance(answer, RateLimited):
+                self.pacer.hold(self.clock.monotonic() + answer.retry_after_s)
+            if isinstance(answer, Exception):
+                job._credit = 0
+            else:
+                self.answered = True
+            self._resume(job, answer)
+        return any_answer
+
+    def wait(self, seconds: float) -> None:
+        """Let time pass, but no longer than it takes for an answer to come."""
+        if seconds <= 0 or self._answers:
+            return
+        if self._threads:
+            self._woken.wait(min(seconds, 1.0))
+        else:
+            self.clock.sleep(min(seconds, 1.0))
+
+    def finish_writes(self, timeout_s: float) -> None:
+        """Send nothing more, but hear out the writes in flight, which are otherwise unclear."""
+        deadline = self.clock.monotonic() + timeout_s
+        while True:
+            self.collect()
+            for job in [job for job in self._waiting if _is_write(job._wants)]:
+                self._withhold(job)
+            if not self.writing or self.clock.monotonic() >= deadline:
+                return
+            self.wait(deadline - self.clock.monotonic())
+
+    def _dispatch(self) -> float:
+        now = self.clock.monotonic()
+        soonest = IDLE
+        for job in sorted(self._waiting, key=lambda j: (not j._credit, j.priority, j._order)):
+            wants = job._wants
+            if isinstance(wants, Pause):
+                left = job._since + wants.seconds - now
+                if left > 1e-4:
+                    soonest = min(soonest, left)
+                    continue
+                self._waiting.remove(job)
+                self._resume(job, None)
+                return 0.0
+            if _is_write(wants) and job._credit and now - job._since > _WRITE_PATIENCE_S:
+                self._withhold(job)
+                return 0.0
+            lanes = [job.lane, wants.endpoint] if isinstance(wants, Request) else []
+            own_wait = self.pacer.held_s(now) or self._lane_wait_s(now, lanes)
+            if own_wait or len(self._in_flight) >= self.pacer.limit.concurrency:
+                soonest = min(soonest, own_wait or IDLE)
+                continue
+            count = min(wants.requests, self.pacer.limit.burst) if isinstance(wants, Turn) else 1
+            if not job._credit:
+                if wait := self.pacer.wait_s(now, count):
+                    return min(soonest, wait)  # nobody less urgent may take the next turn
+                self.pacer.take(now, count)
+                job._credit = count
+            self._waiting.remove(job)
+            if isinstance(wants, Request):
+                self.pacer.take_lanes(now, lanes)
+                self._send(job, wants)
+            else:
+                self._resume(job, None)
+            return 0.0
+        return soonest
+
+    def _lane_wait_s(self, now: float, lanes: list[str]) -> float:
+        if lanes and (limit := self.pacer.lanes.get(lanes[1])):
+            running = sum(request.endpoint == lanes[1] for request in self._in_flight.values())
+            if running >= limit.concurrency:
+                return IDLE
+        return self.pacer.lane_wait_s(now, lanes)
+
+    def _withhold(self, job: Job) -> None:
+        self._waiting.remove(job)
+        job._credit = 0
+        self._resume(job, Unavailable("A write was held back, to be prepared again."))
+
+    def _send(self, job: Job, request: Request) -> None:
+        def call() -> None:
+            answer: Reply | Exception
+            try:
+                answer = self.gateway.send(request)
+            except Exception as error:
+                answer = error
+            self._answers.append((job, answer))
+            self._woken.set()
+
+        job._credit -= 1
+        self.requests += 1
+        self._in_flight[job] = request
+        if self._threads:
+            # A daemon thread, so that a read that hangs cannot keep the process alive.
+            threading.Thread(target=call, name="notion", daemon=True).start()
+        else:
+            call()
+
+    def _resume(self, job: Job, answer: Reply | Exception | None) -> None:
+        try:
+            wants = (
+                job.task.throw(answer) if isinstance(answer, Exception) else job.task.send(answer)
+            )
+        except StopIteration as stop:
+            job.done, job.result = True, stop.value
+        except Exception as error:
+            job.done, job.error = True, error
+        else:
+            if not isinstance(wants, Request):
+                job._credit = 0
+            job._wants, job._since, job._order = wants, self.clock.monotonic(), next(self._order)
+            self._waiting.append(job)
+
+
+def _is_write(wants: Request | Pause | Turn | None) -> bool:
+    return isinstance(wants, Request) and wants.writes

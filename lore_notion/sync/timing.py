@@ -1,0 +1,20 @@
+"""The intervals of the sync protocol. `docs/sync.md` says what each one guarantees."""
+
+from lore_notion.model.time import MINUTE_S
+from lore_notion.notion.pacer import Limit
+
+POLL_OVERLAP_S = 2 * MINUTE_S  # one minute for floored stamps, one for query lag
+RESCAN_EVERY_S = 20 * MINUTE_S  # and each rescan reaches this far behind the previous one
+LAG_BOUND_S = 2 * RESCAN_EVERY_S  # a query is trusted to show anything older
+SURVEY_EVERY_S = 10 * MINUTE_S
+TRASH_HINT_EVERY_S = MINUTE_S
+RELIST_EVERY_S = 5 * MINUTE_S  # or as long as a listing takes in the background
+ROTATE_BODY_AFTER_S = 10 * MINUTE_S
+LATE_COMMIT_S = 3 * MINUTE_S  # how long a write that got no answer may still land
+
+BACKGROUND_PER_MINUTE = 4
+RECONCILE_LANE = "reconcile"
+ROTATION_LANE = "rotation"
+BACKGROUND_LANES = {
+    lane: Limit(BACKGROUND_PER_MINUTE / MINUTE_S) for lane in (RECONCILE_LANE, ROTATION_LANE)
+}
