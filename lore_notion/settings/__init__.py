@@ -1,0 +1,1 @@
+"""Configuration and the token. Nothing is imported here, so that hooks start quickly."""

@@ -1,0 +1,156 @@
+"""Changes keys in a settings file and leaves every other character where it was.
+
+The text is spliced at the parser's positions, since dumping the tree again would restyle the
+file. Each splice is read back, and nothing is written unless it means exactly what was asked.
+"""
+
+import copy
+import io
+import json
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from lore_notion.model.errors import SettingsError
+from lore_notion.settings.document import compose, is_null, parse, read_source
+from lore_notion.settings.paths import replace_file
+
+
+def update_config(path: Path, values: Mapping[str, object]) -> bool:
+    """Sets dotted keys, or removes those given as None. Returns whether the file changed."""
+    path = path.resolve()  # a symbolic link stays one
+    exists = path.exists()
+    before = text = read_source(path) if exists else ""
+    for key, value in values.items():
+        text = _apply(text, path, key.split("."), value)
+    if text == before:
+        return False
+    old = path.read_bytes().replace(b"\x00", b"") if exists else b""
+    newline = "\r\n" if b"\r\n" in old else "\r" if b"\r" in old else "\n"
+    encoding = "utf-8-sig" if old.startswith(b"\xef\xbb\xbf") else "utf-8"
+    mode = stat.S_IMODE(path.stat().st_mode) if exists else 0o666
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, text.replace("\n", newline).encode(encoding), mode=mode)
+    if exists:
+        path.chmod(mode)  # the umask may have narrowed it
+    return True
+
+
+def _apply(text: str, path: Path, key: list[str], value: object) -> str:
+    current = parse(text, path).data
+    typed = None if value is None else parse(_block("value", value, 0), path).data["value"]
+    wanted = _with_value(copy.deepcopy(current), key, typed)
+    if wanted == current:
+        return text
+    text = text if text.endswith("\n") or not text else text + "\n"
+    root = compose(text, path)
+    edited = _splice(text, root, key, value) if root else text + _lines(key, value, 0)
+    try:
+        if _without_empty(parse(edited, path).data) == _without_empty(wanted):
+            return edited
+    except SettingsError:
+        pass  # the same refusal as for a splice that parses to something else
+    raise SettingsError(
+        f"Lore cannot change {'.'.join(key)} in {path} without disturbing other settings.",
+        hint="Edit it by hand, or write that section without YAML anchors.",
+    )
+
+
+def _with_value(data: dict[str, Any], key: list[str], value: object) -> dict[str, Any]:
+    name, *rest = key
+    inner = data.get(name)
+    if not rest and value is None:
+        data.pop(name, None)
+    elif not rest:
+        data[name] = value
+    elif isinstance(inner, dict) or value is not None:
+        data[name] = _with_value(inner if isinstance(inner, dict) else {}, rest, value)
+    return data
+
+
+def _without_empty(value: object) -> object:
+    """A section that lost its last key reads back as null, which means the same."""
+    if isinstance(value, dict):
+        return {name: _without_empty(item) for name, item in value.items()} or None
+    return value
+
+
+def _splice(text: str, section: MappingNode, key: list[str], value: object) -> str:
+    names = [name.value for name, _ in section.value]
+    if key[0] not in names:
+        return _insert(text, section, key, value)
+    index = names.index(key[0])
+    name, old = section.value[index]
+    if len(key) > 1 and isinstance(old, MappingNode):
+        return _splice(text, old, key[1:], value)
+    if value is None:
+        return _remove(text, section, index)
+    start, end, column = name.start_mark.index, _end(text, name, old), name.start_mark.column
+    if section.flow_style:
+        return text[:start] + _flow(key, value) + text[end:]
+    first, _, below = _lines(key, value, column).lstrip(" ").partition("\n")
+    # What follows the old value on its line is a comment, and stays beside the key.
+    line_end = text.index("\n", end) + 1
+    return text[:start] + first + text[end:line_end] + below + text[line_end:]
+
+
+def _insert(text: str, section: MappingNode, key: list[str], value: object) -> str:
+    if not section.value:
+        at, new = section.end_mark.index - 1, _flow(key, value)
+    elif section.flow_style:
+        at, new = _end(text, *section.value[-1]), f", {_flow(key, value)}"
+    else:
+        at = text.index("\n", _end(text, *section.value[-1])) + 1
+        new = _lines(key, value, section.value[0][0].start_mark.column)
+    return text[:at] + new + text[at:]
+
+
+def _remove(text: str, section: MappingNode, index: int) -> str:
+    entries = section.value
+    start, end = entries[index][0].start_mark.index, _end(text, *entries[index])
+    if not section.flow_style:
+        start, end = text.rfind("\n", 0, start) + 1, text.index("\n", end) + 1
+    elif index + 1 < len(entries):
+        end = entries[index + 1][0].start_mark.index
+    elif index:
+        start = _end(text, *entries[index - 1])
+    return text[:start] + text[end:]
+
+
+def _end(text: str, name: Node, value: Node) -> int:
+    """Just past an entry's last character. The parser's own end takes in the comments below."""
+    after_colon = text.find(":", name.end_mark.index) + 1
+    if is_null(value) and not value.value:
+        return after_colon
+    if value.start_mark.index < name.end_mark.index:
+        # An alias: its node is the anchored one further up.
+        star = text.index("*", name.end_mark.index)
+        return star + 1 + len(str(value.anchor))
+    if isinstance(value, ScalarNode) or getattr(value, "flow_style", False):
+        return len(text[: value.end_mark.index].rstrip())
+    last = value.value[-1]
+    return _end(text, *last) if isinstance(value, MappingNode) else _end(text, name, last)
+
+
+def _nested(key: list[str], value: object) -> object:
+    return {key[0]: _nested(key[1:], value)} if key else value
+
+
+def _lines(key: list[str], value: object, column: int) -> str:
+    return _block(key[0], _nested(key[1:], value), column)
+
+
+def _block(name: str, value: object, column: int) -> str:
+    yaml, out = YAML(), io.StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 4096
+    yaml.dump({name: value}, out)
+    return "".join(f"{' ' * column}{line}\n" for line in out.getvalue().rstrip("\n").split("\n"))
+
+
+def _flow(key: list[str], value: object) -> str:
+    return json.dumps(_nested(key, value), ensure_ascii=False)[1:-1]

@@ -1,0 +1,115 @@
+"""Stacks the layers into `Settings`: defaults, the user's file, `.lore.yaml`, the environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PrivateAttr, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from lore_notion.model.errors import SettingsError
+from lore_notion.settings import paths
+from lore_notion.settings.discovery import CONFIG_NAME, find_config
+from lore_notion.settings.environment import Environment, environment_layer
+from lore_notion.settings.files import Layer, project_layer, user_layer
+from lore_notion.settings.schema import SettingsFile
+from lore_notion.settings.variables import path_variable
+
+
+class Settings(SettingsFile, BaseSettings):
+    """Everything that configures one run. Build it with `load_settings`."""
+
+    model_config = SettingsConfigDict(extra="forbid")
+
+    env: Environment = Field(default_factory=Environment)
+    cwd: Path
+    config_file: Path | None = None
+    config_root: Path | None = None
+    warnings: tuple[str, ...] = ()
+    # Private, so that no repr, dump or iteration shows the token in it.
+    _environ: Mapping[str, str] = PrivateAttr(default_factory=dict)
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        return self._environ
+
+    @property
+    def vault_folder(self) -> Path:
+        """The vault's local state, shared by every checkout that names the vault."""
+        if self.vault.page_id:
+            return paths.vault_folder(self.vault.page_id.replace("-", ""), self.environ)
+        if self.vault.local_id:
+            return paths.vault_folder(f"local-{self.vault.local_id}", self.environ)
+        raise _no_vault(self.cwd)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The stock sources would read os.environ, where PROFILE or ENV mean something else.
+        given = dict(init_settings())
+        layers = [given, *(layer.values for layer in reversed(given.pop("layers", ())))]
+        return tuple(InitSettingsSource(settings_cls, values) for values in layers)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _capture_mode_follows_profile(cls, values: dict[str, Any]) -> dict[str, Any]:
+        hooks = values.get("hooks", {})
+        if str(values.get("profile")).startswith("conversational@") and isinstance(hooks, dict):
+            return values | {"hooks": {"memoryCaptureMode": "conversational"} | hooks}
+        return values
+
+
+def load_settings(
+    cwd: Path | None = None, env: Mapping[str, str] | None = None, *, required: bool = True
+) -> Settings:
+    """The settings in force in `cwd`. Unless a vault is `required`, there may be none."""
+    env = os.environ if env is None else env
+    cwd = (cwd or Path.cwd()).resolve()
+    try:
+        config_file = find_config(cwd, env)
+    except SettingsError:
+        if required:
+            raise
+        config_file = None  # `lore init` is about to create it in LORE_CONFIG_ROOT
+    if required and config_file is None:
+        raise _no_vault(cwd)
+
+    layers: list[Layer] = []
+    user_file = paths.user_settings_file(env)
+    if user_file.exists():
+        layers.append(user_layer(user_file, CONFIG_NAME))
+    if config_file:
+        layers.append(project_layer(config_file, user_file, needs_vault=required))
+    layers.append(environment_layer(env))
+
+    given: dict[str, Any] = {
+        "layers": layers,
+        "cwd": cwd,
+        "config_file": config_file,
+        "config_root": config_file.parent
+        if config_file
+        else path_variable(env, "LORE_CONFIG_ROOT"),
+        "warnings": [warning for layer in layers for warning in layer.warnings],
+    }
+    settings = Settings(**given)
+    settings._environ = env
+    return settings
+
+
+def _no_vault(cwd: Path) -> SettingsError:
+    return SettingsError(
+        f"No {CONFIG_NAME} names a vault in {cwd} or any folder above it.",
+        hint="Run `lore init <page link>` in your project's folder.",
+    )
