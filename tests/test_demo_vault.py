@@ -1,0 +1,105 @@
+"""The demo vault is sound, shows every kind of row, and keeps the flaws it has on purpose."""
+
+import json
+import uuid
+
+import pytest
+
+from lore_notion.model import keys
+from lore_notion.model.resources import resource_path
+
+LINK_TARGETS = {
+    "Project": {"projects"},
+    "Topic": {"topics"},
+    "Supersedes": {"decisions"},
+    "Source": {"memories", "decisions"},
+    "Invalidated By": {"memories", "decisions"},
+    "SubjectEntity": {"entities"},
+    "ObjectEntity": {"entities"},
+}
+
+
+@pytest.fixture(scope="module")
+def rows():
+    with resource_path("fixtures/demo/vault.jsonl").open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def fields_in(rows, collection):
+    return [row["fields"] for row in rows if row["collection"] == collection]
+
+
+def test_ids_are_distinct_dashed_uuids(rows):
+    ids = [row["id"] for row in rows]
+    assert len(set(ids)) == len(ids)
+    assert ids == [str(uuid.UUID(row_id, version=4)) for row_id in ids]
+
+
+def test_rows_are_oldest_first_and_never_share_a_minute(rows):
+    minutes = [row["createdAt"][:16] for row in rows]
+    assert minutes == sorted(set(minutes))
+
+
+def test_links_resolve_to_rows_of_the_right_collection(rows):
+    collection_of = {row["id"]: row["collection"] for row in rows}
+    for row in rows:
+        for column, value in row["fields"].items():
+            if isinstance(value, list) and column != "Tags":
+                targets = {collection_of.get(target) for target in value}
+                assert targets <= LINK_TARGETS[column], (row["id"], column)
+
+
+def test_every_collection_occurs(rows):
+    expected = {"projects", "topics", "memories", "tasks", "decisions", "entities", "facts"}
+    assert {row["collection"] for row in rows} == expected
+
+
+def test_every_memory_kind_occurs(rows):
+    assert {memory.get("Kind") for memory in fields_in(rows, "memories")} == {
+        None,
+        "note",
+        "incident",
+        "runbook",
+        "postmortem",
+        "policy",
+        "state",
+        "operational",
+        "procedure",
+    }
+
+
+def test_every_task_state_occurs(rows):
+    states = {task["Task State"] for task in fields_in(rows, "tasks")}
+    assert states == {"open", "in-progress", "blocked", "done", "cancelled"}
+
+
+def test_all_facts_but_one_carry_their_keys(rows):
+    facts = fields_in(rows, "facts")
+    keyed = [fact for fact in facts if "DedupKey" in fact]
+    assert len(keyed) == len(facts) - 1
+    for fact in keyed:
+        subject = fact["Subject"]
+        assert fact["DedupKey"] == keys.dedup_key(subject, fact["Predicate"], fact["Object"])
+        assert fact["SubjectKey"] == keys.subject_key(subject)
+
+
+def test_decision_facts_agree_with_the_decisions(rows):
+    decisions = {row["id"]: row["fields"] for row in rows if row["collection"] == "decisions"}
+    links = {(new, old) for new in decisions for old in decisions[new].get("Supersedes", [])}
+    facts = fields_in(rows, "facts")
+    successions = [fact for fact in facts if fact["Predicate"] == "supersedes_decision"]
+    assert len(links) == 2
+    assert {(fact["Subject"], fact["Object"]) for fact in successions} == links
+    for fact in facts:
+        if fact["Predicate"] == "decided_by":
+            superseded = decisions[fact["Object"]]["Status"] == "superseded"
+            assert ("Valid Until" in fact) == superseded
+
+
+def test_there_is_something_for_hygiene_to_find(rows):
+    memories = fields_in(rows, "memories")
+    topic_keys = [keys.topic_name_key(topic["Name"]) for topic in fields_in(rows, "topics")]
+    assert len(set(topic_keys)) < len(topic_keys)
+    assert any("Source" not in fact for fact in fields_in(rows, "facts"))
+    assert any("&amp;amp;" in memory["Title"] for memory in memories)
+    assert any(list(memory) == ["Title"] for memory in memories)
