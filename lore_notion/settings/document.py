@@ -12,7 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from lore_notion.model.decoding import read_text
@@ -75,7 +75,8 @@ def compose(text: str, path: Path) -> MappingNode | None:
             roots = [node for node in nodes if not is_null(node)]
     except RecursionError:
         raise _too_intricate(path) from None
-    except (YAMLError, ValueError, AssertionError) as error:
+    except (YAMLError, ValueError, OverflowError, KeyError, AssertionError) as error:
+        # The parser lets built-in errors out for a bad \U escape or %YAML line.
         # Not chained: the parser's message quotes the line, which may hold a token.
         raise _syntax_error(error, text, path) from None
     if not roots:
@@ -121,7 +122,7 @@ class _Converter:
                     f"{place}: a key must be a name.", hint="Put text with { or [ in quotes."
                 )
             if name == "<<":
-                many = isinstance(value_node.value, list) and value_node.id == "sequence"
+                many = isinstance(value_node, SequenceNode)
                 for source in value_node.value if many else [value_node]:
                     if not isinstance(source, MappingNode):
                         raise SettingsError(
@@ -162,7 +163,12 @@ def _syntax_error(error: Exception, text: str, path: Path) -> SettingsError:
         return SettingsError(
             f"{path}, line {index + 1}: YAML does not allow a tab here.", hint="Use spaces."
         )
-    if source.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n=======\n" in text:
+    if source.startswith("```"):
+        return SettingsError(
+            f"{path}, line {index + 1}: a Markdown code fence was copied in with the settings.",
+            hint="Remove the lines that start with ```.",
+        )
+    if "\n=======\n" in text:
         return SettingsError(f"{path} has an unresolved merge conflict.", hint="Resolve it.")
     # An unclosed quote or bracket is noticed far below the line that opened it.
     opened = error.context_mark

@@ -77,6 +77,11 @@ def store_token(settings: Settings, token: Token) -> str:
     return _KEYRING if in_keyring else str(path)
 
 
+def overriding_variable(settings: Settings) -> str | None:
+    """The variable, if one is set, that outranks a stored token."""
+    return next((n for n in (TOKEN_VARIABLE, FILE_VARIABLE) if variable(settings.environ, n)), None)
+
+
 def has_stored_token(settings: Settings) -> bool:
     return settings.env.base_url in _logins(settings)
 
