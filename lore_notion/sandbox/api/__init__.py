@@ -1,0 +1,1 @@
+"""The endpoints. Each checks its whole request before changing anything."""

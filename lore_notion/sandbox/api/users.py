@@ -1,0 +1,41 @@
+"""The `users` endpoints."""
+
+from lore_notion.sandbox.api.call import Call, listing
+from lore_notion.sandbox.api.richtext import user_json
+from lore_notion.sandbox.errors import Json, need_id
+from lore_notion.sandbox.model import User
+
+_MAX_UPLOAD_BYTES = 5 * 1024 * 1024
+_WHO_IS_VISIBLE = (
+    "Make sure your integration has capabilities to read user information. With those "
+    "capabilities, only members and guests in the integration's workspace are visible."
+)
+
+
+def get_me(call: Call) -> Json:
+    return _described(call, call.token.user)
+
+
+def get_user(call: Call) -> Json:
+    user_id = need_id(call.ids[0], "path.user_id")
+    if user_id not in call.space.users:
+        raise call.not_found("user", user_id, _WHO_IS_VISIBLE)
+    return _described(call, call.space.users[user_id])
+
+
+def list_users(call: Call) -> Json:
+    shown, cursor = call.page_of(list(call.space.users.values()), lambda user: user.id)
+    return listing("user", [_described(call, user) for user in shown], cursor)
+
+
+def _described(call: Call, user: User) -> Json:
+    """A bot learns its owner and workspace only about itself."""
+    if user is not call.token.user or not user.is_bot:
+        return user_json(user)
+    bot = {
+        "owner": {"type": "workspace", "workspace": True},
+        "workspace_name": call.space.name,
+        "workspace_id": call.space.id,
+        "workspace_limits": {"max_file_upload_size_in_bytes": _MAX_UPLOAD_BYTES},
+    }
+    return {**user_json(user), "bot": bot}

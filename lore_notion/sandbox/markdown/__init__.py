@@ -1,0 +1,1 @@
+"""Page bodies as Notion's two Markdown dialects: read into blocks, and written back out."""

@@ -1,0 +1,261 @@
+"""Someone at work in Notion's own interface, where the API's limits do not apply."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from lore_notion.sandbox import cells as cell_store
+from lore_notion.sandbox import schema
+from lore_notion.sandbox.bodies import Edit, Reading, make_blocks, set_unparsed
+from lore_notion.sandbox.markdown.read import parse
+from lore_notion.sandbox.model import (
+    TITLE,
+    Column,
+    Content,
+    Database,
+    Node,
+    Option,
+    Page,
+    Source,
+    User,
+)
+from lore_notion.sandbox.schema import Design
+from lore_notion.sandbox.workspace import Workspace
+
+Spec = str | Sequence[Any]
+Cells = Mapping[str, Any]
+
+
+class Person:
+    """A mistake in a call, such as an unknown column, raises LookupError, TypeError or ValueError."""
+
+    def __init__(self, turn: Callable[[], AbstractContextManager[Workspace]], user: User) -> None:
+        self._turn = turn
+        self._user = user
+        self.id = user.id
+
+    def create_page(self, title: str, parent: str | None = None) -> str:
+        with self._turn() as space:
+            return self._add_page(space, title, space.get(Node, parent) if parent else None).id
+
+    def create_database(
+        self, page: str, title: str, columns: Mapping[str, Spec], inside: str | None = None
+    ) -> str:
+        with self._turn() as space:
+            parent = self._nook(space, space.get(Page, page), inside)
+            database = space.add_database(parent, title, self._user)
+            source = space.add_source(database, title, self._user)
+            titled = columns if "title" in columns.values() else {"Name": "title", **columns}
+            for name, spec in titled.items():
+                self._add_column(space, source, name, spec)
+            space.stamp_page_of(parent, self._user)
+            return database.id
+
+    def add_row(self, db: str, cells: Cells, body: str = "", at: float | None = None) -> str:
+        with self._turn() as space:
+            source = space.source(db)
+            values = _stored(space, source, cells)
+            page = space.add_page(source, self._user, at)
+            cell_store.fill_defaults(page, source)
+            self._write(space, page, values)
+            set_unparsed(space, page, body)
+            return page.id
+
+    def edit(
+        self, page: str, cells: Cells | None = None, body: str | None = None, bump: bool = True
+    ) -> None:
+        """With `bump` off, the page's stamp does not move."""
+        with self._turn() as space:
+            node = space.get(Page, page)
+            space.revise(node)
+            if isinstance(node.parent, Source):
+                self._write(space, node, _stored(space, node.parent, cells or {}))
+            elif cells:
+                node.cells[TITLE] = cells[TITLE]
+            if body is not None:
+                Edit(space, node, self._user, uploads=True).apply(parse(body))
+            if bump:
+                space.stamp(node, self._user)
+
+    def append(self, page: str, markdown: str) -> None:
+        self._append(page, parse(markdown))
+
+    def append_raw_block(self, page: str, line: str) -> None:
+        """One block, such as an `<unknown/>` tag, a mention, or an image with a signed address."""
+        if "\n" in line:
+            raise ValueError("A raw block is one line.")
+        self._append(page, parse(line))
+
+    def trash(self, id: str) -> None:
+        with self._turn() as space:
+            space.set_trashed(space.get(Node, id), True, self._user)
+
+    def restore(self, id: str) -> None:
+        with self._turn() as space:
+            space.set_trashed(space.get(Node, id), False, self._user)
+
+    def delete_forever(self, id: str) -> None:
+        with self._turn() as space:
+            space.destroy(space.get(Node, id))
+
+    def set_archived(self, page: str, flag: bool) -> None:
+        with self._turn() as space:
+            node = space.get(Page, page)
+            space.revise(node)
+            node.archived = flag
+
+    def move(self, page: str, to: str) -> None:
+        with self._turn() as space:
+            node, parent = space.get(Node, page), space.get(Node, to)
+            if node in parent.lineage():
+                raise ValueError("Nothing can be moved into itself.")
+            if isinstance(node, Page):
+                place = parent.sources[0] if isinstance(parent, Database) else parent
+                cell_store.move_row(space, node, place)
+            else:
+                make_blocks(space, parent)
+                space.move(node, parent)
+
+    def duplicate(self, page: str) -> str:
+        """A copy beside the page, with the same cells and text, but without its sub-pages."""
+        with self._turn() as space:
+            original = space.get(Page, page)
+            copy = space.add_page(original.parent, self._user)
+            copy.icon, copy.cells[TITLE] = original.icon, original.cells.get(TITLE, "")
+            if isinstance(source := original.parent, Source):
+                cell_store.fill_defaults(copy, source)
+                for column in source.columns.values():
+                    if column.type == "relation":
+                        others = list(cell_store.related(original, column))
+                        cell_store.write(space, copy, column, others)
+                    elif column.type not in cell_store.COMPUTED:
+                        cell_store.write(space, copy, column, original.cells.get(column.id))
+            contents = parse(Reading(sees_unshared=True).markdown(original))
+            own = [content for content in contents if content.kind != "reference"]
+            Edit(space, copy, self._user, uploads=True).apply(own)
+            return copy.id
+
+    def unshare(self, id: str) -> None:
+        """Take it, and everything below it, away from every token."""
+        with self._turn() as space:
+            space.get(Node, id).unshared = True
+
+    def share(self, id: str) -> None:
+        with self._turn() as space:
+            space.get(Node, id).unshared = False
+
+    def add_column(self, db: str, name: str, spec: Spec) -> None:
+        with self._turn() as space:
+            self._add_column(space, self._editing(space, db), name, spec)
+
+    def rename_column(self, db: str, old: str, new: str) -> None:
+        with self._turn() as space:
+            source = self._editing(space, db)
+            _require_free(source, new)
+            _column(source, old).name = new
+
+    def retype_column(self, db: str, name: str, spec: Spec) -> None:
+        """The column keeps its id, and those of its values that the new type can hold."""
+        with self._turn() as space:
+            source = self._editing(space, db)
+            schema.redesign(space, _not_title(source, name), _design(space, source, spec))
+
+    def delete_column(self, db: str, name: str) -> None:
+        with self._turn() as space:
+            schema.delete_column(_not_title(self._editing(space, db), name))
+
+    def rename_option(self, db: str, column: str, old: str, new: str) -> None:
+        with self._turn() as space:
+            found = _column(self._editing(space, db), column)
+            option = found.options[old.casefold()]
+            if found.options.get(new.casefold(), option) is not option:
+                raise ValueError(f'"{column}" already has an option "{new}".')
+            schema.rename_option(found, option, new)
+
+    def rename_database(self, db: str, title: str) -> None:
+        with self._turn() as space:
+            source = self._editing(space, db)
+            source.name = source.database.name = title
+            space.stamp(source.database, self._user)
+
+    def _add_page(self, space: Workspace, title: str, parent: Node | None) -> Page:
+        if parent:
+            make_blocks(space, parent)
+        place = parent.sources[0] if isinstance(parent, Database) else parent
+        page = space.add_page(place, self._user)
+        page.cells[TITLE] = title
+        space.stamp_page_of(parent, self._user)
+        return page
+
+    def _nook(self, space: Workspace, page: Page, inside: str | None) -> Node:
+        if inside == "page":
+            return self._add_page(space, "Databases", page)
+        make_blocks(space, page)
+        parent: Node = page
+        for kind in {None: (), "toggle": ("toggle",), "column": ("column_list", "column")}[inside]:
+            block = space.new_block(parent, Content(kind), self._user)
+            parent.children.append(block)
+            parent = block
+        return parent
+
+    def _append(self, page: str, contents: list[Content]) -> None:
+        with self._turn() as space:
+            node = space.get(Page, page)
+            edit = Edit(space, node, self._user, uploads=True)
+            node.children += [edit.build(node, content) for content in contents]
+            space.stamp(node, self._user)
+
+    def _write(self, space: Workspace, page: Page, values: Mapping[Column, Any]) -> None:
+        for column, value in values.items():
+            options = len(column.options)
+            cell_store.write(space, page, column, value)
+            if len(column.options) > options:
+                space.stamp(column.source, self._user)
+
+    def _editing(self, space: Workspace, db: str) -> Source:
+        source = space.source(db)
+        space.stamp(source, self._user)
+        return source
+
+    def _add_column(self, space: Workspace, source: Source, name: str, spec: Spec) -> None:
+        _require_free(source, name)
+        if spec == "title" and TITLE in source.columns:
+            raise ValueError("A database has only one title column.")
+        schema.add_column(space, source, name, _design(space, source, spec))
+
+
+def _column(source: Source, name: str) -> Column:
+    column = source.column(name)
+    if column is None:
+        raise LookupError(f'{source.title} has no column "{name}".')
+    return column
+
+
+def _not_title(source: Source, name: str) -> Column:
+    column = _column(source, name)
+    if column.id == TITLE:
+        raise ValueError("The title column can only be renamed.")
+    return column
+
+
+def _require_free(source: Source, name: str) -> None:
+    if any(column.name == name for column in source.columns.values()):
+        raise ValueError(f'{source.title} already has a column "{name}".')
+
+
+def _stored(space: Workspace, source: Source, cells: Cells) -> dict[Column, Any]:
+    named = {column.name: column for column in source.columns.values()}
+    columns = {named.get(name) or _column(source, name): value for name, value in cells.items()}
+    return {c: cell_store.from_plain(space, c, value) for c, value in columns.items()}
+
+
+def _design(space: Workspace, source: Source, spec: Spec) -> Design:
+    kind, *details = [spec] if isinstance(spec, str) else spec
+    if kind in ("relation", "dual_relation"):
+        target = source if details[0] == "self" else space.source(details[0])
+        name = details[1] if len(details) > 1 else ""
+        return Design("relation", target=target, two_way=kind != "relation", partner_name=name)
+    if kind not in cell_store.TYPES:
+        raise ValueError(f"Notion has no column of type {kind}.")
+    options = [Option(space.new_id(), name) for name in details[0]] if details else None
+    return Design(kind, options=options)

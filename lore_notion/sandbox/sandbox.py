@@ -1,0 +1,91 @@
+"""The sandbox as its users hold it: the service, its people, and the truth about its contents."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from lore_notion.sandbox import cells as cell_store
+from lore_notion.sandbox import links
+from lore_notion.sandbox.behaviour import Behaviour
+from lore_notion.sandbox.bodies import Reading, descendants, make_blocks
+from lore_notion.sandbox.model import TITLE, Database, Node, Page, Source
+from lore_notion.sandbox.person import Person
+from lore_notion.sandbox.service import Service
+from lore_notion.sandbox.transport import InProcess
+
+
+class Sandbox(Service):
+    """The methods that tell what it holds have no lag, see what is unshared, and are not logged."""
+
+    def __init__(
+        self,
+        clock: Callable[[], float] = time.time,
+        behaviour: Behaviour | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(clock, behaviour or Behaviour(), seed)
+        self.token = self.add_token("Lore")
+
+    def transport(self) -> httpx.BaseTransport:
+        return InProcess(self)
+
+    def person(self, name: str = "Ada") -> Person:
+        """The same name gives the same user."""
+        with self.turn() as space:
+            return Person(self.turn, space.person_named(name))
+
+    @property
+    def blocks_used(self) -> int:
+        """What counts towards `Behaviour.block_limit`."""
+        with self.turn() as space:
+            return space.blocks_used
+
+    def databases(self, page: str) -> dict[str, str]:
+        """Those on the page, in toggles and columns too, but not those on its sub-pages."""
+        with self.turn() as space:
+            nodes = descendants(space.get(Page, page))
+            return {node.title: node.id for node in nodes if isinstance(node, Database)}
+
+    def data_source(self, db: str) -> str:
+        with self.turn() as space:
+            return space.source(db).id
+
+    def columns(self, db: str) -> dict[str, str]:
+        with self.turn() as space:
+            return {column.name: column.type for column in space.source(db).columns.values()}
+
+    def rows(self, db: str, include_trashed: bool = False) -> list[str]:
+        with self.turn() as space:
+            source = space.source(db)
+            rows = (row for row in source.rows() if row.parent is source and row.id in space.nodes)
+            return [row.id for row in rows if include_trashed or not row.trashed]
+
+    def cells(self, page: str) -> dict[str, Any]:
+        """Empty cells, and boxes that are not ticked, are left out."""
+        with self.turn() as space:
+            node = space.get(Page, page)
+            if not isinstance(node.parent, Source):
+                return {TITLE: node.title} if node.title else {}
+            values = {c.name: cell_store.read_plain(node, c) for c in node.parent.columns.values()}
+            return {name: value for name, value in values.items() if value is not None}
+
+    def body(self, page: str) -> str:
+        with self.turn() as space:
+            return Reading(sees_unshared=True).markdown(space.get(Page, page))
+
+    def in_trash(self, page: str) -> bool:
+        with self.turn() as space:
+            return space.get(Node, page).in_trash
+
+    def block_ids(self, page: str) -> list[str]:
+        """Of every block in the body, nested ones included, in reading order."""
+        with self.turn() as space:
+            node = space.get(Page, page)
+            make_blocks(space, node)
+            return [block.id for block in descendants(node)]
+
+    def url(self, id: str) -> str:
+        with self.turn() as space:
+            return links.url(space.get(Node, id))
