@@ -10,7 +10,6 @@ from typing import Any
 from lore_notion.sandbox.bodies import make_blocks
 from lore_notion.sandbox.model import (
     NOW,
-    TITLE,
     Column,
     Links,
     Node,
@@ -165,6 +164,8 @@ def fill_defaults(page: Page, source: Source) -> None:
     for column in source.columns.values():
         if column.type == "unique_id":
             page.cells[column.id] = source.rows_ever
+        elif column.type == "status":
+            page.cells.setdefault(column.id, next(iter(column.options.values())))
 
 
 def convert(space: Workspace, column: Column, value: Any) -> Any:
@@ -188,12 +189,13 @@ def move_row(space: Workspace, page: Page, parent: Node | None) -> None:
         for column in page.parent.columns.values():
             twin = parent.column(column.name)
             if twin and (twin.type, twin.target) == (column.type, column.target):
-                kept[twin] = read_plain(page, column)
+                by_name = twin.type in CHOICES | {"multi_select", "relation"}
+                value = page.cells.get(column.id)
+                kept[twin] = from_plain(space, twin, read_plain(page, column)) if by_name else value
     if parent:
         make_blocks(space, parent)
     space.move(page, parent)
     for twin, value in kept.items():
-        if twin.id != TITLE and twin.type not in COMPUTED:
-            write(space, page, twin, from_plain(space, twin, value))
+        write(space, page, twin, value)
     if isinstance(parent, Source):
         fill_defaults(page, parent)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -99,7 +100,11 @@ def need_text(value: object, where: str, limit: int = MAX_TEXT) -> str:
 
 
 def need_number(value: object, where: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or abs(value) > sys.float_info.max
+    ):
         raise should_be(where, "a number", value)
     return value
 

@@ -2,7 +2,7 @@
 
 import re
 
-from lore_notion.sandbox.model import Node, Page, Source
+from lore_notion.sandbox.model import TITLE, Node, Page, Source, plain_text
 
 _HOST = "https://app.notion.com/p/"
 _ID = re.compile(r"([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})$")
@@ -16,7 +16,10 @@ def bare_url(node: Node) -> str:
 def url(node: Node) -> str:
     if isinstance(node, Source):
         return bare_url(node.database)
-    words = re.findall(r"[A-Za-z0-9]+", node.title[:100]) if isinstance(node, Page) else []
+    title = node.cells.get(TITLE, "") if isinstance(node, Page) else ""
+    if not isinstance(title, str):
+        title = plain_text([item for item in title if item["type"] == "text"])
+    words = re.findall(r"\w+", title[:100], re.ASCII)
     return _HOST + "-".join([*words, node.id.replace("-", "")])
 
 

@@ -1,6 +1,6 @@
 """Someone at work in Notion's own interface, where the API's limits do not apply."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -22,12 +22,12 @@ from lore_notion.sandbox.model import (
 from lore_notion.sandbox.schema import Design
 from lore_notion.sandbox.workspace import Workspace
 
-Spec = str | Sequence[Any]
+Spec = str | tuple[Any, ...]
 Cells = Mapping[str, Any]
 
 
 class Person:
-    """A mistake in a call, such as an unknown column, raises LookupError, TypeError or ValueError."""
+    """A mistake, such as an unknown column, raises LookupError, TypeError or ValueError."""
 
     def __init__(self, turn: Callable[[], AbstractContextManager[Workspace]], user: User) -> None:
         self._turn = turn

@@ -1,6 +1,6 @@
 """Changes to a data source's columns. They stamp the data source and never a row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lore_notion.sandbox import cells
@@ -62,7 +62,9 @@ def redesign(space: Workspace, column: Column, design: Design) -> None:
         _set_options(column, design.options)
     for page, value in before.items():
         if design.type != "relation":
-            cells.write(space, page, column, cells.convert(space, column, value))
+            converted = cells.convert(space, column, value)
+            for version in _versions(page):
+                cells.write(space, version, column, converted)
     if design.two_way and not column.partner:
         _pair(space, column, design.partner_name)
 
@@ -76,14 +78,18 @@ def _rows(source: Source) -> list[Page]:
     return [page for page in source.rows() if page.parent is source]
 
 
+def _versions(page: Page | None) -> Iterator[Page]:
+    while page:
+        yield page
+        page = page.past
+
+
 def _take_cells(column: Column) -> dict[Page, object]:
     """Empty a column in every version of every row, since its old form would be misread."""
     values = {page: cells.read_plain(page, column) for page in _rows(column.source)}
     for page in column.source.rows():
-        version: Page | None = page
-        while version:
+        for version in _versions(page):
             version.cells.pop(column.id, None)
-            version = version.past
     return {page: value for page, value in values.items() if value is not None}
 
 

@@ -1,4 +1,4 @@
-"""One authorised request, and what every endpoint needs: finding things, paging and write guards."""
+"""One authorised request, and what endpoints share: finding things, paging and write guards."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field

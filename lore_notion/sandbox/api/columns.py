@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from lore_notion.sandbox import cells, schema
 from lore_notion.sandbox.api.call import Call
@@ -173,5 +174,5 @@ def _resolve_names(call: Call, column: Column) -> None:
             key = settings.get(f"{role}_name") or settings.get(f"{role}_id", "")
             named = owner.column(key) if owner else None
             if named:
-                settings.update({f"{role}_name": named.name, f"{role}_id": named.id})
+                settings.update({f"{role}_name": named.name, f"{role}_id": unquote(named.id)})
             owner = named.target if named else None

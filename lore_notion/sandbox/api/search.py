@@ -21,11 +21,16 @@ def search(call: Call) -> Json:
     found = [
         node
         for node in _indexed(call, in_trash)
-        if isinstance(node, kinds) and all(word in node.title.casefold() for word in words)
+        if isinstance(node, kinds) and _matches(node.title.casefold(), words)
     ]
     found.sort(key=lambda node: node.edited, reverse=_descends(body))
     shown, cursor = call.page_of(found, lambda node: node.id)
     return listing("page_or_data_source", [_result(call, node) for node in shown], cursor)
+
+
+def _matches(title: str, words: list[str]) -> bool:
+    """One word in common is enough."""
+    return not words or any(word in title for word in words)
 
 
 def _descends(body: Json) -> bool:

@@ -66,7 +66,7 @@ def _computed(page: Page, column: Column, moment: float) -> Any:
         return {"prefix": column.settings["prefix"], "number": page.cells.get(column.id)}
     if kind == "rollup":
         function = column.settings["function"]
-        relation = column.source.columns.get(column.settings.get("relation_property_id", ""))
+        relation = column.source.column(column.settings.get("relation_property_id", ""))
         is_relation = relation is not None and relation.type == "relation"
         count = len(list(cells.related(page, relation, moment))) if relation and is_relation else 0
         number = count if function == "count" else None
