@@ -19,3 +19,67 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("LORE_NOTION_BASE_URL", "http://127.0.0.1:0")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def make_team(tmp_path):
+    """Builds a `Team`: a sandbox in this process, on a clock that the test moves."""
+    from tests.support.team import Team
+
+    teams = []
+
+    def make(layout="split", **behaviour):
+        teams.append(Team(tmp_path / f"team-{len(teams)}", layout, **behaviour))
+        return teams[-1]
+
+    yield make
+    for made in teams:
+        made.close()
+
+
+@pytest.fixture
+def team(make_team):
+    return make_team()
+
+
+@pytest.fixture
+def here(team):
+    """A replica of `team`'s empty vault, synced once."""
+    replica = team.replica("here")
+    assert replica.sync().ok
+    team.notion.log.clear()
+    return replica
+
+
+@pytest.fixture
+def notion():
+    """A sandbox on the real clock, with no lag or rate limit, and an empty page at `.page`."""
+    from lore_notion.sandbox import Behaviour, Sandbox, serve
+
+    sandbox = Sandbox(behaviour=Behaviour(query_lag_s=0, requests_per_minute=None))
+    sandbox.ada = sandbox.person("Ada")
+    sandbox.page = sandbox.ada.create_page("Team vault")
+    with serve(sandbox) as sandbox.base_url:
+        yield sandbox
+
+
+@pytest.fixture
+def make_shell(tmp_path, notion):
+    """Builds a `Shell`: another machine, pointed at `notion`."""
+    from tests.support.shell import Shell
+
+    shells = []
+
+    def make(token=None):
+        name = f"machine-{len(shells)}"
+        shells.append(Shell(tmp_path / name, notion.base_url, token or notion.add_token(name)))
+        return shells[-1]
+
+    yield make
+    for made in shells:
+        made.close()
+
+
+@pytest.fixture
+def shell(make_shell):
+    return make_shell()

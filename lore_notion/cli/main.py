@@ -13,7 +13,24 @@ from lore_notion.model.text import one_line
 
 # name: (module in this package, its summary). The module's attribute is `<name>_command`.
 COMMANDS = {
+    "init": ("init", "Create or join a vault, and write .lore.yaml."),
+    "sync": ("sync", "Pull and push once; settle conflicts and parked rows."),
+    "daemon": ("daemon", "Keep the vault in sync until stopped."),
+    "status": ("status", "Show what the vault holds, and how sync is doing."),
+    "search": ("search", "Find memories."),
+    "memory": ("memory", "Save, read and change memories."),
+    "tasks": ("tasks", "Create, change and close tasks."),
+    "history": ("history", "Show who changed a row, and how."),
+    "restore": ("restore", "Bring back a row, or take back a bulk edit made in Notion."),
+    "runs": ("runs", "List imports, restores and other runs."),
+    "undo": ("runs", "Take back a run."),
+    "export": ("export", "Print the vault as JSON Lines."),
+    "import": ("imports", "Plan or apply an import."),
+    "check": ("check", "Check the cache, and compare it with Notion."),
+    "purge": ("erasing", "Erase a row's text everywhere, after a leak."),
+    "forget": ("erasing", "Erase this machine's copy of the vault."),
     "auth": ("auth", "Show, store or remove the Notion token."),
+    "demo": ("demo", "See it all work, with no token and no network."),
     "sandbox": ("sandbox", "Serve a stand-in for Notion on this machine."),
 }
 
@@ -43,7 +60,7 @@ class _LazyGroup(click.Group):
         except OSError as error:
             reason = _explain(error)
         note(f"{(ctx.invoked_subcommand or 'lore').capitalize()} failed: {one_line(reason)}")
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _explain(error: OSError) -> str:

@@ -15,8 +15,10 @@ class Origin(StrEnum):
 class Action(StrEnum):
     CREATE = "create"
     UPDATE = "update"
+    READ = "read"  # no edit of the row: a body's first reading, a new column, a renamed option
     HIDE = "hide"
     SHOW = "show"
+    PURGE = "purge"  # all that is left of a purged row's history
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ def derived_values(row: Row) -> Values:
 
 def natural_key(row: Row) -> str | None:
     """What two machines would both call this row, if each created it. None for most memories."""
-    parts = _identity(row) if row.live and row.title else None
+    parts = _identity(row) if row.live and row.title and not row.purged else None
     return "\x1f".join([row.record.name, *parts]) if parts else None
 
 

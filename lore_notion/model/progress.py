@@ -26,6 +26,7 @@ class PageState:
     body_due: BodyDue = BodyDue.NO
     body_read_at: float = 0
     truncated: bool = False
+    unrendered: bool = False  # `base` holds the body as we sent it, not yet as Notion keeps it
     # Counts what we learnt about the page. An answer is dropped if this moved while it travelled.
     version: int = 0
 
@@ -53,6 +54,8 @@ class Scan:
     windows: list[Window] = field(default_factory=lambda: [Window()])  # the last is current
     started_at: float | None = None
     complete: bool = True  # false once some rows proved impossible to list
+    relist: bool = False  # it follows a change to the columns
+    rows: int = 0
     changed: int = 0
     # The rest is about the current window.
     cursor: str | None = None
@@ -74,4 +77,5 @@ class Marks:
     rescanned: float = 0
     listed: float = 0
     listing: int = 0
+    rows: int = 0  # in the last listing
     relist: bool = False  # its columns changed, which bumps no row

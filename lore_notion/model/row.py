@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, Record, collection_of
 from lore_notion.model.values import Value, Values
 
+PURGED = "[purged by Lore]"  # the title that tells every replica to erase what the row held
+
 
 @dataclass(frozen=True, slots=True)
 class Row:
@@ -42,6 +44,10 @@ class Row:
     @property
     def live(self) -> bool:
         return not self.archived and not self.hidden
+
+    @property
+    def purged(self) -> bool:
+        return self.title == PURGED
 
     @property
     def label(self) -> str:

@@ -31,6 +31,7 @@ class NewColumn:
     name: str
     holds: Field
     points_at: str = ""  # a relation's data source
+    target: str = ""  # and that data source's home
 
 
 def databases_on(block_id: str, *, nested: bool, depth: int = 0) -> Task[list[Database]]:

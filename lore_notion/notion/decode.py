@@ -26,6 +26,7 @@ class Page:
     edited_by: str
     stamp: float
     archived: bool  # in the trash, or archived in Notion's own sense
+    shelved: bool  # archived in Notion's own sense, which is undone by another flag
     properties: dict[str, Json]  # by property id
     names: dict[str, str]  # property id to column name
     read_at: float
@@ -52,6 +53,7 @@ def parse_page(data: Json, read_at: float) -> Page:
             edited_by=(data.get("last_edited_by") or {}).get("id", ""),
             stamp=floor_minute(from_iso(data["last_edited_time"])),
             archived=any(data.get(flag) for flag in ("in_trash", "archived", "is_archived")),
+            shelved=bool(data.get("is_archived")),
             properties={cell["id"]: cell for cell in data["properties"].values()},
             names={cell["id"]: name for name, cell in data["properties"].items()},
             read_at=read_at,

@@ -20,6 +20,7 @@ API_VERSION = "2026-03-11"
 
 _CONNECT_TIMEOUT_S = 10.0
 _DEFAULT_RETRY_AFTER_S = 5.0
+_JUMP_S = 5.0
 _TRY_LATER = "Check the network and status.notion.so, then try again; nothing is lost."
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
@@ -46,6 +47,7 @@ class Gateway:
         self._host = httpx.URL(base_url).netloc.decode()
         self._clock = clock
         self._skew_s: float | None = None
+        self._wall_s = 0.0
         self._answer = threading.local()
         http = httpx.Client(transport=transport, event_hooks={"response": [self._note_date]})
         self._client = Client(
@@ -62,8 +64,10 @@ class Gateway:
         self._client.close()
 
     def notion_now(self) -> float | None:
-        """Notion's time, up to a second behind. None until Notion has answered once."""
-        return None if self._skew_s is None else self._clock.monotonic() + self._skew_s
+        """Notion's time, up to a second behind. None until it has answered since we last slept."""
+        # The monotonic clock stands still while a laptop sleeps, and the wall clock does not.
+        jumped = abs(self._clock.now() - self._clock.monotonic() - self._wall_s) > _JUMP_S
+        return None if self._skew_s is None or jumped else self._clock.monotonic() + self._skew_s
 
     def send(self, request: Request) -> Reply:
         began = self._clock.monotonic()
@@ -84,7 +88,7 @@ class Gateway:
             raise Unclear(f"{self._host} did not answer in JSON.", hint=_TRY_LATER, status=200)
         ended = self._clock.monotonic()
         date = self._answer.date or self.notion_now() or self._clock.now()
-        self._skew_s = date - ended
+        self._skew_s, self._wall_s = date - ended, self._clock.now() - ended
         return Reply(answer, started_at=date - (ended - began))
 
     def _note_date(self, response: httpx.Response) -> None:

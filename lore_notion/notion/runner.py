@@ -32,7 +32,9 @@ class Job:
     _wants: Request | Pause | Turn | None = None
     _since: float = 0
     _order: int = 0
-    _credit: int = 0  # requests already paid for by a Turn
+    _turn: int = 0  # requests left in its Turn, which go before everyone else's
+    _credit: int = 0  # how many of those are paid for already
+    _guarded: bool = False  # it takes Turns, so its writes go at once or not at all
 
 
 class Runner:
@@ -43,6 +45,7 @@ class Runner:
         self.clock = clock
         self.requests = 0
         self.answered = False
+        self.failures = 0  # requests that found Notion unavailable
         self._threads = threads
         self._waiting: list[Job] = []
         self._in_flight: dict[Job, Request] = {}
@@ -53,6 +56,10 @@ class Runner:
     @property
     def writing(self) -> bool:
         return any(request.writes for request in self._in_flight.values())
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self._answers)
 
     def start(self, task: Task[Any], priority: Priority, lane: str = "") -> Job:
         job = Job(task, priority, lane)
@@ -86,7 +93,8 @@ class Runner:
             if isinstance(answer, RateLimited):
                 self.pacer.hold(self.clock.monotonic() + answer.retry_after_s)
             if isinstance(answer, Exception):
-                job._credit = 0
+                job._turn = job._credit = 0
+                self.failures += isinstance(answer, Unavailable)
             else:
                 self.answered = True
             self._resume(job, answer)
@@ -115,7 +123,8 @@ class Runner:
     def _dispatch(self) -> float:
         now = self.clock.monotonic()
         soonest = IDLE
-        for job in sorted(self._waiting, key=lambda j: (not j._credit, j.priority, j._order)):
+        patience_s = _WRITE_PATIENCE_S + self.pacer.limit.concurrency / self.pacer.limit.per_second
+        for job in sorted(self._waiting, key=lambda j: (not j._turn, j.priority, j._order)):
             wants = job._wants
             if isinstance(wants, Pause):
                 left = job._since + wants.seconds - now
@@ -125,7 +134,7 @@ class Runner:
                 self._waiting.remove(job)
                 self._resume(job, None)
                 return 0.0
-            if _is_write(wants) and job._credit and now - job._since > _WRITE_PATIENCE_S:
+            if _is_write(wants) and job._turn and now - job._since > patience_s:
                 self._withhold(job)
                 return 0.0
             lanes = [job.lane, wants.endpoint] if isinstance(wants, Request) else []
@@ -143,7 +152,8 @@ class Runner:
             if isinstance(wants, Request):
                 self.pacer.take_lanes(now, lanes)
                 self._send(job, wants)
-            else:
+            elif isinstance(wants, Turn):
+                job._turn, job._guarded = wants.requests, True
                 self._resume(job, None)
             return 0.0
         return soonest
@@ -157,7 +167,7 @@ class Runner:
 
     def _withhold(self, job: Job) -> None:
         self._waiting.remove(job)
-        job._credit = 0
+        job._turn = job._credit = 0
         self._resume(job, Unavailable("A write was held back, to be prepared again."))
 
     def _send(self, job: Job, request: Request) -> None:
@@ -171,6 +181,7 @@ class Runner:
             self._woken.set()
 
         job._credit -= 1
+        job._turn = max(0, job._turn - 1)
         self.requests += 1
         self._in_flight[job] = request
         if self._threads:
@@ -190,7 +201,9 @@ class Runner:
             job.done, job.error = True, error
         else:
             if not isinstance(wants, Request):
-                job._credit = 0
+                job._turn = job._credit = 0
+            elif wants.writes and job._guarded:
+                job._turn = max(1, job._turn)
             job._wants, job._since, job._order = wants, self.clock.monotonic(), next(self._order)
             self._waiting.append(job)
 

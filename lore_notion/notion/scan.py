@@ -173,7 +173,8 @@ def _opposites(sample: list[Json]) -> list[Json]:
     if not useful:
         return []
     column, kind, value = min(useful, key=lambda f: (abs(counts[f] * 2 - len(sample)), str(f)))
-    has, lacks = ({"property": column, kind: {operator: value}} for operator in _FILTERS[kind])
+    pair: list[Json] = [{"property": column, kind: {test: value}} for test in _FILTERS[kind]]
+    has, lacks = pair
     if kind != "checkbox":
         lacks = {"or": [lacks, {"property": column, kind: {"is_empty": True}}]}
     return [lacks, has]

@@ -10,7 +10,7 @@ SURVEY_EVERY_S = 10 * MINUTE_S
 TRASH_HINT_EVERY_S = MINUTE_S
 RELIST_EVERY_S = 5 * MINUTE_S  # or as long as a listing takes in the background
 ROTATE_BODY_AFTER_S = 10 * MINUTE_S
-LATE_COMMIT_S = 3 * MINUTE_S  # how long a write that got no answer may still land
+LATE_COMMIT_S = 3 * MINUTE_S + 10  # how long a write that got no answer may still land
 
 BACKGROUND_PER_MINUTE = 4
 RECONCILE_LANE = "reconcile"

@@ -1,0 +1,153 @@
+"""Syncing on behalf of a command: as the syncer if nobody is, or else by asking the one that is."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from lore_notion.app.connect import connect
+from lore_notion.app.vault import OpenVault
+from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.daemon.syncer import STOP_PATIENCE_S
+from lore_notion.model.errors import CacheError, LoreError, SyncError
+from lore_notion.settings.load import Settings
+from lore_notion.sync.context import Options
+from lore_notion.sync.engine import Engine, timed_out
+from lore_notion.sync.report import Report
+
+_FOR_EVER_S = float("inf")
+_ASK_EVERY_S = 0.05
+_FIRST_ANSWER_S = 2.0  # with start-up, an unreachable Notion costs a write under 3 seconds
+_DELIVER_S = 15.0
+_LOCK_PATIENCE_S = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """Where a write stands when its command ends."""
+
+    pending: int = 0
+    why: str = ""  # what to tell the writer; empty when Notion has everything
+
+
+def make_engine(vault: OpenVault, settings: Settings | None = None, *, timed: bool) -> Engine:
+    settings = settings or vault.settings
+    if settings.vault.page_id is None:
+        raise SyncError(
+            "This vault is only on this machine.", hint="Run `lore init <page link>` to upload it."
+        )
+    options = Options(
+        settings.vault.page_id,
+        settings.vault.databases,
+        settings.sync.poll_seconds,
+        settings.sync.slow_poll_seconds,
+        settings.sync.read_only,
+        settings.sync.journal_days,
+    )
+    runner = connect(settings, clock=vault.clock, transport=vault.transport)
+    return Engine(vault.store, runner, options, timed=timed)
+
+
+def sync_once(
+    vault: OpenVault,
+    *,
+    full: bool = False,
+    bodies: bool = False,
+    timeout_s: float | None = None,
+    tick: Callable[[], None] = lambda: None,
+) -> Report:
+    """One whole pass. `tick` is called often, for showing progress."""
+    clock, requests = vault.clock, vault.cache.pass_requests
+    deadline = clock.monotonic() + (_FOR_EVER_S if timeout_s is None else timeout_s)
+    lock, asked = syncer_lock(vault.folder), 0
+    if vault.settings.env.offline:
+        connect(vault.settings)  # which refuses: even a daemon is not to be set off
+    try:
+        while True:
+            with lock.if_free() as ours:
+                if ours:
+                    return _own_pass(vault, full, bodies, deadline, timeout_s, tick)
+            asked = asked or requests.post({"full": full, "bodies": bodies})
+            if result := requests.result(asked):
+                return Report(**result)
+            if clock.monotonic() >= deadline:
+                pending, parked = vault.cache.outbox.counts()
+                counted = Report(
+                    pending=pending, parked=parked, conflicts=vault.cache.conflicts.count()
+                )
+                return replace(counted, errors=[str(timed_out(timeout_s or 0))])
+            tick()
+            clock.sleep(_ASK_EVERY_S)
+    finally:
+        if asked:
+            requests.withdraw(asked)
+
+
+def _own_pass(
+    vault: OpenVault,
+    full: bool,
+    bodies: bool,
+    deadline: float,
+    timeout_s: float | None,
+    tick: Callable[[], None],
+) -> Report:
+    engine = make_engine(vault, timed=False)
+    try:
+        engine.begin_pass(full=full, bodies=bodies)
+        while engine.report is None and (left_s := deadline - vault.clock.monotonic()) > 0:
+            engine.runner.wait(min(engine.step(), left_s))
+            tick()
+    finally:
+        engine.stop(STOP_PATIENCE_S)
+    return engine.report or engine.end_pass(str(timed_out(timeout_s or 0)))
+
+
+def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
+    """Try once to push these rows, unless another process will. They are safe here either way."""
+    outbox, settings = vault.cache.outbox, vault.settings
+
+    def pending() -> int:
+        return sum(outbox.get(key) is not None for key in row_keys)
+
+    if vault.is_local or not pending():
+        return Delivery(pending())
+    if settings.sync.read_only:
+        return Delivery(pending(), "It stays pending on this machine, as sync.readOnly is set.")
+    if running_daemon(vault.folder):
+        return Delivery(pending(), "It is pending, and the daemon is pushing it.")
+    cause = "Another command is syncing."
+    with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_PATIENCE_S) as ours:
+        try:
+            cause = _push(vault, row_keys) if ours else cause
+        except CacheError:
+            raise
+        except LoreError as error:
+            cause = error.message
+    entries = [entry for key in row_keys if (entry := outbox.get(key))]
+    if parked := next((entry.parked for entry in entries if entry.parked), None):
+        return Delivery(len(entries), f"It is parked; see `lore sync parked`. {parked}")
+    if entries:
+        return Delivery(len(entries), f"It is still pending; `lore sync` will push it. {cause}")
+    if any(vault.cache.conflicts.of_row(key) for key in row_keys):
+        return Delivery(0, "The row has a conflict; see `lore sync conflicts`.")
+    return Delivery()
+
+
+def _push(vault: OpenVault, row_keys: Collection[int]) -> str:
+    """Returns why some may still be pending."""
+    engine, clock = make_engine(vault, timed=False), vault.clock
+    runner, began = engine.runner, clock.monotonic()
+    try:
+        engine.push_only(row_keys)
+        while True:
+            wait_s = engine.step()
+            if engine.trouble:
+                return engine.trouble.message
+            if wait_s and not engine.context.running:
+                return engine.last_error or "Notion has not confirmed it yet."
+            left_s = (
+                began + (_DELIVER_S if runner.answered else _FIRST_ANSWER_S) - clock.monotonic()
+            )
+            if left_s <= 0 or (runner.failures and not runner.answered):
+                return "Notion is slow to answer." if runner.answered else "Notion is out of reach."
+            runner.wait(min(wait_s, left_s))
+    finally:
+        engine.stop(STOP_PATIENCE_S)

@@ -1,0 +1,1 @@
+"""The SQLite replica. All SQL is in this package."""

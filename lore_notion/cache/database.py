@@ -1,0 +1,144 @@
+"""One connection to a cache file: transactions, and SQLite's failures in a person's terms."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lore_notion.model.errors import CacheDamaged, CacheError
+
+Parameters = Sequence[Any]
+
+_BUSY_TIMEOUT_S = 60.0
+_WAL_LIMIT_BYTES = 32 * 1024 * 1024
+
+dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._durable: bool | None = None
+        # SQLite gives its -wal and -shm files the permissions of this one. An existing file is left
+        # unopened: closing a descriptor drops every lock that this process holds on the file.
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        try:
+            self.connection = sqlite3.connect(path, timeout=_BUSY_TIMEOUT_S, isolation_level=None)
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+        # Erased text, such as a purged secret, must not linger in free pages.
+        self.run("PRAGMA secure_delete = ON")
+        self.run(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+        try:
+            return self.connection.execute(sql, parameters)
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def run_many(self, sql: str, parameters: Iterable[Parameters]) -> None:
+        try:
+            self.connection.executemany(sql, parameters)
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def all(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def one(self, sql: str, parameters: Parameters = ()) -> Any:
+        found = self.all(sql, parameters)
+        return found[0] if found else None
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        found = self.all(sql, parameters)
+        return found[0][0] if found else None
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return [found[0] for found in self.all(sql, parameters)]
+
+    def loads(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError) as error:
+            raise self.damaged("a stored value is not JSON") from error
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+        """Commits whole or not at all. Inside another transaction, it is a part of that one.
+
+        What can be fetched again need not be `durable`: a power cut may then lose the last
+        commits, but never a part of one.
+        """
+        if self.connection.in_transaction:
+            yield
+            return
+        if durable != self._durable:
+            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
+        # IMMEDIATE queues for the write lock now; upgrading later would fail instead of waiting.
+        with self._between("BEGIN IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside see one moment of the cache, whatever other processes commit."""
+        if self.connection.in_transaction:
+            yield
+            return
+        with self._between("BEGIN"):
+            yield
+
+    @contextmanager
+    def _between(self, begin: str) -> Iterator[None]:
+        self.run(begin)
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            if self.connection.in_transaction:
+                self.connection.rollback()
+            raise
+
+    def damaged(self, detail: str) -> CacheDamaged:
+        return CacheDamaged(
+            f"The cache {self.path} is damaged ({detail}).",
+            hint="Run `lore check --repair`: it keeps that file and rebuilds the cache.",
+        )
+
+    def _translate(self, error: sqlite3.Error) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "decode to UTF" in str(error):
+            return self.damaged(str(error)[:80])
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return CacheError(
+                f"Cannot write the cache {self.path}: the disk is full or failing ({error}).",
+                hint="Free some space and try again; what was saved before is intact.",
+            )
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            return CacheError(
+                f"Cannot open the cache {self.path} for writing ({error}).",
+                hint="Check that folder's permissions, or set LORE_HOME to another.",
+            )
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return CacheError(
+                f"Another program is holding the cache {self.path}.",
+                hint="End its open transaction, then try again.",
+            )
+        if "no such table" in str(error) or "unsupported file format" in str(error):
+            return self.damaged(str(error))
+        if "no such module: fts5" in str(error):
+            return CacheError(
+                "This Python's SQLite was built without FTS5.",
+                hint="Use a Python from python.org or your system's packages.",
+            )
+        return error

@@ -1,0 +1,61 @@
+"""A cache file, opened and brought up to date. Any number of processes may hold one at once."""
+
+from pathlib import Path
+
+from lore_notion.cache.conflicts import Conflicts
+from lore_notion.cache.database import Database
+from lore_notion.cache.format import bring_forward
+from lore_notion.cache.journal import Journal
+from lore_notion.cache.keywords import Keywords
+from lore_notion.cache.outbox import Outbox
+from lore_notion.cache.pages import Pages
+from lore_notion.cache.requests import PassRequests
+from lore_notion.cache.rows import Rows
+from lore_notion.cache.runs import Runs
+from lore_notion.cache.state import State
+from lore_notion.cache.views import refresh_views
+
+CACHE_FILE = "cache.db"
+
+
+class Cache:
+    def __init__(self, path: Path) -> None:
+        self.db = db = Database(path)
+        self.keywords = Keywords(db)
+        self.rows = Rows(db, self.keywords)
+        self.pages = Pages(db)
+        self.journal = Journal(db)
+        self.outbox = Outbox(db)
+        self.conflicts = Conflicts(db)
+        self.runs = Runs(db)
+        self.state = State(db)
+        self.pass_requests = PassRequests(db)
+        self.transaction = db.transaction
+        self.snapshot = db.snapshot
+        try:
+            bring_forward(db)
+            refresh_views(db)
+            if not self.keywords.is_current():
+                self.rows.rebuild_indexes()
+        except BaseException:
+            db.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    def data_version(self) -> int:
+        """A number that changes when another connection commits."""
+        return int(self.db.value("PRAGMA data_version"))
+
+    def scrub(self) -> bool:
+        """Rid the files of erased text. False if a reader kept the write-ahead log in use."""
+        self.keywords.compact()
+        return not self.db.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def check_file(self) -> None:
+        """Reads every page of the file, and raises `CacheDamaged` if one is bad."""
+        verdict = self.db.value("PRAGMA integrity_check(1)")
+        # The keyword index has an invariant of its own, and is rebuilt in place.
+        if verdict != "ok" and "FTS5" not in verdict:
+            raise self.db.damaged(" ".join(verdict.split())[:80])

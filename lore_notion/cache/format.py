@@ -1,0 +1,182 @@
+"""The cache's tables, and the migrations that bring an older file forward.
+
+Format N is what `MIGRATIONS[:N]` build. A released migration is never edited: add another.
+"""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+
+from lore_notion.cache.database import Database
+from lore_notion.model.errors import CacheError
+
+APPLICATION_ID = 0x4C4F5245  # "LORE"
+
+_FORMAT_1 = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE rows (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    home TEXT NOT NULL,
+    collection TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('live', 'archived', 'hidden')),
+    title TEXT NOT NULL,
+    natural_key TEXT,
+    receipt TEXT,
+    created_at TEXT NOT NULL,
+    edited_at TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    edited_by TEXT NOT NULL,
+    derived TEXT,
+    fields TEXT NOT NULL,  -- local, less the body
+    base TEXT,             -- the patch from local to base, or NULL while there is no page
+    body TEXT NOT NULL
+);
+CREATE INDEX rows_by_collection ON rows (collection, state, edited_at);
+CREATE INDEX rows_by_natural_key ON rows (natural_key) WHERE natural_key IS NOT NULL;
+CREATE INDEX rows_by_receipt ON rows (receipt) WHERE receipt IS NOT NULL;
+CREATE INDEX rows_unconfirmed ON rows (home) WHERE base IS NOT '{}';
+
+CREATE TABLE aliases (id TEXT PRIMARY KEY, row_key INTEGER NOT NULL);
+CREATE INDEX aliases_by_row ON aliases (row_key);
+CREATE TABLE links (
+    row_key INTEGER NOT NULL, field TEXT NOT NULL, target TEXT NOT NULL,
+    PRIMARY KEY (row_key, field, target)
+) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target, field);
+CREATE TABLE outside (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE pages (
+    row_key INTEGER PRIMARY KEY,
+    stamp REAL NOT NULL,
+    listing INTEGER NOT NULL,
+    fetched_at REAL NOT NULL,
+    body_due INTEGER NOT NULL,
+    body_read_at REAL NOT NULL,
+    truncated INTEGER NOT NULL,
+    unrendered INTEGER NOT NULL,
+    version INTEGER NOT NULL
+);
+CREATE INDEX pages_by_body_due ON pages (body_due, stamp) WHERE body_due > 0;
+CREATE INDEX pages_by_body_age ON pages (body_read_at) WHERE body_read_at > 0;
+CREATE TABLE doubts (id TEXT PRIMARY KEY, home TEXT NOT NULL, raised INTEGER NOT NULL);
+
+CREATE TABLE journal (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    row_key INTEGER NOT NULL,
+    action TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    at REAL NOT NULL,
+    recorded_at REAL NOT NULL,
+    actor TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    run_id TEXT,
+    before TEXT NOT NULL,
+    after TEXT NOT NULL
+);
+CREATE INDEX journal_by_row ON journal (row_key);
+CREATE INDEX journal_by_run ON journal (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX journal_by_time ON journal (recorded_at);
+CREATE TABLE people (id TEXT PRIMARY KEY, name TEXT);
+
+CREATE TABLE outbox (
+    row_key INTEGER PRIMARY KEY,
+    ticket INTEGER NOT NULL,
+    bulk INTEGER NOT NULL,
+    ready INTEGER NOT NULL,
+    queued_at REAL NOT NULL,
+    due_at REAL NOT NULL,
+    parked TEXT,
+    cautious INTEGER NOT NULL
+);
+CREATE INDEX outbox_in_order ON outbox (bulk, ticket) WHERE ready AND parked IS NULL;
+CREATE TABLE waits (
+    row_key INTEGER NOT NULL, target_key INTEGER NOT NULL, PRIMARY KEY (row_key, target_key)
+) WITHOUT ROWID;
+CREATE INDEX waits_by_target ON waits (target_key);
+CREATE TABLE sends (
+    row_key INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    sent TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    sent_at REAL NOT NULL,
+    sender TEXT NOT NULL,
+    committed_id TEXT
+);
+CREATE TABLE conflicts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    row_key INTEGER NOT NULL,
+    field TEXT NOT NULL,
+    ours TEXT NOT NULL,
+    theirs TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    at REAL NOT NULL
+);
+CREATE INDEX conflicts_by_row ON conflicts (row_key);
+
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    started_at REAL NOT NULL,
+    undoes TEXT,
+    options TEXT NOT NULL
+);
+CREATE TABLE steps (
+    id INTEGER PRIMARY KEY, run_id TEXT NOT NULL, row_id TEXT NOT NULL, step TEXT NOT NULL
+);
+CREATE INDEX steps_by_run ON steps (run_id);
+
+CREATE TABLE notices (subject TEXT PRIMARY KEY, message TEXT NOT NULL, at REAL NOT NULL);
+CREATE TABLE pass_requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, wish TEXT NOT NULL, result TEXT
+)
+"""
+
+MIGRATIONS: Sequence[str] = (_FORMAT_1,)
+
+
+def bring_forward(db: Database, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Create or migrate the tables. A file that is newer, or is not ours, is left untouched."""
+    found = _format_of(db, len(migrations))
+    _use_wal(db)
+    if found == len(migrations):
+        return
+    with db.transaction():
+        # Another process may have done it while we waited for the lock.
+        for script in migrations[_format_of(db, len(migrations)) :]:
+            for statement in script.split(";"):
+                db.run(statement)
+        db.run(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.run(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _format_of(db: Database, newest: int) -> int:
+    with db.snapshot():
+        version: int = db.value("PRAGMA user_version")
+        ours = db.value("PRAGMA application_id") == APPLICATION_ID
+        used = db.value("SELECT count(*) FROM sqlite_master")
+    if version > newest:
+        raise CacheError(
+            f"The cache {db.path} has format {version}, newer than this Lore's {newest}.",
+            hint="Upgrade lore-notion; the file was not changed.",
+        )
+    if used and not (ours and version):
+        raise db.damaged("it is some other program's database")
+    return version
+
+
+def _use_wal(db: Database) -> None:
+    # This switch does not wait for a lock as other statements do, and processes may start together.
+    for _ in range(200):
+        try:
+            db.connection.execute("PRAGMA journal_mode = WAL").fetchall()
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                break
+            time.sleep(0.025)
+        else:
+            return
+    db.all("PRAGMA journal_mode = WAL")

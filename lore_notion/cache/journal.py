@@ -1,0 +1,88 @@
+"""The journal's table, and the names of the Notion users that it mentions."""
+
+from typing import Any
+
+from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.model.change import Action, Cause, Change, Origin
+from lore_notion.model.values import Values
+
+_READ = "id, row_key, action, origin, at, actor, reason, run_id, before, after"
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def append(
+        self, row_key: int, action: Action, cause: Cause, before: Values, after: Values, now: float
+    ) -> None:
+        who = (cause.origin, cause.at, now, cause.actor, cause.reason, cause.run_id)
+        self._db.run(
+            "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [row_key, action, *who, dumps(before), dumps(after)],
+        )
+        if cause.origin is Origin.NOTION and action is Action.UPDATE and cause.actor:
+            self._db.run("INSERT OR IGNORE INTO people VALUES (?, NULL)", [cause.actor])
+
+    def of_row(self, row_key: int) -> list[Change]:
+        """Oldest first."""
+        return self._select("row_key = ?", [row_key])
+
+    def of_run(self, run_id: str) -> list[Change]:
+        return self._select("run_id = ?", [run_id])
+
+    def since(self, moment: float) -> list[Change]:
+        """What was done at or after `moment`, to rows that were there already."""
+        return self._select("at >= ? AND action IN (?, ?)", [moment, Action.UPDATE, Action.HIDE])
+
+    def hidden_links(self, target_id: str) -> list[tuple[int, str]]:
+        """Row key and field, for each link that Notion stopped showing when its target went."""
+        found = []
+        for change in self._select("action = ? AND instr(before, ?)", [Action.READ, target_id]):
+            later = [c for c in self.of_row(change.row_key) if c.id >= change.id]
+            found += [
+                (change.row_key, name)
+                for name, was in change.before.items()
+                if isinstance(was, list) and target_id in was
+                if not any(target_id in (c.after.get(name) or ()) for c in later)
+            ]
+        return list(dict.fromkeys(found))
+
+    def pulled_edits(self, recorded_since: float) -> tuple[int, float]:
+        """How many rows pulls have changed or removed lately, and when the first edit was made."""
+        sql = """SELECT count(DISTINCT row_key), coalesce(min(at), 0) FROM journal
+                 WHERE recorded_at >= ? AND origin = ? AND action IN (?, ?)"""
+        found = self._db.one(sql, [recorded_since, Origin.NOTION, Action.UPDATE, Action.HIDE])
+        return found[0], found[1]
+
+    def erase(self, row_key: int) -> None:
+        self._db.run("DELETE FROM journal WHERE row_key = ?", [row_key])
+
+    def prune(self, recorded_before: float) -> None:
+        """Drops the oldest entries, but none of a row with work pending or of an unfinished run."""
+        sql = """DELETE FROM journal WHERE recorded_at < ?1
+                 AND id < coalesce((SELECT min(id) FROM journal WHERE recorded_at >= ?1), 1e18)
+                 AND row_key NOT IN (SELECT row_key FROM outbox UNION SELECT row_key FROM conflicts
+                     UNION SELECT row_key FROM journal
+                         WHERE run_id IN (SELECT run_id FROM steps))"""
+        self._db.run(sql, [recorded_before])
+
+    def names(self) -> dict[str, str]:
+        return dict(self._db.all("SELECT id, name FROM people WHERE name != ''"))
+
+    def next_unnamed(self) -> str | None:
+        user_id: str | None = self._db.value("SELECT id FROM people WHERE name IS NULL LIMIT 1")
+        return user_id
+
+    def set_name(self, user_id: str, name: str) -> None:
+        self._db.run("INSERT OR REPLACE INTO people VALUES (?, ?)", [user_id, name])
+
+    def _select(self, clause: str, parameters: Parameters) -> list[Change]:
+        found = self._db.all(f"SELECT {_READ} FROM journal WHERE {clause} ORDER BY id", parameters)
+        return [self._change(*columns) for columns in found]
+
+    def _change(self, change_id: int, row_key: int, action: str, origin: str, *rest: Any) -> Change:
+        at, actor, reason, run_id, before, after = rest
+        cause = Cause(Origin(origin), at, actor, reason, run_id)
+        loads = self._db.loads
+        return Change(change_id, row_key, Action(action), cause, loads(before), loads(after))

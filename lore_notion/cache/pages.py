@@ -1,0 +1,109 @@
+"""What pull still has to do for each page: bodies to read, and doubts to clear by fetching."""
+
+from collections.abc import Collection
+from operator import attrgetter
+
+from lore_notion.cache.database import Database, dumps
+from lore_notion.model.progress import BodyDue, PageState
+
+# A body is read only for a live page that is not in doubt, in a database that we can reach.
+_READABLE = """
+    SELECT key, id FROM pages CROSS JOIN rows ON key = row_key
+    WHERE {} AND state = 'live' AND home IN (SELECT value FROM json_each(?))
+      AND id NOT IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT id FROM doubts)
+      AND key NOT IN (SELECT row_key FROM sends)
+    ORDER BY {} LIMIT 1
+"""
+
+
+_COLUMNS = attrgetter(*PageState.__match_args__)
+
+
+class Pages:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, row_key: int) -> PageState | None:
+        found = self._db.one("SELECT * FROM pages WHERE row_key = ?", [row_key])
+        if found is None:
+            return None
+        key, stamp, listing, fetched_at, due, read_at, truncated, unrendered, version = found
+        flags = (bool(truncated), bool(unrendered))
+        return PageState(key, stamp, listing, fetched_at, BodyDue(due), read_at, *flags, version)
+
+    def put(self, page: PageState) -> None:
+        self._db.run(
+            "INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", _COLUMNS(page)
+        )
+
+    def next_body(
+        self, due: BodyDue, homes: Collection[str], busy: Collection[str], stamp_before: float
+    ) -> str | None:
+        """The most recently edited page whose body is due for this reason."""
+        sql = _READABLE.format("body_due > 0 AND body_due = ? AND stamp <= ?", "stamp DESC")
+        found = self._db.one(sql, [due, stamp_before, dumps([*homes]), dumps([*busy])])
+        return found[1] if found else None
+
+    def stalest_body(
+        self, homes: Collection[str], busy: Collection[str], read_before: float
+    ) -> str | None:
+        sql = _READABLE.format("body_read_at > 0 AND body_read_at < ?", "body_read_at")
+        found = self._db.one(sql, [read_before, dumps([*homes]), dumps([*busy])])
+        return found[1] if found else None
+
+    def bodies_due(self, at_least: BodyDue) -> int:
+        sql = """SELECT count(*) FROM pages CROSS JOIN rows ON key = row_key
+                 WHERE body_due > 0 AND body_due >= ? AND state = 'live'"""
+        return int(self._db.value(sql, [at_least]))
+
+    def hasten_bodies(self, read_before: float) -> None:
+        """Stop waiting for the minute to close on bodies not read since `read_before`."""
+        sql = """UPDATE pages SET body_due = ?
+                 WHERE body_due > 0 AND body_due = ? AND body_read_at < ?"""
+        self._db.run(sql, [BodyDue.BACKGROUND, BodyDue.SETTLE, read_before])
+
+    def reread_bodies(self) -> None:
+        sql = "UPDATE pages SET body_due = ? WHERE body_due = 0 AND body_read_at > 0"
+        self._db.run(sql, [BodyDue.BACKGROUND])
+
+    def doubt(self, page_id: str, home: str) -> None:
+        """Note that only fetching this page can tell what it holds."""
+        sql = "INSERT INTO doubts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET raised = raised + 1"
+        self._db.run(sql, [page_id, home])
+
+    def any_unlisted(self, home: str, listing: int) -> bool:
+        sql = """SELECT 1 FROM pages CROSS JOIN rows ON row_key = key
+                 WHERE listing < ? AND home = ? AND state = 'live' LIMIT 1"""
+        return bool(self._db.value(sql, [listing, home]))
+
+    def doubt_unlisted(self, home: str, listing: int) -> None:
+        self._db.run(
+            """INSERT INTO doubts SELECT id, home, 1 FROM rows JOIN pages ON row_key = key
+               WHERE home = ? AND listing < ? AND state = 'live'
+               ON CONFLICT DO UPDATE SET raised = raised + 1""",
+            [home, listing],
+        )
+
+    def next_doubt(
+        self, homes: Collection[str], busy: Collection[str]
+    ) -> tuple[str, str, int] | None:
+        """A page id, its home, and how often the doubt was raised."""
+        sql = """SELECT * FROM doubts WHERE home IN (SELECT value FROM json_each(?))
+                 AND id NOT IN (SELECT value FROM json_each(?))
+                 AND id NOT IN (SELECT id FROM sends JOIN rows ON key = row_key)
+                 ORDER BY rowid LIMIT 1"""
+        found: tuple[str, str, int] | None = self._db.one(sql, [dumps([*homes]), dumps([*busy])])
+        return found
+
+    def doubts_of(self, page_id: str) -> int:
+        return int(self._db.value("SELECT raised FROM doubts WHERE id = ?", [page_id]) or 0)
+
+    def clear_doubt(self, page_id: str, raised: int) -> None:
+        """One raised again since the fetch began stays: the fetch may predate its cause."""
+        self._db.run("DELETE FROM doubts WHERE id = ? AND raised = ?", [page_id, raised])
+
+    def strays(self) -> list[int]:
+        return self._db.column("SELECT row_key FROM pages EXCEPT SELECT key FROM rows")
+
+    def drop(self, row_key: int) -> None:
+        self._db.run("DELETE FROM pages WHERE row_key = ?", [row_key])

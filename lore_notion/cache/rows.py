@@ -1,0 +1,196 @@
+"""Rows, with the indexes that are written together with them: links, keys and keywords."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.filters import where
+from lore_notion.cache.keywords import Keywords
+from lore_notion.model.derived import derived_values, natural_key
+from lore_notion.model.filter import Filter
+from lore_notion.model.registry import BODY, COLLECTIONS, RECEIPT
+from lore_notion.model.row import Row
+from lore_notion.model.values import difference, patched
+
+_READ = "key, id, home, state, created_at, edited_at, created_by, edited_by, fields, base, body"
+_INDEXED = "collection, state, title, natural_key, receipt, derived"
+_WRITTEN = f"id, home, created_at, edited_at, created_by, edited_by, fields, base, body, {_INDEXED}"
+_SLOTS = ", ".join("?" * len(_WRITTEN.split(",")))
+_BATCH = 500
+
+
+class Rows:
+    def __init__(self, db: Database, keywords: Keywords) -> None:
+        self._db = db
+        self._keywords = keywords
+
+    def get(self, row_id: str) -> Row | None:
+        """By its id, or by any provisional id that it once had."""
+        found = self._select("id = ?", [row_id]) or self._select(
+            "key = (SELECT row_key FROM aliases WHERE id = ?)", [row_id]
+        )
+        return found[0] if found else None
+
+    def at(self, key: int) -> Row | None:
+        found = self._select("key = ?", [key])
+        return found[0] if found else None
+
+    def find(self, wanted: Filter, *, containing: str = "", limit: int = -1) -> list[Row]:
+        """Last edited first. `containing` looks in title, Keywords and Synopsis, in any case."""
+        clause, parameters = where(wanted)
+        if containing:
+            self._db.connection.create_function("casefold", 1, str.casefold, deterministic=True)
+            cells = (
+                f"coalesce(json_extract(fields, '$.{n}'), '')" for n in ("Keywords", "Synopsis")
+            )
+            clause += f" AND instr(casefold({' || char(10) || '.join(['title', *cells])}), ?)"
+            parameters.append(containing.casefold())
+        return self._select(
+            f"{clause} ORDER BY edited_at DESC, key DESC LIMIT ?", [*parameters, limit]
+        )
+
+    def each(self, collection: str | None = None) -> Iterator[Row]:
+        """Every row, whatever its state, in the order stored and in constant memory."""
+        last = 0
+        clause = "key > ?1 AND (?2 IS NULL OR collection = ?2) ORDER BY key LIMIT ?3"
+        while batch := self._select(clause, [last, collection, _BATCH]):
+            yield from batch
+            last = batch[-1].key
+
+    def oldest_first(self, collection: str) -> Iterator[Row]:
+        """In an order that every replica agrees on."""
+        sql = "SELECT key FROM rows WHERE collection = ? ORDER BY created_at, id"
+        for key in self._db.column(sql, [collection]):
+            yield from self._select("key = ?", [key])
+
+    def with_natural_key(self, key: str) -> list[Row]:
+        """The survivor first: pages before provisional rows, then by age, then by id."""
+        return self._select("natural_key = ? ORDER BY base IS NULL, created_at, id", [key])
+
+    def with_receipt(self, receipt: str) -> list[Row]:
+        return self._select("receipt = ? ORDER BY created_at, id", [receipt])
+
+    def shared_keys(self, column: Literal["natural_key", "receipt"]) -> list[str]:
+        """The keys that more than one row holds."""
+        sql = f"SELECT {column} FROM rows WHERE {column} IS NOT NULL GROUP BY 1 HAVING count(*) > 1"
+        return self._db.column(sql)
+
+    def unconfirmed(self) -> list[int]:
+        """The keys of rows whose `local` is not their `base`."""
+        return self._db.column("SELECT key FROM rows WHERE base IS NOT '{}' ORDER BY key")
+
+    def archived_but_linked(self, collection: str) -> list[Row]:
+        clause = "collection = ? AND state = 'archived' AND id IN (SELECT target FROM links)"
+        return self._select(clause, [collection])
+
+    def aliases(self, key: int) -> list[str]:
+        """The provisional ids that a row has had."""
+        return self._db.column("SELECT id FROM aliases WHERE row_key = ?", [key])
+
+    def count_at(self, home: str, *, up_to: int) -> int:
+        kinds = [name for name, c in COLLECTIONS.items() if home in (name, *c.homes.values())]
+        sql = """SELECT count(*) FROM (SELECT 1 FROM rows WHERE state = 'live' AND home = ?
+                 AND collection IN (SELECT value FROM json_each(?)) LIMIT ?)"""
+        return int(self._db.value(sql, [home, dumps(kinds), up_to]))
+
+    def linking_to(self, row_id: str) -> list[Row]:
+        return self._select("key IN (SELECT row_key FROM links WHERE target = ?)", [row_id])
+
+    def counts(self) -> dict[str, int]:
+        sql = "SELECT collection, count(*) FROM rows WHERE state = 'live' GROUP BY collection"
+        return dict.fromkeys(COLLECTIONS, 0) | dict(self._db.all(sql))
+
+    def link_counts(self, field: str) -> dict[tuple[str, str], int]:
+        """How many live rows of each collection link to each target through `field`."""
+        sql = """SELECT target, collection, count(*) FROM links JOIN rows ON key = row_key
+                 WHERE field = ? AND state = 'live' GROUP BY 1, 2"""
+        return {(target, name): count for target, name, count in self._db.all(sql, [field])}
+
+    def put(self, row: Row, before: Row | None) -> Row:
+        """For the store alone, which journals the change in the same transaction."""
+        fields = {name: value for name, value in row.local.items() if name != BODY}
+        base = None if row.base is None else dumps(difference(row.local, row.base))
+        values = [
+            *(row.id, row.home, row.created_at, row.edited_at, row.created_by, row.edited_by),
+            *(dumps(fields), base, row.body, *_indexed(row)),
+        ]
+        if before is None:
+            sql = f"INSERT INTO rows ({_WRITTEN}) VALUES ({_SLOTS})"
+            row = replace(row, key=self._db.run(sql, values).lastrowid or 0)
+        else:
+            sql = f"UPDATE rows SET ({_WRITTEN}) = ({_SLOTS}) WHERE key = ?"
+            self._db.run(sql, [*values, row.key])
+        if before is None or before.id != row.id:
+            self._db.run("DELETE FROM outside WHERE id = ?", [row.id])
+        if before and before.id != row.id:
+            self._db.run("INSERT OR REPLACE INTO aliases VALUES (?, ?)", [before.id, row.key])
+        if (links := _links(row)) != (_links(before) if before else set()):
+            self._write_links(row.key, links)
+        self._keywords.update(row, before)
+        return row
+
+    def stale_indexes(self, row: Row) -> list[str]:
+        """The names of the indexes that do not match this row."""
+        keys = self._db.one(f"SELECT {_INDEXED} FROM rows WHERE key = ?", [row.key])
+        links = self._db.all("SELECT field, target FROM links WHERE row_key = ?", [row.key])
+        sound = {
+            "key": keys == _indexed(row),
+            "link": set(links) == _links(row),
+            "keyword": self._keywords.matches(row),
+        }
+        return [name for name, fine in sound.items() if not fine]
+
+    def dangling_links(self) -> list[tuple[str, str]]:
+        """Row and target, for each link that neither resolves nor is marked outside the vault."""
+        return self._db.all(
+            """SELECT (SELECT id FROM rows WHERE key = row_key), target FROM links
+               WHERE (target IN (SELECT id FROM rows)) = (target IN (SELECT id FROM outside))"""
+        )
+
+    def rebuild_indexes(self) -> None:
+        with self._db.transaction():
+            self._db.run("DELETE FROM links")
+            self._db.run("DELETE FROM outside")
+            self._keywords.start_over()
+            for row in self.each():
+                if row.home in COLLECTIONS:
+                    sql = f"UPDATE rows SET ({_INDEXED}) = (?, ?, ?, ?, ?, ?) WHERE key = ?"
+                    self._db.run(sql, [*_indexed(row), row.key])
+                    self._write_links(row.key, _links(row))
+                    self._keywords.update(row, None)
+
+    def _write_links(self, key: int, links: set[tuple[str, str]]) -> None:
+        self._db.run("DELETE FROM links WHERE row_key = ?", [key])
+        self._db.run_many("INSERT INTO links VALUES (?, ?, ?)", [(key, *link) for link in links])
+        # A target that we do not hold counts as outside the vault until it arrives.
+        self._db.run_many(
+            "INSERT OR IGNORE INTO outside SELECT ?1 WHERE ?1 NOT IN (SELECT id FROM rows)",
+            [(target,) for _, target in links],
+        )
+
+    def _select(self, clause: str, parameters: Parameters) -> list[Row]:
+        found = self._db.all(f"SELECT {_READ} FROM rows WHERE {clause}", parameters)
+        return [self._row(*columns) for columns in found]
+
+    def _row(self, key: int, row_id: str, home: str, state: str, *rest: Any) -> Row:
+        created_at, edited_at, created_by, edited_by, fields, to_base, body = rest
+        local = self._db.loads(fields)
+        if body:
+            local[BODY] = body
+        base = None
+        if to_base is not None:
+            base = dict(local) if to_base == "{}" else patched(local, self._db.loads(to_base))
+        made = (created_at, edited_at, created_by, edited_by)
+        return Row(row_id, home, local, base, *made, hidden=state == "hidden", key=key)
+
+
+def _indexed(row: Row) -> tuple[Any, ...]:
+    state = "hidden" if row.hidden else "archived" if row.archived else "live"
+    derived = derived_values(row)
+    keys = (natural_key(row), row.local.get(RECEIPT), dumps(derived) if derived else None)
+    return (row.collection, state, row.title, *keys)
+
+
+def _links(row: Row) -> set[tuple[str, str]]:
+    return {(name, target) for name in row.record.links for target in row.local.get(name, ())}

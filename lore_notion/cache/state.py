@@ -1,0 +1,72 @@
+"""Small facts about the vault as a whole: its binding, sync's marks, and standing warnings."""
+
+from dataclasses import asdict
+from typing import Any
+
+from lore_notion.cache.database import Database, dumps
+from lore_notion.model.binding import Binding
+from lore_notion.model.progress import Marks, Scan, Window
+
+
+class State:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._binding = (0, Binding())
+
+    def get(self, name: str) -> Any:
+        text = self._db.value("SELECT value FROM meta WHERE name = ?", [name])
+        return None if text is None else self._db.loads(text)
+
+    def set(self, name: str, value: Any) -> None:
+        if value is None:
+            self._db.run("DELETE FROM meta WHERE name = ?", [name])
+        else:
+            self._db.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, dumps(value)])
+
+    def binding(self) -> Binding:
+        # It is large and asked for often, so it is parsed again only when somebody changed it.
+        edition = self.get("binding edition") or 0
+        if edition != self._binding[0]:
+            self._binding = (
+                edition,
+                Binding.from_json(self.get("binding")) if edition else Binding(),
+            )
+        return self._binding[1]
+
+    def set_binding(self, binding: Binding) -> None:
+        with self._db.transaction():
+            self.set("binding", binding.to_json())
+            # Random, since a count could be reused after a rollback.
+            self.set("binding edition", self._db.value("SELECT random() | 1"))
+
+    def marks(self, home: str) -> Marks:
+        return Marks(**(self.get(f"marks {home}") or {}))
+
+    def set_marks(self, home: str, marks: Marks) -> None:
+        self.set(f"marks {home}", asdict(marks))
+
+    def scan(self, name: str) -> Scan | None:
+        saved = self.get(f"scan {name}")
+        if saved is None:
+            return None
+        return Scan(**{**saved, "windows": [Window(**window) for window in saved["windows"]]})
+
+    def set_scan(self, name: str, scan: Scan | None) -> None:
+        self.set(f"scan {name}", scan and asdict(scan))
+
+    def notices(self) -> dict[str, str]:
+        """Warnings that stand until their cause is gone, by subject, oldest first."""
+        return dict(self._db.all("SELECT subject, message FROM notices ORDER BY at, subject"))
+
+    def raise_notice(self, subject: str, message: str, now: float) -> None:
+        sql = """INSERT INTO notices VALUES (?1, ?2, ?3)
+                 ON CONFLICT DO UPDATE SET message = ?2, at = ?3 WHERE message != ?2"""
+        self._db.run(sql, [subject, message, now])
+
+    def expire_notices(self, prefix: str, raised_before: float) -> None:
+        sql = "DELETE FROM notices WHERE substr(subject, 1, ?) = ? AND at < ?"
+        self._db.run(sql, [len(prefix), prefix, raised_before])
+
+    def clear_notice(self, subject: str) -> None:
+        if self._db.value("SELECT 1 FROM notices WHERE subject = ?", [subject]):
+            self._db.run("DELETE FROM notices WHERE subject = ?", [subject])

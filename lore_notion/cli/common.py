@@ -1,0 +1,71 @@
+"""What commands share: opening the vault, running a pass with progress, and finishing a write."""
+
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from lore_notion.app.vault import OpenVault
+from lore_notion.cli.output import note, warn
+from lore_notion.model.text import printable
+from lore_notion.settings.load import load_settings
+
+if TYPE_CHECKING:
+    from lore_notion.sync.report import Report
+
+_PROGRESS_AFTER_S = 1.0
+_PROGRESS_LINE_EVERY_S = 5.0
+
+
+def open_vault() -> OpenVault:
+    """The vault of the working directory. Use it in a `with`."""
+    settings = load_settings()
+    for warning in settings.warnings:
+        warn(warning)
+    return OpenVault(settings)
+
+
+def sync_with_progress(
+    vault: OpenVault, *, full: bool = False, bodies: bool = False, timeout_s: float | None = None
+) -> "Report":
+    from lore_notion.app.syncing import sync_once
+    from lore_notion.sync.progress import Meter
+
+    meter = Meter(vault.cache, vault.settings.notion.rate_limit.requests_per_second)
+    every_s = _PROGRESS_AFTER_S if sys.stderr.isatty() else _PROGRESS_LINE_EVERY_S
+    due = vault.clock.monotonic() + _PROGRESS_AFTER_S
+    with status_line() as show:
+
+        def tick() -> None:
+            nonlocal due
+            if (now := vault.clock.monotonic()) >= due:
+                due = now + every_s
+                if text := meter.describe(now):
+                    show(text)
+
+        return sync_once(vault, full=full, bodies=bodies, timeout_s=timeout_s, tick=tick)
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Shows progress on stderr: in place on a terminal, and a line at a time anywhere else."""
+    if not sys.stderr.isatty():
+        yield note
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text("Working")) as status:
+        yield lambda text: status.update(Text(printable(text)))
+
+
+def finish_write(vault: OpenVault, row_keys: Collection[int]) -> int:
+    """Push what a command has just written, or say why not. Returns how many rows are pending."""
+    if vault.is_local:
+        return len(row_keys)
+    from lore_notion.app.syncing import deliver
+
+    delivery = deliver(vault, row_keys)
+    if delivery.why:
+        note(f"Saved on this machine. {delivery.why}")
+    return delivery.pending

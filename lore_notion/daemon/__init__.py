@@ -1,0 +1,1 @@
+"""The long-running syncer: its lock, timers, file watcher and log."""

@@ -1,0 +1,90 @@
+"""Who syncs a cache: one process at a time, by a file lock that the system frees if it dies."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lore_notion.model.errors import LoreError
+from lore_notion.model.time import iso
+from lore_notion.settings.paths import write_private
+
+_CARD = "daemon.json"
+_GLANCE_S = 1.0  # a command that asks whether a daemon runs holds its lock for an instant
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """What a running daemon says about itself."""
+
+    pid: int | None = None
+    started_at: str | None = None
+    config_file: str | None = None
+    url: str | None = None
+
+
+class Lock:
+    def __init__(self, path: Path) -> None:
+        self._file = FileLock(path, mode=0o600, thread_local=False)
+
+    def take(self, patience_s: float = 0) -> bool:
+        try:
+            self._file.acquire(timeout=patience_s)
+        except Timeout:
+            return False
+        return True
+
+    def release(self) -> None:
+        self._file.release()
+
+    @contextmanager
+    def if_free(self, patience_s: float = 0) -> Iterator[bool]:
+        taken = self.take(patience_s)
+        try:
+            yield taken
+        finally:
+            if taken:
+                self.release()
+
+
+def syncer_lock(folder: Path) -> Lock:
+    return Lock(folder / "sync.lock")
+
+
+def running_daemon(folder: Path) -> Card | None:
+    if not (folder / _CARD).exists():
+        return None
+    # The wait outlasts another command's glance, which would otherwise pass for a daemon.
+    with Lock(folder / "daemon.lock").if_free(0.05) as free:
+        return None if free else _card(folder)
+
+
+@contextmanager
+def as_daemon(folder: Path, config_file: Path | None, now: float) -> Iterator[None]:
+    """Be this vault's one daemon, or raise naming the one that is."""
+    with Lock(folder / "daemon.lock").if_free(_GLANCE_S) as free:
+        if not free:
+            first = _card(folder)
+            raise LoreError(
+                f"A daemon already serves this vault: process {first.pid}, started "
+                f"{first.started_at} from {first.config_file}.",
+                hint="One is enough for every checkout; stop it first to start another.",
+            )
+        card = Card(os.getpid(), iso(now), str(config_file))
+        write_private(folder / _CARD, json.dumps(asdict(card)))
+        try:
+            yield
+        finally:
+            (folder / _CARD).unlink(missing_ok=True)
+
+
+def _card(folder: Path) -> Card:
+    try:
+        saved = json.loads((folder / _CARD).read_bytes())
+        return Card(**{name: saved.get(name) for name in Card.__match_args__})
+    except (OSError, ValueError, AttributeError):
+        return Card()

@@ -1,0 +1,168 @@
+"""The daemon's life: its log, its timers, its settings file, and the signals that end it."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import schedule
+import watchfiles
+from loguru import logger
+
+from lore_notion.daemon.locks import as_daemon, syncer_lock
+from lore_notion.daemon.syncer import Syncer
+from lore_notion.model.errors import LoreError
+from lore_notion.model.text import count_of, one_line, printable
+from lore_notion.settings import paths
+from lore_notion.settings.load import Settings, load_settings
+from lore_notion.store.store import Store
+from lore_notion.sync import housekeeping
+from lore_notion.sync.context import Tally
+from lore_notion.sync.engine import Engine
+from lore_notion.sync.progress import Meter
+
+LOG_FILE = "daemon.log"
+_LOG_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
+_REPORT_EVERY_S = 5
+
+
+class Daemon:
+    def __init__(
+        self, settings: Settings, store: Store, make_engine: Callable[[Settings], Engine]
+    ) -> None:
+        self._settings = settings
+        self._store = store
+        self._make_engine = make_engine
+        self._syncer = Syncer(store, lambda: make_engine(self._settings), _log)
+        self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
+        self._stopping = threading.Event()
+        self._edited = threading.Event()
+        self._troubled = False
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT. Call it on the main thread."""
+        folder = self._settings.vault_folder
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._stopping.set())
+        with as_daemon(folder, self._settings.config_file, self._store.clock.now()):
+            self._open_log()
+            _log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
+            watcher = threading.Thread(target=self._watch_settings, name="settings")
+            watcher.start()
+            lock = syncer_lock(folder)
+            try:
+                # A command that is the syncer for its own work is soon done.
+                while not self._stopping.is_set():
+                    with lock.if_free(0.2) as ours:
+                        if ours:
+                            self._serve()
+            finally:
+                self._stopping.set()
+                watcher.join()
+            _log("INFO", "Stopped.")
+
+    def _serve(self) -> None:
+        timers = schedule.Scheduler()
+        timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
+        timers.every().hour.do(self._guarded, self._tidy)
+        try:
+            while not self._stopping.is_set():
+                self._syncer.tick()
+                timers.run_pending()
+                if self._edited.is_set():
+                    self._edited.clear()
+                    self._guarded(self._reload)
+        finally:
+            self._syncer.stop()
+
+    def _guarded(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except (LoreError, OSError) as error:
+            _log("ERROR", str(error))
+
+    def _report(self) -> None:
+        if (engine := self._syncer.engine) is None:
+            return
+        if self._troubled and not engine.trouble:
+            _log("INFO", "Notion answers again.")
+        self._troubled = engine.trouble is not None
+        tally = engine.context.tally
+        counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
+        done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in counts.items() if keys]
+        working = any(not job.lane for job in engine.context.running.values())
+        if (
+            working
+            and (done or tally.bodies)
+            and (left := self._meter.describe(engine.context.clock.monotonic()))
+        ):
+            _log("INFO", f"{left}.")
+        elif done and not engine.in_pass:
+            _log("INFO", f"{', '.join(done).capitalize()}.")
+            engine.context.tally = Tally()
+
+    def _tidy(self) -> None:
+        if self._syncer.engine:
+            housekeeping.tidy(self._syncer.engine.context)
+
+    def _reload(self) -> None:
+        old = self._settings
+        try:
+            new = load_settings(old.cwd, old.environ)
+        except LoreError as error:
+            _log("WARNING", f"The settings in force are kept. {error}")
+            return
+        if new.vault_folder != old.vault_folder:
+            _log("WARNING", "The settings now name another vault. Restart the daemon to serve it.")
+        elif new.model_dump() != old.model_dump():
+            self._settings = new
+            self._open_log()
+            for warning in new.warnings:
+                _log("WARNING", warning)
+            self._syncer.restart()
+            _log("INFO", "Settings reloaded.")
+
+    def _watch_settings(self) -> None:
+        files = {self._settings.config_file, paths.user_settings_file(self._settings.environ)}
+        watched = {path for file in files if file for path in (file, file.resolve())}
+        # Folders are watched, since editors save by replacing the file.
+        folders = {str(path.parent) for path in watched if path.parent.is_dir()}
+        try:
+            for _ in watchfiles.watch(
+                *folders,
+                watch_filter=lambda _, path: Path(path) in watched,
+                recursive=False,
+                stop_event=self._stopping,
+                raise_interrupt=False,
+            ):
+                self._edited.set()
+        except (OSError, RuntimeError) as error:
+            _log("WARNING", f"Settings cannot be watched ({error}). Restart to apply an edit.")
+
+    def _open_log(self) -> None:
+        settings = self._settings
+        level = "DEBUG" if settings.env.debug else settings.daemon.log_level.upper()
+        logger.remove()
+        # `diagnose` would print variables, and so tokens and vault text, in a traceback.
+        logger.add(sys.stderr, level=level, format=_LOG_FORMAT, diagnose=False, backtrace=False)
+        logger.add(
+            settings.vault_folder / LOG_FILE,
+            level=level,
+            format=_LOG_FORMAT,
+            diagnose=False,
+            backtrace=False,
+            rotation="5 MB",
+            retention=3,
+            encoding="utf-8",
+            opener=lambda path, flags: os.open(path, flags, 0o600),
+        )
+
+
+def _log(level: str, message: str) -> None:
+    text = printable(one_line(message))
+    if level == "EXCEPTION":
+        logger.exception("{}", text)
+    else:
+        logger.log(level, "{}", text)

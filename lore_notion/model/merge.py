@@ -1,0 +1,197 @@
+"""The three-way merge: a pure function of `base`, `local` and `remote`.
+
+Notion's value stands wherever the two sides cannot both be kept, and ours is returned as a clash,
+so nothing that anybody wrote is dropped.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lore_notion.model.keys import fold
+from lore_notion.model.markdown import Block, blocks, hunks
+from lore_notion.model.registry import ARCHIVED, RECEIPT, Direction, Field, Kind, Record, Rule
+from lore_notion.model.values import Patch, Value, Values, difference, patched, same
+
+# These say who made a row and when, so the first maker's stand and are no conflict.
+_PROVENANCE = frozenset({"Author", "Agent", "Session", "Valid From", "Observed At"})
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    field: str
+    base: Value
+    ours: Value
+    theirs: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    local: Values
+    clashes: list[Clash]
+
+
+def merge(
+    record: Record, base: Patch, local: Patch, remote: Patch, pushable: Collection[str]
+) -> Merged:
+    """`pushable` names the fields where a change of ours is on its way to Notion.
+
+    Any other local value stays until Notion changes that field, and then gives way silently.
+    """
+    trashed_there = ARCHIVED in remote and ARCHIVED not in base
+    result: Values = {}
+    clashes = []
+    for name in {**difference(base, remote), **difference(base, local)}:
+        was, ours, theirs = base.get(name), local.get(name), remote.get(name)
+        field = record.field(name)
+        value = merge_value(field, was, ours, theirs)
+        if trashed_there and name in pushable and not same(value, theirs):
+            value = Clash(name, was, ours if isinstance(value, Clash) else value, theirs)
+        if isinstance(value, Clash):
+            if name in pushable and not field.bookkeeping and not field.derived:
+                clashes.append(value)
+            value = theirs
+        result[name] = theirs if same(value, theirs) else value
+    return Merged(patched(local, result), clashes)
+
+
+def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value | Clash:
+    if same(local, base):
+        return remote
+    if same(remote, base):
+        return local
+    if field.merge is Rule.COUNTER:
+        start: Value = field.default or 0
+        ours, theirs, was = (start if value is None else value for value in (local, remote, base))
+        return theirs + ours - was
+    if same(local, remote):
+        return remote
+    if field.merge is Rule.SET:
+        return _merge_set(field, base, local, remote)
+    if field.merge is Rule.LATEST:
+        return max(value for value in (local, remote) if value is not None)
+    if field.merge is Rule.LINES:
+        text = merge_text(base or "", local or "", remote or "")
+        if text is not None:
+            return text or None
+    return Clash(field.name, base, local, remote)
+
+
+def alike(sent: Value, held: Value) -> bool:
+    """Whether `held` is `sent`, allowing for Notion's changes to case and outer spaces."""
+
+    def plain(value: Value) -> Value:
+        if isinstance(value, list):
+            return [plain(member) for member in value]
+        return value.strip().lower() if isinstance(value, str) else value
+
+    return same(plain(sent), plain(held))
+
+
+def absorb_twin(record: Record, survivor: Patch, twin: Patch) -> Merged:
+    """Two rows made for one thing. The survivor's values stand, and the twin fills its gaps."""
+    result = dict(survivor)
+    clashes = []
+    for name, ours in twin.items():
+        field, theirs = record.field(name), survivor.get(name)
+        if name == RECEIPT or field.direction is Direction.PULL_ONLY:
+            continue
+        # Adding counts would not be idempotent, and several machines may merge the same pair.
+        rule = Rule.LATEST if field.merge is Rule.COUNTER else field.merge
+        value = merge_value(replace(field, merge=rule), None, ours, theirs)
+        if not isinstance(value, Clash):
+            result[name] = value
+        elif not (name in _PROVENANCE or field.derived or fold(str(ours)) == fold(str(theirs))):
+            clashes.append(value)
+    return Merged(result, clashes)
+
+
+def members(field: Field, value: Value) -> list[str]:
+    """The members of a set, whether it is stored as a list or as separated text."""
+    if field.kind is not Kind.TEXT:
+        return list(value or ())
+    parts = (value or "").split(field.separator.strip() or None)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def from_members(field: Field, found: list[str]) -> Value:
+    unique = list(dict.fromkeys(found))
+    return (field.separator.join(unique) if field.kind is Kind.TEXT else unique) or None
+
+
+def _merge_set(field: Field, base: Value, local: Value, remote: Value) -> Value:
+    was, ours, theirs = (members(field, value) for value in (base, local, remote))
+    removed, known = set(was) - set(ours), set(was)
+    kept = [member for member in theirs if member not in removed]
+    return from_members(field, kept + [member for member in ours if member not in known])
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class _Edit:
+    start: int
+    end: int
+    ours: bool
+    keys: tuple[str, ...]
+    pieces: tuple[str, ...]
+
+
+def merge_text(base: str, local: str, remote: str) -> str | None:
+    """Block by block, or None where both changed the same block. Two insertions both stay."""
+    original = blocks(base)
+    theirs = _edits(original, remote, ours=False)
+    mine = [_news(edit, theirs) for edit in _edits(original, local, ours=True)]
+    mine = [edit for edit in mine if edit.keys or edit.start < edit.end]
+    if not mine:
+        return remote
+    kept = _pieces(base, original)
+    merged: list[str] = []
+    position = 0
+    for edit in sorted([*theirs, *mine]):
+        if edit.start < position:
+            return None
+        merged += [*kept[position : edit.start], *edit.pieces]
+        position = edit.end
+    return "".join([*merged, *kept[position:]]).lstrip("\n")
+
+
+def _edits(original: list[Block], text: str, *, ours: bool) -> list[_Edit]:
+    changed = blocks(text)
+    pieces = _pieces(text, changed)
+    edits = []
+    for hunk in hunks(original, changed):
+        # Blocks are replaced one for one, and any more are an insertion after them.
+        size = hunk.end - hunk.start
+        split = min(hunk.new_end, hunk.new_start + size)
+        for start, part in (
+            (hunk.start, slice(hunk.new_start, split)),
+            (hunk.end, slice(split, hunk.new_end)),
+        ):
+            keys = tuple(block.key for block in changed[part])
+            if keys or start < hunk.end:
+                edits.append(_Edit(start, hunk.end, ours, keys, tuple(pieces[part])))
+    return edits
+
+
+def _news(edit: _Edit, theirs: list[_Edit]) -> _Edit:
+    """Our edit, less what Notion has already."""
+    for other in theirs:
+        if (other.start, other.end) != (edit.start, edit.end):
+            continue
+        inserted = edit.start == edit.end
+        if other.keys == edit.keys or (inserted and _holds(other.keys, edit.keys)):
+            return _Edit(edit.end, edit.end, True, (), ())
+        if inserted and edit.keys[: len(other.keys)] == other.keys:
+            count = len(other.keys)
+            return _Edit(edit.start, edit.end, True, edit.keys[count:], edit.pieces[count:])
+    return edit
+
+
+def _holds(whole: tuple[Any, ...], part: tuple[Any, ...]) -> bool:
+    return any(whole[i : i + len(part)] == part for i in range(len(whole) - len(part) + 1))
+
+
+def _pieces(text: str, found: list[Block]) -> list[str]:
+    """Each block's text, led by the line break and blank lines before it."""
+    starts = [0, *(block.end for block in found)]
+    pieces = [text[start : block.end] for start, block in zip(starts, found, strict=False)]
+    return ["\n" + piece for piece in pieces[:1]] + pieces[1:]

@@ -1,0 +1,54 @@
+"""Work on its way to Notion, and what is kept when it cannot get there."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from lore_notion.model.values import Value, Values
+
+
+@dataclass(slots=True)
+class Entry:
+    """A row's place in the outbox. What to send is always worked out from the row itself."""
+
+    row_key: int
+    ticket: int  # rises with every local write, and orders the outbox
+    bulk: bool
+    ready: bool  # false while all that it could send waits for other rows' page ids
+    queued_at: float  # by this machine's clock, like `due_at`
+    due_at: float
+    parked: str | None = None  # why Notion refused it
+    cautious: bool = False  # an undo is trashing it, unless somebody has used it since
+
+
+class SendKind(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    BODY = "body"
+    PURGE = "purge"
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    """A write that may have left. It is saved first, so that a crash cannot hide it."""
+
+    row_key: int
+    kind: SendKind
+    sent: Values  # what `base` becomes if Notion takes it as it is
+    payload: dict[str, Any]
+    sent_at: float  # by Notion's clock
+    sender: str = ""  # the token's user id
+    committed_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """A value of ours that Notion's displaced. It is kept until somebody resolves it."""
+
+    id: int
+    row_key: int
+    field: str
+    ours: Value
+    theirs: Value
+    reason: str
+    at: float

@@ -1,0 +1,60 @@
+"""Bulk work as data. A preview prints the very plan that applying it carries out."""
+
+from dataclasses import dataclass, field
+
+from lore_notion.model.values import Values
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One row's change. A step may refer only to rows that exist or that earlier steps create."""
+
+    row_id: str
+    collection: str
+    title: str
+    after: Values  # None empties a cell
+    before: Values | None = None  # what those fields held when it was planned; None creates the row
+    cautious: bool = False  # it trashes a row only if nobody else has edited or linked it
+    created_at: str = ""  # for a row that is older than its copy in this vault
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """Something that was left as it is, and why."""
+
+    row_id: str
+    title: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    kind: str
+    summary: str
+    steps: list[Step]
+    skipped: list[Skip] = field(default_factory=list)
+    undoes: str | None = None  # a run id
+    # Its values are the vault's own, such as earlier ones, so only Notion's limits apply to them.
+    restores: bool = False
+    allow_secrets: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: str
+    kind: str
+    summary: str
+    actor: str
+    started_at: float
+    undoes: str | None = None
+    restores: bool = False
+    allow_secrets: bool = False
+    changes: int = 0  # rows that it changed
+    steps_left: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    run_id: str | None  # None for a plan with no steps
+    changed: int
+    skipped: list[Skip]

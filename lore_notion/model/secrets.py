@@ -1,0 +1,34 @@
+"""Recognises credentials by the shapes that their issuers give them."""
+
+import re
+
+_SHAPES = {
+    "a Notion token": r"\b(?:ntn_|secret_)[A-Za-z0-9]{40,}",
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,})",
+    "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "an AWS secret key": r"(?i:aws_?secret_?(?:access_?)?key)\W{1,5}[A-Za-z0-9/+]{40}",
+    "a private key": r"-----BEGIN (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)?-----",
+    "a Slack token": r"\bxox[abeprs]-\d[A-Za-z0-9-]{20,}",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Stripe key": r"\b[sr]k_live_[A-Za-z0-9]{20,}",
+    "a Google API key": r"\bAIza[\w-]{35}",
+    "a language model's API key": r"\bsk-(?:(?:ant|proj|svcacct)-[\w-]{32,}|[A-Za-z0-9]{40,})",
+    "an npm token": r"\bnpm_[A-Za-z0-9]{36}",
+    "a Python package index token": r"\bpypi-AgE[\w-]{50,}",
+    "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34,}",
+    "a JSON web token": r"(?<![\w-])eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}",
+    # Examples use a word or a variable as the password, so a real one must mix in digits.
+    "a password in an address": (
+        r"://[^\s:/@]{1,64}:(?=[^\s@/]{0,128}\d)(?=[^\s@/]{0,128}[A-Za-z])[^\s@/$<{*]{8,128}@"
+    ),
+}
+_PATTERNS = {name: re.compile(shape) for name, shape in _SHAPES.items()}
+
+
+def credentials_in(text: str) -> dict[str, str]:
+    """Each credential's text, with what it looks like."""
+    if len(text) < 15:
+        return {}
+    plain = text.replace("\\_", "_")  # as Markdown may have escaped it
+    return {m[0]: name for name, pattern in _PATTERNS.items() for m in pattern.finditer(plain)}

@@ -1,0 +1,42 @@
+"""Turns text into what the keyword index matches: the same way for rows and for queries."""
+
+import re
+
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_CJK_RUN = re.compile(f"[{_CJK}]+")
+_MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
+_CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
+_WORD = re.compile(r"[^\W_]+")
+_MAX_TERMS = 64
+
+_STOP_WORDS = """
+a about an and any are as at be been but by can could did do does for from had has have he her him
+his how i if in into is it its me my of on or our she should so than that the their them then there
+these they this those to us was we were what when where which who whom whose why will with would
+you your s t
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+def searchable(text: str) -> str:
+    """`text`, with `AuthService` also as two words, and unspaced scripts as pairs of letters."""
+    parts = [" ".join(_CASE_PART.findall(name)) for name in _MIXED_CASE.findall(text)]
+    if not text.isascii():
+        text = _CJK_RUN.sub(lambda run: f" {' '.join(_pairs(run[0]))} ", text)
+    return "\n".join([text, *parts])
+
+
+def _pairs(run: str) -> list[str]:
+    # The last letter also stands alone, so that every letter starts a term.
+    return [run[i : i + 2] for i in range(len(run))]
+
+
+def query_terms(query: str) -> list[str]:
+    """The words to look for. Stop words count only when there is nothing else."""
+    words = list(dict.fromkeys(_WORD.findall(searchable(query[:4_000]).lower())))
+    return ([word for word in words if word not in STOP_WORDS] or words)[:_MAX_TERMS]
+
+
+def is_lone_letter(term: str) -> bool:
+    """One letter of an unspaced script, which matches any pair that starts with it."""
+    return len(term) == 1 and bool(_CJK_RUN.match(term))

@@ -1,0 +1,150 @@
+"""From plain values to the requests that write them. Columns are named by id, never by name."""
+
+from collections.abc import Callable, Iterator
+
+from lore_notion.model.binding import Column, Source
+from lore_notion.model.body_edit import BodyEdit, for_notion
+from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model.row import PURGED
+from lore_notion.model.text import utf16_length
+from lore_notion.model.values import Patch, Value
+from lore_notion.notion.calls import Json, Request
+from lore_notion.notion.decode import Page, plain_value
+from lore_notion.notion.pages import markdown_option
+
+_ITEM_UNITS = 2_000
+_WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
+
+HomeOf = Callable[[str], str | None]  # the home of the row with this id
+
+
+def create_payload(source: Source, values: Patch, home_of: HomeOf, version: str) -> Json:
+    payload: Json = {
+        "parent": {"type": "data_source_id", "data_source_id": source.data_source_id},
+        "properties": _properties(source, values, home_of, None),
+    }
+    if values.get(BODY):
+        payload |= {"markdown": for_notion(values[BODY]), **markdown_option(version)}
+    return payload
+
+
+def update_payload(source: Source, patch: Patch, home_of: HomeOf, page: Page) -> Json:
+    payload: Json = {}
+    if properties := _properties(source, patch, home_of, page):
+        payload["properties"] = properties
+    if ARCHIVED in patch:
+        payload["in_trash"] = bool(patch[ARCHIVED])
+        if page.shelved and not patch[ARCHIVED]:
+            payload["is_archived"] = False
+    return payload
+
+
+def body_payload(edit: BodyEdit, version: str) -> Json:
+    if edit.where == "anchor":
+        # One update to a request: in a batch, Notion skips what it cannot match and answers 200.
+        kind, detail = (
+            "update_content",
+            {"content_updates": [{"old_str": edit.old, "new_str": edit.new}]},
+        )
+        return {"type": kind, kind: detail, **markdown_option(version)}
+    insertion = {"content": edit.new, "position": {"type": edit.where}}
+    return {"type": "insert_content", "insert_content": insertion, **markdown_option(version)}
+
+
+def blank_body_payload(kept: str, version: str) -> Json:
+    """`kept` holds the sub-pages and databases, which are never ours to delete."""
+    replacement = {"new_str": kept}
+    return {"type": "replace_content", "replace_content": replacement, **markdown_option(version)}
+
+
+def blank_cells_payload(source: Source | None, page: Page) -> Json:
+    """Empties every cell that can hold free text, in columns that we do not know too."""
+    receipts = [column.id for column in (source.by_field.get(RECEIPT, []) if source else [])]
+    properties = {
+        column_id: _cell(cell["type"], PURGED if cell["type"] == "title" else None)
+        for column_id, cell in page.properties.items()
+        if cell["type"] in ("title", *_WORDED_TYPES) and column_id not in receipts
+    }
+    return {"properties": properties}
+
+
+def create_page(payload: Json) -> Request:
+    return Request("pages.create", "POST", "pages", payload, writes=True)
+
+
+def update_page(page_id: str, payload: Json) -> Request:
+    return Request("pages.update", "PATCH", f"pages/{page_id}", payload, writes=True)
+
+
+def update_body(page_id: str, payload: Json) -> Request:
+    path = f"pages/{page_id}/markdown"
+    return Request("pages.updateMarkdown", "PATCH", path, payload, writes=True)
+
+
+def _properties(source: Source, patch: Patch, home_of: HomeOf, page: Page | None) -> Json:
+    properties: Json = {}
+    for name, value in patch.items():
+        columns = source.by_field.get(name, [])
+        if name in source.record.links:
+            properties |= dict(_link_cells(columns, value or [], home_of, page))
+        elif columns:
+            properties[columns[0].id] = _cell(columns[0].type, _theirs(columns[0], value))
+    return properties
+
+
+def _link_cells(
+    columns: list[Column], links: list[str], home_of: HomeOf, page: Page | None
+) -> Iterator[tuple[str, Json]]:
+    """A link stays in the column that holds it. A new one goes to its target's database's."""
+    held: dict[str, list[str]] = {
+        c.id: plain_value(page.properties[c.id]) if page else [] for c in columns
+    }
+    placed = {link for found in held.values() for link in found}
+    by_home = {column.target: column.id for column in columns}
+    for column in columns:
+        cell = [link for link in held[column.id] if link in links]
+        cell += [
+            link
+            for link in links
+            if link not in placed and by_home.get(home_of(link) or "", columns[0].id) == column.id
+        ]
+        if cell != held[column.id]:
+            yield column.id, {"relation": [{"id": link} for link in cell]}
+
+
+def _theirs(column: Column, value: Value) -> Value:
+    """Our option names as this column has them."""
+    if isinstance(value, list):
+        return [_theirs(column, member) for member in value]
+    name = next((theirs for theirs, ours in column.values.items() if ours == value), value)
+    if value in column.options and value not in column.values:
+        return value
+    return name == "true" if column.type == "checkbox" and column.values else name
+
+
+def _cell(kind: str, value: Value) -> Json:
+    content: Value
+    match kind:
+        case "title" | "rich_text":
+            content = [{"type": "text", "text": {"content": part}} for part in _items(value or "")]
+        case "select" | "status":
+            content = {"name": value} if value else None
+        case "multi_select":
+            content = [{"name": option} for option in value or ()]
+        case "date":
+            content = {"start": value} if value else None
+        case "checkbox":
+            content = bool(value)
+        case _:
+            content = value
+    return {kind: content}
+
+
+def _items(text: str) -> Iterator[str]:
+    """Pieces of at most 2,000 UTF-16 units, never cut inside a character."""
+    while text:
+        size = _ITEM_UNITS
+        while (excess := utf16_length(text[:size]) - _ITEM_UNITS) > 0:
+            size = min(size, len(text)) - (excess + 1) // 2
+        yield text[:size]
+        text = text[size:]

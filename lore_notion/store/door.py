@@ -1,0 +1,174 @@
+"""The write door. Whatever is written on this machine is checked here, then saved and queued."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from lore_notion.cache.database import dumps
+from lore_notion.model.change import Cause
+from lore_notion.model.derived import derived_values
+from lore_notion.model.errors import InvalidInput, NotFound, nearest
+from lore_notion.model.ids import parse_id
+from lore_notion.model.markdown import same_blocks
+from lore_notion.model.registry import (
+    ARCHIVED,
+    BODY,
+    COLLECTIONS,
+    KIND,
+    RECEIPT,
+    Direction,
+    Field,
+    Kind,
+    collection_of,
+)
+from lore_notion.model.row import PURGED, Row
+from lore_notion.model.secrets import credentials_in
+from lore_notion.model.time import iso
+from lore_notion.model.values import Patch, Value, Values, difference, patched
+from lore_notion.store.pending import HOST_SCOPE
+from lore_notion.store.store import Store
+from lore_notion.store.validate import MAX_ROW_BYTES, checked
+
+
+class Door:
+    """Get one from `writing`. Each method checks everything before it saves anything."""
+
+    def __init__(self, store: Store, cause: Cause, *, allow_secrets: bool, lenient: bool) -> None:
+        self.store = store
+        self.cause = cause
+        self.touched: set[int] = set()  # the keys of the rows that it changed
+        self._allow_secrets = allow_secrets
+        self._lenient = lenient
+
+    def create(
+        self, collection: str, values: Patch, *, row_id: str = "", created_at: str = ""
+    ) -> Row:
+        spec = COLLECTIONS[collection]
+        values = {**values, KIND: spec.kind} if spec.kind else values
+        binding = self.store.cache.state.binding()
+        home = binding.home_for(collection_of(collection, values.get(KIND)))
+        now, row_id = iso(self.cause.at), row_id or self.store.new_id()
+        blank = Row(row_id, home, {RECEIPT: row_id}, created_at=created_at or now, edited_at=now)
+        row = self._changed(blank, values)
+        if not row.title.strip() and not self._lenient:
+            raise InvalidInput(f"A {spec.noun} needs a {row.record.title}.", hint="Give it one.")
+        return self._save(row, None)
+
+    def update(self, row_id: str, patch: Patch) -> Row:
+        """Change only the fields in `patch`. None empties one; `archived` trashes or restores."""
+        before = self.store.require(row_id)
+        row = self._changed(before, patch)
+        change = difference(before.local, row.local)
+        if not change:
+            return before
+        if before.hidden:
+            raise NotFound(
+                f"The {before.label} is gone from Notion, or no longer shared.",
+                hint=f"`lore restore {before.id}` makes a new page from this machine's copy.",
+            )
+        if before.archived and row.archived:
+            raise InvalidInput(
+                f"The {before.label} is archived.", hint=f"Run `lore restore {before.id}` first."
+            )
+        if before.title and not row.title.strip() and not self._lenient:
+            raise InvalidInput(f"{row.record.title} cannot be blank.", hint="Give it some text.")
+        if KIND in change and COLLECTIONS[row.home].kind:
+            raise InvalidInput(
+                f"The {before.label} is in the {COLLECTIONS[row.home].title} database, so its "
+                "Kind cannot change.",
+                hint="Save a new memory of that kind, and archive this row.",
+            )
+        leaving = row.base is not None or self.store.cache.outbox.send_of(row.key)
+        if change.get("Scope Kind") == HOST_SCOPE and leaving:
+            raise InvalidInput(
+                f"The {before.label} is in Notion already, so it cannot be kept to this machine.",
+                hint="Save a new one with the host scope, and archive this row.",
+            )
+        shared = (row.record.field(name) for name in change)
+        if any(field.direction is not Direction.LOCAL_ONLY for field in shared):
+            row = replace(row, edited_at=iso(self.cause.at))
+        return self._save(row, before)
+
+    def append(self, row_id: str, text: str) -> Row:
+        """Add Markdown at the end of the body."""
+        row = self.store.require(row_id)
+        return self.update(row.id, {BODY: f"{row.body.rstrip()}\n\n{text.strip()}".lstrip("\n")})
+
+    def _save(self, row: Row, before: Row | None) -> Row:
+        saved = self.store.save(row, before, self.cause)
+        self.touched.add(saved.key)
+        return saved
+
+    def _changed(self, row: Row, patch: Patch) -> Row:
+        source = self.store.cache.state.binding().sources.get(row.home)
+        change: Values = {}
+        for name, value in patch.items():
+            field = _field(row, name)
+            if type(value) is type(row.local.get(name)) and value == row.local.get(name):
+                continue  # what the vault holds already may be past a limit, and need not be sent
+            if name == RECEIPT or (field.direction is Direction.PULL_ONLY and not self._lenient):
+                raise InvalidInput(f"{name} is read-only.", hint="Leave it out.")
+            columns = source.by_field.get(name) if source else None
+            value = checked(field, value, columns[0] if columns else None, lenient=self._lenient)
+            if field.kind is Kind.RELATION and value:
+                value = [self._target(row, field, member) for member in value]
+            self._refuse_credentials(field, value, row.local.get(name))
+            change[name] = value
+        change = self.store.current_ids(change)
+        if change.get(row.record.title) == PURGED:
+            raise InvalidInput(f'The title "{PURGED}" is reserved.', hint="Use `lore purge ID`.")
+        if BODY in change and row.base and same_blocks(change[BODY] or "", row.base.get(BODY, "")):
+            change[BODY] = row.base.get(BODY)  # Notion would keep the two texts alike
+        changed = replace(row, local=patched(row.local, change))
+        if not row.key or derived_values(changed) != derived_values(row):
+            changed = replace(changed, local=patched(changed.local, derived_values(changed)))
+        cells = dumps({name: value for name, value in change.items() if name != BODY})
+        if (size := len(cells.encode())) > MAX_ROW_BYTES:
+            raise InvalidInput(
+                f"The fields come to {size:,} bytes, and the limit is {MAX_ROW_BYTES:,}.",
+                hint="Put long text in the body.",
+            )
+        return changed
+
+    def _target(self, row: Row, field: Field, reference: str) -> str:
+        if reference in row.members(field.name):
+            return reference  # it may lead outside the vault, where we cannot check it
+        if self._lenient and not self.store.cache.rows.get(parse_id(reference)):
+            return parse_id(reference)
+        target = self.store.require(reference)
+        if target.record is not COLLECTIONS[field.targets[0]].record:
+            raise InvalidInput(
+                f"{field.name} cannot link to the {target.label}.",
+                hint=f"Give the id of a row in {' or '.join(field.targets)}.",
+            )
+        return target.id
+
+    def _refuse_credentials(self, field: Field, value: Value, held: Value) -> None:
+        if self._allow_secrets or not isinstance(value, str | list):
+            return
+        known = credentials_in(str(held or ""))
+        text = value if isinstance(value, str) else " ".join(value)
+        for secret, likeness in credentials_in(text).items():
+            if secret not in known:
+                raise InvalidInput(
+                    f"{field.name} holds what looks like {likeness}, and everyone who can open "
+                    "the vault would see it.",
+                    hint="Remove it or, if it is no secret, save it with `--allow-secret`.",
+                )
+
+
+def _field(row: Row, name: str) -> Field:
+    names = [*row.record.fields, ARCHIVED, *([BODY] if row.record.has_body else [])]
+    if name not in names:
+        likely = ", ".join(nearest(name, names) or names)
+        raise InvalidInput(f'A {row.record.name} has no field "{name}".', hint=f"Try: {likely}.")
+    return row.record.field(name)
+
+
+@contextmanager
+def writing(
+    store: Store, cause: Cause, *, allow_secrets: bool = False, lenient: bool = False
+) -> Iterator[Door]:
+    """Everything written inside commits together, and is on disk when the block ends."""
+    with store.cache.transaction():
+        yield Door(store, cause, allow_secrets=allow_secrets, lenient=lenient)

@@ -1,0 +1,75 @@
+"""Erases a row's text, past and present, from this machine. A purge begins and ends here."""
+
+from dataclasses import replace
+
+from lore_notion.model.change import Action, Cause
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.outgoing import Entry, Send, SendKind
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import ARCHIVED, EXTRA, RECEIPT, Kind
+from lore_notion.model.row import PURGED, Row
+from lore_notion.model.values import Patch, Values
+from lore_notion.store.store import Store
+
+SCRUB_DUE = "scrub due"  # set until the erased text has also left the index's and the log's files
+_WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
+
+
+def blanked(row: Row, values: Patch) -> Values:
+    """What is left of `values` with all free text gone."""
+    kept = {
+        name: value
+        for name, value in values.items()
+        if name == RECEIPT or not (name.startswith(EXTRA) or row.record.field(name).kind in _WORDED)
+    }
+    return kept | {row.record.title: PURGED}
+
+
+def erase(store: Store, row: Row, blank: Row, cause: Cause) -> Row:
+    """Replace `row` with `blank`, and leave one journal entry that says so."""
+    cache = store.cache
+    blank = store.save(blank, row, cause)
+    cache.journal.erase(row.key)
+    cache.journal.append(row.key, Action.PURGE, cause, {}, blank.local, store.clock.now())
+    cache.runs.erase_steps([row.id, *cache.rows.aliases(row.key)])
+    for conflict in cache.conflicts.of_row(row.key):
+        cache.conflicts.drop(conflict.id)
+    if page := cache.pages.get(row.key):
+        cache.pages.put(
+            replace(page, body_due=BodyDue.NO, unrendered=False, version=page.version + 1)
+        )
+    cache.state.set(SCRUB_DUE, True)
+    return blank
+
+
+def purge(store: Store, row_id: str, cause: Cause) -> Row:
+    """Erase the row here, and queue the blanking of its page."""
+    cache = store.cache
+    with cache.transaction():
+        row = store.require(row_id)
+        send = cache.outbox.send_of(row.key)
+        if send and send.kind is not SendKind.PURGE:
+            raise InvalidInput(
+                f"A write to the {row.label} may still be on its way to Notion.",
+                hint="Run `lore sync` until it has settled (three minutes at most), then purge.",
+            )
+        if row.base is None:
+            local = blanked(row, row.local) | {ARCHIVED: True}
+            return erase(store, row, replace(row, local=local), cause)
+        base = blanked(row, row.base)
+        row = erase(store, row, replace(row, local=base, base=dict(base)), cause)
+        if not row.hidden:
+            # As a send record, it also keeps pull from bringing the text back meanwhile.
+            cache.outbox.open_send(Send(row.key, SendKind.PURGE, {}, {}, 0))
+            ticket, now = cache.outbox.new_ticket(), store.clock.now()
+            cache.outbox.put(Entry(row.key, ticket, False, True, now, 0))
+        return row
+
+
+def scrub_if_due(store: Store) -> bool:
+    """Outside any transaction. False if another process's read kept old pages in the log."""
+    if not store.cache.state.get(SCRUB_DUE):
+        return True
+    if clean := store.cache.scrub():
+        store.cache.state.set(SCRUB_DUE, None)
+    return clean

@@ -1,0 +1,59 @@
+"""Helps a planner that creates rows: stable ids, and an order in which every reference resolves."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lore_notion.model.plan import Step
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS, RECEIPT
+from lore_notion.model.values import Patch, Value, Values
+from lore_notion.store.pending import ID_IN_TEXT, ids_in
+
+_NAMESPACE = uuid.UUID("6c6f7265-2d6e-4f74-a96f-6e2d726f7773")
+
+
+def derived_id(*parts: str) -> str:
+    """A provisional id that is the same each time, so that repeating a plan makes no new row."""
+    return str(uuid.uuid5(_NAMESPACE, "\x1f".join(parts)))
+
+
+def renamed(values: Patch, new_ids: Mapping[str, str]) -> Values:
+    """`values` with ids replaced, in links and inside text."""
+
+    def rewritten(value: Value) -> Value:
+        if isinstance(value, list):
+            members = [rewritten(member) for member in value]
+            return [m for i, m in enumerate(members) if m not in members[:i]]
+        if isinstance(value, str) and "-" in value:
+            return ID_IN_TEXT.sub(lambda match: new_ids.get(match[0], match[0]), value)
+        return value
+
+    return {name: value if name == RECEIPT else rewritten(value) for name, value in values.items()}
+
+
+def in_order(steps: list[Step]) -> list[Step]:
+    """Creates first, each after the rows that it refers to. A cycle is closed by a later step."""
+    creates = {step.row_id: step for step in steps if step.before is None}
+    placed: dict[str, Step] = {}
+    closing: list[Step] = []
+    entered: set[str] = set()
+    stack = list(reversed(creates))
+    while stack:
+        row_id = stack[-1]
+        step = creates[row_id]
+        if row_id not in entered:
+            entered.add(row_id)
+            stack += [t for t in ids_in(step.after) if t in creates and t not in entered]
+            continue
+        stack.pop()
+        if row_id not in placed:
+            unborn = {t for t in ids_in(step.after) if t in creates and t not in placed}
+            late = {n: v for n, v in step.after.items() if unborn & set(ids_in({n: v}))}
+            title = COLLECTIONS[step.collection].record.title
+            # An archived row takes no edits, so it is archived by the step that completes it.
+            late |= {ARCHIVED: True} if late and step.after.get(ARCHIVED) else {}
+            early = {n: v for n, v in step.after.items() if n not in late or n == title}
+            placed[row_id] = replace(step, after=early)
+            if late := {name: value for name, value in late.items() if name != title}:
+                closing.append(replace(step, after=late, before=dict.fromkeys(late)))
+    return [*placed.values(), *closing, *(step for step in steps if step.before is not None)]

@@ -1,0 +1,111 @@
+"""Applies plans. The steps are saved first and applied in batches, so a run survives a crash."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lore_notion.model.change import Cause, Origin
+from lore_notion.model.errors import InvalidInput, NotFound, nearest
+from lore_notion.model.merge import Clash, merge_value
+from lore_notion.model.plan import Outcome, Plan, Run, Skip, Step
+from lore_notion.model.registry import ARCHIVED, Rule
+from lore_notion.model.row import Row
+from lore_notion.model.time import iso
+from lore_notion.model.values import Values, same
+from lore_notion.store.door import Door, writing
+from lore_notion.store.store import Store
+
+_BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
+
+Progress = Callable[[int], None]  # told how many more steps are done
+
+
+def new_run(store: Store, kind: str, summary: str, actor: str) -> Run:
+    now = store.clock.now()
+    return Run(f"{iso(now)[:10].replace('-', '')}-{store.new_id()[:6]}", kind, summary, actor, now)
+
+
+def apply_plan(store: Store, plan: Plan, actor: str, progress: Progress | None = None) -> Outcome:
+    if not plan.steps:
+        return Outcome(None, 0, plan.skipped)
+    run = replace(
+        new_run(store, plan.kind, plan.summary, actor),
+        undoes=plan.undoes,
+        restores=plan.restores,
+        allow_secrets=plan.allow_secrets,
+    )
+    with store.cache.transaction():
+        if plan.undoes:
+            store.cache.runs.drop_steps(plan.undoes)  # what is being undone must not resume
+        store.cache.runs.add(run, plan.steps)
+    outcome = resume(store, run, progress)
+    return replace(outcome, skipped=[*plan.skipped, *outcome.skipped])
+
+
+def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
+    """Apply the steps that are left. Two processes may do so at once: each step is taken once."""
+    changed: set[int] = set()
+    skipped: list[Skip] = []
+    while True:
+        cause = Cause(Origin.LOCAL, store.clock.now(), run.actor, run.summary, run.id, bulk=True)
+        with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as door:
+            steps = store.cache.runs.next_steps(run.id, _BATCH)
+            if not steps:
+                return Outcome(run.id, len(changed), skipped)
+            for _, step in steps:
+                if reason := _apply(door, step):
+                    skipped.append(Skip(step.row_id, step.title, reason))
+            store.cache.runs.drop_steps(run.id, through=steps[-1][0])
+        changed |= door.touched
+        if progress:
+            progress(len(steps))
+
+
+def require_run(store: Store, run_id: str) -> Run:
+    run = store.cache.runs.get(run_id.strip())
+    if run is None:
+        alike = nearest(run_id, [run.id for run in store.cache.runs.all()], 1)
+        likely = "".join(f" Did you mean {other}?" for other in alike)
+        raise NotFound(f"This machine has no run {run_id}.{likely}", hint="`lore runs` lists them.")
+    return run
+
+
+def _apply(door: Door, step: Step) -> str | None:
+    """None once it is done; otherwise why the row was left alone."""
+    cache = door.store.cache
+    row = cache.rows.get(step.row_id)
+    try:
+        if step.before is None:
+            if row:
+                return "it exists already"
+            door.create(step.collection, step.after, row_id=step.row_id, created_at=step.created_at)
+            return None
+        if row is None:
+            return "it is not in the vault"
+        before, after = map(door.store.current_ids, (step.before, step.after))
+        patch, clashes = rechecked(row, before, after)
+        if clashes:
+            return f"its {', '.join(clashes)} changed after this was planned"
+        row = door.update(row.id, patch)
+    except InvalidInput as error:
+        return str(error)
+    if step.cautious and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
+        cache.outbox.put(replace(entry, cautious=True, ticket=cache.outbox.new_ticket()))
+    return None
+
+
+def rechecked(row: Row, before: Values, after: Values) -> tuple[Values, list[str]]:
+    """A planned change as it applies to the row today, and the fields where it no longer does."""
+    patch: Values = {}
+    clashes = []
+    for name, wanted in after.items():
+        field, current = row.record.field(name), row.local.get(name)
+        if same(current, wanted):
+            continue
+        if field.merge is Rule.LATEST:  # a plan may move a date back, but not over a newer one
+            field = replace(field, merge=Rule.SCALAR)
+        value = merge_value(field, before.get(name), wanted, current)
+        if isinstance(value, Clash):
+            clashes.append(name)
+        elif not same(value, current):
+            patch[name] = value
+    return patch, clashes

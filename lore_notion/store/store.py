@@ -1,0 +1,143 @@
+"""The one place where a row is saved. Its journal entry and its outbox entry commit with it."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.binding import Binding
+from lore_notion.model.change import Action, Cause, Origin
+from lore_notion.model.derived import derived_values
+from lore_notion.model.errors import NotFound
+from lore_notion.model.ids import parse_id
+from lore_notion.model.outgoing import Entry
+from lore_notion.model.registry import EXTRA
+from lore_notion.model.row import Row
+from lore_notion.model.time import Clock
+from lore_notion.model.values import Patch, Values, difference, patched, picked
+from lore_notion.store.ordering import renamed
+from lore_notion.store.pending import ids_in, outgoing, stays_here
+
+# Edits that follow each other this quickly go out as one, though never for longer than the cap.
+_QUIET_S = 1.0
+_QUIET_CAP_S = 10.0
+TOOK_PAGE_ID = "a row that it refers to got its page id"
+
+
+class Store:
+    def __init__(
+        self, cache: Cache, clock: Clock, new_id: Callable[[], uuid.UUID] = uuid.uuid4
+    ) -> None:
+        self.cache = cache
+        self.clock = clock
+        self._new_id = new_id
+
+    def new_id(self) -> str:
+        return str(self._new_id())
+
+    def require(self, reference: str) -> Row:
+        """The row with this page id, provisional id or link."""
+        row = self.cache.rows.get(parse_id(reference))
+        if row is None:
+            raise NotFound(
+                f"The vault has no row with the id {parse_id(reference)}.",
+                hint="Find it with `lore search`, or run `lore sync` if it is new in Notion.",
+            )
+        return row
+
+    def save(self, row: Row, before: Row | None, cause: Cause, action: Action | None = None) -> Row:
+        """For the door and for sync, inside a transaction."""
+        row = self.cache.rows.put(row, before)
+        was = before.local if before else {}
+        change = difference(was, row.local)
+        if before is None:
+            action = Action.CREATE
+        elif row.hidden != before.hidden:
+            action = Action.HIDE if row.hidden else Action.SHOW
+        if action is Action.READ:  # a formula can differ at every reading
+            change = {name: value for name, value in change.items() if not name.startswith(EXTRA)}
+        if change or action in (Action.CREATE, Action.HIDE, Action.SHOW):
+            undone = picked(was, change) if before else {}
+            now = self.clock.now()
+            self.cache.journal.append(row.key, action or Action.UPDATE, cause, undone, change, now)
+        if before or row.base != row.local:
+            self.requeue(row, cause if change and cause.origin is Origin.LOCAL else None)
+        if before and before.base is None:
+            self._tell_waiters(row, before)
+        return row
+
+    def requeue(self, row: Row, written: Cause | None = None) -> None:
+        """Make the outbox agree with the row. `written` says that somebody just changed it."""
+        outbox = self.cache.outbox
+        work, entry = outgoing(self.cache, row), outbox.get(row.key)
+        unsettled = entry is not None and outbox.send_of(row.key) is not None
+        outbox.set_waits(row.key, work.waits)
+        if not work.pending and not unsettled:
+            if entry:
+                outbox.drop(row.key)
+            return
+        now = self.clock.now()
+        if entry is None:
+            entry = Entry(
+                row.key, outbox.new_ticket(), bool(written and written.bulk), True, now, 0
+            )
+        if written:
+            # A new value deserves a new try, even if Notion refused the last.
+            entry.parked, entry.cautious = None, False
+            entry.bulk = entry.bulk and written.bulk
+            if not unsettled and not written.bulk:
+                entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)
+        entry.ready = bool(work.sendable) or unsettled
+        outbox.put(entry)
+        if work.waits and not entry.bulk:
+            outbox.hurry(outbox.with_prerequisites(work.waits))
+
+    def park(self, row: Row, reason: str | None) -> None:
+        """Set a row aside, or with None put it back in line."""
+        if entry := self.cache.outbox.get(row.key):
+            self.cache.outbox.put(replace(entry, parked=reason, due_at=0))
+            self._requeue_all(self.cache.outbox.waiters(row.key))
+
+    def rebind(self, binding: Binding) -> None:
+        """Adopt a binding, which decides where new rows go and which fields can be pushed."""
+        with self.cache.transaction():
+            self.cache.state.set_binding(binding)
+            keys = self.cache.rows.unconfirmed()
+            for key in keys:
+                row = self.cache.rows.at(key)
+                if row and row.base is None and not self.cache.outbox.send_of(key):
+                    home = binding.home_for(row.collection)
+                    if home != row.home:
+                        self.cache.rows.put(replace(row, home=home), row)
+            self._requeue_all(keys)
+
+    def current_ids(self, values: Patch) -> Values:
+        """`values`, with each provisional id that has since become a page id replaced."""
+
+        rows = {found: self.cache.rows.get(found) for found in set(ids_in(values))}
+        new_ids = {found: row.id for found, row in rows.items() if row and row.id != found}
+        return renamed(values, new_ids) if new_ids else dict(values)
+
+    def _tell_waiters(self, row: Row, before: Row) -> None:
+        binding = self.cache.state.binding()
+        waiters = self.cache.outbox.waiters(row.key)
+        if row.id != before.id:
+            # Its own fields may name it too, and after a merge its waits no longer say so.
+            for key in {*waiters, row.key}:
+                self._take_page_ids(key)
+        elif stays_here(row, binding) != stays_here(before, binding) or row.local != before.local:
+            self._requeue_all(waiters)
+
+    def _take_page_ids(self, key: int) -> None:
+        row = self.cache.rows.at(key)
+        if row is None:
+            return
+        current = replace(row, local=self.current_ids(row.local))
+        if derived_values(current) != derived_values(row):
+            current = replace(current, local=patched(current.local, derived_values(current)))
+        self.save(current, row, Cause(Origin.SYNC, self.clock.now(), reason=TOOK_PAGE_ID))
+
+    def _requeue_all(self, keys: list[int]) -> None:
+        for key in keys:
+            if row := self.cache.rows.at(key):
+                self.requeue(row)

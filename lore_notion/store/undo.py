@@ -1,0 +1,120 @@
+"""Plans the undoing of a run, from the journal. An undo is a run too, so it can be undone."""
+
+from lore_notion.model.change import Action, Change, Origin
+from lore_notion.model.markdown import words
+from lore_notion.model.plan import Plan, Run, Skip, Step
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction
+from lore_notion.model.row import Row
+from lore_notion.model.values import Value, Values, difference, picked, same
+from lore_notion.store.plans import rechecked
+from lore_notion.store.store import Store
+
+FOLDED = "joined to the page that another machine or person had made for it"
+
+
+def plan_undo(store: Store, run: Run) -> Plan:
+    cache = store.cache
+    keys = list(dict.fromkeys(change.row_key for change in cache.journal.of_run(run.id)))
+    reverts: list[Step] = []
+    made: dict[str, Row] = {}
+    skipped: list[Skip] = []
+    for row in filter(None, map(cache.rows.at, reversed(keys))):
+        history = cache.journal.of_row(row.key)
+        before, after = _net_effect(store, history, run.id)
+        if row.hidden:
+            skipped.append(Skip(row.id, row.title, "its page is gone from Notion"))
+        elif any(c.action is Action.CREATE and c.cause.run_id == run.id for c in history):
+            if why := _reason_to_keep(row, history, after):
+                skipped.append(Skip(row.id, row.title, why))
+            elif not row.archived:
+                made[row.id] = row
+        else:
+            undone = difference(after, before)
+            patch, clashes = rechecked(row, picked(after, undone), undone)
+            if row.archived and ARCHIVED not in patch and patch:
+                skipped.append(Skip(row.id, row.title, "it has been archived since"))
+                continue
+            if clashes:
+                skipped.append(Skip(row.id, row.title, f"its {', '.join(clashes)} changed since"))
+            if patch:
+                was = picked(row.local, patch)
+                reverts.append(Step(row.id, row.collection, row.title, patch, was))
+    skipped += _keep_linked(store, made, {step.row_id: step.after for step in reverts})
+    trash = [
+        Step(row.id, row.collection, row.title, {ARCHIVED: True}, {ARCHIVED: None}, cautious=True)
+        for row in made.values()
+    ]
+    summary = f"Undo {run.id} ({run.kind})"
+    steps = [*reverts, *trash]
+    return Plan("undo", summary, steps, skipped, run.id, restores=True, allow_secrets=True)
+
+
+def _net_effect(store: Store, history: list[Change], run_id: str) -> tuple[Values, Values]:
+    """Each field that the run set: before it, and after, in the form that Notion then gave it."""
+    before: Values = {}
+    after: Values = {}
+    for change in history:
+        was, now = store.current_ids(change.before), store.current_ids(change.after)
+        for name, value in now.items():
+            if change.cause.run_id == run_id:
+                if name in after and not same(after[name], was.get(name)):
+                    del before[name]  # somebody came between two of its steps, and that stands
+                before.setdefault(name, was.get(name))
+                after[name] = value
+            elif _is_our_echo(change) and name in after and same(after[name], was.get(name)):
+                after[name] = value
+    return before, after
+
+
+def _is_our_echo(change: Change) -> bool:
+    return change.cause.origin is Origin.SYNC and change.cause.reason != FOLDED
+
+
+def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str | None:
+    if any(change.cause.reason == FOLDED for change in history):
+        return "its page was made by somebody else"
+    # Notion fills in a column's default itself, and that is nobody's edit.
+    given = {n: v for c in history if c.action is Action.READ for n, v in c.after.items()}
+    changed = [
+        name
+        for name, value in difference(given | made_with, row.local).items()
+        if not (name == ARCHIVED or name.startswith(EXTRA) or _is_no_edit(row, name, made_with))
+    ]
+    edited = any(
+        change.action is Action.UPDATE and any(name.startswith(EXTRA) for name in change.after)
+        for change in history
+    )
+    if row.archived or not (changed or edited):
+        return None
+    return f"its {', '.join(changed) or 'other columns'} changed since"
+
+
+def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:
+    was: Value = made_with.get(name)
+    field = row.record.field(name)
+    unshared = field.direction is Direction.LOCAL_ONLY or field.derived
+    return unshared or (name == BODY and words(was or "") == words(row.body))
+
+
+def _keep_linked(store: Store, made: dict[str, Row], reverts: dict[str, Values]) -> list[Skip]:
+    """Takes out of `made` each row that a row which stays would still link to."""
+
+    def holds_on(other: Row, row_id: str) -> bool:
+        values = other.local | reverts.get(other.id, {})
+        stays = other.id not in made and not other.hidden and not values.get(ARCHIVED)
+        return stays and any(row_id in (values.get(name) or ()) for name in other.record.links)
+
+    kept: list[Skip] = []
+    waiting = list(made.values())
+    while waiting:
+        row = waiting.pop()
+        if row.id not in made:
+            continue
+        if other := next(
+            (o for o in store.cache.rows.linking_to(row.id) if holds_on(o, row.id)), None
+        ):
+            del made[row.id]
+            kept.append(Skip(row.id, row.title, f"the {other.label} links to it"))
+            targets = (t for name in row.record.links for t in row.members(name))
+            waiting += [made[target] for target in targets if target in made]
+    return kept

@@ -1,0 +1,154 @@
+"""Checks one value against the registry and Notion's limits, and gives it its stored form."""
+
+import math
+from datetime import date, datetime
+
+from lore_notion.model.binding import Column
+from lore_notion.model.errors import InvalidInput, nearest
+from lore_notion.model.registry import Field, Kind
+from lore_notion.model.text import one_line, utf16_length
+from lore_notion.model.values import Value, is_empty
+
+MAX_TEXT = 100_000  # UTF-16 units: well inside a request's 100 items of 2,000
+MAX_BODY_BYTES = 2_000_000
+MAX_BLOCK_BYTES = 150_000
+MAX_MEMBERS = 100
+MAX_OPTION = 100
+MAX_ROW_BYTES = 250_000  # of a request's 500 KB, which a create shares with its body
+_COLUMN_LIMITS = {"url": 2_000, "email": 200, "phone_number": 200}
+
+
+def checked(field: Field, value: Value, column: Column | None, *, lenient: bool) -> Value:
+    """`lenient` is for values that a vault has held, which only Notion's own limits bind."""
+    if value is None or (is_empty(value) and field.kind is not Kind.NUMBER):
+        return None
+    match field.kind:
+        case Kind.TITLE | Kind.TEXT:
+            limit = MAX_TEXT if lenient else field.max_length or MAX_TEXT
+            text = _text(field, value, _COLUMN_LIMITS.get(column.type if column else "", limit))
+            return _option(field, text) if column and column.type == "select" else text
+        case Kind.BODY:
+            return _body(field, value)
+        case Kind.SELECT:
+            return _choice(field, _option(field, value), column)
+        case Kind.MULTI_SELECT:
+            # Notion may take two options that differ only in case for one.
+            options = [_option(field, member) for member in _members(field, value)]
+            return list({option.lower(): option for option in reversed(options)}.values())[::-1]
+        case Kind.RELATION:
+            return [_text(field, member, MAX_TEXT) for member in _members(field, value)]
+        case Kind.NUMBER:
+            return _number(field, value)
+        case Kind.DATE:
+            return _date(field, value)
+        case Kind.CHECKBOX:
+            if value is not True:
+                raise _wrong(field, value, "true or false")
+            return True
+
+
+def _wrong(field: Field, value: Value, expected: str) -> InvalidInput:
+    shown = one_line(ascii(value), 60)
+    return InvalidInput(f"{field.name} cannot be {shown}.", hint=f"Give {expected}.")
+
+
+def _string(field: Field, value: Value) -> str:
+    if not isinstance(value, str):
+        raise _wrong(field, value, "text")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(
+            f"{field.name} holds bytes that are not text.", hint="Send it as UTF-8."
+        ) from None
+    if "\x00" in value:
+        raise InvalidInput(f"{field.name} holds a NUL character.", hint="Remove it.")
+    return value.replace("\r\n", "\n")
+
+
+def _text(field: Field, value: Value, limit: int) -> str:
+    text = _string(field, value)
+    if (length := utf16_length(text)) > limit:
+        raise InvalidInput(
+            f"{field.name} is {length:,} characters long, and the limit is {limit:,}.",
+            hint="Shorten it, or put the rest in the body.",
+        )
+    return text
+
+
+def _body(field: Field, value: Value) -> str | None:
+    from lore_notion.model.markdown import blocks
+
+    text = _string(field, value)
+    if (size := len(text.encode())) > MAX_BODY_BYTES:
+        raise InvalidInput(
+            f"The body is {size:,} bytes, and the limit is {MAX_BODY_BYTES:,}.",
+            hint="Split it into several memories.",
+        )
+    if size > MAX_BLOCK_BYTES:
+        longest = max((len(text[b.start : b.end].encode()) for b in blocks(text)), default=0)
+        if longest > MAX_BLOCK_BYTES:
+            raise InvalidInput(
+                f"The body has a paragraph, table or code block of {longest:,} bytes, and the "
+                f"limit is {MAX_BLOCK_BYTES:,}.",
+                hint="Break it into smaller ones.",
+            )
+    return text if text.strip() else None
+
+
+def _members(field: Field, value: Value) -> list[Value]:
+    if not isinstance(value, list | tuple):
+        raise _wrong(field, value, "a list")
+    members = list(dict.fromkeys(_string(field, member) for member in value))
+    if len(members) > MAX_MEMBERS:
+        raise InvalidInput(
+            f"{field.name} has {len(members):,} values, and Notion takes at most {MAX_MEMBERS} "
+            "in one write.",
+            hint="Remove some, or edit this cell in Notion.",
+        )
+    return members
+
+
+def _option(field: Field, value: Value) -> str:
+    option = _text(field, value, MAX_OPTION).strip()
+    if "," in option or not option:
+        raise _wrong(field, value, "a name with no comma in it, as Notion requires of an option")
+    return option
+
+
+def _choice(field: Field, option: str, column: Column | None) -> str:
+    """A select gains any option that is written to it. A Status column or a checkbox does not."""
+    if column is None or column.type not in ("status", "checkbox"):
+        return option
+    theirs = column.options if column.type == "status" else ["true", "false"]
+    known = list(dict.fromkeys(column.values.get(name, name) for name in theirs))
+    if option not in known:
+        raise InvalidInput(
+            f'The "{column.name}" column in Notion has nothing that means {field.name} "{option}".',
+            hint=f"Use one of {', '.join(nearest(option, known) or known)}, or add an option "
+            "there and map it under vault.databases.",
+        )
+    return option
+
+
+def _number(field: Field, value: Value) -> int | float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise _wrong(field, value, "a number")
+    if not abs(value) < 2**53 or not math.isfinite(value):
+        raise _wrong(field, value, "a finite number below 2^53")
+    return value
+
+
+def _date(field: Field, value: Value) -> str:
+    text = _string(field, value)
+    try:
+        if len(text) == 10 and date.fromisoformat(text).isoformat() == text:
+            return text
+        moment = datetime.fromisoformat(text)
+        if "T" in text and text[4] == "-":
+            # The form that Notion would give it, which has no seconds.
+            zone = "" if moment.tzinfo else "+00:00"
+            return moment.replace(second=0, microsecond=0).isoformat(timespec="milliseconds") + zone
+    except ValueError:
+        pass
+    raise _wrong(field, value, "a date such as 2027-01-15")

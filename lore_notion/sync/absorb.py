@@ -1,0 +1,256 @@
+"""Takes what Notion said about a page into the cache. Nothing here waits on the network.
+
+Callers hold a transaction. A direct read carries the page's `version` from before it was sent,
+and is dropped if we learnt anything newer while it travelled.
+"""
+
+from dataclasses import replace
+
+from lore_notion.model.binding import Source
+from lore_notion.model.change import Action, Cause, Origin
+from lore_notion.model.markdown import keeps_words, same_blocks, unsigned
+from lore_notion.model.merge import merge
+from lore_notion.model.progress import BodyDue, PageState
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
+from lore_notion.model.row import PURGED, Row
+from lore_notion.model.values import Patch, Values, difference, patched, picked
+from lore_notion.notion.decode import Page, page_values
+from lore_notion.notion.pages import Body
+from lore_notion.store.erase import erase
+from lore_notion.store.pending import pushable
+from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.timing import LAG_BOUND_S
+
+BOTH_CHANGED = "it was also changed in Notion"
+TRASHED_THERE = "the row was trashed in Notion"
+LOST_WORDS = "Notion did not keep every word"
+
+# Notion works these out itself, so they change with no edit and no new stamp.
+_COMPUTED_TYPES = frozenset({"formula", "rollup", "relation", "verification"})
+
+
+class Absorber:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._store = context.store
+
+    def state_of(self, row: Row) -> PageState:
+        return self._cache.pages.get(row.key) or PageState(row.key, 0)
+
+    def listed(self, row: Row, page: Page, source: Source, listing: int, *, bulk: bool) -> bool:
+        """A query's row, which may be older than what we hold. True if it changed anything."""
+        state = self.state_of(row)
+        if state.listing != listing:
+            state.listing = listing
+            self._cache.pages.put(state)
+        if not row.live and (row.hidden or ARCHIVED in (row.base or {})):
+            return self._doubt(row)  # restored, or the query has yet to notice that it is gone
+        if row.home != source.home or self._cache.outbox.send_of(row.key):
+            return self._doubt(row)  # moved; or it may show our own write, yet to be settled
+        if self.is_stale(page, state):
+            return False
+        values = page_values(page, source)
+        if page.stamp > state.stamp:
+            self.update(row, page, source, values, bulk=bulk)
+            return True
+        changed = difference(picked(row.base or {}, values), values)
+        if not changed:
+            return False
+        computed = {EXTRA + c.id for c in source.columns if c.type in _COMPUTED_TYPES}
+        beyond_lag = max(state.stamp, state.fetched_at) < page.read_at - LAG_BOUND_S
+        if not beyond_lag and not changed.keys() <= computed:
+            return self._doubt(row)  # either a second edit in that minute, or an older view
+        self.update(row, page, source, values, action=Action.READ)
+        return True
+
+    def is_stale(self, page: Page, state: PageState) -> bool:
+        """A lagging query must never undo what a later read or our own write has shown."""
+        return page.stamp < state.stamp
+
+    def fetched(self, row: Row, page: Page, *, own_write: bool = False) -> Row:
+        """A page as it is now, wherever it has gone."""
+        source = self._cache.state.binding().source_at(page.data_source_id)
+        if source is None or source.record is not row.record:
+            values: Values = {ARCHIVED: True}
+        elif source.home != row.home:  # what its old database's columns held stays behind
+            values = dict.fromkeys(n for n in row.base or {} if n != BODY)
+            values |= page_values(page, source)
+        else:
+            values = page_values(page, source)
+        home = source if source and source.record is row.record else None
+        return self.update(row, page, home, values, direct=True, own_write=own_write)
+
+    def update(
+        self,
+        row: Row,
+        page: Page,
+        source: Source | None,
+        values: Patch,
+        *,
+        action: Action = Action.UPDATE,
+        direct: bool = False,
+        own_write: bool = False,
+        bulk: bool = False,
+    ) -> Row:
+        state, base = self.state_of(row), row.base or {}
+        remote = patched(base, values)
+        changed = difference(base, remote)
+        later = page.stamp > state.stamp
+        moved = replace(row, home=source.home if source else row.home, hidden=False)
+        moved = replace(moved, edited_at=page.edited_at, edited_by=page.edited_by)
+        cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
+        title = row.record.title
+        if remote.get(title) == PURGED and title in changed:
+            remote = patched({}, values)
+            saved = erase(self._store, row, replace(moved, local=remote, base=dict(remote)), cause)
+        elif changed or later or row.hidden or moved.home != row.home:
+            saved = self.settle(row, remote, cause, action, into=moved)
+        else:
+            saved = row
+        if row.hidden and saved.local != saved.base:
+            self._store.park(saved, None)
+        state = self.state_of(saved)
+        if saved is not row:
+            state.version += 1
+            state.stamp = max(state.stamp, page.stamp)
+            if row.record.has_body and action is not Action.READ:
+                state.body_due = max(state.body_due, _body_due(row, changed, own_write, bulk))
+        if direct:
+            state.fetched_at = page.read_at
+        self._cache.pages.put(state)
+        if changed or row.hidden:
+            self._count(saved, removed=ARCHIVED in changed and ARCHIVED in remote)
+        return saved
+
+    def gone(self, row: Row) -> Row:
+        """Its page answers 404. Access may come back, so it is hidden and not erased."""
+        if row.hidden:
+            return row
+        row = self._store.save(replace(row, hidden=True), row, self._notion_cause())
+        self.touch(row)
+        self._count(row, removed=True)
+        return row
+
+    def body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
+        """A body as it is now. `sent` is what our own write should have made it, by `added`."""
+        state, base = self.state_of(row), row.base or {}
+        if state.unrendered and sent is None:
+            sent = added = base.get(BODY, "")
+        was = base.get(BODY, "") if sent is None else sent
+        # A new signature on a file's address is no change.
+        text = was if sent is None and unsigned(was) == unsigned(body.text) else body.text
+        if sent is not None or text != was:
+            ours = sent is not None and keeps_words(text, sent)
+            cause = self._sync_cause() if ours else self._notion_cause(self._editor(row, state))
+            first = sent is None and not state.body_read_at
+            if added and not keeps_words(added, text):
+                self.keep(row, BODY, row.body, text, LOST_WORDS)
+            remote, ancestor = (patched(base, {BODY: part}) for part in (text, was))
+            action = Action.READ if first else Action.UPDATE
+            row = self.settle(row, remote, cause, action, ancestor=ancestor)
+            state.version += 1
+            if not ours:
+                self._count(row, removed=False)
+        state.body_due = BodyDue.NO if self.is_settled(body, state) else BodyDue.SETTLE
+        state.body_read_at, state.truncated, state.unrendered = body.read_at, body.truncated, False
+        self._cache.pages.put(state)
+        self._context.tally.bodies += 1
+        return row
+
+    def is_settled(self, body: Body, state: PageState) -> bool:
+        """Until its stamp's minute has closed, another edit could come and leave no trace."""
+        return body.read_at >= state.closes_at
+
+    def confirm(self, row: Row, sent: Patch, kept: Patch) -> Row:
+        """Notion took the fields in `sent`, and holds them as `kept`."""
+        base = patched(row.base or {}, sent)
+        remote = patched(base, kept)
+        row = self.settle(row, remote, self._sync_cause(), Action.UPDATE, ancestor=base)
+        self.touch(row)
+        return row
+
+    def settle(
+        self,
+        row: Row,
+        remote: Values,
+        cause: Cause,
+        action: Action,
+        *,
+        ancestor: Patch | None = None,
+        into: Row | None = None,
+    ) -> Row:
+        """Merge `remote` into the row, and make it the base."""
+        ancestor = (row.base or {}) if ancestor is None else ancestor
+        local = remote
+        if row.local != ancestor:
+            names = pushable(replace(into or row, base=dict(ancestor)), self._cache.state.binding())
+            merged = merge(row.record, ancestor, row.local, remote, names)
+            trashed = ARCHIVED in remote and ARCHIVED not in ancestor
+            for clash in merged.clashes:
+                reason = TRASHED_THERE if trashed else BOTH_CHANGED
+                self.keep(row, clash.field, clash.ours, clash.theirs, reason)
+            local = merged.local
+            if same_blocks(local.get(BODY, ""), remote.get(BODY, "")):
+                local = patched(local, {BODY: remote.get(BODY)})
+            edited = cause.origin is Origin.NOTION and action is Action.UPDATE
+            if edited and ARCHIVED not in remote and _content(row, difference(ancestor, remote)):
+                local = self.spare(row, local, "somebody has edited it since")
+        settled = replace(into or row, local=dict(local), base=remote)
+        return self._store.save(settled, row, cause, action)
+
+    def spare(self, row: Row, local: Values, why: str) -> Values:
+        """`local`, less the trashing that an undo has queued for the row, if it has."""
+        entry = self._cache.outbox.get(row.key)
+        if not (entry and entry.cautious):
+            return local
+        self._cache.outbox.put(replace(entry, cautious=False))
+        self._context.notice(f"{EVENT}undo {row.id}", f"Undo kept the row {row.id}: {why}.")
+        return patched(local, {ARCHIVED: None})
+
+    def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:
+        self._cache.conflicts.add(row.key, field, ours, theirs, reason, self._context.clock.now())
+        self._context.log("WARNING", f"Conflict on {field} of {row.id}: {reason}.")
+
+    def touch(self, row: Row) -> None:
+        """Makes every read of the page that is still travelling count as stale."""
+        if state := self._cache.pages.get(row.key):
+            self._cache.pages.put(replace(state, version=state.version + 1))
+
+    def _doubt(self, row: Row) -> bool:
+        self._cache.pages.doubt(row.id, row.home)
+        return False
+
+    def _count(self, row: Row, *, removed: bool) -> None:
+        tally = self._context.tally
+        (tally.removed if removed else tally.pulled).add(row.key)
+        self._context.news = True
+
+    def _cause(self, page: Page, *, stamped: bool) -> Cause:
+        """An edit that moved the stamp was made within that minute; any other, by now."""
+        at = min(page.read_at, page.stamp + 59) if stamped else page.read_at
+        return Cause(Origin.NOTION, max(at, page.stamp), page.edited_by)
+
+    def _editor(self, row: Row, state: PageState) -> tuple[str, float] | None:
+        """Who changed a body, and when. Unknown if no new stamp told of the change."""
+        return (row.edited_by, state.closes_at - 1) if state.body_due else None
+
+    def _notion_cause(self, editor: tuple[str, float] | None = None) -> Cause:
+        now = self._context.notion_now()
+        actor, at = editor or ("", now)
+        return Cause(Origin.NOTION, min(now, at), actor)
+
+    def _sync_cause(self) -> Cause:
+        return Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
+
+
+def _content(row: Row, changed: Patch) -> bool:
+    return any(not row.record.field(name).bookkeeping for name in changed)
+
+
+def _body_due(row: Row, changed: Patch, own_write: bool, bulk: bool) -> BodyDue:
+    if own_write and not changed:
+        return BodyDue.SETTLE
+    if bulk or (changed and not _content(row, changed)):
+        return BodyDue.BACKGROUND
+    return BodyDue.CHANGED

@@ -1,0 +1,117 @@
+"""A page that we do not hold yet: a new row, our own create, or the twin of one not yet sent."""
+
+from dataclasses import replace
+
+from lore_notion.model.binding import Source
+from lore_notion.model.change import Action, Cause, Origin
+from lore_notion.model.derived import natural_key
+from lore_notion.model.merge import absorb_twin, alike
+from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.progress import BodyDue, PageState
+from lore_notion.model.registry import BODY, RECEIPT
+from lore_notion.model.row import Row
+from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
+from lore_notion.model.values import Values, patched, same
+from lore_notion.notion.decode import Page, page_values
+from lore_notion.store.pending import stays_here
+from lore_notion.store.undo import FOLDED
+from lore_notion.sync.absorb import Absorber
+from lore_notion.sync.context import Context
+
+MADE_TWICE = "another machine or person made the same row"
+
+
+class Arrivals:
+    def __init__(self, context: Context, absorber: Absorber) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._absorber = absorber
+
+    def arrive(self, page: Page, source: Source, listing: int, body_due: BodyDue) -> None:
+        values = patched({}, page_values(page, source))
+        new = _on_page(Row("", source.home, values, dict(values)), page)
+        if ours := self._sender_of(new, source):
+            self.claim(ours, page, source)
+            return
+        if twin := self._unsent_twin(new):
+            row = self._fold(twin, new)
+        else:
+            at = min(page.read_at, from_iso(page.created_at))
+            row = self._context.store.save(new, None, Cause(Origin.NOTION, at, page.created_by))
+        due = body_due if row.record.has_body else BodyDue.NO
+        self._cache.pages.put(PageState(row.key, page.stamp, listing, body_due=due))
+        self._context.tally.pulled.add(row.key)
+        self._context.news = True
+
+    def claim(self, row: Row, page: Page, source: Source, *, answered: bool = False) -> Row:
+        """Bind a provisional row to the page that its create made."""
+        values = page_values(page, source)
+        send = self._cache.outbox.send_of(row.key)
+        # With no record of what was sent, only what both sides agree on is known to have been.
+        agreed = {n: v for n, v in row.local.items() if n == BODY or same(v, values.get(n))}
+        sent = send.sent if send else agreed
+        self._cache.outbox.close_send(row.key)
+        due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
+        listing = self._cache.state.marks(source.home).listing
+        state = PageState(row.key, page.stamp, listing, page.read_at, due, unrendered=BODY in sent)
+        self._cache.pages.put(state)
+        kept = {n: v for n, v in values.items() if n in sent and (answered or alike(sent[n], v))}
+        cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
+        placed = replace(_on_page(row, page), home=source.home)
+        row = self._absorber.settle(
+            row, patched(sent, kept), cause, Action.UPDATE, ancestor=sent, into=placed
+        )
+        self._context.tally.pushed.add(row.key)
+        self._context.news = True
+        # Whatever else the page shows is a column's default, or somebody's edit since.
+        action = Action.READ if answered else Action.UPDATE
+        row = self._cache.rows.at(row.key) or row
+        return self._absorber.update(row, page, source, values, action=action)
+
+    def _sender_of(self, new: Row, source: Source) -> Row | None:
+        if receipt := new.local.get(RECEIPT):
+            row = self._cache.rows.get(receipt)
+            return row if row and row.base is None and row.record is new.record else None
+        for send in self._cache.outbox.sends():
+            if send.kind is SendKind.CREATE and _is_result(new, send, source):
+                return self._cache.rows.at(send.row_key)
+        return None
+
+    def _unsent_twin(self, new: Row) -> Row | None:
+        key, binding = natural_key(new), self._cache.state.binding()
+        for row in self._cache.rows.with_natural_key(key) if key else ():
+            unsent = row.base is None and not self._cache.outbox.send_of(row.key)
+            if unsent and not stays_here(row, binding):
+                return row
+        return None
+
+    def _fold(self, row: Row, new: Row) -> Row:
+        """Our row becomes that page, and what it adds to the page is pushed as an edit."""
+        merged = absorb_twin(row.record, new.local, row.local)
+        for clash in merged.clashes:
+            self._absorber.keep(row, clash.field, clash.ours, clash.theirs, MADE_TWICE)
+        cause = Cause(Origin.SYNC, self._context.clock.now(), reason=FOLDED)
+        return self._context.store.save(replace(new, local=merged.local, key=row.key), row, cause)
+
+
+def _on_page(row: Row, page: Page) -> Row:
+    return replace(
+        row,
+        id=page.id,
+        created_at=page.created_at,
+        edited_at=page.edited_at,
+        created_by=page.created_by,
+        edited_by=page.edited_by,
+    )
+
+
+def _is_result(new: Row, send: Send, source: Source) -> bool:
+    """For a database with no Lore ID column: by creator, time and content."""
+    cells: Values = {name: value for name, value in send.sent.items() if name != BODY}
+    return (
+        RECEIPT not in send.sent
+        and send.payload["parent"]["data_source_id"] == source.data_source_id
+        and new.created_by == send.sender
+        and from_iso(new.created_at) >= floor_minute(send.sent_at) - MINUTE_S
+        and all(alike(value, new.local.get(name)) for name, value in cells.items())
+    )

@@ -1,0 +1,272 @@
+"""Decides which database is which collection, and which column is which field. No I/O.
+
+The same page gives the same binding on every machine. Once bound, a column is known by its id.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from lore_notion.model.binding import Binding, Column, Source
+from lore_notion.model.errors import SettingsError, nearest
+from lore_notion.model.registry import (
+    COLLECTIONS,
+    KIND,
+    Direction,
+    Field,
+    Kind,
+    Layout,
+    link_columns,
+)
+from lore_notion.notion.databases import Database
+from lore_notion.settings.schema import DatabaseChoice
+
+# The column types that can hold each kind of field. The first is the one that we create.
+COLUMN_TYPES = {
+    Kind.TITLE: ("title",),
+    Kind.TEXT: ("rich_text", "url", "email", "phone_number", "select", "people", "created_by"),
+    Kind.SELECT: ("select", "status", "rich_text", "checkbox"),
+    Kind.MULTI_SELECT: ("multi_select",),
+    Kind.NUMBER: ("number",),
+    Kind.DATE: ("date",),
+    Kind.CHECKBOX: ("checkbox",),
+    Kind.RELATION: ("relation",),
+}
+_TASK_STATE = "Task State"
+_STATE_OF_GROUP = {"todo": "open", "inprogress": "in-progress", "complete": "done"}
+_NO_CHOICE = DatabaseChoice()
+
+
+def _plain(name: str) -> str:
+    """A name without its case, spacing, punctuation or emoji."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def home_by_title(title: str) -> tuple[str, int] | None:
+    """The collection that a title names, and how surely: 3 exactly, 1 as one word among others."""
+    title_words = {_plain(word) for word in title.split()}
+    mentioned = []
+    for home, collection in COLLECTIONS.items():
+        names = {_plain(name) for name in (collection.title, collection.noun, *collection.aka)}
+        if title == collection.title:
+            return home, 3
+        if _plain(title) in names:
+            return home, 2
+        if names & title_words:
+            mentioned.append(home)
+    # "Project tasks" holds tasks: only a plural, or the sole mention, says what the rows are.
+    plural = [home for home in mentioned if home in title_words]
+    return (found[0], 1) if len(found := plural or mentioned) == 1 else None
+
+
+def assign_homes(databases: list[Database], wanted: Iterable[str]) -> dict[str, Database]:
+    """By title, where a later duplicate wins as in classic; then by classic's column signatures."""
+    wanted = list(wanted)
+    titled = [(guess, db) for db in databases if (guess := home_by_title(db.title))]
+    homes: dict[str, Database] = {}
+
+    def by_title(sureness: int) -> None:
+        for home in wanted:
+            matches = [db for guess, db in titled if guess == (home, sureness)]
+            matches = [db for db in matches if db not in homes.values()]
+            # A linked view shares its database's title, but cannot be read.
+            matches = [db for db in matches if db.data_source_id] or matches
+            if home not in homes and matches and (sureness > 1 or len(matches) == 1):
+                homes[home] = matches[-1]
+
+    by_title(3)
+    by_title(2)
+    for database in databases:
+        fitting = [home for home in COLLECTIONS if _has_signature(database, home)]
+        # Entities has every column of Topics, and a classic Memories those of Tasks.
+        home = max(fitting, key=lambda name: len(COLLECTIONS[name].signature), default=None)
+        if home in wanted and home not in homes and database not in homes.values():
+            homes[home] = database
+    by_title(1)
+    return homes
+
+
+def _has_signature(database: Database, home: str) -> bool:
+    collection = COLLECTIONS[home]
+    types = {column.name: column.type for column in database.columns}
+    fields = collection.record.fields
+    return all(types.get(n) == COLUMN_TYPES[fields[n].kind][0] for n in collection.signature)
+
+
+def bind(
+    databases: Mapping[str, Database], previous: Binding, choices: Mapping[str, DatabaseChoice]
+) -> Binding:
+    home_at = {database.data_source_id: home for home, database in databases.items()}
+    sources = {
+        home: _bind_source(home, databases[home], home_at, previous, choices.get(home, _NO_CHOICE))
+        for home in COLLECTIONS
+        if home in databases
+    }
+    sources = {home: _without_back_links(source, sources) for home, source in sources.items()}
+    return Binding(sources, _layout(sources, choices))
+
+
+def _layout(sources: Mapping[str, Source], choices: Mapping[str, DatabaseChoice]) -> Layout:
+    """A team's own Tasks database beside a classic vault is mirrored, but does not split it."""
+    own = [sources[home] for home in ("tasks", "decisions") if home in sources]
+    memories = sources.get("memories")
+    if memories is None or any(s.made_by_lore or s.home in choices for s in own):
+        return Layout.SPLIT
+    is_classic = memories.made_by_lore and _TASK_STATE in memories.by_field
+    return Layout.CLASSIC if is_classic or not own else Layout.SPLIT
+
+
+def _without_back_links(source: Source, sources: Mapping[str, Source]) -> Source:
+    """The far side of a link that we mirror says nothing new, and changes with no trace."""
+    bound = {(s.data_source_id, c.id) for s in sources.values() for c in s.columns if c.holds}
+    kept = [c for c in source.columns if c.holds or (c.points_at, c.partner) not in bound]
+    return replace(source, columns=kept)
+
+
+def _bind_source(
+    home: str,
+    database: Database,
+    home_at: Mapping[str, str],
+    previous: Binding,
+    choice: DatabaseChoice,
+) -> Source:
+    fields = {
+        name: field
+        for name, field in COLLECTIONS[home].record.fields.items()
+        if field.direction is not Direction.LOCAL_ONLY
+        and not (name == KIND and COLLECTIONS[home].kind)
+    }
+    free = {column.id: column for column in database.columns}
+    bound: dict[str, Column] = {}
+
+    def fits(field: Field, column: Column) -> bool:
+        if column.type == "checkbox" and field.kind is Kind.SELECT:
+            return field.name == _TASK_STATE
+        if column.type == "relation" and home_at.get(column.points_at) not in field.targets:
+            return False
+        return column.type in COLUMN_TYPES[field.kind]
+
+    def take(field: Field, column: Column) -> None:
+        target = home_at.get(column.points_at, "")
+        taken = any(c.holds == field.name and c.target == target for c in bound.values())
+        if column.id in free and not taken and fits(field, column):
+            values = _option_map(field, column, choice.values.get(field.name, {}))
+            bound[column.id] = replace(
+                free.pop(column.id),
+                holds=field.name,
+                target=target,
+                values=values,
+                bound_type=column.type,
+            )
+
+    for name in [*choice.columns, *choice.values]:
+        if name not in fields:
+            likely = "".join(f' Did you mean "{n}"?' for n in nearest(name, fields, 1))
+            raise SettingsError(
+                f'vault.databases.{home} names "{name}", which is not a field.{likely}',
+                hint="Correct it in .lore.yaml; docs/schema.md lists the fields.",
+            )
+    earlier = previous.sources.get(home)
+    kept = earlier.columns if earlier and earlier.data_source_id == database.data_source_id else []
+    for name, wanted in choice.columns.items():
+        if wanted is not None:
+            column = _chosen_column(home, name, wanted, database, kept)
+            if column and not fits(fields[name], column) and not _was_bound(name, column, kept):
+                raise SettingsError(
+                    f'"{column.name}" in {database.title} is a {column.type} column, which cannot '
+                    f"hold {name}.",
+                    hint=f"Change vault.databases.{home}.columns in .lore.yaml.",
+                )
+            if column:
+                take(fields[name], column)
+    for old in kept:
+        if old.holds in fields and old.id in free and choice.columns.get(old.holds, True):
+            now = free[old.id]
+            if now.type == old.bound_type or {now.type, old.bound_type} == {"select", "status"}:
+                take(fields[old.holds], now)
+            else:  # suspended until somebody changes it back or runs `lore init`
+                bound[old.id] = replace(old, name=now.name, type=free.pop(old.id).type)
+    open_fields = [field for name, field in fields.items() if name not in choice.columns]
+    for field, column in _candidates(home, open_fields, database.columns, list(home_at.values())):
+        take(field, column)
+    columns = [bound.get(column.id, column) for column in database.columns]
+    return Source(home, database.id, database.data_source_id, database.title, columns)
+
+
+def _was_bound(name: str, column: Column, kept: list[Column]) -> bool:
+    return any(old.id == column.id and old.holds == name for old in kept)
+
+
+def _chosen_column(
+    home: str, name: str, wanted: str, database: Database, kept: list[Column]
+) -> Column | None:
+    """None when it was there and has since been deleted, which must not stop the rest."""
+    for column in database.columns:
+        if wanted in (column.id, column.name) or wanted.lower() == column.name.lower():
+            return column
+    if kept:
+        return next((c for c in database.columns if _was_bound(name, c, kept)), None)
+    names = ", ".join(column.name for column in database.columns)
+    raise SettingsError(
+        f'{database.title} has no column "{wanted}". Its columns are: {names}.',
+        hint=f"Change vault.databases.{home}.columns in .lore.yaml.",
+    )
+
+
+def _candidates(
+    home: str, fields: list[Field], columns: list[Column], available: list[str]
+) -> Iterable[tuple[Field, Column]]:
+    """Every plausible pairing, the surest first."""
+    own = [field for field in fields if home in field.homes[Layout.SPLIT]]
+    others = [field for field in fields if field not in own]
+
+    def named(field: Field, names: Iterable[str]) -> list[tuple[Field, Column]]:
+        return [(field, c) for name in names for c in columns if _plain(c.name) == _plain(name)]
+
+    def usual_names(field: Field) -> list[str]:
+        if field.kind is not Kind.RELATION:
+            return [field.name]
+        extra = [f"{field.name} {COLLECTIONS[target].noun}" for target in field.targets]
+        return [field.name, *link_columns(field, home, available), *extra, f"{field.name}s"]
+
+    yield from ((f, c) for f in own for c in columns if f.kind is Kind.TITLE)
+    yield from ((f, c) for f in own for c in columns if c.name == f.name)
+    yield from (pair for f in own for pair in named(f, usual_names(f)))
+    yield from (pair for f in own for pair in named(f, f.aka) if _alias_fits(*pair))
+    yield from (pair for f in others for pair in named(f, usual_names(f)))
+    # A column renamed before this machine joined still has its options, or its target.
+    for field in fields:
+        if field.kind is Kind.RELATION:
+            alike = [c for c in columns if len(field.targets) == 1 and c.type == "relation"]
+            alike = alike if field.name in ("Project", "Topic") else []
+        else:
+            alike = [c for c in columns if _shares_options(field, c)]
+        yield from ((field, column) for column in alike)
+
+
+def _alias_fits(field: Field, column: Column) -> bool:
+    """A "Type" column is a Kind only if it holds kinds."""
+    return field.name != KIND or any(_plain(option) in field.options for option in column.options)
+
+
+def _shares_options(field: Field, column: Column) -> bool:
+    shared = set(field.options) & set(column.options)
+    return len(shared) >= 2 and len(shared) * 4 >= len(field.options) * 3
+
+
+def _option_map(field: Field, column: Column, chosen: Mapping[str, str]) -> dict[str, str]:
+    """Their option names that mean one of ours. Any other is mirrored as it is written."""
+    if column.type == "checkbox" and field.kind is Kind.SELECT:
+        return {"true": "done", "false": "open", **chosen}
+    if field.kind is not Kind.SELECT:
+        return dict(chosen)
+    meanings = {_plain(alias): ours for ours, aka in field.option_aka.items() for alias in aka}
+    meanings |= {_plain(option): option for option in field.options}
+    found = {o: meanings[_plain(o)] for o in column.options if _plain(o) in meanings}
+    if field.name == _TASK_STATE:
+        for option, group in column.groups.items():
+            if _plain(group) in _STATE_OF_GROUP:
+                found.setdefault(option, _STATE_OF_GROUP[_plain(group)])
+    # If several of theirs mean one of ours, a write picks the first: the chosen, then the closest.
+    ranked = sorted(found.items(), key=lambda pair: _plain(pair[0]) != _plain(pair[1]))
+    return {**chosen, **{k: v for k, v in ranked if k != v and k not in chosen}}

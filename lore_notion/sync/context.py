@@ -1,0 +1,114 @@
+"""What every part of the engine shares: the store, the connection, the options and the tally."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from lore_notion.model.binding import Source
+from lore_notion.model.errors import VaultUnreachable
+from lore_notion.notion.calls import Task
+from lore_notion.notion.pacer import Priority
+from lore_notion.notion.pages import Identity
+from lore_notion.notion.runner import Job, Runner
+from lore_notion.settings.schema import DatabaseChoice
+from lore_notion.store.store import Store
+
+EVENT = "event "  # starts the subject of a notice that tells of something past, and so expires
+SHARE_HINT = "In Notion, open it, choose ••• > Connections and add the token's connection"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    page_id: str
+    choices: Mapping[str, DatabaseChoice] = field(default_factory=dict)
+    poll_s: float = 25
+    slow_poll_s: float = 60
+    read_only: bool = False
+    journal_days: float = 90
+
+
+@dataclass(slots=True)
+class Tally:
+    """Row keys, by what sync did to them."""
+
+    pulled: set[int] = field(default_factory=set)
+    removed: set[int] = field(default_factory=set)
+    pushed: set[int] = field(default_factory=set)
+    bodies: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A task to run. Only one runs at a time for each kind and subject."""
+
+    kind: str
+    subject: Any
+    task: Task[None]
+    priority: Priority
+    lane: str = ""  # background work that is held to a few requests a minute
+
+
+class Context:
+    def __init__(self, store: Store, runner: Runner, options: Options) -> None:
+        self.store = store
+        self.cache = store.cache
+        self.clock = store.clock
+        self.runner = runner
+        self.options = options
+        self.tally = Tally()
+        self.news = False  # rows changed since the checks that follow a pull last ran
+        self.unreachable: set[str] = set()  # homes whose database answers 404
+        self.running: dict[tuple[str, Any], Job] = {}
+        self.resting: dict[tuple[str, Any], float] = {}  # failed work, and when to try it again
+        self.log: Callable[[str, str], None] = lambda level, message: None
+
+    @property
+    def markdown_version(self) -> str:
+        return self.runner.gateway.markdown_version
+
+    @property
+    def me(self) -> Identity:
+        saved = self.cache.state.get("identity")
+        return Identity(**saved) if saved else Identity("", "", "", personal=True)
+
+    def notion_now(self) -> float:
+        """The engine starts no work until Notion has answered, so the fallback is only a guess."""
+        return self.runner.gateway.notion_now() or self.clock.now()
+
+    def sources(self) -> dict[str, Source]:
+        """The databases that can be reached."""
+        bound = self.cache.state.binding().sources
+        return {home: source for home, source in bound.items() if home not in self.unreachable}
+
+    def source(self, home: str) -> Source:
+        source = self.cache.state.binding().sources.get(home)
+        if source is None:
+            raise VaultUnreachable(f"No database is bound to {home}.", hint="Run `lore init`.")
+        return source
+
+    def busy(self, kind: str) -> list[Any]:
+        """The subjects that work of this kind must not start on."""
+        return [subject for found, subject in (*self.running, *self.resting) if found == kind]
+
+    def free_slots(self, kind: str, priority: Priority | None = None) -> int:
+        taken = sum(
+            found == kind and priority in (None, job.priority)
+            for (found, _), job in self.running.items()
+        )
+        return self.runner.pacer.limit.concurrency - taken
+
+    def notice(self, subject: str, message: str) -> None:
+        if self.cache.state.notices().get(subject) != message:
+            self.cache.state.raise_notice(subject, message, self.clock.now())
+            self.log("WARNING", message)
+
+    def lose(self, home: str, title: str) -> VaultUnreachable:
+        """A database that cannot be read stops syncing, and its rows stay as they are."""
+        self.unreachable.add(home)
+        error = VaultUnreachable(
+            f'Notion cannot find the database "{title}": it is in the trash, or is not shared '
+            "with this token. Its rows are kept here.",
+            hint=f"{SHARE_HINT}, or restore it; `lore init` binds a replacement.",
+        )
+        self.notice(f"database {home}", str(error))
+        return error

@@ -1,0 +1,126 @@
+"""Reads the vault page and its databases' columns, and works out the binding from them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from lore_notion.model.binding import Binding, Source
+from lore_notion.model.errors import SettingsError, VaultUnreachable
+from lore_notion.model.ids import as_id, page_url
+from lore_notion.model.registry import COLLECTIONS
+from lore_notion.notion import databases as api
+from lore_notion.notion.calls import Task
+from lore_notion.notion.databases import Database
+from lore_notion.notion.errors import Refused
+from lore_notion.settings.schema import DatabaseChoice
+from lore_notion.sync.binder import assign_homes, bind
+from lore_notion.sync.context import SHARE_HINT
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    binding: Binding
+    unreachable: dict[str, str]  # home to the title of a database that cannot be read
+    unused: list[Database]  # on the page, but none of ours
+
+
+def discover(
+    page_id: str,
+    previous: Binding,
+    choices: Mapping[str, DatabaseChoice],
+    *,
+    thorough: bool,
+    known_unused: Collection[str] = (),
+) -> Task[Discovery]:
+    """A bound database stays bound. Unless `thorough`, only new ones directly on it are read."""
+    found: dict[str, Database] = {}
+    unreachable: dict[str, str] = {}
+    on_page = yield from _databases_on(page_id, nested=thorough)
+    titles = {database.id: database.title for database in on_page}
+
+    for home in COLLECTIONS:
+        choice, source = choices.get(home), previous.sources.get(home)
+        if choice and choice.ignored:
+            continue
+        chosen = choice and choice.database and _chosen(home, choice.database, on_page, source)
+        if source and (not chosen or chosen.id == source.database_id):
+            found[home] = as_database(source, titles.get(source.database_id))
+            try:
+                columns = yield from api.get_columns(source.data_source_id)
+                found[home] = replace(found[home], columns=columns)
+            except Refused:
+                unreachable[home] = source.title
+        elif chosen:
+            found[home] = yield from _read(chosen)
+
+    wanted = [
+        h for h in COLLECTIONS if h not in found and not (h in choices and choices[h].ignored)
+    ]
+    taken = {database.id for database in found.values()}
+    others = []
+    for database in on_page:
+        if database.id not in taken:
+            skip = not wanted or (not thorough and database.id in known_unused)
+            others.append(replace(database, title="") if skip else (yield from _read(database)))
+    found |= assign_homes(others, wanted)
+
+    unreachable |= {home: db.title for home, db in found.items() if not db.data_source_id}
+    readable = {home: database for home, database in found.items() if database.data_source_id}
+    binding = bind(readable, previous, choices)
+    held = {home: previous.sources[home] for home in unreachable if home in readable}
+    unused = [database for database in others if database not in found.values()]
+    return Discovery(replace(binding, sources=binding.sources | held), unreachable, unused)
+
+
+def as_database(source: Source, title: str | None = None) -> Database:
+    """A bound source, in the shape that it was read in."""
+    columns = [replace(c, holds="", target="", values={}, bound_type="") for c in source.columns]
+    return Database(source.database_id, title or source.title, source.data_source_id, columns)
+
+
+def _databases_on(page_id: str, *, nested: bool) -> Task[list[Database]]:
+    try:
+        found = yield from api.databases_on(page_id, nested=nested)
+    except Refused as error:
+        yield from _refuse_a_database(page_id)
+        raise VaultUnreachable(
+            f"Notion cannot find the vault page {page_url(page_id)}: it is not shared with this "
+            "token, or is gone.",
+            hint=f"{SHARE_HINT}.",
+        ) from error
+    if not found and nested:
+        yield from _refuse_a_database(page_id)
+    return found
+
+
+def _refuse_a_database(page_id: str) -> Task[None]:
+    try:
+        parent = yield from api.parent_page_of(page_id)
+    except Refused:
+        return
+    raise VaultUnreachable(
+        "That link is to a database, not to the page that holds the vault's databases.",
+        hint=f"Run `lore init {page_url(parent)}`." if parent else "Use that page's link instead.",
+    )
+
+
+def _chosen(home: str, wanted: str, on_page: list[Database], bound: Source | None) -> Database:
+    if database_id := as_id(wanted):
+        return Database(database_id, wanted)
+    for database in reversed(on_page):
+        if database.title.strip().lower() == wanted.strip().lower():
+            return database
+    if bound:  # renamed or moved since it was chosen
+        return Database(bound.database_id, bound.title)
+    titles = ", ".join(database.title for database in on_page) or "none"
+    raise SettingsError(
+        f'vault.databases.{home} names "{wanted}", which is not on the vault page '
+        f"(it has: {titles}).",
+        hint="Correct the title in .lore.yaml, or give the database's link.",
+    )
+
+
+def _read(database: Database) -> Task[Database]:
+    try:
+        return (yield from api.get_database(database.id))
+    except Refused:
+        return database

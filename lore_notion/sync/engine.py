@@ -1,0 +1,266 @@
+"""The sync engine. It is single-threaded and advances by `step()`; only HTTP calls overlap.
+
+Each step asks the workers what is due, starts it, and lets the runner send or receive once.
+A *pass* is a request that everything be brought up to date, and ends when no work is left.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from lore_notion.model.errors import AuthError, CacheError, LoreError, SettingsError, SyncError
+from lore_notion.model.time import MINUTE_S
+from lore_notion.notion import pages
+from lore_notion.notion.calls import Task
+from lore_notion.notion.errors import Unavailable, Undecodable
+from lore_notion.notion.pacer import Priority
+from lore_notion.notion.runner import Job, Runner
+from lore_notion.store import plans
+from lore_notion.store.store import Store
+from lore_notion.sync import housekeeping
+from lore_notion.sync.context import Context, Options, Tally, Work
+from lore_notion.sync.followups import Followups
+from lore_notion.sync.push import Pusher
+from lore_notion.sync.reader import Reader
+from lore_notion.sync.report import Report, report
+from lore_notion.sync.scans import Scans
+from lore_notion.sync.survey import Surveyor
+from lore_notion.sync.twins import Twins
+
+_TICK_S = 1.0
+_BUSY_TICK_S = 0.25
+_REVIEW_EVERY_S = 10.0
+_LONGEST_REST_S = 10 * MINUTE_S
+_LONGEST_PROBE_REST_S = 30.0
+_PROBE = ("probe", None)
+
+
+class _Phase(Enum):
+    SURVEY = auto()
+    PULL = auto()
+    BODIES = auto()
+    PUSH = auto()
+
+
+@dataclass(slots=True)
+class _Pass:
+    full: bool
+    requests_before: int
+    phase: _Phase = _Phase.SURVEY
+    started_at: float = 0  # by Notion's clock
+    errors: list[str] = field(default_factory=list)
+
+
+class Engine:
+    def __init__(self, store: Store, runner: Runner, options: Options, *, timed: bool) -> None:
+        """A `timed` engine polls and pushes by itself. Any other does only what it is asked."""
+        self.context = context = Context(store, runner, options)
+        self.runner = runner
+        self._timed = timed
+        self._surveyor = Surveyor(context)
+        self.reader = Reader(context, self._surveyor)
+        self.scans = Scans(context, self.reader, self._surveyor)
+        self._followups = Followups(context, self.reader)
+        self.pusher = Pusher(context, self.reader, self.scans, self._surveyor)
+        self._twins = Twins(context)
+        self._failures: dict[tuple[str, Any], int] = {}
+        self._reviewed_at = float("-inf")
+        self._polls_first = False
+        self._pass: _Pass | None = None
+        self.report: Report | None = None  # of the pass that ended last
+        self.last_error = ""
+        self.trouble: LoreError | None = None  # why Notion is out of reach, while it is
+
+    @property
+    def in_pass(self) -> bool:
+        return self._pass is not None
+
+    def step(self) -> float:
+        """Do one thing. Returns how many seconds may go by before there is more to do."""
+        context = self.context
+        self._reap()
+        if not self.runner.has_answers:
+            self._start_work()
+            if not any(not job.lane for job in context.running.values()) and self._at_rest():
+                return 0.0
+        wait_s = self.runner.step()
+        if not wait_s or any(job.done for job in context.running.values()):
+            return 0.0
+        return min(wait_s, _BUSY_TICK_S if context.cache.outbox.any_ready() else _TICK_S)
+
+    def begin_pass(self, *, full: bool = False, bodies: bool = False) -> None:
+        context = self.context
+        for run in context.cache.runs.unfinished():
+            plans.resume(context.store, run)
+        if bodies:
+            context.cache.pages.reread_bodies()
+        context.resting.clear()
+        context.tally = Tally()
+        self._surveyor.asked = True
+        self.pusher.wake()
+        self._pass, self.report = _Pass(full, self.runner.requests), None
+
+    def end_pass(self, error: str | None = None) -> Report:
+        done, self._pass = self._pass or _Pass(False, 0), None
+        notices = self.context.cache.state.notices()
+        lost = [
+            notices[key] for h in self.context.unreachable if (key := f"database {h}") in notices
+        ]
+        errors = list(dict.fromkeys([*done.errors, *lost, *([error] if error else [])]))
+        self.report = report(self.context, self.runner.requests - done.requests_before, errors)
+        return self.report
+
+    def push_only(self, row_keys: Collection[int]) -> None:
+        """Have an engine that is not timed push these rows, and the rows that they wait for."""
+        cache = self.context.cache
+        self.pusher.among = keys = cache.outbox.with_prerequisites(row_keys)
+        with cache.transaction(durable=False):
+            for key in keys:
+                cache.outbox.rest(key, 0)
+        self._surveyor.asked = not self.context.sources() or not self.context.me.user_id
+        self._polls_first = not self._surveyor.asked and self._opening_polls()
+
+    def stop(self, patience_s: float) -> None:
+        """Hear out the writes in flight, and close the connection."""
+        try:
+            self.runner.finish_writes(patience_s)
+        finally:
+            self.runner.gateway.close()
+
+    def _start_work(self) -> None:
+        context, now = self.context, self.context.clock.monotonic()
+        context.resting = {key: until for key, until in context.resting.items() if until > now}
+        for work in self._due():
+            job = self.runner.start(work.task, work.priority, work.lane)
+            context.running[work.kind, work.subject] = job
+
+    def _due(self) -> Iterator[Work]:
+        context, timed = self.context, self._timed
+        if not (timed or self._pass or self.pusher.among is not None):
+            return
+        if self.trouble is None:
+            yield from self._surveyor.work(timed=timed)
+        # After a failure, or a sleep, nothing goes until one harmless request has got through.
+        if self.trouble or self.runner.gateway.notion_now() is None:
+            if self._polls_first and not self.trouble:
+                yield from self.scans.work(timed=False)
+            elif not any(key in context.running for key in (("survey", None), _PROBE)):
+                yield from self._probe()
+            return
+        phase = self._pass.phase if self._pass else None
+        if not timed and (phase is _Phase.SURVEY or self._surveyor.asked):
+            return
+        if timed or phase in (None, _Phase.PUSH):
+            yield from self.pusher.work()
+        yield from self.scans.work(timed=timed)
+        if timed or self._pass:
+            yield from self._followups.work(timed=timed)
+
+    def _probe(self) -> Iterator[Work]:
+        def ask() -> Task[None]:
+            yield from pages.whoami()
+
+        if _PROBE not in self.context.resting:
+            yield Work(*_PROBE, ask(), Priority.WRITE)
+
+    def _opening_polls(self) -> bool:
+        """A command's create needs proof that Notion is there. A poll gives it, and is of use."""
+        context = self.context
+        rows = filter(None, map(context.cache.rows.at, self.pusher.among or ()))
+        homes = {row.home for row in rows} & context.sources().keys()
+        listed = [home for home in homes if context.cache.state.marks(home).polled is not None]
+        for home in listed:
+            self.scans.ask_poll(home, context.cache.outbox.last_ticket())
+        return bool(listed)
+
+    def _reap(self) -> None:
+        context = self.context
+        for key, job in [(key, job) for key, job in context.running.items() if job.done]:
+            del context.running[key]
+            if job.error:
+                self._failed(key, job, job.error)
+                continue
+            self._failures.pop(key, None)
+            if key == _PROBE:
+                self.trouble = None
+            if key in (_PROBE, ("survey", None)):
+                context.cache.state.clear_notice("notion" if key == _PROBE else "vault")
+                context.cache.state.clear_notice("notion")
+
+    def _failed(self, key: tuple[str, Any], job: Job, error: Exception) -> None:
+        context = self.context
+        if not isinstance(error, LoreError) or isinstance(error, CacheError):
+            raise error
+        self.last_error = str(error)
+        count = self._failures[key] = self._failures.get(key, 0) + 1
+        longest_s = _LONGEST_PROBE_REST_S if key == _PROBE else _LONGEST_REST_S
+        rest_s = min(longest_s, 2.0 ** min(count, 12)) if self._timed else float("inf")
+        context.resting[key] = context.clock.monotonic() + rest_s
+        out_of_reach = isinstance(error, Unavailable | AuthError)
+        if out_of_reach or key == _PROBE:
+            self.trouble = error
+            self.scans.covered.clear()
+        fatal = key == _PROBE or isinstance(error, AuthError)
+        if key[0] == "survey" and not out_of_reach:
+            context.notice("vault", str(error))
+            # The databases that are bound can go on, even if their page cannot be read.
+            fatal = not context.sources() or isinstance(error, SettingsError)
+            self._surveyor.asked = False
+        elif fatal or (key[0] == "survey" and not self._timed):
+            context.notice("notion", str(error))
+            fatal = True
+        else:
+            context.log("DEBUG", f"{key[0]} {key[1]}: {error}")
+        if self._pass:
+            if not isinstance(error, Undecodable):  # which has its notice, and stops nothing
+                self._pass.errors.append(str(error))
+            if fatal:
+                self._pass.errors[:] = [str(error)]
+                self.end_pass()
+
+    def _at_rest(self) -> bool:
+        """Nothing but idle work is running. True if that let something new begin."""
+        context, current = self.context, self._pass
+        if current is None:
+            now = context.clock.monotonic()
+            if self._timed and context.news and now - self._reviewed_at >= _REVIEW_EVERY_S:
+                self._review()
+            return False
+        if self.trouble:
+            return False
+        if any(job.lane for (kind, _), job in context.running.items() if kind == "listing"):
+            for job in context.running.values():
+                job.lane = ""  # a pass does not wait for the slow lane
+            return True
+        match current.phase:
+            case _Phase.SURVEY:
+                current.phase, current.started_at = _Phase.PULL, context.notion_now()
+                homes = context.sources()
+                self.scans.ask_all(homes, full=current.full, if_due=not self._timed)
+                self._followups.hint_asked = not self.scans.lists_all(homes)
+            case _Phase.PULL:
+                current.phase = _Phase.BODIES
+                context.cache.pages.hasten_bodies(current.started_at + 1)
+            case _Phase.BODIES:
+                current.phase = _Phase.PUSH
+            case _Phase.PUSH if context.news:
+                self._review()
+            case _Phase.PUSH:
+                housekeeping.tidy(context)
+                self.end_pass()
+        return True
+
+    def _review(self) -> None:
+        context = self.context
+        context.news, self._reviewed_at = False, context.clock.monotonic()
+        if not context.options.read_only:
+            self._twins.repair()
+        housekeeping.after_pull(context)
+
+
+def timed_out(timeout_s: float) -> SyncError:
+    return SyncError(
+        f"The pass did not finish in {timeout_s:g} s.",
+        hint="Run `lore sync` again: it goes on from where this one stopped.",
+    )

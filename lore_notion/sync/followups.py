@@ -1,0 +1,108 @@
+"""The reads that scans leave behind: pages in doubt, bodies, the trash, and people's names."""
+
+from collections.abc import Iterator
+
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import ARCHIVED
+from lore_notion.model.time import MINUTE_S
+from lore_notion.notion import pages
+from lore_notion.notion.calls import Task
+from lore_notion.notion.errors import NotionError, Refused, Undecodable
+from lore_notion.notion.pacer import Priority
+from lore_notion.sync import timing
+from lore_notion.sync.context import Context, Work
+from lore_notion.sync.reader import Reader, undecodable_notice
+
+_SETTLE_MARGIN_S = 2.0  # the Date header counts whole seconds
+_MAX_FAILING = 200  # when this many bodies fail, it is not the bodies that are at fault
+_ORDER = (
+    (BodyDue.CHANGED, Priority.POLL),
+    (BodyDue.FIRST, Priority.FIRST_BODY),
+    (BodyDue.SETTLE, Priority.FIRST_BODY),
+    (BodyDue.BACKGROUND, Priority.BACKGROUND),
+)
+
+
+class Followups:
+    def __init__(self, context: Context, reader: Reader) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._reader = reader
+        self._hinted_at = context.clock.monotonic()
+        self.hint_asked = False
+
+    def work(self, *, timed: bool) -> Iterator[Work]:
+        context = self._context
+        homes = list(context.sources())
+        while context.free_slots("doubt") > 0:
+            doubt = self._cache.pages.next_doubt(homes, context.busy("doubt"))
+            if doubt is None:
+                break
+            yield Work("doubt", doubt[0], self._resolve(*doubt), Priority.POLL)
+        # Properties first, so that all of a new vault is searchable early.
+        listed = [home for home in homes if self._cache.state.marks(home).polled is not None]
+        if len(listed) == len(homes) or any(kind == "listing" for kind, _ in context.resting):
+            yield from self._bodies(listed, timed=timed)
+        due = timed and context.clock.monotonic() - self._hinted_at >= timing.TRASH_HINT_EVERY_S
+        if (due or self.hint_asked) and not context.busy("trash"):
+            yield Work("trash", None, self._look_in_trash(), Priority.POLL)
+        if not context.busy("name") and (user_id := self._cache.journal.next_unnamed()):
+            yield Work("name", user_id, self._name(user_id), Priority.BACKGROUND)
+
+    def _bodies(self, homes: list[str], *, timed: bool) -> Iterator[Work]:
+        context, table = self._context, self._cache.pages
+        now = context.notion_now()
+        for due, priority in _ORDER:
+            closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
+            while context.free_slots("body", priority) > 0:
+                busy = context.busy("body")
+                page_id = len(busy) < _MAX_FAILING and table.next_body(due, homes, busy, closed)
+                if not page_id:
+                    break
+                yield Work("body", page_id, self._read_body(page_id), priority)
+        # Some edits bump no stamp, so every body is read again in slow rotation.
+        if timed and not any(kind == "body" for kind, _ in context.running):
+            stale = now - timing.ROTATE_BODY_AFTER_S
+            busy = [*context.busy("body"), *context.busy("rotation")]
+            idle = not any(kind == "rotation" for kind, _ in context.running)
+            if idle and (oldest := table.stalest_body(homes, busy, stale)):
+                task = self._read_body(oldest)
+                yield Work("rotation", oldest, task, Priority.BACKGROUND, timing.ROTATION_LANE)
+
+    def _resolve(self, page_id: str, home: str, raised: int) -> Task[None]:
+        try:
+            yield from self._reader.fetch(page_id, home)
+        except Undecodable as error:
+            self._context.notice(f"row {page_id}", undecodable_notice(page_id, error))
+            self._cache.pages.clear_doubt(page_id, raised)
+
+    def _read_body(self, page_id: str) -> Task[None]:
+        try:
+            yield from self._reader.fetch_body(page_id)
+        except (Refused, Undecodable) as error:
+            row = self._cache.rows.get(page_id)
+            if row and isinstance(error, Refused):
+                yield from self._reader.fetch(page_id, row.home)
+                row = self._cache.rows.get(page_id)
+            if row and row.live:
+                said = f"The body of {page_id} cannot be read, and will be tried again. {error}"
+                self._context.notice(f"body {page_id}", said)
+                raise
+
+    def _look_in_trash(self) -> Task[None]:
+        self._hinted_at, self.hint_asked = self._context.clock.monotonic(), False
+        try:
+            trashed = yield from pages.recently_trashed()
+        except (NotionError, Undecodable):
+            return  # it is only a hint: a listing finds whatever it misses
+        for page_id in trashed:
+            row = self._cache.rows.get(page_id)
+            if row and not row.hidden and ARCHIVED not in (row.base or {}):
+                self._cache.pages.doubt(row.id, row.home)
+
+    def _name(self, user_id: str) -> Task[None]:
+        try:
+            name = yield from pages.user_name(user_id)
+        except Refused:
+            name = ""  # a guest, or a token that may not read users: history shows the id
+        self._cache.journal.set_name(user_id, name)

@@ -1,0 +1,35 @@
+"""What follows sync without any request: warning of a bulk edit, and keeping the cache bounded."""
+
+from lore_notion.model.text import count_of
+from lore_notion.model.time import DAY_S, MINUTE_S, floor_minute, iso
+from lore_notion.store.erase import scrub_if_due
+from lore_notion.store.restore import BULK_EDIT_NOTICE
+from lore_notion.sync.context import EVENT, Context
+
+_BULK_WINDOW_S = 30 * MINUTE_S
+_BULK_ROWS = 10
+_BULK_SHARE = 0.2
+_EVENTS_STAND_S = 7 * DAY_S
+
+
+def after_pull(context: Context) -> None:
+    cache = context.cache
+    scrub_if_due(context.store)
+    seen_to = cache.state.get("bulk edit seen to") or 0
+    count, since = cache.journal.pulled_edits(max(seen_to, context.clock.now() - _BULK_WINDOW_S))
+    if count >= _BULK_ROWS and count >= _BULK_SHARE * sum(cache.rows.counts().values()):
+        start = f"{iso(floor_minute(since))[:16]}Z"
+        context.notice(
+            BULK_EDIT_NOTICE,
+            f"{count_of(count, 'row')} were changed or removed in Notion, a large share of the "
+            f"vault. If that was a mistake, `lore restore --since {start}` plans the way back.",
+        )
+
+
+def tidy(context: Context) -> None:
+    cache, now = context.cache, context.clock.now()
+    scrub_if_due(context.store)
+    with cache.transaction(durable=False):
+        cache.journal.prune(now - context.options.journal_days * DAY_S)
+        cache.runs.prune(now - context.options.journal_days * DAY_S)
+        cache.state.expire_notices(EVENT, now - _EVENTS_STAND_S)

@@ -1,0 +1,188 @@
+"""What must always be true of a cache. `lore check` runs these, and so do tests after each step."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.change import Action, Cause, Origin
+from lore_notion.model.markdown import repeated_block
+from lore_notion.model.progress import BodyDue, PageState
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, EXTRA, Direction
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, difference, patched, picked
+from lore_notion.store.pending import outgoing
+from lore_notion.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    invariant: str
+    row_id: str | None
+    message: str
+
+
+RowCheck = Callable[[Cache, Row], str | None]
+VaultCheck = Callable[[Cache], Iterator[tuple[str | None, str]]]
+ROW_CHECKS: dict[str, RowCheck] = {}
+VAULT_CHECKS: dict[str, VaultCheck] = {}
+
+
+def _of_rows(check: RowCheck) -> RowCheck:
+    ROW_CHECKS[check.__name__.replace("_", "-")] = check
+    return check
+
+
+def _of_vault(check: VaultCheck) -> VaultCheck:
+    VAULT_CHECKS[check.__name__.replace("_", "-")] = check
+    return check
+
+
+def violations(cache: Cache) -> list[Violation]:
+    found = []
+    with cache.snapshot():
+        for row in cache.rows.each():
+            for name, check in ROW_CHECKS.items():
+                if message := check(cache, row):
+                    found.append(Violation(name, row.id, message))
+                    if check is registered_collection:
+                        break  # the other checks need to know its fields
+        for name, vault_check in VAULT_CHECKS.items():
+            found += [Violation(name, row_id, message) for row_id, message in vault_check(cache)]
+    return found
+
+
+@_of_rows
+def registered_collection(cache: Cache, row: Row) -> str | None:
+    if row.home not in COLLECTIONS:
+        return f'Its collection "{row.home}" is not in the registry.'
+    known = (BODY, ARCHIVED, *row.record.fields)
+    unknown = [name for name in row.local if name not in known and not name.startswith(EXTRA)]
+    return f"It holds fields that are not in the registry: {unknown}." if unknown else None
+
+
+@_of_rows
+def one_row_per_page(cache: Cache, row: Row) -> str | None:
+    if (cache.pages.get(row.key) is None) != (row.base is None):
+        return "It is recorded both as having a page and as having none."
+    return None
+
+
+@_of_rows
+def pull_only_never_pending(cache: Cache, row: Row) -> str | None:
+    changed = difference(row.base, row.local) if row.base is not None else {}
+    names = [name for name in changed if name.startswith(EXTRA)]
+    names += [
+        name
+        for name in outgoing(cache, row).pending
+        if row.record.field(name).direction is not Direction.TWO_WAY
+    ]
+    return f"{', '.join(names)} can only be read from Notion, yet differs." if names else None
+
+
+@_of_rows
+def pending_matches_difference(cache: Cache, row: Row) -> str | None:
+    work, entry = outgoing(cache, row), cache.outbox.get(row.key)
+    if work.pending and entry is None:
+        return f"Its {', '.join(work.pending)} differs from Notion's, yet nothing is queued."
+    if cache.outbox.send_of(row.key):
+        return None if entry and entry.ready else "A write of it is unsettled, yet not queued."
+    if entry and work.pending and entry.ready != bool(work.sendable):
+        return "The outbox is wrong about whether it must wait for other rows."
+    return None
+
+
+@_of_rows
+def quiet_vault_sends_nothing(cache: Cache, row: Row) -> str | None:
+    queued = cache.outbox.get(row.key) and not cache.outbox.send_of(row.key)
+    if queued and not outgoing(cache, row).pending:
+        return "It is queued for Notion, yet nothing in it differs."
+    return None
+
+
+@_of_rows
+def marks_never_pass_unread_data(cache: Cache, row: Row) -> str | None:
+    page = cache.pages.get(row.key)
+    if page is None or not row.record.has_body or not row.live or row.purged:
+        return None
+    if page.body_due is BodyDue.NO and page.body_read_at < page.closes_at:
+        return "Its body was not read after its last edit, and is not due to be."
+    return None
+
+
+@_of_rows
+def indexes_match_rows(cache: Cache, row: Row) -> str | None:
+    stale = cache.rows.stale_indexes(row)
+    return f"Its {' and '.join(stale)} index does not match it." if stale else None
+
+
+@_of_rows
+def journal_explains_local(cache: Cache, row: Row) -> str | None:
+    unexplained = _unexplained(cache, row)
+    return f"The journal does not lead to its {', '.join(unexplained)}." if unexplained else None
+
+
+def _unexplained(cache: Cache, row: Row) -> Values:
+    """The journal's last word on each field that the row contradicts."""
+    history = cache.journal.of_row(row.key)
+    told: Values = {}
+    for change in history:
+        told |= change.after
+    # Once its first entry has aged out, only the fields changed since can be checked.
+    whole = any(change.action in (Action.CREATE, Action.PURGE) for change in history)
+    wrong = difference(row.local if whole else picked(row.local, told), told)
+    return {name: value for name, value in wrong.items() if not name.startswith(EXTRA)}
+
+
+@_of_vault
+def links_resolve(cache: Cache) -> Iterator[tuple[str | None, str]]:
+    for row_id, target in cache.rows.dangling_links():
+        yield row_id, f"Its link to {target} neither resolves nor is marked outside the vault."
+
+
+@_of_vault
+def no_strays(cache: Cache) -> Iterator[tuple[str | None, str]]:
+    orphans = [key for key in cache.outbox.row_keys() if cache.rows.at(key) is None]
+    if count := len({*cache.pages.strays(), *orphans}):
+        yield None, f"Sync state is kept for {count} rows that the cache does not hold."
+
+
+def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
+    """Bodies that say something twice running, as a very late commit would leave them.
+
+    People repeat themselves too, so this is a warning and not an invariant.
+    """
+    for row in cache.rows.each():
+        if row.live and (text := repeated_block(row.body)):
+            yield row, text
+
+
+def repair(store: Store, found: list[Violation]) -> None:
+    """Rebuilds what can be derived from the rows, and has the rest read from Notion again."""
+    cache = store.cache
+    with cache.transaction():
+        cache.rows.rebuild_indexes()
+        for key in cache.pages.strays():
+            cache.pages.drop(key)
+        for key in cache.outbox.row_keys():
+            if cache.rows.at(key) is None:
+                cache.outbox.drop(key)
+        for row in filter(None, (cache.rows.get(v.row_id) for v in found if v.row_id)):
+            if not registered_collection(cache, row):
+                _repair_row(store, row)
+
+
+def _repair_row(store: Store, row: Row) -> None:
+    cache, now = store.cache, store.clock.now()
+    cause = Cause(Origin.SYNC, now, reason="lore check --repair")
+    if told := _unexplained(cache, row):
+        cache.journal.append(row.key, Action.READ, cause, told, picked(row.local, told), now)
+    if row.base is None:
+        cache.pages.drop(row.key)
+    else:
+        state = cache.pages.get(row.key) or PageState(row.key, 0)
+        due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
+        cache.pages.put(replace(state, body_due=due))
+        cache.pages.doubt(row.id, row.home)
+        theirs = {n: row.base.get(n) for n in {*row.local, *row.base} if n.startswith(EXTRA)}
+        row = store.save(replace(row, local=patched(row.local, theirs)), row, cause)
+    store.requeue(row)

@@ -1,0 +1,167 @@
+"""Chooses which row is pushed next, and what follows when Notion refuses it or does not answer."""
+
+from collections.abc import Collection, Iterator
+
+from lore_notion.model.derived import natural_key
+from lore_notion.model.errors import SyncError
+from lore_notion.model.outgoing import Entry, SendKind
+from lore_notion.model.registry import ARCHIVED, BODY
+from lore_notion.model.row import Row
+from lore_notion.model.time import MINUTE_S
+from lore_notion.notion.calls import Pause, Task, retrying
+from lore_notion.notion.errors import Forbidden, Refused, Undecodable
+from lore_notion.notion.pacer import Priority
+from lore_notion.store.pending import outgoing
+from lore_notion.sync.context import Context, Work
+from lore_notion.sync.reader import Reader
+from lore_notion.sync.recover import Recovery
+from lore_notion.sync.rounds import Rounds
+from lore_notion.sync.scans import Scans
+from lore_notion.sync.send import Sender
+from lore_notion.sync.survey import Surveyor
+from lore_notion.sync.timing import LATE_COMMIT_S
+
+PUSH = "push"
+_QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
+_LOOK_EVERY_S = 30.0
+_FORBIDDEN_S = 10 * MINUTE_S
+_MAX_REFUSALS = 4
+_MAX_HELD = 50  # rows passed over in one go while they wait for a poll
+
+
+class Pusher:
+    def __init__(self, context: Context, reader: Reader, scans: Scans, surveyor: Surveyor) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._outbox = context.cache.outbox
+        self._scans = scans
+        self._surveyor = surveyor
+        self.sender = Sender(context, reader)
+        self._rounds = Rounds(context, reader, self.sender)
+        self._recovery = Recovery(context, reader, self.sender)
+        self._forbidden: dict[tuple[str, SendKind], float] = {}  # and until when
+        self.among: Collection[int] | None = None  # push only these rows
+
+    def wake(self) -> None:
+        """Try everything again now, as somebody has asked for a pass."""
+        self._forbidden.clear()
+        self._outbox.wake()
+
+    def work(self) -> Iterator[Work]:
+        context = self._context
+        if context.options.read_only:
+            return
+        held: list[int] = []
+        for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):
+            limit = len(held) + _MAX_HELD
+            while context.free_slots(PUSH, priority) > 0 and len(held) < limit:
+                busy = [*context.busy(PUSH), *held]
+                entry = self._outbox.next_due(
+                    context.clock.now(), bulk=bulk, busy=busy, among=self.among
+                )
+                row = entry and self._cache.rows.at(entry.row_key)
+                if not entry or not row:
+                    break
+                if self._must_rest(row):
+                    continue
+                if self._awaits_poll(row, entry):
+                    held.append(row.key)
+                else:
+                    yield Work(PUSH, row.key, self._push(row.key), priority)
+
+    def _must_rest(self, row: Row) -> bool:
+        """Rows that are sure to fail wait without a request, and stay pending."""
+        now = self._context.clock.now()
+        until = self._forbidden.get((row.home, self._kind(row)), 0) if self._forbidden else 0
+        if row.home not in self._context.sources():
+            until = now + MINUTE_S
+        if not now < until <= now + _FORBIDDEN_S:
+            return False
+        with self._cache.transaction(durable=False):
+            self._outbox.rest(row.key, until)
+        return True
+
+    def _awaits_poll(self, row: Row, entry: Entry) -> bool:
+        """Another machine may have made the same row, or linked to one that an undo would trash."""
+        homes = list(self._context.sources()) if entry.cautious else []
+        if row.base is None and natural_key(row) and not self._outbox.send_of(row.key):
+            homes = [row.home]
+        behind = [home for home in homes if self._scans.covered.get(home, 0) < entry.ticket]
+        for home in behind:
+            self._scans.ask_poll(home, entry.ticket)
+        return bool(behind)
+
+    def _kind(self, row: Row) -> SendKind:
+        if row.base is None:
+            return SendKind.CREATE
+        names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
+        return SendKind.BODY if names == {BODY} else SendKind.UPDATE
+
+    def _push(self, key: int) -> Task[None]:
+        had_send = self._outbox.send_of(key)
+        refusals: list[object] = []
+        while True:
+            try:
+                yield from retrying(lambda: self._round(key))
+                break
+            except (Refused, Undecodable) as error:
+                row = self._cache.rows.at(key)
+                if row is None:
+                    return
+                if isinstance(error, Forbidden):
+                    raise self._forbid(row, error) from error
+                # A column or the page may have changed under the write. If neither has, it is us.
+                rebound = yield from self._surveyor.refresh(row.home)
+                attempt = (row.base, row.local, self._context.source(row.home))
+                hopeless = (row.base is None and not rebound) or attempt in refusals
+                refusals.append(attempt)
+                if hopeless or len(refusals) >= _MAX_REFUSALS:
+                    with self._cache.transaction():
+                        self._context.store.park(row, error.message)
+                    self._context.log("WARNING", f"Parked {row.id}: {error.message}")
+                    return
+        send = self._outbox.send_of(key)
+        for pause_s in _QUICK_LOOKS_S if send and send != had_send else ():
+            if (send := self._outbox.send_of(key)) and send.kind is not SendKind.PURGE:
+                yield Pause(pause_s)
+                yield from retrying(lambda: self._round(key))
+        self._after(key)
+
+    def _round(self, key: int) -> Task[None]:
+        row, send = self._cache.rows.at(key), self._outbox.send_of(key)
+        if row is None or self._outbox.get(key) is None:
+            return  # a pull has brought the same change meanwhile
+        if send and send.kind is SendKind.PURGE:
+            yield from self._rounds.purge(row, send)
+        elif send:
+            if (yield from self._recovery.look(row, send)):
+                yield from self._rounds.create(key, again=send)
+        elif row.base is None:
+            yield from self._rounds.create(key)
+        else:
+            yield from self._rounds.update(row)
+
+    def _after(self, key: int) -> None:
+        context = self._context
+        with self._cache.transaction(durable=False):
+            row, send = self._cache.rows.at(key), self._outbox.send_of(key)
+            if row:
+                context.store.requeue(row)
+            if send and send.kind is not SendKind.PURGE:
+                left_s = send.sent_at + LATE_COMMIT_S + 2 - context.notion_now()
+                rest_s = min(_LOOK_EVERY_S, max(left_s, 2))
+                self._outbox.rest(key, context.clock.now() + rest_s)
+            now = context.clock.now()
+            if key in context.tally.pushed and all(t <= now for t in self._forbidden.values()):
+                self._cache.state.clear_notice("writing")
+
+    def _forbid(self, row: Row, refusal: Forbidden) -> SyncError:
+        self._forbidden[row.home, self._kind(row)] = self._context.clock.now() + _FORBIDDEN_S
+        error = SyncError(
+            f"Notion does not let this token write, so changes wait here. {refusal.message}",
+            hint="Give the connection the insert and update capabilities, check the workspace's "
+            "block limit, or set sync.readOnly: true.",
+        )
+        if "writing" not in self._cache.state.notices():
+            self._context.notice("writing", str(error))
+        return SyncError(self._cache.state.notices()["writing"])

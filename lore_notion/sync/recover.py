@@ -1,0 +1,160 @@
+"""Finds out what became of a write that got no clear answer.
+
+A write that is there is settled. One that is not may still commit, so it is given up, and sent
+again, only by a look that started three minutes after it left.
+"""
+
+from lore_notion.model.markdown import blocks, occurrences, same_blocks, words
+from lore_notion.model.merge import alike, from_members, members
+from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.progress import Scan, Window
+from lore_notion.model.registry import BODY, RECEIPT, Rule
+from lore_notion.model.row import Row
+from lore_notion.model.time import MINUTE_S, floor_minute
+from lore_notion.model.values import Patch, Values, same
+from lore_notion.notion import pages
+from lore_notion.notion.calls import Json, Task
+from lore_notion.notion.decode import page_values
+from lore_notion.notion.errors import Refused
+from lore_notion.notion.scan import Scanner
+from lore_notion.sync.context import Context
+from lore_notion.sync.reader import Reader
+from lore_notion.sync.send import Sender
+from lore_notion.sync.timing import LATE_COMMIT_S
+
+GONE = "Its page is gone from Notion, or is no longer shared with this token."
+UNSURE = "it is unclear whether Notion took this text, and the page has grown since"
+
+
+class Recovery:
+    def __init__(self, context: Context, reader: Reader, sender: Sender) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._reader = reader
+        self._sender = sender
+
+    def look(self, row: Row, send: Send) -> Task[bool]:
+        """True if it is a create that is now known not to have landed. Its record is still open."""
+        if send.kind is SendKind.CREATE:
+            return (yield from self._look_for_page(row, send))
+        if send.kind is SendKind.BODY:
+            yield from self._look_at_body(row, send)
+        else:
+            yield from self._look_at_cells(row, send)
+        return False
+
+    def _look_for_page(self, row: Row, send: Send) -> Task[bool]:
+        if send.committed_id and not self._cache.rows.get(send.committed_id):
+            page = yield from self._reader.read_page(send.committed_id, row.home)
+            with self._cache.transaction():
+                source = page and self._cache.state.binding().source_at(page.data_source_id)
+                held = self._cache.rows.at(row.key)
+                free = page and not self._cache.rows.get(page.id)
+                if page and source and held and held.base is None and free:
+                    self._reader.arrivals.claim(held, page, source)
+                    return False
+        source = self._context.source(row.home)
+        receipts = source.by_field.get(RECEIPT) if RECEIPT in send.sent else None
+        where: Json | None = None
+        if receipts:
+            where = {"property": receipts[0].id, receipts[0].type: {"equals": send.sent[RECEIPT]}}
+        since = None if where else floor_minute(send.sent_at) - MINUTE_S
+        scanner = Scanner(Scan(windows=[Window(created_from=since)]), where)
+        while not scanner.scan.finished:
+            batch = yield from scanner.next_batch(self._context.source(row.home))
+            found = yield from self._reader.prepare(batch, row.home)
+            with self._cache.transaction():
+                self._reader.take(found, row.home)  # which binds the row, as any pull would
+        still_open = self._cache.outbox.send_of(row.key) is not None
+        return still_open and _is_late(send, scanner.scan.started_at or 0)
+
+    def _look_at_cells(self, row: Row, send: Send) -> Task[None]:
+        page = yield from self._reader.read_page(row.id, row.home)
+        with self._cache.transaction():
+            row = self._cache.rows.at(row.key) or row
+            source = page and self._cache.state.binding().source_at(page.data_source_id)
+            if page and source and source.record is row.record:
+                shown = page_values(page, source)
+                there = {n: shown[n] for n in send.sent if n in shown}
+                whole = all(_holds(row, send.sent, there, name) for name in send.sent)
+                if not whole and not _is_late(send, page.read_at):
+                    return
+                self._cache.outbox.close_send(row.key)
+                landed = _landed(row, send.sent, there)
+                kept = {n: there[n] for n in landed if _holds(row, send.sent, there, n)}
+                row = self._reader.absorber.confirm(row, landed, kept)
+                if whole:
+                    self._context.tally.pushed.add(row.key)
+            self._sender.close(send)
+            self._reader.take_page(row, page)
+
+    def _look_at_body(self, row: Row, send: Send) -> Task[None]:
+        try:
+            body = yield from pages.get_body(row.id, self._context.markdown_version)
+        except Refused:
+            # With the page out of reach there is no telling, so the record must wait for it.
+            if (yield from self._reader.read_page(row.id, row.home)):
+                raise
+            with self._cache.transaction():
+                self._reader.take_page(self._cache.rows.at(row.key), None)
+                self._context.store.park(row, GONE)
+            return
+        absorber, expected, added = self._reader.absorber, send.sent[BODY], send.payload["added"]
+        with self._cache.transaction():
+            row = self._cache.rows.at(row.key) or row
+            before = (row.base or {}).get(BODY, "")
+            found = _has_edit(body.text, before, expected, added)
+            if not found and not _is_late(send, body.read_at):
+                return
+            self._cache.outbox.close_send(row.key)
+            inserts = len(blocks(expected)) > len(blocks(before))
+            grown = len(blocks(body.text)) > len(blocks(before)) or body.truncated
+            if not found and inserts and grown:
+                # It may have landed and been reworded, and sending it again would then double it.
+                absorber.keep(row, BODY, row.body, body.text, UNSURE)
+            if found or (inserts and grown):
+                absorber.body(row, body, sent=expected)
+                self._context.tally.pushed.add(row.key)
+            else:
+                absorber.body(row, body)
+            self._sender.close(send)
+            self._cache.pages.doubt(row.id, row.home)  # pull has been passing over its cells
+
+
+def _is_late(send: Send, looked_at: float) -> bool:
+    return looked_at >= send.sent_at + LATE_COMMIT_S
+
+
+def _holds(row: Row, sent: Patch, there: Patch, name: str) -> bool:
+    """Whether the page shows the sent value, as Notion would have respelt it, and not the old."""
+    if name not in there:
+        return False
+    old = (row.base or {}).get(name)
+    return same(sent[name], there[name]) or (
+        alike(sent[name], there[name]) and not same(old, there[name])
+    )
+
+
+def _landed(row: Row, sent: Patch, there: Patch) -> Values:
+    """The part of a write that the page shows, now that others may have written over it."""
+    landed: Values = {}
+    for name, value in there.items():
+        field, old = row.record.field(name), (row.base or {}).get(name)
+        # A counter that has moved at all may include our delta, which must not be added twice.
+        moved = field.merge is Rule.COUNTER and not same(value, old)
+        if moved or _holds(row, sent, there, name):
+            landed[name] = sent[name]
+        elif field.merge is Rule.SET:
+            was, ours, now = (members(field, part) for part in (old, sent[name], value))
+            kept = [member for member in was if member in ours or member in now]
+            landed[name] = from_members(field, kept + [m for m in ours if m in now])
+    return landed
+
+
+def _has_edit(text: str, before: str, expected: str, added: str) -> bool:
+    if same_blocks(text, before):
+        return False
+    if words(text) == words(expected):
+        return True
+    count = occurrences(added, expected)
+    return occurrences(added, before) < count <= occurrences(added, text)

@@ -1,0 +1,169 @@
+"""One round of pushing a row: read its page, merge, and send the next thing that differs."""
+
+from dataclasses import replace
+
+from lore_notion.model.body_edit import next_edit, opening, protected_lines, with_protected
+from lore_notion.model.change import Cause, Origin
+from lore_notion.model.markdown import same_blocks
+from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.registry import ARCHIVED, BODY
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, patched
+from lore_notion.notion import pages, writes
+from lore_notion.notion.calls import Task, Turn, once
+from lore_notion.notion.decode import Page
+from lore_notion.store.pending import outgoing
+from lore_notion.sync.context import Context
+from lore_notion.sync.reader import Reader
+from lore_notion.sync.recover import GONE
+from lore_notion.sync.send import Sender
+
+MOVED = "Its page was moved out of the vault's databases. Move it back in Notion."
+TRUNCATED = "Notion shows only a part of this page, so its text can be added to but not changed"
+
+
+class Rounds:
+    def __init__(self, context: Context, reader: Reader, sender: Sender) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._store = context.store
+        self._reader = reader
+        self._sender = sender
+
+    def create(self, key: int, again: Send | None = None) -> Task[None]:
+        """`again` is an earlier create that never landed, whose very payload is sent."""
+        yield Turn(1)
+        with self._cache.transaction():
+            row, sent = self._sendable(key)
+            if row is None or row.base is not None or self._cache.outbox.send_of(key) != again:
+                return  # a pull has bound it meanwhile
+            if not sent:
+                if again:
+                    self._sender.close(again)
+                return
+            if again:
+                sent, payload = again.sent, again.payload
+            else:
+                sent = patched(sent, {BODY: opening(sent.get(BODY, ""))})
+                source, version = self._context.source(row.home), self._context.markdown_version
+                payload = writes.create_payload(source, sent, self._home_of, version)
+            send = self._sender.record(row, SendKind.CREATE, sent, payload)
+        if not (yield from self._sender.send(row, send)):
+            return
+        row, rest = self._sendable(key)
+        if row and BODY in rest and BODY not in sent:
+            yield Turn(1)
+            yield from self._edit_body(key, only_append=True)  # a new page's body is known: empty
+        elif row and row.base is not None and BODY in sent:
+            yield from self._reader.fetch_body(row.id)
+
+    def update(self, row: Row) -> Task[None]:
+        entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
+        cautious = bool(entry and entry.cautious)
+        restoring = ARCHIVED in (row.base or {})
+        cells = sendable.keys() - {BODY, ARCHIVED}
+        reads_body = row.record.has_body and (cautious or (BODY in sendable and not cells))
+        reads_body = reads_body and not restoring
+        yield Turn(3 if reads_body else 2)
+        page = yield from self._reader.fetch(row.id, row.home, retry=False)
+        if not isinstance(page, Page):
+            if page:
+                self._park(row.key, GONE)
+            return
+        if self._cache.state.binding().source_at(page.data_source_id) is None:
+            self._park(row.key, MOVED)
+            return
+        if reads_body and not page.archived:
+            if not (yield from self._reader.fetch_body(row.id, retry=False)):
+                return
+            if BODY in self._sendable(row.key)[1]:
+                yield from self._edit_body(row.key)
+                return
+        yield from self._edit_cells(row.key, page, read_cautiously=cautious)
+
+    def purge(self, row: Row, send: Send) -> Task[None]:
+        """Every request here can be repeated, so one that fails is simply made again."""
+        page = yield from self._reader.read_page(row.id, row.home)
+        if page:
+            version = self._context.markdown_version
+            if page.archived:  # Notion edits no page in the trash, and polls would not see it
+                flags = {"in_trash": False} | ({"is_archived": False} if page.shelved else {})
+                yield from once(writes.update_page(row.id, flags))
+            # The body goes first: the title tells other replicas that there is nothing left.
+            if text := (yield from pages.get_body(row.id, version)).text:
+                blank = writes.blank_body_payload(protected_lines(text), version)
+                yield from once(writes.update_body(row.id, blank))
+            source = self._cache.state.binding().source_at(page.data_source_id)
+            yield from once(writes.update_page(row.id, writes.blank_cells_payload(source, page)))
+        with self._cache.transaction():
+            self._sender.close(send)
+            self._cache.pages.doubt(row.id, row.home)
+            self._reader.absorber.touch(row)
+            self._context.tally.pushed.add(row.key)
+
+    def _edit_cells(self, key: int, page: Page, *, read_cautiously: bool) -> Task[None]:
+        with self._cache.transaction():
+            row, patch = self._sendable(key)
+            entry = self._cache.outbox.get(key)
+            if row is None or entry is None or self._cache.outbox.send_of(key):
+                return
+            if entry.cautious and (not read_cautiously or self._spare_if_linked(row)):
+                return
+            # A page is restored before it is edited, and trashed after all else is done.
+            if ARCHIVED in (row.base or {}):
+                patch = {ARCHIVED: None} if ARCHIVED in patch else {}
+            elif BODY in patch:
+                patch = {name: v for name, v in patch.items() if name not in (BODY, ARCHIVED)}
+            if not patch:
+                return
+            payload = writes.update_payload(
+                self._context.source(row.home), patch, self._home_of, page
+            )
+            send = self._sender.record(row, SendKind.UPDATE, patch, payload)
+        yield from self._sender.send(row, send)
+
+    def _edit_body(self, key: int, *, only_append: bool = False) -> Task[None]:
+        with self._cache.transaction():
+            row, patch = self._sendable(key)
+            if row is None or BODY not in patch or self._cache.outbox.send_of(key):
+                return
+            base = (row.base or {}).get(BODY, "")
+            wanted = with_protected(base, row.body)
+            edit = next_edit(base, wanted)
+            if edit and edit.where != "end":
+                if self._reader.absorber.state_of(row).truncated:
+                    self._reader.absorber.keep(row, BODY, row.body, base, TRUNCATED)
+                    edit, wanted = None, base
+                elif only_append and base:
+                    return
+            if (wanted := base if same_blocks(wanted, base) else wanted) != row.body:
+                cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
+                mended = replace(row, local=patched(row.local, {BODY: wanted}))
+                row = self._store.save(mended, row, cause)
+            if edit is None:
+                return
+            request = writes.body_payload(edit, self._context.markdown_version)
+            payload = {"request": request, "added": edit.added}
+            send = self._sender.record(row, SendKind.BODY, {BODY: edit.expected}, payload)
+        yield from self._sender.send(row, send)
+
+    def _spare_if_linked(self, row: Row) -> bool:
+        if not any(other.live for other in self._cache.rows.linking_to(row.id)):
+            return False
+        local = self._reader.absorber.spare(row, row.local, "another row links to it")
+        cause = Cause(Origin.SYNC, self._context.clock.now(), reason="another row links to it")
+        self._store.save(replace(row, local=local), row, cause)
+        return True
+
+    def _sendable(self, key: int) -> tuple[Row | None, Values]:
+        row = self._cache.rows.at(key)
+        return row, outgoing(self._cache, row).sendable if row else {}
+
+    def _park(self, key: int, reason: str) -> None:
+        with self._cache.transaction():
+            if row := self._cache.rows.at(key):
+                self._store.park(row, reason)
+
+    def _home_of(self, row_id: str) -> str | None:
+        row = self._cache.rows.get(row_id)
+        return row.home if row else None

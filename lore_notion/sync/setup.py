@@ -1,0 +1,123 @@
+"""What `lore init` does in Notion: creates the missing databases, and adds missing columns.
+
+It only ever adds, and an interrupted run is finished by running it again.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lore_notion.model.binding import Binding, Source
+from lore_notion.model.errors import VaultUnreachable
+from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, homes_of, link_columns
+from lore_notion.notion import databases as api
+from lore_notion.notion.calls import Task
+from lore_notion.notion.databases import NewColumn
+from lore_notion.settings.schema import DatabaseChoice
+from lore_notion.sync.binder import bind
+from lore_notion.sync.context import SHARE_HINT
+from lore_notion.sync.discovery import Discovery, as_database
+
+
+@dataclass(frozen=True, slots=True)
+class Additions:
+    layout: Layout
+    databases: list[str]  # homes to create
+    columns: dict[str, list[str]]  # home to column names, for databases that are there
+
+
+def plan_additions(
+    found: Discovery, layout: Layout | None, choices: Mapping[str, DatabaseChoice]
+) -> Additions:
+    if found.unreachable:
+        title = next(iter(found.unreachable.values()))
+        raise VaultUnreachable(
+            f'The database "{title}" is on the vault page, but this token cannot read it.',
+            hint=f"{SHARE_HINT}; for a linked view, name its original in vault.databases.",
+        )
+    sources = found.binding.sources
+    adopted = "memories" in sources
+    # An adopted vault is never split: with no database of their own, tasks stay among the memories.
+    own = "tasks" in sources or "decisions" in sources
+    layout = found.binding.layout if adopted or own else layout or Layout.SPLIT
+    missing = [
+        home
+        for home in homes_of(Layout.CLASSIC if adopted else layout)
+        if home not in sources and not (home in choices and choices[home].ignored)
+    ]
+    places = dict.fromkeys(missing, "") | _places(found.binding)
+    columns = {
+        home: [column.name for column in _missing(source, places, layout, choices.get(home))]
+        for home, source in sources.items()
+    }
+    return Additions(layout, missing, {home: names for home, names in columns.items() if names})
+
+
+def add(
+    page_id: str, binding: Binding, plan: Additions, choices: Mapping[str, DatabaseChoice]
+) -> Task[Binding]:
+    databases = {home: as_database(source) for home, source in binding.sources.items()}
+    places = dict.fromkeys(plan.databases, "") | _places(binding)
+    for home in plan.databases:
+        collection = COLLECTIONS[home]
+        # A link into a database that does not exist yet, or into itself, is added afterwards.
+        columns = [
+            column
+            for column in columns_of(home, places, plan.layout)
+            if column.holds.kind is not Kind.RELATION or column.points_at
+        ]
+        made = yield from api.create_database(page_id, collection.title, collection.icon, columns)
+        places[home] = made.data_source_id
+        databases[home] = yield from api.get_database(made.id)
+    binding = bind(databases, binding, choices)
+    for home, source in binding.sources.items():
+        if columns := _missing(source, places, plan.layout, choices.get(home)):
+            yield from api.add_columns(source.data_source_id, columns)
+            databases[home] = yield from api.get_database(source.database_id)
+    return bind(databases, binding, choices)
+
+
+def columns_of(home: str, places: Mapping[str, str], layout: Layout) -> list[NewColumn]:
+    """Every column that a database should have. `places` maps each home to its data source."""
+    # Memories also holds the columns of any collection that has no database of its own.
+    served = [
+        name
+        for name, collection in COLLECTIONS.items()
+        if name == home or (name not in places and collection.homes[Layout.CLASSIC] == home)
+    ]
+    columns = []
+    for field in COLLECTIONS[home].record.fields.values():
+        if home in field.homes[layout] or any(name in field.homes[Layout.SPLIT] for name in served):
+            if field.kind is not Kind.RELATION:
+                columns.append(NewColumn(field.name, field))
+            for name, target in link_columns(field, home, _linkable(places, layout)).items():
+                columns.append(NewColumn(name, field, places[target], target))
+    return columns
+
+
+def _linkable(places: Mapping[str, str], layout: Layout) -> list[str]:
+    return [home for home in homes_of(layout) if home in places]
+
+
+def _places(binding: Binding) -> dict[str, str]:
+    return {home: source.data_source_id for home, source in binding.sources.items()}
+
+
+def _missing(
+    source: Source, places: Mapping[str, str], layout: Layout, choice: DatabaseChoice | None
+) -> list[NewColumn]:
+    """What init adds to a database that is there. The rest is for `lore migrate` to offer."""
+
+    def needed(field: Field) -> bool:
+        ours = field.origin == "lore" or field.kind is Kind.RELATION
+        return field.essential or (ours and source.made_by_lore)
+
+    held = {(column.holds, column.target) for column in source.columns}
+    names = {column.name.lower() for column in source.columns}
+    return [
+        column
+        for column in columns_of(source.home, places, layout)
+        if needed(column.holds)
+        and (column.holds.name, column.target) not in held
+        and column.name.lower() not in names
+        and not (choice and column.holds.name in choice.columns)
+    ]

@@ -1,0 +1,140 @@
+"""Keeps the binding true: rereads the vault's databases and columns, and says what changed."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from lore_notion.model.binding import Binding, Source
+from lore_notion.model.errors import VaultUnreachable
+from lore_notion.model.ids import page_url
+from lore_notion.model.progress import Marks
+from lore_notion.model.time import MINUTE_S
+from lore_notion.notion import databases, pages
+from lore_notion.notion.calls import Task
+from lore_notion.notion.errors import Refused
+from lore_notion.notion.pacer import Priority
+from lore_notion.store.store import Store
+from lore_notion.sync.binder import bind
+from lore_notion.sync.context import EVENT, Context, Work
+from lore_notion.sync.discovery import as_database, discover
+from lore_notion.sync.timing import SURVEY_EVERY_S
+
+_WHILE_UNREACHABLE_S = 2 * MINUTE_S
+
+
+class Surveyor:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._cache = context.cache
+        self._done_at = float("-inf")
+        self._unused: list[str] = []
+        self.asked = False
+
+    def work(self, *, timed: bool) -> Iterator[Work]:
+        every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SURVEY_EVERY_S
+        due = timed and self._context.clock.monotonic() - self._done_at >= every_s
+        if (self.asked or due) and not self._context.busy("survey"):
+            yield Work("survey", None, self._survey(), Priority.POLL)
+
+    def refresh(self, home: str) -> Task[bool]:
+        """Reread one database's columns. True if they had changed."""
+        before = self._context.source(home)
+        try:
+            columns = yield from databases.get_columns(before.data_source_id)
+        except Refused as error:
+            raise self._context.lose(home, before.title) from error
+        binding = self._cache.state.binding()
+        found = {name: as_database(source) for name, source in binding.sources.items()}
+        if home in found and found[home].data_source_id == before.data_source_id:
+            found[home] = replace(found[home], columns=columns)
+            self._adopt(bind(found, binding, self._context.options.choices))
+        return self._cache.state.binding().sources.get(home) != before
+
+    def _survey(self) -> Task[None]:
+        context, state = self._context, self._cache.state
+        previous, options = state.binding(), context.options
+        identity = yield from pages.whoami()
+        found = yield from discover(
+            options.page_id,
+            previous,
+            options.choices,
+            thorough=not previous.sources,
+            known_unused=self._unused,
+        )
+        if not found.binding.sources and not found.unreachable:
+            raise VaultUnreachable(
+                f"The page {page_url(options.page_id)} holds no vault.",
+                hint="Run `lore init` to create its databases.",
+            )
+        with self._cache.transaction():
+            state.set("identity", asdict(identity))
+            # `lore init` may have bound newer columns while this was on its way.
+            if state.binding() is not previous:
+                return
+            self._adopt(found.binding)
+            for home in {*previous.sources, *found.binding.sources} - found.unreachable.keys():
+                state.clear_notice(f"database {home}")
+            context.unreachable = set()
+            for home, title in found.unreachable.items():
+                context.lose(home, title)
+        self._unused = [database.id for database in found.unused]
+        self._done_at, self.asked = context.clock.monotonic(), False
+
+    def _adopt(self, binding: Binding) -> None:
+        previous = self._cache.state.binding()
+        with self._cache.transaction():
+            adopt(self._context.store, binding)
+            for home, source in binding.sources.items():
+                self._report(source, previous.sources.get(home))
+
+    def _report(self, source: Source, before: Source | None) -> None:
+        retyped = [
+            f'"{column.name}" in {source.title} is now a {column.type} column, so {column.holds} '
+            f"is not synced and keeps its values here. Change it back to {column.bound_type}, or "
+            "run `lore init` to bind it afresh."
+            for column in source.columns
+            if column.retyped
+        ]
+        if retyped:
+            self._context.notice(f"columns {source.home}", " ".join(retyped))
+        else:
+            self._cache.state.clear_notice(f"columns {source.home}")
+        held = {column.holds for column in source.columns}
+        for column in before.columns if before else ():
+            if column.holds and column.holds not in held:
+                self._context.notice(
+                    f"{EVENT}column {source.home} {column.holds}",
+                    f'{source.title} no longer has its "{column.name}" column, so {column.holds} '
+                    "stays on this machine. Restore the column in Notion to sync it again.",
+                )
+        for name in held:
+            self._cache.state.clear_notice(f"{EVENT}column {source.home} {name}")
+
+
+def adopt(store: Store, binding: Binding) -> None:
+    """Save a binding, and have every database whose rows now read differently listed again."""
+    state = store.cache.state
+    with store.cache.transaction():
+        previous = state.binding()
+        if binding == previous:
+            return
+        for home, source in binding.sources.items():
+            before, marks = previous.sources.get(home), state.marks(home)
+            if before is None or before.data_source_id != source.data_source_id:
+                state.set_marks(home, Marks(listing=marks.listing))
+                for kind in ("poll", "listing"):
+                    state.set_scan(f"{kind} {home}", None)
+            elif _reads_differently(before, source):
+                state.set_marks(home, replace(marks, relist=True))
+        store.rebind(binding)
+
+
+def _reads_differently(before: Source, after: Source) -> bool:
+    """A new option changes no row, but one that is gone was renamed or removed in many."""
+    old = {column.id: column for column in before.columns}
+    return any(
+        (was := old.get(now.id)) is None
+        or (was.type, was.holds, was.bound_type) != (now.type, now.holds, now.bound_type)
+        or not set(was.options) <= set(now.options)
+        or any(was.values.get(option) != now.values.get(option) for option in was.options)
+        for now in after.columns
+    )

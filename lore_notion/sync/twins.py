@@ -1,0 +1,158 @@
+"""Repairs what two machines, or one write sent twice, made double. Each repair is a plan."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lore_notion.model.change import Action, Origin
+from lore_notion.model.derived import natural_key
+from lore_notion.model.ids import as_id
+from lore_notion.model.markdown import words
+from lore_notion.model.merge import absorb_twin, alike
+from lore_notion.model.plan import Plan, Step
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, difference, picked
+from lore_notion.store.plans import apply_plan
+from lore_notion.sync.arrive import MADE_TWICE
+from lore_notion.sync.context import Context
+
+_ACTOR = "lore"
+
+
+class Twins:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._cache = context.cache
+
+    def repair(self) -> None:
+        rows = self._cache.rows
+        for receipt in rows.shared_keys("receipt"):
+            self._drop_doubles(receipt)
+        for key in rows.shared_keys("natural_key"):
+            survivor, *others = rows.with_natural_key(key)
+            for twin in others:
+                if self._can_merge(survivor, twin):
+                    self._merge(rows.at(survivor.key) or survivor, twin)
+        for collection in ("projects", "topics", "entities"):
+            for merged in rows.archived_but_linked(collection):
+                self._repoint_latecomers(merged)
+
+    def _drop_doubles(self, receipt: str) -> None:
+        """Only the machine that sent a create knows which of its two pages it went on with."""
+        ours, me = self._cache.rows.get(receipt), self._context.me
+        if ours is None or ours.base is None:
+            return
+        for copy in self._cache.rows.with_receipt(receipt):
+            subject = f"double {copy.id}"
+            # Notion's Duplicate button copies a receipt too, and that copy is somebody's own.
+            if copy.key == ours.key or not copy.live or copy.created_by != me.user_id:
+                self._cache.state.clear_notice(subject)
+            elif not self._is_at_rest(copy):
+                continue
+            elif me.personal or not ours.live or not self._is_untouched_copy(copy, ours):
+                self._context.notice(
+                    subject,
+                    f"The row {copy.id} may be a second copy of {ours.id}. Compare them in "
+                    "Notion, and trash one or empty its Lore ID.",
+                )
+            else:
+                step = replace(_step(copy, {ARCHIVED: True}), cautious=True)
+                self._apply(f"Trash a second copy of {ours.id}", [step])
+
+    def _is_untouched_copy(self, copy: Row, ours: Row) -> bool:
+        """Nothing links to it, and it holds nothing that our row has not held."""
+        history = [change.after for change in self._cache.journal.of_row(ours.key)]
+
+        def once_held(name: str) -> bool:
+            value = copy.local[name]
+            if name == BODY:
+                said = words(value)
+                return any(words(past.get(BODY) or "")[: len(said)] == said for past in history)
+            if name in copy.record.links:
+                return set(value) <= {link for past in history for link in past.get(name) or ()}
+            return name.startswith(EXTRA) or any(alike(p.get(name), value) for p in history)
+
+        linked = any(other.live for other in self._cache.rows.linking_to(copy.id))
+        untouched = copy.edited_by == copy.created_by and not self._was_restored(copy)
+        return untouched and not linked and all(map(once_held, copy.local))
+
+    def _can_merge(self, survivor: Row, twin: Row) -> bool:
+        if twin.base is None or not (self._is_at_rest(survivor) and self._is_at_rest(twin)):
+            return False
+        if not self._is_ours(twin) or twin.edited_by != twin.created_by or self._was_restored(twin):
+            return False  # a person's page is never merged without asking
+        # Two machines appending one text could double it, so only its maker moves a body.
+        made_here = bool(self._cache.rows.aliases(twin.key))
+        return made_here or not twin.body or words(twin.body) == words(survivor.body)
+
+    def _is_ours(self, row: Row) -> bool:
+        """Whether a workflow made it. An import's receipts are of another version, and a page
+        that shares its receipt is a copy."""
+        receipt = as_id(row.text(RECEIPT))
+        unique = receipt and len(self._cache.rows.with_receipt(receipt)) == 1
+        return bool(unique) and uuid.UUID(receipt).version == 4
+
+    def _is_at_rest(self, row: Row) -> bool:
+        page = self._cache.pages.get(row.key)
+        unread = page is None or page.body_due > BodyDue.SETTLE or page.unrendered
+        return not (
+            unread or self._cache.outbox.get(row.key) or self._cache.pages.doubts_of(row.id)
+        )
+
+    def _was_restored(self, row: Row) -> bool:
+        """Somebody wanted it back, by an undo or from Notion's trash."""
+        return any(
+            change.action is Action.UPDATE
+            and change.cause.origin is not Origin.SYNC
+            and change.before.get(ARCHIVED)
+            for change in self._cache.journal.of_row(row.key)
+        )
+
+    def _merge(self, survivor: Row, twin: Row) -> None:
+        same_words = words(twin.body) == words(survivor.body)
+        given = {n: v for n, v in twin.local.items() if not (n == BODY and same_words)}
+        merged = absorb_twin(twin.record, survivor.local, given)
+        gained = difference(survivor.local, merged.local)
+        steps = [
+            *([_step(survivor, gained)] if gained else []),
+            *self._repointed(twin, survivor),
+            _step(twin, {ARCHIVED: True}),
+        ]
+        with self._cache.transaction():
+            self._apply(f"Merge {twin.id} into its twin {survivor.id}", steps)
+            for clash in merged.clashes if self._cache.rows.aliases(twin.key) else ():
+                now = self._context.clock.now()
+                self._cache.conflicts.add(
+                    survivor.key, clash.field, clash.ours, clash.theirs, MADE_TWICE, now
+                )
+
+    def _repoint_latecomers(self, merged: Row) -> None:
+        """A machine that was offline may link to a twin after it has been merged away."""
+        alive = replace(merged, local={n: v for n, v in merged.local.items() if n != ARCHIVED})
+        key = natural_key(alive)
+        found = self._cache.rows.with_natural_key(key) if key and self._is_ours(merged) else []
+        older = [row for row in found if (row.created_at, row.id) < (merged.created_at, merged.id)]
+        if older and older[0].base is not None:
+            steps = list(self._repointed(merged, older[0]))
+            self._apply(f"Move links from {merged.id} to its twin {older[0].id}", steps)
+
+    def _repointed(self, twin: Row, survivor: Row) -> Iterator[Step]:
+        for row in self._cache.rows.linking_to(twin.id):
+            after = {
+                name: list(dict.fromkeys(survivor.id if t == twin.id else t for t in links))
+                for name in row.record.links
+                if twin.id in (links := row.members(name))
+            }
+            if row.live and row.key != twin.key:
+                yield _step(row, after)
+
+    def _apply(self, summary: str, steps: list[Step]) -> None:
+        plan = Plan("twins", summary, steps, restores=True, allow_secrets=True)
+        if apply_plan(self._context.store, plan, _ACTOR).changed:
+            self._context.log("INFO", f"{summary}.")
+
+
+def _step(row: Row, after: Values) -> Step:
+    return Step(row.id, row.collection, row.title, after, picked(row.local, after))
