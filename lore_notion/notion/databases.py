@@ -105,6 +105,18 @@ def _column(name: str, spec: Json) -> Column:
     )
 
 
+def create_vault_page(title: str) -> Task[str]:
+    """A page at the top of the workspace, which only a token that acts as a person may make."""
+    body = {
+        "parent": {"type": "workspace", "workspace": True},
+        "properties": {"title": {"title": [{"type": "text", "text": {"content": title}}]}},
+    }
+    request = Request("pages.create", "POST", "pages", body, writes=True)
+    reply = yield from retrying(lambda: once(request), unclear=False)
+    with decoding("a new page"):
+        return str(reply.json["id"])
+
+
 def create_database(
     page_id: str, title: str, icon: str, columns: list[NewColumn]
 ) -> Task[Database]:

@@ -106,6 +106,15 @@ def bind(
     return Binding(sources, _layout(sources, choices))
 
 
+def afresh(binding: Binding) -> Binding:
+    """`binding`, with no memory of the type that a column had, so a retyped one is judged anew."""
+    sources = {
+        home: replace(source, columns=[replace(c, bound_type="") for c in source.columns])
+        for home, source in binding.sources.items()
+    }
+    return replace(binding, sources=sources)
+
+
 def _layout(sources: Mapping[str, Source], choices: Mapping[str, DatabaseChoice]) -> Layout:
     """A team's own Tasks database beside a classic vault is mirrored, but does not split it."""
     own = [sources[home] for home in ("tasks", "decisions") if home in sources]
@@ -182,7 +191,8 @@ def _bind_source(
     for old in kept:
         if old.holds in fields and old.id in free and choice.columns.get(old.holds, True):
             now = free[old.id]
-            if now.type == old.bound_type or {now.type, old.bound_type} == {"select", "status"}:
+            alike = {now.type, old.bound_type} == {"select", "status"}
+            if alike or old.bound_type in (now.type, ""):
                 take(fields[old.holds], now)
             else:  # suspended until somebody changes it back or runs `lore init`
                 bound[old.id] = replace(old, name=now.name, type=free.pop(old.id).type)

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lore_notion.model.binding import Binding, Source
-from lore_notion.model.errors import VaultUnreachable
+from lore_notion.model.errors import SyncError, VaultUnreachable
 from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, homes_of, link_columns
 from lore_notion.notion import databases as api
-from lore_notion.notion.calls import Task
+from lore_notion.notion.calls import T, Task
 from lore_notion.notion.databases import NewColumn
+from lore_notion.notion.errors import Unclear
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.sync.binder import bind
 from lore_notion.sync.context import SHARE_HINT
@@ -23,6 +24,19 @@ class Additions:
     layout: Layout
     databases: list[str]  # homes to create
     columns: dict[str, list[str]]  # home to column names, for databases that are there
+
+
+class Unconfirmed(SyncError):
+    """A step got no clear answer. Repeating it at once could make a twin."""
+
+    def __init__(self, cause: Unclear, home: str, *, creating: bool) -> None:
+        super().__init__(
+            f"The set-up stopped at {COLLECTIONS[home].title}. {cause.message}",
+            hint="Run the same command again in three minutes, when Notion has either saved that "
+            "step or dropped it.",
+        )
+        self.home = home
+        self.creating = creating  # the database, rather than more columns for it
 
 
 def plan_additions(
@@ -65,15 +79,23 @@ def add(
             for column in columns_of(home, places, plan.layout)
             if column.holds.kind is not Kind.RELATION or column.points_at
         ]
-        made = yield from api.create_database(page_id, collection.title, collection.icon, columns)
+        create = api.create_database(page_id, collection.title, collection.icon, columns)
+        made = yield from _step(create, home, creating=True)
         places[home] = made.data_source_id
         databases[home] = yield from api.get_database(made.id)
     binding = bind(databases, binding, choices)
     for home, source in binding.sources.items():
         if columns := _missing(source, places, plan.layout, choices.get(home)):
-            yield from api.add_columns(source.data_source_id, columns)
+            yield from _step(api.add_columns(source.data_source_id, columns), home, creating=False)
             databases[home] = yield from api.get_database(source.database_id)
     return bind(databases, binding, choices)
+
+
+def _step(write: Task[T], home: str, *, creating: bool) -> Task[T]:
+    try:
+        return (yield from write)
+    except Unclear as error:
+        raise Unconfirmed(error, home, creating=creating) from error
 
 
 def columns_of(home: str, places: Mapping[str, str], layout: Layout) -> list[NewColumn]:

@@ -1,0 +1,27 @@
+"""What it takes to move a vault to another cache file: a whole copy, and the changes since."""
+
+import sqlite3
+from pathlib import Path
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.errors import CacheError
+
+
+def copy_to(cache: Cache, path: Path) -> None:
+    """One moment of the cache, as a new owner-only file."""
+    path.touch(mode=0o600, exist_ok=False)
+    copy = sqlite3.connect(path)
+    try:
+        cache.db.connection.backup(copy)
+    except sqlite3.Error as error:
+        raise CacheError(
+            f"Cannot copy the cache {cache.db.path} to {path.parent} ({error}).",
+            hint="Free some space, or run `lore check`, then try again.",
+        ) from error
+    finally:
+        copy.close()
+
+
+def last_change(cache: Cache) -> int:
+    """The id of the newest journal entry. Ids only grow."""
+    return int(cache.db.value("SELECT coalesce(max(id), 0) FROM journal"))
