@@ -48,10 +48,10 @@ class Absorber:
             return self._doubt(row)  # restored, or the query has yet to notice that it is gone
         if row.home != source.home or self._cache.outbox.send_of(row.key):
             return self._doubt(row)  # moved; or it may show our own write, yet to be settled
-        if self.is_stale(page, state):
+        if (age := self.age_of(page, state)) > 0:
             return False
         values = page_values(page, source)
-        if page.stamp > state.stamp:
+        if age < 0:
             self.update(row, page, source, values, bulk=bulk)
             return True
         changed = difference(picked(row.base or {}, values), values)
@@ -64,9 +64,9 @@ class Absorber:
         self.update(row, page, source, values, action=Action.READ)
         return True
 
-    def is_stale(self, page: Page, state: PageState) -> bool:
-        """A lagging query must never undo what a later read or our own write has shown."""
-        return page.stamp < state.stamp
+    def age_of(self, page: Page, state: PageState) -> float:
+        """Above zero for a lagging query's row, which must not undo what we have learnt since."""
+        return state.stamp - page.stamp
 
     def fetched(self, row: Row, page: Page, *, own_write: bool = False) -> Row:
         """A page as it is now, wherever it has gone."""
@@ -100,6 +100,8 @@ class Absorber:
         moved = replace(row, home=source.home if source else row.home, hidden=False)
         moved = replace(moved, edited_at=page.edited_at, edited_by=page.edited_by)
         cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
+        if not later and page.edited_by == row.edited_by and _only_unlinks(row, changed):
+            action = Action.READ  # Notion hides a link to a trashed page, and that is no edit
         title = row.record.title
         if remote.get(title) == PURGED and title in changed:
             remote = patched({}, values)
@@ -108,7 +110,8 @@ class Absorber:
             saved = self.settle(row, remote, cause, action, into=moved)
         else:
             saved = row
-        if row.hidden and saved.local != saved.base:
+        if row.hidden:
+            self._context.came_or_went.add(row.id)
             self._store.park(saved, None)
         state = self.state_of(saved)
         if saved is not row:
@@ -129,6 +132,7 @@ class Absorber:
             return row
         row = self._store.save(replace(row, hidden=True), row, self._notion_cause())
         self.touch(row)
+        self._context.came_or_went.add(row.id)
         self._count(row, removed=True)
         return row
 
@@ -196,16 +200,19 @@ class Absorber:
             edited = cause.origin is Origin.NOTION and action is Action.UPDATE
             if edited and ARCHIVED not in remote and _content(row, difference(ancestor, remote)):
                 local = self.spare(row, local, "somebody has edited it since")
+        if row.base is not None and (ARCHIVED in remote) != (ARCHIVED in row.base):
+            self._context.came_or_went.add(row.id)
+            self._context.news = True
         settled = replace(into or row, local=dict(local), base=remote)
         return self._store.save(settled, row, cause, action)
 
     def spare(self, row: Row, local: Values, why: str) -> Values:
-        """`local`, less the trashing that an undo has queued for the row, if it has."""
+        """`local`, less any trashing that was queued on condition that nobody uses the row."""
         entry = self._cache.outbox.get(row.key)
         if not (entry and entry.cautious):
             return local
         self._cache.outbox.put(replace(entry, cautious=False))
-        self._context.notice(f"{EVENT}undo {row.id}", f"Undo kept the row {row.id}: {why}.")
+        self._context.notice(f"{EVENT}undo {row.id}", f"The row {row.id} was not trashed: {why}.")
         return patched(local, {ARCHIVED: None})
 
     def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:
@@ -246,6 +253,13 @@ class Absorber:
 
 def _content(row: Row, changed: Patch) -> bool:
     return any(not row.record.field(name).bookkeeping for name in changed)
+
+
+def _only_unlinks(row: Row, changed: Patch) -> bool:
+    return bool(changed) and all(
+        name in row.record.links and set(links or ()) < set((row.base or {}).get(name, ()))
+        for name, links in changed.items()
+    )
 
 
 def _body_due(row: Row, changed: Patch, own_write: bool, bulk: bool) -> BodyDue:

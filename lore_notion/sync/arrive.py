@@ -71,7 +71,11 @@ class Arrivals:
     def _sender_of(self, new: Row, source: Source) -> Row | None:
         if receipt := new.local.get(RECEIPT):
             row = self._cache.rows.get(receipt)
-            return row if row and row.base is None and row.record is new.record else None
+            if row is None or row.base is not None or row.record is not new.record:
+                return None
+            # Notion's Duplicate button copies a receipt, and that page is not the one we made.
+            send = self._cache.outbox.send_of(row.key)
+            return None if send and send.sender not in ("", new.created_by) else row
         for send in self._cache.outbox.sends():
             if send.kind is SendKind.CREATE and _is_result(new, send, source):
                 return self._cache.rows.at(send.row_key)

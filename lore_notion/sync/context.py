@@ -57,6 +57,7 @@ class Context:
         self.options = options
         self.tally = Tally()
         self.news = False  # rows changed since the checks that follow a pull last ran
+        self.came_or_went: set[str] = set()  # ids of rows trashed, hidden or restored since then
         self.unreachable: set[str] = set()  # homes whose database answers 404
         self.running: dict[tuple[str, Any], Job] = {}
         self.resting: dict[tuple[str, Any], float] = {}  # failed work, and when to try it again

@@ -244,6 +244,7 @@ class Engine:
                 context.cache.pages.hasten_bodies(current.started_at + 1)
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH
+                self._review()
             case _Phase.PUSH if context.news:
                 self._review()
             case _Phase.PUSH:
@@ -256,6 +257,7 @@ class Engine:
         context.news, self._reviewed_at = False, context.clock.monotonic()
         if not context.options.read_only:
             self._twins.repair()
+        self._followups.doubt_linkers()
         housekeeping.after_pull(context)
 
 

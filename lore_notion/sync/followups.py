@@ -1,9 +1,11 @@
 """The reads that scans leave behind: pages in doubt, bodies, the trash, and people's names."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED
+from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion import pages
 from lore_notion.notion.calls import Task
@@ -14,6 +16,7 @@ from lore_notion.sync.context import Context, Work
 from lore_notion.sync.reader import Reader, undecodable_notice
 
 _SETTLE_MARGIN_S = 2.0  # the Date header counts whole seconds
+_MAX_LINKERS = 100  # beyond this, listing the databases is cheaper than fetching each row
 _MAX_FAILING = 200  # when this many bodies fail, it is not the bodies that are at fault
 _ORDER = (
     (BodyDue.CHANGED, Priority.POLL),
@@ -48,6 +51,23 @@ class Followups:
             yield Work("trash", None, self._look_in_trash(), Priority.POLL)
         if not context.busy("name") and (user_id := self._cache.journal.next_unnamed()):
             yield Work("name", user_id, self._name(user_id), Priority.BACKGROUND)
+
+    def doubt_linkers(self) -> None:
+        """A link is hidden while its target is in the trash, and no stamp tells of that."""
+        cache, moved = self._cache, self._context.came_or_went
+        linkers: dict[int, Row] = {}
+        for row in filter(None, map(cache.rows.get, sorted(moved)[:_MAX_LINKERS])):
+            hidden = cache.journal.hidden_links(row.id) if row.live else []
+            found = [*cache.rows.linking_to(row.id), *(cache.rows.at(key) for key, _ in hidden)]
+            linkers |= {r.key: r for r in found if r and r.live and r.base is not None}
+        with cache.transaction(durable=False):
+            if max(len(moved), len(linkers)) > _MAX_LINKERS:
+                for home in self._context.sources():
+                    cache.state.set_marks(home, replace(cache.state.marks(home), relist=True))
+            else:
+                for row in linkers.values():
+                    cache.pages.doubt(row.id, row.home)
+        moved.clear()
 
     def _bodies(self, homes: list[str], *, timed: bool) -> Iterator[Work]:
         context, table = self._context, self._cache.pages

@@ -35,8 +35,10 @@ class Twins:
             for twin in others:
                 if self._can_merge(survivor, twin):
                     self._merge(rows.at(survivor.key) or survivor, twin)
-        for collection in ("projects", "topics", "entities"):
-            for merged in rows.archived_but_linked(collection):
+        shared = ("projects", "topics", "entities")
+        linked = [row for collection in shared for row in rows.archived_but_linked(collection)]
+        for merged in (*linked, *map(rows.get, sorted(self._context.came_or_went))):
+            if merged and merged.archived:
                 self._repoint_latecomers(merged)
 
     def _drop_doubles(self, receipt: str) -> None:
@@ -139,14 +141,16 @@ class Twins:
             self._apply(f"Move links from {merged.id} to its twin {older[0].id}", steps)
 
     def _repointed(self, twin: Row, survivor: Row) -> Iterator[Step]:
-        for row in self._cache.rows.linking_to(twin.id):
-            after = {
-                name: list(dict.fromkeys(survivor.id if t == twin.id else t for t in links))
-                for name in row.record.links
-                if twin.id in (links := row.members(name))
-            }
-            if row.live and row.key != twin.key:
-                yield _step(row, after)
+        rows = self._cache.rows
+        places = self._cache.journal.hidden_links(twin.id) if twin.archived else []
+        for row in rows.linking_to(twin.id):
+            places += [(row.key, name) for name in row.record.links if twin.id in row.members(name)]
+        for key, name in dict.fromkeys(places):
+            if (holder := rows.at(key)) and holder.live and key != twin.key:
+                kept = [link for link in holder.members(name) if link != twin.id]
+                links = list(dict.fromkeys([*kept, survivor.id]))
+                if links != holder.members(name):
+                    yield _step(holder, {name: links})
 
     def _apply(self, summary: str, steps: list[Step]) -> None:
         plan = Plan("twins", summary, steps, restores=True, allow_secrets=True)

@@ -1,0 +1,200 @@
+"""One simulated team. A script of moves is played, then everything is left to come to rest."""
+
+import random
+from collections import Counter
+
+from lore_notion.sandbox import Fault
+from lore_notion.sync.invariants import violations
+from tests.simulation import verdict
+from tests.simulation.ledger import Ledger
+from tests.simulation.moves import MOVES
+from tests.support.team import Team
+
+BODIED = ("memories", "tasks", "decisions")
+HUB_TOPICS = 27
+
+_WRITE_FAULTS = {
+    "lost reply": Fault.lost_reply,
+    "timeout": Fault.timeout,
+    "saved 503": Fault.saved_503,
+    "garbage": Fault.garbage,
+    "HTML 502": lambda **on: Fault.error(502, html=True, **on),
+    "409": lambda **on: Fault.error(409, **on),
+}
+
+
+def script_for(seed, steps=200):
+    """Each step has a seed of its own, so that a script still plays with some steps taken out."""
+    rng = random.Random(seed)
+    names = rng.choices(list(MOVES), [weight for _, weight in MOVES.values()], k=steps)
+    return [(name, rng.getrandbits(32)) for name in names]
+
+
+def play(folder, seed, script=None):
+    """Raises AssertionError if anything went wrong. Returns what happened, and the limits met."""
+    world = World(folder, seed)
+    try:
+        for name, step_seed in script_for(seed) if script is None else script:
+            MOVES[name][0](world, random.Random(step_seed))
+            world.check()
+        world.come_to_rest()
+        verdict.judge(world)
+        return world.happened + world.team.notion.fired, world.ledger.limits
+    finally:
+        world.team.close()
+
+
+class World:
+    def __init__(self, folder, seed):
+        rng = random.Random(-seed - 1)
+        self.happened = Counter()
+        self.rests_by_daemon = seed % 5 == 0
+        lag_s = rng.choice((0, 2, 2, 20, 45))
+        self.team = team = Team(folder, rng.choice(("split", "classic")), seed=seed)
+        self.ledger = Ledger(team.time)
+        self.renamed, self.doomed, self.copies = {}, {}, set()
+        self.filed, self.linked, self.counted, self.trashed = [], [], [], []
+        self._fill(rng, crowded=seed % 3 == 0)
+        self.replicas = [
+            team.replica(skew_s=skew_s, settings={"sync.slowPollSeconds": 120})
+            for skew_s in (0, rng.choice((-7200, -90, 0)), rng.choice((0, 45, 86400)))
+        ]
+        self.happened["skewed clock"] += any(replica.clock.skew_s for replica in self.replicas)
+        self.happened["query lag"] += lag_s > 0
+        self.held = {replica.name: {} for replica in self.replicas}
+        for replica in self.replicas:
+            self.crash(replica)
+            assert replica.sync().ok
+        team.notion.behaviour.query_lag_s = lag_s
+        team.notion.before_request, team.notion.after_request = self._before, self._after
+
+    def _fill(self, rng, *, crowded):
+        team, new = self.team, self.ledger.new_mark
+        long_ago = team.time.now() - 86_400
+        topics = [
+            team.add("topics", f"Subject {n}", at=long_ago + 20 * n)
+            for n in range(HUB_TOPICS if crowded else 1)
+        ]
+        self.hub_topics = set(topics)
+        for number, collection in enumerate(("memories", *BODIED)):
+            body = f"Old {new('body')}\nOlder {new('body')}"
+            cells = {} if number else {"Topic": topics}
+            page = team.add(collection, f"Old {new('Title')}", body, at=long_ago, **cells)
+            self.hub = self.hub if number else page
+        if crowded:
+            team.notion.behaviour.result_cap, team.notion.behaviour.max_page_size = 20, 12
+            self.happened["capped query"] += 1
+        team.wait(rng.uniform(5, 65))
+
+    def _before(self, entry):
+        page = entry.path.split("/")[1] if "/" in entry.path else ""
+        if not entry.is_write:
+            return
+        name, delay_s = self.doomed.pop(entry.token, (None, 0))
+        if name:
+            on = {"token": entry.token, "writes": True}
+            make = _WRITE_FAULTS.get(name) or (lambda **on: Fault.late_commit(delay_s, **on))
+            self.team.notion.inject(make(**on))
+            self.happened[name] += 1
+        replica = next(replica for replica in self.replicas if replica.token == entry.token)
+        sources = replica.cache.state.binding().sources.values()
+        written = entry.body.get("properties", {})
+        fields = {c.holds for source in sources for c in source.columns if c.id in written}
+        self.ledger.wrote(entry.token, page, fields, entry.body, delay_s)
+
+    def _after(self, entry):
+        parts = entry.path.split("/")
+        if entry.method == "GET" and entry.status == 200 and parts[:-1] == ["pages"]:
+            self.ledger.read(entry.token, parts[1])
+        self.happened["429"] += entry.status == 429
+
+    def step(self, replica):
+        wait_s = replica.engine.step()
+        if wait_s and replica.engine.context.running:
+            self.team.wait(min(wait_s, 0.34))
+        return wait_s
+
+    def crash(self, replica):
+        replica.crash()
+        # Durability is not what is simulated, and a temporary table tells when to check again.
+        db = replica.cache.db
+        db.run("CREATE TEMP TABLE touched (at)")
+        db.run("INSERT INTO touched VALUES (1)")
+        for table in ("rows", "outbox", "sends", "pages"):
+            for event in ("INSERT", "UPDATE", "DELETE"):
+                db.run(
+                    f"CREATE TEMP TRIGGER {table}_{event} AFTER {event} ON main.{table} "
+                    "BEGIN INSERT INTO touched VALUES (1); END"
+                )
+
+    def check(self):
+        for replica in self.replicas:
+            if replica.cache.db.run("DELETE FROM touched").rowcount:
+                assert violations(replica.cache) == []
+                verdict.never_goes_back(self, replica)
+
+    def come_to_rest(self):
+        notion = self.team.notion
+        self.doomed.clear()
+        notion.clear_faults()
+        quiet = 0
+        for _ in range(12):
+            notion.log.clear()
+            if self.rests_by_daemon:
+                self._run_daemons(150)
+            else:
+                self.team.wait(140)
+                for replica in self.replicas:
+                    self.crash(replica)
+                    replica.sync()
+            self.check()
+            busy = self.team.writes() or any(replica.pending for replica in self.replicas)
+            quiet = 0 if busy else quiet + 1
+            # Long enough for the latest commit, and for a daemon to have listed every database.
+            if quiet == (4 if self.rests_by_daemon else 2):
+                return
+        parked = [entry.parked for r in self.replicas for entry in r.cache.outbox.parked()]
+        raise AssertionError(f"never came to rest: {self.team.writes()[:3]} {parked}")
+
+    def _run_daemons(self, seconds):
+        end = self.team.time.now() + seconds
+        while self.team.time.now() < end:
+            waits = [replica.engine.step() for replica in self.replicas]
+            jobs = [job for r in self.replicas for job in r.engine.context.running.values()]
+            if all(waits):
+                self.team.wait(1 if any(not job.lane for job in jobs) else 8)
+
+    def rows(self, replica, *, archived=False):
+        rows = (row for collection in BODIED for row in replica.cache.rows.each(collection))
+        return [row for row in rows if row.archived == archived and not row.hidden]
+
+    def pick(self, rng, *, archived=False):
+        """A replica and one of its rows: mostly the oldest or the newest, so that edits meet."""
+        replica = rng.choice(self.replicas)
+        rows = sorted(self.rows(replica, archived=archived), key=lambda row: row.created_at)
+        return replica, _favourite(rng, rows)
+
+    def pages(self, *, trashed=None):
+        notion = self.team.notion
+        databases = dict.fromkeys(self.team.db(collection) for collection in BODIED)
+        pages = [page for db in databases for page in notion.rows(db, include_trashed=True)]
+        return [page for page in pages if trashed in (None, notion.in_trash(page))]
+
+    def pick_page(self, rng, *, trashed=False):
+        return _favourite(rng, self.pages(trashed=trashed))
+
+    def database_of(self, page):
+        databases = (self.team.db(collection) for collection in BODIED)
+        return next(db for db in databases if page in self.team.notion.rows(db, True))
+
+    def column(self, database, field):
+        return self.renamed.get((database, field), field)
+
+    def edit(self, replica, row, **fields):
+        for name, value in fields.items():
+            self.ledger.overwrite(row.local.get(name), value)
+        replica.update(row.id, **fields)
+
+
+def _favourite(rng, things):
+    return rng.choice([*things, *things[:2] * 2, *things[-1:] * 2]) if things else None
