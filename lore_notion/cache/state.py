@@ -12,6 +12,7 @@ class State:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._binding = (0, Binding())
+        self._marks: dict[str, tuple[str | None, dict[str, Any]]] = {}
 
     def get(self, name: str) -> Any:
         text = self._db.value("SELECT value FROM meta WHERE name = ?", [name])
@@ -40,7 +41,11 @@ class State:
             self.set("binding edition", self._db.value("SELECT random() | 1"))
 
     def marks(self, home: str) -> Marks:
-        return Marks(**(self.get(f"marks {home}") or {}))
+        # The engine asks at every step, so the text is parsed again only when it has changed.
+        text = self._db.value("SELECT value FROM meta WHERE name = ?", [f"marks {home}"])
+        if self._marks.get(home, ("",))[0] != text:
+            self._marks[home] = (text, self._db.loads(text or "{}"))
+        return Marks(**self._marks[home][1])
 
     def set_marks(self, home: str, marks: Marks) -> None:
         self.set(f"marks {home}", asdict(marks))

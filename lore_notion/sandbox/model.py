@@ -6,6 +6,7 @@ import math
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,6 +14,8 @@ from lore_notion.sandbox.errors import Json
 from lore_notion.sandbox.times import floor_minute
 
 NOW = math.inf  # a viewpoint that sees every write
+
+_decoded = lru_cache(maxsize=4096)(unquote)
 TITLE = "title"
 
 # Unformatted text is kept as a string: an item per cell would cost a kilobyte.
@@ -187,8 +190,10 @@ class Source(Node):
     def column(self, key: str) -> Column | None:
         """By name, or by id whether percent-encoded or not."""
         columns = self.columns.values()
-        named = next((column for column in columns if column.name == key), None)
-        return named or next((c for c in columns if key in (c.id, unquote(c.id))), None)
+        for column in columns:
+            if column.name == key:
+                return column
+        return self.columns.get(key) or next((c for c in columns if key == _decoded(c.id)), None)
 
     def admit(self, page: Page) -> None:
         if self._rows and creation_order(page) < creation_order(self._rows[-1]):

@@ -6,6 +6,7 @@ The same page gives the same binding on every machine. Once bound, a column is k
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from lore_notion.model.binding import Binding, Column, Source
 from lore_notion.model.errors import SettingsError, nearest
@@ -37,6 +38,7 @@ _STATE_OF_GROUP = {"todo": "open", "inprogress": "in-progress", "complete": "don
 _NO_CHOICE = DatabaseChoice()
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """A name without its case, spacing, punctuation or emoji."""
     return re.sub(r"[\W_]+", "", name.lower())
@@ -228,10 +230,13 @@ def _candidates(
 ) -> Iterable[tuple[Field, Column]]:
     """Every plausible pairing, the surest first."""
     own = [field for field in fields if home in field.homes[Layout.SPLIT]]
-    others = [field for field in fields if field not in own]
+    others = [field for field in fields if home not in field.homes[Layout.SPLIT]]
+    by_name: dict[str, list[Column]] = {}
+    for column in columns:
+        by_name.setdefault(_plain(column.name), []).append(column)
 
     def named(field: Field, names: Iterable[str]) -> list[tuple[Field, Column]]:
-        return [(field, c) for name in names for c in columns if _plain(c.name) == _plain(name)]
+        return [(field, column) for name in names for column in by_name.get(_plain(name), ())]
 
     def usual_names(field: Field) -> list[str]:
         if field.kind is not Kind.RELATION:

@@ -103,13 +103,10 @@ def _links_kept(world, pages):
     assert world.hub_topics <= set(pages[world.hub]["Topic"]), "links past the 25th were dropped"
     for values in pages.values():
         if "Object" in values:
-            targets = (replica.row(values["Object"]) for replica in world.replicas)
-            unsent = any(row and row.base is None for row in targets) or values["Object"] in pages
-            assert unsent or any(
-                r.row(values["Object"]).id in ever_trashed
-                for r in world.replicas
-                if r.row(values["Object"])
-            ), "a fact names a provisional id"
+            named = [row for replica in world.replicas if (row := replica.row(values["Object"]))]
+            # A row that was archived before it was sent has no page id to give.
+            excused = any(row.base is None or row.id in ever_trashed for row in named)
+            assert values["Object"] in pages or excused, "a fact names a provisional id"
 
 
 def _nothing_doubled(world, pages):

@@ -116,7 +116,7 @@ class World:
 
     def crash(self, replica):
         replica.crash()
-        # Durability is not what is simulated, and a temporary table tells when to check again.
+        # Triggers note any write, so that the invariants are checked only after one.
         db = replica.cache.db
         db.run("CREATE TEMP TABLE touched (at)")
         db.run("INSERT INTO touched VALUES (1)")

@@ -49,10 +49,12 @@ def asked_columns(
     if not keys:
         return [source.columns[TITLE]] if listing and call.is_latest else columns
     asked = {key: source.column(key) for key in keys}
+    shown = {column.id for column in columns}
     for key, column in asked.items():
-        if strict and (column is None or column not in columns or _encoded_twice(key, column)):
+        if strict and (column is None or column.id not in shown or _encoded_twice(key, column)):
             raise invalid(f"Could not find property with name or id: {key}")
-    return [column for column in columns if column in asked.values()]
+    wanted = {column.id for column in asked.values() if column}
+    return [column for column in columns if column.id in wanted]
 
 
 def _encoded_twice(key: str, column: Column) -> bool:
