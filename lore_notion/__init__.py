@@ -1,5 +1,34 @@
-"""Lore for Notion: a team's memory, kept in Notion and mirrored into SQLite."""
+"""Lore for Notion: a team's memory, kept in Notion and mirrored into SQLite.
 
-__version__ = "0.1.0"
+Only the names in `__all__` are public. They load on first use, so that the command starts quickly.
+"""
 
-__all__ = ["__version__"]
+from lore_notion.model.version import VERSION as __version__
+
+TYPE_CHECKING = False  # as `typing.TYPE_CHECKING`, without the time that importing it takes
+if TYPE_CHECKING:
+    from lore_notion.app.api import Lore
+    from lore_notion.app.records import Fact, Memory, SyncReport
+    from lore_notion.model.errors import InvalidInput, LoreError, NotFound
+
+__all__ = [
+    "Fact",
+    "InvalidInput",
+    "Lore",
+    "LoreError",
+    "Memory",
+    "NotFound",
+    "SyncReport",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    modules = map(
+        import_module, (f"{__name__}.{m}" for m in ("model.errors", "app.records", "app.api"))
+    )
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from lore_notion.app.vault import OpenVault
-from lore_notion.cache.carrying import copy_to, last_change
+from lore_notion.cache.carrying import copy_to
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.daemon.locks import running_daemon
 from lore_notion.model.change import Cause
@@ -69,7 +69,7 @@ class LocalVault:
         copy = Cache(draft)
         try:
             with copy.transaction():
-                copy.state.set(self._mark, last_change(copy))
+                copy.state.set(self._mark, copy.journal.last_id())
         finally:
             copy.close()
         draft.rename(folder / CACHE_FILE)
@@ -80,7 +80,7 @@ class LocalVault:
             return 0
         cause = replace(vault.cause("carried over from a local vault"), bulk=True)
         with self._cache.snapshot(), vault.cache.transaction():
-            since, latest = vault.cache.state.get(self._mark), last_change(self._cache)
+            since, latest = vault.cache.state.get(self._mark), self._cache.journal.last_id()
             if since != latest:
                 keys = [
                     _bring(self._cache, row, since or 0, vault, cause)

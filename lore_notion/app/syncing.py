@@ -113,7 +113,7 @@ def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
         return Delivery(pending(), "It stays pending on this machine, as sync.readOnly is set.")
     if running_daemon(vault.folder):
         return Delivery(pending(), "It is pending, and the daemon is pushing it.")
-    cause = "Another command is syncing."
+    cause = "Another process is syncing."
     with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_PATIENCE_S) as ours:
         try:
             cause = _push(vault, row_keys) if ours else cause

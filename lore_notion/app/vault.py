@@ -1,16 +1,25 @@
 """One vault, opened by one process: its settings, its cache, and the way in for writes."""
 
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model.change import Cause, Origin
+from lore_notion.model.ids import page_url
+from lore_notion.model.plan import Run
 from lore_notion.model.time import Clock
+from lore_notion.ops import operation
+from lore_notion.ops.operation import Answer, Operation
+from lore_notion.recall.searcher import Searcher
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings
 from lore_notion.store.door import Door, writing
+from lore_notion.store.ordering import renamed
 from lore_notion.store.store import Store
+from lore_notion.vault.session import Caller, Session
 
 if TYPE_CHECKING:
     import httpx
@@ -33,6 +42,7 @@ class OpenVault:
         paths.private_folder(self.folder)
         self.cache = Cache(self.folder / CACHE_FILE)
         self.store = Store(self.cache, self.clock)
+        self.searcher = Searcher(self.cache, settings)
 
     def __enter__(self) -> Self:
         return self
@@ -58,9 +68,42 @@ class OpenVault:
 
     @property
     def actor(self) -> str:
-        """Who the journal says is writing."""
-        agent = self.settings.env.agent_name
-        return f"{agent} for {self.user}" if agent and self.user else agent or self.user
+        return self._caller().actor
+
+    def session(self, run: Run | None = None) -> Session:
+        """With a `run`, the caller is an MCP client, and its writes belong to that run."""
+        return Session(self.settings, self.store, self.searcher, self._caller(run))
+
+    def call(
+        self,
+        op: Operation,
+        arguments: Mapping[str, Any],
+        *,
+        from_cli: bool = False,
+        run: Run | None = None,
+    ) -> tuple[Answer, set[int]]:
+        """The answer, and the keys of the rows that it wrote."""
+        session = self.session(run)
+        return operation.run(op, session, arguments, from_cli=from_cli), session.touched
+
+    def with_page_ids(self, answer: Answer, row_keys: Collection[int]) -> Answer:
+        """The answer as it would be now that these rows, or some of them, have their pages."""
+        rows = filter(None, map(self.cache.rows.at, row_keys))
+        pages = {old: row.id for row in rows for old in self.cache.rows.aliases(row.key)}
+
+        def current(value: Any) -> Any:
+            if isinstance(value, dict):
+                born = "url" in value and value.get("id") in pages
+                link = {"url": page_url(pages[value["id"]])} if born else {}
+                return {key: current(part) for key, part in value.items()} | link
+            if isinstance(value, list):
+                return [*map(current, value)]
+            return renamed({"": value}, pages)[""]
+
+        return Answer(**current(asdict(answer)))
+
+    def _caller(self, run: Run | None = None) -> Caller:
+        return Caller(self.user, self.settings.env.agent_name or "", run is not None, run)
 
     def cause(self, reason: str) -> Cause:
         return Cause(Origin.LOCAL, self.clock.now(), self.actor, reason)

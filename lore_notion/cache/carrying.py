@@ -1,4 +1,4 @@
-"""What it takes to move a vault to another cache file: a whole copy, and the changes since."""
+"""Copies a cache to another file, as uploading a local vault does."""
 
 import sqlite3
 from pathlib import Path
@@ -20,8 +20,3 @@ def copy_to(cache: Cache, path: Path) -> None:
         ) from error
     finally:
         copy.close()
-
-
-def last_change(cache: Cache) -> int:
-    """The id of the newest journal entry. Ids only grow."""
-    return int(cache.db.value("SELECT coalesce(max(id), 0) FROM journal"))

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from lore_notion.model.errors import CacheDamaged, CacheError
 Parameters = Sequence[Any]
 
 _BUSY_TIMEOUT_S = 60.0
+_BRIEF_WAIT_MS = 30
 _WAL_LIMIT_BYTES = 32 * 1024 * 1024
 
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -88,6 +89,18 @@ class Database:
         # IMMEDIATE queues for the write lock now; upgrading later would fail instead of waiting.
         with self._between("BEGIN IMMEDIATE"):
             yield
+
+    def if_unlocked(self, write: Callable[[], None]) -> bool:
+        """For what a read records on the side, which must neither hold it up nor fail it."""
+        self.run(f"PRAGMA busy_timeout = {_BRIEF_WAIT_MS}")
+        try:
+            with self.transaction(durable=False):
+                write()
+        except CacheError:
+            return False
+        finally:
+            self.run(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_S * 1000:.0f}")
+        return True
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

@@ -7,12 +7,15 @@ from lore_notion.cache.database import Database
 from lore_notion.cache.format import bring_forward
 from lore_notion.cache.journal import Journal
 from lore_notion.cache.keywords import Keywords
+from lore_notion.cache.listings import Listings
 from lore_notion.cache.outbox import Outbox
 from lore_notion.cache.pages import Pages
 from lore_notion.cache.requests import PassRequests
 from lore_notion.cache.rows import Rows
 from lore_notion.cache.runs import Runs
 from lore_notion.cache.state import State
+from lore_notion.cache.usage import Usage
+from lore_notion.cache.vectors import Vectors
 from lore_notion.cache.views import refresh_views
 
 CACHE_FILE = "cache.db"
@@ -21,8 +24,11 @@ CACHE_FILE = "cache.db"
 class Cache:
     def __init__(self, path: Path) -> None:
         self.db = db = Database(path)
-        self.keywords = Keywords(db)
-        self.rows = Rows(db, self.keywords)
+        self.vectors = Vectors(db)
+        self.keywords = Keywords(db, self.vectors)
+        self.rows = Rows(db, self.keywords, self.vectors)
+        self.listings = Listings(db, self.rows)
+        self.usage = Usage(db)
         self.pages = Pages(db)
         self.journal = Journal(db)
         self.outbox = Outbox(db)

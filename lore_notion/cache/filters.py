@@ -3,39 +3,59 @@
 from collections.abc import Collection
 from typing import Any
 
+from lore_notion.cache.database import dumps
 from lore_notion.cache.views import cell_sql
-from lore_notion.model.filter import SHARED_SCOPES, Filter
+from lore_notion.model.filter import SEEN_BY_ALL, Filter
 from lore_notion.model.registry import COLLECTIONS, Field, Kind
+from lore_notion.model.row import PURGED
+
+_ORPHAN = "__lore-cleanup-orphan"  # classic's keyword on what a failed create left behind
+_FEW = 20
 
 
-def where(wanted: Filter) -> tuple[str, list[Any]]:
+def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
+    """`by_key` says that the statement reaches rows by their keys, which no index can better."""
     fields = COLLECTIONS[next(iter(wanted.collections))].record.fields
     parameters: list[Any] = []
 
     def among(values: Collection[str]) -> str:
+        if len(values) > _FEW:
+            parameters.append(dumps([*values]))
+            return "IN (SELECT value FROM json_each(?))"
         parameters.extend(values)
         return f"IN ({', '.join('?' * len(values))})"
 
     def matches(field: Field, values: Collection[str]) -> str:
         if field.kind in (Kind.MULTI_SELECT, Kind.RELATION):
-            return (
-                f"EXISTS (SELECT 1 FROM json_each({cell_sql(field)}) WHERE value {among(values)})"
-            )
+            each = f"json_each({cell_sql(field)})"
+            return f"EXISTS (SELECT 1 FROM {each} WHERE value COLLATE NOCASE {among(values)})"
         return f"coalesce({cell_sql(field)}, '') {among(values)}"
 
-    parts = [f"collection {among(wanted.collections)}"]
-    parts.append("state != 'hidden'" if wanted.include_archived else "state = 'live'")
+    def compared(left: str, operator: str, value: str) -> str:
+        parameters.append(value)
+        return f"{left} {operator} ?"
+
+    unindexed = "+" if by_key or wanted.labels is not None else ""
+    parts = [f"{unindexed}collection {among(wanted.collections)}", "state = 'live'"]
+    parts += [compared("rows.title", "!=", PURGED), f"NOT instr(fields, '{_ORPHAN}')"]
+    if wanted.labels is not None:
+        parts.append(f"key IN (SELECT row_key FROM labels WHERE label {among(wanted.labels)})")
     parts += [matches(fields[name], values) for name, values in wanted.any_of.items()]
     parts += [f"NOT {matches(fields[name], values)}" for name, values in wanted.none_of.items()]
-    if wanted.project_id:
+    if wanted.project_ids is not None:
         project = fields["Project"]
-        parts.append(f"({cell_sql(project)} IS NULL OR {matches(project, [wanted.project_id])})")
+        parts.append(f"({cell_sql(project)} IS NULL OR {matches(project, wanted.project_ids)})")
+    if wanted.review_by:
+        day = f"substr({cell_sql(fields['Review By'])}, 1, 10)"
+        parts.append(compared(day, "<=", wanted.review_by))
     if wanted.unexpired_on:
-        parts.append(f"coalesce({cell_sql(fields['Expires At'])}, '9999') >= ?")
-        parameters.append(wanted.unexpired_on)
+        day = f"coalesce({cell_sql(fields['Expires At'])}, '9999')"
+        parts.append(compared(day, ">=", wanted.unexpired_on))
+    if wanted.edited_since:
+        parts.append(compared("edited_at", ">=", wanted.edited_since))
     if wanted.reader is not None:
         kind, key = fields["Scope Kind"], fields["Scope Key"]
-        scopes = [matches(kind, ["", *SHARED_SCOPES])]
+        scopes = [matches(kind, ["", *SEEN_BY_ALL])]
         scopes += [
             f"({matches(kind, [scope])} AND {matches(key, keys)})"
             for scope, keys in wanted.reader.items()

@@ -46,6 +46,29 @@ CREATE TABLE links (
 ) WITHOUT ROWID;
 CREATE INDEX links_by_target ON links (target, field);
 CREATE TABLE outside (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE labels (
+    label TEXT NOT NULL, row_key INTEGER NOT NULL, PRIMARY KEY (label, row_key)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_row ON labels (row_key);
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    row_key INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    digest BLOB NOT NULL,
+    vector BLOB NOT NULL
+);
+CREATE INDEX vectors_by_row ON vectors (row_key);
+CREATE TABLE unembedded (ticket INTEGER PRIMARY KEY AUTOINCREMENT, row_key INTEGER NOT NULL UNIQUE);
+CREATE TABLE usage (row_key INTEGER PRIMARY KEY, reads INTEGER NOT NULL, last_read TEXT NOT NULL);
+CREATE TABLE queries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    query TEXT NOT NULL,
+    session TEXT NOT NULL,
+    project TEXT NOT NULL,
+    row_keys TEXT NOT NULL
+);
+CREATE INDEX queries_by_time ON queries (at);
 
 CREATE TABLE pages (
     row_key INTEGER PRIMARY KEY,

@@ -35,6 +35,13 @@ class Journal:
         """What was done at or after `moment`, to rows that were there already."""
         return self._select("at >= ? AND action IN (?, ?)", [moment, Action.UPDATE, Action.HIDE])
 
+    def last_id(self) -> int:
+        """It only grows, and does so with every change to any row."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'journal'") or 0)
+
+    def rows_changed_after(self, change_id: int) -> list[int]:
+        return self._db.column("SELECT DISTINCT +row_key FROM journal WHERE id > ?", [change_id])
+
     def hidden_links(self, target_id: str) -> list[tuple[int, str]]:
         """Row key and field, for each link that Notion stopped showing when its target went."""
         found = []

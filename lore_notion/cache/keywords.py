@@ -1,24 +1,25 @@
-"""The full-text index of live rows. It holds nothing that the rows cannot rebuild."""
+"""The full-text index of live memories, tasks and decisions. The rows can rebuild all of it."""
 
 from lore_notion.cache.database import Database
 from lore_notion.cache.filters import where
+from lore_notion.cache.vectors import Vectors
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
-from lore_notion.model.words import is_lone_letter, query_terms, searchable
+from lore_notion.model.words import indexed_texts, is_lone_letter, query_terms, searchable
 
 _TABLE = (
     "CREATE VIRTUAL TABLE keywords USING "
     "fts5(title, terms, body, tokenize = 'porter unicode61 remove_diacritics 2')"
 )
-_TERM_FIELDS = ("Keywords", "Synopsis", "Entity", "Aliases", "Description", "Predicate", "Object")
-_PROSE_FIELDS = ("Alternatives", "Consequences")
-_WEIGHTS = "3.0, 2.0, 1.0"
+_SCORED = """SELECT rowid AS found, -bm25(keywords, 1.0, 1.0, 1.0) AS score FROM keywords
+             WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
 
 
 class Keywords:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, vectors: Vectors) -> None:
         self._db = db
+        self._vectors = vectors
 
     def is_current(self) -> bool:
         sql = "SELECT sql FROM sqlite_master WHERE name = 'keywords'"
@@ -33,7 +34,7 @@ class Keywords:
         self._db.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def update(self, row: Row, before: Row | None) -> None:
-        old, new = _texts(before) if before else None, _texts(row)
+        old, new = indexed_texts(before) if before else None, indexed_texts(row)
         if old == new:
             return
         if before:
@@ -41,20 +42,26 @@ class Keywords:
         if new:
             sql = "INSERT INTO keywords (rowid, title, terms, body) VALUES (?, ?, ?, ?)"
             self._db.run(sql, [row.key, *map(searchable, new)])
+            self._vectors.queue(row.key)
+        else:
+            self._vectors.drop(row.key)
+
+    def best(self, query: str, limit: int) -> list[tuple[int, float]]:
+        """Row keys with their BM25 scores, best first. Nothing in `query` is syntax."""
+        match = _match(query)
+        return self._db.all(_SCORED, [match, limit]) if match else []
 
     def search(self, query: str, wanted: Filter, limit: int) -> list[tuple[int, float]]:
-        """Row keys with their BM25 scores, best first. Nothing in `query` is syntax."""
-        terms = [f'"{term}"' + "*" * is_lone_letter(term) for term in query_terms(query)]
-        if not terms:
-            return []
-        clause, parameters = where(wanted)
-        sql = f"""SELECT key, -bm25(keywords, {_WEIGHTS}) AS score
-                  FROM keywords CROSS JOIN rows ON key = keywords.rowid
-                  WHERE keywords MATCH ? AND {clause} ORDER BY score DESC, id LIMIT ?"""
-        return self._db.all(sql, [" OR ".join(terms), *parameters, limit])
+        """The best of the rows that `wanted` lets through."""
+        clause, parameters = where(wanted, by_key=True)
+        # The join keeps the subquery's order, so rows are read only until there are enough.
+        sql = f"""SELECT key, score FROM ({_SCORED}) CROSS JOIN rows ON key = found
+                  WHERE {clause} LIMIT ?"""
+        match = _match(query)
+        return self._db.all(sql, [match, -1, *parameters, limit]) if match else []
 
     def matches(self, row: Row) -> bool:
-        texts = _texts(row)
+        texts = indexed_texts(row)
         held = self._db.one("SELECT title, terms, body FROM keywords WHERE rowid = ?", [row.key])
         return bool(held == (texts and tuple(map(searchable, texts))))
 
@@ -68,9 +75,5 @@ class Keywords:
         return not self._db.value(sql)
 
 
-def _texts(row: Row) -> tuple[str, str, str] | None:
-    if not row.live:
-        return None
-    terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
-    prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
-    return row.title, " ".join([*terms, *row.members("Tags")]), "\n".join([row.body, *prose])
+def _match(query: str) -> str:
+    return " OR ".join(f'"{term}"' + "*" * is_lone_letter(term) for term in query_terms(query))

@@ -31,6 +31,11 @@ class Pages:
         flags = (bool(truncated), bool(unrendered))
         return PageState(key, stamp, listing, fetched_at, BodyDue(due), read_at, *flags, version)
 
+    def awaits_first_body(self, row_key: int) -> bool:
+        """Whether the row came from Notion, and only its cells have been read."""
+        page = self.get(row_key)
+        return bool(page and page.body_due and not page.body_read_at and not page.unrendered)
+
     def put(self, page: PageState) -> None:
         self._db.run(
             "INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", _COLUMNS(page)

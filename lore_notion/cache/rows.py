@@ -1,17 +1,18 @@
-"""Rows, with the indexes that are written together with them: links, keys and keywords."""
+"""Rows, with the indexes that are written together with them: links, labels and keywords."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
 from lore_notion.cache.database import Database, Parameters, dumps
-from lore_notion.cache.filters import where
 from lore_notion.cache.keywords import Keywords
+from lore_notion.cache.vectors import Vectors
 from lore_notion.model.derived import derived_values, natural_key
-from lore_notion.model.filter import Filter
+from lore_notion.model.labels import labels_of
 from lore_notion.model.registry import BODY, COLLECTIONS, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.values import difference, patched
+from lore_notion.model.words import indexed_texts
 
 _READ = "key, id, home, state, created_at, edited_at, created_by, edited_by, fields, base, body"
 _INDEXED = "collection, state, title, natural_key, receipt, derived"
@@ -21,55 +22,36 @@ _BATCH = 500
 
 
 class Rows:
-    def __init__(self, db: Database, keywords: Keywords) -> None:
+    def __init__(self, db: Database, keywords: Keywords, vectors: Vectors) -> None:
         self._db = db
+        self._vectors = vectors
         self._keywords = keywords
 
     def get(self, row_id: str) -> Row | None:
         """By its id, or by any provisional id that it once had."""
-        found = self._select("id = ?", [row_id]) or self._select(
+        found = self.select("id = ?", [row_id]) or self.select(
             "key = (SELECT row_key FROM aliases WHERE id = ?)", [row_id]
         )
         return found[0] if found else None
 
     def at(self, key: int) -> Row | None:
-        found = self._select("key = ?", [key])
+        found = self.select("key = ?", [key])
         return found[0] if found else None
-
-    def find(self, wanted: Filter, *, containing: str = "", limit: int = -1) -> list[Row]:
-        """Last edited first. `containing` looks in title, Keywords and Synopsis, in any case."""
-        clause, parameters = where(wanted)
-        if containing:
-            self._db.connection.create_function("casefold", 1, str.casefold, deterministic=True)
-            cells = (
-                f"coalesce(json_extract(fields, '$.{n}'), '')" for n in ("Keywords", "Synopsis")
-            )
-            clause += f" AND instr(casefold({' || char(10) || '.join(['title', *cells])}), ?)"
-            parameters.append(containing.casefold())
-        return self._select(
-            f"{clause} ORDER BY edited_at DESC, key DESC LIMIT ?", [*parameters, limit]
-        )
 
     def each(self, collection: str | None = None) -> Iterator[Row]:
         """Every row, whatever its state, in the order stored and in constant memory."""
         last = 0
         clause = "key > ?1 AND (?2 IS NULL OR collection = ?2) ORDER BY key LIMIT ?3"
-        while batch := self._select(clause, [last, collection, _BATCH]):
+        while batch := self.select(clause, [last, collection, _BATCH]):
             yield from batch
             last = batch[-1].key
 
-    def oldest_first(self, collection: str) -> Iterator[Row]:
-        """In an order that every replica agrees on."""
-        sql = "SELECT key FROM rows WHERE collection = ? ORDER BY created_at, id"
-        for key in self._db.column(sql, [collection]):
-            yield from self._select("key = ?", [key])
-
     def with_natural_key(self, key: str) -> list[Row]:
         """The survivor first: pages before provisional rows, then by age, then by id."""
-        return self._select("natural_key = ? ORDER BY base IS NULL, created_at, id", [key])
+        return self.select("natural_key = ? ORDER BY base IS NULL, created_at, id", [key])
 
     def with_receipt(self, receipt: str) -> list[Row]:
-        return self._select("receipt = ? ORDER BY created_at, id", [receipt])
+        return self.select("receipt = ? ORDER BY created_at, id", [receipt])
 
     def shared_keys(self, column: Literal["natural_key", "receipt"]) -> list[str]:
         """The keys that more than one row holds."""
@@ -82,7 +64,16 @@ class Rows:
 
     def archived_but_linked(self, collection: str) -> list[Row]:
         clause = "collection = ? AND state = 'archived' AND id IN (SELECT target FROM links)"
-        return self._select(clause, [collection])
+        return self.select(clause, [collection])
+
+    def ids_resembling(self, row_id: str) -> list[str]:
+        """Those that share its first or its last part, as a mistyped id would."""
+        sql = """SELECT id FROM (SELECT id FROM rows UNION ALL SELECT id FROM aliases)
+                 WHERE substr(id, 1, 18) = ? OR substr(id, 19) = ? LIMIT 200"""
+        return self._db.column(sql, [row_id[:18], row_id[18:]])
+
+    def last_key(self) -> int:
+        return int(self._db.value("SELECT max(key) FROM rows") or 0)
 
     def aliases(self, key: int) -> list[str]:
         """The provisional ids that a row has had."""
@@ -94,8 +85,11 @@ class Rows:
                  AND collection IN (SELECT value FROM json_each(?)) LIMIT ?)"""
         return int(self._db.value(sql, [home, dumps(kinds), up_to]))
 
-    def linking_to(self, row_id: str) -> list[Row]:
-        return self._select("key IN (SELECT row_key FROM links WHERE target = ?)", [row_id])
+    def linking_to(self, row_id: str, field: str | None = None) -> list[Row]:
+        clause = (
+            "key IN (SELECT row_key FROM links WHERE target = ?1 AND field = coalesce(?2, field))"
+        )
+        return self.select(clause, [row_id, field])
 
     def counts(self) -> dict[str, int]:
         sql = "SELECT collection, count(*) FROM rows WHERE state = 'live' GROUP BY collection"
@@ -127,6 +121,8 @@ class Rows:
             self._db.run("INSERT OR REPLACE INTO aliases VALUES (?, ?)", [before.id, row.key])
         if (links := _links(row)) != (_links(before) if before else set()):
             self._write_links(row.key, links)
+        if (labels := labels_of(row)) != (labels_of(before) if before else set()):
+            self._write_labels(row.key, labels)
         self._keywords.update(row, before)
         return row
 
@@ -134,7 +130,10 @@ class Rows:
         """The names of the indexes that do not match this row."""
         keys = self._db.one(f"SELECT {_INDEXED} FROM rows WHERE key = ?", [row.key])
         links = self._db.all("SELECT field, target FROM links WHERE row_key = ?", [row.key])
+        labels = self._db.column("SELECT label FROM labels WHERE row_key = ?", [row.key])
         sound = {
+            "label": set(labels) == labels_of(row),
+            "vector": self._vectors.covers(row.key) or not indexed_texts(row),
             "key": keys == _indexed(row),
             "link": set(links) == _links(row),
             "keyword": self._keywords.matches(row),
@@ -152,13 +151,19 @@ class Rows:
         with self._db.transaction():
             self._db.run("DELETE FROM links")
             self._db.run("DELETE FROM outside")
+            self._db.run("DELETE FROM labels")
             self._keywords.start_over()
             for row in self.each():
                 if row.home in COLLECTIONS:
                     sql = f"UPDATE rows SET ({_INDEXED}) = (?, ?, ?, ?, ?, ?) WHERE key = ?"
                     self._db.run(sql, [*_indexed(row), row.key])
                     self._write_links(row.key, _links(row))
+                    self._write_labels(row.key, labels_of(row))
                     self._keywords.update(row, None)
+
+    def _write_labels(self, key: int, labels: set[str]) -> None:
+        self._db.run("DELETE FROM labels WHERE row_key = ?", [key])
+        self._db.run_many("INSERT INTO labels VALUES (?, ?)", [(label, key) for label in labels])
 
     def _write_links(self, key: int, links: set[tuple[str, str]]) -> None:
         self._db.run("DELETE FROM links WHERE row_key = ?", [key])
@@ -169,7 +174,8 @@ class Rows:
             [(target,) for _, target in links],
         )
 
-    def _select(self, clause: str, parameters: Parameters) -> list[Row]:
+    def select(self, clause: str, parameters: Parameters) -> list[Row]:
+        """For this package alone."""
         found = self._db.all(f"SELECT {_READ} FROM rows WHERE {clause}", parameters)
         return [self._row(*columns) for columns in found]
 

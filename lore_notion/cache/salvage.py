@@ -9,13 +9,17 @@ from typing import Any
 
 from lore_notion.cache.file import Cache
 
-_DERIVED = ("links", "outside", "waits", "keywords", "sqlite_", "pass_requests")
+_DERIVED = (
+    *("links", "outside", "labels", "waits", "keywords", "vectors", "unembedded"),
+    *("sqlite_", "pass_requests"),
+)
 _JSON_COLUMNS = {
     "rows": "json_valid(fields) AND (base IS NULL OR json_valid(base))",
     "journal": "json_valid(before) AND json_valid(after)",
     "meta": "json_valid(value)",
     "sends": "json_valid(sent) AND json_valid(payload)",
     "conflicts": "json_valid(ours) AND json_valid(theirs)",
+    "queries": "json_valid(row_keys)",
     "runs": "json_valid(options)",
     "steps": "json_valid(step)",
 }

@@ -61,7 +61,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 def finish_write(vault: OpenVault, row_keys: Collection[int]) -> int:
     """Push what a command has just written, or say why not. Returns how many rows are pending."""
-    if vault.is_local:
+    if vault.is_local or not row_keys:
         return len(row_keys)
     from lore_notion.app.syncing import deliver
 

@@ -17,6 +17,7 @@ from lore_notion.app.setup import (
 )
 from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import sync_with_progress
+from lore_notion.cli.index import fetch_model
 from lore_notion.cli.init_report import show_additions, show_found, warn_of_misfits
 from lore_notion.cli.output import note, say, warn
 from lore_notion.cli.sync import require_finished, summary
@@ -45,6 +46,7 @@ _DRY_RUN = "This was a dry run: nothing was changed."
 @click.option("--name", metavar="TITLE", help="With no PAGE, make a top-level page for the vault.")
 @click.option("--profile", metavar="NAME@VERSION", help="Record this profile in .lore.yaml.")
 @click.option("--token", help="A token for this run only. Prefer `lore auth login`.")
+@click.option("--ntn-env", hidden=True)
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before adding to your own databases.")
 def init_command(
     page: str | None,
@@ -54,6 +56,7 @@ def init_command(
     name: str | None,
     profile: str | None,
     token: str | None,
+    ntn_env: str | None,
     yes: bool,
 ) -> None:
     """Create or join the vault on PAGE, a Notion link or id, and write .lore.yaml.
@@ -66,6 +69,8 @@ def init_command(
     Example:
       lore init https://www.notion.so/Team-Vault-1a2b3c4d5e6f40718293a4b5c6d7e8f9
     """
+    if ntn_env is not None:
+        raise InvalidInput("--ntn-env is Notion-internal.", hint="Set LORE_NOTION_BASE_URL.")
     given = None if page is None else parse_id(page)
     keys = _profile_key(profile)
     env = dict(os.environ)
@@ -94,6 +99,7 @@ def init_command(
             _confirm(proposal)
         joined = setup.join(proposal, keys)
     _finish(load_settings(env=env), joined)
+    fetch_model(settings)
     if token is not None:
         note("The token was not stored. Run `lore auth login` to keep it.")
     say("Next: `lore daemon` keeps the vault in sync, or `lore sync` does one pass.")
@@ -126,6 +132,7 @@ def _local(settings: Settings, keys: dict[str, object], layout: str | None, dry_
         say(f"Started a local vault, which is only on this machine. Wrote {path}.")
     if runs_sweeps:
         _say_runner(settings)
+    fetch_model(settings)
     say("Next: `lore memory save` adds to it, and `lore init <page link>` uploads it to Notion.")
 
 

@@ -2,37 +2,72 @@
 
 import errno
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lore_notion import __version__
 from lore_notion.cli.output import note
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import one_line
+from lore_notion.model.version import VERSION
 
-# name: (module in this package, its summary). The module's attribute is `<name>_command`.
-COMMANDS = {
-    "init": ("init", "Create or join a vault, and write .lore.yaml."),
-    "sync": ("sync", "Pull and push once; settle conflicts and parked rows."),
-    "daemon": ("daemon", "Keep the vault in sync until stopped."),
-    "status": ("status", "Show what the vault holds, and how sync is doing."),
-    "search": ("search", "Find memories."),
-    "memory": ("memory", "Save, read and change memories."),
-    "tasks": ("tasks", "Create, change and close tasks."),
-    "history": ("history", "Show who changed a row, and how."),
-    "restore": ("restore", "Bring back a row, or take back a bulk edit made in Notion."),
-    "runs": ("runs", "List imports, restores and other runs."),
-    "undo": ("runs", "Take back a run."),
-    "export": ("export", "Print the vault as JSON Lines."),
-    "import": ("imports", "Plan or apply an import."),
-    "check": ("check", "Check the cache, and compare it with Notion."),
-    "purge": ("erasing", "Erase a row's text everywhere, after a leak."),
-    "forget": ("erasing", "Erase this machine's copy of the vault."),
-    "auth": ("auth", "Show, store or remove the Notion token."),
-    "demo": ("demo", "See it all work, with no token and no network."),
-    "sandbox": ("sandbox", "Serve a stand-in for Notion on this machine."),
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_TABLE = "operations"  # the module that builds a command from the operation table
+# For each heading, name: (module in this package, summary). Its attribute is `<name>_command`.
+_SECTIONS = {
+    "Recall": {
+        "search": (_TABLE, "Find memories by meaning and by words."),
+        "recall": (_TABLE, "List memories."),
+        "ask": (_TABLE, "Show the facts and tasks about an entity."),
+        "wake-up": (_TABLE, "Print the context for the start of a session."),
+        "audit": (_TABLE, "List what is due for review."),
+    },
+    "Record": {
+        "memory": (_TABLE, "Save, read and change memories."),
+        "decision": (_TABLE, "Record and follow decisions."),
+        "fact": (_TABLE, "Record and invalidate facts."),
+        "tasks": (_TABLE, "Track work."),
+        "inbox": (_TABLE, "Review proposed memories."),
+        "pinned": (_TABLE, "Keep memories in front of every session."),
+        "procedures": (_TABLE, "Find, propose and deprecate procedures."),
+        "entities": (_TABLE, "List, alias and merge entities."),
+        "project": (_TABLE, "List and describe projects."),
+    },
+    "Run": {
+        "init": ("init", "Create or join a vault, and write .lore.yaml."),
+        "auth": ("auth", "Show, store or remove the Notion token."),
+        "daemon": ("daemon", "Keep the vault in sync until stopped."),
+        "mcp": ("mcp", "Serve the tools to an assistant."),
+        "sync": ("sync", "Pull and push once; settle conflicts and parked rows."),
+        "status": (_TABLE, "Show what the vault holds, and how sync is doing."),
+        "index": ("index", "Fetch the search model, and embed what is waiting."),
+        "check": ("check", "Check the cache, and compare it with Notion."),
+        "completion": ("completion", "Print a shell's completion script."),
+    },
+    "Move and mend": {
+        "export": ("export", "Print the vault as JSON Lines."),
+        "import": ("imports", "Plan or apply an import."),
+        "history": ("history", "Show who changed a row, and how."),
+        "restore": ("restore", "Bring back a row, or take back a bulk edit made in Notion."),
+        "runs": ("runs", "List imports, MCP sessions and other runs."),
+        "undo": ("runs", "Take back a run."),
+        "purge": ("erasing", "Erase a row's text everywhere, after a leak."),
+        "forget": ("erasing", "Erase this machine's copy of the vault."),
+    },
+    "Try": {
+        "demo": ("demo", "See it all work, with no token and no network."),
+        "sandbox": ("sandbox", "Serve a stand-in for Notion on this machine."),
+    },
 }
+COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+# Every MCP action is also `lore <tool> <action>`, and these tools have no listed command's name.
+UNLISTED = {
+    name: (_TABLE, f"The actions of the MCP tool lore-{name}.")
+    for name in ("context", "query", "task", "procedure")
+}
+_NOTION_INTERNAL = ("eval", "costs")
 
 
 class _LazyGroup(click.Group):
@@ -40,15 +75,36 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name in _NOTION_INTERNAL and not ctx.resilient_parsing:
+            ctx.invoked_subcommand = cmd_name
+            raise LoreError(
+                f"`lore {cmd_name}` is Notion-internal, and this Lore does not have it."
+            )
+        if cmd_name not in COMMANDS | UNLISTED:
             return None
-        module = importlib.import_module(f"lore_notion.cli.{COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
+        name, summary = (COMMANDS | UNLISTED)[cmd_name]
+        module = importlib.import_module(f"lore_notion.cli.{name}")
+        command: click.Command = (
+            module.build(cmd_name, summary)
+            if name == _TABLE
+            else getattr(module, f"{cmd_name}_command")
+        )
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        for heading, commands in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:10}", said) for name, (_, said) in commands.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        found = [
+            CompletionItem(n, help=said)
+            for n, (_, said) in COMMANDS.items()
+            if n.startswith(incomplete)
+        ]
+        return [*found, *click.Command.shell_complete(self, ctx, incomplete)]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -71,6 +127,6 @@ def _explain(error: OSError) -> str:
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, "--version", message="lore %(version)s")
+@click.version_option(VERSION, "--version", message="lore %(version)s")
 def lore() -> None:
     """Lore for Notion: your team's memory, kept in Notion and mirrored on this machine."""

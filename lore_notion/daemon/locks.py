@@ -2,18 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from lore_notion.client.daemon import CARD
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import iso
 from lore_notion.settings.paths import write_private
 
-_CARD = "daemon.json"
 _GLANCE_S = 1.0  # a command that asks whether a daemon runs holds its lock for an instant
 
 
@@ -55,8 +55,12 @@ def syncer_lock(folder: Path) -> Lock:
     return Lock(folder / "sync.lock")
 
 
+def index_lock(folder: Path) -> Lock:
+    return Lock(folder / "index.lock")
+
+
 def running_daemon(folder: Path) -> Card | None:
-    if not (folder / _CARD).exists():
+    if not (folder / CARD).exists():
         return None
     # The wait outlasts another command's glance, which would otherwise pass for a daemon.
     with Lock(folder / "daemon.lock").if_free(0.05) as free:
@@ -64,8 +68,10 @@ def running_daemon(folder: Path) -> Card | None:
 
 
 @contextmanager
-def as_daemon(folder: Path, config_file: Path | None, now: float) -> Iterator[None]:
-    """Be this vault's one daemon, or raise naming the one that is."""
+def as_daemon(
+    folder: Path, config_file: Path | None, now: float
+) -> Iterator[Callable[[str], None]]:
+    """Be this vault's one daemon, or raise naming the one that is. Yields a way to give its URL."""
     with Lock(folder / "daemon.lock").if_free(_GLANCE_S) as free:
         if not free:
             first = _card(folder)
@@ -74,17 +80,21 @@ def as_daemon(folder: Path, config_file: Path | None, now: float) -> Iterator[No
                 f"{first.started_at} from {first.config_file}.",
                 hint="One is enough for every checkout; stop it first to start another.",
             )
-        card = Card(os.getpid(), iso(now), str(config_file))
-        write_private(folder / _CARD, json.dumps(asdict(card)))
+
+        def announce(url: str | None) -> None:
+            card = Card(os.getpid(), iso(now), str(config_file), url)
+            write_private(folder / CARD, json.dumps(asdict(card)))
+
+        announce(None)
         try:
-            yield
+            yield announce
         finally:
-            (folder / _CARD).unlink(missing_ok=True)
+            (folder / CARD).unlink(missing_ok=True)
 
 
 def _card(folder: Path) -> Card:
     try:
-        saved = json.loads((folder / _CARD).read_bytes())
+        saved = json.loads((folder / CARD).read_bytes())
         return Card(**{name: saved.get(name) for name in Card.__match_args__})
     except (OSError, ValueError, AttributeError):
         return Card()

@@ -4,14 +4,18 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import schedule
 import watchfiles
 from loguru import logger
+from starlette.routing import BaseRoute
 
+from lore_notion.daemon.indexer import Indexer
 from lore_notion.daemon.locks import as_daemon, syncer_lock
+from lore_notion.daemon.server import serving
 from lore_notion.daemon.syncer import Syncer
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line, printable
@@ -23,6 +27,8 @@ from lore_notion.sync.context import Tally
 from lore_notion.sync.engine import Engine
 from lore_notion.sync.progress import Meter
 
+Job = Callable[[Settings], None]
+
 LOG_FILE = "daemon.log"
 _LOG_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
 _REPORT_EVERY_S = 5
@@ -30,12 +36,22 @@ _REPORT_EVERY_S = 5
 
 class Daemon:
     def __init__(
-        self, settings: Settings, store: Store, make_engine: Callable[[Settings], Engine]
+        self,
+        settings: Settings,
+        store: Store,
+        make_engine: Callable[[Settings], Engine] | None,
+        *,
+        routes: Sequence[BaseRoute],
+        hourly: Sequence[Job],
+        on_settings: Job,
     ) -> None:
-        self._settings = settings
+        """With no `make_engine` it syncs nothing. `on_settings` runs at first and on a reload."""
+        self.settings = settings
         self._store = store
-        self._make_engine = make_engine
-        self._syncer = Syncer(store, lambda: make_engine(self._settings), _log)
+        self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), _log)
+        self._routes = routes
+        self._hourly = hourly
+        self._on_settings = on_settings
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
         self._edited = threading.Event()
@@ -43,39 +59,49 @@ class Daemon:
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Call it on the main thread."""
-        folder = self._settings.vault_folder
+        settings, folder = self.settings, self.settings.vault_folder
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stopping.set())
-        with as_daemon(folder, self._settings.config_file, self._store.clock.now()):
+        with ExitStack() as stack:
+            announce = stack.enter_context(
+                as_daemon(folder, settings.config_file, self._store.clock.now())
+            )
             self._open_log()
-            _log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
             watcher = threading.Thread(target=self._watch_settings, name="settings")
             watcher.start()
-            lock = syncer_lock(folder)
-            try:
-                # A command that is the syncer for its own work is soon done.
-                while not self._stopping.is_set():
-                    with lock.if_free(0.2) as ours:
-                        if ours:
-                            self._serve()
-            finally:
-                self._stopping.set()
-                watcher.join()
-            _log("INFO", "Stopped.")
+            stack.callback(watcher.join)
+            stack.callback(self._stopping.set)
+            announce(stack.enter_context(serving(folder, settings.daemon.port, self._routes)))
+            _log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
+            if not self._syncer:
+                _log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
+            self._on_settings(settings)
+            stack.enter_context(Indexer(lambda: self.settings, _log, in_charge=True))
+            # A command that is the syncer for its own work is soon done, and `lore mcp` gives way.
+            while not self._stopping.is_set():
+                with syncer_lock(folder).if_free(0.2) as ours:
+                    if ours:
+                        self._serve()
+        _log("INFO", "Stopped.")
 
     def _serve(self) -> None:
         timers = schedule.Scheduler()
         timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
         timers.every().hour.do(self._guarded, self._tidy)
         try:
+            self._guarded(self._tidy)
             while not self._stopping.is_set():
-                self._syncer.tick()
+                if self._syncer:
+                    self._syncer.tick()
+                else:
+                    self._stopping.wait(0.2)
                 timers.run_pending()
                 if self._edited.is_set():
                     self._edited.clear()
                     self._guarded(self._reload)
         finally:
-            self._syncer.stop()
+            if self._syncer:
+                self._syncer.stop()
 
     def _guarded(self, job: Callable[[], None]) -> None:
         try:
@@ -84,7 +110,7 @@ class Daemon:
             _log("ERROR", str(error))
 
     def _report(self) -> None:
-        if (engine := self._syncer.engine) is None:
+        if not self._syncer or (engine := self._syncer.engine) is None:
             return
         if self._troubled and not engine.trouble:
             _log("INFO", "Notion answers again.")
@@ -104,11 +130,12 @@ class Daemon:
             engine.context.tally = Tally()
 
     def _tidy(self) -> None:
-        if self._syncer.engine:
-            housekeeping.tidy(self._syncer.engine.context)
+        housekeeping.tidy(self._store, self.settings.sync.journal_days)
+        for job in self._hourly:
+            job(self.settings)
 
     def _reload(self) -> None:
-        old = self._settings
+        old = self.settings
         try:
             new = load_settings(old.cwd, old.environ)
         except LoreError as error:
@@ -117,15 +144,17 @@ class Daemon:
         if new.vault_folder != old.vault_folder:
             _log("WARNING", "The settings now name another vault. Restart the daemon to serve it.")
         elif new.model_dump() != old.model_dump():
-            self._settings = new
+            self.settings = new
             self._open_log()
             for warning in new.warnings:
                 _log("WARNING", warning)
-            self._syncer.restart()
+            if self._syncer:
+                self._syncer.restart()
+            self._on_settings(new)
             _log("INFO", "Settings reloaded.")
 
     def _watch_settings(self) -> None:
-        files = {self._settings.config_file, paths.user_settings_file(self._settings.environ)}
+        files = {self.settings.config_file, paths.user_settings_file(self.settings.environ)}
         watched = {path for file in files if file for path in (file, file.resolve())}
         # Folders are watched, since editors save by replacing the file.
         folders = {str(path.parent) for path in watched if path.parent.is_dir()}
@@ -142,7 +171,7 @@ class Daemon:
             _log("WARNING", f"Settings cannot be watched ({error}). Restart to apply an edit.")
 
     def _open_log(self) -> None:
-        settings = self._settings
+        settings = self.settings
         level = "DEBUG" if settings.env.debug else settings.daemon.log_level.upper()
         logger.remove()
         # `diagnose` would print variables, and so tokens and vault text, in a traceback.

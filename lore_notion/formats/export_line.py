@@ -1,14 +1,21 @@
-"""Writes a row as an export line: the same line in either layout, whatever columns are called."""
+"""Export lines, written and read: the same line in either layout, whatever columns are called."""
 
 import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
-from lore_notion.model.registry import COLLECTIONS, EXTRA, KIND, RECEIPT, Direction
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import as_id
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, EXTRA, KIND, RECEIPT, Direction
 from lore_notion.model.row import Row
+from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
 
+_NEXT_VALUE = re.compile(r"[^\s,\[\]\ufeff]")
 # JSON allows these raw, but terminals obey them or line readers split at them.
 _ESCAPES = {
     code: f"\\u{code:04x}"
@@ -54,3 +61,57 @@ def _extra(row: Row, binding: Binding) -> Values:
     if source is None:
         return {}
     return {c.name: row.local[EXTRA + c.id] for c in source.columns if EXTRA + c.id in row.local}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """An export line as it was read. Its values have yet to be checked."""
+
+    number: int
+    collection: str
+    id: str | None
+    values: Values  # with the body, and whether it is archived
+    created_at: str
+    extra: list[str]  # the names of its unknown columns
+
+
+def read_lines(text: str, source: str) -> Iterator[Line]:
+    """JSON Lines, or the same objects pretty-printed or in one array."""
+    decoder, position, number, counted_to = json.JSONDecoder(), 0, 1, 0
+    while (found := _NEXT_VALUE.search(text, position)) is not None:
+        number += text.count("\n", counted_to, found.start())
+        counted_to = found.start()
+        try:
+            data, position = decoder.raw_decode(text, found.start())
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "it is nested too deeply")
+            raise _bad(source, number, f"is not JSON ({reason})") from None
+        yield _line(data, number, source)
+
+
+def _line(data: Any, number: int, source: str) -> Line:
+    if not isinstance(data, dict) or not isinstance(data.get("fields", {}), dict):
+        raise _bad(source, number, "is not an object with `collection` and `fields`")
+    word = str(data.get("collection")).strip().lower()
+    spec = next((c for c in COLLECTIONS.values() if word in (c.name, c.noun)), None)
+    if spec is None:
+        raise _bad(source, number, f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
+    names = {name.lower(): name for name in spec.record.fields} | {"title": spec.record.title}
+    given = {"title": data["title"]} if "title" in data else {}
+    given |= data.get("fields", {})
+    values = {names.get(name.strip().lower(), name): value for name, value in given.items()}
+    values |= {name: data[name] for name in (BODY, ARCHIVED) if data.get(name)}
+    try:
+        created_at = iso(from_iso(data["createdAt"])) if data.get("createdAt") else ""
+    except (ValueError, TypeError, OverflowError):
+        raise _bad(source, number, "has a `createdAt` that is not a time") from None
+    row_id = str(data["id"]) if data.get("id") not in (None, "") else None
+    extra = list(data["extra"]) if isinstance(data.get("extra"), dict) else []
+    return Line(number, spec.name, row_id and (as_id(row_id) or row_id), values, created_at, extra)
+
+
+def _bad(source: str, number: int, problem: str) -> InvalidInput:
+    return InvalidInput(
+        f"Line {number} of {source} {problem}.",
+        hint="Correct it and import again; nothing was imported. `lore export` shows the form.",
+    )

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+from lore_notion.model.text import one_line
+
+_LISTED = 15
+
 
 class LoreError(Exception):
     """The base of every error that Lore reports instead of a traceback."""
@@ -47,10 +51,28 @@ class SyncError(LoreError):
     """A pass could not finish. What it had done so far is kept."""
 
 
-def nearest(word: str, candidates: Iterable[str], count: int = 3) -> list[str]:
+def unknown(
+    noun: str, word: str, known: Iterable[str], *, all_of_them: bool = False, otherwise: str = ""
+) -> NotFound:
+    """The error for a name that is none of the `known`. It offers the nearest, or lists them."""
+    names = list(dict.fromkeys(known))
+    likely = nearest(word[:200], names)
+    listed = names if all_of_them else names[:_LISTED]
+    parts = [
+        f"Did you mean {' or '.join(likely)}?" * bool(likely),
+        f"Known: {', '.join(listed)}{', …' * (listed != names)}."
+        * bool(names and (all_of_them or not likely)),
+        otherwise,
+    ]
+    return NotFound(
+        f'There is no {noun} "{one_line(word, 80)}".', hint=" ".join(filter(None, parts))
+    )
+
+
+def nearest(word: str, candidates: Iterable[str], count: int = 3, cutoff: float = 0.6) -> list[str]:
     """The candidates that `word` is most likely a misspelling of, best first."""
     import difflib
 
     by_lower = {candidate.lower(): candidate for candidate in candidates}
-    matches = difflib.get_close_matches(word.lower(), by_lower, n=count, cutoff=0.6)
+    matches = difflib.get_close_matches(word.lower(), by_lower, n=count, cutoff=cutoff)
     return [by_lower[match] for match in matches]

@@ -19,6 +19,11 @@ _WHITESPACE = (
 )
 _WHITESPACE_RUN = re.compile(f"[{_WHITESPACE}]+")
 _REFERENCE = re.compile(r"&(?:#(?P<decimal>[0-9]+)|#[xX](?P<hex>[0-9a-fA-F]+)|[A-Za-z0-9]+);?")
+_PROSE = re.compile(
+    r"(?<!`)(?P<ticks>`+)(?!`).*?(?<!`)(?P=ticks)(?!`)|^~~~.*?^~~~|(?:://|\bwww\.)\S+"
+    r"|(?P<reference>&#?[A-Za-z0-9]{1,32};)",
+    re.DOTALL | re.MULTILINE,
+)
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SLUG_PART = re.compile("[a-z0-9]+")
@@ -36,6 +41,29 @@ def decode_entities(text: str) -> str:
             break
         text = decoded
     return text
+
+
+def decode_prose(text: str) -> str:
+    """`decode_entities` for what is written: never in code or a link, nor without a semicolon."""
+
+    def decoded(match: re.Match[str]) -> str:
+        reference = match["reference"]
+        return match[0] if reference is None or not _is_whole(reference) else _once(reference)
+
+    while "&" in text and (changed := _PROSE.sub(decoded, text)) != text:
+        text = changed
+    return text
+
+
+def _once(reference: str) -> str:
+    return _REFERENCE.sub(_decode_reference, reference)
+
+
+def _is_whole(reference: str) -> bool:
+    """HTML reads `&notes;` as `¬es;`, which nobody means."""
+    from html.entities import html5
+
+    return reference[1] == "#" or reference[1:] in html5
 
 
 def _decode_reference(match: re.Match[str]) -> str:

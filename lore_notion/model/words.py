@@ -2,12 +2,17 @@
 
 import re
 
+from lore_notion.model.bodies import current_text
+from lore_notion.model.row import Row
+
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
 _MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
 _MAX_TERMS = 64
+_TERM_FIELDS = ("Keywords", "Synopsis", "Entity")
+_PROSE_FIELDS = ("Alternatives", "Consequences")
 
 _STOP_WORDS = """
 a about an and any are as at be been but by can could did do does for from had has have he her him
@@ -16,6 +21,16 @@ these they this those to us was we were what when where which who whom whose why
 you your s t
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+def indexed_texts(row: Row) -> tuple[str, str, str] | None:
+    """A memory's title, its terms and its prose. None for a row that no search may find."""
+    if not row.live or not row.record.has_body or row.purged:
+        return None
+    terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
+    prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
+    body = "\n".join([current_text(row.body), *prose])
+    return row.title, " ".join([*terms, *row.members("Tags")]), body
 
 
 def searchable(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Finding rows by what they say."""
+"""Finding memories: by their words, by their meaning, and by both at once."""

@@ -36,6 +36,8 @@ class Environment(Section):
     user_name: str | None = Field(default=None, description="The person at work.")
     agent_name: str | None = Field(default=None, description="The assistant at work.")
     role: str | None = Field(default=None, description="The key of the role scope.")
+    domain: str | None = Field(default=None, description="The key of the domain scope.")
+    repo: str | None = Field(default=None, description="The key of the repo scope.")
     session_id: str | None = Field(default=None, description="The key of the session scope.")
     run_id: str | None = Field(default=None, description="The key of the run scope.")
     environment: str | None = Field(default=None, description="The key of the environment scope.")
@@ -52,6 +54,8 @@ def environment_layer(env: Mapping[str, str]) -> Layer:
         user_name=variable(env, "LORE_USER_NAME"),
         agent_name=variable(env, "LORE_AGENT_NAME") or _detected_agent(env),
         role=variable(env, "LORE_ROLE"),
+        domain=variable(env, "LORE_DOMAIN"),
+        repo=variable(env, "LORE_REPO"),
         session_id=variable(env, "LORE_SESSION_ID"),
         run_id=variable(env, "LORE_RUN_ID"),
         environment=variable(env, "LORE_ENVIRONMENT"),

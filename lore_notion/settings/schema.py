@@ -55,6 +55,7 @@ class Section(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,
         defer_build=True,
+        protected_namespaces=(),
     )
 
 
@@ -261,10 +262,51 @@ class Curation(Section):
     propose_shared: bool = Field(default=False, description="Save shared memories as proposed.")
 
 
+class Scopes(Section):
+    domain: Name | None = Field(
+        default=None, description="Your domain. Unset, it is any that lists this repository."
+    )
+    role: Name | None = Field(default=None, description="Your role.")
+    repo: Name | None = Field(
+        default=None, description="This repository, as owner/name. Unset, its git remote says."
+    )
+    domains: dict[str, tuple[str, ...]] = Field(
+        default={}, description="Each domain's repositories, whose memories its readers see."
+    )
+    exclude_repos: tuple[str, ...] = Field(
+        default=(), description="Repositories whose memories are left out of recall."
+    )
+
+
+class Recall(Section):
+    model: Name = Field(
+        default="Xenova/all-MiniLM-L6-v2",
+        description="The search model: a Hugging Face repository with an ONNX file, or a folder.",
+    )
+    model_file: Name | None = Field(
+        default=None, description="Its ONNX file. Unset, the int8 one if there is one."
+    )
+    query_prefix: str = Field(default="", description="Put before a query, as e5 models need.")
+    passage_prefix: str = Field(default="", description="Put before a passage.")
+    pooling: Annotated[Literal["mean", "cls"], _AnyCase] = Field(
+        default="mean", description="How the model's token vectors become one."
+    )
+    keyword_weight: float = Field(
+        default=0.4, ge=0, le=1, description="The share of a score that comes from keywords."
+    )
+    wake_up_tokens: int = Field(default=4_000, ge=100, description="The budget of a wake-up.")
+    log_queries: bool = Field(default=True, description="Keep this machine's queries.")
+    log_days: int = Field(default=30, gt=0, description="How long queries are kept.")
+    share_usage: bool = Field(
+        default=False, description="Send Last Referenced At and fact scores to Notion once a day."
+    )
+
+
 class Daemon(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
     )
+    port: int = Field(default=0, ge=0, le=65_535, description="Its loopback port; 0 is any.")
 
 
 class SettingsFile(Section):
@@ -290,6 +332,8 @@ class SettingsFile(Section):
     sync: Sync = Field(default_factory=Sync, description="The mirror.")
     sweeps: Sweeps = Field(default_factory=Sweeps, description="Scheduled upkeep.")
     curation: Curation = Field(default_factory=Curation, description="Review of what is saved.")
+    scopes: Scopes = Field(default_factory=Scopes, description="The reader's context.")
+    recall: Recall = Field(default_factory=Recall, description="Search and wake-up.")
     daemon: Daemon = Field(default_factory=Daemon, description="The daemon.")
 
 

@@ -54,6 +54,13 @@ class Door:
             raise InvalidInput(f"A {spec.noun} needs a {row.record.title}.", hint="Give it one.")
         return self._save(row, None)
 
+    def check(self, collection: str, values: Patch) -> None:
+        """Raises what `create` would, but takes links on trust: their targets may be to come."""
+        blank = Row("", self.store.cache.state.binding().home_for(collection), {})
+        for name in blank.record.links:
+            checked(blank.record.field(name), values.get(name), None, lenient=self._lenient)
+        self._changed(blank, {n: v for n, v in values.items() if n not in blank.record.links})
+
     def update(self, row_id: str, patch: Patch) -> Row:
         """Change only the fields in `patch`. None empties one; `archived` trashes or restores."""
         before = self.store.require(row_id)

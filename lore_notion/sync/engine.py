@@ -248,7 +248,7 @@ class Engine:
             case _Phase.PUSH if context.news:
                 self._review()
             case _Phase.PUSH:
-                housekeeping.tidy(context)
+                housekeeping.tidy(context.store, context.options.journal_days)
                 self.end_pass()
         return True
 

@@ -4,6 +4,7 @@ from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, MINUTE_S, floor_minute, iso
 from lore_notion.store.erase import scrub_if_due
 from lore_notion.store.restore import BULK_EDIT_NOTICE
+from lore_notion.store.store import Store
 from lore_notion.sync.context import EVENT, Context
 
 _BULK_WINDOW_S = 30 * MINUTE_S
@@ -26,10 +27,10 @@ def after_pull(context: Context) -> None:
         )
 
 
-def tidy(context: Context) -> None:
-    cache, now = context.cache, context.clock.now()
-    scrub_if_due(context.store)
+def tidy(store: Store, journal_days: float) -> None:
+    cache, now = store.cache, store.clock.now()
+    scrub_if_due(store)
     with cache.transaction(durable=False):
-        cache.journal.prune(now - context.options.journal_days * DAY_S)
-        cache.runs.prune(now - context.options.journal_days * DAY_S)
+        cache.journal.prune(now - journal_days * DAY_S)
+        cache.runs.prune(now - journal_days * DAY_S)
         cache.state.expire_notices(EVENT, now - _EVENTS_STAND_S)

@@ -104,6 +104,7 @@ class Replica:
         self.env = {
             "LORE_HOME": str(self.project / "home"),
             "LORE_USER_NAME": name,
+            "LORE_EMBEDDINGS": "off",
             "NOTION_API_TOKEN": token,
             "LORE_NOTION_BASE_URL": "http://127.0.0.1:0",
         }

@@ -1,0 +1,143 @@
+"""The Python API."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+from lore_notion.app.records import Fact, Memory, SyncReport
+from lore_notion.app.vault import OpenVault
+from lore_notion.model.errors import SyncError, unknown
+from lore_notion.ops.table import all_operations, tools
+from lore_notion.settings.load import load_settings
+
+
+class Lore:
+    """The vault of a directory. Use it from one thread, and close it, as `with` does.
+
+    A write returns once it is durable on this machine. The daemon takes it to Notion, as does
+    `sync`. Anything refused raises a `LoreError`, and has written nothing.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        """`env` takes the place of the process's environment."""
+        self._vault = OpenVault(load_settings(Path(directory) if directory else None, env))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._vault.close()
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        mode: str = "semantic",
+    ) -> list[Memory]:
+        """Best first. `mode` is `semantic`, `keyword` or `contains`."""
+        found = self._run("query search", project, query=query, limit=limit, tags=tags, mode=mode)
+        return [*map(Memory._of, found["results"])]
+
+    def get(self, id: str) -> Memory:
+        """By its id, its link, or the provisional id that a write returned."""
+        return Memory._of(self._run("memory get", memoryId=id)["memory"])
+
+    def save(
+        self,
+        title: str,
+        content: str,
+        *,
+        kind: str | None = None,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        scope: str | None = None,
+    ) -> Memory:
+        """`scope` is like `organisation` or `role:reviewer`. A repeat returns the memory held."""
+        given = {"title": title, "content": content, "kind": kind, "tags": tags, "scope": scope}
+        return Memory._of(self._run("memory save", project, **given)["memory"])
+
+    def archive(self, id: str) -> None:
+        self._run("memory archive", memoryId=id)
+
+    def decide(
+        self,
+        decision: str,
+        rationale: str,
+        *,
+        affects: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
+        project: str | None = None,
+    ) -> Memory:
+        """`affects` names entities, and `supersedes` holds the ids of decisions."""
+        given = {"rationale": rationale, "affects": affects, "supersedesIds": supersedes}
+        return Memory._of(self._run("decision create", project, decision=decision, **given)["row"])
+
+    def add_fact(
+        self, subject: str, predicate: str, object: str, *, source: str, project: str | None = None
+    ) -> Fact:
+        """`source` is the id of the memory that supports it."""
+        triple = {"subject": subject, "predicate": predicate, "object": object}
+        return Fact._of(self._run("fact create", project, sourceMemoryId=source, **triple)["fact"])
+
+    def facts(
+        self, entity: str, *, as_of: str | None = None, project: str | None = None
+    ) -> list[Fact]:
+        """What holds about an entity, or held on the day `as_of`."""
+        found = self._run("query ask", project, entity=entity, asOf=as_of, limit=10_000)["facts"]
+        return [*map(Fact._of, (*found["governance"], *found["structure"]))]
+
+    def add_task(
+        self,
+        subject: str,
+        description: str = "",
+        *,
+        due: str | None = None,
+        project: str | None = None,
+    ) -> Memory:
+        given = {"subject": subject, "description": description, "dueDate": due}
+        return self.get(self._run("task create", project, **given)["id"])
+
+    def close_task(self, id: str, *, reason: str | None = None) -> Memory:
+        return self.get(self._run("task close", taskId=id, reason=reason)["id"])
+
+    def wake_up(self, query: str | None = None, *, project: str | None = None) -> str:
+        """Markdown for the start of an agent's session."""
+        return str(self._run("context wake-up", project, userQuery=query)["text"])
+
+    def call(self, tool: str, action: str, /, **arguments: Any) -> dict[str, Any]:
+        """Any MCP action, with MCP's argument names. Returns what its command prints as JSON."""
+        actions = tools().get(tool if tool.startswith("lore-") else f"lore-{tool}")
+        if actions is None:
+            raise unknown("tool", tool, tools())
+        if action not in actions:
+            raise unknown("action", action, actions)
+        known = [param.key for param in actions[action].params]
+        if stray := next((name for name in arguments if name not in known), None):
+            raise unknown("argument", stray, known)
+        return self._vault.call(actions[action], arguments)[0].data
+
+    def sync(self, *, timeout_s: float | None = None) -> SyncReport:
+        """One whole pass, as `lore sync` makes. Raises if it cannot finish."""
+        from lore_notion.app.syncing import sync_once
+
+        report = sync_once(self._vault, timeout_s=timeout_s)
+        if report.errors:
+            raise SyncError(report.errors[0])
+        return SyncReport(**{each.name: getattr(report, each.name) for each in fields(SyncReport)})
+
+    def _run(self, name: str, project: str | None = None, **arguments: Any) -> dict[str, Any]:
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return self._vault.call(all_operations()[name], given | {"projectName": project})[0].data

@@ -1,0 +1,122 @@
+"""Wires up `lore mcp`: the vault behind the tools, and a syncer for when no daemon runs."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from lore_notion.app.desk import Desk
+from lore_notion.app.syncing import deliver, make_engine
+from lore_notion.app.vault import OpenVault
+from lore_notion.daemon.indexer import Indexer
+from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.daemon.syncer import Syncer
+from lore_notion.model.errors import LoreError
+from lore_notion.model.plan import Run
+from lore_notion.model.text import one_line, printable
+from lore_notion.ops.operation import Answer, Operation
+from lore_notion.settings.load import Settings, load_settings
+from lore_notion.store.plans import new_run
+
+_LOOK_EVERY_S = 0.5
+
+
+class Assistant:
+    """A broken set-up is reported at each call, and tried again at the next."""
+
+    def __init__(self) -> None:
+        self._desk = Desk()
+        self._settings: Settings | None = None
+        self._stamp: object = None
+        self._background = ExitStack()
+        self._run: Run | None = None
+        self._written: set[int] = set()
+        self._trouble = ""  # why nothing is syncing
+        self._told: set[str] = set()
+
+    def start(self) -> None:
+        """Raises if the set-up is broken."""
+        self._desk.submit(self._vault).result()
+
+    def call(self, op: Operation, arguments: Mapping[str, Any]) -> Future[Answer]:
+        return self._desk.submit(lambda: self._call(op, arguments))
+
+    def close(self) -> None:
+        self._desk.submit(self._finish)
+        self._desk.close()
+
+    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
+        vault = self._vault()
+        self._run = self._run or new_run(vault.store, "mcp", "An MCP session", vault.actor)
+        answer, touched = vault.call(op, arguments, run=self._run)
+        self._written |= touched
+        notices = vault.cache.state.notices()
+        standing = [self._trouble, *(notices.get(n, "") for n in ("notion", "vault", "writing"))]
+        news = [
+            text
+            for text in (*vault.settings.warnings, *standing)
+            if text and text not in self._told
+        ]
+        self._told.update(news)
+        answer.warnings += [text for text in news if text not in answer.warnings]
+        return answer
+
+    def _vault(self) -> OpenVault:
+        settings = self._settings
+        if settings is None or _stamp(settings.config_file) != self._stamp:
+            settings = load_settings()
+            self._desk.vault(settings)
+            self._settings, self._stamp = settings, _stamp(settings.config_file)
+            self._start_background(settings)
+        return self._desk.vault(settings)
+
+    def _start_background(self, settings: Settings) -> None:
+        self._background.close()
+        self._trouble = ""
+        self._desk.warm_up(settings)
+        self._background.enter_context(Indexer(lambda: settings, self._log, in_charge=False))
+        if settings.vault.page_id and not settings.env.offline:
+            stopping = threading.Event()
+            thread = threading.Thread(target=self._sync, args=(settings, stopping), name="sync")
+            thread.start()
+            self._background.callback(thread.join)
+            self._background.callback(stopping.set)
+
+    def _sync(self, settings: Settings, stopping: threading.Event) -> None:
+        """Be the syncer whenever nobody else is, and give way to a daemon."""
+        folder = settings.vault_folder
+        with OpenVault(settings) as vault:
+            syncer = Syncer(vault.store, lambda: make_engine(vault, timed=True), self._log)
+            while not stopping.is_set():
+                if not running_daemon(folder):
+                    with syncer_lock(folder).if_free() as ours:
+                        while ours and not stopping.is_set() and not running_daemon(folder):
+                            until = vault.clock.monotonic() + _LOOK_EVERY_S
+                            while vault.clock.monotonic() < until and not stopping.is_set():
+                                syncer.tick()
+                        syncer.restart()
+                stopping.wait(_LOOK_EVERY_S)
+
+    def _finish(self) -> None:
+        self._background.close()
+        if self._settings and self._written:
+            with suppress(LoreError):  # the writes are safe here, and the next syncer takes them
+                deliver(self._desk.vault(self._settings), self._written)
+
+    def _log(self, level: str, message: str) -> None:
+        if level in ("ERROR", "EXCEPTION"):
+            self._trouble = f"Writes are kept on this machine, but sync has stopped. {message}"
+        if level != "DEBUG":
+            print(f"[lore] {printable(one_line(message))}", file=sys.stderr, flush=True)
+
+
+def _stamp(path: Path | None) -> object:
+    try:
+        status = os.stat(path or "")  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

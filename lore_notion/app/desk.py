@@ -1,0 +1,54 @@
+"""Serves calls for a process that stays up. One thread owns the connection and the warm vectors."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from lore_notion.app.vault import OpenVault
+from lore_notion.model.errors import LoreError
+from lore_notion.settings.load import Settings
+from lore_notion.vault.projects import project_in_view
+from lore_notion.vault.visibility import recallable
+
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "desk")
+        self._vault: OpenVault | None = None
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        return self._thread.submit(work)
+
+    def vault(self, settings: Settings) -> OpenVault:
+        """For work that was submitted: the vault as a caller with these settings sees it."""
+        held = self._vault
+        if held is None or held.folder != settings.vault_folder:
+            self._close_vault()
+            held = self._vault = OpenVault(settings)
+            held.searcher.beside_indexer = True
+        elif held.settings.recall != settings.recall:
+            held.searcher.forget_model()
+        held.settings = held.searcher.settings = settings
+        return held
+
+    def warm_up(self, settings: Settings) -> None:
+        """Load the model and the vectors now, so that the first search does not wait for them."""
+
+        def work() -> None:
+            with suppress(LoreError):  # the first call will meet it again, and can report it
+                session = self.vault(settings).session()
+                session.searcher.warm_up(recallable(session, project_in_view(session, None)))
+
+        self.submit(work)
+
+    def close(self) -> None:
+        self.submit(self._close_vault)
+        self._thread.shutdown()
+
+    def _close_vault(self) -> None:
+        if self._vault:
+            self._vault.close()
+            self._vault = None

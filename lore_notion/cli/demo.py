@@ -1,0 +1,176 @@
+"""`lore demo`: the real daemon and the real commands, against the sandbox."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import click
+
+from lore_notion.app.demo_vault import demo_rows
+from lore_notion.app.vault import OpenVault
+from lore_notion.cache.file import Cache
+from lore_notion.cli.output import say
+from lore_notion.model.errors import LoreError
+from lore_notion.model.progress import BodyDue
+from lore_notion.sandbox import Behaviour, Sandbox, serve
+from lore_notion.settings.load import load_settings
+from lore_notion.sync.progress import last_sync_at
+
+_EDITED = "Rate limiting at the billing endpoint"
+_TRASHED = "Staging mail goes to the catch-all inbox"
+_NEWS = "Since Tuesday the ceiling is doubled for the nightly reconciliation job."
+_SETTINGS = """\
+notion:
+  rateLimit: {requestsPerSecond: 1000, burstSize: 50}
+sync: {pollSeconds: 0.5}
+"""
+_PATIENCE_S = 60
+
+
+@click.command("demo")
+@click.option("--keep", is_flag=True, help="Leave it running, to try from another shell.")
+def demo_command(keep: bool) -> None:
+    """Watch the daemon mirror a team's vault. It needs no token and no network, and keeps nothing.
+
+    \b
+    Example:
+      lore demo --keep
+    """
+    notion = Sandbox(behaviour=Behaviour(query_lag_s=0.2, requests_per_minute=None))
+    notion.after_request = lambda entry: notion.log.clear()
+    with ExitStack() as stack:
+        stack.callback(
+            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
+        )
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lore-demo-")))
+        demo = _Demo(notion, folder, stack.enter_context(serve(notion)))
+        pages = demo.fill()
+        with demo.daemon() as cache:
+            demo.show(cache, pages)
+            if keep:
+                demo.stay()
+
+
+class _Demo:
+    def __init__(self, notion: Sandbox, folder: Path, base_url: str) -> None:
+        self._notion = notion
+        self._ada = notion.person("Ada")
+        self._folder = folder
+        self._own = {
+            "LORE_HOME": str(folder / "home"),
+            "LORE_CONFIG_ROOT": str(folder),
+            "LORE_NOTION_BASE_URL": base_url,
+            "NOTION_API_TOKEN": notion.token,
+            "LORE_EMBEDDINGS": "off",
+        }
+        others = {k: v for k, v in os.environ.items() if not k.startswith(("LORE_", "NOTION_"))}
+        self._env = others | self._own | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+
+    def fill(self) -> dict[str, str]:
+        """Returns each title's page."""
+        _heading("A stand-in for Notion is up on this machine, with an empty page.")
+        (self._folder / ".lore.yaml").write_text(_SETTINGS)
+        self._lore("init", self._ada.create_page("Team vault"), shown=False)
+        with OpenVault(load_settings(self._folder, self._env)) as vault:
+            binding = vault.cache.state.binding()
+        ids: dict[str, str] = {}
+        pages = {}
+        for row in demo_rows(binding, ids, time.time()):
+            if row.id not in ids:
+                ids[row.id] = self._ada.add_row(row.database, row.cells, row.body, row.created)
+                pages[row.title] = ids[row.id]
+            else:
+                self._ada.edit(ids[row.id], row.cells)
+        say(f"`lore init` made its seven databases, and a team has typed in {len(ids)} rows.")
+        return pages
+
+    @contextmanager
+    def daemon(self) -> Iterator[Cache]:
+        _heading("$ lore daemon &")
+        command = [sys.executable, "-m", "lore_notion", "daemon"]
+        quiet = subprocess.DEVNULL
+        with (
+            subprocess.Popen(
+                command, cwd=self._folder, env=self._env, stdout=quiet, stderr=quiet
+            ) as process,
+            OpenVault(load_settings(self._folder, self._env)) as vault,
+        ):
+            self._process = process
+            try:
+                yield vault.cache
+            finally:
+                process.terminate()
+
+    def show(self, cache: Cache, pages: dict[str, str]) -> None:
+        took = self._until(
+            lambda: bool(last_sync_at(cache)) and not cache.pages.bodies_due(BodyDue.FIRST)
+        )
+        say(f"Mirrored {sum(cache.rows.counts().values())} rows in {took}.")
+        self._lore("status")
+        edited, trashed = pages[_EDITED], pages[_TRASHED]
+        _heading(f'In Notion, Ada adds a line to "{_EDITED}".')
+        self._ada.append(edited, _NEWS)
+        took = self._until(lambda: _NEWS in getattr(cache.rows.get(edited), "body", ""))
+        say(f"The mirror had it after {took}.")
+        self._lore("search", "rate limiting reconciliation", "-n", "3")
+        _heading(f'In Notion, Ada trashes "{_TRASHED}".')
+        self._ada.trash(trashed)
+        time.sleep(self._notion.behaviour.query_lag_s)
+        say("The daemon looks in the trash once a minute, and a sync asks it to look now.")
+        self._lore("sync")
+        self._until(lambda: getattr(cache.rows.get(trashed), "archived", False))
+        say(f"It is archived here. `lore restore {trashed}` would bring it back.")
+        self._lore("check", "--deep")
+
+    def stay(self) -> None:
+        _heading("It is still running. To try it from another shell:")
+        for name, value in self._own.items():
+            say(
+                f"  $env:{name}={json.dumps(value)}"
+                if os.name == "nt"
+                else f"  export {name}={shlex.quote(value)}"
+            )
+        say(f"  {shlex.quote(sys.executable)} -m lore_notion wake-up")
+        say("Ctrl-C stops it, and nothing is kept.")
+        try:
+            while self._process.poll() is None:
+                time.sleep(0.2)
+        except KeyboardInterrupt:
+            return
+
+    def _lore(self, *arguments: str, shown: bool = True) -> None:
+        if shown:
+            _heading(f"$ {shlex.join(['lore', *arguments])}")
+        command = [sys.executable, "-m", "lore_notion", *arguments]
+        done = subprocess.run(
+            command,
+            cwd=self._folder,
+            env=self._env | {"PYTHONUTF8": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        if shown:
+            say(done.stdout.rstrip())
+        if done.returncode:
+            raise LoreError(f"`lore {arguments[0]}` failed in the demo. {done.stderr}")
+
+    def _until(self, condition: Callable[[], bool]) -> str:
+        began = time.monotonic()
+        while not condition():
+            if self._process.poll() is not None or time.monotonic() - began > _PATIENCE_S:
+                raise LoreError("The demo's daemon did not follow.", hint="Please report this.")
+            time.sleep(0.05)
+        return f"{time.monotonic() - began:.1f} s"
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)

@@ -1,0 +1,114 @@
+"""`lore purge` and `lore forget`."""
+
+import shutil
+import sys
+from contextlib import suppress
+
+import click
+
+from lore_notion.app.vault import OpenVault
+from lore_notion.cache.file import CACHE_FILE
+from lore_notion.cli.common import finish_write, open_vault
+from lore_notion.cli.output import say, warn
+from lore_notion.daemon.locks import syncer_lock
+from lore_notion.model.errors import CacheDamaged, InvalidInput
+from lore_notion.model.ids import page_url
+from lore_notion.model.text import count_of, one_line, printable
+from lore_notion.settings.load import load_settings
+from lore_notion.store.erase import purge, scrub_if_due
+
+_yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+
+
+@click.command("purge")
+@click.argument("row_id", metavar="ID")
+@_yes_option
+def purge_command(row_id: str, yes: bool) -> None:
+    """Erase a row's text for good: in Notion, here, and on other machines as they sync.
+
+    It is for a leaked secret, and cannot be undone. The page stays, empty, as the sign that tells
+    other machines to erase theirs. The facts that Lore made from the row's text go with it.
+
+    \b
+    Example:
+      lore purge 1a2b3c4d-5e6f-4071-8293-a4b5c6d7e8f9
+    """
+    with open_vault() as vault:
+        row, rows = vault.store.require(row_id), vault.cache.rows
+        _confirm(f"Erase the {one_line(row.label)} for good?", yes)
+        quoting = [
+            fact for fact in rows.linking_to(row.id) if fact.local.get("Predicate") == "mentions"
+        ]
+        with vault.cache.transaction():
+            erased = [purge(vault.store, r.id, vault.cause("lore purge")) for r in (row, *quoting)]
+        finish_write(vault, [gone.key for gone in erased])
+        if not scrub_if_due(vault.store):
+            warn("Another program is reading the cache. The next sync clears its last traces.")
+        kept = sorted(path.name for path in vault.folder.glob(f"{CACHE_FILE}.*"))
+    say(f"Purged {row.id}" + (f", and {count_of(len(quoting), 'fact')}." if quoting else "."))
+    say("Treat a leaked secret as known, and replace it. The text may remain in:")
+    if row.base is not None:
+        say(f"- Notion's page history and comments: {page_url(row.id)}")
+        say("- other machines, until they next sync")
+    say("- exports, backups, and other rows that quote it (`lore search` finds memories)")
+    if kept:
+        say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")
+
+
+@click.command("forget")
+@click.option("--force", is_flag=True, help="Even if that loses what is only on this machine.")
+@_yes_option
+def forget_command(force: bool, yes: bool) -> None:
+    """Erase this machine's copy of the vault, with its journal and logs. Notion is untouched.
+
+    It refuses while anything is only here: pending writes, conflicts, or host-scoped rows.
+
+    \b
+    Example:
+      lore forget
+    """
+    settings = load_settings()
+    folder = settings.vault_folder
+    if not folder.is_dir():
+        say("This machine holds no copy of the vault.")
+        return
+    with syncer_lock(folder).if_free(1) as free:
+        if not free:
+            raise InvalidInput(
+                "Another process is syncing this vault.",
+                hint="Stop the daemon and any `lore mcp`, then try again.",
+            )
+        _confirm(f"Erase {folder}?", yes)
+        try:
+            with OpenVault(settings) as vault:
+                only_here = _only_here(vault)
+        except CacheDamaged:
+            only_here = ["whatever was pending in its damaged cache"]
+        if only_here and not force:
+            raise InvalidInput(
+                f"That would lose {' and '.join(only_here)}.",
+                hint="Run `lore sync` and `lore sync conflicts` first, or add --force.",
+            )
+        for path in folder.iterdir():
+            if path.suffix != ".lock":
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+    with suppress(OSError):  # another process may have taken a lock since
+        shutil.rmtree(folder)
+    say(f"Erased {folder}." + " `lore sync` makes a new copy." * bool(settings.vault.page_id))
+
+
+def _only_here(vault: OpenVault) -> list[str]:
+    cache = vault.cache
+    pending = set(cache.outbox.row_keys())
+    others = (cache.rows.at(key) for key in cache.rows.unconfirmed() if key not in pending)
+    counts = {
+        "pending row": len(pending),
+        "conflict": cache.conflicts.count(),
+        "unshared row": sum(bool(row and row.live and row.base is None) for row in others),
+    }
+    return [count_of(count, noun) for noun, count in counts.items() if count]
+
+
+def _confirm(question: str, yes: bool) -> None:
+    if not yes and sys.stdin.isatty() and sys.stdout.isatty():
+        click.confirm(printable(question), abort=True, err=True)

@@ -1,0 +1,103 @@
+"""What every command that makes a plan does with it: show it as a diff, or carry it out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from lore_notion.app.vault import OpenVault
+from lore_notion.cli.common import finish_write, status_line
+from lore_notion.cli.diffs import field_diffs
+from lore_notion.cli.output import say, say_json
+from lore_notion.model.plan import Plan, Skip, Step
+from lore_notion.model.registry import COLLECTIONS
+from lore_notion.model.text import count_of, one_line
+from lore_notion.store.plans import apply_plan
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Apply the plan, not just show it.")
+
+_STEPS_SHOWN = 200
+_LINES_SHOWN = 30
+_PROGRESS_EVERY = 1_000
+
+
+def preview_or_apply(vault: OpenVault, plan: Plan, *, apply: bool, as_json: bool) -> None:
+    if apply:
+        _apply(vault, plan, as_json)
+    elif as_json:
+        say_json(_document(plan, plan.skipped))
+    else:
+        _preview(plan)
+
+
+def _preview(plan: Plan) -> None:
+    for step in plan.steps[:_STEPS_SHOWN]:
+        noun, title = COLLECTIONS[step.collection].noun, one_line(step.title, 100)
+        say(f'+ {noun} "{title}"' if step.before is None else f'~ {noun} "{title}" ({step.row_id})')
+        lines = field_diffs(step.before or {}, step.after)
+        for line in lines[:_LINES_SHOWN]:
+            say(f"    {line}")
+        _say_more(len(lines) - _LINES_SHOWN, "line")
+    _say_more(len(plan.steps) - _STEPS_SHOWN, "step")
+    _say_skipped(plan.skipped)
+    if rows := len({step.row_id for step in plan.steps}):
+        say(f"{plan.summary}: {count_of(rows, 'row')} would change. Add --yes to apply this.")
+    else:
+        say(f"{plan.summary}: nothing to change.")
+
+
+def _apply(vault: OpenVault, plan: Plan, as_json: bool) -> None:
+    done = 0
+    with status_line() as show:
+
+        def progress(steps: int) -> None:
+            nonlocal done
+            done += steps
+            if done % _PROGRESS_EVERY == 0:
+                show(f"Applying: {done:,} of {len(plan.steps):,} steps")
+
+        outcome = apply_plan(vault.store, plan, vault.actor, progress)
+    changes = vault.cache.journal.of_run(outcome.run_id) if outcome.run_id else []
+    pending = finish_write(vault, {change.row_key for change in changes})
+    if as_json:
+        done_now = {"applied": True, "runId": outcome.run_id, "changed": outcome.changed}
+        say_json(_document(plan, outcome.skipped) | done_now | {"pending": pending})
+        return
+    _say_skipped(outcome.skipped)
+    if outcome.changed:
+        say(f"{plan.summary}: changed {count_of(outcome.changed, 'row')}.")
+        say(f"`lore undo {outcome.run_id}` takes it back.")
+    else:
+        say(f"{plan.summary}: nothing to change.")
+
+
+def _say_skipped(skipped: list[Skip]) -> None:
+    for skip in skipped[:_STEPS_SHOWN]:
+        say(f'= "{one_line(skip.title, 100)}" ({skip.row_id}): {one_line(skip.reason)}')
+    _say_more(len(skipped) - _STEPS_SHOWN, "remark")
+
+
+def _say_more(count: int, noun: str) -> None:
+    if count > 0:
+        say(f"    ... and {count_of(count, f'more {noun}')}, which --json shows")
+
+
+def _document(plan: Plan, skipped: Iterable[Skip]) -> dict[str, Any]:
+    return {
+        "kind": plan.kind,
+        "summary": plan.summary,
+        "applied": False,
+        "runId": None,
+        "changes": [_step(step) for step in plan.steps],
+        "skipped": [{"rowId": s.row_id, "title": s.title, "reason": s.reason} for s in skipped],
+    }
+
+
+def _step(step: Step) -> dict[str, Any]:
+    return {
+        "rowId": step.row_id,
+        "collection": step.collection,
+        "title": step.title,
+        "before": step.before,
+        "after": step.after,
+    }

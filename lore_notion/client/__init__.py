@@ -1,0 +1,1 @@
+"""Talks to a running daemon, with the standard library alone."""

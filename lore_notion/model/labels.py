@@ -1,0 +1,76 @@
+"""Labels: the terms under which a live row can be looked up without a scan of the vault."""
+
+import unicodedata
+
+from lore_notion.model import keys
+from lore_notion.model.likeness import plain_words
+from lore_notion.model.merge import members
+from lore_notion.model.row import Row
+
+PINNED = "pinned"
+PROPOSED = "proposed"
+ACTIVE_TASK = "active task"
+HAS_REVIEW_DATE = "review date"
+DIGEST = "digest"
+CLOSED_STATES = ("done", "cancelled")
+
+_LONGEST = 200  # a label only narrows a search, so a long one can be cut
+
+
+def titled(title: str) -> str:
+    return f"title {plain_words(task_words(title))}"[:_LONGEST]
+
+
+def keyed(topic_key: str) -> str:
+    return f"key {topic_key}"[:_LONGEST]
+
+
+def named(name: str) -> str:
+    """An entity with this name or alias."""
+    return f"name {keys.entity_key(name)}"[:_LONGEST]
+
+
+def about(name: str) -> str:
+    """A fact with this subject or object, or a task with this entity."""
+    return f"about {keys.subject_key(name)}"[:_LONGEST]
+
+
+def in_session(agent: str, session: str) -> str:
+    return f"session {agent}\x1f{session}"[:_LONGEST]
+
+
+def scoped(kind: str) -> str:
+    return f"scope {kind}"
+
+
+def task_words(text: str) -> str:
+    """What classic compares of two tasks' subjects, and of their entities."""
+    return " ".join(unicodedata.normalize("NFKC", keys.decode_entities(text)).lower().split())
+
+
+def labels_of(row: Row) -> set[str]:
+    if not row.live or row.purged:
+        return set()
+    cell = row.local.get
+    found = {HAS_REVIEW_DATE} if cell("Review By") else set()
+    match row.record.name:
+        case "entity":
+            aliases = members(row.record.fields["Aliases"], cell("Aliases"))
+            found |= {named(name) for name in (row.title, *aliases)}
+        case "fact":
+            found |= {about(row.title), about(row.text("Object"))}
+        case "memory":
+            task = row.collection == "tasks"
+            wanted = {
+                titled(row.title): True,
+                keyed(row.text("Topic Key")): cell("Topic Key"),
+                in_session(row.text("Agent"), row.text("Session")): cell("Session"),
+                scoped(row.text("Scope Kind")): cell("Scope Kind"),
+                about(row.text("Entity") or row.title) if task else "": task,
+                PINNED: cell("Pinned"),
+                PROPOSED: cell("Status") == "proposed",
+                ACTIVE_TASK: task and cell("Task State") not in CLOSED_STATES,
+                DIGEST: cell("Source") == "digest",
+            }
+            found |= {label for label, holds in wanted.items() if holds}
+    return found

@@ -1,0 +1,1 @@
+"""The operation table. Each operation is declared once, and every surface is built from that."""

@@ -1,0 +1,88 @@
+"""The review inbox."""
+
+from dataclasses import dataclass, replace
+
+from lore_notion.model import labels
+from lore_notion.model.row import Row
+from lore_notion.model.text import count_of
+from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import params as p
+from lore_notion.ops.inputs import AN_ID, InProject, Writes
+from lore_notion.ops.operation import Answer, operation
+from lore_notion.vault import curation, memories
+from lore_notion.vault.projects import Project, project_in_view
+from lore_notion.vault.scopes import SHARED
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import is_for_reader, visible
+
+
+def proposals(session: Session, project: Project | None, *, for_anyone: bool) -> list[Row]:
+    """Oldest first. A reviewer also sees those for shared scopes that are not their own."""
+    wanted = visible(session, project, "memories", "decisions")
+    found = session.cache.listings.find(replace(wanted, labels=[labels.PROPOSED], reader=None))
+    rows = [
+        row
+        for row in found
+        if is_for_reader(session, row) or (for_anyone and row.get("Scope Kind") in SHARED)
+    ]
+    return sorted(rows, key=lambda row: (row.created_at, row.key))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing(InProject):
+    limit: int = inputs.limit(50)
+
+
+@operation("inbox list", mcp=False, example={"limit": 10})
+def list_inbox(session: Session, given: Listing) -> Answer:
+    """List the memories that await review, oldest first."""
+    project = project_in_view(session, given.project_name)
+    rows = list(filter(curation.awaits_review, proposals(session, project, for_anyone=True)))
+    shown = rows[: given.limit]
+    data = {"total": len(rows), "memories": [shapes.memory_json(session, row) for row in shown]}
+    headline = f"{count_of(len(rows), 'proposed memory', 'proposed memories')} to review."
+    return Answer(headline, data, "\n".join(lines.memory_line(session, row) for row in shown))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review(Writes):
+    memory_id: str = inputs.row_id("The memory's id or link.")
+    reviewer: str | None = p.text("Default: the user.", longest=200)
+    reason: str | None = p.text("Why.", longest=500)
+
+
+@operation("memory approve", "inbox approve", writes=True, example={"memoryId": AN_ID})
+def approve(session: Session, given: Review) -> Answer:
+    """Accept a proposed memory into recall, recording who and when."""
+    return _review(session, given, approve=True)
+
+
+@operation("memory reject", "inbox reject", writes=True, example={"memoryId": AN_ID})
+def reject(session: Session, given: Review) -> Answer:
+    """Decline a proposed memory. It is kept as a record."""
+    return _review(session, given, approve=False)
+
+
+def _review(session: Session, given: Review, *, approve: bool) -> Answer:
+    with session.writing():
+        row = session.require(given.memory_id, "memories", "decisions")
+        row = curation.review(
+            session, row, approve=approve, reviewer=given.reviewer, reason=given.reason
+        )
+    data = {"id": row.id, "status": row.get("Status"), "memory": shapes.memory_json(session, row)}
+    return Answer(f"{'Approved' if approve else 'Rejected'} memory: {lines.named(row)}", data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archive:
+    memory_id: str = inputs.row_id("The memory's id or link.")
+
+
+@operation("inbox archive", writes=True, mcp=False, example={"memoryId": AN_ID})
+def archive(session: Session, given: Archive) -> Answer:
+    """Move a proposed memory to the trash, with no verdict."""
+    with session.writing():
+        row = session.require(given.memory_id, "memories", "decisions")
+        curation.require_proposed(row)
+        memories.archive(session, row)
+    return Answer(f"Archived memory: {lines.named(row)}", shapes.brief_json(row))

@@ -1,0 +1,126 @@
+"""Rows as compact Markdown, for terminals and for agents alike."""
+
+import json
+from collections.abc import Iterable
+
+from lore_notion.model.ids import as_id
+from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
+from lore_notion.ops.shapes import kind_of, staleness_days
+from lore_notion.vault.facts import holds
+from lore_notion.vault.projects import project_names
+from lore_notion.vault.scopes import scope_label
+from lore_notion.vault.session import Session
+from lore_notion.vault.tasks import STATE, entity_of, overdue_days
+
+_TITLE = 160
+_DETAILS = ("Synopsis", "Keywords", "Topic Key", "Decided At", "Review By", "Alternatives")
+_MORE_DETAILS = ("Consequences", "Expires At", "Expires On", "Author", "Agent", "Verified At")
+
+
+def named(row: Row) -> str:
+    """`"Its title" (its id)`."""
+    return f"{quoted(row.title)} ({row.id})"
+
+
+def quoted(text: str) -> str:
+    return json.dumps(one_line(text, _TITLE), ensure_ascii=False)
+
+
+def memory_line(
+    session: Session, row: Row, *, synopsis: bool = True, content: bool = False, passage: str = ""
+) -> str:
+    gist = (row.text("Synopsis") if synopsis else "") or passage
+    lines = [f"- {one_line(row.title, _TITLE) or 'Untitled'} [{_facets(session, row)}] {row.id}"]
+    lines += [f"  {one_line(gist, 500)}"] if gist and not (content and passage) else []
+    return "\n".join([*lines, *([indented(row.body)] if content and row.body else [])])
+
+
+def memory_page(session: Session, row: Row) -> str:
+    """All of a memory, task or decision."""
+    rows = session.cache.rows
+    details = {name: row.text(name) for name in (*_DETAILS, *_MORE_DETAILS)}
+    details["Tags"] = ", ".join(row.members("Tags"))
+    for name in ("Project", "Topic"):
+        details[name] = ", ".join(project_names(session, row.members(name)))
+    for name in ("Supersedes", "Affects"):
+        details[name] = ", ".join(map(named, filter(None, map(rows.get, row.members(name)))))
+    listed = [f"{name}: {one_line(value)}" for name, value in details.items() if value]
+    head = [f"## {one_line(row.title) or 'Untitled'}", f"[{_facets(session, row)}] {row.id}"]
+    unread = "(Its text has yet to be synced.)" * session.cache.pages.awaits_first_body(row.key)
+    return "\n".join([*head, *listed, "", row.body or unread]).rstrip()
+
+
+def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
+    late = overdue_days(row, session.today)
+    due = f"due {row.text('Review By')[:10]}" if row.get("Review By") else ""
+    facets = [
+        row.text(STATE),
+        f"{due}, {late} d overdue" if late else due,
+        f"blocked by {one_line(row.text('Blocked By'), 80)}" * bool(row.get("Blocked By")),
+        f"about {one_line(entity_of(row), 80)}" * (entity_of(row) != row.title),
+    ]
+    line = f"- {one_line(row.title, _TITLE)} [{', '.join(filter(None, facets))}] {row.id}"
+    return (
+        f"{line}\n  {one_line(row.text('Synopsis'))}" if synopsis and row.get("Synopsis") else line
+    )
+
+
+def fact_line(session: Session, row: Row) -> str:
+    subject, target = (_term(session, text) for text in (row.title, row.text("Object")))
+    facets = [
+        row.text("Confidence"),
+        f"review by {row.text('Review By')}" * bool(row.get("Review By")),
+        f"invalidated {row.text('Valid Until')}" * (not holds(row)),
+        scope_label(row),
+    ]
+    predicate = row.text("Predicate").replace("_", " ")
+    return one_line(
+        f"- {subject} {predicate} {target} [{', '.join(filter(None, facets))}] {row.id}"
+    )
+
+
+def line_of(session: Session, row: Row) -> str:
+    if row.collection == "facts":
+        return fact_line(session, row)
+    return task_line(session, row) if row.collection == "tasks" else memory_line(session, row)
+
+
+def section(heading: str, lines: Iterable[str], *, left_out: int = 0) -> str:
+    """Empty if it has no lines."""
+    body = [*lines, *([f"… and {left_out:,} more"] if left_out > 0 else [])]
+    return "\n".join([f"## {heading}", *body]) if body else ""
+
+
+def joined(*sections: str) -> str:
+    return "\n\n".join(filter(None, sections))
+
+
+def indented(text: str) -> str:
+    return "\n".join(f"    {line}" for line in text.splitlines() if line.strip())
+
+
+def _facets(session: Session, row: Row) -> str:
+    task = row.collection == "tasks"
+    days = staleness_days(row, session.today)
+    facets = [
+        "pinned" * bool(row.get("Pinned")),
+        "archived" * row.archived,
+        kind_of(row),
+        row.text(STATE) if task else row.text("Status").replace("informational", ""),
+        row.text("Category"),
+        scope_label(row),
+        f"seen {row.get('Seen Count')}×" * (row.get("Seen Count") > 1),
+        f"revision {row.get('Revision Count')}" * (row.get("Revision Count") > 1),
+        row.created_at[:10],
+        f"review was due {row.text('Review By')[:10]}"
+        * (overdue_days(row, session.today) is not None),
+        f"stalenessDays {days}" * (days > 0),
+    ]
+    return one_line(", ".join(filter(None, facets)))
+
+
+def _term(session: Session, text: str) -> str:
+    """A fact names a decision by its id, which says nothing to a reader."""
+    row = session.cache.rows.get(text) if len(text) == 36 and as_id(text) else None
+    return named(row) if row else one_line(text, 200)

@@ -1,0 +1,149 @@
+"""What the vault holds and how sync is doing, and the raw activity behind a digest."""
+
+from dataclasses import dataclass, replace
+
+from lore_notion.daemon.locks import running_daemon
+from lore_notion.model import labels
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import page_url
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.text import count_of, one_line
+from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
+from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import params as p
+from lore_notion.ops.inbox import proposals
+from lore_notion.ops.inputs import InProject
+from lore_notion.ops.operation import Answer, operation
+from lore_notion.sync.progress import last_sync_at
+from lore_notion.vault import tasks
+from lore_notion.vault.curation import awaits_review
+from lore_notion.vault.projects import Project, project_in_view
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import recallable, visible
+
+_SOON_DAYS = 7
+
+
+@operation("context status", "status", example={})
+def status(session: Session, given: InProject) -> Answer:
+    """Show what the vault holds, what needs attention, and how sync is doing."""
+    project = project_in_view(session, given.project_name)
+    data = _sync(session) | _attention(session, project)
+    vault, daemon, due = data["vault"], data["daemon"], data["tasks"]
+    synced = data["lastSyncAt"] and f"{duration(session.now - from_iso(data['lastSyncAt']))} ago"
+    digest = data["digestAgeDays"]
+    rows = {
+        "Vault": f"{vault['url']} ({vault['layout']} layout)"
+        if vault["url"]
+        else "only on this machine",
+        "Profile": data["profile"],
+        "Project": project.name if project else "the whole vault",
+        "Rows": ", ".join(f"{count:,} {name}" for name, count in data["counts"].items()),
+        "Tasks": f"{due['active']} active, {due['overdue']} overdue, {due['stale']} stale",
+        "Proposed memories": data["proposed"],
+        "Expiring in a week": data["expiringSoon"],
+        "Latest digest": "none" if digest is None else f"{count_of(digest, 'day')} old",
+        "Last sync": (synced or "never")
+        + f", {data['bodiesToRead']:,} bodies to read" * bool(data["bodiesToRead"]),
+        "Writes": f"{data['pending']} pending, {data['parked']} parked, "
+        + count_of(data["conflicts"], "conflict"),
+        "Daemon": f"running as process {daemon['pid']}" if daemon["running"] else "not running",
+    }
+    text = "\n".join(f"{name + ':':<20}{one_line(str(value))}" for name, value in rows.items())
+    return Answer("", data, text, warnings=[*session.cache.state.notices().values()])
+
+
+def _sync(session: Session) -> shapes.Json:
+    cache, settings = session.cache, session.settings
+    page_id, synced_at = settings.vault.page_id, last_sync_at(cache)
+    pending, parked = cache.outbox.counts()
+    card = running_daemon(settings.vault_folder)
+    return {
+        "vault": {
+            "pageId": page_id,
+            "url": page_id and page_url(page_id),
+            "layout": cache.state.binding().layout,
+            "cache": str(cache.db.path),
+            "readOnly": settings.sync.read_only,
+        },
+        "profile": settings.profile or "default@1.0.0",
+        "counts": cache.rows.counts(),
+        "pending": pending,
+        "parked": parked,
+        "conflicts": cache.conflicts.count(),
+        "lastSyncAt": synced_at and iso(synced_at),
+        "bodiesToRead": cache.pages.bodies_due(BodyDue.FIRST),
+        "unembedded": cache.vectors.backlog(),
+        "daemon": {"running": bool(card), "url": card and card.url, "pid": card and card.pid},
+    }
+
+
+def _attention(session: Session, project: Project | None) -> shapes.Json:
+    listings = session.cache.listings
+    standings = [
+        tasks.standing(t, session.today)
+        for t in listings.find(tasks.active_tasks(session, project))
+    ]
+    alive = visible(session, project, "memories", "decisions")
+    lasting = replace(alive, unexpired_on=utc_date(session.now + (_SOON_DAYS + 1) * DAY_S))
+    made = max(
+        (row.created_at for row in listings.find(replace(alive, labels=[labels.DIGEST]))),
+        default=None,
+    )
+    return {
+        "project": project and {"id": project.id, "name": project.name},
+        "tasks": {"active": len(standings)} | {n: standings.count(n) for n in ("overdue", "stale")},
+        "proposed": sum(map(awaits_review, proposals(session, project, for_anyone=True))),
+        "expiringSoon": listings.count(alive) - listings.count(lasting),
+        "digestAgeDays": made and max(0, tasks.days_since(made, session.today)),
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Digest(InProject):
+    period: str = p.text("Default: week.", "week", choices=("day", "week"))
+    since: str | None = p.text("An ISO date or time, in place of the period.")
+    until: str | None = p.text("Default: now.")
+    limit: int = inputs.limit(100)
+
+
+@operation("context digest", example={"period": "day"})
+def digest(session: Session, given: Digest) -> Answer:
+    """Gather a period's activity, to distil and save as a memory with the source digest."""
+    project = project_in_view(session, given.project_name)
+    until = _moment(given.until, end=True) if given.until else session.now
+    since = (
+        _moment(given.since) if given.since else until - DAY_S * (1 if given.period == "day" else 7)
+    )
+    groups = {
+        "memories": recallable(session, project),
+        "tasks": visible(session, project, "tasks"),
+        "facts": replace(visible(session, project, "facts"), none_of={"Predicate": ["mentions"]}),
+    }
+    data: shapes.Json = {"since": iso(since), "until": iso(until)}
+    sections = []
+    for name, wanted in groups.items():
+        edited = session.cache.listings.find(replace(wanted, edited_since=iso(since)))
+        rows = [row for row in edited if min(row.created_at, row.edited_at) <= iso(until)]
+        shown = rows[: given.limit]
+        data[name] = [
+            shapes.fact_json(r) if name == "facts" else shapes.memory_json(session, r)
+            for r in shown
+        ]
+        listed = (lines.line_of(session, row) for row in shown)
+        sections.append(lines.section(name.title(), listed, left_out=len(rows) - len(shown)))
+    title = " — ".join(["Digest", session.today, *([project.name] if project else [])])
+    headline = f"Activity from {iso(since)[:16]}Z to {iso(until)[:16]}Z."
+    advice = f' Save what lasts as {lines.quoted(title)}, with the source "digest".'
+    return Answer(
+        headline + (advice if any(sections) else " There was none."), data, lines.joined(*sections)
+    )
+
+
+def _moment(text: str, *, end: bool = False) -> float:
+    try:
+        return from_iso(text.strip()) + (DAY_S - 1) * (end and len(text.strip()) == 10)
+    except (ValueError, OverflowError):
+        raise InvalidInput(
+            f'"{one_line(text, 40)}" is not a time.', hint="Write it like 2027-01-15T09:30Z."
+        ) from None

@@ -1,0 +1,15 @@
+"""What a search finds."""
+
+from dataclasses import dataclass
+
+from lore_notion.model.row import Row
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    row: Row
+    score: float
+    keyword: float = 0  # BM25, as a share of the best
+    meaning: float | None = None  # cosine, scaled from the worst to the best; None with no vector
+    cosine: float | None = None
+    passage: str = ""  # the part of its text that matches best

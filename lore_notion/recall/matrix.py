@@ -1,0 +1,99 @@
+"""The vectors in memory, and each filter as a mask. Both follow the cache by what has changed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.filter import Filter
+from lore_notion.recall.embedder import Vector
+from lore_notion.recall.indexing import EDITION, STORED
+
+Mask = NDArray[np.bool_]
+
+_MASKS_KEPT = 48
+_CHANGES_TO_FOLLOW = 20_000  # beyond this, working a mask out afresh is quicker
+
+
+class Matrix:
+    """Arrays "by row" are indexed by row key. No row has the key 0, which marks a dead vector."""
+
+    def __init__(self, cache: Cache, width: int) -> None:
+        self._cache = cache
+        self._width = width
+        self._masks: dict[str, tuple[int, Mask]] = {}
+        self._edition: str | None = None
+        self.damaged: list[int] = []  # rows whose stored vectors were unreadable
+        self._clear(0)
+
+    def refresh(self) -> None:
+        """Inside a snapshot, with the calls that follow it."""
+        cache = self._cache
+        edition = cache.state.get(EDITION)
+        if edition != self._edition or self._dead > max(1_000, self._used // 4):
+            self._edition = edition
+            self._clear(cache.vectors.count())
+        for batch in cache.vectors.after(self._last_id):
+            self._append(batch)
+        self.size = cache.rows.last_key() + 1
+
+    def similarities(self, query: Vector) -> tuple[Vector, Vector]:
+        """By row, the cosine of its best passage, or -inf with none; and every passage's."""
+        each: Vector = self._vectors[: self._used] @ query
+        by_row = np.full(max(self.size, self._last_owner + 1), -np.inf, dtype=np.float32)
+        np.maximum.at(by_row, self._owners[: self._used], each)
+        return by_row[: self.size], each
+
+    def best_passage(self, row_key: int, each: Vector) -> int:
+        own = each[self._owners[: self._used] == row_key]
+        return int(own.argmax()) if own.size else 0
+
+    def mask(self, wanted: Filter) -> Mask:
+        """By row, whether `wanted` lets it through."""
+        cache, name = self._cache, repr(wanted)
+        latest = cache.journal.last_id()
+        seen, old = self._masks.pop(name, (None, None))
+        if old is not None and seen == latest and len(old) == self.size:
+            mask = old
+        else:
+            mask, changed = np.zeros(self.size, dtype=np.bool_), None
+            if old is not None and seen is not None and 0 <= latest - seen < _CHANGES_TO_FOLLOW:
+                changed = cache.journal.rows_changed_after(seen)
+                mask[: len(old)] = old[: self.size]
+                mask[changed] = False
+            mask[cache.listings.keys(wanted, changed)] = True
+        self._masks[name] = (latest, mask)
+        if len(self._masks) > _MASKS_KEPT:
+            del self._masks[next(iter(self._masks))]
+        return mask
+
+    def _clear(self, expected: int) -> None:
+        # Room that has not been written to takes no memory.
+        room = expected + expected // 2 + 1_024
+        self._vectors: Vector = np.empty((room, self._width), dtype=np.float32)
+        self._owners = np.zeros(room, dtype=np.int64)
+        self._held: set[int] = set()
+        self._used = self._dead = self._last_id = self._last_owner = 0
+        self.size = 1
+
+    def _append(self, batch: list[tuple[int, int, int, bytes]]) -> None:
+        size = self._width * np.dtype(STORED).itemsize
+        self._last_id = batch[-1][0]
+        sound = [entry for entry in batch if isinstance(entry[3], bytes) and len(entry[3]) == size]
+        self.damaged += {entry[1] for entry in batch} - {entry[1] for entry in sound}
+        replaced = [key for _, key, position, _ in sound if position == 0 and key in self._held]
+        if replaced:
+            old = np.isin(self._owners[: self._used], replaced)
+            self._owners[: self._used][old] = 0
+            self._dead += int(old.sum())
+        start, end = self._used, self._used + len(sound)
+        if end > len(self._owners):
+            grown = np.empty((2 * end, self._width), dtype=np.float32)
+            grown[:start] = self._vectors[:start]
+            self._vectors, self._owners = grown, np.resize(self._owners, 2 * end)
+        stored = np.frombuffer(b"".join(entry[3] for entry in sound), dtype=STORED)
+        self._vectors[start:end] = np.nan_to_num(stored, posinf=0, neginf=0).reshape(
+            -1, self._width
+        )
+        self._owners[start:end] = owners = [entry[1] for entry in sound]
+        self._held.update(owners)
+        self._used, self._last_owner = end, max([self._last_owner, *owners])

@@ -1,0 +1,131 @@
+"""Plans the import of export lines.
+
+Each new row's provisional id follows from its line, and reaches Notion as its receipt. So a second
+import finds the rows of the first, on any machine, and changes nothing.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+from lore_notion.formats.export_line import Line
+from lore_notion.model.change import Cause, Origin
+from lore_notion.model.derived import natural_key
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import as_id
+from lore_notion.model.plan import Plan, Skip, Step
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS, KIND, RECEIPT
+from lore_notion.model.row import PURGED, Row
+from lore_notion.model.values import Values, patched
+from lore_notion.store.door import Door
+from lore_notion.store.ordering import derived_id, in_order, renamed
+from lore_notion.store.store import Store
+from lore_notion.vault.projects import Project
+
+_PROBLEMS_SHOWN = 5
+
+
+def plan_import(
+    store: Store,
+    lines: Iterable[Line],
+    source: str,
+    project: Project | None,
+    *,
+    allow_secrets: bool,
+) -> Plan:
+    """Rows with no project of their own get `project`. One bad line refuses the whole file."""
+    order = list(COLLECTIONS)  # a natural key names only rows of collections earlier in this
+    lines = sorted(lines, key=lambda line: order.index(line.collection))
+    _check(store, lines, source, allow_secrets)
+    new_ids: dict[str, str] = {}
+    steps: dict[str, Step] = {}
+    skipped: list[Skip] = []
+    project_id = project and (project.id or derived_id("project", project.name))
+    if project and project_id and not project.id:  # only .lore.yaml names it so far
+        steps[project_id] = Step(project_id, "projects", project.name, project.cells)
+    for line in lines:
+        spec = COLLECTIONS[line.collection]
+        values = patched({}, line.values) | ({KIND: spec.kind} if spec.kind else {})
+        values.pop(RECEIPT, None)
+        for name in spec.record.links:
+            if name in values:
+                values[name] = [as_id(target) or target for target in values[name]]
+        title, content = str(values.get(spec.record.title, "")), json.dumps(values, sort_keys=True)
+        # A short id, such as 1, may mean another row in another file.
+        unique = (
+            line.id if as_id(line.id or "") else f"{line.id} {content} {project and project.name}"
+        )
+        row_id = derived_id("import", line.collection, unique or "")
+        if project_id and "Project" in spec.record.fields:
+            values.setdefault("Project", [project_id])
+        held = _held(store, line, row_id, renamed(values, new_ids))
+        if title == PURGED:
+            continue
+        if held:
+            skipped.append(Skip(held.id, title, "it is in the vault already"))
+        elif row_id in steps:
+            skipped.append(Skip(row_id, title, f"line {line.number} repeats an earlier one"))
+        else:
+            steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
+        if line.id:
+            new_ids[line.id] = held.id if held else row_id
+    linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
+    summary = f"Import {source}"
+    return Plan("import", summary, in_order(linked), skipped, None, True, allow_secrets)
+
+
+def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
+    """The row that this line is: itself, an earlier import of it, or one with its natural key."""
+    rows = store.cache.rows
+    key = natural_key(Row(row_id, line.collection, values))
+    candidates = [
+        rows.get(line.id) if line.id else None,
+        rows.get(row_id),
+        *rows.with_receipt(row_id),
+        *(rows.with_natural_key(key) if key else ()),
+    ]
+    record = COLLECTIONS[line.collection].record
+    return next((row for row in candidates if row and row.record is record), None)
+
+
+def _linked(
+    store: Store, step: Step, new_ids: dict[str, str], steps: dict[str, Step], skipped: list[Skip]
+) -> Step:
+    """`step` with this vault's ids, less any link to a row that is nowhere."""
+    record = COLLECTIONS[step.collection].record
+    values = renamed(step.after, new_ids)
+    for name in (name for name in record.links if name in values):
+        wanted, kept = COLLECTIONS[record.fields[name].targets[0]].record, []
+        for target in (new_ids.get(target, target) for target in step.after[name]):
+            row = None if target in steps else store.cache.rows.get(target)
+            found = COLLECTIONS[steps[target].collection].record if target in steps else None
+            if wanted is (row.record if row and not row.hidden else found):
+                kept.append(target)
+            else:
+                reason = f"its {name} link to {target} is left out: there is no such row"
+                skipped.append(Skip(step.row_id, step.title, reason))
+        values[name] = kept
+    return replace(step, after=patched({}, values))
+
+
+def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
+    door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
+    problems: list[tuple[int, str]] = []
+    for line in lines:
+        spec = COLLECTIONS[line.collection]
+        try:
+            # An exported row may be untitled, as it was in Notion.
+            if not (line.id or str(line.values.get(spec.record.title) or "").strip()):
+                raise InvalidInput(f"It needs a {spec.record.title}.", hint="Put it in `fields`.")
+            if line.values.get(spec.record.title) != PURGED:
+                given = {n: v for n, v in line.values.items() if n not in (RECEIPT, ARCHIVED)}
+                door.check(line.collection, given)
+        except InvalidInput as error:
+            problems.append((line.number, str(error)))
+    if problems:
+        shown = [f"Line {number}: {said}" for number, said in sorted(problems)[:_PROBLEMS_SHOWN]]
+        more = len(problems) - len(shown)
+        raise InvalidInput(
+            f"Nothing was imported from {source}. {' '.join(shown)}",
+            hint=f"{more:,} more lines have problems." if more else "",
+        )

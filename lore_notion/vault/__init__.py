@@ -1,0 +1,1 @@
+"""The memory workflows, on the local replica. Nothing here waits for Notion."""

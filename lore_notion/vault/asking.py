@@ -1,0 +1,121 @@
+"""What the vault knows about one entity, under any of its names: facts, tasks and decisions."""
+
+from dataclasses import dataclass, replace
+
+from lore_notion.model import labels
+from lore_notion.model.derived import natural_key
+from lore_notion.model.keys import subject_key
+from lore_notion.model.row import Row
+from lore_notion.vault.entities import aliases_of, entity_called
+from lore_notion.vault.facts import held_on, holds
+from lore_notion.vault.mentions import MENTIONS
+from lore_notion.vault.projects import Project
+from lore_notion.vault.session import Session
+from lore_notion.vault.succession import (
+    DECIDED_BY,
+    SUPERSEDES_DECISION,
+    decision_named,
+    follow,
+    is_replaced,
+)
+from lore_notion.vault.tasks import active_tasks, by_due_date, entity_of, is_closed
+from lore_notion.vault.visibility import INACTIVE, is_for_reader, visible
+
+GOVERNANCE = (DECIDED_BY, SUPERSEDES_DECISION)
+
+
+@dataclass(frozen=True, slots=True)
+class Knowledge:
+    entity: Row | None
+    governance: list[Row]
+    structure: list[Row]
+    tasks: list[Row]
+
+
+def ask(
+    session: Session, name: str, project: Project | None, *, as_of: str | None, history: bool
+) -> Knowledge:
+    """With `history`, invalidated facts and closed tasks too."""
+    entity, names = _names(session, name)
+    facts = [
+        fact
+        for fact in _facts(session, entity, names, project, expired=history or bool(as_of))
+        if _is_wanted(fact, as_of, history) and is_sound(session, fact, now=not (as_of or history))
+    ]
+    # Twins that have yet to be merged count once.
+    facts = list({natural_key(fact) or fact.id: fact for fact in reversed(facts)}.values())[::-1]
+    facts.sort(key=lambda fact: (not holds(fact), fact.get("Predicate") == MENTIONS))
+    governance = [fact for fact in facts if fact.get("Predicate") in GOVERNANCE]
+    structure = [fact for fact in facts if fact.get("Predicate") not in GOVERNANCE]
+    return Knowledge(entity, governance, structure, _tasks(session, names, project, history))
+
+
+def governing(session: Session, name: str, project: Project | None) -> list[Row]:
+    """The decisions that hold for an entity, followed through supersessions, newest first."""
+    entity, names = _names(session, name)
+    found: dict[int, Row] = {}
+    for fact in _facts(session, entity, names, project, expired=False):
+        if fact.get("Predicate") != DECIDED_BY or not holds(fact):
+            continue
+        decision = decision_named(session, fact, fact.text("Object"))
+        if decision and is_replaced(session, decision):
+            found |= {row.key: row for row in follow(session, decision).ends}
+        elif decision and decision.get("Status") not in ("deprecated", "rejected"):
+            found[decision.key] = decision
+    rows = [row for row in found.values() if is_for_reader(session, row)]
+    return sorted(rows, key=lambda r: (r.text("Decided At") or r.created_at, r.created_at))[::-1]
+
+
+def is_sound(session: Session, fact: Row, *, now: bool = True) -> bool:
+    """False for a fact that would let out a memory which recall keeps back."""
+    sources = [row for row in map(session.cache.rows.get, fact.members("Source")) if row]
+    if fact.get("Predicate") == MENTIONS and now:
+        # Notion hides the link to a trashed source, and the fact is then left with none.
+        return any(is_for_reader(session, r) and r.get("Status") not in INACTIVE for r in sources)
+    unreviewed = [row for row in sources if row.get("Status") in ("proposed", "rejected")]
+    return fact.get("Predicate") not in (MENTIONS, *GOVERNANCE) or not unreviewed
+
+
+def _names(session: Session, name: str) -> tuple[Row | None, list[str]]:
+    entity = entity_called(session, name)
+    return entity, [name, *([entity.title, *aliases_of(entity)] if entity else [])]
+
+
+def _facts(
+    session: Session,
+    entity: Row | None,
+    names: list[str],
+    project: Project | None,
+    *,
+    expired: bool,
+) -> list[Row]:
+    """Newest first."""
+    listings, wanted = session.cache.listings, visible(session, project, "facts", expired=expired)
+    keys = set(map(subject_key, names))
+    found = {
+        fact.key: fact
+        for fact in listings.find(replace(wanted, labels=[*map(labels.about, names)]))
+        if keys & {subject_key(fact.title), subject_key(fact.text("Object"))}
+    }
+    linked = {row.key: row for row in session.cache.rows.linking_to(entity.id)} if entity else {}
+    found |= {key: linked[key] for key in listings.keys(wanted, linked)}
+    return sorted(found.values(), key=lambda fact: (fact.created_at, fact.key), reverse=True)
+
+
+def _is_wanted(fact: Row, as_of: str | None, history: bool) -> bool:
+    if as_of:
+        return fact.text("Observed At")[:10] <= as_of if history else held_on(fact, as_of)
+    return history or holds(fact)
+
+
+def _tasks(session: Session, names: list[str], project: Project | None, history: bool) -> list[Row]:
+    find, keys = session.cache.listings.find, set(map(subject_key, names)) - {""}
+    exact = find(replace(visible(session, project, "tasks"), labels=[*map(labels.about, names)]))
+    # A task's entity is its whole subject unless somebody said otherwise.
+    naming = [
+        task
+        for task in find(active_tasks(session, project))
+        if any(f" {key} " in f" {subject_key(entity_of(task))} " for key in keys)
+    ]
+    tasks = {task.key: task for task in (*exact, *naming) if history or not is_closed(task)}
+    return sorted(tasks.values(), key=lambda task: (is_closed(task), by_due_date(task)))

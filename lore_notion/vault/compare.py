@@ -1,0 +1,114 @@
+"""Verdicts on a pair of memories, recorded on both so that scans skip the pair."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.row import Row
+from lore_notion.model.time import iso
+from lore_notion.vault.facts import add_automatic
+from lore_notion.vault.projects import project_set
+from lore_notion.vault.scopes import is_host
+from lore_notion.vault.session import Session
+from lore_notion.vault.succession import supersede
+
+DIRECTED = ("conflicts_with", "supersedes")
+UNDIRECTED = ("scoped", "related", "compatible", "not_conflict")
+_STEP = "compare_notes"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    name: str
+    reason: str
+    loser: Row | None
+    confidence: float | None
+    prompt_version: str
+
+
+def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
+    """False if this verdict was on record already."""
+    _check(session, one, other, verdict)
+    loser = verdict.loser
+    affected = loser and loser.id
+    fresh = False
+    for row, target in ((one, other), (other, one)):
+        said = {"verdict": verdict.name, "target": target.id, "affected": affected}
+        if any(said.items() <= note.items() for note in notes_of(row)):
+            continue
+        lines = [_dispatch(verdict.name, target.id, row.id)] if row.id == affected else []
+        when = {"judgedAt": iso(session.now), "promptVersion": verdict.prompt_version}
+        lines.append(said | {"reason": verdict.reason} | when)
+        text = "\n".join(json.dumps(n, ensure_ascii=False, separators=(",", ":")) for n in lines)
+        patch = {
+            "Compare Notes": f"{row.text('Compare Notes')}\n{text}".lstrip("\n"),
+            "Compared With": [*row.members("Compared With"), target.id],
+        }
+        session.door.update(row.id, patch)
+        fresh = True
+    if loser and fresh:
+        _act(session, other if loser.key == one.key else one, loser, verdict)
+    return fresh
+
+
+def notes_of(row: Row) -> list[dict[str, Any]]:
+    """People can edit the cell, so a line that is no JSON object is passed over."""
+    notes = []
+    for line in row.text("Compare Notes").split("\n"):
+        try:
+            note = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        notes += [note] if isinstance(note, dict) else []
+    return notes
+
+
+def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:
+    score = verdict.confidence
+    confidence = "likely" if score is None or 0.6 <= score < 0.85 else "speculative"
+    confidence = "certain" if score is not None and score >= 0.85 else confidence
+    if verdict.name == "supersedes":
+        supersede(session, winner, loser, confidence)
+    elif all(winner.get(name) == loser.get(name) for name in SCOPE_FIELDS):
+        add_automatic(session, winner, (winner.title, verdict.name, loser.title), confidence)
+    else:
+        session.warn("The two differ in scope, so no conflicts_with fact was written.")
+
+
+def _dispatch(verdict: str, winner_id: str, loser_id: str) -> dict[str, Any]:
+    return {
+        "entryType": "compare_dispatch",
+        "dispatchKey": "\x1f".join(["compare-dispatch", verdict, winner_id, loser_id, _STEP]),
+        "step": _STEP,
+        "verdict": verdict,
+        "source": winner_id,
+        "affected": loser_id,
+    }
+
+
+def _check(session: Session, one: Row, other: Row, verdict: Verdict) -> None:
+    loser = verdict.loser
+    ours, theirs = (project_set(session, row.members("Project")) for row in (one, other))
+    if one.key == other.key:
+        raise InvalidInput("Those are the same memory.", hint="Give two.")
+    if ours and theirs and not ours & theirs:
+        raise InvalidInput("The two share no project.", hint="Compare memories within a project.")
+    if is_host(one.local) != is_host(other.local):
+        raise InvalidInput(
+            "One stays on this machine, and a verdict on both would tell Notion of it.",
+            hint="Give it a shared scope first.",
+        )
+    if verdict.name in UNDIRECTED and loser:
+        raise InvalidInput(f"{verdict.name} has no direction.", hint="Leave affectedMemoryId out.")
+    if verdict.name in DIRECTED and (loser is None or loser.key not in (one.key, other.key)):
+        raise InvalidInput(
+            f"{verdict.name} needs to know which of the two loses.",
+            hint="Give its id as affectedMemoryId (--affected).",
+        )
+    if verdict.name == "supersedes" and loser and loser.collection != "decisions":
+        raise InvalidInput(
+            f"The verdict supersedes is for decisions, and that is the {loser.label}.",
+            hint="Use the memory's supersede action instead.",
+        )

@@ -1,0 +1,109 @@
+"""Review: what an agent may put into circulation by itself, and approving or rejecting the rest."""
+
+from lore_notion.model.bodies import review_block
+from lore_notion.model.change import Origin
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.row import Row
+from lore_notion.model.time import iso
+from lore_notion.model.values import Values
+from lore_notion.vault.scopes import HIDDEN_FROM_CLASSIC, LAYERS, SHARED, is_host
+from lore_notion.vault.session import Session
+from lore_notion.vault.succession import supersede
+
+_ACTIVE = (None, "informational", "accepted")
+_WHAT_IS_SAID = frozenset({"Title", "body", "Synopsis", "Scope Kind", "Scope Key"})
+
+
+def is_curated(session: Session) -> bool:
+    return session.settings.curation.propose_shared and session.caller.is_agent
+
+
+def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
+    """`patch`, with the status that this caller's write may have."""
+    held = row.local if row else {}
+    after = held | patch
+    _explain_scope(session, patch)
+    if not is_curated(session) or after.get("Status") not in _ACTIVE:
+        return patch
+    scope = after.get("Scope Kind")
+    private = scope is not None and scope not in SHARED
+    if row and held.get("Status") in ("proposed", "rejected") and not private:
+        raise InvalidInput(
+            f"The {row.label} is {held['Status']}, and an agent cannot change that by an update.",
+            hint="Somebody else can approve it with `lore inbox approve`.",
+        )
+    rewrites = any(patch[name] != held.get(name) for name in _WHAT_IS_SAID & patch.keys())
+    claims = after.get("Status") == "accepted" != held.get("Status")
+    # A decision is accepted by being made, unless it is meant to bind a whole scope.
+    decides = after.get("Kind") == "decision"
+    if (scope in SHARED and (rewrites or claims)) or (claims and not private and not decides):
+        session.warn("It is proposed, and out of recall until somebody else approves it.")
+        return patch | {"Status": "proposed"}
+    return patch
+
+
+def awaits_review(row: Row) -> bool:
+    """A proposed decision is a team's open question, unless it was proposed for a shared scope."""
+    scoped = row.get("Scope Kind") in SHARED
+    return row.get("Status") == "proposed" and (row.collection != "decisions" or scoped)
+
+
+def review(
+    session: Session, row: Row, *, approve: bool, reviewer: str | None, reason: str | None
+) -> Row:
+    require_proposed(row)
+    if approve and is_curated(session) and _is_own(session, row):
+        raise InvalidInput(
+            f"An agent cannot approve its own proposal, the {row.label}.",
+            hint="Ask a person to run `lore inbox approve`, or another agent to review it.",
+        )
+    caller = session.caller
+    name = (reviewer or "").strip() or caller.user or caller.agent
+    if not name:
+        raise InvalidInput("A review needs a reviewer.", hint="Name one, or set LORE_USER_NAME.")
+    if is_curated(session):  # an agent may not sign as a person alone
+        name = f"{caller.agent or 'An agent'} for {name}" if name != caller.agent else name
+    verdict = "approved" if approve else "rejected"
+    session.door.update(row.id, {"Status": "accepted" if approve else "rejected"})
+    row = session.door.append(row.id, review_block(iso(session.now), verdict, name, reason))
+    # A procedure's predecessor is deprecated by a step of its own.
+    for old_id in row.members("Supersedes") if approve and row.get("Kind") != "procedure" else ():
+        if (old := session.cache.rows.get(old_id)) and old.live:
+            supersede(session, row, old)
+    return row
+
+
+def require_proposed(row: Row) -> None:
+    if row.get("Status") != "proposed":
+        raise InvalidInput(
+            f"The {row.label} is {row.get('Status')}, not proposed.",
+            hint="`lore inbox list` shows what awaits review.",
+        )
+    if not awaits_review(row):
+        raise InvalidInput(
+            f"The {row.label} is not reviewed through the inbox.",
+            hint=f"Set its status: `lore memory update {row.id} --status accepted`.",
+        )
+
+
+def _is_own(session: Session, row: Row) -> bool:
+    """By the journal, since a caller can put any name in the Agent cell."""
+    caller = session.caller
+    # The user's name can come and go, as a first sync learns it, so only the agent's is compared.
+    agent = caller.actor.partition(" for ")[0]
+    wrote = any(
+        change.cause.origin is Origin.LOCAL
+        and change.cause.actor.partition(" for ")[0] == agent
+        and change.after.keys() & {*_WHAT_IS_SAID, "Status"}
+        for change in session.cache.journal.of_row(row.key)
+    )
+    signed = (row.text("Agent"), row.text("Author")) == (caller.agent, caller.user)
+    return wrote or (signed and bool(caller.agent))
+
+
+def _explain_scope(session: Session, patch: Values) -> None:
+    binding, kind = session.cache.state.binding(), patch.get("Scope Kind")
+    if is_host(patch):
+        session.warn("It has the host scope, so it stays on this machine.")
+    elif kind in HIDDEN_FROM_CLASSIC and binding.sources and binding.layout == "classic":
+        session.warn(f"Teammates on classic Lore cannot see the {LAYERS[kind]} scope.")

@@ -1,0 +1,106 @@
+"""Entities: the things that facts are about, each with its aliases."""
+
+from collections.abc import Sequence
+
+from lore_notion.model import labels
+from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.filter import Filter
+from lore_notion.model.ids import as_id
+from lore_notion.model.keys import entity_key
+from lore_notion.model.merge import from_members, members
+from lore_notion.model.plan import Plan, Step
+from lore_notion.model.registry import ARCHIVED, RECORDS
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, picked
+from lore_notion.vault.session import Session
+
+_ALIASES = RECORDS["entity"].fields["Aliases"]
+_LONGEST_NAME = 100  # a longer subject or object is a statement, not a thing
+
+
+def aliases_of(entity: Row) -> list[str]:
+    return members(_ALIASES, entity.local.get("Aliases"))
+
+
+def entities_called(session: Session, name: str) -> list[Row]:
+    """Those with that name, oldest first; if there are none, those with that alias."""
+    key = entity_key(name)
+    found = session.cache.listings.find(Filter(["entities"], labels=[labels.named(name)]))
+    found.sort(key=lambda row: (row.base is None, row.created_at, row.id))
+    by_name = [row for row in found if entity_key(row.title) == key]
+    return by_name or [row for row in found if key in map(entity_key, aliases_of(row))]
+
+
+def entity_called(session: Session, name: str) -> Row | None:
+    """None also when several entities share the alias."""
+    found = entities_called(session, name)
+    return found[0] if len({entity_key(row.title) for row in found}) == 1 else None
+
+
+def entity_link(
+    session: Session, name: str, project_ids: Sequence[str], *, create: bool
+) -> list[str] | None:
+    if entity := entity_called(session, name):
+        return [entity.id]
+    thing = entity_key(name) and len(name) <= _LONGEST_NAME and not as_id(name)
+    if not (create and thing) or entities_called(session, name):
+        return None
+    return [session.door.create("entities", {"Name": name, "Project": list(project_ids)}).id]
+
+
+def require_entity(session: Session, reference: str) -> Row:
+    if as_id(reference) and not entities_called(session, reference):
+        return session.require(reference, "entities")
+    if entity := entity_called(session, reference):
+        return entity
+    if several := entities_called(session, reference):
+        names = ", ".join(row.label for row in several)
+        raise InvalidInput(f'"{reference}" is an alias of {names}.', hint="Give one's name or id.")
+    everything = session.cache.listings.find(Filter(["entities"]))
+    raise unknown("entity", reference, [row.title for row in everything])
+
+
+def add_aliases(session: Session, entity: Row, names: Sequence[str]) -> Row:
+    for name in names:
+        owner = next((row for row in entities_called(session, name) if row.key != entity.key), None)
+        if owner:
+            raise InvalidInput(
+                f'"{name}" already means the {owner.label}.',
+                hint="If they are one thing, use `lore entities merge`.",
+            )
+    return session.door.update(entity.id, {"Aliases": _with_aliases(entity, names)})
+
+
+def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:
+    """Facts are repointed, the loser's names become aliases, and it is archived with a note."""
+    if loser.key == winner.key:
+        raise InvalidInput(f"Both are the {loser.label}.", hint="Name two entities.")
+    steps = []
+    for fact in session.cache.rows.linking_to(loser.id):
+        links = {
+            name: [winner.id if link == loser.id else link for link in fact.members(name)]
+            for name in fact.record.links
+            if loser.id in fact.members(name)
+        }
+        steps += [_step(fact, links)] if fact.live else []
+    gained: Values = {"Aliases": _with_aliases(winner, [loser.title, *aliases_of(loser)])}
+    for name in ("Project", "Source"):
+        gained[name] = list(dict.fromkeys([*winner.members(name), *loser.members(name)])) or None
+    note = f"Merged into {winner.title} ({winner.id}) on {session.today}."
+    described = f"{loser.text('Description')}\n{note}".strip()
+    steps += [_step(winner, gained), _step(loser, {"Description": described, ARCHIVED: True})]
+    return Plan("merge", f"Merge {loser.title} into {winner.title}", steps, restores=True)
+
+
+def _with_aliases(entity: Row, names: Sequence[str]) -> str | None:
+    # The cell has no way to escape a comma.
+    spelt = [" ".join(name.replace(",", " ").split()) for name in (*aliases_of(entity), *names)]
+    distinct = {entity_key(name): name for name in reversed(spelt) if name}
+    distinct.pop(entity_key(entity.title), None)
+    joined: str | None = from_members(_ALIASES, list(distinct.values())[::-1])
+    return joined
+
+
+def _step(row: Row, after: Values) -> Step:
+    changed = {name: value for name, value in after.items() if value != row.local.get(name)}
+    return Step(row.id, row.collection, row.title, changed, picked(row.local, changed))

@@ -1,0 +1,125 @@
+"""Facts: triples with a source, a confidence and a time during which they held."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from lore_notion.model import labels
+from lore_notion.model.derived import SCOPE_FIELDS, natural_key
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.filter import Filter
+from lore_notion.model.ids import as_id
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, patched
+from lore_notion.vault.entities import entity_link
+from lore_notion.vault.projects import project_set
+from lore_notion.vault.scopes import is_host
+from lore_notion.vault.session import MEMORY_LIKE, Session
+
+_SEEDS = {"certain": 0.9, "likely": 0.6, "speculative": 0.3}
+_GRACE_DAYS = 60
+_DAILY_DECAY = 0.99
+_READ_GAIN = 0.05
+
+
+def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[Row, bool]:
+    """The fact, and whether it is new. An equal live one in the same scope absorbs the write."""
+    values = patched({}, session.store.current_ids(values))
+    projects, create = values.get("Project", []), new_entities and not is_host(values)
+    links = {
+        f"{side}Entity": entity_link(session, values[side], projects, create=create)
+        for side in ("Subject", "Object")
+    }
+    held = session.cache.rows.with_natural_key(natural_key(Row("", "facts", values)) or "")
+    if not held:
+        dated = {"Valid From": session.today, "Observed At": session.today}
+        return session.door.create("facts", dated | values | links), True
+    fact = held[0]
+    filled = {"Source": values.get("Source"), **links}
+    patch: Values = {name: value for name, value in filled.items() if name not in fact.local}
+    if fact.members("Project"):  # with none, it is in every project already
+        patch["Project"] = [*fact.members("Project"), *projects]
+    if values.get("Review By", "") > fact.text("Review By"):
+        patch["Review By"] = values["Review By"]
+    return session.door.update(fact.id, patch), False
+
+
+def add_automatic(
+    session: Session, source: Row, triple: tuple[str, str, str], confidence: str
+) -> Row:
+    """A fact that follows from `source`, in its projects and its scope."""
+    values = dict(zip(("Subject", "Predicate", "Object"), triple, strict=True))
+    inherited = {name: source.local.get(name) for name in ("Project", *SCOPE_FIELDS)}
+    given = values | inherited | {"Source": [source.id], "Confidence": confidence}
+    return add_fact(session, given, new_entities=triple[1] == "decided_by")[0]
+
+
+def invalidate(session: Session, fact: Row, source: Row | None = None) -> Row:
+    if not holds(fact):
+        return fact
+    dated = dict.fromkeys(("Valid Until", "Invalidated At", "Last Referenced At"), session.today)
+    score = {"Confidence Score": round(confidence_score(fact, session.today) / 2, 4)}
+    by = {"Invalidated By": [source.id]} if source else {}
+    return session.door.update(fact.id, {**dated, **score, **by})
+
+
+def holds(fact: Row) -> bool:
+    return fact.live and "Valid Until" not in fact.local
+
+
+def held_on(fact: Row, day: str) -> bool:
+    """Whether it was known, and not yet invalidated, on that day."""
+    ended = (fact.text("Invalidated At") or fact.text("Valid Until"))[:10]
+    return fact.text("Observed At")[:10] <= day and (not ended or ended > day)
+
+
+def confidence_score(fact: Row, today: str) -> float:
+    """The stored score, or its label's, decayed for the time since the fact was last referenced."""
+    stored = fact.local.get("Confidence Score")
+    since = (stored is not None and fact.text("Last Referenced At")) or fact.created_at
+    idle_days = (date.fromisoformat(today) - date.fromisoformat(since[:10])).days
+    score = _SEEDS.get(fact.text("Confidence"), _SEEDS["certain"]) if stored is None else stored
+    return float(score * _DAILY_DECAY ** max(0, idle_days - _GRACE_DAYS))
+
+
+def score_after_read(fact: Row, day: str) -> float:
+    score = confidence_score(fact, day)
+    return round(score + _READ_GAIN * (1 - score), 4)
+
+
+def facts_about(session: Session, *names: str) -> list[Row]:
+    """With one of these as subject or object, invalidated ones included."""
+    return session.cache.listings.find(Filter(["facts"], labels=[*map(labels.about, names)]))
+
+
+def provenance(
+    session: Session,
+    source_id: str | None,
+    agent: str | None,
+    session_id: str | None,
+    project_ids: Sequence[str],
+) -> Row:
+    """The memory that a new fact rests on: the one named, or the last of that agent's session."""
+    if source_id:
+        row = session.cache.rows.get(as_id(source_id) or "")
+        found = [row] if row and row.live and row.collection in MEMORY_LIKE else []
+        code, missing = "provenance-source", f"{source_id} is no live memory."
+    elif agent and session_id:
+        wanted = Filter(["memories", "decisions"], labels=[labels.in_session(agent, session_id)])
+        found = sorted(session.cache.listings.find(wanted), key=lambda r: (r.created_at, r.key))
+        code, missing = "provenance", f"{agent} has saved no memory in the session {session_id}."
+    else:
+        raise InvalidInput(
+            "provenance-missing: a fact needs a source.",
+            hint="Give sourceMemoryId (--source), or the agent and session of an earlier save.",
+        )
+    if not found:
+        raise InvalidInput(f"{code}-unresolved: {missing}", hint="Save the memory first.")
+    ours = project_set(session, project_ids)
+    for row in reversed(found):
+        theirs = project_set(session, row.members("Project"))
+        if not ours or not theirs or ours & theirs:
+            return row
+    raise InvalidInput(
+        f"{code}-cross-project: the {found[-1].label} is in none of the fact's projects.",
+        hint="Name that memory's project, or give another source.",
+    )

@@ -1,0 +1,63 @@
+"""`mentions` facts: the names that a memory's title, keywords and synopsis contain."""
+
+import re
+
+from lore_notion.model import labels
+from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.filter import Filter
+from lore_notion.model.keys import entity_key, subject_key
+from lore_notion.model.row import Row
+from lore_notion.model.words import STOP_WORDS
+from lore_notion.vault.entities import aliases_of
+from lore_notion.vault.facts import add_automatic, holds, invalidate
+from lore_notion.vault.session import Session
+
+MENTIONS = "mentions"
+_MOST = 5
+_LONGEST_TEXT = 3_000
+_IDENTIFIER = re.compile(
+    r"""(?<![\w/.:-])(?:
+        (?:PR\s?|[\w.-]{1,60}/[\w.-]{1,60})?\#\d+               # PR #12, acme/web#12
+      | [A-Z]{2,10}-\d{2,}                                      # a ticket
+      | (?:[\w.-]{1,60}/){0,12}[\w-]{1,60}\.(?:py|[jt]sx?|go|rs|java|kt|rb|swift|c|cpp|h|cs|php
+                                               |sql|sh|md|json|ya?ml|toml|tf)
+      | [A-Za-z][a-z0-9]+(?:[A-Z][A-Za-z0-9]*)+(?:\.\w+)?       # AuthService, retryPolicy.run
+      | [A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+                  # auth_service
+    )(?![\w/])""",
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(r"://\S+")
+
+
+def names_in(session: Session, row: Row) -> list[str]:
+    """Entities that the vault knows come first, then whatever is shaped like an identifier."""
+    text = " \n ".join(
+        part[:1_000] for part in (row.title, row.text("Keywords"), row.text("Synopsis"))
+    )
+    text = _ADDRESS.sub(" ", text[:_LONGEST_TEXT])
+    words = [word.strip("()[]\"'`") for word in text.split()]
+    phrases = [" ".join(words[i : i + size]) for i in range(len(words)) for size in (3, 2, 1)]
+    keys = [key for key in map(entity_key, phrases) if len(key) > 2 and key not in STOP_WORDS]
+    known = session.cache.listings.find(Filter(["entities"], labels={*map(labels.named, keys)}))
+    titles = {entity_key(n): e.title for e in known for n in (*aliases_of(e), e.title)}
+    found = [*(titles[key] for key in keys if key in titles), *_IDENTIFIER.findall(text)]
+    distinct: dict[str, str] = {}
+    for name in found:
+        distinct.setdefault(entity_key(titles.get(entity_key(name), name)), name)
+    return list(distinct.values())[:_MOST]
+
+
+def record_mentions(session: Session, row: Row) -> list[str]:
+    """Bring the memory's facts in line with what it says now. Returns the names."""
+    if not session.settings.features.auto_mentions:
+        return []
+    names = [name for name in names_in(session, row) if subject_key(name) != subject_key(row.title)]
+    current = {(subject_key(row.title), subject_key(name)) for name in names}
+    for fact in session.cache.rows.linking_to(row.id, "Source"):
+        if fact.record.name == "fact" and fact.get("Predicate") == MENTIONS and holds(fact):
+            moved = any(fact.local.get(name) != row.local.get(name) for name in SCOPE_FIELDS)
+            if moved or (subject_key(fact.title), subject_key(fact.text("Object"))) not in current:
+                invalidate(session, fact)
+    for name in names:
+        add_automatic(session, row, (row.title, MENTIONS, name), "speculative")
+    return names

@@ -1,0 +1,95 @@
+"""Pins: memories that stay in front of every reader in their audience."""
+
+from dataclasses import replace
+
+from lore_notion.model import labels
+from lore_notion.model.bodies import pin_line
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.filter import Filter
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values
+from lore_notion.vault.projects import Project
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import INACTIVE, visible
+
+MOST_PINS = 200
+_ANYONE = frozenset({"all", "*", "everyone", "agents"})
+
+
+def is_read_only(row: Row) -> bool:
+    return bool(row.get("Pinned")) and row.get("Mutability") == "read-only"
+
+
+def refuse_read_only(row: Row) -> None:
+    if is_read_only(row):
+        raise InvalidInput(
+            f"The {row.label} is a read-only pin.",
+            hint=f"A person can run `lore pinned update {row.id} --mutability mutable --force`.",
+        )
+
+
+def pin(session: Session, row: Row, settings: Values, reason: str | None) -> Row:
+    refuse_read_only(row)
+    if not row.get("Pinned") and count_pins(session) >= MOST_PINS:
+        raise InvalidInput(f"The vault has {MOST_PINS} pins, its limit.", hint="Unpin one first.")
+    defaults = {} if row.get("Pinned") else {"Pinned Priority": 0, "Mutability": "mutable"}
+    patch = defaults | settings | {"Pinned": True, "Verified At": session.today}
+    return _change(session, row, patch, "Pinned", reason)
+
+
+def unpin(session: Session, row: Row, reason: str | None) -> Row:
+    refuse_read_only(row)
+    cleared: Values = dict.fromkeys(("Pinned", "Pinned Priority", "Mutability"))
+    return _change(session, row, cleared, "Unpinned", reason) if row.get("Pinned") else row
+
+
+def update_pin(
+    session: Session, row: Row, patch: Values, reason: str | None, *, force: bool
+) -> Row:
+    if not row.get("Pinned"):
+        raise InvalidInput(f"The {row.label} is not pinned.", hint="Pin it first.")
+    if is_read_only(row) and not force:
+        raise InvalidInput(f"The {row.label} is a read-only pin.", hint="Pass force to change it.")
+    verb = "Forced read-only update" if is_read_only(row) else "Pinned block updated"
+    return _change(session, row, patch, verb, reason)
+
+
+def count_pins(session: Session) -> int:
+    return session.cache.listings.count(Filter(["memories", "decisions"], labels=[labels.PINNED]))
+
+
+def pins_for(
+    session: Session,
+    project: Project | None,
+    audience: str | None = None,
+    *,
+    everyone: bool = False,
+) -> list[Row]:
+    """Highest priority first, then newest."""
+    wanted = visible(session, project, "memories", "decisions")
+    wanted = replace(wanted, labels=[labels.PINNED], none_of={"Status": INACTIVE})
+    own = [key for kind in ("user", "agent", "role") for key in session.reader.get(kind, ())]
+    names = _tokens(audience) if audience else {name.lower() for name in own}
+
+    def reaches(row: Row) -> bool:
+        addressed = _tokens(row.text("Audience"))
+        return everyone or not addressed or bool(addressed & (names | _ANYONE))
+
+    found = filter(reaches, session.cache.listings.find(wanted))
+    return sorted(found, key=pin_rank, reverse=True)
+
+
+def pin_rank(row: Row) -> tuple[float, str]:
+    return row.get("Pinned Priority") or 0, row.created_at
+
+
+def _change(session: Session, row: Row, patch: Values, verb: str, reason: str | None) -> Row:
+    changed = session.door.update(row.id, patch)
+    if changed.local | {"Verified At": None} == row.local | {"Verified At": None}:
+        return changed
+    name = session.caller.user or session.caller.agent
+    return session.door.append(row.id, pin_line(verb, session.today, name, reason))
+
+
+def _tokens(audience: str) -> set[str]:
+    return {token.strip().lower() for token in audience.split(",")} - {""}

@@ -1,0 +1,112 @@
+"""One call into the vault: who makes it, from where, what it wrote and what it should be told."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lore_notion.model.change import Cause, Origin
+from lore_notion.model.errors import InvalidInput, NotFound, nearest
+from lore_notion.model.ids import parse_id
+from lore_notion.model.plan import Run
+from lore_notion.model.registry import COLLECTIONS
+from lore_notion.model.row import Row
+from lore_notion.model.time import utc_date
+from lore_notion.recall.searcher import Searcher
+from lore_notion.store.door import Door, writing
+from lore_notion.store.store import Store
+from lore_notion.vault.scopes import reader_of
+
+if TYPE_CHECKING:
+    from lore_notion.settings.load import Settings
+
+MEMORY_LIKE = ("memories", "tasks", "decisions")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    user: str
+    agent: str
+    over_mcp: bool = False
+    run: Run | None = None  # what an MCP session's writes belong to
+
+    @property
+    def is_agent(self) -> bool:
+        return self.over_mcp or bool(self.agent)
+
+    @property
+    def actor(self) -> str:
+        """Who the journal says is writing."""
+        agent = self.agent or ("An agent" if self.over_mcp else "")
+        return f"{agent} for {self.user}" if agent and self.user else agent or self.user
+
+
+class Session:
+    def __init__(
+        self, settings: "Settings", store: Store, searcher: Searcher, caller: Caller
+    ) -> None:
+        self.settings = settings
+        self.store = store
+        self.cache = store.cache
+        self.searcher = searcher
+        self.caller = caller
+        self.now = store.clock.now()
+        self.today = utc_date(self.now)
+        self.reason = ""  # for the journal
+        self.allow_secrets = False
+        self.warnings: list[str] = []
+        self.touched: set[int] = set()  # the keys of the rows that it wrote
+        self.read: set[int] = set()  # and of those that it showed
+        self._door: Door | None = None
+
+    @cached_property
+    def reader(self) -> dict[str, list[str]]:
+        return reader_of(self.settings)
+
+    @property
+    def door(self) -> Door:
+        assert self._door, "a write needs `with session.writing()`"
+        return self._door
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Everything inside commits as one, or not at all."""
+        caller, run = self.caller, self.caller.run
+        cause = Cause(Origin.LOCAL, self.now, caller.actor, self.reason, run.id if run else None)
+        with writing(self.store, cause, allow_secrets=self.allow_secrets) as self._door:
+            yield
+            if run and self._door.touched:
+                self.cache.runs.add(run)
+        self.touched |= self._door.touched
+        self._door = None
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def shown(self, rows: Iterable[Row]) -> None:
+        self.read.update(row.key for row in rows)
+
+    def require(self, reference: str, *collections: str, archived: bool = False) -> Row:
+        """The live row that an id or a link names, which must be in one of these collections."""
+        row_id, noun = parse_id(reference), COLLECTIONS[collections[0]].noun
+        row = self.cache.rows.get(row_id)
+        if row is None:
+            alike = filter(None, map(self.cache.rows.get, self._ids_like(row_id)))
+            likely = "".join(f" Did you mean the {other.label}?" for other in alike)
+            raise NotFound(
+                f"The vault has no {noun} with the id {row_id}.{likely}",
+                hint="Search for it, or run `lore sync` if it is new in Notion.",
+            )
+        if row.collection not in collections:
+            raise InvalidInput(f"That is the {row.label}.", hint=f"Give the id of a {noun}.")
+        if not row.live and not archived:
+            raise NotFound(
+                f"The {row.label} is {'gone from Notion' if row.hidden else 'archived'}.",
+                hint=f"`lore restore {row.id}` brings it back.",
+            )
+        return row
+
+    def _ids_like(self, row_id: str) -> list[str]:
+        return nearest(row_id, self.cache.rows.ids_resembling(row_id), 1, cutoff=0.85)

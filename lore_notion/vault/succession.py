@@ -1,0 +1,130 @@
+"""Superseding a memory or a decision, and following what replaced it."""
+
+from dataclasses import dataclass
+
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.keys import subject_key
+from lore_notion.model.row import Row
+from lore_notion.vault.facts import add_automatic, facts_about, holds, invalidate
+from lore_notion.vault.pins import refuse_read_only
+from lore_notion.vault.scopes import is_host
+from lore_notion.vault.session import Session
+
+DECIDED_BY = "decided_by"
+SUPERSEDES_DECISION = "supersedes_decision"
+
+
+@dataclass(frozen=True, slots=True)
+class Superseded:
+    old: Row
+    fact: Row | None  # for two decisions: classic finds successors through it
+    invalidated: list[Row]
+    created: list[Row]
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    ends: list[Row]  # every successor that is not itself superseded
+    cycle: list[Row]  # rows that supersede each other in a ring
+
+
+def check_supersession(session: Session, new: Row, old: Row) -> None:
+    if new.key == old.key or any(row.key == old.key for row in _walk(session, new)[0]):
+        raise InvalidInput(
+            f"The {old.label} cannot be superseded by itself, or by a row that it supersedes.",
+            hint="Check which is the new one.",
+        )
+    if is_host(new.local) and not is_host(old.local):
+        raise InvalidInput(
+            f"The {new.label} stays on this machine, so the team would be left with neither.",
+            hint="Give it a shared scope first.",
+        )
+    refuse_read_only(old)
+
+
+def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") -> Superseded:
+    """The old row stays, out of default recall. Repeating this changes nothing."""
+    new, door = session.store.require(new.id), session.door
+    check_supersession(session, new, old)
+    door.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
+    old = door.update(old.id, {"Status": "superseded"})
+    if not new.collection == old.collection == "decisions" or is_host(old.local) > is_host(
+        new.local
+    ):
+        return Superseded(old, None, [], [])
+    link = add_automatic(session, new, (new.id, SUPERSEDES_DECISION, old.id), confidence)
+    governed = [f for f in _facts_naming(session, old, DECIDED_BY) if holds(f)]
+    invalidated = [invalidate(session, fact, new) for fact in governed]
+    # When a second decision supersedes it, the first has taken its entities already.
+    moved = [
+        fact for fact in _facts_naming(session, old, DECIDED_BY) if fact.members("Invalidated By")
+    ]
+    names = dict.fromkeys(fact.title for fact in moved)
+    created = [add_automatic(session, new, (n, DECIDED_BY, new.id), "certain") for n in names]
+    return Superseded(old, link, invalidated, created)
+
+
+def successors(session: Session, row: Row) -> list[Row]:
+    """By the Supersedes column, and by classic's fact, which may be all there is."""
+    found = session.cache.rows.linking_to(row.id, "Supersedes")
+    if row.collection == "decisions":
+        for fact in filter(holds, _facts_naming(session, row, SUPERSEDES_DECISION)):
+            found += filter(None, [decision_named(session, fact, fact.title)])
+    distinct = {other.key: other for other in found if other.live}
+    return sorted(distinct.values(), key=lambda other: (other.created_at, other.id))
+
+
+def decision_named(session: Session, fact: Row, name: str) -> Row | None:
+    """Old facts name a decision by its title, and then their source is that decision."""
+    rows = session.cache.rows
+    row = rows.get(name.strip()) or next(filter(None, map(rows.get, fact.members("Source"))), None)
+    return row if row and row.collection == "decisions" else None
+
+
+def follow(session: Session, row: Row) -> Chain:
+    reached, cycle = _walk(session, row)
+    ends = [
+        other
+        for other in reached
+        if other.get("Status") != "superseded" and not is_replaced(session, other)
+    ]
+    if cycle:
+        ring = " > ".join(f'"{other.title}" ({other.id})' for other in cycle)
+        session.warn(f"These supersede each other in a cycle: {ring}. Remove one link in Notion.")
+    return Chain(ends, cycle)
+
+
+def is_replaced(session: Session, row: Row) -> bool:
+    """A successor that is only proposed, or was turned down, replaces nothing by itself."""
+    statuses = {other.get("Status") for other in successors(session, row)}
+    return row.get("Status") == "superseded" or bool(statuses - {"proposed", "rejected"})
+
+
+def _walk(session: Session, start: Row) -> tuple[list[Row], list[Row]]:
+    """Every row after `start`, and the first cycle met. Depth first, with no recursion."""
+    reached: dict[int, Row] = {}
+    cycle: list[Row] = []
+    path, waiting = [start], [iter(successors(session, start))]
+    while waiting:
+        row = next(waiting[-1], None)
+        if row is None:
+            path.pop()
+            waiting.pop()
+        elif row.key in (keys := [other.key for other in path]):
+            cycle = cycle or path[keys.index(row.key) :]
+        elif row.key not in reached:
+            reached[row.key] = row
+            path.append(row)
+            waiting.append(iter(successors(session, row)))
+    return list(reached.values()), cycle
+
+
+def _facts_naming(session: Session, decision: Row, predicate: str) -> list[Row]:
+    names = {decision.id, subject_key(decision.title)} - {""}
+    return [
+        fact
+        for fact in facts_about(session, *names)
+        if fact.get("Predicate") == predicate and subject_key(fact.text("Object")) in names
+        # Two decisions can share a title, and neither supersedes itself by that.
+        if predicate == DECIDED_BY or decision.id not in (fact.title, *fact.members("Source"))
+    ]

@@ -1,0 +1,62 @@
+"""Topics. Names that differ only in case, plurals or punctuation land on one."""
+
+from collections.abc import Sequence
+
+from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.filter import Filter
+from lore_notion.model.keys import decode_prose, topic_name_key
+from lore_notion.model.labels import task_words
+from lore_notion.model.likeness import jaccard, trigrams
+from lore_notion.model.row import Row
+from lore_notion.vault.session import Session
+
+_TOO_ALIKE = 0.85
+
+
+def all_topics(session: Session, project_ids: Sequence[str] | None = None) -> list[Row]:
+    rows = session.cache.listings.find(Filter(["topics"], project_ids))
+    return sorted(rows, key=lambda row: (row.base is None, row.created_at, row.id))
+
+
+def topics_named(session: Session, name: str) -> list[str]:
+    """The ids of every spelling of a topic, for reading."""
+    topics, key = all_topics(session), _key(name)
+    if found := [topic.id for topic in topics if _key(topic.title) == key]:
+        return found
+    raise unknown("topic", name, [topic.title for topic in topics])
+
+
+def topic_to_write(
+    session: Session, name: str, project_ids: Sequence[str], *, force_new: bool, may_create: bool
+) -> Row | None:
+    name, topics = " ".join(decode_prose(name).split()), all_topics(session)
+    nearby = [
+        topic
+        for topic in topics
+        if not topic.members("Project") or set(topic.members("Project")) & set(project_ids)
+    ]
+    # Classic fails on two topics of one name, so an exact match wins even when forced.
+    found = [topic for topic in topics if task_words(topic.title) == task_words(name)]
+    found = found or [
+        topic for topic in nearby if not force_new and _key(topic.title) == _key(name)
+    ]
+    if found:
+        gained = [*found[0].members("Project"), *project_ids]
+        return session.door.update(found[0].id, {"Project": gained}) if may_create else found[0]
+    if not (project_ids and may_create):
+        why = "a new topic needs a project" if may_create else "a new topic would reach Notion"
+        session.warn(f'The topic "{name}" was left out: {why}.')
+        return None
+    for topic in () if force_new else nearby:
+        if jaccard(trigrams(topic.title), trigrams(name)) >= _TOO_ALIKE:
+            raise InvalidInput(
+                f'The topic "{name}" is much like "{topic.title}".',
+                hint="Use that one, or pass forceNewTopic (--force-new-topic).",
+            )
+    return session.door.create("topics", {"Name": name, "Project": list(project_ids)})
+
+
+def _key(name: str) -> str:
+    # Classic's key takes `es` off Services and so misses Service; without a last `e` they meet.
+    words = topic_name_key(name).split()
+    return " ".join(word.removesuffix("e") if len(word) > 4 else word for word in words) or name
