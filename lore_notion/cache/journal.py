@@ -45,7 +45,9 @@ class Journal:
     def hidden_links(self, target_id: str) -> list[tuple[int, str]]:
         """Row key and field, for each link that Notion stopped showing when its target went."""
         found = []
-        for change in self._select("action = ? AND instr(before, ?)", [Action.READ, target_id]):
+        # A link that we sent just after the target went is missing from Notion's very answer.
+        clause = "(action = ? OR origin = ?) AND instr(before, ?)"
+        for change in self._select(clause, [Action.READ, Origin.SYNC, target_id]):
             later = [c for c in self.of_row(change.row_key) if c.id >= change.id]
             found += [
                 (change.row_key, name)

@@ -1,6 +1,5 @@
 """Turns a text into a unit vector, with onnxruntime. Threads may share one embedder."""
 
-import json
 import os
 from typing import Any
 
@@ -20,7 +19,7 @@ class Embedder:
     def __init__(self, model: Model) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         self.model = model
         options = onnxruntime.SessionOptions()
@@ -29,11 +28,9 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         try:
-            # Set in the file's own terms, as the library's methods for them differ by version.
-            cut = {"max_length": _MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
-            limits = {"padding": None, "truncation": cut | {"direction": "Right"}}
-            described = json.loads(model.tokenizer.read_bytes()) | limits
-            self._tokenizer: Any = Tokenizer.from_str(json.dumps(described))
+            tokenizer = Tokenizer.from_file(str(model.tokenizer))
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(
                 str(model.onnx), options, providers=["CPUExecutionProvider"]
             )

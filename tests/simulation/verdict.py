@@ -55,9 +55,17 @@ def _equals_notion(world, replica, pages):
         for name in (*row.record.fields, "body"):
             if name != "Kind" or not COLLECTIONS[row.home].kind:
                 ours, theirs = (_sorted(side.get(name)) for side in (row.local, values))
+                if name in row.record.links and ours:
+                    # A row that was archived before it was sent has no page to link to.
+                    ours = [link for link in ours if not _never_sent(replica, link)] or None
                 assert ours == theirs, (
                     f"{replica.name}: {name} of {page} is {ours!r}, not {theirs!r}"
                 )
+
+
+def _never_sent(replica, row_id):
+    row = replica.row(row_id)
+    return row is not None and row.base is None and row.archived
 
 
 def _sorted(value):

@@ -52,7 +52,7 @@ class World:
         lag_s = rng.choice((0, 2, 2, 20, 45))
         self.team = team = Team(folder, rng.choice(("split", "classic")), seed=seed)
         self.ledger = Ledger(team.time)
-        self.renamed, self.doomed, self.copies = {}, {}, set()
+        self.renamed, self.doomed, self.copies, self._delays = {}, {}, set(), {}
         self.filed, self.linked, self.counted, self.trashed = [], [], [], []
         self._fill(rng, crowded=seed % 3 == 0)
         self.replicas = [
@@ -87,26 +87,28 @@ class World:
         team.wait(rng.uniform(5, 65))
 
     def _before(self, entry):
-        page = entry.path.split("/")[1] if "/" in entry.path else ""
-        if not entry.is_write:
-            return
-        name, delay_s = self.doomed.pop(entry.token, (None, 0))
+        notion = self.team.notion
+        self._late_before = notion.fired["late_commit"]
+        name, delay_s = self.doomed.pop(entry.token, (None, 0)) if entry.is_write else (None, 0)
         if name:
-            on = {"token": entry.token, "writes": True}
             make = _WRITE_FAULTS.get(name) or (lambda **on: Fault.late_commit(delay_s, **on))
-            self.team.notion.inject(make(**on))
-            self.happened[name] += 1
-        replica = next(replica for replica in self.replicas if replica.token == entry.token)
-        sources = replica.cache.state.binding().sources.values()
-        written = entry.body.get("properties", {})
-        fields = {c.holds for source in sources for c in source.columns if c.id in written}
-        self.ledger.wrote(entry.token, page, fields, entry.body, delay_s)
+            notion.inject(make(token=entry.token, writes=True))
+            # An outage may take this request, and leave the fault for a later one.
+            self._delays.setdefault(entry.token, []).extend([delay_s] if delay_s else [])
 
     def _after(self, entry):
         parts = entry.path.split("/")
         if entry.method == "GET" and entry.status == 200 and parts[:-1] == ["pages"]:
             self.ledger.read(entry.token, parts[1])
-        self.happened["429"] += entry.status == 429
+        self.happened[str(entry.status)] += entry.status in (409, 429, 502)
+        if entry.is_write:
+            late = self.team.notion.fired["late_commit"] > self._late_before
+            replica = next(replica for replica in self.replicas if replica.token == entry.token)
+            sources = replica.cache.state.binding().sources.values()
+            written = entry.body.get("properties", {})
+            fields = {c.holds for source in sources for c in source.columns if c.id in written}
+            delay_s = self._delays[entry.token].pop(0) if late else 0
+            self.ledger.wrote(entry.token, "".join(parts[1:2]), fields, entry.body, delay_s)
 
     def step(self, replica):
         wait_s = replica.engine.step()

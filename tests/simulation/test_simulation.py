@@ -1,0 +1,61 @@
+"""Fixed seeds, the proof that they can fail, and the scripts that once did."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from lore_notion.notion import pages
+from lore_notion.notion.scan import Scanner
+from lore_notion.sync.absorb import Absorber
+from lore_notion.sync.send import Sender
+from tests.simulation.__main__ import attempt
+
+FAULTS = {
+    *("offline", "429", "409", "502", "timeout", "garbage", "lost_reply", "late_commit", "saved_503"),
+    *("query lag", "capped query", "skewed clock", "crash with a write open"),
+    *("trash", "restore", "duplicated page", "renamed column"),
+}
+SHRUNK = json.loads(Path(__file__).with_name("shrunk.json").read_text())
+
+
+@pytest.mark.parametrize("first", range(0, 50, 10))
+def test_ten_seeds_come_to_rest_whole_and_meet_every_fault(first):
+    happened = Counter()
+    for seed in range(first, first + 10):
+        failure, events, _ = attempt(seed)
+        assert failure is None, f"python -m tests.simulation {seed} 1"
+        happened += events
+    assert FAULTS - happened.keys() == set()
+
+
+@pytest.mark.parametrize("name", SHRUNK)
+def test_a_script_that_once_failed(name):
+    seed, script = SHRUNK[name]
+    steps = [(move, int(number)) for move, number in map(str.split, script.split(", "))]
+    assert attempt(seed, steps)[0] is None
+
+
+def _no_paging(page, source):
+    yield from ()
+
+
+def _trusts_a_capped_listing(scanner, *, stuck):
+    scanner._replace_window()
+
+
+GUARDS = {
+    "settling": (Absorber, "is_settled", lambda *_: True),
+    "the send record": (Sender, "leave_open", lambda sender, send, _: sender.close(send)),
+    "relation paging": (pages, "complete", _no_paging),
+    "the complete-listing check": (Scanner, "_restart", _trusts_a_capped_listing),
+    "the stale-result check": (Absorber, "age_of", lambda *_: -1),
+}
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_it_fails_without(guard, monkeypatch):
+    monkeypatch.setattr(*GUARDS[guard])
+    failure = next(filter(None, (attempt(seed)[0] for seed in range(50))), None)
+    assert failure and failure[1].startswith("AssertionError")
