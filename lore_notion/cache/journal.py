@@ -45,9 +45,8 @@ class Journal:
     def hidden_links(self, target_id: str) -> list[tuple[int, str]]:
         """Row key and field, for each link that Notion stopped showing when its target went."""
         found = []
-        # A link that we sent just after the target went is missing from Notion's very answer.
-        clause = "(action = ? OR origin = ?) AND instr(before, ?)"
-        for change in self._select(clause, [Action.READ, Origin.SYNC, target_id]):
+        # It can go along with somebody's edit, or from the very answer to the write that sent it.
+        for change in self._select("origin != ? AND instr(before, ?)", [Origin.LOCAL, target_id]):
             later = [c for c in self.of_row(change.row_key) if c.id >= change.id]
             found += [
                 (change.row_key, name)

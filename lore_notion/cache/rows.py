@@ -66,6 +66,10 @@ class Rows:
         clause = "collection = ? AND state = 'archived' AND id IN (SELECT target FROM links)"
         return self.select(clause, [collection])
 
+    def archived_since(self, collection: str, moment: str) -> list[Row]:
+        clause = "collection = ? AND state = 'archived' AND edited_at >= ?"
+        return self.select(clause, [collection, moment])
+
     def ids_resembling(self, row_id: str) -> list[str]:
         """Those that share its first or its last part, as a mistyped id would."""
         sql = """SELECT id FROM (SELECT id FROM rows UNION ALL SELECT id FROM aliases)

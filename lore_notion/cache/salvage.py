@@ -1,5 +1,6 @@
 """Rebuilds a damaged cache from whatever can still be read of it. The damaged file is kept."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -23,6 +24,7 @@ _JSON_COLUMNS = {
     "runs": "json_valid(options)",
     "steps": "json_valid(step)",
 }
+_HEADER_BYTES = 100
 _UNREADABLE_RUN = 20_000  # row ids to try past a damaged page before giving a table up
 
 
@@ -37,7 +39,9 @@ def salvage(path: Path, suffix: str) -> Salvaged:
     kept_at, rebuilt = (path.with_name(f"{path.name}.{end}") for end in (suffix, "rebuilt"))
     for leftover in path.parent.glob(f"{rebuilt.name}*"):
         leftover.unlink()
-    with closing(Cache(rebuilt)) as cache, closing(sqlite3.connect(path)) as old:
+    Cache(rebuilt).close()
+    copy = _readable_copy(path, rebuilt)
+    with closing(Cache(rebuilt)) as cache, closing(sqlite3.connect(copy)) as old:
         # This lets SQLite read a file that is shorter than its header says.
         old.execute("PRAGMA writable_schema = ON")
         with cache.transaction():
@@ -45,10 +49,25 @@ def salvage(path: Path, suffix: str) -> Salvaged:
             cache.rows.rebuild_indexes()
         count = cache.db.value("SELECT count(*) FROM rows")
     for ending in ("", "-wal", "-shm"):
+        copy.with_name(copy.name + ending).unlink(missing_ok=True)
         if (part := path.with_name(path.name + ending)).exists():
             part.replace(kept_at.with_name(kept_at.name + ending))
     rebuilt.replace(path)
     return Salvaged(kept_at, count)
+
+
+def _readable_copy(path: Path, sound: Path) -> Path:
+    """Reading may write, so it is done on a copy, which gets a sound file's header."""
+    copy = sound.with_name(f"{sound.name}-source")
+    for ending in ("", "-wal"):
+        if (part := path.with_name(path.name + ending)).exists():
+            shutil.copy(part, copy.with_name(copy.name + ending))
+    with sound.open("rb") as file:
+        header = bytearray(file.read(_HEADER_BYTES))
+    header[28:40] = bytes(12)  # its size and its free pages, which are not the damaged file's
+    with copy.open("r+b") as file:
+        file.write(header)
+    return copy
 
 
 def _copy(old: sqlite3.Connection, cache: Cache) -> None:
@@ -77,6 +96,10 @@ def _copy(old: sqlite3.Connection, cache: Cache) -> None:
 def _readable(old: sqlite3.Connection, table: str) -> Iterator[tuple[Any, ...]]:
     """Walks the table by row id, stepping over the parts that raise."""
     after, misses = 0, 0
+    try:
+        old.execute(f"SELECT * FROM {table} LIMIT 0")
+    except sqlite3.Error:
+        return  # the schema itself is lost
     while misses < _UNREADABLE_RUN:
         try:
             found = old.execute(f"SELECT rowid, * FROM {table} WHERE rowid = ?", [after + 1])

@@ -48,7 +48,12 @@ def auth_command(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Show, store or remove the Notion token. On its own, shows the status."""
+    """Show, store or remove the Notion token. On its own, shows the status.
+
+    \b
+    Example:
+      lore auth --whoami
+    """
     if sum((status, whoami, logout, login, ctx.invoked_subcommand is not None)) > 1:
         raise click.UsageError("Give one action at a time.")
     if ctx.invoked_subcommand:
@@ -93,7 +98,12 @@ def _login() -> None:
 @auth_command.command("status")
 @json_option
 def _status(as_json: bool) -> None:
-    """Say where the token comes from and whether Notion accepts it. Exits 1 if it does not."""
+    """Say where the token comes from and whether Notion accepts it. Exits 1 if it does not.
+
+    \b
+    Example:
+      lore auth status --json
+    """
     settings = _settings()
     token = identity = problem = None
     try:
@@ -118,7 +128,12 @@ def _status(as_json: bool) -> None:
 @auth_command.command("logout")
 @_yes_option
 def _logout(yes: bool) -> None:
-    """Remove the token that `lore auth login` stored."""
+    """Remove the token that `lore auth login` stored.
+
+    \b
+    Example:
+      lore auth logout --yes
+    """
     settings = _settings()
     if not yes and sys.stdin.isatty() and tokens.has_stored_token(settings):
         click.confirm("Notion cannot show this token again. Remove it?", abort=True, err=True)

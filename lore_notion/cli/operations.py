@@ -175,6 +175,8 @@ def example_of(path: str, op: Operation) -> str:
         items = value if isinstance(value, list) else [str(value)]
         if param.cli == POSITIONAL:
             words += items
+        elif param.shape == "flag":
+            words.append(param.flags[-1])
         elif param.flags == [_FROM_A_FILE]:
             words += [_FROM_A_FILE, "ids.txt"]
         else:

@@ -57,6 +57,7 @@ class Scan:
     relist: bool = False  # it follows a change to the columns
     rows: int = 0
     changed: int = 0
+    undivided: int = 0  # how often Notion refused the conditions that divide a crowded minute
     # The rest is about the current window.
     cursor: str | None = None
     first_created: float | None = None

@@ -71,8 +71,8 @@ def parse_body(reply: Reply) -> Body:
         return Body(text, bool(reply.json.get("truncated")), reply.started_at)
 
 
-def recently_trashed() -> Task[list[str]]:
-    """Page ids from search's trash listing, which lags and leaves things out: only a hint."""
+def recently_trashed() -> Task[list[Page]]:
+    """From search's trash listing, which lags and leaves things out: only a hint. No cells."""
     body = {
         "filter": {"property": "object", "value": "page", "in_trash": True},
         "sort": {"timestamp": "last_edited_time", "direction": "descending"},
@@ -81,7 +81,8 @@ def recently_trashed() -> Task[list[str]]:
     query = {"filter_properties": "title"}
     reply = yield from once(Request("search", "POST", "search", body, query))
     with decoding("the trash"):
-        return [found["id"] for found in reply.json["results"] if found.get("in_trash")]
+        trashed = [found for found in reply.json["results"] if found.get("in_trash")]
+    return [parse_page(found, reply.started_at) for found in trashed]
 
 
 def whoami() -> Task[Identity]:

@@ -49,10 +49,14 @@ class Scanner:
                 reply = yield from self._query(source)
                 break
             except Refused as error:
-                if scan.cursor is None or isinstance(error, Missing | Forbidden):
+                divided = bool(scan.windows[-1].conditions)
+                if not (scan.cursor or divided) or isinstance(error, Missing | Forbidden):
                     raise
-                scan.refusals += 1
-                self._restart(stuck=scan.refusals >= _MAX_REFUSALS)
+                if scan.cursor:
+                    scan.refusals += 1
+                    self._restart(stuck=scan.refusals >= _MAX_REFUSALS)
+                else:
+                    self._undivide()
                 if scan.finished:
                     return Batch([], scan.started_at or 0)
         with decoding(f"the rows of {source.title}"):
@@ -137,6 +141,16 @@ class Scanner:
             parts = [replace(crowded, conditions=[*window.conditions, half]) for half in halves]
             # Rows that no condition tells apart can still be approached from the other end.
             self._replace_window(*later, *(parts or [replace(crowded, descending=True)]))
+
+    def _undivide(self) -> None:
+        """A condition names a column or an option that has gone, so its minute starts afresh."""
+        scan, minute = self.scan, self.scan.windows[-1].created_from
+        scan.windows = [window for window in scan.windows if not window.conditions]
+        scan.windows.append(Window(created_from=minute, one_minute=True))
+        scan.undivided += 1
+        if scan.undivided > _MAX_REFUSALS:
+            scan.complete = False
+            self._replace_window()
 
     def _replace_window(self, *windows: Window) -> None:
         scan = self.scan

@@ -1,7 +1,6 @@
 """Turns a text into a unit vector, with onnxruntime. Threads may share one embedder."""
 
 import os
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray

@@ -76,10 +76,19 @@ def _plan(
     lost = {row.id: row for row, wanted in rows.values() if row.hidden and ARCHIVED not in wanted}
     # The same new id on any machine, so restoring a row twice makes one page.
     new_ids = {row_id: derived_id("restore", row_id) for row_id in lost}
+    for row_id, new_id in new_ids.items():
+        if made := next(
+            filter(None, [cache.rows.get(new_id), *cache.rows.with_receipt(new_id)]), None
+        ):
+            new_ids[row_id] = made.id
     for row_id in lost:
         for other in cache.rows.linking_to(row_id):
             if other.live:
                 rows.setdefault(other.key, (other, other.local))
+        for key, name in cache.journal.hidden_links(row_id):
+            if (holder := cache.rows.at(key)) and (holder.live or key in rows):
+                _, wanted = rows.get(key, (holder, holder.local))
+                rows[key] = (holder, wanted | {name: [*wanted.get(name, ()), row_id]})
     steps = []
     for row, wanted in rows.values():
         wanted = renamed(_own(wanted), new_ids)

@@ -28,10 +28,8 @@ class Arrivals:
         self._absorber = absorber
 
     def arrive(self, page: Page, source: Source, listing: int, body_due: BodyDue) -> None:
-        values = patched({}, page_values(page, source))
-        new = _on_page(Row("", source.home, values, dict(values)), page)
-        if ours := self._sender_of(new, source):
-            self.claim(ours, page, source)
+        new = self.claim_if_sent(page, source)
+        if new is None:
             return
         if twin := self._unsent_twin(new):
             row = self._fold(twin, new)
@@ -42,6 +40,15 @@ class Arrivals:
         self._cache.pages.put(PageState(row.key, page.stamp, listing, body_due=due))
         self._context.tally.pulled.add(row.key)
         self._context.news = True
+
+    def claim_if_sent(self, page: Page, source: Source) -> Row | None:
+        """Binds the page if a create of ours made it. If not, returns it as a row yet to be saved."""
+        values = patched({}, page_values(page, source))
+        new = _on_page(Row("", source.home, values, dict(values)), page)
+        if ours := self._sender_of(new, source):
+            self.claim(ours, page, source)
+            return None
+        return new
 
     def claim(self, row: Row, page: Page, source: Source, *, answered: bool = False) -> Row:
         """Bind a provisional row to the page that its create made."""

@@ -72,10 +72,13 @@ class Followups:
     def _bodies(self, homes: list[str], *, timed: bool) -> Iterator[Work]:
         context, table = self._context, self._cache.pages
         now = context.notion_now()
+        # A push reads the bodies that it needs, and a second read would be wasted.
+        pushing = (self._cache.rows.at(key) for kind, key in context.running if kind == "push")
+        pushed = [row.id for row in pushing if row]
         for due, priority in _ORDER:
             closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
             while context.free_slots("body", priority) > 0:
-                busy = context.busy("body")
+                busy = [*context.busy("body"), *pushed]
                 page_id = len(busy) < _MAX_FAILING and table.next_body(due, homes, busy, closed)
                 if not page_id:
                     break
@@ -115,8 +118,8 @@ class Followups:
             trashed = yield from pages.recently_trashed()
         except (NotionError, Undecodable):
             return  # it is only a hint: a listing finds whatever it misses
-        for page_id in trashed:
-            row = self._cache.rows.get(page_id)
+        for page in trashed:
+            row = self._cache.rows.get(page.id)
             if row and not row.hidden and ARCHIVED not in (row.base or {}):
                 self._cache.pages.doubt(row.id, row.home)
 

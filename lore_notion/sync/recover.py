@@ -10,7 +10,7 @@ from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import Scan, Window
 from lore_notion.model.registry import BODY, RECEIPT, Rule
 from lore_notion.model.row import Row
-from lore_notion.model.time import MINUTE_S, floor_minute
+from lore_notion.model.time import MINUTE_S, floor_minute, iso
 from lore_notion.model.values import Patch, Values, same
 from lore_notion.notion import pages
 from lore_notion.notion.calls import Json, Task
@@ -65,8 +65,30 @@ class Recovery:
             found = yield from self._reader.prepare(batch, row.home)
             with self._cache.transaction():
                 self._reader.take(found, row.home)  # which binds the row, as any pull would
-        still_open = self._cache.outbox.send_of(row.key) is not None
-        return still_open and _is_late(send, scanner.scan.started_at or 0)
+        if not (
+            self._cache.outbox.send_of(row.key) and _is_late(send, scanner.scan.started_at or 0)
+        ):
+            return False
+        yield from self._look_in_trash(row, send)
+        return self._cache.outbox.send_of(row.key) is not None
+
+    def _look_in_trash(self, row: Row, send: Send) -> Task[None]:
+        """No query shows a page that somebody trashed before we heard of it."""
+        try:
+            trashed = yield from pages.recently_trashed()
+        except (Refused, Undecodable):
+            return  # it is only a hint
+        source, earliest = (
+            self._context.source(row.home),
+            iso(floor_minute(send.sent_at) - MINUTE_S),
+        )
+        for hint in trashed:
+            likely = hint.data_source_id == source.data_source_id and hint.created_at >= earliest
+            if likely and not self._cache.rows.get(hint.id):
+                page = yield from self._reader.read_page(hint.id, row.home)
+                with self._cache.transaction():
+                    if page and not self._cache.rows.get(page.id):
+                        self._reader.arrivals.claim_if_sent(page, source)
 
     def _look_at_cells(self, row: Row, send: Send) -> Task[None]:
         page = yield from self._reader.read_page(row.id, row.home)

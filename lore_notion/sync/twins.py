@@ -13,18 +13,21 @@ from lore_notion.model.plan import Plan, Step
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
 from lore_notion.model.row import Row
+from lore_notion.model.time import DAY_S, iso
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.plans import apply_plan
 from lore_notion.sync.arrive import MADE_TWICE
 from lore_notion.sync.context import Context
 
 _ACTOR = "lore"
+_LOOK_BACK_S = DAY_S
 
 
 class Twins:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
+        self._looked_back = False
 
     def repair(self) -> None:
         rows = self._cache.rows
@@ -37,6 +40,12 @@ class Twins:
                     self._merge(rows.at(survivor.key) or survivor, twin)
         shared = ("projects", "topics", "entities")
         linked = [row for collection in shared for row in rows.archived_but_linked(collection)]
+        if not self._looked_back:  # the last process may have ended before it got this far
+            since = iso(self._context.notion_now() - _LOOK_BACK_S)
+            linked += [
+                row for collection in shared for row in rows.archived_since(collection, since)
+            ]
+            self._looked_back = True
         for merged in (*linked, *map(rows.get, sorted(self._context.came_or_went))):
             if merged and merged.archived:
                 self._repoint_latecomers(merged)
@@ -142,7 +151,16 @@ class Twins:
 
     def _repointed(self, twin: Row, survivor: Row) -> Iterator[Step]:
         rows = self._cache.rows
-        places = self._cache.journal.hidden_links(twin.id) if twin.archived else []
+        hidden = self._cache.journal.hidden_links(twin.id) if twin.archived else []
+        # A row that has had the survivor, and has it no longer, lost it by somebody's choice.
+        places = [
+            (key, name)
+            for key, name in hidden
+            if all(
+                survivor.id not in (c.after.get(name) or ())
+                for c in self._cache.journal.of_row(key)
+            )
+        ]
         for row in rows.linking_to(twin.id):
             places += [(row.key, name) for name in row.record.links if twin.id in row.members(name)]
         for key, name in dict.fromkeys(places):

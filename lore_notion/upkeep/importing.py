@@ -39,6 +39,7 @@ def plan_import(
     _check(store, lines, source, allow_secrets)
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
+    revived: list[Step] = []
     skipped: list[Skip] = []
     project_id = project and (project.id or derived_id("project", project.name))
     if project and project_id and not project.id:  # only .lore.yaml names it so far
@@ -61,7 +62,10 @@ def plan_import(
         held = _held(store, line, row_id, renamed(values, new_ids))
         if title == PURGED:
             continue
-        if held:
+        if held and not values.get(ARCHIVED) and _was_undone(store, held):
+            back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
+            revived.append(back)
+        elif held:
             skipped.append(Skip(held.id, title, "it is in the vault already"))
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"line {line.number} repeats an earlier one"))
@@ -71,7 +75,9 @@ def plan_import(
             new_ids[line.id] = held.id if held else row_id
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
     summary = f"Import {source}"
-    return Plan("import", summary, in_order(linked), skipped, None, True, allow_secrets)
+    return Plan(
+        "import", summary, [*revived, *in_order(linked)], skipped, None, True, allow_secrets
+    )
 
 
 def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
@@ -86,6 +92,14 @@ def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)
+
+
+def _was_undone(store: Store, row: Row) -> bool:
+    """What an undo trashed is wanted again. What a person trashed stays there."""
+    history = store.cache.journal.of_row(row.key) if row.archived and not row.hidden else []
+    run_id = next((c.cause.run_id for c in reversed(history) if ARCHIVED in c.after), None)
+    run = store.cache.runs.get(run_id) if run_id else None
+    return run is not None and run.undoes is not None
 
 
 def _linked(

@@ -13,7 +13,17 @@ from lore_notion.sync.send import Sender
 from tests.simulation.__main__ import attempt
 
 FAULTS = {
-    *("offline", "429", "409", "502", "timeout", "garbage", "lost_reply", "late_commit", "saved_503"),
+    *(
+        "offline",
+        "429",
+        "409",
+        "502",
+        "timeout",
+        "garbage",
+        "lost_reply",
+        "late_commit",
+        "saved_503",
+    ),
     *("query lag", "capped query", "skewed clock", "crash with a write open"),
     *("trash", "restore", "duplicated page", "renamed column"),
 }

@@ -9,9 +9,11 @@ from lore_notion.app.vault import OpenVault
 from lore_notion.model.binding import Binding
 from lore_notion.model.registry import COLLECTIONS, Layout
 from lore_notion.model.time import Clock
+from lore_notion.ops.table import all_operations
 from lore_notion.sandbox import Behaviour, ManualClock, Sandbox
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import load_settings
+from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
@@ -173,6 +175,24 @@ class Replica:
     def append(self, row_id, text):
         with self.vault.writing("test") as door:
             return door.append(row_id, text)
+
+    def ask(self, name, /, *, mcp=False, **arguments):
+        """Runs an operation, and returns its answer. `mcp` is true, or the session's run."""
+        run = new_run(self.store, "mcp", "A session", "test") if mcp is True else mcp or None
+        answer, _ = self.vault.call(all_operations()[name], arguments, run=run)
+        self.check()
+        return answer
+
+    def do(self, name, /, **arguments):
+        """The same, for its data."""
+        return self.ask(name, **arguments).data
+
+    def acting_as(self, **variables):
+        """Sets LORE_ variables, such as `AGENT_NAME`. None unsets one."""
+        given = self.env | {f"LORE_{name}": value for name, value in variables.items()}
+        self.env = {name: value for name, value in given.items() if value is not None}
+        self.configure({})
+        return self
 
     def row(self, row_id):
         return self.cache.rows.get(row_id)
