@@ -42,7 +42,7 @@ class Arrivals:
         self._context.news = True
 
     def claim_if_sent(self, page: Page, source: Source) -> Row | None:
-        """Binds the page if a create of ours made it. If not, returns it as a row yet to be saved."""
+        """Binds the page if a create of ours made it. If not, returns it as an unsaved row."""
         values = patched({}, page_values(page, source))
         new = _on_page(Row("", source.home, values, dict(values)), page)
         if ours := self._sender_of(new, source):

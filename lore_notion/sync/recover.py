@@ -15,7 +15,7 @@ from lore_notion.model.values import Patch, Values, same
 from lore_notion.notion import pages
 from lore_notion.notion.calls import Json, Task
 from lore_notion.notion.decode import page_values
-from lore_notion.notion.errors import Refused
+from lore_notion.notion.errors import Refused, Undecodable
 from lore_notion.notion.scan import Scanner
 from lore_notion.sync.context import Context
 from lore_notion.sync.reader import Reader

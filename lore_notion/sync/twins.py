@@ -100,10 +100,12 @@ class Twins:
 
     def _is_ours(self, row: Row) -> bool:
         """Whether a workflow made it. An import's receipts are of another version, and a page
-        that shares its receipt is a copy."""
+        that shares its receipt is a copy, unless the other is its maker's own double, now gone."""
         receipt = as_id(row.text(RECEIPT))
-        unique = receipt and len(self._cache.rows.with_receipt(receipt)) == 1
-        return bool(unique) and uuid.UUID(receipt).version == 4
+        if not receipt or uuid.UUID(receipt).version != 4:
+            return False
+        others = [other for other in self._cache.rows.with_receipt(receipt) if other.key != row.key]
+        return all(not other.live and other.created_by == row.created_by for other in others)
 
     def _is_at_rest(self, row: Row) -> bool:
         page = self._cache.pages.get(row.key)

@@ -10,7 +10,6 @@ import pytest
 from lore_notion.cache.database import Database
 from lore_notion.cache.file import Cache
 from lore_notion.cache.format import MIGRATIONS, bring_forward
-from lore_notion.model.change import Action
 from lore_notion.model.errors import CacheDamaged, CacheError
 from lore_notion.sync import invariants
 
@@ -67,7 +66,7 @@ BREAKS = {
     "quiet-vault-sends-nothing": "INSERT INTO outbox SELECT key, 1, 0, 1, 0, 0, NULL, 0 FROM rows",
     "marks-never-pass-unread-data": "UPDATE pages SET body_due = 0, body_read_at = 1",
     "indexes-match-rows": "DELETE FROM keywords",
-    "journal-explains-local": f"""UPDATE journal SET after = '{{"Title": "Other"}}' WHERE action = '{Action.CREATE}'""",
+    "journal-explains-local": """UPDATE journal SET after = '{"Title": "Other"}'""",
     "links-resolve": "INSERT INTO links SELECT key, 'Topic', 'nowhere' FROM rows",
     "no-strays": "INSERT INTO outbox VALUES (99, 1, 0, 1, 0, 0, NULL, 0)",
 }

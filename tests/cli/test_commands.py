@@ -12,6 +12,7 @@ import pytest
 from lore_notion.cli.main import COMMANDS, UNLISTED
 from lore_notion.cli.main import lore as root
 from lore_notion.cli.operations import example_of
+from tests.support.shell import RUN_THEN
 from tests.support.tour import check_notion, take_tour
 
 HOSTILE = "\x1b[2J\x1b]0;owned\x07[bold red]x[/] \u202e"
@@ -55,7 +56,7 @@ def test_every_command_has_an_example_that_parses(path, command):
 
 def test_help_loads_nothing_heavy():
     heavy = "{'numpy', 'mcp', 'notion_client', 'pydantic', 'httpx'}"
-    probe = f"import sys; from lore_notion.__main__ import main\ntry: main()\nfinally: print({heavy} & set(sys.modules))"
+    probe = f"{RUN_THEN} print({heavy} & set(sys.modules))"
     shown = subprocess.run([sys.executable, "-c", probe, "--help"], capture_output=True, text=True)
     assert ("wake-up" in shown.stdout, shown.stdout.splitlines()[-1]) == (True, "set()")
 

@@ -109,7 +109,8 @@ def test_vault_databases_adjusts_the_binding(notion, shell):
     notion.ada.add_row(board, {"Name": "Typed", "Phase": "Shipped", "ETA": "2027-01-15"})
     (shell.project / ".lore.yaml").write_text(
         "vault:\n  databases:\n    tasks:\n      database: Sprint\n"
-        "      columns: {Task State: Phase, Review By: ETA}\n      values: {Task State: {Shipped: done}}\n"
+        "      columns: {Task State: Phase, Review By: ETA}\n"
+        "      values: {Task State: {Shipped: done}}\n"
     )
     shell.run("init", notion.page)
     shell.run("sync")

@@ -5,17 +5,12 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 
 import httpx
 import pytest
 
-from lore_notion.app.syncing import sync_once
-from lore_notion.app.vault import OpenVault
-from lore_notion.model.time import Clock
 from lore_notion.sandbox import Fault
-from lore_notion.settings.load import load_settings
-from tests.support.shell import eventually
+from tests.support.shell import RUN_THEN, eventually
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
 
@@ -112,7 +107,7 @@ def test_its_port_needs_the_token_and_answers_as_the_caller_would_alone(lore):
     start(lore)
     assert [lore.json(*args, **how) for args, how in searches] == alone
     assert [len(answer["results"]) for answer in alone] == [1, 0]
-    probe = "import sys; from lore_notion.__main__ import main\ntry: main()\nfinally: print('pydantic' in sys.modules)"
+    probe = f"{RUN_THEN} print('pydantic' in sys.modules)"
     served = subprocess.run(
         [sys.executable, "-c", probe, "search", "x"],
         cwd=lore.project,
@@ -128,9 +123,18 @@ def test_its_port_needs_the_token_and_answers_as_the_caller_would_alone(lore):
     assert statuses == [401, 400]
 
 
-class Later(Clock):
-    def now(self):
-        return super().now() + 300
+def killer(lore, count):
+    """Kills the newest process at its `count`th request, counting from its first write."""
+    seen = []
+
+    def kill(entry):
+        if entry.is_write or (entry.path.startswith("pages") and seen):
+            seen.append(entry)
+            if len(seen) == count:
+                lore.processes[-1].kill()
+                lore.processes[-1].wait()
+
+    return kill
 
 
 @pytest.mark.parametrize("moment", ["before_request", "after_request"])
@@ -146,23 +150,12 @@ def test_a_kill_at_every_request_of_a_push_loses_and_doubles_nothing(notion, lor
         lore.run("memory", "reinforce", old, **offline)
         body = lore.json("memory", "get", old)["content"]
         lore.run("memory", "update", old, "--content", f"{body}\n\nLine {count}", **offline)
-        seen, dead = [], threading.Event()
-
-        def kill(entry, seen=seen, dead=dead, count=count):
-            if entry.is_write or (entry.path.startswith("pages") and seen):
-                seen.append(entry)
-                if len(seen) == count:
-                    process.kill()
-                    process.wait()
-                    dead.set()
-
-        setattr(notion, moment, kill)
+        setattr(notion, moment, killer(lore, count))
         process = lore.spawn("sync")
         process.communicate()
         setattr(notion, moment, None)
         offset[0] += 300  # a write that was recorded and never left is given up after three minutes
-        with OpenVault(load_settings(lore.project, os.environ | lore.env), clock=Later()) as vault:
-            assert sync_once(vault).ok
+        lore.run("sync")
         if process.returncode == 0:
             break
     pages = {

@@ -297,7 +297,8 @@ def test_a_procedure_goes_from_episodes_through_review_to_deprecation(
     }
     proposed = here.do("procedure propose", supersedesIds=[runbook], **draft)["id"]
     assert here.row(proposed).body == (
-        f"## Activation Conditions\n- (none specified)\n\n## Steps\n1. Look\n2. Fix\n\n## Sources\n- {runbook}\n- {task}"
+        f"## Activation Conditions\n- (none specified)\n\n## Steps\n1. Look\n2. Fix\n\n"
+        f"## Sources\n- {runbook}\n- {task}"
     )
     assert here.do("procedure propose", **draft)["id"] == proposed
     with pytest.raises(InvalidInput, match="inbox reject"):

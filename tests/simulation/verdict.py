@@ -131,7 +131,8 @@ def _nothing_doubled(world, pages):
     projects = [live[page] for page in world.team.notion.rows(world.team.db("projects"))]
     for name, count in Counter(values["Name"] for values in projects).items():
         late = any(v["Name"] == name and v["Lore ID"] in world.ledger.very_late for v in projects)
-        assert count == 1 or late, f"{count} projects are called {name}"
+        twins = [page for page, values in live.items() if values.get("Name") == name]
+        assert count == 1 or late, f"{twins} are all called {name}"
 
 
 def _counters(world, pages):
@@ -142,8 +143,12 @@ def _counters(world, pages):
     for page, counters in by_page.items():
         if page in pages and page not in world.copies:
             missing = 1 + len(counters) - pages[page].get("Seen Count", 1)
-            assert missing >= 0, f"Seen Count of {page} counts something twice"
-            if missing and page not in ever_trashed:
+            if missing < 0:
+                assert page in world.ledger.very_late, (
+                    f"Seen Count of {page} counts something twice"
+                )
+                world.ledger.limits[ledger.VERY_LATE] -= missing
+            elif missing and page not in ever_trashed:
                 assert len(set(counters)) > 1 or page in world.ledger.very_late, (
                     "an increment is lost"
                 )

@@ -12,6 +12,8 @@ from click.testing import CliRunner
 from lore_notion.cli.main import lore
 
 UNPACED = "notion:\n  rateLimit: {requestsPerSecond: 2000, burstSize: 100}\n"
+# Python that runs the command line, and then the statement that follows this text.
+RUN_THEN = "import sys; from lore_notion.__main__ import main\ntry: main()\nfinally:"
 
 
 class Shell:

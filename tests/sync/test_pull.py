@@ -361,6 +361,4 @@ def test_pulled_edits_enter_the_journal_with_their_author(team, here):
 def test_the_markdown_version_is_a_setting(team, version, sent):
     team.add("memories", "Row", "Text")
     team.replica(settings={"notion.markdownVersion": version}).sync()
-    assert [value for value in reads(team, "markdown")[0].query.values()] == (
-        [sent] if sent else []
-    )
+    assert list(reads(team, "markdown")[0].query.values()) == ([sent] if sent else [])

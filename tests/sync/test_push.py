@@ -172,7 +172,8 @@ def test_a_column_deleted_while_writes_are_queued_keeps_the_value_here(team, her
     "body",
     [
         "# Heading\n\nText under it",
-        "Use List<String> and $x$ here\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```py\nif a<b:\n    go()\n```",
+        "Use List<String> and $x$ here\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n"
+        "```py\nif a<b:\n    go()\n```",
         "\n\n".join(f"Paragraph {n}" for n in range(2_500)),
         "- one\n  - nested\n- two\n\n3. three\n4. four\n\n> quoted *text*",
     ],

@@ -102,6 +102,16 @@ def test_the_double_of_a_very_late_create_is_trashed(team, here):
     assert team.notion.rows(team.db("memories")) == [here.row(row_id).id]
 
 
+def test_a_twin_that_was_also_created_twice_is_still_merged(team, here, there):
+    team.notion.behaviour.query_lag_s = 30
+    there.deliver(there.create("topics", "Billing"))
+    here.create("topics", "Billing")
+    team.notion.inject(Fault.late_commit(300, writes=True))
+    here.run_for(700)
+    assert len(team.notion.rows(team.db("topics"), include_trashed=True)) == 3
+    assert titles(team, "topics") == ["Billing"]
+
+
 def test_with_a_personal_token_a_double_is_only_reported(team):
     here = team.replica(token=team.notion.add_token("Bo", personal=True))
     here.sync()
