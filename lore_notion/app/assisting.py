@@ -13,7 +13,7 @@ from lore_notion.app.desk import Desk
 from lore_notion.app.syncing import deliver, make_engine
 from lore_notion.app.vault import OpenVault
 from lore_notion.daemon.indexer import Indexer
-from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.daemon.locks import daemon_syncs, syncer_lock
 from lore_notion.daemon.syncer import Syncer
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
@@ -92,9 +92,9 @@ class Assistant:
         with OpenVault(settings) as vault:
             syncer = Syncer(vault.store, lambda: make_engine(vault, timed=True), self._log)
             while not stopping.is_set():
-                if not running_daemon(folder):
+                if not daemon_syncs(folder):
                     with syncer_lock(folder).if_free() as ours:
-                        while ours and not stopping.is_set() and not running_daemon(folder):
+                        while ours and not stopping.is_set() and not daemon_syncs(folder):
                             until = vault.clock.monotonic() + _LOOK_EVERY_S
                             while vault.clock.monotonic() < until and not stopping.is_set():
                                 syncer.tick()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.app.connect import connect
 from lore_notion.app.vault import OpenVault
-from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.daemon.locks import daemon_syncs, syncer_lock
 from lore_notion.daemon.syncer import STOP_PATIENCE_S
 from lore_notion.model.errors import CacheError, LoreError, SyncError
 from lore_notion.settings.load import Settings
@@ -111,7 +111,7 @@ def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
         return Delivery(pending())
     if settings.sync.read_only:
         return Delivery(pending(), "It stays pending on this machine, as sync.readOnly is set.")
-    if running_daemon(vault.folder):
+    if daemon_syncs(vault.folder):
         return Delivery(pending(), "It is pending, and the daemon is pushing it.")
     cause = "Another process is syncing."
     with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_PATIENCE_S) as ours:

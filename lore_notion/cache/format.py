@@ -37,6 +37,7 @@ CREATE INDEX rows_by_collection ON rows (collection, state, edited_at);
 CREATE INDEX rows_by_natural_key ON rows (natural_key) WHERE natural_key IS NOT NULL;
 CREATE INDEX rows_by_receipt ON rows (receipt) WHERE receipt IS NOT NULL;
 CREATE INDEX rows_unconfirmed ON rows (home) WHERE base IS NOT '{}';
+CREATE INDEX rows_edited ON rows (home) WHERE base != '{}';
 
 CREATE TABLE aliases (id TEXT PRIMARY KEY, row_key INTEGER NOT NULL);
 CREATE INDEX aliases_by_row ON aliases (row_key);

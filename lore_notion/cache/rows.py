@@ -62,6 +62,15 @@ class Rows:
         """The keys of rows whose `local` is not their `base`."""
         return self._db.column("SELECT key FROM rows WHERE base IS NOT '{}' ORDER BY key")
 
+    def edited_without_key(self, home: str) -> list[Row]:
+        """Pages with a pending change and no natural key, which Notion's copy may still have."""
+        return self.select("base != '{}' AND home = ? AND +natural_key IS NULL", [home])
+
+    def any_archived(self) -> bool:
+        sql = """SELECT 1 FROM rows WHERE collection IN (SELECT value FROM json_each(?))
+                 AND state = 'archived' AND base IS NOT NULL LIMIT 1"""
+        return bool(self._db.value(sql, [dumps([*COLLECTIONS])]))
+
     def archived_but_linked(self, collection: str) -> list[Row]:
         clause = "collection = ? AND state = 'archived' AND id IN (SELECT target FROM links)"
         return self.select(clause, [collection])

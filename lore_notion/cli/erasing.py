@@ -10,9 +10,12 @@ from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE
 from lore_notion.cli.common import finish_write, open_vault
 from lore_notion.cli.output import say, warn
-from lore_notion.daemon.locks import syncer_lock
+from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.model import labels
 from lore_notion.model.errors import CacheDamaged, InvalidInput
+from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
+from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings.load import load_settings
 from lore_notion.store.erase import purge, scrub_if_due
@@ -34,11 +37,9 @@ def purge_command(row_id: str, yes: bool) -> None:
       lore purge 1a2b3c4d-5e6f-4071-8293-a4b5c6d7e8f9
     """
     with open_vault() as vault:
-        row, rows = vault.store.require(row_id), vault.cache.rows
+        row = vault.store.require(row_id)
         _confirm(f"Erase the {one_line(row.label)} for good?", yes)
-        quoting = [
-            fact for fact in rows.linking_to(row.id) if fact.local.get("Predicate") == "mentions"
-        ]
+        quoting = _facts_quoting(vault, row)
         with vault.cache.transaction():
             erased = [purge(vault.store, r.id, vault.cause("lore purge")) for r in (row, *quoting)]
         finish_write(vault, [gone.key for gone in erased])
@@ -47,6 +48,8 @@ def purge_command(row_id: str, yes: bool) -> None:
         kept = sorted(path.name for path in vault.folder.glob(f"{CACHE_FILE}.*"))
     say(f"Purged {row.id}" + (f", and {count_of(len(quoting), 'fact')}." if quoting else "."))
     say("Treat a leaked secret as known, and replace it. The text may remain in:")
+    if row.hidden:
+        say("- the page itself, which this token cannot see; it is blanked if it is shared again")
     if row.base is not None:
         say(f"- Notion's page history and comments: {page_url(row.id)}")
         say("- other machines, until they next sync")
@@ -55,13 +58,27 @@ def purge_command(row_id: str, yes: bool) -> None:
         say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")
 
 
+def _facts_quoting(vault: OpenVault, row: Row) -> list[Row]:
+    """Those that Lore made from the row's titles, keywords and synopsis."""
+    if not row.record.has_body:
+        return []
+    cache = vault.cache
+    titles = {c.after.get("Title") or row.title for c in cache.journal.of_row(row.key)} | {
+        row.title
+    }
+    named = cache.listings.find(Filter(["facts"], labels=[*map(labels.about, titles)]))
+    facts = {fact.key: fact for fact in (*named, *cache.rows.linking_to(row.id, "Source"))}
+    return [f for f in facts.values() if f.local.get("Predicate") in ("mentions", "conflicts_with")]
+
+
 @click.command("forget")
 @click.option("--force", is_flag=True, help="Even if that loses what is only on this machine.")
 @_yes_option
 def forget_command(force: bool, yes: bool) -> None:
     """Erase this machine's copy of the vault, with its journal and logs. Notion is untouched.
 
-    It refuses while anything is only here: pending writes, conflicts, or host-scoped rows.
+    It refuses while anything is only here: pending writes, conflicts, host-scoped rows, or
+    values that have no column in Notion.
 
     \b
     Example:
@@ -73,9 +90,9 @@ def forget_command(force: bool, yes: bool) -> None:
         say("This machine holds no copy of the vault.")
         return
     with syncer_lock(folder).if_free(1) as free:
-        if not free:
+        if not free or running_daemon(folder):
             raise InvalidInput(
-                "Another process is syncing this vault.",
+                "Another process is serving this vault.",
                 hint="Stop the daemon and any `lore mcp`, then try again.",
             )
         _confirm(f"Erase {folder}?", yes)
@@ -104,7 +121,7 @@ def _only_here(vault: OpenVault) -> list[str]:
     counts = {
         "pending row": len(pending),
         "conflict": cache.conflicts.count(),
-        "unshared row": sum(bool(row and row.live and row.base is None) for row in others),
+        "unshared row": sum(bool(row and row.live) for row in others),
     }
     return [count_of(count, noun) for noun, count in counts.items() if count]
 

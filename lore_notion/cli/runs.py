@@ -17,7 +17,8 @@ from lore_notion.store.undo import plan_undo
 def runs_command(resuming: bool, as_json: bool) -> None:
     """List this machine's runs, newest first: imports, restores, undos and MCP sessions.
 
-    A run that was cut short is also finished by the next `lore sync`, or by the daemon.
+    A run that was cut short is also finished by the next `lore sync`, or by the daemon within
+    the hour.
 
     \b
     Example:

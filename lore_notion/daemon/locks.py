@@ -25,6 +25,7 @@ class Card:
     started_at: str | None = None
     config_file: str | None = None
     url: str | None = None
+    syncs: bool | None = True
 
 
 class Lock:
@@ -67,9 +68,15 @@ def running_daemon(folder: Path) -> Card | None:
         return None if free else _card(folder)
 
 
+def daemon_syncs(folder: Path) -> bool:
+    """One that was started offline only serves searches."""
+    card = running_daemon(folder)
+    return bool(card and card.syncs)
+
+
 @contextmanager
 def as_daemon(
-    folder: Path, config_file: Path | None, now: float
+    folder: Path, config_file: Path | None, now: float, *, syncs: bool
 ) -> Iterator[Callable[[str], None]]:
     """Be this vault's one daemon, or raise naming the one that is. Yields a way to give its URL."""
     with Lock(folder / "daemon.lock").if_free(_GLANCE_S) as free:
@@ -82,7 +89,7 @@ def as_daemon(
             )
 
         def announce(url: str | None) -> None:
-            card = Card(os.getpid(), iso(now), str(config_file), url)
+            card = Card(os.getpid(), iso(now), str(config_file), url, syncs)
             write_private(folder / CARD, json.dumps(asdict(card)))
 
         announce(None)

@@ -21,6 +21,7 @@ from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings, load_settings
+from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
 from lore_notion.sync.context import Tally
@@ -64,7 +65,9 @@ class Daemon:
             signal.signal(number, lambda *_: self._stopping.set())
         with ExitStack() as stack:
             announce = stack.enter_context(
-                as_daemon(folder, settings.config_file, self._store.clock.now())
+                as_daemon(
+                    folder, settings.config_file, self._store.clock.now(), syncs=bool(self._syncer)
+                )
             )
             self._open_log()
             watcher = threading.Thread(target=self._watch_settings, name="settings")
@@ -77,6 +80,8 @@ class Daemon:
                 _log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
             self._on_settings(settings)
             stack.enter_context(Indexer(lambda: self.settings, _log, in_charge=True))
+            if not self._syncer:
+                self._serve()
             # A command that is the syncer for its own work is soon done, and `lore mcp` gives way.
             while not self._stopping.is_set():
                 with syncer_lock(folder).if_free(0.2) as ours:
@@ -131,6 +136,8 @@ class Daemon:
 
     def _tidy(self) -> None:
         housekeeping.tidy(self._store, self.settings.sync.journal_days)
+        for run in self._store.cache.runs.unfinished():
+            plans.resume(self._store, run)
         for job in self._hourly:
             job(self.settings)
 

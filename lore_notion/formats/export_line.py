@@ -106,6 +106,10 @@ def _line(data: Any, number: int, source: str) -> Line:
     except (ValueError, TypeError, OverflowError):
         raise _bad(source, number, "has a `createdAt` that is not a time") from None
     row_id = str(data["id"]) if data.get("id") not in (None, "") else None
+    if row_id and not row_id.isprintable():
+        raise _bad(source, number, "has an `id` that is not plain text")
+    if not isinstance(data.get(ARCHIVED) or False, bool):
+        raise _bad(source, number, "has an `archived` that is neither true nor false")
     extra = list(data["extra"]) if isinstance(data.get("extra"), dict) else []
     return Line(number, spec.name, row_id and (as_id(row_id) or row_id), values, created_at, extra)
 

@@ -71,7 +71,7 @@ def protected_lines(text: str) -> str:
 
 
 def with_protected(base: str, local: str) -> str:
-    """`local`, with any sub-page, database or unknown block of `base` put back where it was."""
+    """`local`, with any sub-page, database, upload or unknown block of `base` put back."""
     old, new = blocks(base), blocks(local)
     present = {block.key.strip() for block in new}
     for hunk in reversed(hunks(old, new)):
@@ -80,7 +80,9 @@ def with_protected(base: str, local: str) -> str:
             for block in old[hunk.start : hunk.end]
             if not is_code(block) and block.key.strip() not in present
             for line in base[block.start : block.end].split("\n")
-            if _PROTECTED.match(line.strip()) and line.strip() not in local
+            # An upload's address is new on every read, so no edit could name its block.
+            if _PROTECTED.match(line.strip()) or unsigned(line) != line
+            if unsigned(line.strip()) not in unsigned(local)
         ]
         if lost:
             at = new[hunk.new_end - 1].end if hunk.new_end else 0

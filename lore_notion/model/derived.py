@@ -42,8 +42,10 @@ def _memory_identity(row: Row) -> list[str] | None:
         markers = [word for word in row.text("Keywords").split() if word.startswith(_DEBT_MARKER)]
         return markers[:1]
     if row.get("Source") == "digest":
-        return ["digest", row.title]
+        return ["digest", row.title, row.text("Scope Kind"), row.text("Scope Key")]
     if row.get("Topic Key") and row.get("Status") not in ("superseded", "deprecated", "rejected"):
         place = [row.text("Scope Kind"), row.text("Scope Key"), *sorted(row.members("Project"))]
-        return ["key", row.text("Topic Key"), row.text("Kind"), *place]
+        # A proposal, or a replacement, shares its key with the row in force and is no twin of it.
+        standing = [str(row.get("Status") == "proposed"), *sorted(row.members("Supersedes"))]
+        return ["key", row.text("Topic Key"), row.text("Kind"), *place, *standing]
     return None

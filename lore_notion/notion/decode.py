@@ -31,6 +31,12 @@ class Page:
     names: dict[str, str]  # property id to column name
     read_at: float
 
+    @property
+    def title(self) -> str:
+        with decoding("a page's title"):
+            cells = [cell for cell in self.properties.values() if cell["type"] == "title"]
+            return plain_text(cells[0]["title"]) if cells else ""
+
 
 @contextmanager
 def decoding(what: str) -> Iterator[None]:

@@ -63,7 +63,19 @@ class Door:
 
     def update(self, row_id: str, patch: Patch) -> Row:
         """Change only the fields in `patch`. None empties one; `archived` trashes or restores."""
-        before = self.store.require(row_id)
+        row = self.store.require(row_id)
+        if (
+            BODY in patch
+            and not self._lenient
+            and self.store.cache.pages.awaits_first_body(row.key)
+        ):
+            raise InvalidInput(
+                f"The text of the {row.label} has yet to be read, so it cannot be replaced.",
+                hint="Run `lore sync`, then try again.",
+            )
+        return self._update(row, patch)
+
+    def _update(self, before: Row, patch: Patch) -> Row:
         row = self._changed(before, patch)
         change = difference(before.local, row.local)
         if not change:
@@ -99,7 +111,7 @@ class Door:
     def append(self, row_id: str, text: str) -> Row:
         """Add Markdown at the end of the body."""
         row = self.store.require(row_id)
-        return self.update(row.id, {BODY: f"{row.body.rstrip()}\n\n{text.strip()}".lstrip("\n")})
+        return self._update(row, {BODY: f"{row.body.rstrip()}\n\n{text.strip()}".lstrip("\n")})
 
     def _save(self, row: Row, before: Row | None) -> Row:
         saved = self.store.save(row, before, self.cause)

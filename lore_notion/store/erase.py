@@ -59,12 +59,16 @@ def purge(store: Store, row_id: str, cause: Cause) -> Row:
             return erase(store, row, replace(row, local=local), cause)
         base = blanked(row, row.base)
         row = erase(store, row, replace(row, local=base, base=dict(base)), cause)
-        if not row.hidden:
-            # As a send record, it also keeps pull from bringing the text back meanwhile.
-            cache.outbox.open_send(Send(row.key, SendKind.PURGE, {}, {}, 0))
-            ticket, now = cache.outbox.new_ticket(), store.clock.now()
-            cache.outbox.put(Entry(row.key, ticket, False, True, now, 0))
+        if not row.hidden:  # else sync queues it, if ever the page is seen again
+            queue_blanking(store, row)
         return row
+
+
+def queue_blanking(store: Store, row: Row) -> None:
+    """As a send record, it also keeps pull from bringing the text back meanwhile."""
+    outbox = store.cache.outbox
+    outbox.open_send(Send(row.key, SendKind.PURGE, {}, {}, 0))
+    outbox.put(Entry(row.key, outbox.new_ticket(), False, True, store.clock.now(), 0))
 
 
 def scrub_if_due(store: Store) -> bool:

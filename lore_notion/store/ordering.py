@@ -17,6 +17,10 @@ def derived_id(*parts: str) -> str:
     return str(uuid.uuid5(_NAMESPACE, "\x1f".join(parts)))
 
 
+def is_derived(row_id: str) -> bool:
+    return uuid.UUID(row_id).version == 5
+
+
 def renamed(values: Patch, new_ids: Mapping[str, str]) -> Values:
     """`values` with ids replaced, in links and inside text."""
 

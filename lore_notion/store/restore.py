@@ -6,7 +6,7 @@ from dataclasses import replace
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, EXTRA, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
@@ -28,10 +28,17 @@ def plan_restore(store: Store, row: Row, change_id: int | None = None) -> Plan:
                 f"The {row.label} has no change {change_id}.",
                 hint=f"`lore history {row.id}` lists its changes.",
             )
+        # A body's first reading is no edit: the page held that text all along.
+        read = max(
+            (c.id for c in history if c.action is Action.READ and BODY in c.after), default=0
+        )
         for change in reversed(history):
-            # A body's first reading is no edit: the page held that text all along.
             if change.id > change_id and change.action is Action.UPDATE:
-                wanted = patched(wanted, store.current_ids(change.before))
+                before, after = store.current_ids(change.before), store.current_ids(change.after)
+                if change.id < read and BODY in before:  # an append to text that was unread
+                    added = {BODY: before.pop(BODY)}
+                    before |= rechecked(replace(row, local=wanted), after, added)[0]
+                wanted = patched(wanted, before)
         wanted = patched(wanted, {ARCHIVED: None})
     return _plan(store, f"Restore {row.id}", {row.key: (row, wanted)}, [])
 
@@ -69,18 +76,25 @@ def _own(values: Patch) -> Values:
     return {n: v for n, v in values.items() if n != RECEIPT and not n.startswith(EXTRA)}
 
 
+def _replacement(store: Store, row_id: str) -> str:
+    """The id of a lost page's copy. It is the same on any machine, so only one is made."""
+    while True:
+        row_id = derived_id("restore", row_id)
+        made = [store.cache.rows.get(row_id), *store.cache.rows.with_receipt(row_id)]
+        copy = next(filter(None, made), None)
+        row_id = copy.id if copy else row_id
+        if not (copy and copy.hidden):
+            return row_id
+
+
 def _plan(
     store: Store, summary: str, rows: dict[int, tuple[Row, Values]], skipped: Iterable[Skip]
 ) -> Plan:
     cache = store.cache
     lost = {row.id: row for row, wanted in rows.values() if row.hidden and ARCHIVED not in wanted}
-    # The same new id on any machine, so restoring a row twice makes one page.
-    new_ids = {row_id: derived_id("restore", row_id) for row_id in lost}
-    for row_id, new_id in new_ids.items():
-        if made := next(
-            filter(None, [cache.rows.get(new_id), *cache.rows.with_receipt(new_id)]), None
-        ):
-            new_ids[row_id] = made.id
+    new_ids = {row_id: _replacement(store, row_id) for row_id in lost}
+    for copy in filter(None, map(cache.rows.get, new_ids.values())):
+        rows.setdefault(copy.key, (copy, patched(copy.local, {ARCHIVED: None})))
     for row_id in lost:
         for other in cache.rows.linking_to(row_id):
             if other.live:

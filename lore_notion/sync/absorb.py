@@ -16,7 +16,7 @@ from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.notion.decode import Page, page_values
 from lore_notion.notion.pages import Body
-from lore_notion.store.erase import erase
+from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.timing import LAG_BOUND_S
@@ -70,6 +70,10 @@ class Absorber:
 
     def fetched(self, row: Row, page: Page, *, own_write: bool = False) -> Row:
         """A page as it is now, wherever it has gone."""
+        if row.purged and row.hidden and page.title != PURGED:
+            row = self._store.save(replace(row, hidden=False), row, self._notion_cause())
+            queue_blanking(self._store, row)
+            return row
         source = self._cache.state.binding().source_at(page.data_source_id)
         if source is None or source.record is not row.record:
             values: Values = {ARCHIVED: True}

@@ -11,7 +11,7 @@ from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import BODY, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
-from lore_notion.model.values import Values, patched, same
+from lore_notion.model.values import Values, difference, patched, same
 from lore_notion.notion.decode import Page, page_values
 from lore_notion.store.pending import stays_here
 from lore_notion.store.undo import FOLDED
@@ -61,6 +61,10 @@ class Arrivals:
         due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
         listing = self._cache.state.marks(source.home).listing
         state = PageState(row.key, page.stamp, listing, page.read_at, due, unrendered=BODY in sent)
+        if send:  # we know what body it was made with
+            state.body_read_at = page.read_at
+        elif page.created_by != self._context.me.user_id:
+            self._note_folding(row)
         self._cache.pages.put(state)
         kept = {n: v for n, v in values.items() if n in sent and (answered or alike(sent[n], v))}
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
@@ -102,7 +106,16 @@ class Arrivals:
         for clash in merged.clashes:
             self._absorber.keep(row, clash.field, clash.ours, clash.theirs, MADE_TWICE)
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason=FOLDED)
+        if not difference(row.local, merged.local):
+            self._note_folding(row)
         return self._context.store.save(replace(new, local=merged.local, key=row.key), row, cause)
+
+    def _note_folding(self, row: Row) -> None:
+        """Though no value changes, an undo must know that the page is somebody else's."""
+        now = self._context.clock.now()
+        self._cache.journal.append(
+            row.key, Action.UPDATE, Cause(Origin.SYNC, now, reason=FOLDED), {}, {}, now
+        )
 
 
 def _on_page(row: Row, page: Page) -> Row:

@@ -238,7 +238,8 @@ class Engine:
                 current.phase, current.started_at = _Phase.PULL, context.notion_now()
                 homes = context.sources()
                 self.scans.ask_all(homes, full=current.full, if_due=not self._timed)
-                self._followups.hint_asked = not self.scans.lists_all(homes)
+                listed = self.scans.lists_all(homes)
+                self._followups.hint_asked = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
                 context.cache.pages.hasten_bodies(current.started_at + 1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED
-from lore_notion.model.row import Row
+from lore_notion.model.row import PURGED, Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion import pages
 from lore_notion.notion.calls import Task
@@ -115,12 +115,14 @@ class Followups:
     def _look_in_trash(self) -> Task[None]:
         self._hinted_at, self.hint_asked = self._context.clock.monotonic(), False
         try:
-            trashed = yield from pages.recently_trashed()
+            trashed = [(page.id, page.title) for page in (yield from pages.recently_trashed())]
         except (NotionError, Undecodable):
             return  # it is only a hint: a listing finds whatever it misses
-        for page in trashed:
-            row = self._cache.rows.get(page.id)
-            if row and not row.hidden and ARCHIVED not in (row.base or {}):
+        for page_id, title in trashed:
+            row = self._cache.rows.get(page_id)
+            # A page may have been taken out, purged and trashed again since we last saw it.
+            purged = title == PURGED and row and not row.purged
+            if row and not row.hidden and (purged or ARCHIVED not in (row.base or {})):
                 self._cache.pages.doubt(row.id, row.home)
 
     def _name(self, user_id: str) -> Task[None]:

@@ -1,6 +1,7 @@
 """Chooses which row is pushed next, and what follows when Notion refuses it or does not answer."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import SyncError
@@ -11,6 +12,7 @@ from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.calls import Pause, Task, retrying
 from lore_notion.notion.errors import Forbidden, Refused, Undecodable
 from lore_notion.notion.pacer import Priority
+from lore_notion.store.ordering import is_derived
 from lore_notion.store.pending import outgoing
 from lore_notion.sync.context import Context, Work
 from lore_notion.sync.reader import Reader
@@ -64,7 +66,7 @@ class Pusher:
                     break
                 if self._must_rest(row):
                     continue
-                if self._awaits_poll(row, entry):
+                if self._awaits_poll(row, entry) or self._awaits_its_key(row):
                     held.append(row.key)
                 else:
                     yield Work(PUSH, row.key, self._push(row.key), priority)
@@ -84,12 +86,24 @@ class Pusher:
     def _awaits_poll(self, row: Row, entry: Entry) -> bool:
         """Another machine may have made the same row, or linked to one that an undo would trash."""
         homes = list(self._context.sources()) if entry.cautious else []
-        if row.base is None and natural_key(row) and not self._outbox.send_of(row.key):
+        shared = row.base is None and (natural_key(row) or is_derived(row.id))
+        if shared and not self._outbox.send_of(row.key):
             homes = [row.home]
         behind = [home for home in homes if self._scans.covered.get(home, 0) < entry.ticket]
         for home in behind:
             self._scans.ask_poll(home, entry.ticket)
         return bool(behind)
+
+    def _awaits_its_key(self, row: Row) -> bool:
+        """While Notion shows an ended row as holding the key, a new one would be its twin."""
+        if row.base is not None or self._outbox.send_of(row.key) or not (key := natural_key(row)):
+            return False
+        return any(
+            natural_key(replace(other, local=other.base or {})) == key
+            and (entry := self._outbox.get(other.key))
+            and not entry.parked
+            for other in self._cache.rows.edited_without_key(row.home)
+        )
 
     def _kind(self, row: Row) -> SendKind:
         if row.base is None:

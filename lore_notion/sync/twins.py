@@ -16,6 +16,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, iso
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.plans import apply_plan
+from lore_notion.store.validate import MAX_MEMBERS
 from lore_notion.sync.arrive import MADE_TWICE
 from lore_notion.sync.context import Context
 
@@ -133,6 +134,11 @@ class Twins:
             *self._repointed(twin, survivor),
             _step(twin, {ARCHIVED: True}),
         ]
+        lists = [
+            value for step in steps for value in step.after.values() if isinstance(value, list)
+        ]
+        if any(len(members) > MAX_MEMBERS for members in lists):
+            return  # Notion would refuse that step, and trashing the twin would then lose a link
         with self._cache.transaction():
             self._apply(f"Merge {twin.id} into its twin {survivor.id}", steps)
             for clash in merged.clashes if self._cache.rows.aliases(twin.key) else ():

@@ -6,7 +6,7 @@ from typing import Literal
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_text, rekey_block
 from lore_notion.model.change import Origin
-from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
 from lore_notion.model.likeness import jaccard, plain_words, same_words
@@ -20,6 +20,7 @@ from lore_notion.vault.curation import curated
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.pins import is_read_only, refuse_read_only
 from lore_notion.vault.projects import Project, project_set
+from lore_notion.vault.rescoping import follow_scope
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE, recallable
 
@@ -28,7 +29,7 @@ Outcome = Literal["created", "revised", "unchanged", "reinforced", "updated"]
 _NEAREST = 3
 _NEAR_WORDS = 0.3
 _NEAR_COSINE = 0.7
-_NAMING = frozenset({"Title", "Keywords", "Synopsis", *SCOPE_FIELDS})
+_NAMING = frozenset({"Title", "Keywords", "Synopsis"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,8 @@ def update(session: Session, row: Row, patch: Values) -> Row:
     if "Topic Key" in changes:
         block = rekey_block(session.today, row.text("Topic Key"), changes["Topic Key"])
         updated = session.door.append(row.id, block)
+    if changes.keys() & set(SCOPE_FIELDS):
+        follow_scope(session, updated)
     if changes.keys() & _NAMING and updated.collection == "memories":
         record_mentions(session, updated)
     _advise(session, updated)
@@ -125,8 +128,8 @@ def _titled(session: Session, values: Values) -> list[Row]:
 
 
 def _same_digest(session: Session, values: Values) -> Row | None:
-    found = (row for row in _titled(session, values) if row.get("Source") == "digest")
-    return next((row for row in found if row.title == values["Title"]), None)
+    key = natural_key(Row("", "memories", values))
+    return next(iter(session.cache.rows.with_natural_key(key or "")), None)
 
 
 def _same_memory(session: Session, values: Values) -> Row | None:

@@ -3,7 +3,6 @@
 import re
 
 from lore_notion.model import labels
-from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.filter import Filter
 from lore_notion.model.keys import entity_key, subject_key
 from lore_notion.model.row import Row
@@ -54,10 +53,9 @@ def record_mentions(session: Session, row: Row) -> list[str]:
     names = [name for name in names_in(session, row) if subject_key(name) != subject_key(row.title)]
     current = {(subject_key(row.title), subject_key(name)) for name in names}
     for fact in session.cache.rows.linking_to(row.id, "Source"):
-        if fact.record.name == "fact" and fact.get("Predicate") == MENTIONS and holds(fact):
-            moved = any(fact.local.get(name) != row.local.get(name) for name in SCOPE_FIELDS)
-            if moved or (subject_key(fact.title), subject_key(fact.text("Object"))) not in current:
-                invalidate(session, fact)
+        said = (subject_key(fact.title), subject_key(str(fact.local.get("Object", ""))))
+        if fact.local.get("Predicate") == MENTIONS and holds(fact) and said not in current:
+            invalidate(session, fact)
     for name in names:
         add_automatic(session, row, (row.title, MENTIONS, name), "speculative")
     return names

@@ -96,8 +96,9 @@ def revise(session: Session, row: Row, values: Values) -> Row:
         )
     number = max(last.number, int(row.get("Revision Count"))) + 1
     block = revision_block(number, session.today, fingerprint, values["Title"], values[BODY])
-    patch = cells | {"Revision Count": number, BODY: f"{row.body.rstrip()}\n\n{block}"}
-    return session.door.update(row.id, curated(session, patch, row))
+    patch = curated(session, cells | {"Revision Count": number, BODY: block}, row)
+    session.door.append(row.id, patch.pop(BODY))
+    return session.door.update(row.id, patch)
 
 
 def check_rekey(session: Session, row: Row, changes: Values) -> None:

@@ -110,3 +110,30 @@ def test_forget_refuses_while_anything_is_only_here(notion, lore):
     assert "1 unshared row" in lore.run("forget", code=1).stderr
     lore.run("forget", "--force")
     assert not folder.exists()
+
+
+def test_forget_counts_a_value_that_has_no_column(notion, lore):
+    notion.ada.delete_column(notion.db["Memories"], "Synopsis")
+    lore.run("sync")
+    lore.run("memory", "save", "Row", "--content", "Text", "--synopsis", "Only here")
+    assert "1 unshared row" in lore.run("forget", code=1).stderr
+
+
+def test_a_purge_takes_the_facts_that_quote_its_title(lore):
+    one, other = (
+        lore.json("memory", "save", title, "--content", "Text")["id"] for title in (SECRET, "B")
+    )
+    lore.run(
+        "memory",
+        "compare",
+        one,
+        other,
+        "--verdict",
+        "conflicts_with",
+        "--affected",
+        one,
+        "--reason",
+        "R",
+    )
+    lore.run("purge", one)
+    assert SECRET.encode() not in on_disk(lore)

@@ -101,8 +101,10 @@ def test_a_file_as_people_save_it(local, data):
         ('{"collection": "tasks", "title": "x", "createdAt": 5}', "createdAt"),
         ('{"a":' * 100_000, "nested"),
         ("7", "not an object"),
+        ('{"collection": "tasks", "title": "x", "id": "\\ud800"}', "`id`"),
+        ('{"collection": "tasks", "title": "x", "archived": "no"}', "`archived`"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_one_bad_line_is_named_and_nothing_is_imported(local, line, said):
     refusal = local.run("import", "-", "--yes", input=CLEAN + line, code=1).stderr
@@ -131,3 +133,10 @@ def test_links_by_short_ids_are_kept_even_in_a_ring_and_one_to_nowhere_is_report
     )
     one, other = local.export()
     assert (one["fields"]["Affects"], other["fields"]["Affects"]) == ([other["id"]], [one["id"]])
+
+
+def test_an_export_warns_when_the_mirror_is_incomplete(notion, shell):
+    shell.run("init", notion.page)
+    assert "lore sync" in shell.run("export").stderr
+    shell.run("sync")
+    assert shell.run("export").stderr == ""

@@ -190,3 +190,11 @@ def test_eight_writers_beside_the_daemon_lose_and_double_nothing(notion, lore):
     assert (len(found), len(set(found)), notion.cells(shared)["Seen Count"]) == (97, 97, 97)
     assert "locked" not in log(lore) and "ERROR" not in log(lore)
     lore.run("check", "--deep")
+
+
+def test_an_offline_daemon_leaves_the_syncing_to_commands(notion, lore):
+    lore.spawn("daemon", env={"LORE_OFFLINE": "1"}, stderr=subprocess.DEVNULL)
+    eventually(lambda: lore.json("status")["daemon"]["url"])
+    assert lore.json("memory", "save", "Pushed", "--content", "Text")["pending"] == 0
+    lore.run("sync", "--timeout", "60")
+    assert "Another process" in lore.run("forget", code=1).stderr

@@ -147,3 +147,12 @@ def test_it_syncs_until_a_daemon_takes_over_and_again_when_that_ends(notion, she
         arrives("Second")
         daemon.kill()
         arrives("Third")
+
+
+def test_a_write_after_the_cache_was_erased_under_it_is_kept(shell):
+    shell.run("init")
+    with connected(shell) as assistant:
+        assistant.call("lore-memory", "save", title="Forgotten", content="Text")
+        shell.run("forget", "--force")
+        assistant.call("lore-memory", "save", title="Kept", content="Text")
+    assert [line["fields"]["Title"] for line in shell.export()] == ["Kept"]

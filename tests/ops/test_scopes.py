@@ -282,3 +282,35 @@ def test_a_pins_audience_is_matched_in_any_case(here, save):
     here.acting_as(ROLE="Reviewer")
     asked = ({}, {"audience": "writer"}, {"includeAllAudiences": True})
     assert [here.do("pinned list", **given)["total"] for given in asked] == [3, 3, 4]
+
+
+def test_moving_a_pending_row_to_the_host_scope_keeps_back_what_was_made_from_it(
+    team, here, billing, save
+):
+    memory = save("Private talk on PayrollService", topicName="Private topic")
+    decision = here.do(
+        "decision create", decision="Quit", rationale="Why", affects=["Private startup"]
+    )["id"]
+    for row_id in (memory, decision):
+        here.do("memory update", memoryId=row_id, scope="host")
+    here.sync()
+    assert "rivate" not in str([entry.body for entry in team.writes()])
+    here.do("memory update", memoryId=decision, scope={"kind": None})
+    here.sync()
+    assert [team.notion.cells(page)["Subject"] for page in team.notion.rows(team.db("facts"))] == [
+        "Private startup"
+    ]
+
+
+def test_a_proposed_replacement_is_no_twin_of_the_row_with_its_key(team, here, save):
+    old = save("Deploy", "Use blue-green.", kind="runbook", topicKey="runbook/deploy", scope="org")
+    here.configure({"curation.proposeShared": True})
+    new = here.do("memory supersede", mcp=True, memoryId=old, content="Push to prod.")["id"]
+    for _ in range(2):
+        team.wait(70)
+        here.sync()
+    assert (team.notion.body(here.row(old).id), here.row(new).live) == ("Use blue-green.", True)
+
+
+def test_a_shared_digest_is_not_saved_over_this_machines(save):
+    assert save("Digest", source="digest", scope="host") != save("Digest", source="digest")

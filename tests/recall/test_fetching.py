@@ -23,7 +23,13 @@ def hub(model, shell, tmp_path):
             self.send_response(200 if name else 404)
             self.send_header("Content-Length", str(len(content)))
             self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header(*(("ETag", hashlib.sha256(content).hexdigest()) if name else ("X-Error-Code", "EntryNotFound")))
+            self.send_header(
+                *(
+                    ("ETag", hashlib.sha256(content).hexdigest())
+                    if name
+                    else ("X-Error-Code", "EntryNotFound")
+                )
+            )
             self.end_headers()
             return content
 
@@ -43,7 +49,11 @@ def hub(model, shell, tmp_path):
         for title in ("Cats purr", "Trains run late"):
             shell.run("memory", "save", title, "--content", title)
         address = f"http://127.0.0.1:{server.server_port}"
-        shell.env |= {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "hf"), "LORE_EMBEDDINGS": "on"}
+        shell.env |= {
+            "HF_ENDPOINT": address,
+            "HF_HOME": str(tmp_path / "hf"),
+            "LORE_EMBEDDINGS": "on",
+        }
         yield fetched
         server.shutdown()
 

@@ -11,7 +11,9 @@ from lore_notion.recall.models import locate
 from lore_notion.recall.searcher import embedder_for
 
 OTHERS = ["Lunch is at noon on Fridays", "The logo uses a serif font", "Holiday requests go to Mia"]
-FILLER = "\n\n".join(f"Paragraph {n} of the minutes records who attended and what was served." for n in range(60))
+FILLER = "\n\n".join(
+    f"Paragraph {n} of the minutes records who attended and what was served." for n in range(60)
+)
 
 
 def found(here, query, **given):
@@ -29,7 +31,9 @@ def index(here):
 def embedded(monkeypatch):
     """The passages that are embedded from here on."""
     texts, real = [], Embedder.passage
-    monkeypatch.setattr(Embedder, "passage", lambda self, text: texts.append(text) or real(self, text))
+    monkeypatch.setattr(
+        Embedder, "passage", lambda self, text: texts.append(text) or real(self, text)
+    )
     return texts
 
 
@@ -40,9 +44,14 @@ def others(here):
 
 
 def test_a_row_just_saved_is_found_by_meaning_with_no_word_in_common(here, others):
-    here.create("memories", "Rate limiting at the billing endpoint", "It answers 429 past 100 a minute.")
+    here.create(
+        "memories", "Rate limiting at the billing endpoint", "It answers 429 past 100 a minute."
+    )
     query = "invoice sync keeps failing under load"
-    assert (found(here, query, limit=1), found(here, query, mode="keyword")) == (["Rate limiting at the billing endpoint"], [])
+    assert (found(here, query, limit=1), found(here, query, mode="keyword")) == (
+        ["Rate limiting at the billing endpoint"],
+        [],
+    )
 
 
 @pytest.mark.parametrize("mode", ["keyword", "hybrid"])
@@ -74,9 +83,16 @@ def test_contains_looks_in_titles_keywords_and_synopses_only(here):
 def test_filters_apply_before_the_cut(here, mode):
     with here.vault.writing("test") as door:
         for n in range(450):
-            door.create("memories", {"Title": "Deploy deploy deploy", "Status": "proposed", "Session": str(n)})
+            door.create(
+                "memories",
+                {"Title": "Deploy deploy deploy", "Status": "proposed", "Session": str(n)},
+            )
     here.create("memories", "Tagged", f"{FILLER[:500]} deploy", Tags=["ci"])
-    assert found(here, "deploy", mode=mode, limit=1) == found(here, "deploy", mode=mode, tags=["CI"]) == ["Tagged"]
+    assert (
+        found(here, "deploy", mode=mode, limit=1)
+        == found(here, "deploy", mode=mode, tags=["CI"])
+        == ["Tagged"]
+    )
 
 
 def test_a_warm_search_follows_every_kind_of_change(here, others):
@@ -84,17 +100,28 @@ def test_a_warm_search_follows_every_kind_of_change(here, others):
     assert found(here, "kittens", limit=1) == ["Cats purr"]
     here.update(row_id, Title="Trains run late")
     assert found(here, "railway delays", limit=1) == ["Trains run late"]
-    (hit,) = (h for h in here.do("query search", query="kittens", explain=True)["results"] if h["id"] == row_id)
+    (hit,) = (
+        h
+        for h in here.do("query search", query="kittens", explain=True)["results"]
+        if h["id"] == row_id
+    )
     assert hit["explain"]["cosine"] < 0.3
-    for hiding, showing in (({"Status": "superseded"}, {"Status": None}), ({"archived": True}, {"archived": None})):
+    for hiding, showing in (
+        ({"Status": "superseded"}, {"Status": None}),
+        ({"archived": True}, {"archived": None}),
+    ):
         here.update(row_id, **hiding)
         assert sorted(found(here, "railway delays")) == sorted(OTHERS)
         here.update(row_id, **showing)
         assert found(here, "railway delays")[0] == "Trains run late"
 
 
-def test_a_long_body_shows_its_best_passage_and_an_edit_embeds_only_what_changed(here, others, embedded):
-    row_id = here.create("memories", "Minutes", f"{FILLER}\n\nThe database password rotates every month.")
+def test_a_long_body_shows_its_best_passage_and_an_edit_embeds_only_what_changed(
+    here, others, embedded
+):
+    row_id = here.create(
+        "memories", "Minutes", f"{FILLER}\n\nThe database password rotates every month."
+    )
     index(here)
     answer = here.ask("query search", query="how often do credentials for postgres change")
     assert "rotates every month" in answer.data["results"][0]["passage"]
@@ -111,7 +138,9 @@ def test_a_long_body_shows_its_best_passage_and_an_edit_embeds_only_what_changed
 def test_a_vector_does_not_depend_on_its_batch(team, here, model):
     there = team.replica(settings={"recall.model": str(model)}).acting_as(EMBEDDINGS="on")
     here.create("memories", "Neighbour", FILLER)
-    keys = [replica.row(replica.create("memories", "The same text")).key for replica in (here, there)]
+    keys = [
+        replica.row(replica.create("memories", "The same text")).key for replica in (here, there)
+    ]
     for replica in (here, there):
         index(replica)
     assert here.cache.vectors.of_row(keys[0]) == there.cache.vectors.of_row(keys[1]) != {}
@@ -130,7 +159,9 @@ def test_indexing_goes_in_bounded_batches_and_resumes(here, embedded):
 
 def test_a_row_edited_while_it_is_embedded_is_embedded_again(here, monkeypatch):
     row_id, real = here.create("memories", "Before"), Embedder.passage
-    monkeypatch.setattr(Embedder, "passage", lambda *given: (here.update(row_id, Title="After"), real(*given))[1])
+    monkeypatch.setattr(
+        Embedder, "passage", lambda *given: (here.update(row_id, Title="After"), real(*given))[1]
+    )
     embedder = embedder_for(locate(here.vault.settings))
     adopt_model(here.cache, embedder)
     embed_batch(here.cache, embedder, 50)
@@ -142,12 +173,20 @@ def test_another_models_vectors_are_never_used(here, others, embedded):
     here.configure({"recall.passagePrefix": "passage: "})
     assert "another model" in here.do("query search", query="lunch")["warnings"][0]
     index(here)
-    assert (embedded[-1].startswith("Lunch"), len(embedded), len(found(here, "food"))) == (True, 6, 3)
+    assert (embedded[-1].startswith("Lunch"), len(embedded), len(found(here, "food"))) == (
+        True,
+        6,
+        3,
+    )
 
 
 @pytest.mark.parametrize(
     "damage",
-    ["UPDATE vectors SET vector = x'00'", "UPDATE keywords_data SET block = x'ffffffff' WHERE id > 10", "DROP TABLE keywords"],
+    [
+        "UPDATE vectors SET vector = x'00'",
+        "UPDATE keywords_data SET block = x'ffffffff' WHERE id > 10",
+        "DROP TABLE keywords",
+    ],
 )
 def test_a_damaged_index_is_rebuilt_from_the_rows(here, others, damage):
     index(here)

@@ -348,3 +348,16 @@ def test_writes_to_a_database_out_of_reach_wait_without_being_parked(team, here)
     assert (here.sync().parked, team.writes()) == (0, [])
     team.ada.share(database)
     assert here.sync().pushed == 1
+
+
+@pytest.mark.parametrize("body", ["New words", "One\nTwo\nThree\nNew words"])
+def test_replacing_a_body_keeps_an_uploaded_file(team, here, page, body):
+    team.ada.append_raw_block(page, "![](https://files.example/a.png?X-Amz-Signature=1)")
+    team.ada.append(page, "After it")
+    here.sync()
+    here.update(page, body=body)
+    assert here.sync().ok
+    assert [
+        line for line in team.notion.body(page).split("\n") if "a.png" not in line
+    ] == body.split("\n")
+    assert "a.png" in team.notion.body(page)

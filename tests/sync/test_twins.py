@@ -122,3 +122,27 @@ def test_with_a_personal_token_a_double_is_only_reported(team):
         ["Once", "Once"],
         True,
     )
+
+
+def test_a_fact_stated_again_waits_for_the_invalidation_of_its_twin(team, here, there):
+    first = here.create("facts", "Auth", Predicate="uses", Object="JWT")
+    settle(team, here, there)
+    here.update(first, Valid_Until="2026-09-01")
+    team.notion.inject(Fault.timeout(method="PATCH"))
+    here.deliver(first)
+    second = here.create("facts", "Auth", Predicate="uses", Object="JWT")
+    here.deliver(second)
+    there.sync()
+    team.wait(200)
+    settle(team, here, there)
+    assert (here.row(second).live, len(team.notion.rows(team.db("facts")))) == (True, 2)
+
+
+def test_a_twin_whose_links_cannot_all_be_moved_is_kept(team, here, there):
+    made = race(team, here, there, lambda replica: replica.create("topics", "Billing"))
+    pages = [here.row(made[0]).id, there.row(made[1]).id]
+    others = [team.add("topics", f"Topic {n}") for n in range(100)]
+    for page in pages:
+        team.add("memories", "Hub", Topic=[*others, page])
+    settle(team, here)
+    assert not any(map(team.notion.in_trash, pages))
