@@ -12,7 +12,7 @@ _TABLE = (
     "CREATE VIRTUAL TABLE keywords USING "
     "fts5(title, terms, body, tokenize = 'porter unicode61 remove_diacritics 2')"
 )
-_SCORED = """SELECT rowid AS found, -bm25(keywords, 1.0, 1.0, 1.0) AS score FROM keywords
+_SCORED = """SELECT rowid AS found, -bm25(keywords, 2.0, 1.0, 1.0) AS score FROM keywords
              WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
 
 

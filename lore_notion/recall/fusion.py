@@ -30,11 +30,11 @@ def fuse(
     matrix.refresh()
     allowed = matrix.mask(wanted)
     keyword = _keyword_scores(cache, query, allowed)
-    cosine, each = matrix.similarities(vector)
-    embedded = allowed & (cosine > -np.inf)
-    known = cosine[embedded]
+    likeness, each = matrix.similarities(vector, wanted)
+    embedded = allowed & (likeness > -np.inf)
+    known = likeness[embedded]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    scaled = (cosine - low) / (high - low) if high > low else np.ones_like(cosine)
+    scaled = (likeness - low) / (high - low) if high > low else np.ones_like(likeness)
     # A row that waits for its vector is judged by its words alone, so is not put last.
     meaning = np.where(embedded, scaled, keyword)
     score = keyword_weight * keyword + (1 - keyword_weight) * meaning
@@ -44,13 +44,12 @@ def fuse(
         if (row := cache.rows.at(key)) is None:
             return None
         texts = passages(row)
-        position = 0
-        if len(texts) > 1:
-            by_words = not embedded[key] or keyword[key] > meaning[key]
-            position = best_by_words(texts, query) if by_words else matrix.best_passage(key, each)
+        position, cosine = matrix.best_passage(key, each, vector) if embedded[key] else (0, None)
+        if len(texts) > 1 and (cosine is None or keyword[key] > meaning[key]):
+            position = best_by_words(texts, query)
+        share = None if cosine is None else float(meaning[key])
         passage = texts[min(position, len(texts) - 1)]
-        semantic = (float(meaning[key]), float(cosine[key])) if embedded[key] else (None, None)
-        return Hit(row, float(score[key]), float(keyword[key]), semantic[0], semantic[1], passage)
+        return Hit(row, float(score[key]), float(keyword[key]), share, cosine, passage)
 
     ranked = []
     for part, limit in parts:

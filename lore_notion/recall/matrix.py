@@ -11,6 +11,8 @@ from lore_notion.recall.indexing import EDITION, STORED
 Mask = NDArray[np.bool_]
 
 _MASKS_KEPT = 48
+_CENTRES_KEPT = 8
+_PRIOR = 20  # a few rows have no centre to speak of, so it starts as this many at the origin
 _CHANGES_TO_FOLLOW = 20_000  # beyond this, working a mask out afresh is quicker
 
 
@@ -36,16 +38,40 @@ class Matrix:
             self._append(batch)
         self.size = cache.rows.last_key() + 1
 
-    def similarities(self, query: Vector) -> tuple[Vector, Vector]:
-        """By row, the cosine of its best passage, or -inf with none; and every passage's."""
-        each: Vector = self._vectors[: self._used] @ query
+    def similarities(self, query: Vector, wanted: Filter) -> tuple[Vector, Vector]:
+        """By row, the likeness of its best passage, or -inf with none; and every passage's.
+
+        It is the cosine about the centre of the rows that `wanted` lets through. What they all
+        have in common, such as a team's jargon, then says nothing for any of them.
+        """
+        centre, distances = self._centre(wanted)
+        offset = query - centre
+        offset /= np.linalg.norm(offset) or 1
+        each: Vector = (self._vectors[: self._used] @ offset - centre @ offset) / distances
         by_row = np.full(max(self.size, self._last_owner + 1), -np.inf, dtype=np.float32)
         np.maximum.at(by_row, self._owners[: self._used], each)
         return by_row[: self.size], each
 
-    def best_passage(self, row_key: int, each: Vector) -> int:
-        own = each[self._owners[: self._used] == row_key]
-        return int(own.argmax()) if own.size else 0
+    def best_passage(self, row_key: int, each: Vector, query: Vector) -> tuple[int, float]:
+        """Its position in the row, and its plain cosine with the query."""
+        own = np.flatnonzero(self._owners[: self._used] == row_key)
+        position = int(each[own].argmax())
+        return position, float(self._vectors[own[position]] @ query)
+
+    def _centre(self, wanted: Filter) -> tuple[Vector, Vector]:
+        """The centre, and each passage's distance from it."""
+        name = repr((wanted, self._cache.journal.last_id(), self._last_id, self._edition))
+        if name not in self._centres:
+            vectors = self._vectors[: self._used]
+            counted = (
+                self.mask(wanted).take(self._owners[: self._used], mode="clip").astype(np.float32)
+            )
+            centre = counted @ vectors / np.float32(counted.sum() + _PRIOR)
+            distances = np.sqrt(np.maximum(1 - 2 * (vectors @ centre) + centre @ centre, 1e-6))
+            self._centres[name] = (centre, distances)
+            if len(self._centres) > _CENTRES_KEPT:
+                del self._centres[next(iter(self._centres))]
+        return self._centres[name]
 
     def mask(self, wanted: Filter) -> Mask:
         """By row, whether `wanted` lets it through."""
@@ -72,6 +98,7 @@ class Matrix:
         self._vectors: Vector = np.empty((room, self._width), dtype=np.float32)
         self._owners = np.zeros(room, dtype=np.int64)
         self._held: set[int] = set()
+        self._centres: dict[str, tuple[Vector, Vector]] = {}
         self._used = self._dead = self._last_id = self._last_owner = 0
         self.size = 1
 

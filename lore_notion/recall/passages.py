@@ -32,7 +32,7 @@ def passages(row: Row) -> list[str]:
 
 def as_embedded(row: Row, passage: str) -> str:
     """A passage with its title, which says what it is about, unless it opens with that anyway."""
-    title = row.title[:200]
+    title = row.title[:_PASSAGE_CHARS] if len(passage) < _PASSAGE_CHARS // 2 else row.title[:200]
     return passage if passage.startswith(title.rstrip(".… ")) else f"{title}\n{passage}".strip()
 
 

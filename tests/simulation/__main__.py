@@ -1,6 +1,7 @@
 """`python -m tests.simulation [FIRST] [COUNT]` plays more seeds, and shrinks each that fails."""
 
 import argparse
+import gc
 import sys
 import tempfile
 import traceback
@@ -46,9 +47,11 @@ def main():
     args = parser.parse_args()
     seeds = range(args.first, args.first + args.count)
     happened, limits, failed = Counter(), Counter(), []
-    with ProcessPoolExecutor(args.jobs) as pool:
+    with ProcessPoolExecutor(args.jobs, initializer=gc.freeze) as pool:
         for seed, (failure, events, met) in zip(seeds, pool.map(attempt, seeds), strict=True):
             happened, limits = happened + events, limits + met
+            if (seed - args.first + 1) % 100 == 0:
+                print(f"{seed - args.first + 1} played", flush=True)
             if failure:
                 failed.append(seed)
                 print(f"seed {seed} fails at {failure[0]}: {failure[1]}", flush=True)

@@ -91,7 +91,9 @@ def retag(world, rng):
 @move(6)
 def rewrite(world, rng):
     replica, row = world.pick(rng)
-    if row:
+    if row and replica.cache.pages.awaits_first_body(row.key):
+        replica.append(row.id, f"Line {world.ledger.new_mark('body')}")
+    elif row:
         world.edit(replica, row, body=_rewritten(world, rng, row.body))
 
 

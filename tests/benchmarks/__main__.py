@@ -1,0 +1,33 @@
+"""`python -m tests.benchmarks [NAME]...` runs those benchmarks, or all, and exits 1 on a miss."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks import latency, mirror, peers, quality
+
+BENCHMARKS = {
+    "peps": mirror.peps,
+    "requests": mirror.requests,
+    "scale": mirror.scale,
+    "quality": quality.quality,
+    "latency": latency.latency,
+    "peer": peers.basic_memory,
+}
+
+
+def main(names):
+    if unknown := set(names) - BENCHMARKS.keys():
+        return f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}."
+    missed = False
+    for name in names or BENCHMARKS:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory(prefix="lore-bench-") as folder:
+            for figure in BENCHMARKS[name](Path(folder)):
+                print(f"  {figure}", flush=True)
+                missed |= not figure.is_met
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
