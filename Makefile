@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint format soak bench clean
+.PHONY: demo test lint format docs soak bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/lore demo
@@ -19,6 +19,10 @@ lint: $(VENV)/.installed-dev
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.manual
+	$(BIN)/python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json
 
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(SEEDS)

@@ -208,4 +208,4 @@ def _finish(settings: Settings, joined: Joined) -> None:
 
 
 def _say_runner(settings: Settings) -> None:
-    say(f"This machine runs the sweeps: sweeps.runner in {user_settings_file(settings.environ)}.")
+    say(f"Set sweeps.runner for this machine in {user_settings_file(settings.environ)}.")

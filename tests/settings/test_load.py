@@ -260,9 +260,7 @@ def test_the_environment_is_in_no_dump(load):
 
 def test_the_published_schema_is_current():
     published = json.loads((ROOT / "schemas/lore-yaml.schema.json").read_text(encoding="utf-8"))
-    assert published == json_schema(), (
-        "run: python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json"
-    )
+    assert published == json_schema(), "run `make docs`"
     validator = jsonschema.Draft202012Validator(published)
     validator.validate(YAML().load(VAULT + DATABASES))
     assert not validator.is_valid({"vault": {"databases": {"bugs": "Board"}}})
