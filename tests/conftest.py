@@ -17,6 +17,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("LORE_HOME", str(tmp_path / "lore-home"))
     monkeypatch.setenv("LORE_NOTION_BASE_URL", "http://127.0.0.1:0")
+    monkeypatch.setenv("LORE_GITHUB_API_URL", "http://127.0.0.1:0")
     monkeypatch.setenv("LORE_EMBEDDINGS", "off")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)

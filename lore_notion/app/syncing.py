@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lore_notion.app.connect import connect
 from lore_notion.app.vault import OpenVault
@@ -10,7 +11,7 @@ from lore_notion.daemon.syncer import STOP_PATIENCE_S
 from lore_notion.model.errors import CacheError, LoreError, SyncError
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
-from lore_notion.sync.engine import Engine, timed_out
+from lore_notion.sync.engine import Engine, Limits, timed_out
 from lore_notion.sync.report import Report
 
 _FOR_EVER_S = float("inf")
@@ -28,7 +29,9 @@ class Delivery:
     why: str = ""  # what to tell the writer; empty when Notion has everything
 
 
-def make_engine(vault: OpenVault, settings: Settings | None = None, *, timed: bool) -> Engine:
+def make_engine(
+    vault: OpenVault, settings: Settings | None = None, *, timed: bool, push: bool = True
+) -> Engine:
     settings = settings or vault.settings
     if settings.vault.page_id is None:
         raise SyncError(
@@ -39,7 +42,7 @@ def make_engine(vault: OpenVault, settings: Settings | None = None, *, timed: bo
         settings.vault.databases,
         settings.sync.poll_seconds,
         settings.sync.slow_poll_seconds,
-        settings.sync.read_only,
+        settings.sync.read_only or not push,
         settings.sync.journal_days,
     )
     runner = connect(settings, clock=vault.clock, transport=vault.transport)
@@ -53,8 +56,9 @@ def sync_once(
     bodies: bool = False,
     timeout_s: float | None = None,
     tick: Callable[[], None] = lambda: None,
+    limits: Limits | None = None,
 ) -> Report:
-    """One whole pass. `tick` is called often, for showing progress."""
+    """One pass. `tick` is called often, for showing progress. Another syncer knows no `limits`."""
     clock, requests = vault.clock, vault.cache.pass_requests
     deadline = clock.monotonic() + (_FOR_EVER_S if timeout_s is None else timeout_s)
     lock, asked = syncer_lock(vault.folder), 0
@@ -64,7 +68,9 @@ def sync_once(
         while True:
             with lock.if_free() as ours:
                 if ours:
-                    return _own_pass(vault, full, bodies, deadline, timeout_s, tick)
+                    engine = make_engine(vault, timed=False, push=limits.push if limits else True)
+                    begin = partial(engine.begin_pass, full=full, bodies=bodies, limits=limits)
+                    return _own_pass(engine, begin, deadline, timeout_s, tick)
             asked = asked or requests.post({"full": full, "bodies": bodies})
             if result := requests.result(asked):
                 return Report(**result)
@@ -82,17 +88,15 @@ def sync_once(
 
 
 def _own_pass(
-    vault: OpenVault,
-    full: bool,
-    bodies: bool,
+    engine: Engine,
+    begin: Callable[[], None],
     deadline: float,
     timeout_s: float | None,
     tick: Callable[[], None],
 ) -> Report:
-    engine = make_engine(vault, timed=False)
     try:
-        engine.begin_pass(full=full, bodies=bodies)
-        while engine.report is None and (left_s := deadline - vault.clock.monotonic()) > 0:
+        begin()
+        while engine.report is None and (left_s := deadline - engine.runner.clock.monotonic()) > 0:
             engine.runner.wait(min(engine.step(), left_s))
             tick()
     finally:

@@ -42,11 +42,20 @@ class Pages:
         )
 
     def next_body(
-        self, due: BodyDue, homes: Collection[str], busy: Collection[str], stamp_before: float
+        self,
+        due: BodyDue,
+        homes: Collection[str],
+        busy: Collection[str],
+        stamp_before: float,
+        among: Collection[str] | None,
     ) -> str | None:
         """The most recently edited page whose body is due for this reason."""
-        sql = _READABLE.format("body_due > 0 AND body_due = ? AND stamp <= ?", "stamp DESC")
-        found = self._db.one(sql, [due, stamp_before, dumps([*homes]), dumps([*busy])])
+        chosen = "" if among is None else "AND +id IN (SELECT value FROM json_each(?))"
+        sql = _READABLE.format(
+            f"body_due > 0 AND body_due = ? AND stamp <= ? {chosen}", "stamp DESC"
+        )
+        lists = [homes, busy] if among is None else [among, homes, busy]
+        found = self._db.one(sql, [due, stamp_before, *(dumps([*each]) for each in lists)])
         return found[1] if found else None
 
     def stalest_body(

@@ -9,6 +9,7 @@ from lore_notion.app.vault import OpenVault
 from lore_notion.cli.output import note, warn
 from lore_notion.model.text import printable
 from lore_notion.settings.load import load_settings
+from lore_notion.sync.progress import Meter
 
 if TYPE_CHECKING:
     from lore_notion.sync.report import Report
@@ -29,8 +30,14 @@ def sync_with_progress(
     vault: OpenVault, *, full: bool = False, bodies: bool = False, timeout_s: float | None = None
 ) -> "Report":
     from lore_notion.app.syncing import sync_once
-    from lore_notion.sync.progress import Meter
 
+    with sync_progress(vault) as tick:
+        return sync_once(vault, full=full, bodies=bodies, timeout_s=timeout_s, tick=tick)
+
+
+@contextmanager
+def sync_progress(vault: OpenVault, *, pushing: bool = False) -> Iterator[Callable[[], None]]:
+    """Yields a function for a pass to call often."""
     meter = Meter(vault.cache, vault.settings.notion.rate_limit.requests_per_second)
     every_s = _PROGRESS_AFTER_S if sys.stderr.isatty() else _PROGRESS_LINE_EVERY_S
     due = vault.clock.monotonic() + _PROGRESS_AFTER_S
@@ -40,10 +47,10 @@ def sync_with_progress(
             nonlocal due
             if (now := vault.clock.monotonic()) >= due:
                 due = now + every_s
-                if text := meter.describe(now):
+                if text := meter.describe(now, pushing=pushing):
                     show(text)
 
-        return sync_once(vault, full=full, bodies=bodies, timeout_s=timeout_s, tick=tick)
+        yield tick
 
 
 @contextmanager

@@ -47,6 +47,10 @@ _SECTIONS = {
         "completion": ("completion", "Print a shell's completion script."),
     },
     "Move and mend": {
+        "debt": (_TABLE, "Find what needs attention, and make tasks of it."),
+        "conflicts": (_TABLE, "Find memories that may repeat or contradict each other."),
+        "migrate": ("migrate", "Repair a project, or add missing columns."),
+        "vault": ("migrate", "Bring an old vault up to date."),
         "export": ("export", "Print the vault as JSON Lines."),
         "import": ("imports", "Plan or apply an import."),
         "history": ("history", "Show who changed a row, and how."),

@@ -228,4 +228,4 @@ def _print(answer: Answer, as_json: bool) -> None:
     else:
         say("\n".join(filter(None, [answer.headline, answer.vault_text])))
     if answer.failed:
-        raise InvalidInput(answer.headline)
+        raise InvalidInput(answer.headline.rpartition("\n")[2])

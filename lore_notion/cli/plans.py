@@ -1,6 +1,6 @@
 """What every command that makes a plan does with it: show it as a diff, or carry it out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import click
@@ -9,7 +9,7 @@ from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import finish_write, status_line
 from lore_notion.cli.diffs import field_diffs
 from lore_notion.cli.output import say, say_json
-from lore_notion.model.plan import Plan, Skip, Step
+from lore_notion.model.plan import Outcome, Plan, Skip, Step
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.store.plans import apply_plan
@@ -22,31 +22,46 @@ _PROGRESS_EVERY = 1_000
 
 
 def preview_or_apply(vault: OpenVault, plan: Plan, *, apply: bool, as_json: bool) -> None:
-    if apply:
-        _apply(vault, plan, as_json)
-    elif as_json:
-        say_json(_document(plan, plan.skipped))
+    if not apply:
+        if as_json:
+            say_json(document(plan, plan.skipped))
+        else:
+            show_steps(plan, {})
+            say_planned(plan)
+        return
+    outcome = applied(vault, plan)
+    changes = vault.cache.journal.of_run(outcome.run_id) if outcome.run_id else []
+    pending = finish_write(vault, {change.row_key for change in changes})
+    if as_json:
+        say_json(outcome_document(plan, outcome) | {"pending": pending})
     else:
-        _preview(plan)
+        say_outcome(plan, outcome)
 
 
-def _preview(plan: Plan) -> None:
+def show_steps(plan: Plan, also_in: Mapping[str, list[str]]) -> None:
+    """`also_in` has, by row id, the other projects that a row belongs to."""
     for step in plan.steps[:_STEPS_SHOWN]:
-        noun, title = COLLECTIONS[step.collection].noun, one_line(step.title, 100)
-        say(f'+ {noun} "{title}"' if step.before is None else f'~ {noun} "{title}" ({step.row_id})')
+        named = f'{COLLECTIONS[step.collection].noun} "{one_line(step.title, 100)}"'
+        others = one_line(", ".join(also_in.get(step.row_id, ())))
+        place = f"({step.row_id})" + f", also in {others}" * bool(others)
+        say(f"+ {named}" if step.before is None else f"~ {named} {place}")
         lines = field_diffs(step.before or {}, step.after)
         for line in lines[:_LINES_SHOWN]:
             say(f"    {line}")
         _say_more(len(lines) - _LINES_SHOWN, "line")
     _say_more(len(plan.steps) - _STEPS_SHOWN, "step")
     _say_skipped(plan.skipped)
+
+
+def say_planned(plan: Plan) -> None:
     if rows := len({step.row_id for step in plan.steps}):
         say(f"{plan.summary}: {count_of(rows, 'row')} would change. Add --yes to apply this.")
     else:
         say(f"{plan.summary}: nothing to change.")
 
 
-def _apply(vault: OpenVault, plan: Plan, as_json: bool) -> None:
+def applied(vault: OpenVault, plan: Plan) -> Outcome:
+    """On this machine, with progress."""
     done = 0
     with status_line() as show:
 
@@ -56,13 +71,10 @@ def _apply(vault: OpenVault, plan: Plan, as_json: bool) -> None:
             if done % _PROGRESS_EVERY == 0:
                 show(f"Applying: {done:,} of {len(plan.steps):,} steps")
 
-        outcome = apply_plan(vault.store, plan, vault.actor, progress)
-    changes = vault.cache.journal.of_run(outcome.run_id) if outcome.run_id else []
-    pending = finish_write(vault, {change.row_key for change in changes})
-    if as_json:
-        done_now = {"applied": True, "runId": outcome.run_id, "changed": outcome.changed}
-        say_json(_document(plan, outcome.skipped) | done_now | {"pending": pending})
-        return
+        return apply_plan(vault.store, plan, vault.actor, progress)
+
+
+def say_outcome(plan: Plan, outcome: Outcome) -> None:
     _say_skipped(outcome.skipped)
     if outcome.changed:
         say(f"{plan.summary}: changed {count_of(outcome.changed, 'row')}.")
@@ -82,7 +94,12 @@ def _say_more(count: int, noun: str) -> None:
         say(f"    ... and {count_of(count, f'more {noun}')}, which --json shows")
 
 
-def _document(plan: Plan, skipped: Iterable[Skip]) -> dict[str, Any]:
+def outcome_document(plan: Plan, outcome: Outcome) -> dict[str, Any]:
+    done = {"applied": True, "runId": outcome.run_id, "changed": outcome.changed}
+    return document(plan, outcome.skipped) | done
+
+
+def document(plan: Plan, skipped: Iterable[Skip]) -> dict[str, Any]:
     return {
         "kind": plan.kind,
         "summary": plan.summary,

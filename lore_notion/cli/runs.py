@@ -1,10 +1,23 @@
 """`lore runs` and `lore undo`."""
 
+from pathlib import Path
+
 import click
 
-from lore_notion.cli.common import open_vault
+from lore_notion.app.vault import OpenVault
+from lore_notion.cli.common import open_vault, sync_progress
+from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, note, say, say_json, say_table
-from lore_notion.cli.plans import preview_or_apply, yes_option
+from lore_notion.cli.plans import (
+    applied,
+    outcome_document,
+    preview_or_apply,
+    say_outcome,
+    yes_option,
+)
+from lore_notion.formats.run_file import LONGEST_BYTES, read_run
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
 from lore_notion.model.time import iso
 from lore_notion.store.plans import require_run, resume
@@ -59,10 +72,13 @@ def runs_command(resuming: bool, as_json: bool) -> None:
 
 
 @click.command("undo")
-@click.argument("run_id", metavar="RUN")
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option(
+    "--run-file", metavar="PATH", help="A run that `lore migrate` saved. RUN may be that too."
+)
 @yes_option
 @json_option
-def undo_command(run_id: str, yes: bool, as_json: bool) -> None:
+def undo_command(run_id: str | None, run_file: str | None, yes: bool, as_json: bool) -> None:
     """Plan the taking back of any run, or with --yes do it.
 
     Only values that the run set, and that nobody has changed since, go back. The rest are listed.
@@ -72,6 +88,41 @@ def undo_command(run_id: str, yes: bool, as_json: bool) -> None:
     Example:
       lore undo 20270115-3fa9c1 --yes
     """
+    if (run_id is None) == (run_file is None):
+        raise click.UsageError("Give a RUN, or --run-file.")
     with open_vault() as vault:
-        plan = plan_undo(vault.store, require_run(vault.store, run_id))
-        preview_or_apply(vault, plan, apply=yes, as_json=as_json)
+        if path := run_file or (run_id if run_id and Path(run_id).is_file() else None):
+            _undo_saved(vault, path, yes, as_json)
+        else:
+            plan = plan_undo(vault.store, require_run(vault.store, run_id or ""))
+            preview_or_apply(vault, plan, apply=yes, as_json=as_json)
+
+
+def _undo_saved(vault: OpenVault, path: str, yes: bool, as_json: bool) -> None:
+    """As strictly as the migration ran: from a fresh mirror, and until Notion has it all."""
+    from lore_notion.app import migrating
+
+    run, rows = read_run(read_input(path, LONGEST_BYTES), path), vault.cache.rows
+    if run.vault != vault.settings.vault.page_id:
+        raise InvalidInput(
+            f"{path} is a run on another vault.", hint="Undo it in that vault's folder."
+        )
+    with sync_progress(vault) as tick:
+        migrating.refresh(vault, tick, lambda: [e.row_id for e in run.effects if BODY in e.after])
+        # This machine has never listed a page that was in the trash all along.
+        trashed = [
+            e.row_id for e in run.effects if e.after.get(ARCHIVED) and not rows.get(e.row_id)
+        ]
+        migrating.fetch_trashed(vault, trashed)
+    plan = plan_undo(vault.store, run)
+    if not yes:
+        preview_or_apply(vault, plan, apply=False, as_json=as_json)
+        return
+    migrating.require_writable(vault)
+    outcome = applied(vault, plan)
+    with sync_progress(vault, pushing=True) as tick:
+        migrating.finish(vault, ["undo"], tick)
+    if as_json:
+        say_json(outcome_document(plan, outcome))
+    else:
+        say_outcome(plan, outcome)

@@ -38,7 +38,11 @@ def ask_daemon(home: Path, operation: str, arguments: dict[str, Any]) -> dict[st
 
 def _shared(name: str) -> str:
     """Of a variable that may hold a secret, only that it is set."""
-    return "1" if name.startswith("CLAUDE_CODE_") or "TOKEN" in name else os.environ[name]
+    return (
+        "1"
+        if name.startswith("CLAUDE_CODE_") or name.endswith(("TOKEN", "_KEY"))
+        else os.environ[name]
+    )
 
 
 def _post(port: int, token: str, body: bytes) -> dict[str, Any] | None:

@@ -58,3 +58,22 @@ class Outcome:
     run_id: str | None  # None for a plan with no steps
     changed: int
     skipped: list[Skip]
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """What a run did to one row, all told."""
+
+    row_id: str
+    before: Values
+    after: Values  # in the form that Notion gave it
+    created: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SavedRun:
+    vault: str | None  # its page's id
+    id: str
+    kind: str
+    summary: str
+    effects: list[Effect]

@@ -30,6 +30,11 @@ class Row:
         return collection_of(self.home, self.local.get(KIND))
 
     @property
+    def kind(self) -> str:
+        """A database of tasks or of decisions has no Kind column."""
+        return COLLECTIONS[self.collection].kind or self.text(KIND)
+
+    @property
     def title(self) -> str:
         return str(self.local.get(self.record.title, ""))
 

@@ -138,6 +138,30 @@ def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
     yield from retrying(lambda: once(request), unclear=False)
 
 
+def add_options(data_source_id: str, options: Mapping[str, list[str]]) -> Task[None]:
+    """By column name. Notion deletes any option that is left out, so they are read just before."""
+    path = f"data_sources/{data_source_id}"
+
+    def attempt() -> Task[None]:
+        reply = yield from once(Request("dataSources.retrieve", "GET", path))
+        changed = {}
+        with decoding("a database's columns"):
+            for name, spec in reply.json["properties"].items():
+                if name in options and spec["type"] in ("select", "multi_select"):
+                    held = spec[spec["type"]]["options"]
+                    names = {option["name"].lower() for option in held}
+                    new = [
+                        {"name": option} for option in options[name] if option.lower() not in names
+                    ]
+                    kept = [{"id": option["id"], "name": option["name"]} for option in held]
+                    changed[spec["id"]] = {spec["type"]: {"options": [*kept, *new]}}
+        yield from once(
+            Request("dataSources.update", "PATCH", path, {"properties": changed}, writes=True)
+        )
+
+    yield from retrying(attempt)
+
+
 def _specs(columns: list[NewColumn]) -> Mapping[str, Json]:
     return {column.name: _spec(column) for column in columns}
 

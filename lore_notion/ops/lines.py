@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
-from lore_notion.ops.shapes import kind_of, staleness_days
+from lore_notion.ops.shapes import staleness_days
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names
 from lore_notion.vault.scopes import scope_label
@@ -106,7 +106,7 @@ def _facets(session: Session, row: Row) -> str:
     facets = [
         "pinned" * bool(row.get("Pinned")),
         "archived" * row.archived,
-        kind_of(row),
+        row.kind,
         row.text(STATE) if task else row.text("Status").replace("informational", ""),
         row.text("Category"),
         scope_label(row),

@@ -122,6 +122,7 @@ class Update(Described, Placed):
     alternatives: str | None = p.text("What else was considered.", longest=2_000)
     consequences: str | None = p.text("What follows from it.", longest=2_000)
     topic_key: str | None = p.text("Re-keys it.")
+    author: str | None = p.text("Who answers for it.", mcp=False)
 
 
 @operation("memory update", writes=True, example={"memoryId": AN_ID, "expiresAt": "2027-06-30"})
@@ -144,6 +145,7 @@ def update(session: Session, given: Update) -> Answer:
             Alternatives=given.alternatives,
             Consequences=given.consequences,
             Topic_Key=given.topic_key,
+            Author=given.author,
         )
         patch |= inputs.placed(session, given, patch, row)
         if not (patch or session.warnings):

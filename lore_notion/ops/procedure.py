@@ -36,7 +36,7 @@ def scan(session: Session, given: Scan) -> Answer:
             "sources": [
                 {
                     "memoryId": row.id,
-                    "kind": shapes.kind_of(row),
+                    "kind": row.kind,
                     "taskState": row.get(STATE) if row.collection == "tasks" else None,
                     "title": row.title,
                     "createdAt": row.created_at,

@@ -3,7 +3,6 @@
 from typing import Any
 
 from lore_notion.model.ids import page_url
-from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.session import Session
@@ -75,10 +74,6 @@ def url_of(row: Row) -> str | None:
     return None if row.base is None else page_url(row.id)
 
 
-def kind_of(row: Row) -> str:
-    return COLLECTIONS[row.collection].kind or row.text("Kind")
-
-
 def staleness_days(row: Row, today: str) -> int:
     """Since it was last verified, or else since it was made."""
     return max(0, days_since(row.text("Verified At") or row.created_at, today))
@@ -93,7 +88,7 @@ def memory_json(session: Session, row: Row, *, content: bool = True) -> Json:
         "id": row.id,
         "title": row.title,
         "url": url_of(row),
-        "kind": kind_of(row),
+        "kind": row.kind,
         **{key: row.get(name) for key, name in _MEMORY_CELLS.items()},
         **{key: row.text(name) for key, name in _MEMORY_TEXTS.items()},
         **{key: row.members(name) for key, name in _MEMORY_LISTS.items()},

@@ -25,6 +25,8 @@ _MODULES = {
     "inbox": ("inbox",),
     "entities": ("fact",),
     "procedures": ("procedure",),
+    "debt": ("debt",),
+    "conflicts": ("debt",),
 }
 
 

@@ -63,9 +63,17 @@ def environment_layer(env: Mapping[str, str]) -> Layer:
         debug=_word(env, "LORE_DEBUG") in _ON,
     )
     auth = {"workspaceId": values.workspace_id} if values.workspace_id else {}
-    return Layer(
-        {"env": values, "auth": auth, "features": _features(env), "hooks": _hooks(env)}, warnings
-    )
+    sections = {"auth": auth, "features": _features(env), "hooks": _hooks(env), "llm": _llm(env)}
+    return Layer({"env": values, **sections}, warnings)
+
+
+def _llm(env: Mapping[str, str]) -> dict[str, Any]:
+    """A program or an endpoint named here takes the place of either in the user's file."""
+    given = {key: variable(env, f"LORE_LLM_{key.upper()}") for key in ("command", "url", "model")}
+    chosen: dict[str, Any] = {key: value for key, value in given.items() if value}
+    if chosen.keys() & {"command", "url"}:
+        return dict.fromkeys(("command", "url", "args")) | chosen
+    return chosen
 
 
 def _features(env: Mapping[str, str]) -> dict[str, bool]:

@@ -63,6 +63,11 @@ def project_layer(path: Path, user_file: Path, *, needs_vault: bool) -> Layer:
             f"{document.place(('hooks', 'backgroundAgent'))}: hooks.backgroundAgent is ignored "
             f"here, so that a repository cannot choose a program to run. Move it to {user_file}."
         )
+    if layer.values.pop("llm", None):
+        layer.warnings.append(
+            f"{document.place(('llm',))}: llm is ignored here, so that a repository cannot choose "
+            f"a program to run or where your vault's text goes. Move it to {user_file}."
+        )
     _checked(document, layer)
     if needs_vault and not vault.keys() & {"pageId", "localId"}:
         slips = [w.removeprefix(f"{path}, ") for w in layer.warnings if "mean vault" in w]

@@ -302,6 +302,19 @@ class Recall(Section):
     )
 
 
+class Llm(Section):
+    command: Name | None = Field(
+        default=None, description="A program that reads a prompt on stdin."
+    )
+    args: tuple[str, ...] | None = Field(
+        default=None,
+        description="Its arguments. Unset, claude and codex get ones that allow no tools.",
+    )
+    url: Name | None = Field(default=None, description="Or an OpenAI-compatible API root.")
+    model: Name | None = Field(default=None, description="The model's name there.")
+    timeout_seconds: float = Field(default=120.0, gt=0, description="How long to await an answer.")
+
+
 class Daemon(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
@@ -334,6 +347,7 @@ class SettingsFile(Section):
     curation: Curation = Field(default_factory=Curation, description="Review of what is saved.")
     scopes: Scopes = Field(default_factory=Scopes, description="The reader's context.")
     recall: Recall = Field(default_factory=Recall, description="Search and wake-up.")
+    llm: Llm = Field(default_factory=Llm, description="Honoured only in the user-level file.")
     daemon: Daemon = Field(default_factory=Daemon, description="The daemon.")
 
 

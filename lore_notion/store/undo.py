@@ -2,7 +2,7 @@
 
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.markdown import words
-from lore_notion.model.plan import Plan, Run, Skip, Step
+from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction
 from lore_notion.model.row import Row
 from lore_notion.model.values import Value, Values, difference, picked, same
@@ -12,18 +12,35 @@ from lore_notion.store.store import Store
 FOLDED = "joined to the page that another machine or person had made for it"
 
 
-def plan_undo(store: Store, run: Run) -> Plan:
+def effects_of(store: Store, run: Run) -> list[Effect]:
+    cache, effects = store.cache, []
+    keys = dict.fromkeys(change.row_key for change in cache.journal.of_run(run.id))
+    for row in filter(None, map(cache.rows.at, keys)):
+        history = cache.journal.of_row(row.key)
+        created = any(c.action is Action.CREATE and c.cause.run_id == run.id for c in history)
+        before, after = _net_effect(store, history, run.id)
+        # A page that was somebody else's is no creation of this run's, wherever it is undone.
+        folded = created and any(change.cause.reason == FOLDED for change in history)
+        effects.append(Effect(row.id, before, {} if folded else after, created))
+    return effects
+
+
+def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     cache = store.cache
-    keys = list(dict.fromkeys(change.row_key for change in cache.journal.of_run(run.id)))
     reverts: list[Step] = []
     made: dict[str, Row] = {}
     skipped: list[Skip] = []
-    for row in filter(None, map(cache.rows.at, reversed(keys))):
+    for effect in reversed(run.effects if isinstance(run, SavedRun) else effects_of(store, run)):
+        # A run that was saved before Notion had all of it names some rows by their receipts.
+        found = [cache.rows.get(effect.row_id), *cache.rows.with_receipt(effect.row_id)]
+        if (row := next(filter(None, found), None)) is None:
+            skipped.append(Skip(effect.row_id, "", "it is not in this machine's copy of the vault"))
+            continue
         history = cache.journal.of_row(row.key)
-        before, after = _net_effect(store, history, run.id)
+        before, after = store.current_ids(effect.before), store.current_ids(effect.after)
         if row.hidden:
             skipped.append(Skip(row.id, row.title, "its page is gone from Notion"))
-        elif any(c.action is Action.CREATE and c.cause.run_id == run.id for c in history):
+        elif effect.created:
             if why := _reason_to_keep(row, history, after):
                 skipped.append(Skip(row.id, row.title, why))
             elif not row.archived:
@@ -71,7 +88,7 @@ def _is_our_echo(change: Change) -> bool:
 
 
 def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str | None:
-    if any(change.cause.reason == FOLDED for change in history):
+    if not made_with:
         return "its page was made by somebody else"
     # Notion fills in a column's default itself, and that is nobody's edit.
     given = {n: v for c in history if c.action is Action.READ for n, v in c.after.items()}

@@ -4,7 +4,7 @@ Each step asks the workers what is due, starts it, and lets the runner send or r
 A *pass* is a request that everything be brought up to date, and ends when no work is left.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -43,10 +43,19 @@ class _Phase(Enum):
     PUSH = auto()
 
 
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """For a pass that does less than everything."""
+
+    push: bool
+    bodies: Callable[[], Collection[str]]  # the pages to read, asked once the rows are in
+
+
 @dataclass(slots=True)
 class _Pass:
     full: bool
     requests_before: int
+    limits: Limits | None = None
     phase: _Phase = _Phase.SURVEY
     started_at: float = 0  # by Notion's clock
     errors: list[str] = field(default_factory=list)
@@ -89,7 +98,9 @@ class Engine:
             return 0.0
         return min(wait_s, _BUSY_TICK_S if context.cache.outbox.any_ready() else _TICK_S)
 
-    def begin_pass(self, *, full: bool = False, bodies: bool = False) -> None:
+    def begin_pass(
+        self, *, full: bool = False, bodies: bool = False, limits: Limits | None = None
+    ) -> None:
         context = self.context
         for run in context.cache.runs.unfinished():
             plans.resume(context.store, run)
@@ -99,7 +110,8 @@ class Engine:
         context.tally = Tally()
         self._surveyor.asked = True
         self.pusher.wake()
-        self._pass, self.report = _Pass(full, self.runner.requests), None
+        self._pass, self.report = _Pass(full, self.runner.requests, limits), None
+        self._followups.only = [] if limits else None
 
     def end_pass(self, error: str | None = None) -> Report:
         done, self._pass = self._pass or _Pass(False, 0), None
@@ -242,6 +254,7 @@ class Engine:
                 self._followups.hint_asked = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
+                self._followups.only = current.limits.bodies() if current.limits else None
                 context.cache.pages.hasten_bodies(current.started_at + 1)
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH

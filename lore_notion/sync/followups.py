@@ -1,6 +1,6 @@
 """The reads that scans leave behind: pages in doubt, bodies, the trash, and people's names."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lore_notion.model.progress import BodyDue
@@ -33,6 +33,7 @@ class Followups:
         self._reader = reader
         self._hinted_at = context.clock.monotonic()
         self.hint_asked = False
+        self.only: Collection[str] | None = None  # the pages whose bodies may be read
 
     def work(self, *, timed: bool) -> Iterator[Work]:
         context = self._context
@@ -75,11 +76,13 @@ class Followups:
         # A push reads the bodies that it needs, and a second read would be wasted.
         pushing = (self._cache.rows.at(key) for kind, key in context.running if kind == "push")
         pushed = [row.id for row in pushing if row]
-        for due, priority in _ORDER:
+        for due, priority in _ORDER if self.only is None or self.only else ():
             closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
             while context.free_slots("body", priority) > 0:
                 busy = [*context.busy("body"), *pushed]
-                page_id = len(busy) < _MAX_FAILING and table.next_body(due, homes, busy, closed)
+                page_id = len(busy) < _MAX_FAILING and table.next_body(
+                    due, homes, busy, closed, self.only
+                )
                 if not page_id:
                     break
                 yield Work("body", page_id, self._read_body(page_id), priority)

@@ -20,10 +20,11 @@ class Meter:
         self._default_pace = requests_per_second
         self._first: tuple[str, int, float] | None = None
 
-    def describe(self, now: float) -> str | None:
+    def describe(self, now: float, *, pushing: bool = False) -> str | None:
+        """A pass that is only `pushing` leaves bodies unread."""
         cache = self._cache
         sources = cache.state.binding().sources
-        bodies = cache.pages.bodies_due(BodyDue.BACKGROUND)
+        bodies = 0 if pushing else cache.pages.bodies_due(BodyDue.BACKGROUND)
         if unlisted := [s for s in sources.values() if cache.state.marks(s.home).polled is None]:
             rows = count_of(sum(cache.rows.counts().values()), "row")
             return f"Listing {', '.join(source.title for source in unlisted)}: {rows} so far"

@@ -102,6 +102,18 @@ class Reader:
             self._cache.state.clear_notice(f"row {page_id}")
         return page or True
 
+    def fetch_unknown(self, page_id: str) -> Task[None]:
+        """A page that we do not hold, even from the trash. One that is gone stays unknown."""
+        try:
+            page = yield from pages.get_page(page_id)
+        except Missing:
+            return
+        if source := self._cache.state.binding().source_at(page.data_source_id):
+            yield from pages.complete(page, source)
+            with self._cache.transaction():
+                if not self._cache.rows.get(page_id):
+                    self.arrivals.arrive(page, source, 0, BodyDue.CHANGED)
+
     def take_page(self, row: Row | None, page: Page | None) -> None:
         if page is None:
             if row:

@@ -3,8 +3,8 @@
 It only ever adds, and an interrupted run is finished by running it again.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import SyncError, VaultUnreachable
@@ -24,6 +24,7 @@ class Additions:
     layout: Layout
     databases: list[str]  # homes to create
     columns: dict[str, list[str]]  # home to column names, for databases that are there
+    everything: bool = False  # all of Lore's columns, and not just those that it cannot do without
 
 
 class Unconfirmed(SyncError):
@@ -58,18 +59,35 @@ def plan_additions(
         for home in homes_of(Layout.CLASSIC if adopted else layout)
         if home not in sources and not (home in choices and choices[home].ignored)
     ]
-    places = dict.fromkeys(missing, "") | _places(found.binding)
+    binding = replace(found.binding, layout=layout)
+    return Additions(layout, missing, missing_columns(binding, missing, choices, everything=False))
+
+
+def missing_columns(
+    binding: Binding, coming: list[str], choices: Mapping[str, DatabaseChoice], *, everything: bool
+) -> dict[str, list[str]]:
+    """By home, once the databases that are `coming` are there."""
+    places = dict.fromkeys(coming, "") | _places(binding)
     columns = {
-        home: [column.name for column in _missing(source, places, layout, choices.get(home))]
-        for home, source in sources.items()
+        home: [
+            c.name for c in _missing(source, places, binding.layout, choices.get(home), everything)
+        ]
+        for home, source in binding.sources.items()
     }
-    return Additions(layout, missing, {home: names for home, names in columns.items() if names})
+    return {home: names for home, names in columns.items() if names}
 
 
 def add(
-    page_id: str, binding: Binding, plan: Additions, choices: Mapping[str, DatabaseChoice]
+    page_id: str,
+    binding: Binding,
+    plan: Additions,
+    choices: Mapping[str, DatabaseChoice],
+    reread: Collection[str] = (),
 ) -> Task[Binding]:
+    """`reread` names the homes whose columns have changed since `binding` was made."""
     databases = {home: as_database(source) for home, source in binding.sources.items()}
+    for home in reread:
+        databases[home] = yield from api.get_database(databases[home].id)
     places = dict.fromkeys(plan.databases, "") | _places(binding)
     for home in plan.databases:
         collection = COLLECTIONS[home]
@@ -85,7 +103,7 @@ def add(
         databases[home] = yield from api.get_database(made.id)
     binding = bind(databases, binding, choices)
     for home, source in binding.sources.items():
-        if columns := _missing(source, places, plan.layout, choices.get(home)):
+        if columns := _missing(source, places, plan.layout, choices.get(home), plan.everything):
             yield from _step(api.add_columns(source.data_source_id, columns), home, creating=False)
             databases[home] = yield from api.get_database(source.database_id)
     return bind(databases, binding, choices)
@@ -125,13 +143,17 @@ def _places(binding: Binding) -> dict[str, str]:
 
 
 def _missing(
-    source: Source, places: Mapping[str, str], layout: Layout, choice: DatabaseChoice | None
+    source: Source,
+    places: Mapping[str, str],
+    layout: Layout,
+    choice: DatabaseChoice | None,
+    everything: bool,
 ) -> list[NewColumn]:
-    """What init adds to a database that is there. The rest is for `lore migrate` to offer."""
+    """What init adds to a database that is there or, with `everything`, what migrate does."""
 
     def needed(field: Field) -> bool:
         ours = field.origin == "lore" or field.kind is Kind.RELATION
-        return field.essential or (ours and source.made_by_lore)
+        return everything or field.essential or (ours and source.made_by_lore)
 
     held = {(column.holds, column.target) for column in source.columns}
     names = {column.name.lower() for column in source.columns}

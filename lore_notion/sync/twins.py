@@ -29,6 +29,9 @@ class Twins:
         self._context = context
         self._cache = context.cache
         self._looked_back = False
+        self._without_survivor: set[str] = (
+            set()
+        )  # trashed twins whose survivor may be yet to arrive
 
     def repair(self) -> None:
         rows = self._cache.rows
@@ -47,7 +50,8 @@ class Twins:
                 row for collection in shared for row in rows.archived_since(collection, since)
             ]
             self._looked_back = True
-        for merged in (*linked, *map(rows.get, sorted(self._context.came_or_went))):
+        recent, self._without_survivor = self._context.came_or_went | self._without_survivor, set()
+        for merged in (*linked, *map(rows.get, sorted(recent))):
             if merged and merged.archived:
                 self._repoint_latecomers(merged)
 
@@ -156,6 +160,8 @@ class Twins:
         if older and older[0].base is not None:
             steps = list(self._repointed(merged, older[0]))
             self._apply(f"Move links from {merged.id} to its twin {older[0].id}", steps)
+        elif key and merged.edited_at >= iso(self._context.notion_now() - _LOOK_BACK_S):
+            self._without_survivor.add(merged.id)
 
     def _repointed(self, twin: Row, survivor: Row) -> Iterator[Step]:
         rows = self._cache.rows

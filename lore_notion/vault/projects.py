@@ -46,7 +46,9 @@ def all_projects(cache: Cache) -> list[Row]:
     return sorted(rows, key=lambda row: (row.base is None, row.created_at, row.id))
 
 
-def require_project(cache: Cache, name: str, configured: "Sequence[Entry]" = ()) -> Project:
+def require_project(
+    cache: Cache, name: str, configured: "Sequence[Entry]" = (), *, otherwise: str = ""
+) -> Project:
     rows = all_projects(cache)
     if found := _named(rows, name):
         return Project(found[0].title, found)
@@ -54,7 +56,9 @@ def require_project(cache: Cache, name: str, configured: "Sequence[Entry]" = ())
         if task_words(entry.name) == task_words(name):
             return _of_entry(rows, entry)
     names = [*(row.title for row in rows), *(entry.name for entry in configured)]
-    raise unknown("project", name, names, otherwise="Name it under `projects` in .lore.yaml.")
+    raise unknown(
+        "project", name, names, otherwise=otherwise or "Name it under `projects` in .lore.yaml."
+    )
 
 
 def project_in_view(session: Session, name: str | None) -> Project | None:

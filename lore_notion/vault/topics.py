@@ -20,8 +20,8 @@ def all_topics(session: Session, project_ids: Sequence[str] | None = None) -> li
 
 def topics_named(session: Session, name: str) -> list[str]:
     """The ids of every spelling of a topic, for reading."""
-    topics, key = all_topics(session), _key(name)
-    if found := [topic.id for topic in topics if _key(topic.title) == key]:
+    topics, key = all_topics(session), spelling_key(name)
+    if found := [topic.id for topic in topics if spelling_key(topic.title) == key]:
         return found
     raise unknown("topic", name, [topic.title for topic in topics])
 
@@ -38,7 +38,9 @@ def topic_to_write(
     # Classic fails on two topics of one name, so an exact match wins even when forced.
     found = [topic for topic in topics if task_words(topic.title) == task_words(name)]
     found = found or [
-        topic for topic in nearby if not force_new and _key(topic.title) == _key(name)
+        topic
+        for topic in nearby
+        if not force_new and spelling_key(topic.title) == spelling_key(name)
     ]
     if found:
         gained = [*found[0].members("Project"), *project_ids]
@@ -56,7 +58,7 @@ def topic_to_write(
     return session.door.create("topics", {"Name": name, "Project": list(project_ids)})
 
 
-def _key(name: str) -> str:
+def spelling_key(name: str) -> str:
     # Classic's key takes `es` off Services and so misses Service; without a last `e` they meet.
     words = topic_name_key(name).split()
     return " ".join(word.removesuffix("e") if len(word) > 4 else word for word in words) or name

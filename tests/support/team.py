@@ -107,6 +107,7 @@ class Replica:
             "LORE_HOME": str(self.project / "home"),
             "LORE_USER_NAME": name,
             "LORE_EMBEDDINGS": "off",
+            "LORE_GITHUB_API_URL": "http://127.0.0.1:0",
             "NOTION_API_TOKEN": token,
             "LORE_NOTION_BASE_URL": "http://127.0.0.1:0",
         }

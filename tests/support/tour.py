@@ -64,6 +64,9 @@ TOUR = [
     ("", "query search", {"query": "back off", "explain": True}, "Score trace"),
     ("", "context wake-up", {}, "Pinned Context"),
     ("", "context digest", {}, "Use JWT"),
+    ("", "conflicts scan", {}, "to judge"),
+    ("", "debt scan", {}, "overdue_governance"),
+    ("", "debt create-tasks", {"dryRun": True}, "DRY-RUN CREATE task:"),
     ("", "context status", {}, "0 active"),
 ]  # fmt: skip
 

@@ -1,0 +1,28 @@
+"""A run saved to a file, so that a machine which did not make it can undo it."""
+
+import json
+from dataclasses import asdict
+
+from pydantic import TypeAdapter, ValidationError
+
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.plan import SavedRun
+
+FORMAT = 1
+LONGEST_BYTES = 500_000_000
+
+
+def encoded_run(run: SavedRun) -> bytes:
+    return json.dumps({"format": FORMAT, **asdict(run)}, indent=1).encode() + b"\n"
+
+
+def read_run(text: str, source: str) -> SavedRun:
+    try:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
+            raise InvalidInput(f"{source} is from a newer Lore.", hint="Upgrade lore-notion.")
+        return TypeAdapter(SavedRun).validate_python(data)
+    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        raise InvalidInput(
+            f"{source} is not a saved run.", hint="Give the file that --run-file wrote, unedited."
+        ) from None

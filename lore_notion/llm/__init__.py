@@ -1,0 +1,1 @@
+"""The language-model interface: a prompt goes in, and JSON of a known shape comes out."""

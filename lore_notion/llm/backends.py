@@ -1,0 +1,118 @@
+"""The two ways to reach a model: a program that reads stdin, and an OpenAI-compatible endpoint."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from lore_notion.model.errors import LoreError, SettingsError
+from lore_notion.model.text import one_line
+from lore_notion.settings.load import Settings
+from lore_notion.settings.variables import variable
+
+_LONGEST_ANSWER_BYTES = 200_000
+_WITHHELD = ("NOTION_", "LORE_", "GITHUB_TOKEN", "GH_TOKEN", "CLAUDECODE")
+# So that a hook in the model's own session does not start another.
+_NO_HOOKS = {"LORE_AUTOSAVE": "false", "LORE_BACKGROUND_AGENT": "true"}
+_WITHOUT_TOOLS = {
+    "claude": ["-p", "--tools", "", "--strict-mcp-config", "--no-session-persistence"],
+    "codex": [
+        *("exec", "--ignore-user-config", "--ephemeral", "--skip-git-repo-check"),
+        *("--sandbox", "read-only", "-c", "features.shell_tool=false"),
+        *("-c", 'web_search="disabled"', "-"),
+    ],
+}
+
+
+class ModelFailure(LoreError):
+    """One call failed. It has changed nothing."""
+
+
+def program(settings: Settings, command: str) -> Callable[[str], str]:
+    path = shutil.which(os.path.expanduser(command), path=settings.environ.get("PATH"))  # noqa: PTH111
+    if path is None:
+        raise SettingsError(
+            f"The language model's program, {command}, is not on PATH.",
+            hint="Set llm.command in the user-level settings, with any arguments in llm.args.",
+        )
+    given, timeout_s = settings.llm.args, settings.llm.timeout_seconds
+    line = [
+        str(Path(path).absolute()),
+        *(_WITHOUT_TOOLS.get(Path(path).stem, []) if given is None else given),
+    ]
+    env = {k: v for k, v in settings.environ.items() if not k.startswith(_WITHHELD)} | _NO_HOOKS
+
+    def complete(prompt: str) -> str:
+        # An empty folder, so that it finds no project's instructions, servers or .lore.yaml.
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            tempfile.TemporaryFile() as out,
+            tempfile.TemporaryFile() as err,
+        ):
+            try:
+                with subprocess.Popen(
+                    line,
+                    stdin=subprocess.PIPE,
+                    stdout=out,
+                    stderr=err,
+                    cwd=folder,
+                    env=env,
+                    start_new_session=True,
+                ) as process:
+                    try:
+                        process.communicate(prompt.encode(errors="replace"), timeout_s)
+                    finally:
+                        _stop(process)
+            except subprocess.TimeoutExpired:
+                raise ModelFailure(f"{command} did not answer in {timeout_s:g} s.") from None
+            except OSError as error:
+                raise ModelFailure(f"{command} cannot be run: {error.strerror}.") from error
+            source = err if process.returncode else out
+            source.seek(0)
+            text = source.read(_LONGEST_ANSWER_BYTES).decode(errors="replace")
+        if process.returncode:
+            raise ModelFailure(f"{command} exited with {process.returncode}: {one_line(text, 160)}")
+        return text
+
+    return complete
+
+
+def endpoint(settings: Settings) -> Callable[[str], str]:
+    chosen = settings.llm
+    if settings.env.offline:
+        raise SettingsError("LORE_OFFLINE is set, so the model is not called.", hint="Unset it.")
+    url = f"{(chosen.url or '').rstrip('/').removesuffix('/chat/completions')}/chat/completions"
+    key = variable(settings.environ, "LORE_LLM_API_KEY")
+
+    def complete(prompt: str) -> str:
+        request = {
+            "model": chosen.model or "default",
+            "messages": [{"role": "user", "content": prompt}],
+            "response_format": {"type": "json_object"},
+            "temperature": 0,
+        }
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        try:
+            answer = httpx.post(url, json=request, headers=headers, timeout=chosen.timeout_seconds)
+            if answer.is_error:
+                raise ModelFailure(f"The model's endpoint answered {answer.status_code}.")
+            return str(answer.json()["choices"][0]["message"]["content"])[:_LONGEST_ANSWER_BYTES]
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ModelFailure(f"The model's endpoint failed: {type(error).__name__}.") from None
+        except (ValueError, LookupError, TypeError):
+            raise ModelFailure("The model's endpoint did not answer as OpenAI's does.") from None
+
+    return complete
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """With its children, where the system can."""
+    if process.poll() is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()

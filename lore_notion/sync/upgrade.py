@@ -1,0 +1,65 @@
+"""Adds what an older vault lacks: columns, options, and the Entities database. It only adds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lore_notion.model.binding import Binding, Source
+from lore_notion.notion import databases as api
+from lore_notion.notion.calls import Task
+from lore_notion.settings.schema import DatabaseChoice
+from lore_notion.sync import setup
+from lore_notion.sync.setup import Additions
+
+_MOST_OPTIONS = 100  # in one request, which must also resend those that are there
+_PROFILES = (("memory", "Tags"), ("fact", "Predicate"), ("entity", "Kind"))
+
+
+@dataclass(frozen=True, slots=True)
+class Upgrade:
+    additions: Additions
+    options: dict[str, dict[str, list[str]]]  # by home, then column name
+
+    def __bool__(self) -> bool:
+        return bool(self.additions.databases or self.additions.columns or self.options)
+
+
+def plan_upgrade(
+    binding: Binding,
+    choices: Mapping[str, DatabaseChoice],
+    *,
+    vocabulary: bool,
+    entities_only: bool,
+) -> Upgrade:
+    """Without `vocabulary`, the options that a profile decides are left alone."""
+    sources = binding.sources
+    if entities_only:
+        lacking = bool(sources) and "entities" not in sources
+        columns = setup.missing_columns(binding, ["entities"] * lacking, choices, everything=False)
+        return Upgrade(Additions(binding.layout, ["entities"] * lacking, columns), {})
+    columns = setup.missing_columns(binding, [], choices, everything=True)
+    options = {home: _missing_options(source, vocabulary) for home, source in sources.items()}
+    additions = Additions(binding.layout, [], columns, everything=True)
+    return Upgrade(additions, {home: found for home, found in options.items() if found})
+
+
+def apply(
+    page_id: str, binding: Binding, upgrade: Upgrade, choices: Mapping[str, DatabaseChoice]
+) -> Task[Binding]:
+    for home, options in upgrade.options.items():
+        yield from api.add_options(binding.sources[home].data_source_id, options)
+    return (
+        yield from setup.add(page_id, binding, upgrade.additions, choices, reread=upgrade.options)
+    )
+
+
+def _missing_options(source: Source, vocabulary: bool) -> dict[str, list[str]]:
+    """A database that a team made keeps its own words."""
+    found = {}
+    for name, (column, *_) in source.by_field.items() if source.made_by_lore else ():
+        chosen = vocabulary or (source.record.name, name) not in _PROFILES
+        if chosen and column.type in ("select", "multi_select") and source.can_write(name):
+            held = {column.values.get(option, option).lower() for option in column.options}
+            missing = [o for o in source.record.fields[name].options if o.lower() not in held]
+            if missing and len(column.options) + len(missing) <= _MOST_OPTIONS:
+                found[column.name] = missing
+    return found

@@ -1,0 +1,65 @@
+"""Plans a task for each item of debt. Its marker is its natural key, so two machines make one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lore_notion.model.derived import natural_key
+from lore_notion.model.keys import debt_marker
+from lore_notion.model.plan import Plan, Step
+from lore_notion.model.registry import BODY
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, patched
+from lore_notion.upkeep.debt.item import Item
+from lore_notion.vault.session import Session
+
+_LONGEST_SUBJECT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class DebtTasks:
+    plan: Plan
+    reused: list[Row]
+    left: int  # items beyond the cap
+
+
+def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
+    rows = session.cache.rows
+    steps: list[Step] = []
+    reused: list[Row] = []
+    left = 0
+    for item in items:
+        subject = rows.get(item.entity_id)
+        # A task about a debt task would breed without end.
+        if item.is_private or (subject and subject.collection == "tasks" and natural_key(subject)):
+            continue
+        values = _task(session, item)
+        if held := rows.with_natural_key(natural_key(Row("", "tasks", values)) or ""):
+            reused.append(held[0])
+        elif len(steps) < cap:
+            steps.append(Step(session.store.new_id(), "tasks", values["Title"], values))
+        else:
+            left += 1
+    return DebtTasks(Plan("debt", "Create tasks for debt", steps), reused, left)
+
+
+def _task(session: Session, item: Item) -> Values:
+    """Its text is the same on every machine and every day, so that twins merge with no conflict."""
+    category = f"--category {item.category}"
+    body = [
+        item.action,
+        f"For the details and the command: `lore debt scan {category}`",
+        f"Debt ID: {item.id}",
+    ]
+    projects = [p for p in item.project_ids if (row := session.cache.rows.get(p)) and row.live]
+    values = {
+        "Title": f"[debt:{item.category}] {item.title}"[:_LONGEST_SUBJECT],
+        "Entity": item.entity_id,
+        "Task State": "open",
+        "Source": "manual",
+        "Agent": "lore debt",
+        "Tags": ["audit"],
+        "Keywords": f"{debt_marker(item.id)} debt-{item.category} {item.entity_id}",
+        "Project": projects,
+        BODY: "\n\n".join(body),
+    }
+    return patched({}, values)

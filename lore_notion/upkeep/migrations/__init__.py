@@ -1,0 +1,1 @@
+"""Migrations: each is a function from rows to steps. Scope, preview and undo are written once."""

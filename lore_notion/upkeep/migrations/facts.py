@@ -1,0 +1,152 @@
+"""Migrations of facts and entities."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from lore_notion.model.derived import derived_values, natural_key
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import as_id
+from lore_notion.model.keys import decode_prose, entity_key, fold, subject_key
+from lore_notion.model.row import Row
+from lore_notion.model.values import patched
+from lore_notion.upkeep.migrations.draft import Draft
+from lore_notion.upkeep.migrations.registry import migration
+from lore_notion.vault.entities import aliases_of
+from lore_notion.vault.facts import confidence_score, holds
+from lore_notion.vault.scopes import is_host
+
+_WORD = re.compile(r"\w+")
+_SHORTEST_WORD = 4
+
+
+@migration(50)
+def dedup_keys(draft: Draft) -> None:
+    """Fill in and correct the DedupKey and SubjectKey of facts."""
+    for fact in draft.rows("fact"):
+        draft.change(fact, derived_values(fact))
+
+
+@migration(60)
+def merge(draft: Draft) -> None:
+    """With --dedup-keys: of equal live facts, keep one and end the rest today."""
+    groups: dict[str | None, list[Row]] = defaultdict(list)
+    for fact in filter(holds, draft.rows("fact")):
+        groups[natural_key(fact)].append(fact)
+    for group in (group for key, group in groups.items() if key and len(group) > 1):
+        kept = max(
+            group, key=lambda fact: fact.text("Review By")
+        )  # of equals, the first and oldest
+        everywhere = not all(fact.members("Project") for fact in group)
+        projects = dict.fromkeys(p for fact in (kept, *group) for p in fact.members("Project"))
+        source = next(filter(None, (fact.members("Source") for fact in (kept, *group))), None)
+        # No project that saw one of them may lose the fact.
+        draft.change(kept, {"Project": [] if everywhere else list(projects), "Source": source})
+        for fact in group:
+            if fact is not kept:
+                draft.change(
+                    fact, dict.fromkeys(("Valid Until", "Invalidated At"), draft.session.today)
+                )
+
+
+@migration(70)
+def backfill_fact_sources(draft: Draft) -> None:
+    """Give a fact with no source the latest memory whose title names its subject or object."""
+    by_word: dict[str, list[tuple[str, Row]]] = defaultdict(list)
+    for row in sorted(draft.everywhere("memory"), key=lambda row: row.edited_at, reverse=True):
+        words = _WORD.findall(subject_key(row.title))
+        for word in () if is_host(row.local) or row.get("Status") == "rejected" else set(words):
+            by_word[word].append((f" {' '.join(words)} ", row))
+
+    def source_for(fact: Row, name: str) -> Row | None:
+        words, ours = _WORD.findall(subject_key(name)), set(fact.members("Project"))
+        if len(" ".join(words)) < _SHORTEST_WORD and len(words) < 2:
+            return None
+        for title, row in min((by_word.get(word, []) for word in words), key=len):
+            theirs = row.members("Project")
+            if f" {' '.join(words)} " in title and (not ours or not theirs or ours & set(theirs)):
+                return row
+        return None
+
+    for fact in draft.rows("fact"):
+        if holds(fact) and not fact.members("Source"):
+            if found := source_for(fact, fact.title) or source_for(fact, fact.text("Object")):
+                draft.change(fact, {"Source": [found.id]})
+            else:
+                draft.skip(fact, "no memory's title names its subject or its object")
+
+
+@migration(80)
+def fix_fact_encoding(draft: Draft) -> None:
+    """Decode HTML entities in the subjects and objects of facts."""
+    holders = Counter(map(natural_key, draft.everywhere("fact")))
+    for fact in draft.rows("fact"):
+        patch = {"Subject": decode_prose(fact.title), "Object": decode_prose(fact.text("Object"))}
+        decoded = replace(fact, local=patched(fact.local, patch))
+        if decoded.local == fact.local:
+            continue
+        if (key := natural_key(decoded)) and holders[key] > (key == natural_key(fact)):
+            draft.skip(fact, "a live fact says the same; --dedup-keys --merge joins the two")
+        else:
+            draft.change(fact, patch | derived_values(decoded))
+
+
+@migration(110)
+def build_entities(draft: Draft) -> None:
+    """Make an entity for each subject and object of a live fact, and link the facts to them."""
+    sources = draft.session.cache.state.binding().sources
+    if sources and "entities" not in sources:
+        raise InvalidInput(
+            "The vault has no Entities database.", hint="Run `lore vault ensure-entities`."
+        )
+    known = list(draft.everywhere("entity"))
+    by_alias: dict[str, set[str]] = defaultdict(set)
+    for entity in known:
+        for alias in aliases_of(entity):
+            by_alias[entity_key(alias)].add(entity.id)
+    ids = by_alias | {entity_key(entity.title): {entity.id} for entity in reversed(known)}
+    uses: dict[str, list[tuple[Row, str]]] = defaultdict(list)
+    for fact in draft.rows("fact"):
+        for side in ("Subject", "Object") if holds(fact) and not is_host(fact.local) else ():
+            if not fact.members(f"{side}Entity") and not as_id(fact.text(side)):
+                uses[fold(fact.text(side))].append((fact, side))
+    for key, places in uses.items():
+        if key and key not in ids:
+            spellings = {fact.text(side).strip() for fact, side in places}
+            name, *aliases = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
+            projects = dict.fromkeys(p for fact, _ in places for p in fact.members("Project"))
+            listed = ", ".join(alias for alias in aliases if "," not in alias)
+            ids[key] = {
+                draft.create(
+                    "entities", {"Name": name, "Aliases": listed, "Project": [*projects]}
+                ).id
+            }
+        for fact, side in places if len(ids.get(key, ())) == 1 else ():
+            draft.change(fact, {f"{side}Entity": [*ids[key]]})
+
+
+def orphan_rate(draft: Draft) -> float:
+    """The share of subjects that have just one live fact."""
+    counts = Counter(
+        next(iter(fact.members("SubjectEntity")), subject_key(fact.title))
+        for fact in filter(holds, draft.rows("fact"))
+    )
+    return sum(count == 1 for count in counts.values()) / max(1, len(counts))
+
+
+@migration(150)
+def build_fact_confidence_scores(draft: Draft) -> None:
+    """Give facts that have no Confidence Score one, from their confidence and their age."""
+    for fact in draft.rows("fact"):
+        if "Confidence Score" not in fact.local:
+            score = round(confidence_score(fact, draft.session.today), 4)
+            referenced = fact.text("Last Referenced At") or fact.created_at[:10]
+            draft.change(fact, {"Confidence Score": score, "Last Referenced At": referenced})
+
+
+@migration(160)
+def backfill_fact_observed_at(draft: Draft) -> None:
+    """Fill in when facts were observed, and when they were invalidated."""
+    for fact in draft.rows("fact"):
+        usual = {"Observed At": fact.created_at[:10], "Invalidated At": fact.get("Valid Until")}
+        draft.change(fact, {name: day for name, day in usual.items() if name not in fact.local})

@@ -1,0 +1,95 @@
+"""Migrations of memories, tasks and decisions."""
+
+import re
+
+from lore_notion.model.keys import decode_prose
+from lore_notion.model.registry import ARCHIVED, BODY, KIND, RECORDS
+from lore_notion.upkeep.migrations.draft import Draft
+from lore_notion.upkeep.migrations.registry import migration
+
+_VOCABULARY = RECORDS["memory"].fields["Tags"].options
+_LONGEST_BODY_BYTES = 100 * 1024
+_KEYWORD_LIKE = re.compile(
+    r"(?i:(?:pr[ -]?#?|#)\d+)"  # a pull request
+    r"|[A-Z][A-Z0-9]+-\d+"  # a ticket
+    r"|[\w./-]+\.[A-Za-z]{1,5}"  # a file
+    r"|[A-Za-z][a-z0-9]+(?:[A-Z][A-Za-z0-9]*)+"  # a name in camel case
+    r"|[0-9a-fA-F]{8,}"
+)
+_CLAUDE_CODE = re.compile(r"claude (?:code|(?:code )?opus \d[\d. ]*?) ?(?:[(\[].*[)\]])?")
+
+
+@migration(30)
+def upgrade_decision_tags(draft: Draft) -> None:
+    """Turn memories tagged `decision` into decisions."""
+    for row in draft.rows("memory"):
+        tags = [tag for tag in row.members("Tags") if tag.lower() != "decision"]
+        if tags != row.members("Tags") and row.collection != "tasks":
+            draft.change(
+                row, {"Tags": tags} | ({} if row.collection == "decisions" else {KIND: "decision"})
+            )
+
+
+@migration(40)
+def tags(draft: Draft) -> None:
+    """Lower-case the vocabulary's tags, and move identifiers from tags to keywords."""
+    for row in draft.rows("memory"):
+        spelt = [tag.lower() if tag.lower() in _VOCABULARY else tag for tag in row.members("Tags")]
+        moved = [tag for tag in spelt if tag not in _VOCABULARY and _KEYWORD_LIKE.fullmatch(tag)]
+        kept = list(dict.fromkeys(tag for tag in spelt if tag not in moved))
+        keywords = " ".join(dict.fromkeys(" ".join([row.text("Keywords"), *moved]).split()))
+        draft.change(row, {"Tags": kept} | ({"Keywords": keywords} if moved else {}))
+        if odd := [tag for tag in kept if tag not in _VOCABULARY]:
+            draft.skip(row, f"its tags {', '.join(odd)} are outside the vocabulary, and stay")
+
+
+@migration(90, needs_body=lambda row: True)
+def fix_memory_encoding(draft: Draft) -> None:
+    """Decode HTML entities in titles and bodies, outside code and links."""
+    for row in draft.rows("memory"):
+        patch = {"Title": decode_prose(row.title)}
+        page = draft.session.cache.pages.get(row.key)
+        if len(row.body.encode()) <= _LONGEST_BODY_BYTES and not (page and page.truncated):
+            patch[BODY] = decode_prose(row.body)
+        elif "&" in row.body:
+            draft.skip(
+                row, "its body is over 100 KB, or more than Notion shows, and stays as it is"
+            )
+        draft.change(row, patch)
+
+
+@migration(100)
+def normalize_agents(draft: Draft) -> None:
+    """Spell Claude Code's name one way."""
+    for row in draft.rows("memory"):
+        if _CLAUDE_CODE.fullmatch(
+            " ".join(row.text("Agent")[:200].lower().replace("-", " ").split())
+        ):
+            draft.change(row, {"Agent": "Claude Code"})
+
+
+@migration(140)
+def backfill_autosave_learning_source(draft: Draft) -> None:
+    """Give old autosaved learnings their own source."""
+    for row in draft.rows("memory"):
+        signs = (row.get("Source"), row.get(KIND), row.get("Confidence"))
+        if signs == ("conversation", "note", "likely") and row.get("Session"):
+            draft.change(row, {"Source": "autosave_learning"})
+
+
+@migration(180)
+def migrate_agent_diary(draft: Draft) -> None:
+    """Reject diary rows that have no kind, and make diary notes ordinary."""
+    for row in draft.rows("memory"):
+        if row.get("Source") == "agent_diary" and KIND not in row.local:
+            draft.change(row, {"Status": "rejected"})
+        elif (row.get("Source"), row.get(KIND)) == ("agent_diary", "note"):
+            draft.change(row, {"Source": "conversation"})
+
+
+@migration(190)
+def archive_expired(draft: Draft) -> None:
+    """Move memories and facts that are past their Expires At to the trash."""
+    for row in (*draft.rows("memory"), *draft.rows("fact")):
+        if "" < row.text("Expires At") < draft.session.today:
+            draft.change(row, {ARCHIVED: True})

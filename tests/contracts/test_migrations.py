@@ -1,0 +1,62 @@
+"""What every migration promises, over the damaged vault. A new one is checked unasked."""
+
+import pytest
+
+from lore_notion.app import migrating
+from lore_notion.store.plans import apply_plan
+from lore_notion.store.undo import plan_undo
+from lore_notion.upkeep.migrations.draft import Choices, Draft
+from lore_notion.upkeep.migrations.registry import migrations, plan_migrations
+from lore_notion.upkeep.scope import reach_of
+from tests.support.legacy import fill_legacy
+
+CHOICES = Choices(topic_merges={"Kubernetes": ["k8s", "Helm charts"]})
+
+
+def contents(team):
+    notion = team.notion
+    pages = [page for db in notion.databases(team.page).values() for page in notion.rows(db)]
+    # Another column shows each link from its far end.
+    own = {
+        p: {k: v for k, v in notion.cells(p).items() if not k.startswith("Related to")}
+        for p in pages
+    }
+    return {page: (own[page], notion.body(page)) for page in pages}
+
+
+@pytest.mark.parametrize("name", migrations())
+def test_a_migration_keeps_to_its_scope_runs_once_and_can_be_undone(make_team, name):
+    team = make_team(None, query_lag_s=0)
+    made = fill_legacy(team.ada, team.page, team.time.now())
+    here = team.replica(settings={"notion.rateLimit.requestsPerSecond": 1_000})
+    here.sync()
+    for entities_only in (True, False):
+        migrating.apply_schema(
+            here.vault, migrating.plan_schema(here.vault, entities_only=entities_only)
+        )
+    here.sync()
+    before, last_change = contents(team), here.cache.journal.last_id()
+    team.notion.log.clear()
+
+    def planned():
+        reach = reach_of(here.cache, "Widget", include_archived=False)
+        return plan_migrations(Draft(here.vault.session(), reach, CHOICES), [name])
+
+    plan = planned()
+    assert plan.steps, "the fixture has no damage of this kind"
+    assert (team.notion.log, here.cache.journal.last_id()) == ([], last_change)
+
+    outcome = apply_plan(here.store, plan, "test")
+    assert (outcome.skipped, here.sync().ok, here.conflicts()) == (plan.skipped, True, [])
+    after = contents(team)
+    assert after != before
+    for page, (cells, _) in before.items():
+        if made["widget"] not in cells.get("Project", [made["widget"]]):
+            assert after[page] == before[page]
+    assert planned().steps == []
+
+    undone = apply_plan(
+        here.store, plan_undo(here.store, here.cache.runs.get(outcome.run_id)), "test"
+    )
+    assert (undone.skipped, here.sync().ok, here.conflicts()) == ([], True, [])
+    assert contents(team) == before
