@@ -53,12 +53,13 @@ def apply(
 
 
 def _missing_options(source: Source, vocabulary: bool) -> dict[str, list[str]]:
-    """A database that a team made keeps its own words."""
+    """A column that a team named, or whose options stand for ours, keeps its own words."""
     found = {}
-    for name, (column, *_) in source.by_field.items() if source.made_by_lore else ():
+    for name, (column, *_) in source.by_field.items():
         chosen = vocabulary or (source.record.name, name) not in _PROFILES
-        if chosen and column.type in ("select", "multi_select") and source.can_write(name):
-            held = {column.values.get(option, option).lower() for option in column.options}
+        ours = column.name == name and all(a.lower() == b for a, b in column.values.items())
+        if chosen and ours and column.type.endswith("select") and source.can_write(name):
+            held = {option.lower() for option in column.options}
             missing = [o for o in source.record.fields[name].options if o.lower() not in held]
             if missing and len(column.options) + len(missing) <= _MOST_OPTIONS:
                 found[column.name] = missing

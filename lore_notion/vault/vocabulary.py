@@ -40,14 +40,18 @@ def checked_predicate(session: Session, predicate: str) -> str:
     return known[word]
 
 
-def _options(session: Session, record: str, field: str) -> list[str]:
-    in_vault = [
+def options_in_vault(session: Session, record: str, field: str) -> list[str]:
+    return [
         column.values.get(option, option)
         for source in session.cache.state.binding().sources.values()
         if source.record.name == record
         for column in source.by_field.get(field, ())
         for option in column.options
     ]
+
+
+def _options(session: Session, record: str, field: str) -> list[str]:
+    in_vault = options_in_vault(session, record, field)
     profile = session.settings.profile
     if profile is None or profile.startswith("default@"):
         return [*RECORDS[record].fields[field].options, *in_vault]

@@ -37,7 +37,7 @@ def test_every_category_has_classics_ids_and_scores_and_notion_is_not_asked(old)
         "d-late overdue_decision": (68, "P2"),  # 35 + 5 + 15 + 40 / 3
         "overdue_task t-late": (49, "P2"),  # 35 + 5 + 5 + 12 / 3
         "stale_task t-stale": (41, "P2"),  # 24.5 + 5 + 45 / 4
-        "duplicate_cluster m-dup1 m-dup2": (54, "P2"),  # 25 + 30 × 0.82 + 5, to within a point
+        "duplicate_cluster m-dup1 m-dup2": (55, "P2"),  # 25 + 30 × 0.83 + 5
         "m-log summary_quality": (39, "P3"),
         "m-op operational_expiry": (30, "P3"),
         "m-op-task operational_expiry": (40, "P2"),

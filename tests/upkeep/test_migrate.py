@@ -7,6 +7,8 @@ import shlex
 
 import pytest
 
+from lore_notion.app import migrating
+from lore_notion.model.errors import SyncError
 from lore_notion.sandbox import Fault
 from tests.reference import ROOT
 
@@ -35,17 +37,17 @@ def test_the_runbook_takes_the_legacy_vault_to_a_clean_scan(notion, legacy):
             legacy.run(*shlex.split(item["command"])[1:])
     for line in last.splitlines():
         legacy.run(*shlex.split(line)[1:])
-    assert {each["rows"] for each in legacy.json("migrate", "--allow-unscoped")["migrations"]} <= {
-        0,
-        1,
-    }
+    left = legacy.json("migrate", "--allow-unscoped")["migrations"]
+    # The command for a log-shaped synopsis clears it.
+    assert {each["name"]: each["rows"] for each in left if each["rows"]} == {"backfill-synopses": 1}
 
 
 def test_what_each_repair_writes(notion, legacy):
     legacy.run("vault", "ensure-entities")
-    flags = """--fix-topic-encoding --merge-duplicate-topics --upgrade-decision-tags --tags --dedup-keys
-        --merge --backfill-fact-sources --fix-fact-encoding --fix-memory-encoding --normalize-agents
-        --build-entities --merge-similar-topics --backfill-synopses --backfill-autosave-learning-source
+    flags = """--fix-topic-encoding --merge-duplicate-topics --upgrade-decision-tags --tags
+        --dedup-keys --merge --backfill-fact-sources --fix-fact-encoding --fix-memory-encoding
+        --normalize-agents --build-entities --merge-similar-topics --backfill-synopses
+        --backfill-autosave-learning-source
         --build-fact-confidence-scores --backfill-fact-observed-at --report-orphan-rate"""
     done = legacy.json("migrate", *flags.split(), "--allow-unscoped", "--yes")
     legacy.run("vault", "migrate-agent-diary", "--allow-unscoped", "--apply")
@@ -55,7 +57,7 @@ def test_what_each_repair_writes(notion, legacy):
         "deploys": {"Description": "How releases go out."},
         "m-dec": {"Kind": "decision", "Tags": ["backend"], "Topic": [made["deploys"]]},
         "m-tags": {
-            "Tags": ["bug"],
+            "Tags": ["Bug"],
             "Keywords": "fork PR-482 WID-17 pool.py ConnectionPool deadbeef01",
         },
         "m-enc": {"Title": "Search & replace in templates", "Agent": "Claude Code"},
@@ -80,6 +82,7 @@ def test_what_each_repair_writes(notion, legacy):
     assert cells(notion, "f-dup1")["Valid Until"] and notion.in_trash(made["deploys2"])
     assert cells(notion, "f-ended")["Invalidated At"] == cells(notion, "f-ended")["Valid Until"]
     assert notion.cells(cells(notion, "f-enc")["SubjectEntity"][0])["Name"] == "R&D"
+    assert "rename the option" in json.dumps(done["skipped"])
     assert set(done["orphanRate"]) == {"pre-pass", "post-pass"}
     legacy.run("sync")
     legacy.run("check", "--deep")
@@ -116,24 +119,25 @@ def test_an_ambiguous_or_inaccessible_project_stops_it(notion, legacy):
     assert "no project" in legacy.run(*ENCODING, "-p", "Gadget", code=1).stderr
 
 
-def test_a_failed_lookup_is_retryable_and_a_stale_mirror_is_not_planned_from(notion, legacy):
+@pytest.mark.parametrize("fault", [Fault.error(429, times=None), Fault.error(503, times=None)])
+def test_a_failed_lookup_is_retryable_and_never_suggests_the_whole_vault(team, here, fault):
+    team.notion.inject(fault)
+    with pytest.raises(SyncError) as refusal:
+        migrating.refresh(here.vault, lambda: None)
+    assert "retryable" in str(refusal.value) and "unscoped" not in str(refusal.value)
+
+
+def test_a_stale_mirror_is_not_planned_from(legacy):
     legacy.run("sync")
-    notion.inject(
-        Fault.error(
-            429,
-            retry_after=0,
-            path=notion.data_source(notion.made["projects"]) + "/query",
-            times=None,
-        )
-    )
-    notion.inject(Fault.offline(skip=9, times=None))
-    said = legacy.run(*ENCODING, "-p", "Widget", code=1)
-    assert ("retryable" in said.stderr, "allow-unscoped" in said.output, said.stdout) == (
-        True,
-        False,
-        "",
-    )
-    legacy.run(*ENCODING, "-p", "Widget", env={"LORE_OFFLINE": "1"}, code=1)
+    assert legacy.run(*ENCODING, "-p", "Widget", env={"LORE_OFFLINE": "1"}, code=1).stdout == ""
+
+
+def test_tags_are_lower_cased_where_no_option_stands_in_the_way(shell):
+    shell.run("init")
+    line = {"collection": "memories", "fields": {"Title": "Old", "Tags": ["Bug", "PR-4"]}}
+    shell.run("import", "-", "--yes", input=json.dumps(line))
+    shell.run("migrate", "--tags", "--allow-unscoped", "--yes")
+    assert [row["fields"]["Tags"] for row in shell.export() if "Tags" in row["fields"]] == [["bug"]]
 
 
 def test_a_plan_writes_nothing_not_even_columns_and_reads_only_the_bodies_in_scope(notion, legacy):

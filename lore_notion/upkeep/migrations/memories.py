@@ -6,6 +6,7 @@ from lore_notion.model.keys import decode_prose
 from lore_notion.model.registry import ARCHIVED, BODY, KIND, RECORDS
 from lore_notion.upkeep.migrations.draft import Draft
 from lore_notion.upkeep.migrations.registry import migration
+from lore_notion.vault.vocabulary import options_in_vault
 
 _VOCABULARY = RECORDS["memory"].fields["Tags"].options
 _LONGEST_BODY_BYTES = 100 * 1024
@@ -33,14 +34,21 @@ def upgrade_decision_tags(draft: Draft) -> None:
 @migration(40)
 def tags(draft: Draft) -> None:
     """Lower-case the vocabulary's tags, and move identifiers from tags to keywords."""
+    # Notion matches options in any case, so a row cannot say `bug` while the option is `Bug`.
+    options = options_in_vault(draft.session, "memory", "Tags")
+    miscased = {option.lower() for option in options} - set(options)
+    known = set(_VOCABULARY) - miscased
     for row in draft.rows("memory"):
-        spelt = [tag.lower() if tag.lower() in _VOCABULARY else tag for tag in row.members("Tags")]
-        moved = [tag for tag in spelt if tag not in _VOCABULARY and _KEYWORD_LIKE.fullmatch(tag)]
+        spelt = [tag.lower() if tag.lower() in known else tag for tag in row.members("Tags")]
+        foreign = [tag for tag in spelt if tag.lower() not in _VOCABULARY]
+        moved = [tag for tag in foreign if _KEYWORD_LIKE.fullmatch(tag)]
         kept = list(dict.fromkeys(tag for tag in spelt if tag not in moved))
         keywords = " ".join(dict.fromkeys(" ".join([row.text("Keywords"), *moved]).split()))
         draft.change(row, {"Tags": kept} | ({"Keywords": keywords} if moved else {}))
-        if odd := [tag for tag in kept if tag not in _VOCABULARY]:
+        if odd := [tag for tag in foreign if tag not in moved]:
             draft.skip(row, f"its tags {', '.join(odd)} are outside the vocabulary, and stay")
+        if odd := [tag for tag in kept if tag not in (*foreign, *_VOCABULARY)]:
+            draft.skip(row, f"only Notion can lower-case {', '.join(odd)}: rename the option there")
 
 
 @migration(90, needs_body=lambda row: True)
