@@ -65,7 +65,7 @@ def test_what_each_repair_writes(notion, legacy):
             "Agent": "Claude Code",
             "Synopsis": "Terms & conditions live in the legal repository.",
         },
-        "m-enc-u": {"Agent": "Claude", "Tags": ["onboarding", "someday"]},
+        "m-enc-u": {"Agent": "Claude", "Tags": ["Onboarding", "someday"]},
         "m-auto": {"Source": "autosave_learning"},
         "m-auto-g": {"Topic": [made["alerts"], made["helm"]]},
         "m-diary": {"Status": "rejected"},
