@@ -7,6 +7,7 @@ import pytest
 
 from lore_notion.model import keys
 from lore_notion.model.resources import resource_path
+from lore_notion.vault.topics import spelling_key
 
 LINK_TARGETS = {
     "Project": {"projects"},
@@ -98,7 +99,7 @@ def test_decision_facts_agree_with_the_decisions(rows):
 
 def test_there_is_something_for_hygiene_to_find(rows):
     memories = fields_in(rows, "memories")
-    topic_keys = [keys.topic_name_key(topic["Name"]) for topic in fields_in(rows, "topics")]
+    topic_keys = [spelling_key(topic["Name"]) for topic in fields_in(rows, "topics")]
     assert len(set(topic_keys)) < len(topic_keys)
     assert any("Source" not in fact for fact in fields_in(rows, "facts"))
     assert any("&amp;amp;" in memory["Title"] for memory in memories)

@@ -1,25 +1,29 @@
 """Runs migrations against Notion: from a fresh mirror, and until Notion has all they changed."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from lore_notion.app.connect import connect
 from lore_notion.app.syncing import make_engine, sync_once
 from lore_notion.app.vault import OpenVault
-from lore_notion.formats.run_file import encoded_run
+from lore_notion.formats.run_file import encoded_run, read_run
 from lore_notion.model.errors import InvalidInput, SyncError
-from lore_notion.model.plan import Plan, SavedRun
+from lore_notion.model.plan import Effect, Plan, SavedRun, Skip
 from lore_notion.model.registry import BODY
 from lore_notion.model.text import count_of
 from lore_notion.settings.paths import replace_file
-from lore_notion.store.undo import effects_of
+from lore_notion.store.pending import outgoing
+from lore_notion.store.plans import apply_plan, require_run, resume
+from lore_notion.store.undo import effects_of, part_of, plan_undo
 from lore_notion.sync import upgrade
 from lore_notion.sync.absorb import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.engine import Limits
 from lore_notion.sync.survey import adopt
 from lore_notion.sync.timing import LATE_COMMIT_S
 from lore_notion.sync.upgrade import Upgrade
+from lore_notion.vault.facts import holds
 
 Tick = Callable[[], None]
 
@@ -46,6 +50,8 @@ def fetch_trashed(vault: OpenVault, page_ids: Collection[str]) -> None:
     with closing(engine.runner.gateway):
         for page_id in page_ids:
             engine.runner.run(engine.reader.fetch_unknown(page_id))
+            if (row := vault.cache.rows.get(page_id)) and row.record.has_body:
+                engine.runner.run(engine.reader.fetch_body(page_id))
 
 
 def require_writable(vault: OpenVault) -> None:
@@ -83,15 +89,30 @@ def estimate(vault: OpenVault, plan: Plan) -> tuple[int, float]:
     return requests, requests / vault.settings.notion.rate_limit.requests_per_second
 
 
-def finish(vault: OpenVault, kinds: Collection[str], tick: Tick) -> list[str]:
-    """Push until Notion has every run of these kinds, an interrupted one's too, or raise.
+def open_runs(vault: OpenVault, kind: str) -> list[str]:
+    """The ids of the runs that were cut short, or that Notion lacks a part of. Oldest first."""
+    cache = vault.cache
+    rows = () if vault.is_local else filter(None, map(cache.rows.at, cache.outbox.row_keys()))
+    unpushed = set()
+    for row in rows:
+        history = cache.journal.of_row(row.key)
+        for name in outgoing(cache, row).pending:
+            setters = [c.cause for c in history if name in c.after and c.cause.origin == "local"]
+            unpushed |= {cause.run_id for cause in setters[-1:]}
+    runs = (run for run in reversed(cache.runs.all()) if run.kind == kind)
+    return [run.id for run in runs if run.steps_left or run.id in unpushed]
 
-    Returns the ids of rows where somebody's edit came first. Theirs stands, with no conflict: the
-    run's value can be worked out again.
+
+def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]:
+    """Push until Notion has these runs, or raise.
+
+    Returns the rows where somebody's edit came first. Theirs stands, with no conflict: the run's
+    value can be worked out again.
     """
     cache, clock = vault.cache, vault.clock
-    runs = [run for run in cache.runs.all() if run.kind in kinds]
-    keys = {change.row_key for run in runs for change in cache.journal.of_run(run.id)}
+    for run in cache.runs.unfinished():
+        resume(vault.store, run)
+    keys = {change.row_key for run_id in run_ids for change in cache.journal.of_run(run_id)}
     earlier = {conflict.id for conflict in cache.conflicts.all()}
     deadline = None
     while not vault.is_local and (waiting := keys & set(cache.outbox.row_keys())):
@@ -111,13 +132,12 @@ def finish(vault: OpenVault, kinds: Collection[str], tick: Tick) -> list[str]:
                 f"Notion does not have {count_of(len(waiting), 'row')} yet. {cause}",
                 hint="Run the same command again: it goes on from here.",
             )
-    return _yield_to_edits(vault, keys, earlier, {run.id for run in runs})
+    return _yield_to_edits(vault, keys, earlier)
 
 
-def _yield_to_edits(
-    vault: OpenVault, keys: set[int], earlier: set[int], runs: set[str]
-) -> list[str]:
+def _yield_to_edits(vault: OpenVault, keys: set[int], earlier: set[int]) -> list[Skip]:
     cache, edited = vault.cache, []
+    runs = {run.id for run in cache.runs.all() if run.kind in ("migration", "undo")}
     for conflict in cache.conflicts.all():
         if conflict.id in earlier or conflict.row_key not in keys:
             continue
@@ -131,18 +151,55 @@ def _yield_to_edits(
         row = cache.rows.at(conflict.row_key)
         if row and ours and conflict.reason in (BOTH_CHANGED, TRASHED_THERE):
             cache.conflicts.drop(conflict.id)
-            edited.append(row.id)
+            edited.append(Skip(row.id, row.title, "it was edited meanwhile, and keeps that"))
     return list(dict.fromkeys(edited))
 
 
-def save_run(vault: OpenVault, run_id: str | None, path: Path) -> None:
-    """With no run it saves an empty one, unless that would overwrite the record of an earlier."""
-    run = vault.cache.runs.get(run_id) if run_id else None
-    page_id = vault.settings.vault.page_id
-    if run:
-        saved = SavedRun(page_id, run.id, run.kind, run.summary, effects_of(vault.store, run))
-    elif path.exists():
-        return
-    else:
-        saved = SavedRun(page_id, "", "migration", "Nothing was changed", [])
+def revive_facts(
+    vault: OpenVault, run_id: str, stand_ins: Mapping[str, str], tick: Tick
+) -> list[Skip]:
+    """Takes back the ending of each fact whose kept equal somebody has removed meanwhile."""
+    rows, store = vault.cache.rows, vault.store
+    if not stand_ins or vault.is_local:
+        return []
+    engine = make_engine(vault, timed=False, push=False)
+    with closing(engine.runner.gateway):
+        for kept in filter(None, map(rows.get, dict.fromkeys(stand_ins.values()))):
+            if kept.base is not None:
+                engine.runner.run(engine.reader.fetch(kept.id, kept.home))
+    lost = [ended for ended, kept in stand_ins.items() if not holds(store.require(kept))]
+    plan = replace(plan_undo(store, part_of(store, require_run(store, run_id), lost)), undoes=None)
+    if undo_id := apply_plan(store, plan, vault.actor).run_id:
+        finish(vault, [undo_id], tick)
+    return [
+        Skip(s.row_id, s.title, "its equal was removed meanwhile, so it stays") for s in plan.steps
+    ]
+
+
+def save_runs(vault: OpenVault, run_ids: Sequence[str], path: Path, *, finished: bool) -> None:
+    """As one run, with whatever the file holds of an attempt that did not finish."""
+    page_id, runs = (
+        vault.settings.vault.page_id,
+        [*filter(None, map(vault.cache.runs.get, run_ids))],
+    )
+    try:
+        held = read_run(path.read_text(encoding="utf-8"), str(path))
+    except (OSError, ValueError, InvalidInput):
+        held = None
+    saved = SavedRun(page_id, "", "migration", "Nothing was changed", [])
+    if held and held.vault == page_id and not held.finished:
+        saved = held
+    elif not runs and path.exists():
+        return  # it is the record of an earlier run
+    effects = {effect.row_id: effect for effect in saved.effects}
+    for run in runs:
+        saved = replace(saved, id=run.id, summary=run.summary)
+        for effect in effects_of(vault.store, run):
+            row = vault.store.require(effect.row_id)
+            names = (row.id, *vault.cache.rows.aliases(row.key))
+            for old in [effects.pop(name) for name in names if name in effects]:
+                before, after = effect.before | old.before, old.after | effect.after
+                effect = Effect(row.id, before, after, effect.created or old.created)
+            effects[row.id] = effect
+    saved = replace(saved, effects=[*effects.values()], finished=finished)
     replace_file(path, encoded_run(saved), mode=0o600)

@@ -112,7 +112,7 @@ CREATE TABLE outbox (
     queued_at REAL NOT NULL,
     due_at REAL NOT NULL,
     parked TEXT,
-    cautious INTEGER NOT NULL
+    caution INTEGER NOT NULL
 );
 CREATE INDEX outbox_in_order ON outbox (bulk, ticket) WHERE ready AND parked IS NULL;
 CREATE TABLE waits (

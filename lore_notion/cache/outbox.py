@@ -6,6 +6,7 @@ from typing import Any
 
 from lore_notion.cache.database import Database, dumps
 from lore_notion.model.outgoing import Entry, Send, SendKind
+from lore_notion.model.plan import Caution
 
 _COLUMNS = attrgetter(*Entry.__match_args__)
 _LONGEST_REST_S = 3_600  # a time further off than this was set before the clock was put back
@@ -111,7 +112,7 @@ class Outbox:
 
 
 def _entry(row_key: int, ticket: int, bulk: int, ready: int, *rest: Any) -> Entry:
-    queued_at, due_at, parked, cautious = rest
+    queued_at, due_at, parked, caution = rest
     return Entry(
-        row_key, ticket, bool(bulk), bool(ready), queued_at, due_at, parked, bool(cautious)
+        row_key, ticket, bool(bulk), bool(ready), queued_at, due_at, parked, Caution(caution)
     )

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from lore_notion.app.vault import OpenVault
 from lore_notion.cli.output import note, warn
+from lore_notion.model.errors import SyncError
 from lore_notion.model.text import printable
 from lore_notion.settings.load import load_settings
-from lore_notion.sync.progress import Meter
+from lore_notion.sync.progress import Meter, last_sync_at
 
 if TYPE_CHECKING:
     from lore_notion.sync.report import Report
@@ -33,6 +34,26 @@ def sync_with_progress(
 
     with sync_progress(vault) as tick:
         return sync_once(vault, full=full, bodies=bodies, timeout_s=timeout_s, tick=tick)
+
+
+def freshen(vault: OpenVault, max_age_s: float, *, push: bool) -> None:
+    """Sync if the mirror is older than this, or raise. Somebody who is offline has chosen so."""
+    synced_at = last_sync_at(vault.cache)
+    if vault.is_local or (synced_at and 0 <= vault.clock.now() - synced_at < max_age_s):
+        return
+    if vault.settings.env.offline:
+        warn("LORE_OFFLINE is set, so this works from the mirror as it is.")
+        return
+    from lore_notion.app.syncing import sync_once
+    from lore_notion.sync.engine import Limits
+
+    with sync_progress(vault) as tick:
+        report = sync_once(vault, tick=tick, limits=None if push else Limits(push=False))
+    if report.errors:
+        raise SyncError(
+            f"The mirror could not be refreshed. {report.errors[0]}",
+            hint="Try again, or set LORE_OFFLINE=1 to work from it as it is.",
+        )
 
 
 @contextmanager

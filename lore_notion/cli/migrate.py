@@ -214,9 +214,13 @@ def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
     choices = _choices(vault, asked, wishes)
     if wishes.applies:
         migrating.require_writable(vault)
-    draft = Draft(vault.session(), _refreshed(vault, [*asked], wishes), choices)
+    run_ids = migrating.open_runs(vault, "migration")
+    for run_id in run_ids:
+        note(f"The run {run_id} was cut short. With --yes, this finishes it too.")
+    reach, schema = _refreshed(vault, [*asked], wishes), migrating.plan_schema(vault)
+    draft = Draft(vault.session(), reach, replace(choices, new_columns=schema.additions.columns))
     rates = {"pre-pass": orphan_rate(draft)} if wishes.report_orphan_rate else {}
-    plan, schema = plan_migrations(draft, asked), migrating.plan_schema(vault)
+    plan = plan_migrations(draft, asked)
     rates |= {"post-pass": orphan_rate(draft)} if rates else {}
     shown = report.Planned(vault, plan, draft, schema, rates)
     if not wishes.applies:
@@ -224,22 +228,27 @@ def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
         return
     migrating.apply_schema(vault, schema)
     outcome = applied(vault, plan)
+    run_ids += filter(None, [outcome.run_id])
+    skipped, finished = [*outcome.skipped], False
     try:
         if wishes.run_file:  # now too, in case this is killed
-            migrating.save_run(vault, outcome.run_id, wishes.run_file)
+            migrating.save_runs(vault, run_ids, wishes.run_file, finished=False)
         with sync_progress(vault, pushing=True) as tick:
-            edited = migrating.finish(vault, ["migration"], tick)
+            skipped += migrating.finish(vault, run_ids, tick)
+            skipped += migrating.revive_facts(vault, outcome.run_id or "", draft.stand_ins, tick)
+        finished = True
     finally:
         if wishes.run_file:
-            migrating.save_run(vault, outcome.run_id, wishes.run_file)
-    shown.outcome(outcome, edited, wishes.run_file, wishes.as_json)
+            migrating.save_runs(vault, run_ids, wishes.run_file, finished=finished)
+    shown.outcome(replace(outcome, skipped=skipped), wishes.run_file, wishes.as_json)
 
 
 def _survey(vault: OpenVault, wishes: Wishes) -> None:
     names = [name for name in migrations() if name != _TAKES_A_FILE]
     reach, counts = _refreshed(vault, names, wishes), {}
+    choices = Choices(new_columns=migrating.plan_schema(vault).additions.columns)
     for name in names:
-        draft = Draft(vault.session(), reach, Choices())
+        draft = Draft(vault.session(), reach, choices)
         try:
             counts[name] = len({step.row_id for step in plan_migrations(draft, [name]).steps})
         except InvalidInput as error:

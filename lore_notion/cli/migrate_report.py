@@ -1,7 +1,7 @@
 """What `lore migrate` prints."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from lore_notion.app.migrating import estimate
 from lore_notion.app.vault import OpenVault
 from lore_notion.cli import plans
 from lore_notion.cli.output import say, say_json, say_table
-from lore_notion.model.plan import Outcome, Plan, Skip
+from lore_notion.model.plan import Outcome, Plan
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import duration
@@ -37,15 +37,7 @@ class Planned:
             say(f"It takes about {count_of(requests, 'request')} and {duration(seconds)}.")
         plans.say_planned(self.plan)
 
-    def outcome(
-        self, outcome: Outcome, edited: list[str], run_file: Path | None, as_json: bool
-    ) -> None:
-        rows = filter(None, map(self.vault.cache.rows.get, edited))
-        skipped = [
-            *outcome.skipped,
-            *(Skip(r.id, r.title, "it was edited meanwhile, and keeps that") for r in rows),
-        ]
-        outcome = replace(outcome, skipped=skipped)
+    def outcome(self, outcome: Outcome, run_file: Path | None, as_json: bool) -> None:
         if as_json:
             say_json(plans.outcome_document(self.plan, outcome) | self._context())
             return

@@ -204,9 +204,11 @@ def _ids_in(text: str) -> list[str]:
 
 
 def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
-    from lore_notion.cli.common import finish_write, open_vault
+    from lore_notion.cli.common import finish_write, freshen, open_vault
 
     with open_vault() as vault:
+        if op.max_age:
+            freshen(vault, op.max_age(arguments), push=op.writes and not arguments.get("dryRun"))
         answer, touched = vault.call(op, arguments, from_cli=True)
         if answer.plan:
             from lore_notion.cli.plans import preview_or_apply

@@ -1,5 +1,6 @@
 """`lore runs` and `lore undo`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -121,7 +122,8 @@ def _undo_saved(vault: OpenVault, path: str, yes: bool, as_json: bool) -> None:
     migrating.require_writable(vault)
     outcome = applied(vault, plan)
     with sync_progress(vault, pushing=True) as tick:
-        migrating.finish(vault, ["undo"], tick)
+        edited = migrating.finish(vault, migrating.open_runs(vault, "undo"), tick)
+    outcome = replace(outcome, skipped=[*outcome.skipped, *edited])
     if as_json:
         say_json(outcome_document(plan, outcome))
     else:

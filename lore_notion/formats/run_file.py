@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pydantic import TypeAdapter, ValidationError
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import as_id
 from lore_notion.model.plan import SavedRun
 
 FORMAT = 1
@@ -21,7 +22,10 @@ def read_run(text: str, source: str) -> SavedRun:
         data = json.loads(text)
         if data["format"] > FORMAT:
             raise InvalidInput(f"{source} is from a newer Lore.", hint="Upgrade lore-notion.")
-        return TypeAdapter(SavedRun).validate_python(data)
+        run = TypeAdapter(SavedRun).validate_python(data)
+        if not all(as_id(effect.row_id) == effect.row_id for effect in run.effects):
+            raise ValueError("an id is damaged")
+        return run
     except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
         raise InvalidInput(
             f"{source} is not a saved run.", hint="Give the file that --run-file wrote, unedited."

@@ -7,7 +7,7 @@ from ruamel.yaml.error import YAMLError
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.labels import task_words
-from lore_notion.model.text import one_line
+from lore_notion.model.text import one_line, printable
 
 LONGEST_BYTES = 256_000
 _FORM = "Write `merges:`, and under it entries with `canonical: Name` and `aliases: [One, Two]`."
@@ -18,7 +18,7 @@ def read_topic_merges(text: str, source: str) -> dict[str, list[str]]:
         # With no types, so that a topic called 2027 or No stays text.
         entries: Any = YAML(typ="base", pure=True).load(text)["merges"]
         listed = [(entry["canonical"], entry["aliases"]) for entry in entries]
-    except (YAMLError, RecursionError) as error:
+    except (YAMLError, RecursionError, ValueError, OverflowError, AssertionError) as error:
         raise InvalidInput(
             f"{source} is not YAML: {one_line(str(error), 160)}", hint=_FORM
         ) from None
@@ -28,7 +28,9 @@ def read_topic_merges(text: str, source: str) -> dict[str, list[str]]:
     seen: set[str] = set()
     for name, aliases in listed:
         names = [name, *(aliases if isinstance(aliases, list) else [aliases])]
-        if not all(isinstance(each, str) and each.strip() for each in names):
+        if not all(
+            isinstance(each, str) and each.strip() and printable(each) == each for each in names
+        ):
             raise InvalidInput(f"{source} has a name that is blank or is not text.", hint=_FORM)
         for each in [
             name,

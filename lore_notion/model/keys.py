@@ -20,11 +20,12 @@ _WHITESPACE = (
 _WHITESPACE_RUN = re.compile(f"[{_WHITESPACE}]+")
 _REFERENCE = re.compile(r"&(?:#(?P<decimal>[0-9]+)|#[xX](?P<hex>[0-9a-fA-F]+)|[A-Za-z0-9]+);?")
 _PROSE = re.compile(
-    r"(?<!`)(?P<ticks>`+)(?!`).*?(?<!`)(?P=ticks)(?!`)|^~~~.*?^~~~|(?:://|\bwww\.)\S+"
+    r"^[ \t]*(?P<fence>`{3,}(?=[^`\n]*$)|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z)|\\[\\`]"
+    r"|(?P<ticks>`+)(?!`)[^\n]*?(?<!`)(?P=ticks)(?!`)|`+|(?:://|\bwww\.)\S+"
     r"|(?P<reference>&#?[A-Za-z0-9]{1,32};)",
     re.DOTALL | re.MULTILINE,
 )
-_WORD = re.compile(r"[^\W_]+")
+_MARKS = frozenset("\\*_~`$[]<>{}|^")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SLUG_PART = re.compile("[a-z0-9]+")
 _STATE_KEY = re.compile(r"state(?:/[a-z0-9]+(?:-[a-z0-9]+)*)+")
@@ -43,12 +44,17 @@ def decode_entities(text: str) -> str:
     return text
 
 
-def decode_prose(text: str) -> str:
-    """`decode_entities` for what is written: never in code or a link, nor without a semicolon."""
+def decode_prose(text: str, *, markdown: bool = False) -> str:
+    """`decode_entities` for what is written: never in code or a link, nor without a semicolon.
+
+    In `markdown`, a character that would become markup is escaped, and so stays text.
+    """
 
     def decoded(match: re.Match[str]) -> str:
-        reference = match["reference"]
-        return match[0] if reference is None or not _is_whole(reference) else _once(reference)
+        if match["reference"] is None or not _is_whole(match[0]):
+            return match[0]
+        letter = _once(match[0])
+        return f"\\{letter}" if markdown and letter in _MARKS else letter
 
     while "&" in text and (changed := _PROSE.sub(decoded, text)) != text:
         text = changed
@@ -104,23 +110,6 @@ def dedup_key(subject: str, predicate: str, object_: str) -> str:
         # Half of an emoji, left by a cut in UTF-16. JavaScript encodes it as U+FFFD.
         data = triple.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
     return hashlib.sha256(data).hexdigest()
-
-
-def topic_name_key(name: str) -> str:
-    """What topic names that differ only in case, punctuation, `&` or plurals have in common."""
-    text = unicodedata.normalize("NFC", decode_entities(name)).lower().replace("&", " and ")
-    return " ".join(_singular(word) for word in _WORD.findall(text))
-
-
-def _singular(word: str) -> str:
-    utf16_length = len(word.encode("utf-16-le")) // 2
-    if utf16_length >= 5 and word.endswith("ies"):
-        return word[:-3] + "y"
-    if utf16_length >= 5 and word.endswith("es"):
-        return word[:-2]
-    if utf16_length >= 4 and word.endswith("s") and not word.endswith("ss"):
-        return word[:-1]
-    return word
 
 
 def slug(text: str, cap: int) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from lore_notion.model.plan import Caution
 from lore_notion.model.values import Value, Values
 
 
@@ -18,7 +19,7 @@ class Entry:
     queued_at: float  # by this machine's clock, like `due_at`
     due_at: float
     parked: str | None = None  # why Notion refused it
-    cautious: bool = False  # an undo is trashing it, unless somebody has used it since
+    caution: Caution = Caution.NONE  # if it is being trashed
 
 
 class SendKind(StrEnum):

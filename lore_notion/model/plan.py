@@ -1,8 +1,17 @@
 """Bulk work as data. A preview prints the very plan that applying it carries out."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from lore_notion.model.values import Values
+
+
+class Caution(IntEnum):
+    """What keeps a row out of the trash, if a fresh read shows it when the row's turn comes."""
+
+    NONE = 0
+    UNLESS_USED = 1  # somebody else's edit, or another row's link
+    UNLESS_EDITED = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +23,7 @@ class Step:
     title: str
     after: Values  # None empties a cell
     before: Values | None = None  # what those fields held when it was planned; None creates the row
-    cautious: bool = False  # it trashes a row only if nobody else has edited or linked it
+    caution: Caution = Caution.NONE
     created_at: str = ""  # for a row that is older than its copy in this vault
 
 
@@ -77,3 +86,4 @@ class SavedRun:
     kind: str
     summary: str
     effects: list[Effect]
+    finished: bool = True  # Notion had all of it

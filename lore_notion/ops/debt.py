@@ -1,17 +1,19 @@
 """The debt scan, its tasks, and the scan for conflicting memories."""
 
 import heapq
+import math
 from collections import Counter
 from dataclasses import dataclass
 
-from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.errors import InvalidInput, SyncError, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
 from lore_notion.ops import inputs, lines, shapes
 from lore_notion.ops import params as p
-from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.operation import FRESH_FOR_S, Answer, operation
 from lore_notion.store.plans import apply_plan
+from lore_notion.sync.progress import last_sync_at
 from lore_notion.upkeep import pairs
 from lore_notion.upkeep.debt.item import PRIORITIES, Item
 from lore_notion.upkeep.debt.scan import CATEGORIES, Findings, scan
@@ -75,9 +77,16 @@ class Scan(Reach):
     )
 
 
-@operation("debt scan", mcp=False, example={"failOn": "P1"})
+@operation(
+    "debt scan",
+    mcp=False,
+    example={"failOn": "P1"},
+    max_age=lambda given: FRESH_FOR_S if given.get("failOn") else math.inf,
+)
 def debt_scan(session: Session, given: Scan) -> Answer:
     """List what needs attention, highest score first, each with the command that fixes it."""
+    if given.fail_on and session.settings.vault.page_id and not last_sync_at(session.cache):
+        raise SyncError("This machine has never synced the vault.", hint="Run `lore sync` first.")
     project = _project(session, given)
     found = _scan(session, project, [*(given.category or ()), *(given.more_categories or ())])
     seen: Counter[str] = Counter()

@@ -13,8 +13,10 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.usage import count_reads
 
 Function = TypeVar("Function", bound=Callable[[Session, Any], "Answer"])
+# From a call's arguments, the seconds after which the command line syncs before it answers.
+MaxAge = Callable[[Mapping[str, Any]], float]
 
-_FRESH_FOR_S = 10 * MINUTE_S
+FRESH_FOR_S = 10 * MINUTE_S
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class Operation:
     writes: bool
     mcp: bool
     uses_model: bool  # a running daemon answers it sooner
+    max_age: MaxAge | None
 
     @property
     def tool(self) -> str:
@@ -69,12 +72,13 @@ def operation(
     writes: bool = False,
     mcp: bool = True,
     uses_model: bool = False,
+    max_age: MaxAge | None = None,
 ) -> Callable[[Function], Function]:
     """Declares a function of a session and an input. Its name is a command, as is each alias."""
 
     def declare(function: Function) -> Function:
         _, input_type, _ = function.__annotations__.values()
-        how = (example, writes, mcp, uses_model)
+        how = (example, writes, mcp, uses_model, max_age)
         OPERATIONS[name] = Operation(name, (name, *aliases), input_type, function, *how)
         return function
 
@@ -113,6 +117,6 @@ def _tell_age(session: Session) -> None:
     if synced_at is None:
         session.warn("This machine has not finished its first sync, so the answer may be partial.")
     elif (age_s := session.now - synced_at) > max(
-        _FRESH_FOR_S, 2 * session.settings.sync.slow_poll_seconds
+        FRESH_FOR_S, 2 * session.settings.sync.slow_poll_seconds
     ):
         session.warn(f"This machine last synced {duration(age_s)} ago. `lore sync` updates it.")

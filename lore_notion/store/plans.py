@@ -12,6 +12,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values, same
 from lore_notion.store.door import Door, writing
+from lore_notion.store.pending import ids_in
 from lore_notion.store.store import Store
 
 _BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
@@ -45,6 +46,7 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
     """Apply the steps that are left. Two processes may do so at once: each step is taken once."""
     changed: set[int] = set()
     skipped: list[Skip] = []
+    unmade: set[str] = set()
     while True:
         cause = Cause(Origin.LOCAL, store.clock.now(), run.actor, run.summary, run.id, bulk=True)
         with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as door:
@@ -52,8 +54,11 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
             if not steps:
                 return Outcome(run.id, len(changed), skipped)
             for _, step in steps:
-                if reason := _apply(door, step):
+                lacking = unmade and not unmade.isdisjoint(ids_in(step.after))
+                reason = "a row that it refers to was not made" if lacking else _apply(door, step)
+                if reason:
                     skipped.append(Skip(step.row_id, step.title, reason))
+                    unmade |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
             store.cache.runs.drop_steps(run.id, through=steps[-1][0])
         changed |= door.touched
         if progress:
@@ -88,8 +93,8 @@ def _apply(door: Door, step: Step) -> str | None:
         row = door.update(row.id, patch)
     except InvalidInput as error:
         return str(error)
-    if step.cautious and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
-        cache.outbox.put(replace(entry, cautious=True, ticket=cache.outbox.new_ticket()))
+    if step.caution and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
+        cache.outbox.put(replace(entry, caution=step.caution, ticket=cache.outbox.new_ticket()))
     return None
 
 

@@ -11,6 +11,7 @@ from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import NotFound
 from lore_notion.model.ids import parse_id
 from lore_notion.model.outgoing import Entry
+from lore_notion.model.plan import Caution
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
@@ -83,7 +84,7 @@ class Store:
             )
         if written:
             # A new value deserves a new try, even if Notion refused the last.
-            entry.parked, entry.cautious = None, False
+            entry.parked, entry.caution = None, Caution.NONE
             entry.bulk = entry.bulk and written.bulk
             if not unsettled and not written.bulk:
                 entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)

@@ -1,9 +1,11 @@
 """Plans the undoing of a run, from the journal. An undo is a run too, so it can be undone."""
 
+from collections.abc import Collection
+
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.markdown import words
-from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction
+from lore_notion.model.plan import Caution, Effect, Plan, Run, SavedRun, Skip, Step
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.values import Value, Values, difference, picked, same
 from lore_notion.store.plans import rechecked
@@ -38,7 +40,9 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
             continue
         history = cache.journal.of_row(row.key)
         before, after = store.current_ids(effect.before), store.current_ids(effect.after)
-        if row.hidden:
+        if not all(_fits(row, name, v) for name, v in (*before.items(), *after.items())):
+            skipped.append(Skip(row.id, row.title, "the file's record of it is damaged"))
+        elif row.hidden:
             skipped.append(Skip(row.id, row.title, "its page is gone from Notion"))
         elif effect.created:
             if why := _reason_to_keep(row, history, after):
@@ -58,12 +62,38 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
                 reverts.append(Step(row.id, row.collection, row.title, patch, was))
     skipped += _keep_linked(store, made, {step.row_id: step.after for step in reverts})
     trash = [
-        Step(row.id, row.collection, row.title, {ARCHIVED: True}, {ARCHIVED: None}, cautious=True)
+        Step(
+            row.id,
+            row.collection,
+            row.title,
+            {ARCHIVED: True},
+            {ARCHIVED: None},
+            caution=Caution.UNLESS_USED,
+        )
         for row in made.values()
     ]
     summary = f"Undo {run.id} ({run.kind})"
     steps = [*reverts, *trash]
     return Plan("undo", summary, steps, skipped, run.id, restores=True, allow_secrets=True)
+
+
+def part_of(store: Store, run: Run, row_ids: Collection[str]) -> SavedRun:
+    """What the run did to these rows alone."""
+    ids = {row.id for row in map(store.cache.rows.get, row_ids) if row}
+    effects = [effect for effect in effects_of(store, run) if effect.row_id in ids]
+    return SavedRun(None, run.id, run.kind, run.summary, effects)
+
+
+def _fits(row: Row, name: str, value: Value) -> bool:
+    try:
+        kind = row.record.field(name).kind
+    except KeyError:
+        return False
+    if value is None or name.startswith(EXTRA):
+        return True
+    if kind in (Kind.MULTI_SELECT, Kind.RELATION):
+        return isinstance(value, list) and all(isinstance(member, str) for member in value)
+    return isinstance(value, int | float if kind in (Kind.NUMBER, Kind.CHECKBOX) else str)
 
 
 def _net_effect(store: Store, history: list[Change], run_id: str) -> tuple[Values, Values]:

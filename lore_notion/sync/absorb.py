@@ -10,6 +10,7 @@ from lore_notion.model.binding import Source
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.markdown import keeps_words, same_blocks, unsigned
 from lore_notion.model.merge import merge
+from lore_notion.model.plan import Caution
 from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import PURGED, Row
@@ -213,9 +214,9 @@ class Absorber:
     def spare(self, row: Row, local: Values, why: str) -> Values:
         """`local`, less any trashing that was queued on condition that nobody uses the row."""
         entry = self._cache.outbox.get(row.key)
-        if not (entry and entry.cautious):
+        if not (entry and entry.caution):
             return local
-        self._cache.outbox.put(replace(entry, cautious=False))
+        self._cache.outbox.put(replace(entry, caution=Caution.NONE))
         self._context.notice(f"{EVENT}undo {row.id}", f"The row {row.id} was not trashed: {why}.")
         return patched(local, {ARCHIVED: None})
 

@@ -48,7 +48,8 @@ class Limits:
     """For a pass that does less than everything."""
 
     push: bool
-    bodies: Callable[[], Collection[str]]  # the pages to read, asked once the rows are in
+    # The pages to read, asked once the rows are in. None reads all.
+    bodies: Callable[[], Collection[str]] | None = None
 
 
 @dataclass(slots=True)
@@ -111,7 +112,7 @@ class Engine:
         self._surveyor.asked = True
         self.pusher.wake()
         self._pass, self.report = _Pass(full, self.runner.requests, limits), None
-        self._followups.only = [] if limits else None
+        self._followups.only = [] if limits and limits.bodies else None
 
     def end_pass(self, error: str | None = None) -> Report:
         done, self._pass = self._pass or _Pass(False, 0), None
@@ -254,7 +255,8 @@ class Engine:
                 self._followups.hint_asked = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
-                self._followups.only = current.limits.bodies() if current.limits else None
+                chosen = current.limits and current.limits.bodies
+                self._followups.only = chosen() if chosen else None
                 context.cache.pages.hasten_bodies(current.started_at + 1)
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH

@@ -85,7 +85,7 @@ class Pusher:
 
     def _awaits_poll(self, row: Row, entry: Entry) -> bool:
         """Another machine may have made the same row, or linked to one that an undo would trash."""
-        homes = list(self._context.sources()) if entry.cautious else []
+        homes = list(self._context.sources()) if entry.caution else []
         shared = row.base is None and (natural_key(row) or is_derived(row.id))
         if shared and not self._outbox.send_of(row.key):
             homes = [row.home]

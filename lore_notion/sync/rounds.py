@@ -6,6 +6,7 @@ from lore_notion.model.body_edit import next_edit, opening, protected_lines, wit
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.markdown import same_blocks
 from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.plan import Caution
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
@@ -59,7 +60,7 @@ class Rounds:
 
     def update(self, row: Row) -> Task[None]:
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
-        cautious = bool(entry and entry.cautious)
+        cautious = bool(entry and entry.caution)
         restoring = ARCHIVED in (row.base or {})
         cells = sendable.keys() - {BODY, ARCHIVED}
         reads_body = row.record.has_body and (cautious or (BODY in sendable and not cells))
@@ -107,7 +108,9 @@ class Rounds:
             entry = self._cache.outbox.get(key)
             if row is None or entry is None or self._cache.outbox.send_of(key):
                 return
-            if entry.cautious and (not read_cautiously or self._spare_if_linked(row)):
+            if entry.caution and not read_cautiously:
+                return
+            if entry.caution == Caution.UNLESS_USED and self._spare_if_linked(row):
                 return
             # A page is restored before it is edited, and trashed after all else is done.
             if ARCHIVED in (row.base or {}):

@@ -9,7 +9,7 @@ from lore_notion.model.derived import natural_key
 from lore_notion.model.ids import as_id
 from lore_notion.model.markdown import words
 from lore_notion.model.merge import absorb_twin, alike
-from lore_notion.model.plan import Plan, Step
+from lore_notion.model.plan import Caution, Plan, Step
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
 from lore_notion.model.row import Row
@@ -74,7 +74,7 @@ class Twins:
                     "Notion, and trash one or empty its Lore ID.",
                 )
             else:
-                step = replace(_step(copy, {ARCHIVED: True}), cautious=True)
+                step = replace(_step(copy, {ARCHIVED: True}), caution=Caution.UNLESS_USED)
                 self._apply(f"Trash a second copy of {ours.id}", [step])
 
     def _is_untouched_copy(self, copy: Row, ours: Row) -> bool:

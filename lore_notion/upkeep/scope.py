@@ -14,10 +14,17 @@ class Reach:
     """One project's rows and the rows with no project or, with no project, the whole vault."""
 
     project: Row | None = None
+    # Notion drops the links to a trashed or unshared project, so its rows only look unscoped.
+    claimed: frozenset[int] = frozenset()
 
     def covers(self, row: Row) -> bool:
         projects = row.members("Project")
-        return self.project is None or not projects or self.project.id in projects
+        unscoped = not projects and row.key not in self.claimed
+        return self.project is None or unscoped or self.project.id in projects
+
+    @property
+    def name(self) -> str:
+        return self.project.title if self.project else "the whole vault"
 
     def tally(self, rows: Iterable[Row]) -> dict[str, int]:
         """How many are in a project, how many in none, and how many of the first in several."""
@@ -43,4 +50,6 @@ def reach_of(cache: Cache, name: str | None, *, include_archived: bool) -> Reach
             f'The project "{rows[0].title}" is archived.',
             hint="Add --include-archived to repair it.",
         )
-    return Reach(rows[0])
+    gone = (row for row in cache.rows.each("projects") if not row.live)
+    links = (link for row in gone for link in cache.journal.hidden_links(row.id))
+    return Reach(rows[0], frozenset(key for key, _ in links))

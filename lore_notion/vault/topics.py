@@ -1,16 +1,25 @@
 """Topics. Names that differ only in case, plurals or punctuation land on one."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
-from lore_notion.model.keys import decode_prose, topic_name_key
+from lore_notion.model.keys import decode_entities, decode_prose
 from lore_notion.model.labels import task_words
 from lore_notion.model.likeness import jaccard, trigrams
 from lore_notion.model.row import Row
 from lore_notion.vault.session import Session
 
 _TOO_ALIKE = 0.85
+_WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")  # C, C++ and C# are three
+_NOT_PLURALS = frozenset({"https", "news", "rails", "windows", "teams"})
+_ENDINGS = (
+    (re.compile(r"(?<=..)ies?$"), "y"),
+    (re.compile(r"([sxz]|[cs]h)es?$"), r"\1"),
+    (re.compile(r"(?<![su])s$"), ""),
+)
 
 
 def all_topics(session: Session, project_ids: Sequence[str] | None = None) -> list[Row]:
@@ -59,6 +68,16 @@ def topic_to_write(
 
 
 def spelling_key(name: str) -> str:
-    # Classic's key takes `es` off Services and so misses Service; without a last `e` they meet.
-    words = topic_name_key(name).split()
-    return " ".join(word.removesuffix("e") if len(word) > 4 else word for word in words) or name
+    """What names that differ only in case, punctuation, `&` or plurals have in common."""
+    text = unicodedata.normalize("NFC", decode_entities(name)).lower().replace("&", " and ")
+    return " ".join(map(_stem, _WORD.findall(text))) or name
+
+
+def _stem(word: str) -> str:
+    """The same for a noun and its plural. Classic's would part Service from Services."""
+    if len(word) < 4 or word in _NOT_PLURALS:
+        return word
+    for ending, stem in _ENDINGS:
+        if (shorter := ending.sub(stem, word)) != word:
+            return shorter
+    return word

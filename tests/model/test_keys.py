@@ -123,23 +123,6 @@ def test_half_an_emoji_is_hashed_as_javascript_hashes_it():
 
 
 @pytest.mark.parametrize(
-    ("name", "key"),
-    [
-        ("Evals &amp; Testing", "eval and testing"),
-        ("Policies", "policy"),
-        ("Services", "servic"),
-        ("Service", "service"),
-        ("Status", "statu"),
-        ("R&D", "r and d"),
-        ("Access_ties / Ops", "access tie ops"),
-        ("Cafe\u0301 会員", "café 会員"),
-    ],
-)
-def test_topic_name_key(name, key):
-    assert keys.topic_name_key(name) == key
-
-
-@pytest.mark.parametrize(
     ("cap", "expected"),
     [(13, "one-two-three"), (12, "one-two"), (8, "one-two"), (7, "one"), (2, "on")],
 )

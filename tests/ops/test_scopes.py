@@ -7,6 +7,7 @@ import pytest
 from lore_notion.model.errors import InvalidInput
 from lore_notion.settings.load import load_settings
 from lore_notion.settings.repository import repository_name
+from lore_notion.vault.topics import spelling_key
 
 
 def git(folder, *arguments):
@@ -94,6 +95,18 @@ def test_topic_names_that_differ_a_little_land_on_one(here, billing, save):
         save("Typo", topicName="Deployment pipeline configuratio")
     save("Typo", topicName="Deployment pipeline configuratio", forceNewTopic=True)
     assert len(here.titles("topics")) == 3
+
+
+def test_a_topics_spellings_meet_and_other_words_do_not():
+    spellings = [
+        *("Evals & Testing|eval and testing", "Policy|Policies", "Cookie|cookies", "Cache|Caches"),
+        *("Status|statuses", "Service|Services", "API|APIs", "Database|Databases", "R&amp;D|r & d"),
+        *("Cafe\u0301 会員|café 会員", "Box|boxes", "State|States", "Stats", "Plan", "Plane"),
+        *("C", "C++", "C#", "HTTP", "HTTPS"),
+    ]
+    keys = [{spelling_key(name) for name in names.split("|")} for names in spellings]
+    assert [len(each) for each in keys] == [1] * len(keys)
+    assert len(set().union(*keys)) == len(keys)
 
 
 def test_with_no_project_a_new_topic_is_left_out_with_a_warning(here):

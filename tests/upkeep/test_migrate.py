@@ -67,7 +67,7 @@ def test_what_each_repair_writes(notion, legacy):
         },
         "m-enc-u": {"Agent": "Claude", "Tags": ["Onboarding", "someday"]},
         "m-auto": {"Source": "autosave_learning"},
-        "m-auto-g": {"Topic": [made["alerts"], made["helm"]]},
+        "m-auto-g": {"Topic": [made["helm"], made["alerts"]]},
         "m-diary": {"Status": "rejected"},
         "m-diary-note": {"Source": "conversation"},
         "f-orphan": {"Source": [made["m-tags"]], "Confidence Score": round(0.6 * 0.99**40, 4)},

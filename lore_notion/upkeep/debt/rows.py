@@ -60,15 +60,15 @@ def of_fact(session: Session, fact: Row) -> Iterator[Item]:
         )
 
 
-def of_memory(session: Session, row: Row, pull_requests: PullRequests) -> Iterator[Item]:
-    """For memories, tasks and decisions."""
+def of_memory(session: Session, row: Row, pull_requests: PullRequests | None) -> Iterator[Item]:
+    """For memories, tasks and decisions. With no `pull_requests`, expiry is not looked at."""
     closed = row.collection == "tasks" and tasks.is_closed(row)
     if closed or row.get("Status") in _RETIRED:
         return
     reach = reach_points(row, session.today)
     yield from _overdue(session, row, reach)
     yield from _narration(row, reach)
-    if row.kind == "operational":
+    if row.kind == "operational" and pull_requests:
         yield from _expiry(session, row, reach, pull_requests)
     if not any(row.get(name) for name in ("Topic", "Author", "Agent")):
         command = ("memory", "update", row.id, "--author", session.caller.user or "NAME")

@@ -39,6 +39,7 @@ def scan(
     session: Session, project: Project | None, categories: Collection[str] = CATEGORIES
 ) -> Findings:
     pull_requests = PullRequests(session.settings)
+    expiry = "operational_expiry" in categories
     items: list[Item] = []
     inspected: Counter[str] = Counter()
     anomalies: dict[str, list[Row]] = defaultdict(list)
@@ -49,11 +50,13 @@ def scan(
             continue  # it is out of recall, so nothing else about it matters
         if row.collection == "facts":
             items += rows.of_fact(session, row)
-        elif row.kind != "operational" or "operational_expiry" in categories:
+        else:
             inspected["operational"] += row.kind == "operational"
             inspected["summaries"] += bool(row.get("Synopsis")) or row.get("Source") == "digest"
-            items += rows.of_memory(session, row, pull_requests)
+            items += rows.of_memory(session, row, pull_requests if expiry else None)
     scope = ["--project", project.name] if project else ["--allow-unscoped"]
+    if project and project.rows and project.rows[0].get("Status") == "archived":
+        scope.append("--include-archived")
     items += [_anomaly_item(name, found, scope) for name, found in anomalies.items()]
     items += [*_sprawl(session, project, scope), *_sync(session, project)]
     items += _duplicates(session, project) if "duplicate_cluster" in categories else ()

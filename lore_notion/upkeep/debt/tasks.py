@@ -1,7 +1,8 @@
 """Plans a task for each item of debt. Its marker is its natural key, so two machines make one."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.model.derived import natural_key
 from lore_notion.model.keys import debt_marker
@@ -33,7 +34,11 @@ def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
         if item.is_private or (subject and subject.collection == "tasks" and natural_key(subject)):
             continue
         values = _task(session, item)
-        if held := rows.with_natural_key(natural_key(Row("", "tasks", values)) or ""):
+        # A pair is named lower id first, and that can change when its rows get their pages.
+        prefix, *ids = item.id.split("::")
+        swapped = _task(session, replace(item, id="::".join([prefix, *reversed(ids)])))
+        keys = [natural_key(Row("", "tasks", each)) or "" for each in (values, swapped)]
+        if held := [row for key in keys for row in rows.with_natural_key(key)]:
             reused.append(held[0])
         elif len(steps) < cap:
             steps.append(Step(session.store.new_id(), "tasks", values["Title"], values))
@@ -51,8 +56,11 @@ def _task(session: Session, item: Item) -> Values:
         f"Debt ID: {item.id}",
     ]
     projects = [p for p in item.project_ids if (row := session.cache.rows.get(p)) and row.live]
+    title = (
+        re.sub(r"^[\d,]+ rows?", "Rows", item.title) if item.entity_type == "vault" else item.title
+    )
     values = {
-        "Title": f"[debt:{item.category}] {item.title}"[:_LONGEST_SUBJECT],
+        "Title": f"[debt:{item.category}] {title}"[:_LONGEST_SUBJECT],
         "Entity": item.entity_id,
         "Task State": "open",
         "Source": "manual",

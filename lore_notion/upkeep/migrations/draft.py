@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from lore_notion.llm.model import LanguageModel
-from lore_notion.model.plan import Skip, Step
+from lore_notion.model.plan import Caution, Skip, Step
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, difference, patched, picked
@@ -20,6 +20,7 @@ class Choices:
     synopsis_backend: str = "extractive"
     model: LanguageModel | None = None  # None while planning only, which asks no model
     batch_size: int = 4
+    new_columns: dict[str, list[str]] = field(default_factory=dict)  # by home; added beforehand
 
 
 class Draft:
@@ -30,6 +31,7 @@ class Draft:
         self.steps: list[Step] = []
         self.skipped: list[Skip] = []
         self.changed: dict[str, Row] = {}  # as each was before its first step
+        self.stand_ins: dict[str, str] = {}  # a fact that was ended, and the equal one kept
         self._rows: dict[str, dict[str, Row]] = {}  # by record, then id, oldest first
 
     def everywhere(self, record: str) -> Iterator[Row]:
@@ -40,17 +42,36 @@ class Draft:
         """Those in scope, which alone may change."""
         return filter(self.reach.covers, self.everywhere(record))
 
-    def change(self, row: Row, patch: Patch) -> None:
+    def has_expired(self, row: Row) -> bool:
+        return "" < row.text("Expires At") < self.session.today
+
+    def change(self, row: Row, patch: Patch) -> bool:
+        """All of `patch` or, if Notion could not take a part of it, none."""
         row = self._of(row.record.name)[row.id]
         if not self.reach.covers(row):
             raise AssertionError(f"a migration would change {row.id}, which is out of scope")
         after = patched(row.local, patch)
-        if change := difference(row.local, after):
+        change = difference(row.local, after)
+        if stuck := self._unwritable(row, change):
+            self.skip(row, f"Notion has no column that can take its {', '.join(stuck)}")
+            return False
+        if change:
             self.steps.append(
                 Step(row.id, row.collection, row.title, change, picked(row.local, change))
             )
             self.changed.setdefault(row.id, row)
             self._of(row.record.name)[row.id] = replace(row, local=after)
+        return True
+
+    def _unwritable(self, row: Row, change: Patch) -> list[str]:
+        source = self.session.cache.state.binding().sources.get(row.home)
+        if source is None or row.base is None:
+            return []
+        names = [name for name in change if name in row.record.fields]
+        # A key that goes with another change can be worked out again.
+        needed = [name for name in names if not row.record.fields[name].derived] or names
+        coming = self.choices.new_columns.get(row.home, ())
+        return [name for name in needed if not (source.can_write(name) or name in coming)]
 
     def create(self, collection: str, values: Patch) -> Row:
         row = Row(self.session.store.new_id(), collection, patched({}, values))
@@ -58,10 +79,9 @@ class Draft:
         self.changed[row.id] = self._of(row.record.name)[row.id] = row
         return row
 
-    def archive_unless_used(self, row: Row) -> None:
-        """It stays if, when its turn comes, somebody has edited it or another row links to it."""
+    def archive(self, row: Row, caution: Caution) -> None:
         self.change(row, {ARCHIVED: True})
-        self.steps[-1] = replace(self.steps[-1], cautious=True)
+        self.steps[-1] = replace(self.steps[-1], caution=caution)
 
     def skip(self, row: Row, reason: str) -> None:
         self.skipped.append(Skip(row.id, row.title, reason))

@@ -30,23 +30,22 @@ def dedup_keys(draft: Draft) -> None:
 @migration(60)
 def merge(draft: Draft) -> None:
     """With --dedup-keys: of equal live facts, keep one and end the rest today."""
-    groups: dict[str | None, list[Row]] = defaultdict(list)
+    groups: dict[tuple[str | None, bool], list[Row]] = defaultdict(list)
     for fact in filter(holds, draft.rows("fact")):
-        groups[natural_key(fact)].append(fact)
-    for group in (group for key, group in groups.items() if key and len(group) > 1):
-        kept = max(
-            group, key=lambda fact: fact.text("Review By")
-        )  # of equals, the first and oldest
+        # A fact that looks unscoped may be in a project that this token cannot see.
+        apart = bool(draft.reach.project and fact.members("Project"))
+        groups[natural_key(fact), apart].append(fact)
+    for group in (group for (key, _), group in groups.items() if key and len(group) > 1):
+        kept = max(group, key=lambda fact: fact.text("Review By"))  # of equals, the oldest
         everywhere = not all(fact.members("Project") for fact in group)
         projects = dict.fromkeys(p for fact in (kept, *group) for p in fact.members("Project"))
         source = next(filter(None, (fact.members("Source") for fact in (kept, *group))), None)
         # No project that saw one of them may lose the fact.
-        draft.change(kept, {"Project": [] if everywhere else list(projects), "Source": source})
-        for fact in group:
-            if fact is not kept:
-                draft.change(
-                    fact, dict.fromkeys(("Valid Until", "Invalidated At"), draft.session.today)
-                )
+        if draft.change(kept, {"Project": [] if everywhere else list(projects), "Source": source}):
+            ended = dict.fromkeys(("Valid Until", "Invalidated At"), draft.session.today)
+            for fact in (fact for fact in group if fact is not kept):
+                draft.change(fact, ended)
+                draft.stand_ins[fact.id] = kept.id
 
 
 @migration(70)
@@ -55,7 +54,8 @@ def backfill_fact_sources(draft: Draft) -> None:
     by_word: dict[str, list[tuple[str, Row]]] = defaultdict(list)
     for row in sorted(draft.everywhere("memory"), key=lambda row: row.edited_at, reverse=True):
         words = _WORD.findall(subject_key(row.title))
-        for word in () if is_host(row.local) or row.get("Status") == "rejected" else set(words):
+        unfit = is_host(row.local) or row.get("Status") == "rejected" or draft.has_expired(row)
+        for word in () if unfit else set(words):
             by_word[word].append((f" {' '.join(words)} ", row))
 
     def source_for(fact: Row, name: str) -> Row | None:

@@ -3,7 +3,8 @@
 import re
 
 from lore_notion.model.keys import decode_prose
-from lore_notion.model.registry import ARCHIVED, BODY, KIND, RECORDS
+from lore_notion.model.plan import Caution
+from lore_notion.model.registry import BODY, KIND, RECORDS
 from lore_notion.upkeep.migrations.draft import Draft
 from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.vocabulary import options_in_vault
@@ -58,7 +59,7 @@ def fix_memory_encoding(draft: Draft) -> None:
         patch = {"Title": decode_prose(row.title)}
         page = draft.session.cache.pages.get(row.key)
         if len(row.body.encode()) <= _LONGEST_BODY_BYTES and not (page and page.truncated):
-            patch[BODY] = decode_prose(row.body)
+            patch[BODY] = decode_prose(row.body, markdown=True)
         elif "&" in row.body:
             draft.skip(
                 row, "its body is over 100 KB, or more than Notion shows, and stays as it is"
@@ -85,7 +86,7 @@ def backfill_autosave_learning_source(draft: Draft) -> None:
             draft.change(row, {"Source": "autosave_learning"})
 
 
-@migration(180)
+@migration(135)
 def migrate_agent_diary(draft: Draft) -> None:
     """Reject diary rows that have no kind, and make diary notes ordinary."""
     for row in draft.rows("memory"):
@@ -95,9 +96,14 @@ def migrate_agent_diary(draft: Draft) -> None:
             draft.change(row, {"Source": "conversation"})
 
 
-@migration(190)
+@migration(5)
 def archive_expired(draft: Draft) -> None:
     """Move memories and facts that are past their Expires At to the trash."""
     for row in (*draft.rows("memory"), *draft.rows("fact")):
-        if "" < row.text("Expires At") < draft.session.today:
-            draft.change(row, {ARCHIVED: True})
+        if not draft.has_expired(row):
+            continue
+        citing = draft.session.cache.rows.linking_to(row.id, "Source")
+        if any(other.live and not draft.reach.covers(other) for other in citing):
+            draft.skip(row, "it is the source of a row in another project")
+        else:
+            draft.archive(row, Caution.UNLESS_EDITED)

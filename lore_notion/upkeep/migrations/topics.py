@@ -1,10 +1,11 @@
 """Migrations of topics."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.labels import task_words
+from lore_notion.model.plan import Caution
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store.validate import MAX_MEMBERS
@@ -56,15 +57,23 @@ def merge_topics(draft: Draft) -> None:
 
 
 def _merge_by(draft: Draft, key: Callable[[str], str]) -> None:
+    for _ in each_merge(draft, key):
+        pass
+
+
+def each_merge(draft: Draft, key: Callable[[str], str]) -> Iterator[tuple[Row, list[Row]]]:
+    """Plans one group of topics with the same key, then yields its winner and its losers."""
     groups: dict[str, list[Row]] = defaultdict(list)
     for topic in draft.rows("topic"):
         groups[key(topic.title)].append(topic)
-    merger = _Merger(draft)
-    for name, (oldest, *others) in groups.items():
-        if name and (losers := merger.movable(others)):
+    alike = [group for name, group in groups.items() if name and len(group) > 1]
+    merger = _Merger(draft) if alike else None
+    for oldest, *others in alike:
+        if merger and (losers := merger.movable(others)):
             merger.merge(oldest, losers)
             if all(loser in losers for loser in others):
                 draft.change(oldest, {"Name": decode_prose(oldest.title)})
+            yield oldest, losers
 
 
 class _Merger:
@@ -99,7 +108,10 @@ class _Merger:
                 project for topic in group for project in topic.members("Project")
             )
             described = next(filter(None, (topic.text("Description") for topic in group)), None)
-            draft.change(winner, {"Project": list(projects), "Description": described})
+            everyones = not all(topic.members("Project") for topic in group)
+            draft.change(
+                winner, {"Project": [] if everyones else [*projects], "Description": described}
+            )
         for loser in losers:
             for row in self._users.pop(loser.id, []):
                 topics = self._topics.get(row.id, row.members("Topic"))
@@ -108,4 +120,4 @@ class _Merger:
                 ]
                 self._users[winner.id].append(row)
                 draft.change(row, {"Topic": self._topics[row.id]})
-            draft.archive_unless_used(loser)
+            draft.archive(loser, Caution.UNLESS_USED)
