@@ -60,6 +60,15 @@ class Keywords:
         match = _match(query)
         return self._db.all(sql, [match, -1, *parameters, limit]) if match else []
 
+    def rare(self, query: str, most_rows: int) -> list[str]:
+        """The words of `query` that at most so many rows hold."""
+        sql = "SELECT count(*) FROM (SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT ?)"
+        return [
+            term
+            for term in query_terms(query)
+            if self._db.value(sql, [_match(term), most_rows + 1]) <= most_rows
+        ]
+
     def matches(self, row: Row) -> bool:
         texts = indexed_texts(row)
         held = self._db.one("SELECT title, terms, body FROM keywords WHERE rowid = ?", [row.key])

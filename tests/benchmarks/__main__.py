@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import latency, mirror, peers, quality
+from tests.benchmarks import latency, mirror, peers, quality, upkeep
 
 BENCHMARKS = {
     "peps": mirror.peps,
@@ -13,6 +13,8 @@ BENCHMARKS = {
     "quality": quality.quality,
     "latency": latency.latency,
     "peer": peers.basic_memory,
+    "debt": upkeep.debt,
+    "migration": upkeep.killed_migration,
 }
 
 

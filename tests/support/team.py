@@ -49,7 +49,7 @@ class Team:
         self.ada = self.notion.person("Ada")
         self.page = self.ada.create_page("Team vault")
         self.replicas = []
-        self._random = random.Random(seed)
+        self._random = random.Random(f"{seed}, but not the ids that the sandbox draws")
         if layout:
             self._create_databases(Layout(layout))
 
