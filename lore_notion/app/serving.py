@@ -1,4 +1,4 @@
-"""Wires up the daemon: its engine, its route for the command line, and its daily job."""
+"""Wires up the daemon: its engine, its route for the command line, and its jobs."""
 
 import asyncio
 import json
@@ -16,6 +16,7 @@ from lore_notion.app.desk import Desk
 from lore_notion.app.syncing import make_engine
 from lore_notion.app.vault import OpenVault
 from lore_notion.client.daemon import CALL_PATH
+from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.run import Daemon
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import utc_date
@@ -23,6 +24,7 @@ from lore_notion.model.version import VERSION
 from lore_notion.ops.table import all_operations
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import apply_plan
+from lore_notion.upkeep import timetable
 from lore_notion.vault.usage import plan_sharing
 
 _LONGEST_CALL_BYTES = 2_000_000
@@ -40,9 +42,14 @@ def run_daemon(vault: OpenVault) -> None:
             (lambda settings: make_engine(vault, settings, timed=True)) if syncs else None,
             routes=[Route(CALL_PATH, _calls(desk, lambda: daemon.settings), methods=["POST"])],
             hourly=[lambda settings: share_usage(vault, settings)],
+            chores=[Chore(("sweeps", "run", "--due"), lambda now_set: _any_due(vault, now_set))],
             on_settings=desk.warm_up,
         )
         daemon.run()
+
+
+def _any_due(vault: OpenVault, settings: Settings) -> bool:
+    return bool(timetable.due(vault.cache, settings, vault.clock.now()))
 
 
 def share_usage(vault: OpenVault, settings: Settings) -> None:

@@ -67,6 +67,12 @@ class Database:
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return [found[0] for found in self.all(sql, parameters)]
 
+    def copy_into(self, other: "Database") -> None:
+        try:
+            self.connection.backup(other.connection)
+        except sqlite3.Error as error:
+            raise other._translate(error) from error
+
     def loads(self, text: str) -> Any:
         try:
             return json.loads(text)

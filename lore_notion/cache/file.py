@@ -1,9 +1,12 @@
 """A cache file, opened and brought up to date. Any number of processes may hold one at once."""
 
+import shutil
+from contextlib import closing
 from pathlib import Path
 
 from lore_notion.cache.conflicts import Conflicts
 from lore_notion.cache.database import Database
+from lore_notion.cache.dreams import Dreams
 from lore_notion.cache.format import bring_forward
 from lore_notion.cache.journal import Journal
 from lore_notion.cache.keywords import Keywords
@@ -19,6 +22,7 @@ from lore_notion.cache.vectors import Vectors
 from lore_notion.cache.views import refresh_views
 
 CACHE_FILE = "cache.db"
+COPIES = "backups"  # the folder beside it for every copy that Lore makes by itself
 
 
 class Cache:
@@ -34,6 +38,7 @@ class Cache:
         self.outbox = Outbox(db)
         self.conflicts = Conflicts(db)
         self.runs = Runs(db)
+        self.dreams = Dreams(db)
         self.state = State(db)
         self.pass_requests = PassRequests(db)
         self.transaction = db.transaction
@@ -56,8 +61,19 @@ class Cache:
 
     def scrub(self) -> bool:
         """Rid the files of erased text. False if a reader kept the write-ahead log in use."""
+        shutil.rmtree(self.db.path.with_name(COPIES), ignore_errors=True)
         self.keywords.compact()
         return not self.db.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def optimize(self) -> None:
+        self.keywords.compact()
+        self.db.all("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def copy_to(self, path: Path) -> None:
+        """One moment of the cache, whatever is being written. It replaces what `path` holds."""
+        remove_file(path)
+        with closing(Database(path)) as copy:
+            self.db.copy_into(copy)
 
     def check_file(self) -> None:
         """Reads every page of the file, and raises `CacheDamaged` if one is bad."""
@@ -65,3 +81,9 @@ class Cache:
         # The keyword index has an invariant of its own, and is rebuilt in place.
         if verdict != "ok" and "FTS5" not in verdict:
             raise self.db.damaged(" ".join(verdict.split())[:80])
+
+
+def remove_file(path: Path) -> None:
+    """With its write-ahead log, which would otherwise be taken for the next file's."""
+    for ending in ("-wal", "-shm", "-journal", ""):
+        path.with_name(path.name + ending).unlink(missing_ok=True)

@@ -153,6 +153,13 @@ CREATE TABLE steps (
 );
 CREATE INDEX steps_by_run ON steps (run_id);
 
+CREATE TABLE dreams (id TEXT PRIMARY KEY, at REAL NOT NULL, facts TEXT NOT NULL);
+CREATE TABLE dream_notes (
+    dream_id TEXT NOT NULL, number INTEGER NOT NULL, row_keys TEXT NOT NULL, note TEXT NOT NULL,
+    UNIQUE (dream_id, number)
+);
+CREATE TABLE tried (signature TEXT PRIMARY KEY, until REAL NOT NULL);
+
 CREATE TABLE notices (subject TEXT PRIMARY KEY, message TEXT NOT NULL, at REAL NOT NULL);
 CREATE TABLE pass_requests (
     id INTEGER PRIMARY KEY AUTOINCREMENT, wish TEXT NOT NULL, result TEXT

@@ -23,6 +23,8 @@ _JSON_COLUMNS = {
     "queries": "json_valid(row_keys)",
     "runs": "json_valid(options)",
     "steps": "json_valid(step)",
+    "dreams": "json_valid(facts)",
+    "dream_notes": "json_valid(row_keys) AND json_valid(note)",
 }
 _HEADER_BYTES = 100
 _UNREADABLE_RUN = 20_000  # row ids to try past a damaged page before giving a table up

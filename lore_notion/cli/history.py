@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from lore_notion.cli.common import open_vault
-from lore_notion.cli.diffs import field_diffs
 from lore_notion.cli.output import json_option, say, say_json
 from lore_notion.model.change import Action, Change, Origin
+from lore_notion.model.diffs import field_diffs
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.text import one_line
 from lore_notion.model.time import iso

@@ -46,9 +46,14 @@ _SECTIONS = {
         "check": ("check", "Check the cache, and compare it with Notion."),
         "completion": ("completion", "Print a shell's completion script."),
     },
-    "Move and mend": {
+    "Tidy": {
+        "sweeps": ("sweeps", "List and run the scheduled upkeep."),
+        "dream": (_TABLE, "Merge and trim memories; review that, or roll it back."),
+        "digest": (_TABLE, "Write a project's digest."),
         "debt": (_TABLE, "Find what needs attention, and make tasks of it."),
         "conflicts": (_TABLE, "Find memories that may repeat or contradict each other."),
+    },
+    "Move and mend": {
         "migrate": ("migrate", "Repair a project, or add missing columns."),
         "vault": ("migrate", "Bring an old vault up to date."),
         "export": ("export", "Print the vault as JSON Lines."),

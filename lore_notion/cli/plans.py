@@ -7,8 +7,8 @@ import click
 
 from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import finish_write, status_line
-from lore_notion.cli.diffs import field_diffs
 from lore_notion.cli.output import say, say_json
+from lore_notion.model.diffs import field_diffs
 from lore_notion.model.plan import Outcome, Plan, Skip, Step
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line

@@ -3,8 +3,8 @@
 import click
 
 from lore_notion.cli.common import finish_write, open_vault
-from lore_notion.cli.diffs import field_diff
 from lore_notion.cli.output import json_option, say, say_json
+from lore_notion.model.diffs import field_diff
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso

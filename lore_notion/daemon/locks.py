@@ -60,6 +60,10 @@ def index_lock(folder: Path) -> Lock:
     return Lock(folder / "index.lock")
 
 
+def sweep_lock(folder: Path) -> Lock:
+    return Lock(folder / "sweep.lock")
+
+
 def running_daemon(folder: Path) -> Card | None:
     if not (folder / CARD).exists():
         return None

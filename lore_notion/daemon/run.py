@@ -13,6 +13,7 @@ import watchfiles
 from loguru import logger
 from starlette.routing import BaseRoute
 
+from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.indexer import Indexer
 from lore_notion.daemon.locks import as_daemon, syncer_lock
 from lore_notion.daemon.server import serving
@@ -33,6 +34,7 @@ Job = Callable[[Settings], None]
 LOG_FILE = "daemon.log"
 _LOG_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
 _REPORT_EVERY_S = 5
+_CHORES_EVERY_S = 10
 
 
 class Daemon:
@@ -44,6 +46,7 @@ class Daemon:
         *,
         routes: Sequence[BaseRoute],
         hourly: Sequence[Job],
+        chores: Sequence[Chore],
         on_settings: Job,
     ) -> None:
         """With no `make_engine` it syncs nothing. `on_settings` runs at first and on a reload."""
@@ -52,6 +55,7 @@ class Daemon:
         self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), _log)
         self._routes = routes
         self._hourly = hourly
+        self._chores = chores
         self._on_settings = on_settings
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
@@ -92,9 +96,11 @@ class Daemon:
     def _serve(self) -> None:
         timers = schedule.Scheduler()
         timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
+        timers.every(_CHORES_EVERY_S).seconds.do(self._guarded, self._start_chores)
         timers.every().hour.do(self._guarded, self._tidy)
         try:
             self._guarded(self._tidy)
+            self._guarded(self._start_chores)
             while not self._stopping.is_set():
                 if self._syncer:
                     self._syncer.tick()
@@ -105,6 +111,8 @@ class Daemon:
                     self._edited.clear()
                     self._guarded(self._reload)
         finally:
+            for chore in self._chores:
+                chore.stop()
             if self._syncer:
                 self._syncer.stop()
 
@@ -113,6 +121,10 @@ class Daemon:
             job()
         except (LoreError, OSError) as error:
             _log("ERROR", str(error))
+
+    def _start_chores(self) -> None:
+        for chore in self._chores:
+            chore.look(self.settings, self._store.clock.monotonic(), _log)
 
     def _report(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:

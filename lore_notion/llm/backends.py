@@ -9,8 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
-
 from lore_notion.model.errors import LoreError, SettingsError
 from lore_notion.model.text import one_line
 from lore_notion.settings.load import Settings
@@ -84,6 +82,8 @@ def program(settings: Settings, command: str) -> Callable[[str], str]:
 
 
 def endpoint(settings: Settings) -> Callable[[str], str]:
+    import httpx
+
     chosen = settings.llm
     if settings.env.offline:
         raise SettingsError("LORE_OFFLINE is set, so the model is not called.", hint="Unset it.")

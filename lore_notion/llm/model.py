@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lore_notion.llm.backends import ModelFailure, endpoint, program
+from lore_notion.model.errors import SettingsError
 from lore_notion.model.text import one_line
 from lore_notion.settings.load import Settings
 
@@ -47,3 +48,14 @@ def configured_model(settings: Settings, fallback: str | None = None) -> Languag
         return LanguageModel(chosen.model or "The model", endpoint(settings))
     command = chosen.command or settings.hooks.background_agent.command or fallback
     return LanguageModel(command, program(settings, command)) if command else None
+
+
+def optional_model(
+    settings: Settings, warn: Callable[[str], None], fallback: str | None = None
+) -> LanguageModel | None:
+    """For work that can do without one."""
+    try:
+        return configured_model(settings, fallback)
+    except SettingsError as error:
+        warn(f"No language model is used. {error}")
+        return None

@@ -1,27 +1,27 @@
-"""What the vault holds and how sync is doing, and the raw activity behind a digest."""
+"""What the vault holds and how sync is doing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from lore_notion.daemon.locks import running_daemon
 from lore_notion.model import labels
-from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
-from lore_notion.ops import inputs, lines, shapes
-from lore_notion.ops import params as p
+from lore_notion.ops import shapes
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.sync.progress import last_sync_at
+from lore_notion.upkeep.team_diary import last_swept
 from lore_notion.vault import tasks
 from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.session import Session
-from lore_notion.vault.visibility import recallable, visible
+from lore_notion.vault.visibility import visible
 
 _SOON_DAYS = 7
+_SWEPT_LATELY_DAYS = 8
 
 
 @operation("context status", "status", example={})
@@ -29,6 +29,7 @@ def status(session: Session, given: InProject) -> Answer:
     """Show what the vault holds, what needs attention, and how sync is doing."""
     project = project_in_view(session, given.project_name)
     data = _sync(session) | _attention(session, project)
+    data["sweeps"] = _sweeps(session)
     vault, daemon, due = data["vault"], data["daemon"], data["tasks"]
     synced = data["lastSyncAt"] and f"{duration(session.now - from_iso(data['lastSyncAt']))} ago"
     digest = data["digestAgeDays"]
@@ -47,6 +48,7 @@ def status(session: Session, given: InProject) -> Answer:
         + f", {data['bodiesToRead']:,} bodies to read" * bool(data["bodiesToRead"]),
         "Writes": f"{data['pending']} pending, {data['parked']} parked, "
         + count_of(data["conflicts"], "conflict"),
+        "Last sweep": _swept(data["sweeps"]),
         "Daemon": f"running as process {daemon['pid']}" if daemon["running"] else "not running",
     }
     text = "\n".join(f"{name + ':':<20}{one_line(str(value))}" for name, value in rows.items())
@@ -99,51 +101,13 @@ def _attention(session: Session, project: Project | None) -> shapes.Json:
     }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Digest(InProject):
-    period: str = p.text("Default: week.", "week", choices=("day", "week"))
-    since: str | None = p.text("An ISO date or time, in place of the period.")
-    until: str | None = p.text("Default: now.")
-    limit: int = inputs.limit(100)
+def _sweeps(session: Session) -> shapes.Json:
+    day, lately = last_swept(session), utc_date(session.now - _SWEPT_LATELY_DAYS * DAY_S)
+    return {"lastOn": day, "overdue": (day or "") < lately}
 
 
-@operation("context digest", example={"period": "day"})
-def digest(session: Session, given: Digest) -> Answer:
-    """Gather a period's activity, to distil and save as a memory with the source digest."""
-    project = project_in_view(session, given.project_name)
-    until = _moment(given.until, end=True) if given.until else session.now
-    since = (
-        _moment(given.since) if given.since else until - DAY_S * (1 if given.period == "day" else 7)
-    )
-    groups = {
-        "memories": recallable(session, project),
-        "tasks": visible(session, project, "tasks"),
-        "facts": replace(visible(session, project, "facts"), none_of={"Predicate": ["mentions"]}),
-    }
-    data: shapes.Json = {"since": iso(since), "until": iso(until)}
-    sections = []
-    for name, wanted in groups.items():
-        edited = session.cache.listings.find(replace(wanted, edited_since=iso(since)))
-        rows = [row for row in edited if min(row.created_at, row.edited_at) <= iso(until)]
-        shown = rows[: given.limit]
-        data[name] = [
-            shapes.fact_json(r) if name == "facts" else shapes.memory_json(session, r)
-            for r in shown
-        ]
-        listed = (lines.line_of(session, row) for row in shown)
-        sections.append(lines.section(name.title(), listed, left_out=len(rows) - len(shown)))
-    title = " — ".join(["Digest", session.today, *([project.name] if project else [])])
-    headline = f"Activity from {iso(since)[:16]}Z to {iso(until)[:16]}Z."
-    advice = f' Save what lasts as {lines.quoted(title)}, with the source "digest".'
-    return Answer(
-        headline + (advice if any(sections) else " There was none."), data, lines.joined(*sections)
-    )
-
-
-def _moment(text: str, *, end: bool = False) -> float:
-    try:
-        return from_iso(text.strip()) + (DAY_S - 1) * (end and len(text.strip()) == 10)
-    except (ValueError, OverflowError):
-        raise InvalidInput(
-            f'"{one_line(text, 40)}" is not a time.', hint="Write it like 2027-01-15T09:30Z."
-        ) from None
+def _swept(sweeps: shapes.Json) -> str:
+    if not sweeps["overdue"]:
+        return str(sweeps["lastOn"])
+    since = f" since {sweeps['lastOn']}" if sweeps["lastOn"] else " lately"
+    return f"no sweep has tidied this vault{since}; see `lore sweeps list`"

@@ -6,7 +6,7 @@ from lore_notion.ops.operation import OPERATIONS, Operation
 
 # For each first word of a command, the modules that declare its operations.
 _MODULES = {
-    "context": ("wake_up", "status"),
+    "context": ("wake_up", "status", "digest"),
     "query": ("query", "asking"),
     "memory": ("memory", "reading", "inbox", "query"),
     "fact": ("fact",),
@@ -27,6 +27,8 @@ _MODULES = {
     "procedures": ("procedure",),
     "debt": ("debt",),
     "conflicts": ("debt",),
+    "dream": ("dream",),
+    "digest": ("digest",),
 }
 
 

@@ -57,6 +57,16 @@ class Searcher:
             self.rank("warm", wanted, [(wanted, 1)])
             self.notes.clear()
 
+    def catch_up(self, most_rows: int) -> bool:
+        """Embed all that waits. False, with nothing done, if there is no model or too much."""
+        if self._cache.vectors.backlog() > most_rows or not (warm := self._ready(quietly=True)):
+            return False
+        from lore_notion.recall.indexing import embed_batch
+
+        while embed_batch(self._cache, warm[0], _CATCH_UP_TOKENS):
+            pass
+        return True
+
     def rank(
         self,
         query: str,

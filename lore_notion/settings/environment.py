@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lore_notion.model.errors import SettingsError
 from lore_notion.settings.files import Layer
-from lore_notion.settings.schema import Section
+from lore_notion.settings.section import Section
 from lore_notion.settings.variables import variable
 
 DEFAULT_BASE_URL = "https://api.notion.com"

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, get_args, get_origin
 
 from lore_notion.settings.document import Document, KeyPath, dotted
-from lore_notion.settings.schema import ROLES, Section, SettingsFile
+from lore_notion.settings.schema import ROLES, SettingsFile
+from lore_notion.settings.section import Section
 
 _DATABASES = ("vault", "databases")
 

@@ -6,18 +6,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     GetJsonSchemaHandler,
     model_validator,
 )
-from pydantic.alias_generators import to_camel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
 from pydantic_core import CoreSchema
 
 from lore_notion.model.ids import as_id
+from lore_notion.settings.section import AnyCase, Name, Section
+from lore_notion.settings.sweeps import Dream, Sweeps
 
 ROLES = ("projects", "topics", "memories", "tasks", "decisions", "entities", "facts")
 
@@ -37,26 +35,12 @@ def _shaped(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 PageId = Annotated[str, AfterValidator(_page_id)]
 # It becomes a folder name, so a cloned repository must not be able to put a path in it.
 LocalId = Annotated[str, _shaped(r"[A-Za-z0-9_-]{1,64}", "up to 64 letters, digits, - and _")]
 Profile = Annotated[str, _shaped(r"[^\s@]+@[^\s@]+", "name@version, such as default@1.0.0")]
 Commit = Annotated[str, _shaped(r"[0-9a-fA-F]{40}", "a full commit hash of 40 hex digits")]
 Digest = Annotated[str, _shaped(r"sha256:[0-9a-fA-F]{64}", "sha256: followed by 64 hex digits")]
-Name = Annotated[str, Field(min_length=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        alias_generator=to_camel,
-        populate_by_name=True,
-        allow_inf_nan=False,
-        hide_input_in_errors=True,
-        defer_build=True,
-        protected_namespaces=(),
-    )
 
 
 class DatabaseChoice(Section):
@@ -180,7 +164,7 @@ class RateLimit(Section):
 
 class Notion(Section):
     rate_limit: RateLimit = Field(default_factory=RateLimit, description="The pace of requests.")
-    markdown_version: Annotated[Literal["v1", "v2"], _AnyCase] = Field(
+    markdown_version: Annotated[Literal["v1", "v2"], AnyCase] = Field(
         default="v1", description="The version of Notion's Markdown that bodies are read in."
     )
     timeout_seconds: float = Field(default=65.0, gt=0, description="How long to await an answer.")
@@ -200,7 +184,7 @@ class Hooks(Section):
     propose_autosave_learnings: bool = Field(
         default=False, description="Save learnings as proposed, for review."
     )
-    memory_capture_mode: Annotated[Literal["durable", "conversational"], _AnyCase] = Field(
+    memory_capture_mode: Annotated[Literal["durable", "conversational"], AnyCase] = Field(
         default="durable", description="What autosave keeps. Unset, it follows the profile."
     )
     background_agent: BackgroundAgent = Field(
@@ -254,10 +238,6 @@ class Sync(Section):
     journal_days: int = Field(default=90, gt=0, description="How long the journal is kept.")
 
 
-class Sweeps(Section):
-    runner: bool = Field(default=False, description="This machine runs the sweeps that write.")
-
-
 class Curation(Section):
     propose_shared: bool = Field(default=False, description="Save shared memories as proposed.")
 
@@ -288,7 +268,7 @@ class Recall(Section):
     )
     query_prefix: str = Field(default="", description="Put before a query, as e5 models need.")
     passage_prefix: str = Field(default="", description="Put before a passage.")
-    pooling: Annotated[Literal["mean", "cls"], _AnyCase] = Field(
+    pooling: Annotated[Literal["mean", "cls"], AnyCase] = Field(
         default="mean", description="How the model's token vectors become one."
     )
     keyword_weight: float = Field(
@@ -316,7 +296,7 @@ class Llm(Section):
 
 
 class Daemon(Section):
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = Field(
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
     )
     port: int = Field(default=0, ge=0, le=65_535, description="Its loopback port; 0 is any.")
@@ -344,6 +324,7 @@ class SettingsFile(Section):
     cost_tracking: CostTracking = Field(default_factory=CostTracking, description="Usage ledger.")
     sync: Sync = Field(default_factory=Sync, description="The mirror.")
     sweeps: Sweeps = Field(default_factory=Sweeps, description="Scheduled upkeep.")
+    dream: Dream = Field(default_factory=Dream, description="The nightly tidying.")
     curation: Curation = Field(default_factory=Curation, description="Review of what is saved.")
     scopes: Scopes = Field(default_factory=Scopes, description="The reader's context.")
     recall: Recall = Field(default_factory=Recall, description="Search and wake-up.")

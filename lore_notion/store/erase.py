@@ -31,6 +31,7 @@ def erase(store: Store, row: Row, blank: Row, cause: Cause) -> Row:
     blank = store.save(blank, row, cause)
     cache.journal.erase(row.key)
     cache.usage.erase_queries_of(row.key)
+    cache.dreams.erase_notes_on(row.key)
     cache.journal.append(row.key, Action.PURGE, cause, {}, blank.local, store.clock.now())
     cache.runs.erase_steps([row.id, *cache.rows.aliases(row.key)])
     for conflict in cache.conflicts.of_row(row.key):

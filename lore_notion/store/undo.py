@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from lore_notion.model.change import Action, Change, Origin
-from lore_notion.model.markdown import words
+from lore_notion.model.markdown import keeps_words, words
 from lore_notion.model.plan import Caution, Effect, Plan, Run, SavedRun, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction, Kind
 from lore_notion.model.row import Row
@@ -32,7 +32,8 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     reverts: list[Step] = []
     made: dict[str, Row] = {}
     skipped: list[Skip] = []
-    for effect in reversed(run.effects if isinstance(run, SavedRun) else effects_of(store, run)):
+    effects = run.effects if isinstance(run, SavedRun) else effects_of(store, run)
+    for effect in reversed(effects):
         # A run that was saved before Notion had all of it names some rows by their receipts.
         found = [cache.rows.get(effect.row_id), *cache.rows.with_receipt(effect.row_id)]
         if (row := next(filter(None, found), None)) is None:
@@ -60,6 +61,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
             if patch:
                 was = picked(row.local, patch)
                 reverts.append(Step(row.id, row.collection, row.title, patch, was))
+    skipped += _keep_moved_text(made, effects, {skip.row_id for skip in skipped})
     skipped += _keep_linked(store, made, {step.row_id: step.after for step in reverts})
     trash = [
         Step(
@@ -141,6 +143,15 @@ def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:
     field = row.record.field(name)
     unshared = field.direction is Direction.LOCAL_ONLY or field.derived
     return unshared or (name == BODY and words(was or "") == words(row.body))
+
+
+def _keep_moved_text(made: dict[str, Row], effects: list[Effect], stuck: set[str]) -> list[Skip]:
+    """Takes out of `made` each row whose text came from a body that cannot have it back."""
+    bodies = [e.before[BODY] for e in effects if e.row_id in stuck and e.before.get(BODY)]
+    holders = [r for r in made.values() if r.body and any(keeps_words(r.body, b) for b in bodies)]
+    for row in holders:
+        del made[row.id]
+    return [Skip(row.id, row.title, "its text cannot go back where it was") for row in holders]
 
 
 def _keep_linked(store: Store, made: dict[str, Row], reverts: dict[str, Values]) -> list[Skip]:

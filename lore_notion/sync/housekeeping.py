@@ -33,4 +33,5 @@ def tidy(store: Store, journal_days: float) -> None:
     with cache.transaction(durable=False):
         cache.journal.prune(now - journal_days * DAY_S)
         cache.runs.prune(now - journal_days * DAY_S)
+        cache.dreams.prune(now - journal_days * DAY_S, now)
         cache.state.expire_notices(EVENT, now - _EVENTS_STAND_S)

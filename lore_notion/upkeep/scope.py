@@ -1,12 +1,15 @@
 """The scope of bulk work. It is always said out loud: the working directory never supplies it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.row import Row
+from lore_notion.settings.sweeps import Sweeps
 from lore_notion.vault.projects import require_project
+
+NO_SCOPE = "set sweeps.projects or sweeps.allowUnscoped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +19,20 @@ class Reach:
     project: Row | None = None
     # Notion drops the links to a trashed or unshared project, so its rows only look unscoped.
     claimed: frozenset[int] = frozenset()
+    others: tuple[Row, ...] = ()  # sweeps may be given several projects
+
+    @property
+    def projects(self) -> list[Row]:
+        return [self.project, *self.others] if self.project else []
 
     def covers(self, row: Row) -> bool:
         projects = row.members("Project")
         unscoped = not projects and row.key not in self.claimed
-        return self.project is None or unscoped or self.project.id in projects
+        return not self.project or unscoped or any(p.id in projects for p in self.projects)
 
     @property
     def name(self) -> str:
-        return self.project.title if self.project else "the whole vault"
+        return ", ".join(project.title for project in self.projects) or "the whole vault"
 
     def tally(self, rows: Iterable[Row]) -> dict[str, int]:
         """How many are in a project, how many in none, and how many of the first in several."""
@@ -48,8 +56,18 @@ def reach_of(cache: Cache, name: str | None, *, include_archived: bool) -> Reach
     if rows[0].get("Status") == "archived" and not include_archived:
         raise InvalidInput(
             f'The project "{rows[0].title}" is archived.',
-            hint="Add --include-archived to repair it.",
+            hint="A migration can repair it with --include-archived.",
         )
     gone = (row for row in cache.rows.each("projects") if not row.live)
     links = (link for row in gone for link in cache.journal.hidden_links(row.id))
     return Reach(rows[0], frozenset(key for key, _ in links))
+
+
+def declared_reach(cache: Cache, sweeps: Sweeps) -> Reach:
+    """Where sweeps may write. Named projects win over `allowUnscoped`, being the narrower."""
+    if not (sweeps.projects or sweeps.allow_unscoped):
+        raise InvalidInput("No scope is declared for sweeps.", hint=f"In .lore.yaml, {NO_SCOPE}.")
+    each = [reach_of(cache, name, include_archived=False) for name in sweeps.projects]
+    if not each:
+        return Reach()
+    return replace(each[0], others=tuple(reach.project for reach in each[1:] if reach.project))

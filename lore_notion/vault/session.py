@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.recall.searcher import Searcher
 from lore_notion.store.door import Door, writing
+from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
 from lore_notion.vault.scopes import reader_of
 
@@ -34,6 +35,10 @@ class Caller:
     @property
     def is_agent(self) -> bool:
         return self.over_mcp or bool(self.agent)
+
+    @property
+    def outside_runs(self) -> "Caller":
+        return replace(self, run=None)
 
     @property
     def actor(self) -> str:
@@ -80,6 +85,12 @@ class Session:
                 self.cache.runs.add(run)
         self.touched |= self._door.touched
         self._door = None
+
+    def begin_run(self, kind: str, summary: str) -> Run:
+        """What is written from now on belongs to this run, which is listed once it has written."""
+        run = new_run(self.store, kind, summary, self.caller.actor)
+        self.caller, self.reason = replace(self.caller, run=run), summary
+        return run
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -30,10 +30,14 @@ def log_query(session: Session, query: str, project: str, found: Sequence[Row]) 
 
     def write() -> None:
         usage.log(LoggedQuery(session.now, text, origin, project, [row.key for row in found]))
-        usage.prune(session.now - recall.log_days * DAY_S, _MOST_QUERIES)
+        prune_queries(session)
 
     if recall.log_queries and not credentials_in(query[: 2 * _LONGEST_QUERY]):
         session.cache.db.if_unlocked(write)
+
+
+def prune_queries(session: Session) -> None:
+    session.cache.usage.prune(session.now - session.settings.recall.log_days * DAY_S, _MOST_QUERIES)
 
 
 def plan_sharing(store: Store, since_day: str) -> Plan:

@@ -40,7 +40,7 @@ def test_every_operation_has_a_command_that_does_its_work(notion, shell, layout)
         )
         words = shlex.split(example_of(op.commands[-1], replace(op, example=arguments)))
         text = shell.run(*words[1:]).stdout
-        ids = re.findall(r"[0-9a-f]{8}-[0-9a-f-]{27}", text.partition("\n")[0])
+        ids = re.findall(r"[0-9a-f]{8}-(?:[0-9a-f-]{27}|\w{6})", text.partition("\n")[0])
         return text, ids[-1] if ids else None
 
     check_notion(notion, shell, take_tour(call, mcp=False))

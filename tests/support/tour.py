@@ -67,6 +67,13 @@ TOUR = [
     ("", "conflicts scan", {}, "to judge"),
     ("", "debt scan", {}, "overdue_governance"),
     ("", "debt create-tasks", {"dryRun": True}, "DRY-RUN CREATE task:"),
+    ("", "dream run", {"allowUnscoped": True}, "No model was used"),
+    ("", "dream log", {}, "1 Dream"),
+    ("dream", "dream show", {}, "the whole vault"),
+    ("", "dream approve", {"run": "@dream"}, "Approved 0"),
+    ("", "dream dismiss", {"run": "@dream"}, "Dismissed 0"),
+    ("", "dream rollback", {"run": "@dream"}, "Rolled back 0"),
+    ("", "digest write", {"dryRun": True}, "Use JWT"),
     ("", "context status", {}, "0 active"),
 ]  # fmt: skip
 
@@ -92,7 +99,11 @@ def take_tour(call, *, mcp):
 
 def check_notion(notion, shell, ids):
     shell.run("sync")
-    page = {name: shell.json("history", row_id)["id"] for name, row_id in ids.items() if name}
+    page = {
+        name: shell.json("history", row_id)["id"]
+        for name, row_id in ids.items()
+        if name not in ("", "dream")
+    }
     expected = {
         "note": (
             {

@@ -141,13 +141,19 @@ def _overdue(session: Session, row: Row, reach: int) -> Iterator[Item]:
         )
 
 
+def narrates(text: str, least: int = 2) -> bool:
+    """Whether it tells what was done, in so many steps or more, and not what lasts."""
+    chronology = len(_CHRONOLOGY.findall(text))
+    return chronology >= least and chronology > len(_SIGNAL.findall(text))
+
+
 def _narration(row: Row, reach: int) -> Iterator[Item]:
     for is_body, text in (
         (True, row.body * (row.get("Source") == "digest")),
         (False, row.text("Synopsis")),
     ):
-        chronology = len(_CHRONOLOGY.findall(text))
-        if chronology >= 2 and chronology > (signal := len(_SIGNAL.findall(text))):
+        if narrates(text):
+            chronology, signal = len(_CHRONOLOGY.findall(text)), len(_SIGNAL.findall(text))
             command = ("archive", row.id) if is_body else ("update", row.id, "--synopsis", "")
             reason = f"Its {'text' if is_body else 'synopsis'} narrates what was done."
             said = (reason, "Rewrite it as what lasts, or remove it.", "memory", *command)

@@ -1,0 +1,205 @@
+"""Runs sweeps: one at a time, each from a fresh mirror if it writes, and each failing alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from lore_notion.app.checking import check_vault
+from lore_notion.app.syncing import deliver, sync_once
+from lore_notion.app.vault import OpenVault
+from lore_notion.cache.file import COPIES, Cache, remove_file
+from lore_notion.daemon.locks import sweep_lock
+from lore_notion.llm.model import optional_model
+from lore_notion.model.errors import InvalidInput, LoreError
+from lore_notion.model.text import count_of
+from lore_notion.model.time import DAY_S, MINUTE_S, iso
+from lore_notion.settings.paths import private_folder
+from lore_notion.store.plans import apply_plan
+from lore_notion.sync import housekeeping
+from lore_notion.upkeep import digest, team_diary, timetable
+from lore_notion.upkeep.debt.item import PRIORITIES
+from lore_notion.upkeep.debt.scan import scan
+from lore_notion.upkeep.debt.tasks import plan_tasks
+from lore_notion.upkeep.dream.run import dream
+from lore_notion.upkeep.scope import declared_reach
+from lore_notion.upkeep.task_expiry import expire_tasks
+from lore_notion.vault.projects import Project, all_projects
+from lore_notion.vault.session import Caller, Session
+from lore_notion.vault.usage import prune_queries
+
+DEBT_TREND = "debt trend"
+
+_RETRY_S = 15 * MINUTE_S
+_SYNC_PATIENCE_S = 30 * MINUTE_S
+_TREND_DAYS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    name: str
+    outcome: str  # done, failed or postponed
+    summary: str
+    warnings: list[str] = field(default_factory=list)
+
+
+def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator[Result]:
+    """Those named, now, or else those that are due."""
+    why_not = timetable.why_not_writing(vault.settings)
+    if refused := [name for name in names or () if name in timetable.WRITERS and why_not]:
+        raise InvalidInput(
+            f"The {refused[0]} sweep writes to the vault, and {why_not}.",
+            hint="`lore dream run` and `lore digest` work on any machine.",
+        )
+    with sweep_lock(vault.folder).if_free() as ours:
+        if not ours:
+            raise LoreError("Another sweep is running.", hint="Try again when it has finished.")
+        for name in names or timetable.due(vault.cache, vault.settings, vault.clock.now()):
+            yield _run(vault, name, scheduled=not names)
+
+
+def _run(vault: OpenVault, name: str, *, scheduled: bool) -> Result:
+    cache, began = vault.cache, vault.clock.now()
+    writes = name in timetable.WRITERS or (name == "debt" and _makes_tasks(vault))
+    if writes and (trouble := _refresh(vault)):
+        said = f"The mirror could not be refreshed. {trouble}"
+        timetable.record(cache, name, retryAt=began + _RETRY_S, outcome="postponed", summary=said)
+        return Result(name, "postponed", said)
+    # Before the work, so that one which kills its process is not started over and over.
+    anchor = {"anchor": vault.clock.now(), "retryAt": None} if scheduled else {}
+    timetable.record(cache, name, **anchor, lastAt=began, outcome="unfinished", summary="")
+    session = Session(vault.settings, vault.store, vault.searcher, Caller("", team_diary.AGENT))
+    try:
+        outcome, said = "done", _JOBS[name](vault, session, scheduled)
+        if writes:
+            team_diary.record_sweep(session)
+            deliver(vault, session.touched)
+        cache.state.clear_notice(f"event sweep {name}")
+    except Exception as error:
+        known = isinstance(error, LoreError | OSError)
+        outcome, said = "failed", str(error) if known else f"Lore itself met a fault: {error!r}."
+        cache.state.raise_notice(f"event sweep {name}", f"The {name} sweep failed. {said}", began)
+    timetable.record(cache, name, outcome=outcome, summary=said)
+    return Result(name, outcome, said, session.warnings)
+
+
+def _refresh(vault: OpenVault) -> str:
+    try:
+        return (
+            ""
+            if vault.is_local
+            else "".join(sync_once(vault, timeout_s=_SYNC_PATIENCE_S).errors[:1])
+        )
+    except LoreError as error:
+        return error.message
+
+
+def _makes_tasks(vault: OpenVault) -> bool:
+    return vault.settings.sweeps.debt.create_tasks and not timetable.why_not_writing(vault.settings)
+
+
+def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    chosen, items = vault.settings.sweeps.debt, scan(session, None).items
+    ranks = Counter(item.priority for item in items)
+    trend = (vault.cache.state.get(DEBT_TREND) or {}) | {
+        session.today: [ranks[p] for p in PRIORITIES]
+    }
+    vault.cache.state.set(DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
+    said = f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
+    if not _makes_tasks(vault):
+        return said
+    reach = declared_reach(vault.cache, vault.settings.sweeps)
+    wanted = (
+        item
+        for item in items
+        if item.score >= PRIORITIES[chosen.priority_floor.upper()]
+        if (
+            reach.covers(row)
+            if (row := vault.cache.rows.get(item.entity_id))
+            else not reach.project
+        )
+    )
+    plan = plan_tasks(session, wanted, chosen.limit).plan
+    outcome = apply_plan(vault.store, plan, session.caller.actor)
+    session.touched |= {
+        change.row_key for change in vault.cache.journal.of_run(outcome.run_id or "")
+    }
+    return f"{said} Created {count_of(outcome.changed, 'task')}."
+
+
+def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    found, _ = check_vault(vault, deep=False, repair=False, progress=lambda rows: None)
+    if found:
+        raise LoreError(
+            f"It found {count_of(len(found), 'violation')}, such as {found[0].invariant}.",
+            hint="Run `lore check --repair`.",
+        )
+    return "The cache is sound."
+
+
+def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    reach = declared_reach(vault.cache, vault.settings.sweeps)
+    active = [row for row in all_projects(vault.cache) if row.get("Status") != "archived"]
+    named = {row.title: Project(row.title, [row]) for row in reversed(reach.projects or active)}
+    projects: list[Project | None] = [*named.values()] or [None]
+    since = session.now - DAY_S * (1 if vault.settings.sweeps.digest.period == "day" else 7)
+    model, count = optional_model(vault.settings, session.warn), 0
+    for project in projects:
+        # Another runner may be in another time zone, and so have used another date.
+        if not (scheduled and digest.made_since(session, project, session.now - 0.9 * DAY_S)):
+            made = digest.draft(session, project, since, session.now, model)
+            count += bool(made.body and digest.save(session, project, made))
+    return f"Wrote {count_of(count, 'digest')}."
+
+
+def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    reach = declared_reach(vault.cache, vault.settings.sweeps)
+    if scheduled and team_diary.another_dreams(session, reach.name):
+        return "Another machine dreams over this scope."
+    diary = dream(session, reach, optional_model(vault.settings, session.warn), dry_run=False)
+    return f"{count_of(len(diary.changes), 'change')}. See `lore dream show {diary.id}`."
+
+
+def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    sweeps = vault.settings.sweeps
+    if not sweeps.task_expiry.enabled:
+        raise InvalidInput("It is off.", hint="Set sweeps.taskExpiry.enabled to use it.")
+    closed = expire_tasks(
+        session, declared_reach(vault.cache, sweeps), sweeps.task_expiry.overdue_days
+    )
+    return f"Cancelled {count_of(len(closed), 'task')}."
+
+
+def _upkeep(vault: OpenVault, session: Session, scheduled: bool) -> str:
+    settings, cache = vault.settings, vault.cache
+    housekeeping.tidy(vault.store, settings.sync.journal_days)
+    prune_queries(session)
+    cache.optimize()
+    folder, keep = private_folder(vault.folder / COPIES), settings.sweeps.upkeep.backups
+    made, partial = (
+        folder / f"cache-{iso(session.now)[:19].replace(':', '')}.db",
+        folder / "backup.tmp",
+    )
+    try:
+        if keep:
+            cache.copy_to(partial)
+            # A damaged copy must not push a sound one out.
+            with closing(Cache(partial)) as copy:
+                copy.check_file()
+            partial.replace(made)
+    finally:
+        remove_file(partial)
+    older = sorted(set(folder.glob("cache-*.db")) - {made}, reverse=True)
+    for path in older[max(0, keep - 1) :]:
+        remove_file(path)
+    return f"Backed up to {made}." if keep else "Pruned the cache."
+
+
+_JOBS: dict[str, Callable[[OpenVault, Session, bool], str]] = {
+    "upkeep": _upkeep,
+    "dream": _dream,
+    "debt": _debt,
+    "check": _check,
+    "task-expiry": _task_expiry,
+    "digest": _digest,
+}

@@ -1,0 +1,59 @@
+"""Long work runs in a process of its own, so that its memory, time and faults never touch sync."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from lore_notion.daemon.syncer import Log
+from lore_notion.settings.load import Settings
+
+_AFTER_FAILURE_S = 600.0
+_STOP_PATIENCE_S = 5.0
+
+
+@dataclass(slots=True)
+class Chore:
+    arguments: Sequence[str]  # of `lore`
+    is_due: Callable[[Settings], bool]
+    _process: subprocess.Popen[str] | None = field(default=None, init=False)
+    _not_before: float = field(default=float("-inf"), init=False)
+
+    def look(self, settings: Settings, now: float, log: Log) -> None:
+        """Start it if it is due and is not running. `now` is monotonic."""
+        if self._process:
+            if self._process.poll() is None:
+                return
+            # What failed before it could record that would be due again at once.
+            self._not_before = now + _AFTER_FAILURE_S * bool(self._process.returncode)
+            self._process = None
+        if now < self._not_before or not self.is_due(settings):
+            return
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "lore_notion", *self.arguments],
+            cwd=settings.cwd,
+            env=dict(settings.environ),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        threading.Thread(target=_relay, args=(process, log), name="chore", daemon=True).start()
+
+    def stop(self) -> None:
+        """Its writes are transactions, so it can end at any point."""
+        if self._process:
+            self._process.terminate()
+            try:
+                self._process.wait(_STOP_PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+
+
+def _relay(process: subprocess.Popen[str], log: Log) -> None:
+    assert process.stdout
+    with process.stdout as lines:
+        for line in lines:
+            log("WARNING" if "failed" in line or line.startswith("Warning") else "INFO", line)

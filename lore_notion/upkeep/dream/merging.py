@@ -1,0 +1,222 @@
+"""Duplicates. Likeness alone never merges two memories, since contradictions are alike too."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from lore_notion.model.bodies import current_text
+from lore_notion.model.change import Action, Origin
+from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.dream import State
+from lore_notion.model.invention import may_disagree
+from lore_notion.model.likeness import plain_words, same_words
+from lore_notion.model.markdown import words
+from lore_notion.model.merge import from_members, members
+from lore_notion.model.plan import Caution, Step
+from lore_notion.model.registry import ARCHIVED, BODY, KIND
+from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
+from lore_notion.model.time import iso
+from lore_notion.model.values import Values
+from lore_notion.upkeep.dream.night import FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.upkeep.migrations.draft import Choices, Draft
+from lore_notion.upkeep.migrations.topics import each_merge
+from lore_notion.upkeep.pairs import candidate_pairs
+from lore_notion.vault.compare import notes_of
+from lore_notion.vault.projects import project_set
+from lore_notion.vault.session import Session
+from lore_notion.vault.topics import spelling_key
+
+MERGE = "merge"
+
+_MUST_AGREE = (KIND, *SCOPE_FIELDS, "Expires On")
+_JOINED = ("Topic", "Tags", "Keywords", "Affects", "Supersedes", "Compared With")
+_GAPS = ("Synopsis", "Category", "Topic Key", "Entity", "Author", "Agent", "Status")
+_ALIKE = 0.5
+_PAIRS_JUDGED = 6
+_LONGEST_JUDGED = 6_000
+_JUDGE = (
+    "Two team memories follow. Say `same` only if they make the same claims, so that one could "
+    "replace the other; `contradict` if both cannot be true; and otherwise `different`."
+)
+
+
+class Judgement(BaseModel):
+    verdict: Literal["same", "contradict", "different"]
+    reason: str = ""
+
+
+def same_worded(night: Night) -> Iterator[Change]:
+    groups: dict[object, list[Row]] = defaultdict(list)
+    for row in filter(_may_merge, night.rows):
+        said = hash(tuple(words(current_text(row.body).lower())))
+        groups[plain_words(row.title), said, _place(night.session, row)].append(row)
+    for first, *others in groups.values():
+        for other in others:
+            alike = same_words(current_text(first.body), current_text(other.body))
+            if alike and _verdict(night.session, first, other)[0] in (None, "compatible"):
+                yield from _merged(night, first, other, "They have the same words.")
+
+
+def judged_compatible(night: Night) -> Iterator[Change]:
+    rows = {row.id: row for row in night.rows if _may_merge(row)}
+    for one in rows.values():
+        for other in filter(None, map(rows.get, one.members("Compared With"))):
+            verdict, at = _verdict(night.session, one, other)
+            both_link = one.id in other.members("Compared With")
+            if verdict != "compatible" or one is other or (both_link and other.id < one.id):
+                continue
+            if _place(night.session, one) != _place(night.session, other):
+                night.skip(MERGE, [one, other], "they differ in kind, project or scope")
+            elif _reworded_since(night, one, at) or _reworded_since(night, other, at):
+                night.skip(MERGE, [one, other], "one was rewritten after the verdict")
+            else:
+                yield from _merged(night, one, other, "They have the verdict compatible.")
+
+
+def judged_by_model(night: Night) -> Iterator[Change]:
+    rows = {row.id for row in night.rows if _may_merge(row) and len(row.body) <= _LONGEST_JUDGED}
+    pairs = [
+        pair
+        for pair in candidate_pairs(night.session, None)
+        if pair.similarity >= _ALIKE and not pair.is_judged and {pair.one.id, pair.other.id} <= rows
+        if _place(night.session, pair.one) == _place(night.session, pair.other)
+    ]
+    asked = 0
+    for pair in heapq.nlargest(50 * _PAIRS_JUDGED, pairs, key=lambda pair: pair.similarity):
+        both = [pair.one, pair.other]
+        if asked >= _PAIRS_JUDGED or not night.has_model:
+            return
+        if not night.is_open(MERGE, *both):
+            continue
+        asked += 1
+        texts = [f"{row.title}\n{current_text(row.body)}" for row in both]
+        if not (said := night.ask(MERGE, both, _JUDGE, {"memories": texts}, Judgement)):
+            continue
+        if said.verdict == "same" and not may_disagree(*texts):
+            for change in _merged(
+                night, pair.one, pair.other, "The model judged that they say the same."
+            ):
+                yield replace(change, evidence=[one_line(said.reason, 300)] * bool(said.reason))
+            continue
+        night.settle(MERGE, both, FOR_GOOD_S)
+        if said.verdict != "different":
+            differ = "They are alike, but differ in a number, a name or a denial."
+            why = differ if said.verdict == "same" else "The model judged that they contradict."
+            command = f"`lore memory compare {pair.one.id} {pair.other.id}` records a verdict."
+            night.note("look-alikes", State.REPORTED, both, f"{why} {command}")
+
+
+def duplicate_topics(night: Night) -> Iterator[Change]:
+    draft, done = Draft(night.session, night.reach, Choices()), 0
+    for winner, losers in each_merge(draft, spelling_key):
+        steps, done = draft.steps[done:], len(draft.steps)
+        if night.is_open("topics", winner, *losers) and not _is_wanted(night, "topics", losers):
+            why = "Their names differ only in case, plurals or punctuation."
+            yield Change("topics", [winner, *losers], why, steps, is_content=False)
+    for skip in draft.skipped:
+        night.skip("topics", [night.session.store.require(skip.row_id)], skip.reason)
+
+
+def _may_merge(row: Row) -> bool:
+    """Decisions, states and procedures are replaced by their own rules, which keep the record."""
+    return row.collection == "memories" and row.kind not in ("state", "procedure")
+
+
+def _place(session: Session, row: Row) -> object:
+    projects = frozenset(project_set(session, row.members("Project")))
+    return projects, *(row.get(name) for name in _MUST_AGREE)
+
+
+def _verdict(session: Session, one: Row, other: Row) -> tuple[str | None, str]:
+    """The last one on the pair, and when it was given."""
+    found = [
+        (
+            str(note.get("judgedAt", "")),
+            note["verdict"] != "compatible",
+            number,
+            str(note["verdict"]),
+        )
+        for row, target in ((one, other), (other, one))
+        for number, note in enumerate(notes_of(row))
+        if "verdict" in note
+        and note.get("target") in (target.id, *session.cache.rows.aliases(target.key))
+    ]
+    return (max(found)[-1], max(found)[0]) if found else (None, "")
+
+
+def _reworded_since(night: Night, row: Row, moment: str) -> bool:
+    return any(
+        change.action is Action.UPDATE
+        and change.cause.origin is not Origin.SYNC
+        and change.cause.run_id not in _own_runs(night)
+        # Notion's times are floored, so an edit in the verdict's own minute counts as later.
+        and iso(change.cause.at + 59 * (change.cause.origin is Origin.NOTION)) > moment
+        and any(words(change.before.get(n) or "") != words(change.after.get(n) or "") for n in said)
+        for change in night.cache.journal.of_row(row.key)
+        if (said := change.after.keys() & {"Title", BODY})
+    )
+
+
+def _own_runs(night: Night) -> set[str]:
+    return {run.id for run in night.cache.runs.all() if run.kind == "dream"}
+
+
+def _is_wanted(night: Night, kind: str, losers: list[Row]) -> bool:
+    """Somebody took one out of the trash, perhaps after another machine's Dream put it there."""
+    restored = any(
+        change.cause.origin is not Origin.SYNC and change.before.get(ARCHIVED)
+        for row in losers
+        for change in night.cache.journal.of_row(row.key)
+    )
+    if restored:
+        night.skip(kind, losers, "it was taken out of the trash, so somebody wants it")
+    return restored
+
+
+def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
+    winner, loser = sorted(
+        (one, other),
+        key=lambda r: (not r.get("Pinned"), not r.get("Topic Key"), r.created_at, r.id),
+    )
+    if not night.is_open(MERGE, winner, loser) or _is_wanted(night, MERGE, [loser]):
+        return
+    if loser.get("Topic Key") not in (None, winner.get("Topic Key")):
+        night.skip(MERGE, [winner, loser], "each has a topic key of its own")
+        return
+    if loser.get("Pinned") or current_text(loser.body) != loser.body:
+        night.skip(MERGE, [winner, loser], "the one to go is pinned, or has a history in its text")
+        return
+    steps = [*steps_to(winner, _absorbed(winner, loser)), *_repointed(night, winner, loser)]
+    steps += [replace(s, caution=Caution.UNLESS_USED) for s in steps_to(loser, {ARCHIVED: True})]
+    yield Change(MERGE, [winner, loser], why, steps, is_content=True, heirs={loser.id: winner.id})
+
+
+def _absorbed(winner: Row, loser: Row) -> Values:
+    patch: Values = {name: winner.local.get(name) or loser.local.get(name) for name in _GAPS}
+    for name in _JOINED:
+        field = winner.record.fields[name]
+        both = [member for row in (winner, loser) for member in members(field, row.local.get(name))]
+        patch[name] = from_members(field, [m for m in both if m not in (winner.id, loser.id)])
+    for name, pick in (("Review By", min), ("Verified At", max), ("Last Referenced At", max)):
+        patch[name] = pick(filter(None, (winner.get(name), loser.get(name))), default=None)
+    patch["Seen Count"] = winner.get("Seen Count") + loser.get("Seen Count")
+    new_text = not same_words(current_text(winner.body), loser.body)
+    if new_text or plain_words(winner.title) != plain_words(loser.title):
+        also = f"**Also recorded as:** {one_line(loser.title)}"
+        patch[BODY] = "\n\n".join(filter(None, [winner.body.rstrip(), also, loser.body * new_text]))
+    return patch
+
+
+def _repointed(night: Night, winner: Row, loser: Row) -> Iterator[Step]:
+    for row in night.cache.rows.linking_to(loser.id):
+        if row.live and row.id not in (winner.id, loser.id):
+            patch = {
+                name: [*dict.fromkeys(winner.id if t == loser.id else t for t in row.members(name))]
+                for name in row.record.links
+            }
+            yield from steps_to(row, patch)

@@ -1,0 +1,181 @@
+"""What one Dream knows, and the shape of a change that it considers."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from lore_notion.cache.usage import LoggedQuery
+from lore_notion.llm.backends import ModelFailure
+from lore_notion.llm.model import LanguageModel, Reply
+from lore_notion.model.dream import Note, State
+from lore_notion.model.filter import Filter
+from lore_notion.model.markdown import words
+from lore_notion.model.plan import Step
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import COLLECTIONS
+from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
+from lore_notion.model.time import DAY_S
+from lore_notion.model.values import Patch, difference, patched, picked
+from lore_notion.upkeep.scope import Reach
+from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.scopes import is_host
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import INACTIVE
+
+FOR_GOOD_S = 3_650 * DAY_S
+A_WHILE_S = 30 * DAY_S
+
+_LOG_READ = 2_000
+_DIARIES_READ = 5
+_FAILURES_IN_A_ROW = 3
+_SIGNED = ("Synopsis", "Description")
+
+
+@dataclass(slots=True)
+class Change:
+    kind: str
+    rows: Sequence[Row]  # those that it is about, as they were read
+    why: str
+    steps: list[Step]
+    is_content: bool
+    evidence: list[str] = field(default_factory=list)
+    heirs: dict[str, str] = field(default_factory=dict)  # a row, and one that may stand in for it
+    must_find: LoggedQuery | None = None  # a query that has to find its first row afterwards
+
+    @property
+    def needs_approval(self) -> bool:
+        typed = any(row.record.has_body and "Source" not in row.local for row in self.rows)
+        return self.is_content and typed
+
+
+class Night:
+    def __init__(self, session: Session, reach: Reach, model: LanguageModel | None) -> None:
+        self.session = session
+        self.cache = session.cache
+        self.reach = reach
+        self.model = model
+        self.notes: list[Note] = []
+        self.tried: dict[str, float] = {}
+        self.taken: set[str] = set()  # a row is in one change, so each can be rolled back alone
+        self._failures = 0
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The memories and decisions in scope that recall shows to a team, oldest first."""
+        hidden = {"Status": INACTIVE, "Kind": ["operational"], "Source": ["digest", "agent_diary"]}
+        wanted = Filter(["memories", "decisions"], none_of=hidden, unexpired_on=self.session.today)
+        found = self.cache.listings.find(wanted)
+        found.sort(key=lambda row: (row.created_at, row.id))
+        return [row for row in found if self.reach.covers(row) and not is_host(row.local)]
+
+    @cached_property
+    def queries(self) -> list[LoggedQuery]:
+        """Newest first."""
+        logged = self.cache.usage.queries(_LOG_READ)
+        patterns = self.session.settings.dream.exclude_session_patterns
+        unwanted = [q for q in logged if any(re.search(p, q.query) for p in patterns)]
+        sessions, texts = {q.session for q in unwanted} - {""}, {q.query for q in unwanted}
+        return [
+            q for q in logged if q.query.strip() and not (q.session in sessions or q.query in texts)
+        ]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {row.title.casefold() for row in self.cache.rows.each("entities") if row.live}
+
+    @property
+    def has_model(self) -> bool:
+        return self.model is not None and self._failures < _FAILURES_IN_A_ROW
+
+    def is_open(self, kind: str, *rows: Row, reads_body: bool = True) -> bool:
+        """Whether such a change to these rows is worth planning. If not, the diary may say why."""
+        if self.taken & {row.id for row in rows}:
+            return False
+        if self.cache.dreams.was_tried(signature(kind, rows), self.session.now):
+            return False
+        unread = (f"the {row.label} has not been read whole" for row in rows if self._is_cut(row))
+        why = self.obstacle(rows) or (next(unread, None) if reads_body else None)
+        if why:
+            self.skip(kind, rows, why)
+        return not why
+
+    def obstacle(self, rows: Iterable[Row]) -> str | None:
+        synced = self.session.settings.vault.page_id is not None
+        return next(filter(None, (self._obstacle(row, synced) for row in rows)), None)
+
+    def _obstacle(self, row: Row, synced: bool) -> str | None:
+        noun = f"the {COLLECTIONS[row.collection].noun} {row.id}"
+        if not self.reach.covers(row):
+            return f"{noun} is outside the scope"
+        if row.record.has_body and is_read_only(row):
+            return f"{noun} is a read-only pin"
+        if self.cache.conflicts.of_row(row.key):
+            return f"{noun} has a conflict"
+        if synced and self.cache.outbox.get(row.key):
+            return f"{noun} has a pending change"
+        return None
+
+    def _is_cut(self, row: Row) -> bool:
+        page = self.cache.pages.get(row.key)
+        return bool(page and (page.truncated or page.body_due > BodyDue.SETTLE))
+
+    def skip(self, kind: str, rows: Sequence[Row], why: str, rest_s: float = 0) -> None:
+        """It is not tried again for `rest_s`, unless the rows change."""
+        self.note(kind, State.SKIPPED, rows, f"{why[:1].upper()}{why[1:].rstrip('.')}.")
+        self.settle(kind, rows, rest_s)
+
+    def note(self, kind: str, state: State, rows: Sequence[Row], why: str, title: str = "") -> Note:
+        title = title or " / ".join(dict.fromkeys(one_line(row.title, 100) for row in rows[:2]))
+        self.notes.append(Note(kind, state, title, why, [row.key for row in rows]))
+        return self.notes[-1]
+
+    def settle(self, kind: str, rows: Sequence[Row], rest_s: float) -> None:
+        if rest_s:
+            self.tried[signature(kind, rows)] = self.session.now + rest_s
+
+    def ask(
+        self, kind: str, rows: Sequence[Row], task: str, given: dict[str, Any], reply: type[Reply]
+    ) -> Reply | None:
+        assert self.model
+        task += " `diaries` has your last nights' work: do not repeat what people turned down."
+        try:
+            answer = self.model.ask(task, {"diaries": self._diaries, **given}, reply)
+        except ModelFailure as failure:
+            self._failures += 1
+            # A row that always makes it fail must not use up every night.
+            self.skip(kind, rows, failure.message, 3 * DAY_S)
+            return None
+        self._failures = 0
+        return answer
+
+    @cached_property
+    def _diaries(self) -> list[list[str]]:
+        return [
+            [f'{note.kind} "{note.title}": {note.state}, {note.mark}' for note in diary.changes]
+            for diary in self.cache.dreams.latest(_DIARIES_READ)
+        ]
+
+
+def signature(kind: str, rows: Iterable[Row]) -> str:
+    """The same for as long as the rows say the same, and again after a rollback."""
+    said = [
+        (
+            row.key,
+            words(f"{row.title} {row.body} {' '.join(row.local.get(n, '') for n in _SIGNED)}"),
+            sorted(row.local.get("Keywords", "").split()),
+        )
+        for row in sorted(rows, key=lambda row: row.key)
+    ]
+    return hashlib.sha256(ascii((kind, said)).encode()).hexdigest()[:32]
+
+
+def steps_to(row: Row, patch: Patch) -> list[Step]:
+    """One step, or none if the row is so already."""
+    change = difference(row.local, patched(row.local, patch))
+    return [Step(row.id, row.collection, row.title, change, picked(row.local, change))] * bool(
+        change
+    )

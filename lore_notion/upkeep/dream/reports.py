@@ -1,0 +1,52 @@
+"""What Dream notices and leaves to people, as no rule can say what the right change is."""
+
+import re
+from collections.abc import Sequence
+
+from lore_notion.model.dream import State
+from lore_notion.model.row import Row
+from lore_notion.model.text import count_of
+from lore_notion.upkeep.dream.keywords import keyword_counts, keywords_of
+from lore_notion.upkeep.dream.night import Night
+from lore_notion.upkeep.dream.rewriting import LONG_BODY
+from lore_notion.vault.projects import all_projects
+from lore_notion.vault.topics import spelling_key
+
+_SHARED_BY = 8
+_LISTED = 10
+_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_/]?[01]\d(?:[-_/]?[0-3]\d)?|-?q[1-4])?$", re.I)
+
+
+def report(night: Night) -> None:
+    for key, count in keyword_counts(night).most_common(_LISTED):
+        if count >= _SHARED_BY:
+            rows = [row for row in night.rows if key in map(spelling_key, keywords_of(row))]
+            word = next(word for word in keywords_of(rows[0]) if spelling_key(word) == key)
+            advice = "It tells none of them apart, and may belong in a topic."
+            _note(night, "shared keyword", rows, f'with the keyword "{word}"', advice)
+    dated = [row for row in night.rows if _DATED.search(row.text("Topic Key"))]
+    advice = "A key names a subject, so that later saves revise it. Re-key them without the date."
+    _note(night, "dated key", dated, "with a date in the topic key", advice)
+    advice = "Give each a project that is in use, or a topic."
+    _note(night, "stranded", _stranded(night), "outside every active project", advice)
+    long = [r for r in night.rows if len(r.body) > LONG_BODY and r.id not in night.taken]
+    advice = "With a language model, Dream condenses or splits plain memories."
+    _note(night, "long", long, f"over {LONG_BODY:,} characters", advice)
+
+
+def _stranded(night: Night) -> list[Row]:
+    projects = all_projects(night.cache)
+    active = {project.id for project in projects if project.get("Status") != "archived"}
+    return [
+        row
+        for row in night.rows
+        if projects and active.isdisjoint(row.members("Project"))
+        if row.get("Project") or not (row.get("Topic") or row.get("Scope Kind"))
+    ]
+
+
+def _note(night: Night, kind: str, rows: Sequence[Row], what: str, advice: str) -> None:
+    if rows:
+        title = f"{count_of(len(rows), 'row')} {what}"
+        note = night.note(kind, State.REPORTED, rows[:_LISTED], advice, title)
+        note.evidence = [row.label for row in rows[:_LISTED]]

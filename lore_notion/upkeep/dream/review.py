@@ -1,0 +1,100 @@
+"""What people do with a Dream afterwards: mark its changes, apply proposals, and roll back."""
+
+from dataclasses import replace
+
+from lore_notion.model.dream import Diary, Mark, Note, State
+from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.plan import Plan, Skip
+from lore_notion.store.plans import apply_plan, require_run
+from lore_notion.store.undo import part_of, plan_undo
+from lore_notion.upkeep.dream.night import signature
+from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.session import Session
+
+
+def diaries(session: Session, limit: int) -> list[Diary]:
+    return _as_they_stand(session, session.cache.dreams.latest(limit))
+
+
+def find(session: Session, reference: str | None) -> tuple[Diary, list[Note]]:
+    """`RUN` with all its changes, `RUN.N` with one, or with no reference the last run."""
+    dreams = session.cache.dreams
+    run_id, _, number = (reference or "").strip().partition(".")
+    diary = dreams.get(run_id) if reference else next(iter(dreams.latest(1)), None)
+    if diary is None:
+        known = [each.id or "" for each in dreams.latest(100)]
+        raise unknown("Dream", run_id or "yet", known, otherwise="`lore dream log` lists them.")
+    _as_they_stand(session, [diary])
+    notes = [note for note in diary.changes if number in ("", str(note.number))]
+    if number and not notes:
+        raise unknown("change", reference or "", [f"{diary.id}.{n.number}" for n in diary.changes])
+    return diary, notes
+
+
+def _as_they_stand(session: Session, found: list[Diary]) -> list[Diary]:
+    """`lore undo` can take a Dream back too, and can undo that."""
+    undone: set[str] = set()
+    for run in session.cache.runs.all():
+        undone |= {run.undoes} if run.undoes and run.id not in undone else set()
+    for note in (note for diary in found for note in diary.changes if note.run_id):
+        taken_back = note.run_id in undone or (note.undone_by and note.undone_by not in undone)
+        note.state = State.ROLLED_BACK if taken_back else State.APPLIED
+    return found
+
+
+def mark(session: Session, reference: str, verdict: Mark) -> tuple[Diary, list[Note]]:
+    """A mark undoes nothing. Approving a proposal applies it. All of this is done, or none."""
+    with session.cache.transaction():
+        diary, notes = find(session, reference)
+        for note in notes:
+            # Approving a whole run does not revive what was turned down by name.
+            if "." not in reference and note.mark is Mark.DISMISSED:
+                continue
+            if verdict is Mark.APPROVED and note.state is State.PROPOSED:
+                _apply(session, diary, note)
+            note.mark = verdict
+            session.cache.dreams.update(diary, note)
+    return diary, notes
+
+
+def _apply(session: Session, diary: Diary, note: Note) -> None:
+    rows = [row for row in map(session.cache.rows.at, note.row_keys) if row and row.live]
+    locked = any(row.record.has_body and is_read_only(row) for row in rows)
+    plan = Plan("dream", f"Approve Dream's proposal {diary.id}.{note.number}", note.steps)
+    if not locked and signature(note.kind, rows) == note.signature:
+        outcome = apply_plan(session.store, plan, session.caller.actor)
+        if not outcome.skipped:
+            note.state, note.run_id = State.APPLIED, outcome.run_id
+            note.row_keys = [session.store.require(step.row_id).key for step in note.steps]
+            session.touched |= set(note.row_keys)
+            return
+    raise InvalidInput(
+        f"The rows of {diary.id}.{note.number} have changed since it was proposed.",
+        hint="Dismiss it: the next Dream looks at them afresh.",
+    )
+
+
+def roll_back(
+    session: Session, reference: str, *, dry_run: bool
+) -> tuple[Plan, str | None, list[Skip]]:
+    """The plan, its run, and what was left because somebody has changed it since."""
+    store, plan = session.store, Plan("undo", f"Roll back Dream {reference.strip()}", [])
+    with session.cache.transaction():
+        diary, notes = find(session, reference)
+        applied = [note for note in reversed(notes) if note.state is State.APPLIED]
+        for note in applied:
+            run = require_run(store, note.run_id or "")
+            part = plan_undo(store, part_of(store, run, [step.row_id for step in note.steps]))
+            plan.steps.extend(part.steps)
+            plan.skipped.extend(part.skipped)
+        if dry_run:
+            return plan, None, plan.skipped
+        plan = replace(plan, restores=True, allow_secrets=True)
+        outcome = apply_plan(store, plan, session.caller.actor)
+        for note in applied:
+            note.undone_by = outcome.run_id
+            session.cache.dreams.update(diary, note)
+    session.touched |= {
+        change.row_key for change in store.cache.journal.of_run(outcome.run_id or "")
+    }
+    return plan, outcome.run_id, outcome.skipped

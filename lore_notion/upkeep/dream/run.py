@@ -1,0 +1,145 @@
+"""One Dream: diagnose and plan, rehearse, apply, and write the diary."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import cache
+
+from lore_notion.llm.model import LanguageModel
+from lore_notion.model.dream import Diary, Mark, Note, State
+from lore_notion.model.errors import LoreError
+from lore_notion.model.row import Row
+from lore_notion.store.plans import new_run, resume
+from lore_notion.upkeep import team_diary
+from lore_notion.upkeep.dream import keywords, merging, reports, rewriting
+from lore_notion.upkeep.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, signature
+from lore_notion.upkeep.dream.rehearsal import Rehearsal, logged_queries
+from lore_notion.upkeep.scope import Reach
+from lore_notion.vault.session import Session
+
+_SPARE_TRIES = 20  # changes that a job may have dropped, before it gives way to the next
+_MOST_SKIPS = 50
+# Structure first. Each job comes with whether it changes content, and whether it needs a model.
+_JOBS: list[tuple[Callable[[Night], Iterator[Change]], bool, bool]] = [
+    (merging.duplicate_topics, False, False),
+    (merging.same_worded, True, False),
+    (merging.judged_compatible, True, False),
+    (merging.judged_by_model, True, True),
+    (rewriting.splits, True, True),
+    (rewriting.condensations, True, True),
+    (rewriting.descriptions, True, True),
+    (rewriting.synopses, True, True),
+    (keywords.trims, False, False),
+    (keywords.additions, False, True),
+]
+
+Planned = tuple[Note, list[Row]]  # a change, and every row that it reads or writes, as it was
+
+
+def dream(session: Session, reach: Reach, model: LanguageModel | None, *, dry_run: bool) -> Diary:
+    """The caller holds the sweep lock."""
+    night = Night(session, reach, model)
+    planned = _plan(night)
+    reports.report(night)
+    diary = Diary(
+        None, session.now, reach.name, model.name if model else None, len(logged_queries(night)), []
+    )
+    if dry_run:
+        diary.notes = _numbered(night.notes)
+        return diary
+    with session.cache.transaction():
+        diary.id = _apply(night, planned)
+        diary.notes = _numbered(night.notes)
+        session.cache.dreams.add(diary)
+        session.cache.dreams.remember(night.tried)
+    team_diary.record_dream(session, diary)
+    return diary
+
+
+def _plan(night: Night) -> list[Planned]:
+    settings = night.session.settings.dream
+    room = Counter({True: settings.max_content_changes, False: settings.max_hygiene_changes})
+    planned: list[Planned] = []
+    with ExitStack() as stack:
+        rehearsal = cache(lambda: stack.enter_context(closing(Rehearsal(night))))
+        for job, is_content, needs_model in _JOBS:
+            if needs_model and not (night.has_model and room[is_content]):
+                continue
+            for tries, change in enumerate(job(night), -room[is_content]):
+                if not room[is_content] or tries >= _SPARE_TRIES:
+                    night.skip(change.kind, change.rows, "it waits for a run with room for it")
+                    break
+                if accepted := _consider(night, change, rehearsal):
+                    planned.append(accepted)
+                    room[is_content] -= 1
+                if needs_model and not room[is_content]:
+                    break
+    return planned
+
+
+def _consider(night: Night, change: Change, rehearsal: Callable[[], Rehearsal]) -> Planned | None:
+    known = {row.id: row for row in change.rows}
+    ids = dict.fromkeys([*known, *(s.row_id for s in change.steps if s.before is not None)])
+    rows = [known.get(row_id) or night.session.store.require(row_id) for row_id in ids]
+    if not change.steps:
+        night.settle(change.kind, change.rows, A_WHILE_S)
+    elif night.taken & ids.keys():
+        night.skip(change.kind, change.rows, "it shares a row with another change, so it waits")
+    elif why := night.obstacle(rows):
+        night.skip(change.kind, change.rows, why)
+    elif why := rehearsal().objection(change):
+        night.skip(change.kind, change.rows, why, A_WHILE_S)
+    else:
+        state = State.PROPOSED if change.needs_approval else State.PLANNED
+        note = night.note(change.kind, state, change.rows, change.why)
+        note.steps, note.evidence, note.row_keys = (
+            change.steps,
+            change.evidence,
+            [r.key for r in rows],
+        )
+        note.signature = signature(change.kind, rows)
+        night.taken |= ids.keys()
+        # Should the rows come back to this state, somebody has turned the change down.
+        night.settle(change.kind, change.rows, FOR_GOOD_S)
+        return note, rows
+    return None
+
+
+def _apply(night: Night, planned: list[Planned]) -> str:
+    """Inside a transaction, so that each change is made whole or not at all."""
+    session, store = night.session, night.session.store
+    run = new_run(store, "dream", f"Dream over {night.reach.name}", session.caller.actor)
+    for note, rows in planned:
+        now = [store.cache.rows.at(row.key) for row in rows]
+        if any(
+            not new or new.hidden or new.local != old.local
+            for old, new in zip(rows, now, strict=True)
+        ):
+            note.state, note.why = State.SKIPPED, "One of its rows changed while Dream ran."
+            note.steps, note.evidence = [], []
+            for end in range(len(rows)):
+                night.tried.pop(signature(note.kind, rows[: end + 1]), None)
+        elif note.state is State.PLANNED:
+            note.state, note.run_id = State.APPLIED, run.id
+            note.mark = Mark.APPROVED if session.settings.dream.auto_approve_changes else note.mark
+    store.cache.runs.add(run, [s for note, _ in planned if note.run_id for s in note.steps])
+    if refused := resume(store, run).skipped:
+        raise LoreError(f"Dream changed nothing, as a write was refused: {refused[0].reason}.")
+    session.touched |= {change.row_key for change in store.cache.journal.of_run(run.id)}
+    for note, _ in planned:
+        made = (store.cache.rows.get(step.row_id) for step in note.steps if step.before is None)
+        note.row_keys += [row.key for row in made if row]
+    return run.id
+
+
+def _numbered(notes: list[Note]) -> list[Note]:
+    """Changes first. A pair that two jobs passed over for one reason is listed once."""
+    skips = {(n.kind, frozenset(n.row_keys), n.why): n for n in notes if n.state is State.SKIPPED}
+    kept = [
+        *(note for note in notes if note.is_change),
+        *(note for note in notes if note.state is State.REPORTED),
+        *list(skips.values())[:_MOST_SKIPS],
+    ]
+    for number, note in enumerate(kept, 1):
+        note.number = number
+    return kept

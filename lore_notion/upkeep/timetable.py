@@ -1,0 +1,114 @@
+"""When each sweep is due: at the first cron time after its *anchor*, which is its last start.
+
+So however many times are missed, one run follows, and no time of day can come round twice.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.time import DAY_S, iso
+from lore_notion.upkeep.scope import NO_SCOPE
+
+if TYPE_CHECKING:
+    from lore_notion.settings.load import Settings
+
+NAMES = ("upkeep", "dream", "debt", "check", "task-expiry", "digest")
+WRITERS = ("dream", "task-expiry", "digest")
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    name: str
+    cron: str
+    zone: tzinfo
+    off: str  # why it is not scheduled here, if it is not
+    saved: dict[str, Any]
+
+    @property
+    def line(self) -> str:
+        return f"{self.cron} {self.zone}"
+
+    def next_at(self, now: float) -> float | None:
+        if self.off:
+            return None
+        anchor = self.saved["anchor"] if self.is_anchored(now) else now
+        times = map(
+            datetime.timestamp, CronSim(self.cron, datetime.fromtimestamp(anchor, self.zone))
+        )
+        # In the hour that autumn repeats, the next time on the wall may have passed already.
+        due = next((moment for moment in times if moment > anchor), None)
+        return due and float(max(due, min(self.saved.get("retryAt") or 0, now + DAY_S)))
+
+    @property
+    def last_words(self) -> str:
+        outcome, summary = self.saved.get("outcome"), self.saved.get("summary", "")
+        return str(summary if outcome in (None, "done") else f"{outcome.capitalize()}. {summary}")
+
+    def document(self, now: float) -> dict[str, Any]:
+        last, coming = self.saved.get("lastAt"), self.next_at(now)
+        return {
+            "name": self.name,
+            "cron": self.cron,
+            "timeZone": str(self.zone),
+            "off": self.off or None,
+            "nextAt": coming and iso(coming),
+            "lastAt": last and iso(last),
+            **{key: self.saved.get(key) for key in ("outcome", "summary")},
+        }
+
+    def is_anchored(self, now: float) -> bool:
+        """False when it is new or rescheduled, or the clock has been put far back."""
+        return self.saved.get("line") == self.line and self.saved["anchor"] < now + DAY_S
+
+
+def slots(cache: Cache, settings: "Settings") -> list[Slot]:
+    found = []
+    for name in NAMES:
+        section = (
+            settings.dream if name == "dream" else getattr(settings.sweeps, name.replace("-", "_"))
+        )
+        off = "it is not enabled" if not section.enabled else ""
+        off = off or (why_not_writing(settings) if name in WRITERS else "")
+        zone = _zone(section.time_zone or settings.sweeps.time_zone)
+        found.append(Slot(name, section.cron, zone, off, cache.state.get(f"sweep {name}") or {}))
+    return found
+
+
+def why_not_writing(settings: "Settings") -> str:
+    sweeps = settings.sweeps
+    if not sweeps.runner:
+        return "sweeps.runner is not set on this machine"
+    if settings.sync.read_only:
+        return "sync.readOnly is set"
+    return "" if sweeps.projects or sweeps.allow_unscoped else f"it has no scope: {NO_SCOPE}"
+
+
+def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
+    """It also starts the clock of each sweep that is new, and stops that of each that is off."""
+    for slot in slots(cache, settings):
+        if slot.off and slot.saved.get("line"):
+            record(cache, slot.name, line=None)
+        elif not slot.off and not slot.is_anchored(now):
+            record(cache, slot.name, line=slot.line, anchor=now, retryAt=None)
+    return [s.name for s in slots(cache, settings) if (at := s.next_at(now)) and at <= now]
+
+
+def record(cache: Cache, name: str, **facts: object) -> None:
+    with cache.transaction():
+        cache.state.set(f"sweep {name}", (cache.state.get(f"sweep {name}") or {}) | facts)
+
+
+def _zone(name: str | None) -> tzinfo:
+    if name:
+        return ZoneInfo(name)
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone()
+    except (KeyError, ValueError, OSError):
+        return UTC  # TZ holds a rule, or the system's files disagree
