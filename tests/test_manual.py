@@ -44,8 +44,18 @@ def test_every_invariant_is_described():
 def test_the_examples_run(shell, monkeypatch, capsys):
     shell.run("init")
     with (shell.project / ".lore.yaml").open("a") as config:
-        config.write("".join([*examples("workflows.md", "yaml"), *examples("recall.md", "yaml")]))
-    for block in (*examples("workflows.md", "sh"), examples("getting-started.md", "sh")[1]):
+        config.write(
+            "".join(
+                e
+                for page in ("workflows.md", "recall.md", "hygiene.md")
+                for e in examples(page, "yaml")
+            )
+        )
+    for block in (
+        *examples("workflows.md", "sh"),
+        examples("getting-started.md", "sh")[1],
+        *examples("hygiene.md", "sh"),
+    ):
         for line in block.splitlines():
             assert shell.run(*shlex.split(line)[1:]).stderr == ""
     monkeypatch.setenv("LORE_HOME", shell.env["LORE_HOME"])

@@ -209,3 +209,5 @@ def _finish(settings: Settings, joined: Joined) -> None:
 
 def _say_runner(settings: Settings) -> None:
     say(f"Set sweeps.runner for this machine in {user_settings_file(settings.environ)}.")
+    if not (settings.sweeps.projects or settings.sweeps.allow_unscoped):
+        say("For nightly tidying, also set sweeps.projects or sweeps.allowUnscoped in .lore.yaml.")

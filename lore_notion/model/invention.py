@@ -6,9 +6,11 @@ It errs toward suspicion. A dropped rewrite costs nothing, and an invented fact 
 import re
 from collections.abc import Collection
 
-from lore_notion.model.words import STOP_WORDS
+from lore_notion.model.words import STOP_WORDS, query_terms
 
 _TOKEN = re.compile(r"[A-Za-zÀ-ɏͰ-ӿ\d_]+(?:(?:[./:@#-]+|,(?=\d{3}\b))[A-Za-zÀ-ɏͰ-ӿ\d_]+)*")
+_OPENING = re.compile(r"(?:^[\W\d]{0,12}|[.!?:]\s+)([A-Z][a-z]+)\b", re.MULTILINE)
+_STEM = 4
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
 _IDENTIFIER = re.compile(r"\d|[_/\\@#]|\w[.:]\w|[a-z][A-Z]|^[A-Z]{2,}$|^--?\w|^[0-9a-f]{7,}$")
 _DENIAL = re.compile(
@@ -20,11 +22,15 @@ zero two three four five six seven eight nine ten eleven twelve fifteen twenty t
 sixty seventy eighty ninety hundred thousand million billion half twice double dozen
 hourly daily weekly monthly yearly
 """
-# Words that start a sentence without naming anything.
+# Words that start a sentence without naming anything, as do adverbs and forms of a known word.
 _OPENERS = """
-after all also always avoid because before both check current currently during each earlier every
-first history however initially keep later most must never no not notes now once one only originally
-previously see set since some state still today until use using while without
+add after again all allow also although always another apply ask avoid back because before between
+both call change check choose consider covers create current do due during each earlier either else
+ensure even every expect find first fix follow get give here history however include instead just
+keep last later leave let look make many more most must need never new next no not note notes now
+old once one only other otherwise over pass prefer put rather read remember remove run same see send
+set since some start state still stop such take therefore though thus today try turn under unless
+until update use wait watch whenever while within without work write yet
 """
 _NUMBERS = frozenset(_NUMBER_WORDS.split())
 _PLAIN = STOP_WORDS | frozenset(_OPENERS.split())
@@ -40,20 +46,36 @@ def invented(rewrite: str, source: str, names: Collection[str] = ()) -> list[str
     tokens = [*map(_key, _tokens(source))]
     known = {*tokens, *(part for token in tokens for part in re.split(r"[-/]", token))}
     known |= {f"{token}s" for token in known if token.isalpha()}
+    stems = {token[:_STEM] for token in known if token.isalpha() and len(token) >= _STEM}
+    opening = {word.casefold() for word in _OPENING.findall(rewrite)}
+    opening = {w for w in opening if w[:_STEM] in stems or w.endswith(("ly", "ing"))}
     found = (
         part
         for token in _tokens(rewrite)
         if _key(token) not in known
         for part in ([token] if is_identifier(token) else token.split("-"))
-        if _is_particular(part, names) and not {_key(part), f"{_key(part)}s"} & known
+        if _is_particular(part, names, opening) and not {_key(part), f"{_key(part)}s"} & known
     )
     return list(dict.fromkeys(found))
 
 
 def may_disagree(one: str, other: str) -> bool:
-    """Whether two texts differ in a number, a name, an identifier or a denial."""
+    """Whether two texts differ in a number, a name or a denial, or swap one word for another.
+
+    The first line of each is its title.
+    """
     denials = [len(_DENIAL.findall(text)) > 0 for text in (one, other)]
-    return denials[0] != denials[1] or bool(invented(one, other) or invented(other, one))
+    swaps = _swaps(one, other) or _swaps(one.partition("\n")[0], other.partition("\n")[0])
+    return swaps or denials[0] != denials[1] or bool(invented(one, other) or invented(other, one))
+
+
+def _swaps(one: str, other: str) -> bool:
+    """A paraphrase changes many words, or adds some. `staging` for `production` changes one."""
+    ours, theirs = (
+        {t[:_STEM] for t in query_terms(text) if t not in _PLAIN} for text in (one, other)
+    )
+    fewest = min(len(ours - theirs), len(theirs - ours))
+    return 0 < fewest <= min(2, len(ours & theirs))
 
 
 def _tokens(text: str) -> list[str]:
@@ -64,7 +86,7 @@ def _key(token: str) -> str:
     return token.replace(",", "").strip("_").casefold()
 
 
-def _is_particular(token: str, names: Collection[str]) -> bool:
+def _is_particular(token: str, names: Collection[str], opening: Collection[str]) -> bool:
     word = _key(token)
-    named = (token[:1].isupper() and word not in _PLAIN) or word in names
+    named = (token[:1].isupper() and word not in _PLAIN and word not in opening) or word in names
     return bool(word) and (named or word in _NUMBERS or is_identifier(token))

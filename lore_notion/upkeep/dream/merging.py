@@ -105,7 +105,7 @@ def judged_by_model(night: Night) -> Iterator[Change]:
             continue
         night.settle(MERGE, both, FOR_GOOD_S)
         if said.verdict != "different":
-            differ = "They are alike, but differ in a number, a name or a denial."
+            differ = "They are alike, but differ in a number, a name, a denial or a word."
             why = differ if said.verdict == "same" else "The model judged that they contradict."
             command = f"`lore memory compare {pair.one.id} {pair.other.id}` records a verdict."
             night.note("look-alikes", State.REPORTED, both, f"{why} {command}")

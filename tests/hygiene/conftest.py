@@ -1,0 +1,43 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.model import scripted
+
+
+@pytest.fixture
+def add(team):
+    """A memory that an agent saved from another machine, a minute after the last."""
+
+    def adding(title, body="Text", **cells):
+        team.wait(60)
+        return team.add("memories", title, body, **{"Source": "conversation"} | cells)
+
+    return adding
+
+
+@pytest.fixture
+def dream(team, here):
+    """Syncs, dreams over the vault, and syncs again."""
+
+    def dreaming(**arguments):
+        team.wait(120)
+        assert here.sync().ok
+        diary = here.do("dream run", **arguments or {"allowUnscoped": True})
+        assert here.sync().ok
+        return diary
+
+    return dreaming
+
+
+@pytest.fixture
+def script(here):
+    """Gives the machine a scripted model, and returns the list of what it is asked."""
+    with ExitStack() as stack:
+
+        def scripting(**replies):
+            url, asked = stack.enter_context(scripted(**replies))
+            here.acting_as(LLM_URL=url)
+            return asked
+
+        yield scripting
