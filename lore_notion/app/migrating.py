@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lore_notion.app.connect import connect
-from lore_notion.app.syncing import make_engine, sync_once
+from lore_notion.app.syncing import make_engine, read_pages, sync_once
 from lore_notion.app.vault import OpenVault
 from lore_notion.formats.run_file import encoded_run, read_run
 from lore_notion.model.errors import InvalidInput, SyncError
@@ -159,14 +159,10 @@ def revive_facts(
     vault: OpenVault, run_id: str, stand_ins: Mapping[str, str], tick: Tick
 ) -> list[Skip]:
     """Takes back the ending of each fact whose kept equal somebody has removed meanwhile."""
-    rows, store = vault.cache.rows, vault.store
+    store = vault.store
     if not stand_ins or vault.is_local:
         return []
-    engine = make_engine(vault, timed=False, push=False)
-    with closing(engine.runner.gateway):
-        for kept in filter(None, map(rows.get, dict.fromkeys(stand_ins.values()))):
-            if kept.base is not None:
-                engine.runner.run(engine.reader.fetch(kept.id, kept.home))
+    read_pages(vault, dict.fromkeys(stand_ins.values()))
     lost = [ended for ended, kept in stand_ins.items() if not holds(store.require(kept))]
     plan = replace(plan_undo(store, part_of(store, require_run(store, run_id), lost)), undoes=None)
     if undo_id := apply_plan(store, plan, vault.actor).run_id:

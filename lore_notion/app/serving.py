@@ -12,16 +12,20 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lore_notion.app.autosaving import ABANDONED_AFTER_S, prune_sessions
 from lore_notion.app.desk import Desk
+from lore_notion.app.lore_md_keeper import Keeper
 from lore_notion.app.syncing import make_engine
 from lore_notion.app.vault import OpenVault
-from lore_notion.client.daemon import CALL_PATH
+from lore_notion.app.waking import wake_up_in
+from lore_notion.client.daemon import CALL_PATH, WAKE_UP
 from lore_notion.daemon.chores import Chore
-from lore_notion.daemon.run import Daemon
+from lore_notion.daemon.run import Daemon, log
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import utc_date
 from lore_notion.model.version import VERSION
 from lore_notion.ops.table import all_operations
+from lore_notion.sessions import queue
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import apply_plan
 from lore_notion.upkeep import timetable
@@ -35,14 +39,21 @@ def run_daemon(vault: OpenVault) -> None:
     syncs = not (vault.is_local or vault.settings.env.offline)
     if syncs:
         make_engine(vault, timed=True).stop(0)  # a missing token is for now, not for the log
-    with closing(Desk()) as desk:
+    with closing(Desk()) as desk, closing(Keeper(vault, desk, log)) as keeper:
         daemon: Daemon = Daemon(
             vault.settings,
             vault.store,
             (lambda settings: make_engine(vault, settings, timed=True)) if syncs else None,
             routes=[Route(CALL_PATH, _calls(desk, lambda: daemon.settings), methods=["POST"])],
-            hourly=[lambda settings: share_usage(vault, settings)],
-            chores=[Chore(("sweeps", "run", "--due"), lambda now_set: _any_due(vault, now_set))],
+            often=[keeper.look],
+            hourly=[
+                lambda settings: share_usage(vault, settings),
+                lambda settings: prune_sessions(settings, vault.clock.now()),
+            ],
+            chores=[
+                Chore(("sweeps", "run", "--due"), lambda now_set: _any_due(vault, now_set)),
+                Chore(("sessions", "work"), lambda now_set: _any_abandoned(vault, now_set)),
+            ],
             on_settings=desk.warm_up,
         )
         daemon.run()
@@ -50,6 +61,10 @@ def run_daemon(vault: OpenVault) -> None:
 
 def _any_due(vault: OpenVault, settings: Settings) -> bool:
     return bool(timetable.due(vault.cache, settings, vault.clock.now()))
+
+
+def _any_abandoned(vault: OpenVault, settings: Settings) -> bool:
+    return bool(queue.waiting(settings.environ, vault.clock.now() - ABANDONED_AFTER_S))
 
 
 def share_usage(vault: OpenVault, settings: Settings) -> None:
@@ -78,13 +93,19 @@ def _calls(desk: Desk, own: Callable[[], Settings]) -> Callable[[Request], Any]:
 
 def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
     """None if the caller should do the work: any other answer than its own would be a surprise."""
-    op = all_operations()[call["operation"]]
+    op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
     try:
         settings = load_settings(Path(call["cwd"]), call["env"])
         alike = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
-        able = own.env.embeddings or not settings.env.embeddings
-        if not (alike and able and op.uses_model and call["version"] == VERSION):
+        able = own.env.embeddings or not settings.env.embeddings or not op
+        if not (alike and able and (not op or op.uses_model) and call["version"] == VERSION):
             return None
+        if op is None:
+            env = settings.env.model_copy(
+                update={"embeddings": own.env.embeddings and settings.env.embeddings}
+            )
+            settings = settings.model_copy(update={"env": env})
+            return {"text": wake_up_in(desk.vault(settings), call["arguments"])}
         answer, _ = desk.vault(settings).call(op, call["arguments"], from_cli=True)
     except (LoreError, OSError):
         return None

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from lore_notion.app.checking import check_vault
-from lore_notion.app.syncing import deliver, sync_once
+from lore_notion.app.syncing import deliver, read_pages, sync_once
 from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import COPIES, Cache, remove_file
 from lore_notion.daemon.locks import sweep_lock
@@ -23,7 +23,7 @@ from lore_notion.upkeep.debt.scan import scan
 from lore_notion.upkeep.debt.tasks import plan_tasks
 from lore_notion.upkeep.dream.run import dream
 from lore_notion.upkeep.scope import declared_reach
-from lore_notion.upkeep.task_expiry import expire_tasks
+from lore_notion.upkeep.task_expiry import expirable, expire_tasks
 from lore_notion.vault.projects import Project, all_projects
 from lore_notion.vault.session import Caller, Session
 from lore_notion.vault.usage import prune_queries
@@ -32,6 +32,7 @@ DEBT_TREND = "debt trend"
 
 _RETRY_S = 15 * MINUTE_S
 _SYNC_PATIENCE_S = 30 * MINUTE_S
+_CLAIM_S = 2 * MINUTE_S
 _TREND_DAYS = 120
 
 
@@ -154,19 +155,34 @@ def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
     reach = declared_reach(vault.cache, vault.settings.sweeps)
-    if scheduled and team_diary.another_dreams(session, reach.name):
+    if scheduled and not _is_our_turn(vault, session, reach.name):
         return "Another machine dreams over this scope."
     diary = dream(session, reach, optional_model(vault.settings, session.warn), dry_run=False)
     return f"{count_of(len(diary.changes), 'change')}. See `lore dream show {diary.id}`."
+
+
+def _is_our_turn(vault: OpenVault, session: Session, scope: str) -> bool:
+    """Of two runners, the one with the lower id dreams for as long as it keeps doing so."""
+    me, claims = team_diary.dreamers(session, scope)
+    if any(other < me or day == session.today for other, day in claims.items() if other != me):
+        return False
+    team_diary.claim_dream(session, scope)
+    if me in claims or vault.is_local:
+        return True
+    # A newcomer waits until a claim made in the same minute would show in Notion's queries.
+    deliver(vault, session.touched)
+    vault.clock.sleep(_CLAIM_S)
+    return not _refresh(vault) and min([me, *team_diary.dreamers(session, scope)[1]]) == me
 
 
 def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
     sweeps = vault.settings.sweeps
     if not sweeps.task_expiry.enabled:
         raise InvalidInput("It is off.", hint="Set sweeps.taskExpiry.enabled to use it.")
-    closed = expire_tasks(
-        session, declared_reach(vault.cache, sweeps), sweeps.task_expiry.overdue_days
-    )
+    reach, days = declared_reach(vault.cache, sweeps), sweeps.task_expiry.overdue_days
+    # A query can lag behind the very edit that saves a task.
+    read_pages(vault, [task.id for task in expirable(session, reach, days)])
+    closed = expire_tasks(session, reach, days)
     return f"Cancelled {count_of(len(closed), 'task')}."
 
 

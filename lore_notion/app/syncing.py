@@ -1,6 +1,7 @@
 """Syncing on behalf of a command: as the syncer if nobody is, or else by asking the one that is."""
 
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -102,6 +103,16 @@ def _own_pass(
     finally:
         engine.stop(STOP_PATIENCE_S)
     return engine.report or engine.end_pass(str(timed_out(timeout_s or 0)))
+
+
+def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
+    """Each by its id, which unlike a query never lags."""
+    rows = [row for row in map(vault.cache.rows.get, row_ids) if row and row.base is not None]
+    if rows and not vault.is_local:
+        engine = make_engine(vault, timed=False, push=False)
+        with closing(engine.runner.gateway):
+            for row in rows:
+                engine.runner.run(engine.reader.fetch(row.id, row.home))
 
 
 def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:

@@ -7,6 +7,7 @@ from pathlib import Path
 from lore_notion.cache.conflicts import Conflicts
 from lore_notion.cache.database import Database
 from lore_notion.cache.dreams import Dreams
+from lore_notion.cache.exported import Exported
 from lore_notion.cache.format import bring_forward
 from lore_notion.cache.journal import Journal
 from lore_notion.cache.keywords import Keywords
@@ -39,6 +40,7 @@ class Cache:
         self.conflicts = Conflicts(db)
         self.runs = Runs(db)
         self.dreams = Dreams(db)
+        self.exported = Exported(db)
         self.state = State(db)
         self.pass_requests = PassRequests(db)
         self.transaction = db.transaction

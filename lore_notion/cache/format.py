@@ -112,7 +112,8 @@ CREATE TABLE outbox (
     queued_at REAL NOT NULL,
     due_at REAL NOT NULL,
     parked TEXT,
-    caution INTEGER NOT NULL
+    caution INTEGER NOT NULL,
+    heir_key INTEGER NOT NULL
 );
 CREATE INDEX outbox_in_order ON outbox (bulk, ticket) WHERE ready AND parked IS NULL;
 CREATE TABLE waits (
@@ -157,6 +158,10 @@ CREATE TABLE dreams (id TEXT PRIMARY KEY, at REAL NOT NULL, facts TEXT NOT NULL)
 CREATE TABLE dream_notes (
     dream_id TEXT NOT NULL, number INTEGER NOT NULL, row_keys TEXT NOT NULL, note TEXT NOT NULL,
     UNIQUE (dream_id, number)
+);
+CREATE TABLE exported (
+    file TEXT NOT NULL, row_key INTEGER NOT NULL, marker TEXT NOT NULL, digests TEXT NOT NULL,
+    UNIQUE (file, row_key)
 );
 CREATE TABLE tried (signature TEXT PRIMARY KEY, until REAL NOT NULL);
 

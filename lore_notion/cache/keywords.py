@@ -48,7 +48,7 @@ class Keywords:
 
     def best(self, query: str, limit: int) -> list[tuple[int, float]]:
         """Row keys with their BM25 scores, best first. Nothing in `query` is syntax."""
-        match = _match(query)
+        match = match_any(query)
         return self._db.all(_SCORED, [match, limit]) if match else []
 
     def search(self, query: str, wanted: Filter, limit: int) -> list[tuple[int, float]]:
@@ -57,7 +57,7 @@ class Keywords:
         # The join keeps the subquery's order, so rows are read only until there are enough.
         sql = f"""SELECT key, score FROM ({_SCORED}) CROSS JOIN rows ON key = found
                   WHERE {clause} LIMIT ?"""
-        match = _match(query)
+        match = match_any(query)
         return self._db.all(sql, [match, -1, *parameters, limit]) if match else []
 
     def rare(self, query: str, most_rows: int) -> list[str]:
@@ -66,7 +66,7 @@ class Keywords:
         return [
             term
             for term in query_terms(query)
-            if self._db.value(sql, [_match(term), most_rows + 1]) <= most_rows
+            if self._db.value(sql, [match_any(term), most_rows + 1]) <= most_rows
         ]
 
     def matches(self, row: Row) -> bool:
@@ -84,5 +84,5 @@ class Keywords:
         return not self._db.value(sql)
 
 
-def _match(query: str) -> str:
+def match_any(query: str) -> str:
     return " OR ".join(f'"{term}"' + "*" * is_lone_letter(term) for term in query_terms(query))

@@ -22,7 +22,7 @@ class Outbox:
         return _entry(*found) if found else None
 
     def put(self, entry: Entry) -> None:
-        sql = "INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = "INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._db.run(sql, _COLUMNS(entry))
 
     def drop(self, row_key: int) -> None:
@@ -112,7 +112,6 @@ class Outbox:
 
 
 def _entry(row_key: int, ticket: int, bulk: int, ready: int, *rest: Any) -> Entry:
-    queued_at, due_at, parked, caution = rest
-    return Entry(
-        row_key, ticket, bool(bulk), bool(ready), queued_at, due_at, parked, Caution(caution)
-    )
+    queued_at, due_at, parked, caution, heir_key = rest
+    state = (bool(bulk), bool(ready), queued_at, due_at, parked)
+    return Entry(row_key, ticket, *state, Caution(caution), heir_key)

@@ -23,6 +23,7 @@ _JSON_COLUMNS = {
     "queries": "json_valid(row_keys)",
     "runs": "json_valid(options)",
     "steps": "json_valid(step)",
+    "exported": "json_valid(digests)",
     "dreams": "json_valid(facts)",
     "dream_notes": "json_valid(row_keys) AND json_valid(note)",
 }

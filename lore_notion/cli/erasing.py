@@ -15,6 +15,7 @@ from lore_notion.model import labels
 from lore_notion.model.errors import CacheDamaged, InvalidInput
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
+from lore_notion.model.markdown import blocks
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings.load import load_settings
@@ -30,7 +31,7 @@ def purge_command(row_id: str, yes: bool) -> None:
     """Erase a row's text for good: in Notion, here, and on other machines as they sync.
 
     It is for a leaked secret, and cannot be undone. The page stays, empty, as the sign that tells
-    other machines to erase theirs. The facts that Lore made from the row's text go with it.
+    other machines to erase theirs. Facts and digests that quote the row go with it.
 
     \b
     Example:
@@ -39,14 +40,17 @@ def purge_command(row_id: str, yes: bool) -> None:
     with open_vault() as vault:
         row = vault.store.require(row_id)
         _confirm(f"Erase the {one_line(row.label)} for good?", yes)
-        quoting = _facts_quoting(vault, row)
+        quoting = _rows_quoting(vault, row)
         with vault.cache.transaction():
             erased = [purge(vault.store, r.id, vault.cause("lore purge")) for r in (row, *quoting)]
         finish_write(vault, [gone.key for gone in erased])
         if not scrub_if_due(vault.store):
             warn("Another program is reading the cache. The next sync clears its last traces.")
         kept = sorted(path.name for path in vault.folder.glob(f"{CACHE_FILE}.*"))
-    say(f"Purged {row.id}" + (f", and {count_of(len(quoting), 'fact')}." if quoting else "."))
+    say(
+        f"Purged {row.id}"
+        + (f", and {count_of(len(quoting), 'row')} made from it." if quoting else ".")
+    )
     say("Treat a leaked secret as known, and replace it. The text may remain in:")
     if row.hidden:
         say("- the page itself, which this token cannot see; it is blanked if it is shared again")
@@ -58,8 +62,8 @@ def purge_command(row_id: str, yes: bool) -> None:
         say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")
 
 
-def _facts_quoting(vault: OpenVault, row: Row) -> list[Row]:
-    """Those that Lore made from the row's titles, keywords and synopsis."""
+def _rows_quoting(vault: OpenVault, row: Row) -> list[Row]:
+    """The facts and digests that Lore made from its text."""
     if not row.record.has_body:
         return []
     cache = vault.cache
@@ -68,7 +72,19 @@ def _facts_quoting(vault: OpenVault, row: Row) -> list[Row]:
     }
     named = cache.listings.find(Filter(["facts"], labels=[*map(labels.about, titles)]))
     facts = {fact.key: fact for fact in (*named, *cache.rows.linking_to(row.id, "Source"))}
-    return [f for f in facts.values() if f.local.get("Predicate") in ("mentions", "conflicts_with")]
+    made = [f for f in facts.values() if f.local.get("Predicate") in ("mentions", "conflicts_with")]
+    digests = cache.listings.find(Filter(["memories"], labels=[labels.DIGEST]))
+    starts = [f"- {one_line(title, 160).rstrip('.')}" for title in titles]
+    return made + [
+        digest
+        for digest in digests
+        if digest.key != row.key
+        if any(
+            b.key == s or b.key.startswith((f"{s}:", f"{s},"))
+            for b in blocks(digest.body)
+            for s in starts
+        )
+    ]
 
 
 @click.command("forget")

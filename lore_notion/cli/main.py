@@ -23,6 +23,7 @@ _SECTIONS = {
         "ask": (_TABLE, "Show the facts and tasks about an entity."),
         "wake-up": (_TABLE, "Print the context for the start of a session."),
         "audit": (_TABLE, "List what is due for review."),
+        "sessions": ("sessions", "Search and rebuild assistants' sessions."),
     },
     "Record": {
         "memory": (_TABLE, "Save, read and change memories."),
@@ -40,6 +41,8 @@ _SECTIONS = {
         "auth": ("auth", "Show, store or remove the Notion token."),
         "daemon": ("daemon", "Keep the vault in sync until stopped."),
         "mcp": ("mcp", "Serve the tools to an assistant."),
+        "install": ("install", "Set up Claude Code, Codex and Cursor."),
+        "hooks": ("sessions", "Run an assistant's hook."),
         "sync": ("sync", "Pull and push once; settle conflicts and parked rows."),
         "status": (_TABLE, "Show what the vault holds, and how sync is doing."),
         "index": ("index", "Fetch the search model, and embed what is waiting."),
@@ -56,8 +59,10 @@ _SECTIONS = {
     "Move and mend": {
         "migrate": ("migrate", "Repair a project, or add missing columns."),
         "vault": ("migrate", "Bring an old vault up to date."),
-        "export": ("export", "Print the vault as JSON Lines."),
+        "export": ("export", "Write the vault as JSON Lines, CSV or Markdown."),
         "import": ("imports", "Plan or apply an import."),
+        "mine": ("imports", "Save a folder's text files as memories."),
+        "lore-md": (_TABLE, "Import or export .lore.md."),
         "history": ("history", "Show who changed a row, and how."),
         "restore": ("restore", "Bring back a row, or take back a bulk edit made in Notion."),
         "runs": ("runs", "List imports, MCP sessions and other runs."),

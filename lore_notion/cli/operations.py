@@ -1,6 +1,5 @@
 """Builds commands from the operation table. They only parse, call and print."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -15,7 +14,6 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param
 from lore_notion.ops.table import commands_under
-from lore_notion.settings import paths
 from lore_notion.vault.scopes import LAYERS
 
 _LONGEST_FILE_BYTES = 4_000_000
@@ -94,8 +92,7 @@ class _Leaf(click.Command):
             for param in self._offered
             if (value := self._value(param, given)) is not None
         }
-        home = paths.vault_folder("", os.environ)
-        if op.uses_model and (served := ask_daemon(home, op.name, arguments)):
+        if op.uses_model and (served := ask_daemon(op.name, arguments)):
             for warning in served.pop("settingsWarnings"):
                 warn(warning)
             _print(Answer(**served), as_json)

@@ -85,7 +85,8 @@ def say_outcome(plan: Plan, outcome: Outcome) -> None:
 
 def _say_skipped(skipped: list[Skip]) -> None:
     for skip in skipped[:_STEPS_SHOWN]:
-        say(f'= "{one_line(skip.title, 100)}" ({skip.row_id}): {one_line(skip.reason)}')
+        place = f" ({skip.row_id})" * bool(skip.row_id)
+        say(f'= "{one_line(skip.title, 100)}"{place}: {one_line(skip.reason)}')
     _say_more(len(skipped) - _STEPS_SHOWN, "remark")
 
 

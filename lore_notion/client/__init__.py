@@ -1,1 +1,1 @@
-"""Talks to a running daemon, with the standard library alone."""
+"""What a short-lived process needs to reach the daemon, with the standard library alone."""

@@ -1,51 +1,62 @@
 """Asks a daemon to answer a call. No settings are read: a daemon says if the vault is its own."""
 
+from __future__ import annotations
+
 import json
 import os
 import socket
-from pathlib import Path
-from typing import Any
 
+from lore_notion.client.home import state_home
 from lore_notion.model.version import VERSION
+
+TYPE_CHECKING = False  # as `typing.TYPE_CHECKING`, without the time that importing it takes
+if TYPE_CHECKING:
+    from typing import Any
 
 CARD = "daemon.json"
 TOKEN = "daemon.token"
 CALL_PATH = "/v1/call"
+WAKE_UP = "hook wakeup"  # a call that is no operation
 
 _CONNECT_S = 0.5
-_ANSWER_S = 30.0
 _SENT = ("LORE_", "XDG_", "CLAUDECODE", "CLAUDE_CODE_", "HOME", "USERPROFILE")
 
 
-def ask_daemon(home: Path, operation: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
-    """None if no daemon under `home` serves this directory. The caller then does the work."""
+def ask_daemon(
+    operation: str, arguments: dict[str, Any], patience_s: float = 30.0
+) -> dict[str, Any] | None:
+    """None if no daemon serves this directory. The caller then does the work."""
     call = {
         "version": VERSION,
         "operation": operation,
         "arguments": arguments,
-        "cwd": str(Path.cwd()),
+        "cwd": os.getcwd(),
         "env": {name: _shared(name) for name in os.environ if name.startswith(_SENT)},
     }
-    for card in sorted(home.glob(f"*/{CARD}")):
+    home = state_home(os.environ)
+    for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
         try:
-            port = int(json.loads(card.read_bytes())["url"].rpartition(":")[2])
-            if answer := _post(port, card.with_name(TOKEN).read_text(), json.dumps(call).encode()):
+            card, token = (_read(os.path.join(home, name, file)) for file in (CARD, TOKEN))
+            port = int(json.loads(card)["url"].rpartition(":")[2])
+            if answer := _post(port, token, json.dumps(call).encode(), patience_s):
                 return answer
         except (OSError, ValueError, KeyError, AttributeError, TypeError, OverflowError):
-            continue  # it was killed, or has yet to listen
+            continue  # it has none, or that was killed, or has yet to listen
     return None
+
+
+def _read(path: str) -> str:
+    with open(path, encoding="utf-8") as file:
+        return file.read()
 
 
 def _shared(name: str) -> str:
     """Of a variable that may hold a secret, only that it is set."""
-    return (
-        "1"
-        if name.startswith("CLAUDE_CODE_") or name.endswith(("TOKEN", "_KEY"))
-        else os.environ[name]
-    )
+    secret = name.startswith("CLAUDE_CODE_") or name.endswith(("TOKEN", "_KEY"))
+    return "1" if secret else os.environ[name]
 
 
-def _post(port: int, token: str, body: bytes) -> dict[str, Any] | None:
+def _post(port: int, token: str, body: bytes, patience_s: float) -> dict[str, Any] | None:
     # By hand, since importing http.client takes longer than the search.
     head = (
         f"POST {CALL_PATH} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nConnection: close\r\n"
@@ -54,7 +65,7 @@ def _post(port: int, token: str, body: bytes) -> dict[str, Any] | None:
     with socket.socket() as connection:
         connection.settimeout(_CONNECT_S)
         connection.connect((b"127.0.0.1", port))
-        connection.settimeout(_ANSWER_S)
+        connection.settimeout(patience_s)
         connection.sendall(head.encode() + body)
         with connection.makefile("rb") as reply:
             status, _, content = reply.read().partition(b"\r\n\r\n")

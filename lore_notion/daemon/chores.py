@@ -1,11 +1,11 @@
 """Long work runs in a process of its own, so that its memory, time and faults never touch sync."""
 
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from lore_notion.client.detach import LORE
 from lore_notion.daemon.syncer import Log
 from lore_notion.settings.load import Settings
 
@@ -31,7 +31,7 @@ class Chore:
         if now < self._not_before or not self.is_due(settings):
             return
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "lore_notion", *self.arguments],
+            [*LORE, *self.arguments],
             cwd=settings.cwd,
             env=dict(settings.environ),
             stdin=subprocess.DEVNULL,

@@ -6,10 +6,8 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
 import schedule
-import watchfiles
 from loguru import logger
 from starlette.routing import BaseRoute
 
@@ -18,6 +16,7 @@ from lore_notion.daemon.indexer import Indexer
 from lore_notion.daemon.locks import as_daemon, syncer_lock
 from lore_notion.daemon.server import serving
 from lore_notion.daemon.syncer import Syncer
+from lore_notion.daemon.watching import Watch
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings import paths
@@ -45,6 +44,7 @@ class Daemon:
         make_engine: Callable[[Settings], Engine] | None,
         *,
         routes: Sequence[BaseRoute],
+        often: Sequence[Job],
         hourly: Sequence[Job],
         chores: Sequence[Chore],
         on_settings: Job,
@@ -52,14 +52,15 @@ class Daemon:
         """With no `make_engine` it syncs nothing. `on_settings` runs at first and on a reload."""
         self.settings = settings
         self._store = store
-        self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), _log)
+        self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), log)
         self._routes = routes
+        self._often = often
         self._hourly = hourly
         self._chores = chores
         self._on_settings = on_settings
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
-        self._edited = threading.Event()
+        self._watch = Watch(log)
         self._troubled = False
 
     def run(self) -> None:
@@ -74,16 +75,15 @@ class Daemon:
                 )
             )
             self._open_log()
-            watcher = threading.Thread(target=self._watch_settings, name="settings")
-            watcher.start()
-            stack.callback(watcher.join)
-            stack.callback(self._stopping.set)
+            files = (settings.config_file, paths.user_settings_file(settings.environ))
+            self._watch.follow([*filter(None, files)])
+            stack.callback(self._watch.close)
             announce(stack.enter_context(serving(folder, settings.daemon.port, self._routes)))
-            _log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
+            log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
             if not self._syncer:
-                _log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
+                log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
             self._on_settings(settings)
-            stack.enter_context(Indexer(lambda: self.settings, _log, in_charge=True))
+            stack.enter_context(Indexer(lambda: self.settings, log, in_charge=True))
             if not self._syncer:
                 self._serve()
             # A command that is the syncer for its own work is soon done, and `lore mcp` gives way.
@@ -91,12 +91,14 @@ class Daemon:
                 with syncer_lock(folder).if_free(0.2) as ours:
                     if ours:
                         self._serve()
-        _log("INFO", "Stopped.")
+        log("INFO", "Stopped.")
 
     def _serve(self) -> None:
         timers = schedule.Scheduler()
         timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
         timers.every(_CHORES_EVERY_S).seconds.do(self._guarded, self._start_chores)
+        for job in self._often:
+            timers.every().second.do(self._guarded, lambda job=job: job(self.settings))
         timers.every().hour.do(self._guarded, self._tidy)
         try:
             self._guarded(self._tidy)
@@ -107,8 +109,7 @@ class Daemon:
                 else:
                     self._stopping.wait(0.2)
                 timers.run_pending()
-                if self._edited.is_set():
-                    self._edited.clear()
+                if self._watch.was_edited():
                     self._guarded(self._reload)
         finally:
             for chore in self._chores:
@@ -120,17 +121,17 @@ class Daemon:
         try:
             job()
         except (LoreError, OSError) as error:
-            _log("ERROR", str(error))
+            log("ERROR", str(error))
 
     def _start_chores(self) -> None:
         for chore in self._chores:
-            chore.look(self.settings, self._store.clock.monotonic(), _log)
+            chore.look(self.settings, self._store.clock.monotonic(), log)
 
     def _report(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
         if self._troubled and not engine.trouble:
-            _log("INFO", "Notion answers again.")
+            log("INFO", "Notion answers again.")
         self._troubled = engine.trouble is not None
         tally = engine.context.tally
         counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
@@ -141,9 +142,9 @@ class Daemon:
             and (done or tally.bodies)
             and (left := self._meter.describe(engine.context.clock.monotonic()))
         ):
-            _log("INFO", f"{left}.")
+            log("INFO", f"{left}.")
         elif done and not engine.in_pass:
-            _log("INFO", f"{', '.join(done).capitalize()}.")
+            log("INFO", f"{', '.join(done).capitalize()}.")
             engine.context.tally = Tally()
 
     def _tidy(self) -> None:
@@ -158,36 +159,19 @@ class Daemon:
         try:
             new = load_settings(old.cwd, old.environ)
         except LoreError as error:
-            _log("WARNING", f"The settings in force are kept. {error}")
+            log("WARNING", f"The settings in force are kept. {error}")
             return
         if new.vault_folder != old.vault_folder:
-            _log("WARNING", "The settings now name another vault. Restart the daemon to serve it.")
+            log("WARNING", "The settings now name another vault. Restart the daemon to serve it.")
         elif new.model_dump() != old.model_dump():
             self.settings = new
             self._open_log()
             for warning in new.warnings:
-                _log("WARNING", warning)
+                log("WARNING", warning)
             if self._syncer:
                 self._syncer.restart()
             self._on_settings(new)
-            _log("INFO", "Settings reloaded.")
-
-    def _watch_settings(self) -> None:
-        files = {self.settings.config_file, paths.user_settings_file(self.settings.environ)}
-        watched = {path for file in files if file for path in (file, file.resolve())}
-        # Folders are watched, since editors save by replacing the file.
-        folders = {str(path.parent) for path in watched if path.parent.is_dir()}
-        try:
-            for _ in watchfiles.watch(
-                *folders,
-                watch_filter=lambda _, path: Path(path) in watched,
-                recursive=False,
-                stop_event=self._stopping,
-                raise_interrupt=False,
-            ):
-                self._edited.set()
-        except (OSError, RuntimeError) as error:
-            _log("WARNING", f"Settings cannot be watched ({error}). Restart to apply an edit.")
+            log("INFO", "Settings reloaded.")
 
     def _open_log(self) -> None:
         settings = self.settings
@@ -208,7 +192,7 @@ class Daemon:
         )
 
 
-def _log(level: str, message: str) -> None:
+def log(level: str, message: str) -> None:
     text = printable(one_line(message))
     if level == "EXCEPTION":
         logger.exception("{}", text)

@@ -15,6 +15,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
 
+BY_PATH = "file:"  # starts the id of a line that is a file of its own
+
 _NEXT_VALUE = re.compile(r"[^\s,\[\]\ufeff]")
 # JSON allows these raw, but terminals obey them or line readers split at them.
 _ESCAPES = {
@@ -30,7 +32,7 @@ def export_line(row: Row, binding: Binding, *, synced: bool) -> dict[str, Any]:
         "synced": synced,
         "archived": row.archived,
         "createdAt": row.created_at,
-        "fields": _fields(row),
+        "fields": fields_of(row),
     }
     if derived := derived_values(row):
         line["derived"] = derived
@@ -46,7 +48,7 @@ def encoded(line: dict[str, Any]) -> bytes:
     return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
-def _fields(row: Row) -> Values:
+def fields_of(row: Row) -> Values:
     kind = COLLECTIONS[row.collection].kind
     values = row.local | ({KIND: kind} if kind else {})
     return {
@@ -73,6 +75,15 @@ class Line:
     values: Values  # with the body, and whether it is archived
     created_at: str
     extra: list[str]  # the names of its unknown columns
+    file: str = ""  # in an import of several
+
+    @property
+    def place(self) -> str:
+        return (
+            ", line ".join(filter(None, [self.file, str(self.number or "")]))
+            if self.file
+            else f"Line {self.number}"
+        )
 
 
 def read_lines(text: str, source: str) -> Iterator[Line]:

@@ -8,11 +8,14 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from lore_notion.model.errors import LoreError, SettingsError
 from lore_notion.model.text import one_line
 from lore_notion.settings.load import Settings
 from lore_notion.settings.variables import variable
+
+Complete = Callable[[str, dict[str, Any]], str]  # from a prompt and its answer's schema
 
 _LONGEST_ANSWER_BYTES = 200_000
 _WITHHELD = ("NOTION_", "LORE_", "GITHUB_TOKEN", "GH_TOKEN", "CLAUDECODE")
@@ -32,7 +35,7 @@ class ModelFailure(LoreError):
     """One call failed. It has changed nothing."""
 
 
-def program(settings: Settings, command: str) -> Callable[[str], str]:
+def program(settings: Settings, command: str) -> Complete:
     path = shutil.which(os.path.expanduser(command), path=settings.environ.get("PATH"))  # noqa: PTH111
     if path is None:
         raise SettingsError(
@@ -46,7 +49,7 @@ def program(settings: Settings, command: str) -> Callable[[str], str]:
     ]
     env = {k: v for k, v in settings.environ.items() if not k.startswith(_WITHHELD)} | _NO_HOOKS
 
-    def complete(prompt: str) -> str:
+    def complete(prompt: str, schema: dict[str, Any]) -> str:
         # An empty folder, so that it finds no project's instructions, servers or .lore.yaml.
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -81,7 +84,7 @@ def program(settings: Settings, command: str) -> Callable[[str], str]:
     return complete
 
 
-def endpoint(settings: Settings) -> Callable[[str], str]:
+def endpoint(settings: Settings) -> Complete:
     import httpx
 
     chosen = settings.llm
@@ -90,16 +93,21 @@ def endpoint(settings: Settings) -> Callable[[str], str]:
     url = f"{(chosen.url or '').rstrip('/').removesuffix('/chat/completions')}/chat/completions"
     key = variable(settings.environ, "LORE_LLM_API_KEY")
 
-    def complete(prompt: str) -> str:
-        request = {
+    def complete(prompt: str, schema: dict[str, Any]) -> str:
+        request: dict[str, Any] = {
             "model": chosen.model or "default",
             "messages": [{"role": "user", "content": prompt}],
-            "response_format": {"type": "json_object"},
             "temperature": 0,
         }
         headers = {"Authorization": f"Bearer {key}"} if key else {}
+        # A small model keeps to a schema only when its server enforces it, and not all servers can.
+        enforced = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         try:
-            answer = httpx.post(url, json=request, headers=headers, timeout=chosen.timeout_seconds)
+            for form in (enforced, {"type": "json_object"}):
+                sent = request | {"response_format": form}
+                answer = httpx.post(url, json=sent, headers=headers, timeout=chosen.timeout_seconds)
+                if answer.status_code not in (400, 422):
+                    break
             if answer.is_error:
                 raise ModelFailure(f"The model's endpoint answered {answer.status_code}.")
             return str(answer.json()["choices"][0]["message"]["content"])[:_LONGEST_ANSWER_BYTES]

@@ -70,6 +70,11 @@ def protected_lines(text: str) -> str:
     )
 
 
+def has_attachments(text: str) -> bool:
+    """Whether it has a sub-page, database, upload or unknown block, which text cannot copy."""
+    return with_protected(text, "") != ""
+
+
 def with_protected(base: str, local: str) -> str:
     """`local`, with any sub-page, database, upload or unknown block of `base` put back."""
     old, new = blocks(base), blocks(local)

@@ -22,7 +22,7 @@ _SAVE_AGAIN = "Save it as UTF-8 text and try again."
 
 def decode_text(data: bytes, source: str) -> str:
     """`data` as text. `source` names it in errors."""
-    encoding = _encoding_of(data)
+    encoding = encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -62,7 +62,7 @@ def read_text(path: Path, *, limit_bytes: int) -> str:
     return decode_text(data, str(path))
 
 
-def _encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

@@ -30,7 +30,8 @@ class Note:
     row_keys: list[int]  # the rows that it is about; a purge of any of them erases it
     evidence: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-    signature: str = ""  # of those rows as they were
+    signature: str = ""  # by which Dream knows it again
+    cells: str = ""  # a digest of its rows as they were
     mark: Mark = Mark.PENDING
     run_id: str | None = None  # the run that applied it
     undone_by: str | None = None  # and the one that rolled it back

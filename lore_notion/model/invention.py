@@ -41,14 +41,17 @@ def is_identifier(word: str) -> bool:
     return bool(_IDENTIFIER.search(word.strip(",;.()[]\"'`")))
 
 
-def invented(rewrite: str, source: str, names: Collection[str] = ()) -> list[str]:
+def invented(
+    rewrite: str, source: str, names: Collection[str] = (), *, openers_are_names: bool = True
+) -> list[str]:
     """`names` are lower-case words that count as names however they are written."""
     tokens = [*map(_key, _tokens(source))]
     known = {*tokens, *(part for token in tokens for part in re.split(r"[-/]", token))}
     known |= {f"{token}s" for token in known if token.isalpha()}
     stems = {token[:_STEM] for token in known if token.isalpha() and len(token) >= _STEM}
     opening = {word.casefold() for word in _OPENING.findall(rewrite)}
-    opening = {w for w in opening if w[:_STEM] in stems or w.endswith(("ly", "ing"))}
+    if openers_are_names:
+        opening = {w for w in opening if w[:_STEM] in stems or w.endswith(("ly", "ing"))}
     found = (
         part
         for token in _tokens(rewrite)

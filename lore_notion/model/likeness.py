@@ -9,6 +9,7 @@ from lore_notion.model.markdown import blocks
 
 # A mark that ends a clause. One inside a token (`1.5`, `!=`) or standing alone (`rm -r .`) counts.
 _SENTENCE_MARK = re.compile(r"(?<=[^\s.,;:!?/])[.,;:!?…]+(?=[\"'”’)\]]*(?:\s|$))|[。、，；：！？]")
+_CODE = re.compile(r"`[^`]+`|(?<!\S)--?[A-Za-z]\w*")
 
 
 def plain_words(text: str) -> str:
@@ -19,7 +20,12 @@ def plain_words(text: str) -> str:
 def same_words(one: str, other: str) -> bool:
     """For bodies too: what Notion rewrites in Markdown makes no difference."""
     ours, theirs = (" ".join(block.key for block in blocks(text)) for text in (one, other))
-    return plain_words(ours) == plain_words(theirs)
+    return plain_words(ours) == plain_words(theirs) and _code(ours) == _code(theirs)
+
+
+def _code(text: str) -> list[str]:
+    """Code and flags, where case and punctuation are meaning."""
+    return ["".join(found.split()) for found in _CODE.findall(text)]
 
 
 def trigrams(text: str) -> set[str]:

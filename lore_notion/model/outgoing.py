@@ -20,6 +20,7 @@ class Entry:
     due_at: float
     parked: str | None = None  # why Notion refused it
     caution: Caution = Caution.NONE  # if it is being trashed
+    heir_key: int = 0  # see `Step.heir`
 
 
 class SendKind(StrEnum):

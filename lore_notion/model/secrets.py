@@ -1,6 +1,7 @@
 """Recognises credentials by the shapes that their issuers give them."""
 
 import re
+from collections.abc import Iterable
 
 _SHAPES = {
     "a Notion token": r"\b(?:ntn_|secret_)[A-Za-z0-9]{40,}",
@@ -24,6 +25,18 @@ _SHAPES = {
     ),
 }
 _PATTERNS = {name: re.compile(shape) for name, shape in _SHAPES.items()}
+_KEY_BLOCK = re.compile(_SHAPES["a private key"] + r".*?(?:-----END [A-Z0-9 ]+-----|\Z)", re.DOTALL)
+# A transcript is redacted on suspicion too: whatever follows a name that says what it is.
+_NAMED = re.compile(
+    r"""(?:(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)
+            \\?["']?[ \t]{0,3}(?:=|:)[ \t]{0,3}\\?["']?
+         | \b(?:Bearer|Authorization:\s{0,3}Basic)\s{1,3}
+         | --(?:password|token)[ =] | \bpassword\ is\ (?=\S*\d)
+        )(?P<value>[^\s"'\\,;]{6,})""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_IN_ADDRESS = re.compile(r"://[^\s:/@]{0,64}:(?P<value>[^\s@/]{1,128})(?=@)")
+REDACTED = "[redacted]"
 
 
 def credentials_in(text: str) -> dict[str, str]:
@@ -32,3 +45,15 @@ def credentials_in(text: str) -> dict[str, str]:
         return {}
     plain = text.replace("\\_", "_")  # as Markdown may have escaped it
     return {m[0]: name for name, pattern in _PATTERNS.items() for m in pattern.finditer(plain)}
+
+
+def redacted(text: str, known: Iterable[str] = ()) -> str:
+    """`known` are secrets of any shape, such as this process's own tokens."""
+    text = _KEY_BLOCK.sub(REDACTED, text)
+    for secret in known:
+        text = text.replace(secret, REDACTED)
+    for pattern in (_IN_ADDRESS, _NAMED):
+        text = pattern.sub(lambda found: found[0].removesuffix(found["value"]) + REDACTED, text)
+    for pattern in _PATTERNS.values():
+        text = pattern.sub(REDACTED, text)
+    return text

@@ -4,6 +4,8 @@ import re
 
 # Control characters, which start terminal escapes, and the marks that reorder a displayed line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Tokenizers differ. These pieces are a little smaller than theirs, so the count errs high.
+_PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|[^\s]|\n")
 
 
 def printable(text: str) -> str:
@@ -25,3 +27,7 @@ def utf16_length(text: str) -> int:
 def count_of(count: int, noun: str, plural: str = "") -> str:
     """`1 row`, `2,000 rows`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def tokens_in(text: str) -> int:
+    return max(len(_PIECE.findall(text)), len(text) // 4 + 1)

@@ -1,17 +1,11 @@
 """Fits sections of text into a budget of tokens, and says what was left out."""
 
-import re
 from dataclasses import dataclass, field
 
 from lore_notion.model.row import Row
+from lore_notion.model.text import tokens_in
 
-# Tokenizers differ. These pieces are a little smaller than theirs, so the count errs high.
-_PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|[^\s]|\n")
 _MARKER_TOKENS = 16
-
-
-def tokens_in(text: str) -> int:
-    return max(len(_PIECE.findall(text)), len(text) // 4 + 1)
 
 
 @dataclass(slots=True)

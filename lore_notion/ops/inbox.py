@@ -39,9 +39,19 @@ def list_inbox(session: Session, given: Listing) -> Answer:
     project = project_in_view(session, given.project_name)
     rows = list(filter(curation.awaits_review, proposals(session, project, for_anyone=True)))
     shown = rows[: given.limit]
-    data = {"total": len(rows), "memories": [shapes.memory_json(session, row) for row in shown]}
+    listed = [
+        shapes.memory_json(session, row)
+        | {"resembles": [*map(shapes.brief_json, curation.resembled(session, row))]}
+        for row in shown
+    ]
+    data = {"total": len(rows), "memories": listed}
     headline = f"{count_of(len(rows), 'proposed memory', 'proposed memories')} to review."
-    return Answer(headline, data, "\n".join(lines.memory_line(session, row) for row in shown))
+    return Answer(headline, data, "\n".join(_line(session, row) for row in shown))
+
+
+def _line(session: Session, row: Row) -> str:
+    alike = (f"  Resembles {lines.named(other)}" for other in curation.resembled(session, row))
+    return "\n".join([lines.memory_line(session, row), *alike])
 
 
 @dataclass(frozen=True, kw_only=True)

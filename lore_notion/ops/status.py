@@ -13,7 +13,7 @@ from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep.team_diary import last_swept
+from lore_notion.upkeep.team_diary import last_swept, was_swept_lately
 from lore_notion.vault import tasks
 from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.projects import Project, project_in_view
@@ -21,7 +21,6 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import visible
 
 _SOON_DAYS = 7
-_SWEPT_LATELY_DAYS = 8
 
 
 @operation("context status", "status", example={})
@@ -29,7 +28,7 @@ def status(session: Session, given: InProject) -> Answer:
     """Show what the vault holds, what needs attention, and how sync is doing."""
     project = project_in_view(session, given.project_name)
     data = _sync(session) | _attention(session, project)
-    data["sweeps"] = _sweeps(session)
+    data["sweeps"] = {"lastOn": last_swept(session), "overdue": not was_swept_lately(session)}
     vault, daemon, due = data["vault"], data["daemon"], data["tasks"]
     synced = data["lastSyncAt"] and f"{duration(session.now - from_iso(data['lastSyncAt']))} ago"
     digest = data["digestAgeDays"]
@@ -99,11 +98,6 @@ def _attention(session: Session, project: Project | None) -> shapes.Json:
         "expiringSoon": listings.count(alive) - listings.count(lasting),
         "digestAgeDays": made and max(0, tasks.days_since(made, session.today)),
     }
-
-
-def _sweeps(session: Session) -> shapes.Json:
-    day, lately = last_swept(session), utc_date(session.now - _SWEPT_LATELY_DAYS * DAY_S)
-    return {"lastOn": day, "overdue": (day or "") < lately}
 
 
 def _swept(sweeps: shapes.Json) -> str:

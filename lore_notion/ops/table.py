@@ -29,6 +29,7 @@ _MODULES = {
     "conflicts": ("debt",),
     "dream": ("dream",),
     "digest": ("digest",),
+    "lore-md": ("lore_md",),
 }
 
 

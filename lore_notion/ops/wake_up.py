@@ -7,12 +7,12 @@ from itertools import islice
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.row import Row
-from lore_notion.model.text import one_line
+from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.ops import lines, shapes
 from lore_notion.ops import params as p
 from lore_notion.ops.asking import overdue
-from lore_notion.ops.budget import Item, Section, fit, tokens_in
+from lore_notion.ops.budget import Item, Section, fit
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation

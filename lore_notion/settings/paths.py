@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from lore_notion.client.home import state_home
 from lore_notion.settings.variables import path_variable
 
 _APP = "lore-notion"
@@ -11,13 +12,7 @@ _APP = "lore-notion"
 
 def vault_folder(key: str, env: Mapping[str, str]) -> Path:
     """The folder of one vault's cache and logs. It is not created."""
-    if home := path_variable(env, "LORE_HOME"):
-        return home / key
-    if data := path_variable(env, "XDG_DATA_HOME"):
-        return data / _APP / key
-    import platformdirs
-
-    return platformdirs.user_data_path(_APP, appauthor=False) / key
+    return Path(state_home(env)) / key
 
 
 def user_settings_file(env: Mapping[str, str]) -> Path:

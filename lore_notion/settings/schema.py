@@ -187,8 +187,24 @@ class Hooks(Section):
     memory_capture_mode: Annotated[Literal["durable", "conversational"], AnyCase] = Field(
         default="durable", description="What autosave keeps. Unset, it follows the profile."
     )
+    recall_every_prompt: bool = Field(
+        default=False, description="Give each prompt the memories that clearly match it."
+    )
     background_agent: BackgroundAgent = Field(
         default_factory=BackgroundAgent, description="Honoured only in the user-level file."
+    )
+
+
+class Sessions(Section):
+    retention_days: int = Field(default=30, gt=0, description="How long transcripts are kept.")
+
+
+class LoreMd(Section):
+    enabled: bool = Field(default=False, description="The daemon keeps .lore.md in step.")
+    project: Name | None = Field(default=None, description="Unset, the config root's project.")
+    max_bytes: int = Field(default=32_000, ge=500, le=2_000_000, description="The file's budget.")
+    pointer: Literal["AGENTS.md", "CLAUDE.md", "none"] = Field(
+        default="AGENTS.md", description="The file that gets a pointer to it."
     )
 
 
@@ -320,6 +336,8 @@ class SettingsFile(Section):
     auth: Auth = Field(default_factory=Auth, description="Choosing a token. It holds no token.")
     notion: Notion = Field(default_factory=Notion, description="Requests to Notion.")
     hooks: Hooks = Field(default_factory=Hooks, description="Assistants' hooks.")
+    sessions: Sessions = Field(default_factory=Sessions, description="Session memory.")
+    lore_md: LoreMd = Field(default_factory=LoreMd, description="The file .lore.md.")
     features: Features = Field(default_factory=Features, description="Feature switches.")
     cost_tracking: CostTracking = Field(default_factory=CostTracking, description="Usage ledger.")
     sync: Sync = Field(default_factory=Sync, description="The mirror.")

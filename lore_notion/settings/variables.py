@@ -8,7 +8,7 @@ def variable(env: Mapping[str, str], name: str) -> str | None:
     """The trimmed value, or None if it is unset or blank."""
     value = env.get(name, "").strip()
     # A host file forwards `"NAME": "${NAME}"`, and some hosts pass that on when NAME is unset.
-    return None if value in ("", f"${{{name}}}") else value
+    return None if value in ("", f"${{{name}}}", f"${{env:{name}}}") else value
 
 
 def path_variable(env: Mapping[str, str], name: str) -> Path | None:

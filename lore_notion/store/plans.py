@@ -95,6 +95,8 @@ def _apply(door: Door, step: Step) -> str | None:
         return str(error)
     if step.caution and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
         cache.outbox.put(replace(entry, caution=step.caution, ticket=cache.outbox.new_ticket()))
+    if step.heir and (heir := cache.rows.get(step.heir)) and (entry := cache.outbox.get(row.key)):
+        cache.outbox.put(replace(entry, heir_key=heir.key))
     return None
 
 

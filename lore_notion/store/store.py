@@ -84,7 +84,7 @@ class Store:
             )
         if written:
             # A new value deserves a new try, even if Notion refused the last.
-            entry.parked, entry.caution = None, Caution.NONE
+            entry.parked, entry.caution, entry.heir_key = None, Caution.NONE, 0
             entry.bulk = entry.bulk and written.bulk
             if not unsettled and not written.bulk:
                 entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)

@@ -12,6 +12,10 @@ def last_sync_at(cache: Cache) -> float | None:
     return None if not marks or None in marks else min(mark or 0 for mark in marks)
 
 
+def is_filling(cache: Cache) -> bool:
+    return last_sync_at(cache) is None or cache.pages.bodies_due(BodyDue.FIRST) > 0
+
+
 class Meter:
     """Describes the work left, with a time taken from the pace at which it has been going."""
 

@@ -66,7 +66,8 @@ class Pusher:
                     break
                 if self._must_rest(row):
                     continue
-                if self._awaits_poll(row, entry) or self._awaits_its_key(row):
+                awaits_heir = entry.heir_key and self._outbox.get(entry.heir_key)
+                if awaits_heir or self._awaits_poll(row, entry) or self._awaits_its_key(row):
                     held.append(row.key)
                 else:
                     yield Work(PUSH, row.key, self._push(row.key), priority)

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from lore_notion.model.body_edit import next_edit, opening, protected_lines, with_protected
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.markdown import same_blocks
+from lore_notion.model.markdown import blocks, keeps_words, same_blocks
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.plan import Caution
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
-from lore_notion.model.values import Values, patched
+from lore_notion.model.values import Values, patched, picked
 from lore_notion.notion import pages, writes
 from lore_notion.notion.calls import Task, Turn, once
 from lore_notion.notion.decode import Page
 from lore_notion.store.pending import outgoing
-from lore_notion.sync.context import Context
+from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import GONE
 from lore_notion.sync.send import Sender
@@ -59,6 +59,8 @@ class Rounds:
             yield from self._reader.fetch_body(row.id)
 
     def update(self, row: Row) -> Task[None]:
+        if not (yield from self._heir_has_the_text(row)):
+            return
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
         cautious = bool(entry and entry.caution)
         restoring = ARCHIVED in (row.base or {})
@@ -149,6 +151,39 @@ class Rounds:
             payload = {"request": request, "added": edit.added}
             send = self._sender.record(row, SendKind.BODY, {BODY: edit.expected}, payload)
         yield from self._sender.send(row, send)
+
+    def _heir_has_the_text(self, row: Row) -> Task[bool]:
+        """By a fresh read. If it has not, the change that gives the text up is taken back."""
+        entry = self._cache.outbox.get(row.key)
+        heir = self._cache.rows.at(entry.heir_key) if entry and entry.heir_key else None
+        if heir is None:
+            return True
+        if heir.base is not None:
+            page = yield from self._reader.fetch(heir.id, heir.home)
+            if isinstance(page, Page) and not page.archived:
+                yield from self._reader.fetch_body(heir.id)
+        with self._cache.transaction():
+            heir, now = self._cache.rows.at(heir.key), self._cache.rows.at(row.key)
+            entry = self._cache.outbox.get(row.key)
+            if not (heir and now and entry and entry.heir_key):
+                return False  # somebody has written it meanwhile, so the next round starts afresh
+            base, held = now.base or {}, (heir.base or {}).get(BODY, "").lower()
+            stays = set() if now.archived else {block.key for block in blocks(now.body)}
+            leaving = (b.key.lower() for b in blocks(base.get(BODY, "")) if b.key not in stays)
+            if heir.live and heir.base is not None and all(keeps_words(k, held) for k in leaving):
+                self._cache.outbox.put(replace(entry, heir_key=0))
+                return True
+            why = f"the row {heir.id} does not have its text"
+            kept = patched(now.local, picked(base, outgoing(self._cache, now).pending))
+            self._store.save(
+                replace(now, local=kept),
+                now,
+                Cause(Origin.SYNC, self._context.clock.now(), reason=why),
+            )
+            self._context.notice(
+                f"{EVENT} heir {now.id}", f"The row {now.id} stays as it was, as {why}."
+            )
+        return False
 
     def _spare_if_linked(self, row: Row) -> bool:
         if not any(other.live for other in self._cache.rows.linking_to(row.id)):

@@ -1,4 +1,4 @@
-"""Plans the import of export lines.
+"""Plans the import of export lines, which every other format is first turned into.
 
 Each new row's provisional id follows from its line, and reaches Notion as its receipt. So a second
 import finds the rows of the first, on any machine, and changes nothing.
@@ -8,13 +8,14 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from lore_notion.formats.export_line import Line
+from lore_notion.formats.export_line import BY_PATH, Line
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
+from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, COLLECTIONS, KIND, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched
 from lore_notion.store.door import Door
@@ -40,6 +41,7 @@ def plan_import(
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
     revived: list[Step] = []
+    retired: dict[str, Row] = {}  # held rows that the file calls superseded
     skipped: list[Skip] = []
     project_id = project and (project.id or derived_id("project", project.name))
     if project and project_id and not project.id:  # only .lore.yaml names it so far
@@ -56,6 +58,8 @@ def plan_import(
         unique = (
             line.id if as_id(line.id or "") else f"{line.id} {content} {project and project.name}"
         )
+        if line.file and line.id and line.id.startswith(BY_PATH):
+            unique = f"{line.id} {title} {project and project.name}"  # whatever it says by now
         row_id = derived_id("import", line.collection, unique or "")
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
@@ -66,14 +70,29 @@ def plan_import(
             back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
             revived.append(back)
         elif held:
-            skipped.append(Skip(held.id, title, "it is in the vault already"))
+            differs = line.file and words(held.body) != words(values.get(BODY, ""))
+            why = "it is in the vault already" + ", where its text differs" * bool(differs)
+            skipped.append(Skip(held.id, title, why))
+            retired |= {held.id: held} if values.get("Status") == "superseded" and held.live else {}
         elif row_id in steps:
-            skipped.append(Skip(row_id, title, f"line {line.number} repeats an earlier one"))
+            skipped.append(Skip(row_id, title, f"{line.place} repeats an earlier one"))
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
         if line.id:
             new_ids[line.id] = held.id if held else row_id
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
+    replaced = {old for step in linked for old in step.after.get("Supersedes", ())}
+    revived += [
+        Step(
+            row.id,
+            row.collection,
+            row.title,
+            {"Status": "superseded"},
+            {"Status": row.local.get("Status")},
+        )
+        for row in retired.values()
+        if row.id in replaced and row.get("Status") != "superseded"
+    ]
     summary = f"Import {source}"
     return Plan(
         "import", summary, [*revived, *in_order(linked)], skipped, None, True, allow_secrets
@@ -124,7 +143,7 @@ def _linked(
 
 def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
     door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
-    problems: list[tuple[int, str]] = []
+    problems: list[tuple[str, int, str]] = []
     for line in lines:
         spec = COLLECTIONS[line.collection]
         try:
@@ -135,9 +154,9 @@ def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) ->
                 given = {n: v for n, v in line.values.items() if n not in (RECEIPT, ARCHIVED)}
                 door.check(line.collection, given)
         except InvalidInput as error:
-            problems.append((line.number, str(error)))
+            problems.append((line.file, line.number, f"{line.place}: {error}"))
     if problems:
-        shown = [f"Line {number}: {said}" for number, said in sorted(problems)[:_PROBLEMS_SHOWN]]
+        shown = [said for *_, said in sorted(problems)[:_PROBLEMS_SHOWN]]
         more = len(problems) - len(shown)
         raise InvalidInput(
             f"Nothing was imported from {source}. {' '.join(shown)}",

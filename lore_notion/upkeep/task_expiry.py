@@ -5,24 +5,35 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.upkeep.scope import Reach
 from lore_notion.vault import tasks
+from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.session import Session
 
 _OPENING = "Cancelled by task expiry sweep:"
 
 
-def expire_tasks(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
-    cache, closed = session.cache, []
+def expirable(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
+    cache = session.cache
     wanted = Filter(["tasks"], labels=[labels.ACTIVE_TASK], review_by=session.today)
+    return [
+        task
+        for task in filter(reach.covers, cache.listings.find(wanted))
+        if (tasks.overdue_days(task, session.today) or 0) >= overdue_days
+        # A task with the note has been reopened since, and one not yet read may have it.
+        if _OPENING not in task.body and not cache.pages.awaits_first_body(task.key)
+        if not (is_read_only(task) or cache.conflicts.of_row(task.key))
+    ]
+
+
+def expire_tasks(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
     session.begin_run("task-expiry", "Cancel overdue tasks")
     with session.writing():
-        for task in filter(reach.covers, cache.listings.find(wanted)):
-            late = tasks.overdue_days(task, session.today) or 0
-            # A task with the note has been reopened since, and one not yet read may have it.
-            spared = _OPENING in task.body or cache.pages.awaits_first_body(task.key)
-            if late >= overdue_days and not spared and not cache.conflicts.of_row(task.key):
-                reason = (
-                    f"{_OPENING} Review By {task.text('Review By')[:10]} was {late} days overdue. "
-                    "No operator extended or closed the task before the sweep."
-                )
-                closed.append(tasks.close(session, task, "cancelled", reason)[0])
-    return closed
+        return [_cancel(session, task) for task in expirable(session, reach, overdue_days)]
+
+
+def _cancel(session: Session, task: Row) -> Row:
+    due, late = task.text("Review By")[:10], tasks.overdue_days(task, session.today)
+    reason = (
+        f"{_OPENING} Review By {due} was {late} days overdue. "
+        "No operator extended or closed the task before the sweep."
+    )
+    return tasks.close(session, task, "cancelled", reason)[0]

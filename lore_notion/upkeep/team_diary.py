@@ -32,6 +32,7 @@ _SWEPT = "swept"
 _BEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
 _ENTRY = re.compile(r"^(?=## Dream )", re.MULTILINE)
 _ENTRIES_KEPT = 30
+_LATELY_S = 8 * DAY_S
 _BEATS_KEPT_S = 30 * DAY_S
 
 
@@ -46,14 +47,21 @@ def last_swept(session: Session) -> str | None:
     return max((beat.day for beat in _beats(_pages(session))), default=None)
 
 
-def another_dreams(session: Session, scope: str) -> bool:
-    """Of two runners, the one with the lower id dreams for as long as it keeps doing so."""
-    me, yesterday = _machine(session), utc_date(session.now - 1.5 * DAY_S)
-    return any(
-        beat.what == _dreamt(scope) and beat.machine != me
-        for beat in _beats(_pages(session))
-        if beat.day >= (yesterday if beat.machine < me else session.today)
-    )
+def was_swept_lately(session: Session, *, by_runner: bool = False) -> bool:
+    since = utc_date(session.now - _LATELY_S)
+    beats = (beat for beat in _beats(_pages(session)) if beat.day >= since)
+    return any(beat.what == _SWEPT or not by_runner for beat in beats)
+
+
+def dreamers(session: Session, scope: str) -> tuple[str, dict[str, str]]:
+    """This machine, and the day on which each has lately claimed the scope's Dream."""
+    since = utc_date(session.now - 1.5 * DAY_S)
+    beats = sorted(b for b in _beats(_pages(session)) if b.what == _claim(scope) and b.day >= since)
+    return _machine(session), {beat.machine: beat.day for beat in beats}
+
+
+def claim_dream(session: Session, scope: str) -> None:
+    _write(session, _claim(scope), "")
 
 
 def record_sweep(session: Session) -> None:
@@ -73,7 +81,7 @@ def record_dream(session: Session, diary: Diary) -> None:
         + f" Also found: {found}." * bool(found),
         *lines,
     ]
-    _write(session, _dreamt(diary.scope), "\n".join(entry) * bool(lines))
+    _write(session, "dreamt", "\n".join(entry) * bool(lines))
 
 
 def _write(session: Session, what: str, entry: str) -> None:
@@ -103,11 +111,10 @@ def _write(session: Session, what: str, entry: str) -> None:
 
 def _pages(session: Session) -> list[Row]:
     found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(TITLE)]))
-    # Its synopsis or key would tell too, but a database made by hand may have neither column.
-    ours = (row for row in found if row.get("Lore ID") or row.get("Agent") == AGENT)
-    return sorted(
-        (r for r in ours if r.text("Agent") in ("", AGENT)), key=lambda r: (r.created_at, r.id)
-    )
+    # A database made by hand may lack any of these columns.
+    marks = ("Agent", "Topic Key", "Synopsis")
+    ours = (row for row in found if any(row.get(name) == _CELLS[name] for name in marks))
+    return sorted(ours, key=lambda row: (row.created_at, row.id))
 
 
 def _beats(pages: list[Row]) -> list[Beat]:
@@ -115,8 +122,8 @@ def _beats(pages: list[Row]) -> list[Beat]:
     return [Beat(*match.groups()) for match in map(_BEAT.fullmatch, words) if match]
 
 
-def _dreamt(scope: str) -> str:
-    return f"dreamt-{hashlib.sha256(scope.encode()).hexdigest()[:6]}"
+def _claim(scope: str) -> str:
+    return f"claim-{hashlib.sha256(scope.encode()).hexdigest()[:6]}"
 
 
 def _machine(session: Session) -> str:

@@ -63,7 +63,7 @@ class Slot:
 
     def is_anchored(self, now: float) -> bool:
         """False when it is new or rescheduled, or the clock has been put far back."""
-        return self.saved.get("line") == self.line and self.saved["anchor"] < now + DAY_S
+        return self.saved.get("cron") == self.cron and self.saved["anchor"] < now + DAY_S
 
 
 def slots(cache: Cache, settings: "Settings") -> list[Slot]:
@@ -91,10 +91,10 @@ def why_not_writing(settings: "Settings") -> str:
 def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
     """It also starts the clock of each sweep that is new, and stops that of each that is off."""
     for slot in slots(cache, settings):
-        if slot.off and slot.saved.get("line"):
-            record(cache, slot.name, line=None)
+        if slot.off and slot.saved.get("cron"):
+            record(cache, slot.name, cron=None)
         elif not slot.off and not slot.is_anchored(now):
-            record(cache, slot.name, line=slot.line, anchor=now, retryAt=None)
+            record(cache, slot.name, cron=slot.cron, anchor=now, retryAt=None)
     return [s.name for s in slots(cache, settings) if (at := s.next_at(now)) and at <= now]
 
 

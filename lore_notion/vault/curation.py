@@ -48,6 +48,12 @@ def awaits_review(row: Row) -> bool:
     return row.get("Status") == "proposed" and (row.collection != "decisions" or scoped)
 
 
+def resembled(session: Session, row: Row) -> list[Row]:
+    """What autosave found a learning to be much like, for a reviewer to compare it with."""
+    links = row.members("Affects") if row.get("Source") == "autosave_learning" else []
+    return [other for other in map(session.cache.rows.get, links) if other and other.live]
+
+
 def review(
     session: Session, row: Row, *, approve: bool, reviewer: str | None, reason: str | None
 ) -> Row:

@@ -98,24 +98,24 @@ def nearest(session: Session, row: Row) -> list[Row]:
         return []
     projects = list(filter(None, map(session.cache.rows.get, row.members("Project"))))
     wanted = recallable(session, Project("", projects) if projects else None)
-    text, searcher = _gist(row), session.searcher
+    text, searcher = gist(row), session.searcher
     # Loading the model would cost a write more than the write itself.
     (hits,) = searcher.rank(text, wanted, [(wanted, 3 * _NEAREST)], meaning=searcher.is_warm)
     searcher.notes.clear()
 
     def near(other: Row) -> float:
-        pairs = ((text, _gist(other)), (row.title, other.title))
-        return max(jaccard(_stems(ours), _stems(theirs)) for ours, theirs in pairs)
+        pairs = ((text, gist(other)), (row.title, other.title))
+        return max(jaccard(stems(ours), stems(theirs)) for ours, theirs in pairs)
 
     alike = [h.row for h in hits if near(h.row) >= _NEAR_WORDS or (h.cosine or 0) >= _NEAR_COSINE]
     return [other for other in alike if other.key != row.key][:_NEAREST]
 
 
-def _gist(row: Row) -> str:
+def gist(row: Row) -> str:
     return f"{row.title}\n{current_text(row.body)[:600]}"
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     return {term[:5] for term in query_terms(text)}
 
 

@@ -46,3 +46,13 @@ def test_a_model_distils_it_but_may_add_nothing(here, week, script):
     assert (
         "Use JWT" in fallen_back["content"] and "quotes the memories" in fallen_back["warnings"][0]
     )
+
+
+def test_a_purge_takes_the_digest_that_quotes_the_row(shell):
+    shell.run("init")
+    with (shell.project / ".lore.yaml").open("a") as config:
+        config.write("projects: [{name: Billing, path: .}]\n")
+    leak = shell.json("memory", "save", "The login", "--content", "It is hunter two.")["id"]
+    assert "hunter" in shell.run("digest").stdout
+    shell.run("purge", leak, "--yes")
+    assert "hunter" not in shell.run("export", "--include-archived").stdout

@@ -124,8 +124,8 @@ def test_trimming_keeps_identifiers_and_what_people_search_for(team, here, add, 
 
 
 def test_replay_drops_a_change_that_would_lose_a_real_query(team, here, add, dream):
-    add("Deploys", Synopsis="Use the pipeline.")
-    gone = add("Deploys", Synopsis="Mind the zeppelin.")
+    add("Deploys", Entity="pipeline")
+    gone = add("Deploys", Entity="zeppelin")
     here.configure({"dream.excludeSessionPatterns": ["^bot:"]})
     here.sync()
     here.acting_as(SESSION_ID="ci").do("query search", query="bot: hello")

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from lore_notion.daemon.locks import syncer_lock
 from lore_notion.mcp.definitions import definitions
-from lore_notion.ops.budget import tokens_in
+from lore_notion.model.text import tokens_in
 from lore_notion.ops.table import tools
 from tests.support.shell import eventually
 from tests.support.tour import check_notion, take_tour

@@ -74,6 +74,8 @@ TOUR = [
     ("", "dream dismiss", {"run": "@dream"}, "Dismissed 0"),
     ("", "dream rollback", {"run": "@dream"}, "Rolled back 0"),
     ("", "digest write", {"dryRun": True}, "Use JWT"),
+    ("", "lore-md export", {}, "Wrote .lore.md"),
+    ("", "lore-md import", {}, "0 new and 0 edited"),
     ("", "context status", {}, "0 active"),
 ]  # fmt: skip
 

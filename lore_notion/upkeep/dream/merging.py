@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from lore_notion.model.bodies import current_text
+from lore_notion.model.body_edit import has_attachments
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
@@ -17,10 +18,10 @@ from lore_notion.model.likeness import plain_words, same_words
 from lore_notion.model.markdown import words
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Caution, Step
-from lore_notion.model.registry import ARCHIVED, BODY, KIND
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
-from lore_notion.model.time import iso
+from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
 from lore_notion.upkeep.dream.night import FOR_GOOD_S, Change, Night, steps_to
 from lore_notion.upkeep.migrations.draft import Choices, Draft
@@ -37,6 +38,10 @@ _MUST_AGREE = (KIND, *SCOPE_FIELDS, "Expires On")
 _JOINED = ("Topic", "Tags", "Keywords", "Affects", "Supersedes", "Compared With")
 _GAPS = ("Synopsis", "Category", "Topic Key", "Entity", "Author", "Agent", "Status")
 _ALIKE = 0.5
+_NEIGHBOURS = 3
+_SETTLED_S = 300  # a verdict's own write moves a page's edit time
+# Columns that Notion fills in itself, and so differ between any two pages.
+_AUTOMATIC = ("created_", "last_edited_", "unique_id", "formula", "rollup", "relation", "button")
 _PAIRS_JUDGED = 6
 _LONGEST_JUDGED = 6_000
 _JUDGE = (
@@ -55,11 +60,25 @@ def same_worded(night: Night) -> Iterator[Change]:
     for row in filter(_may_merge, night.rows):
         said = hash(tuple(words(current_text(row.body).lower())))
         groups[plain_words(row.title), said, _place(night.session, row)].append(row)
-    for first, *others in groups.values():
-        for other in others:
-            alike = same_words(current_text(first.body), current_text(other.body))
-            if alike and _verdict(night.session, first, other)[0] in (None, "compatible"):
-                yield from _merged(night, first, other, "They have the same words.")
+    for group in groups.values():
+        # Each with the few before it, since any of them may be locked or only look the same.
+        for at, other in enumerate(group):
+            for first in dict.fromkeys(
+                [0, *range(max(0, at - _NEIGHBOURS), at)][: at + 1] if at else ()
+            ):
+                if _say_the_same(night, group[first], other):
+                    yield from _merged(night, group[first], other, "They have the same words.")
+
+
+def _say_the_same(night: Night, one: Row, other: Row) -> bool:
+    gists = [row.text("Synopsis") for row in (one, other)]
+    differ = all(gists) and not same_words(*gists) and (not one.body or may_disagree(*gists))
+    judged = _verdict(night.session, one, other)[0]
+    return (
+        same_words(current_text(one.body), current_text(other.body))
+        and not differ
+        and judged in (None, "compatible")
+    )
 
 
 def judged_compatible(night: Night) -> Iterator[Change]:
@@ -72,7 +91,9 @@ def judged_compatible(night: Night) -> Iterator[Change]:
                 continue
             if _place(night.session, one) != _place(night.session, other):
                 night.skip(MERGE, [one, other], "they differ in kind, project or scope")
-            elif _reworded_since(night, one, at) or _reworded_since(night, other, at):
+            elif any(_reworded_since(night, row, at) for row in (one, other)) or _drifted(
+                one, other, at
+            ):
                 night.skip(MERGE, [one, other], "one was rewritten after the verdict")
             else:
                 yield from _merged(night, one, other, "They have the verdict compatible.")
@@ -115,7 +136,9 @@ def duplicate_topics(night: Night) -> Iterator[Change]:
     draft, done = Draft(night.session, night.reach, Choices()), 0
     for winner, losers in each_merge(draft, spelling_key):
         steps, done = draft.steps[done:], len(draft.steps)
-        if night.is_open("topics", winner, *losers) and not _is_wanted(night, "topics", losers):
+        if len({topic.text("Description") for topic in (winner, *losers)} - {""}) > 1:
+            night.skip("topics", [winner, *losers], "each has a description of its own")
+        elif night.is_open("topics", winner, *losers) and not _is_wanted(night, "topics", losers):
             why = "Their names differ only in case, plurals or punctuation."
             yield Change("topics", [winner, *losers], why, steps, is_content=False)
     for skip in draft.skipped:
@@ -162,6 +185,27 @@ def _reworded_since(night: Night, row: Row, moment: str) -> bool:
     )
 
 
+def _drifted(one: Row, other: Row, moment: str) -> bool:
+    """For edits that this machine's journal is too young to have."""
+    try:
+        judged = from_iso(max(moment, one.created_at, other.created_at))
+    except ValueError:
+        judged = 0
+    edited = max(one.edited_at, other.edited_at) > iso(judged + _SETTLED_S)
+    return edited and may_disagree(*(f"\n{current_text(row.body)}" for row in (one, other)))
+
+
+def _own_cells(night: Night, row: Row) -> Values:
+    """What it holds in columns that the team has added, which Lore cannot copy."""
+    source = night.cache.state.binding().sources.get(row.home)
+    names = (
+        EXTRA + c.id
+        for c in (source.columns if source else ())
+        if not c.type.startswith(_AUTOMATIC)
+    )
+    return {name: row.local[name] for name in names if name in row.local}
+
+
 def _own_runs(night: Night) -> set[str]:
     return {run.id for run in night.cache.runs.all() if run.kind == "dream"}
 
@@ -191,8 +235,18 @@ def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
     if loser.get("Pinned") or current_text(loser.body) != loser.body:
         night.skip(MERGE, [winner, loser], "the one to go is pinned, or has a history in its text")
         return
+    if has_attachments(loser.body) or any(
+        winner.local.get(n) != v for n, v in _own_cells(night, loser).items()
+    ):
+        night.skip(
+            MERGE, [winner, loser], "the one to go has pages, files or cells that cannot move"
+        )
+        return
     steps = [*steps_to(winner, _absorbed(winner, loser)), *_repointed(night, winner, loser)]
-    steps += [replace(s, caution=Caution.UNLESS_USED) for s in steps_to(loser, {ARCHIVED: True})]
+    steps += [
+        replace(s, caution=Caution.UNLESS_USED, heir=winner.id)
+        for s in steps_to(loser, {ARCHIVED: True})
+    ]
     yield Change(MERGE, [winner, loser], why, steps, is_content=True, heirs={loser.id: winner.id})
 
 

@@ -15,7 +15,7 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.markdown import words
 from lore_notion.model.plan import Step
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import COLLECTIONS
+from lore_notion.model.registry import COLLECTIONS, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S
@@ -171,6 +171,17 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
         for row in sorted(rows, key=lambda row: row.key)
     ]
     return hashlib.sha256(ascii((kind, said)).encode()).hexdigest()[:32]
+
+
+def cells_digest(rows: Iterable[Row]) -> str:
+    """It changes with anything that a person or an agent writes in these rows."""
+    cells = [
+        (row.key, name, sorted(value) if isinstance(value, list) else value)
+        for row in rows
+        for name, value in sorted(row.local.items())
+        if not (name.startswith(EXTRA) or row.record.field(name).bookkeeping)
+    ]
+    return hashlib.sha256(ascii(cells).encode()).hexdigest()[:32]
 
 
 def steps_to(row: Row, patch: Patch) -> list[Step]:

@@ -7,8 +7,7 @@ from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.plan import Plan, Skip
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import part_of, plan_undo
-from lore_notion.upkeep.dream.night import signature
-from lore_notion.vault.pins import is_read_only
+from lore_notion.upkeep.dream.night import FOR_GOOD_S, cells_digest
 from lore_notion.vault.session import Session
 
 
@@ -53,15 +52,15 @@ def mark(session: Session, reference: str, verdict: Mark) -> tuple[Diary, list[N
             if verdict is Mark.APPROVED and note.state is State.PROPOSED:
                 _apply(session, diary, note)
             note.mark = verdict
+            session.cache.dreams.remember({note.signature: session.now + FOR_GOOD_S})
             session.cache.dreams.update(diary, note)
     return diary, notes
 
 
 def _apply(session: Session, diary: Diary, note: Note) -> None:
     rows = [row for row in map(session.cache.rows.at, note.row_keys) if row and row.live]
-    locked = any(row.record.has_body and is_read_only(row) for row in rows)
     plan = Plan("dream", f"Approve Dream's proposal {diary.id}.{note.number}", note.steps)
-    if not locked and signature(note.kind, rows) == note.signature:
+    if cells_digest(rows) == note.cells:
         outcome = apply_plan(session.store, plan, session.caller.actor)
         if not outcome.skipped:
             note.state, note.run_id = State.APPLIED, outcome.run_id
@@ -70,7 +69,7 @@ def _apply(session: Session, diary: Diary, note: Note) -> None:
             return
     raise InvalidInput(
         f"The rows of {diary.id}.{note.number} have changed since it was proposed.",
-        hint="Dismiss it: the next Dream looks at them afresh.",
+        hint="Dismiss it, or make the change by hand.",
     )
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from pydantic import BaseModel, Field
 
 from lore_notion.model.bodies import current_text
+from lore_notion.model.body_edit import has_attachments
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.filter import SEEN_BY_ALL
 from lore_notion.model.invention import invented
@@ -17,6 +19,7 @@ from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable, utf16_length
 from lore_notion.model.values import patched
+from lore_notion.store.ordering import derived_id
 from lore_notion.upkeep.debt.rows import narrates
 from lore_notion.upkeep.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
 from lore_notion.upkeep.migrations.synopses import lacks_synopsis
@@ -83,10 +86,14 @@ def splits(night: Night) -> Iterator[Change]:
                 "\n\n".join(text for number, text in parts.items() if (number in moved) is goes)
                 for goes in (False, True)
             )
+            if has_attachments(gone):
+                night.skip("split", [row], "a sub-page or a file would have to move", FOR_GOOD_S)
+                continue
             inherited = {n: row.local.get(n) for n in (*_INHERITED, *SCOPE_FIELDS, "Review By")}
             values = patched(inherited, {"Title": titles[1], BODY: gone})
-            made = Step(night.session.store.new_id(), "memories", titles[1], values)
-            steps = [made, *steps_to(row, {"Title": titles[0], BODY: kept})]
+            made = Step(derived_id("split", row.id, gone), "memories", titles[1], values)
+            (cut,) = steps_to(row, {"Title": titles[0], BODY: kept})
+            steps = [made, replace(cut, heir=made.row_id)]
             why = f'It covers two subjects, and one moves to "{titles[1]}" word for word.'
             yield Change("split", [row], why, steps, is_content=True, heirs={row.id: made.row_id})
 

@@ -9,15 +9,23 @@ from lore_notion.llm.model import LanguageModel
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import LoreError
 from lore_notion.model.row import Row
+from lore_notion.model.time import DAY_S
 from lore_notion.store.plans import new_run, resume
 from lore_notion.upkeep import team_diary
 from lore_notion.upkeep.dream import keywords, merging, reports, rewriting
-from lore_notion.upkeep.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, signature
+from lore_notion.upkeep.dream.night import (
+    A_WHILE_S,
+    FOR_GOOD_S,
+    Change,
+    Night,
+    cells_digest,
+    signature,
+)
 from lore_notion.upkeep.dream.rehearsal import Rehearsal, logged_queries
 from lore_notion.upkeep.scope import Reach
 from lore_notion.vault.session import Session
 
-_SPARE_TRIES = 20  # changes that a job may have dropped, before it gives way to the next
+_MOST_TRIES = 100  # changes that a job may rehearse, before it gives way to the next
 _MOST_SKIPS = 50
 # Structure first. Each job comes with whether it changes content, and whether it needs a model.
 _JOBS: list[tuple[Callable[[Night], Iterator[Change]], bool, bool]] = [
@@ -65,8 +73,9 @@ def _plan(night: Night) -> list[Planned]:
         for job, is_content, needs_model in _JOBS:
             if needs_model and not (night.has_model and room[is_content]):
                 continue
-            for tries, change in enumerate(job(night), -room[is_content]):
-                if not room[is_content] or tries >= _SPARE_TRIES:
+            tried_before = len(night.tried)
+            for change in job(night):
+                if not room[is_content] or len(night.tried) - tried_before > _MOST_TRIES:
                     night.skip(change.kind, change.rows, "it waits for a run with room for it")
                     break
                 if accepted := _consider(night, change, rehearsal):
@@ -97,10 +106,11 @@ def _consider(night: Night, change: Change, rehearsal: Callable[[], Rehearsal]) 
             change.evidence,
             [r.key for r in rows],
         )
-        note.signature = signature(change.kind, rows)
+        note.signature, note.cells = signature(change.kind, change.rows), cells_digest(rows)
         night.taken |= ids.keys()
         # Should the rows come back to this state, somebody has turned the change down.
-        night.settle(change.kind, change.rows, FOR_GOOD_S)
+        kept_s = night.session.settings.sync.journal_days * DAY_S  # a proposal goes with its diary
+        night.settle(change.kind, change.rows, kept_s if change.needs_approval else FOR_GOOD_S)
         return note, rows
     return None
 
@@ -117,8 +127,7 @@ def _apply(night: Night, planned: list[Planned]) -> str:
         ):
             note.state, note.why = State.SKIPPED, "One of its rows changed while Dream ran."
             note.steps, note.evidence = [], []
-            for end in range(len(rows)):
-                night.tried.pop(signature(note.kind, rows[: end + 1]), None)
+            del night.tried[note.signature]
         elif note.state is State.PLANNED:
             note.state, note.run_id = State.APPLIED, run.id
             note.mark = Mark.APPROVED if session.settings.dream.auto_approve_changes else note.mark

@@ -1,0 +1,31 @@
+"""Wires up the wake-up hook, in the daemon or without one. It never asks anything of Notion."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from lore_notion.app.vault import OpenVault
+from lore_notion.cache.transcripts import Transcripts
+from lore_notion.model.errors import CacheError
+from lore_notion.ops.prompting import at_prompt
+from lore_notion.settings.discovery import find_config
+from lore_notion.settings.load import load_settings
+from lore_notion.upkeep.lore_md_roots import enrol
+
+
+def wake_up_here(event: Mapping[str, str]) -> str:
+    if find_config(Path.cwd(), os.environ) is None:
+        return ""
+    # Loading the model would hold up the person's prompt.
+    with OpenVault(load_settings(env={**os.environ, "LORE_EMBEDDINGS": "off"})) as vault:
+        return wake_up_in(vault, event)
+
+
+def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
+    enrol(vault.cache, vault.settings)
+    try:
+        with closing(Transcripts(vault.folder)) as store:
+            return at_prompt(vault.session(), store, event)
+    except CacheError:
+        return at_prompt(vault.session(), None, event)  # which raises in turn if it is the cache

@@ -1,0 +1,39 @@
+"""The vault as a table or as notes, in the forms that `lore import` reads back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from lore_notion.formats import notes
+from lore_notion.formats.export_line import fields_of
+from lore_notion.model.keys import slug
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values
+
+
+def table_rows(rows: Sequence[Row]) -> Iterator[list[object]]:
+    """The header, then the rows. A column that is empty throughout is left out."""
+    cells = [_cells(row) | ({"Body": row.body} if row.body else {}) for row in rows]
+    names = dict.fromkeys(["Collection", "ID", "Title", *(name for row in cells for name in row)])
+    header = sorted(names, key=lambda name: name == "Body")
+    yield [*header]
+    for row in cells:
+        values = (row.get(name, "") for name in header)
+        yield [", ".join(value) if isinstance(value, list) else value for value in values]
+
+
+def note_files(rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
+    """Paths, which are safe on any system, and texts."""
+    for row in rows:
+        name = f"{slug(row.title, 60) or 'untitled'}-{row.id.replace('-', '')}.md"
+        heading = f"# {' '.join(row.title.split())}\n\n" if row.title.strip() else ""
+        yield f"{row.collection}/{name}", notes.written(_cells(row), heading + row.body)
+
+
+def _cells(row: Row) -> Values:
+    fields = {name: value for name, value in fields_of(row).items() if name != row.record.title}
+    head = {
+        "Collection": row.collection,
+        "ID": row.id,
+        "Title": row.title,
+        "Created": row.created_at,
+    }
+    return head | fields | ({"Archived": True} if row.archived else {})

@@ -1,0 +1,139 @@
+"""`.lore.md`, in the form that loreai shares, and the section of AGENTS.md that points to it."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from lore_notion.model.errors import InvalidInput
+
+FILE = ".lore.md"
+
+_HEADER = "<!-- Kept in step with the team's vault by Lore for Notion. Edits here are imported. -->"
+_HEADING = "## Long-term Knowledge"
+_OUR_LINES = re.compile(r"<!-- (?:Kept in step with|Managed by lore)|## Long-term Knowledge$", re.I)
+_CATEGORY = re.compile(r"###\s+(.+)")
+_MARKER = re.compile(r"<!--\s*lore:(\S*?)\s*-->", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ENTRY = re.compile(r"[-*+]\s+(?:\*\*|__)((?:\\.|[^\\]){1,1000}?)(?:(?:\*\*|__)\s*:|:\*\*)\s*(.*)")
+_CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
+_TO_ESCAPE = re.compile(
+    r"[`*_\[]|<(?=[A-Za-z/!?])|&(?=[A-Za-z#])|(?<=\])\(|\\(?=[!-/:-@\[-`{-~]|$)"
+)
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
+
+# loreai finds the section by these two lines, and would add a second without them.
+_START = (
+    "<!-- This section is maintained by the coding agent via lore "
+    "(https://github.com/BYK/loreai) -->"
+)
+_END = "<!-- End lore-managed section -->"
+_ANY_START = (
+    r"<!-- This section is (?:maintained by the coding agent via|auto-maintained by) lore "
+    r"\(https://github\.com/BYK/(?:loreai|opencode-lore)\) -->"
+)
+_SECTION = re.compile(rf"{_ANY_START}(?:(?P<inside>(?:(?!{_ANY_START}).)*?){_END})?", re.DOTALL)
+_POINTER = f"{_START}\n{_HEADING}\n\nWhat the team has learnt is in [`{FILE}`]({FILE}).\n{_END}"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    category: str
+    title: str
+    content: str
+    marker: str | None = None
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    entries: list[Entry]
+    other_lines: list[str]  # somebody's text that is no entry, and must not be lost
+
+
+def parse(text: str, source: str) -> Parsed:
+    entries: list[Entry] = []
+    others: list[str] = []
+    category, marker, is_open = "pattern", None, False
+    for number, raw in enumerate(text.split("\n"), 1):
+        line, was_open, is_open = raw.strip(), is_open, False
+        if _CONFLICT.match(raw):
+            raise InvalidInput(
+                f"Line {number} of {source} is a git conflict marker.",
+                hint="Settle the conflict first; nothing was imported or overwritten.",
+            )
+        if found := _CATEGORY.fullmatch(line):
+            category, marker = unescaped(found[1]).lower(), None
+        elif found := _MARKER.fullmatch(line):
+            marker = found[1].lower() if _UUID.fullmatch(found[1].lower()) else None
+        elif found := _ENTRY.fullmatch(line):
+            entries.append(Entry(category, found[1].strip(), found[2], marker, number))
+            marker, is_open = None, True
+        elif (
+            was_open
+            and line
+            and not line.startswith(("#", "<!--"))
+            and (raw != line or line[0] not in "-*+")
+        ):
+            # A formatter has wrapped the entry.
+            entries[-1] = replace(entries[-1], content=f"{entries[-1].content} {line}".strip())
+            is_open = True
+        elif line and not _OUR_LINES.match(line):
+            others.append(raw.rstrip())
+            marker = marker if line.startswith(("##", "<!--")) else None
+    others += [f"* **{entry.title}**:" for entry in entries if not entry.content]
+    plain = (replace(e, title=unescaped(e.title), content=unescaped(e.content)) for e in entries)
+    return Parsed([entry for entry in plain if entry.content], others)
+
+
+def render(entries: Iterable[Entry], other_lines: Sequence[str] = ()) -> str:
+    ordered = sorted(entries, key=lambda e: (e.category, _sort_key(e.title), e.marker))
+    parts = [
+        _HEADER,
+        *(["\n".join(other_lines)] if other_lines else []),
+        *([_HEADING] if ordered else []),
+    ]
+    for category, group in groupby(ordered, key=lambda entry: entry.category):
+        parts += [f"### {category[:1].upper()}{category[1:]}", *map(entry_text, group)]
+    return "\n\n".join(parts) + ("\n" if len(parts) > 1 else "\n\n")
+
+
+def entry_text(entry: Entry) -> str:
+    title, content = (_TO_ESCAPE.sub(r"\\\g<0>", text) for text in (entry.title, entry.content))
+    return f"<!-- lore:{entry.marker} -->\n* **{title}**: {content}"
+
+
+def unescaped(text: str) -> str:
+    return " ".join(_ESCAPED.sub(lambda found: found[1] or html.unescape(found[0]), text).split())
+
+
+def first_section(agents_text: str) -> str | None:
+    found = _SECTION.search(agents_text)
+    return found and (found["inside"] or "")
+
+
+def with_pointer(text: str, held: Iterable[Entry]) -> str:
+    """With one closed section. What else a section holds stays, unless `held` has it too."""
+    known, count = {(entry.title, entry.content) for entry in held}, 0
+
+    def replaced(found: re.Match[str]) -> str:
+        nonlocal count
+        count += 1
+        inside = parse(found["inside"] or "", "the section")
+        moved = all((entry.title, entry.content) in known for entry in inside.entries)
+        is_ours = moved and all(f"]({FILE})" in line for line in inside.other_lines)
+        if count == 1 and is_ours and inside.other_lines and not inside.entries:
+            return found[0]  # loreai's own pointer serves as well
+        kept = "" if is_ours else found["inside"].strip("\n")
+        return "\n\n".join(filter(None, [_POINTER if count == 1 else "", kept]))
+
+    changed = _SECTION.sub(replaced, text)
+    gap = "\n" * (2 - min(2, len(text) - len(text.rstrip("\n")))) if text else ""
+    return changed if count else f"{text}{gap}{_POINTER}\n"
+
+
+def _sort_key(title: str) -> str:
+    letters = unicodedata.normalize("NFKD", title.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -1,0 +1,88 @@
+"""A Markdown file: its front matter, its title and its text. Read, and written."""
+
+import io
+import json
+import re
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from lore_notion.formats.records import Record, id_of_file, plain
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.ids import as_id
+from lore_notion.model.text import one_line
+
+_FRONT = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_HEADING = re.compile(r"\s*(?:#[ \t]+(?P<atx>[^\n]+)|(?P<setext>[^\n]+)\n=+[ \t]*)(?:\n|\Z)")
+_PROPERTY = re.compile(r"\s*([^:\n]{1,100}): ?[^\n]*(?:\n|\Z)")
+_NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
+_LONGEST_FRONT = 100_000
+_MOST_NESTING = 200
+
+
+def name_of(path: str) -> str:
+    return _NOTION_SUFFIX.sub("", PurePosixPath(path).stem)
+
+
+def read_note(path: str, text: str) -> Record:
+    cells = []
+    # A file may also just open with a rule.
+    if (front := _FRONT.match(text)) and re.search(r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M):
+        cells, text = _front_matter(path, front["yaml"]), text[front.end() :]
+    given = {plain(name): value for name, value in cells if isinstance(value, str)}
+    title = given.get("title") or given.get("name")
+    if (heading := _HEADING.match(text)) and (
+        words := one_line(heading["atx"] or heading["setext"])
+    ):
+        words = re.sub(r" #+$", "", words)
+        title, text = title or words, text[heading.end() :] if title in (None, "", words) else text
+    row_id = as_id(given.get("id", "")) or id_of_file(path)
+    return Record(path, 0, cells, title=title or name_of(path), body=text.strip("\n"), id=row_id)
+
+
+def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
+    """Notion repeats a row's cells at the top of its page."""
+    names, body = {name for name, value in cells if value}, body.lstrip("\n")
+    for name, value in cells:  # a cell of several lines is spelt out whole
+        body = body.replace(f"{name}: {value}", f"{name}:", 1) if "\n" in str(value) else body
+    while (found := _PROPERTY.match(body)) and found[1] in names:
+        names.remove(found[1])
+        body = body[found.end() :]
+    return body.strip("\n")
+
+
+def _front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]]:
+    try:
+        if len(text) > _LONGEST_FRONT or text.count("[") + text.count("{") > _MOST_NESTING:
+            raise YAMLError("it is too long, or nested too deeply")
+        # Nodes, not values: every scalar stays text, and an alias is never expanded.
+        root = YAML(typ="base", pure=True).compose(io.StringIO(text))
+    except (YAMLError, RecursionError, ValueError, AssertionError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InvalidInput(
+            f"The front matter of {path}{f', line {mark.line + 2},' if mark else ''} is not YAML: "
+            f"{one_line(str(getattr(error, 'problem', None) or error), 100)}.",
+            hint="A value with a colon in it needs quotes. Nothing was imported.",
+        ) from None
+
+    def value_of(node: Node) -> str | list[str]:
+        if isinstance(node, SequenceNode) and all(isinstance(n, ScalarNode) for n in node.value):
+            return [member.value for member in node.value]
+        whole = (
+            node.value
+            if isinstance(node, ScalarNode)
+            else text[node.start_mark.index : node.end_mark.index]
+        )
+        return "" if whole == "~" else str(whole).strip()
+
+    pairs = root.value if isinstance(root, MappingNode) else []
+    return [(str(value_of(key)), value_of(value)) for key, value in pairs]
+
+
+def written(cells: Mapping[str, object], body: str) -> str:
+    """JSON is YAML too, and leaves no value open to another reading."""
+    front = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in cells.items()]
+    return "\n".join(["---", *front, "---", "", body]).rstrip() + "\n"

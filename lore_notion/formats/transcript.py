@@ -1,0 +1,69 @@
+"""One line of a transcript of Claude Code or Codex. What is not understood is passed over."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lore_notion.model.time import from_iso
+from lore_notion.model.transcript import ASSISTANT, TOOL, USER, Turn
+
+_INJECTED = re.compile(
+    r"<(system-reminder|command-name|command-message|command-args|local-command-\w+)>"
+    r".*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
+_CODEX_ROLES = {"user_message": USER, "agent_message": ASSISTANT}
+_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary")
+
+
+def turns_in(line: bytes, now: float) -> list[Turn]:
+    try:
+        entry = json.loads(line.decode("utf-8-sig", "replace"))
+        said = [*_claude(entry), *_codex(entry)]
+    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+        return []
+    try:
+        at = min(now, from_iso(entry["timestamp"]))
+    except (ValueError, TypeError, KeyError, OverflowError):
+        at = now
+    texts = (
+        (role, _INJECTED.sub("", text).strip()) for role, text in said if isinstance(text, str)
+    )
+    return [
+        Turn(role, text.replace("\x00", "").encode(errors="replace").decode(), at)
+        for role, text in texts
+        if text
+    ]
+
+
+def _claude(entry: Any) -> Iterator[tuple[str, object]]:
+    if entry.get("type") not in (USER, ASSISTANT) or any(map(entry.get, _NOT_SAID)):
+        return
+    parts = _parts(entry["message"]["content"])
+    yield entry["type"], _text(parts)
+    for part in parts:
+        if part.get("type") == "tool_use":
+            yield TOOL, f"{part.get('name')} {json.dumps(part.get('input'), ensure_ascii=False)}"
+        elif part.get("type") == "tool_result":
+            yield TOOL, _text(_parts(part.get("content")))
+
+
+def _codex(entry: Any) -> Iterator[tuple[str, object]]:
+    payload = entry.get("payload") or {}
+    if entry.get("type") == "event_msg" and payload.get("type") in _CODEX_ROLES:
+        yield _CODEX_ROLES[payload["type"]], payload.get("message")
+    elif entry.get("type") == "response_item" and payload.get("type") == "function_call":
+        yield TOOL, f"{payload.get('name')} {payload.get('arguments')}"
+    elif entry.get("type") == "response_item" and payload.get("type") == "function_call_output":
+        yield TOOL, payload.get("output")
+
+
+def _parts(content: Any) -> list[Any]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [part for part in content or () if isinstance(part, dict)]
+
+
+def _text(parts: list[Any]) -> str:
+    return "\n".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")

@@ -1,0 +1,1 @@
+"""Session memory, which stays on this machine, and what autosave takes from it."""

@@ -1,0 +1,161 @@
+"""Saves what a session has learnt since its last save, once, and without repeating the vault."""
+
+import hashlib
+from dataclasses import replace
+
+from lore_notion.cache.transcripts import Transcripts
+from lore_notion.llm.model import LanguageModel
+from lore_notion.model.bodies import current_text
+from lore_notion.model.likeness import jaccard, same_words
+from lore_notion.model.registry import BODY, KIND, RECORDS
+from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
+from lore_notion.model.time import utc_date
+from lore_notion.model.transcript import Chat
+from lore_notion.model.values import Values, patched
+from lore_notion.sessions import extracting
+from lore_notion.sessions.extracting import Extraction, Item
+from lore_notion.upkeep.migrations.synopses import extracted
+from lore_notion.vault import memories
+from lore_notion.vault.mentions import record_mentions
+from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.projects import project_in_view, projects_to_write
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import INACTIVE, visible
+
+LEARNING = "autosave_learning"
+
+_FIRST_SAVE_PROMPTS = 2
+_CANDIDATES = 20
+_SAME_WORDS_ALONE = 0.5
+_SAME_MEANING, _WITH_WORDS = 0.75, 0.2
+
+
+def is_due(session: Session, chat: Chat, *, is_last: bool) -> bool:
+    interval = session.settings.hooks.save_interval
+    needed = interval if chat.saved_prompts else min(interval, _FIRST_SAVE_PROMPTS)
+    return chat.prompts - chat.saved_prompts >= (1 if is_last else needed)
+
+
+def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageModel | None) -> None:
+    settings, runs = session.settings, session.cache.runs
+    # The vault and the session store cannot commit together. A run's id says which turns it began
+    # at, so if the vault has it, only the note of that was lost.
+    while (turns := store.turns(chat.id, chat.saved_turn)) and runs.get(_run_id(chat, turns[0].at)):
+        chat.saved_turn = max(chat.saving_turn, turns[0].id)
+    if turns:
+        learns = settings.hooks.learning_extraction and settings.features.learning_extraction
+        personal = learns and settings.hooks.memory_capture_mode == "conversational"
+        held = session.cache.rows.get(chat.synopsis_id)
+        so_far = held.body if held and held.live else ""
+        found = (
+            extracting.by_model(model, turns, so_far, conversational=personal)
+            if model
+            else extracting.by_patterns(turns, so_far, session.today, conversational=personal)
+        )
+        proposes = personal or (learns and settings.hooks.propose_autosave_learnings)
+        chat.synopsis_id = chat.synopsis_id or session.store.new_id()
+        store.update(
+            chat.id,
+            saving_turn=turns[-1].id,
+            synopsis_id=chat.synopsis_id,
+            saved_turn=chat.saved_turn,
+        )
+        run = session.begin_run("autosave", f"Autosave of the session {one_line(chat.id, 40)}")
+        session.caller = replace(session.caller, run=replace(run, id=_run_id(chat, turns[0].at)))
+        found.learnings = found.learnings if learns else []
+        # An extracted synopsis quotes the learnings, so it must not get past their review.
+        _save(session, chat, found, proposes=proposes, quotes=model is None or personal)
+        chat.saved_turn = turns[-1].id
+    store.update(chat.id, saved_turn=chat.saved_turn, saved_prompts=chat.prompts)
+
+
+def _run_id(chat: Chat, began: float) -> str:
+    digest = hashlib.sha256(f"{chat.id} {chat.saved_turn}".encode()).hexdigest()
+    return f"{utc_date(began).replace('-', '')}-{digest[:10]}"
+
+
+def _save(session: Session, chat: Chat, found: Extraction, *, proposes: bool, quotes: bool) -> None:
+    candidates = [_candidates(session, item) for item in found.learnings]
+    with session.writing():
+        made: list[Row] = []
+        for item, held in zip(found.learnings, candidates, strict=True):
+            if row := _learn(session, chat, item, [*held, *((r, 0.0) for r in made)], proposes):
+                made.append(row)
+        if found.synopsis and (made or not found.learnings):
+            waits = quotes and (proposes or any(row.get("Status") == "proposed" for row in made))
+            _save_synopsis(session, chat, found.synopsis, proposed=waits)
+
+
+def _candidates(session: Session, item: Item) -> list[tuple[Row, float]]:
+    """Memories of any status that are like it, each with its cosine."""
+    if not session.settings.features.autosave_learning_dedup:
+        return []
+    wanted = visible(session, project_in_view(session, None), "memories", "decisions")
+    wanted = replace(wanted, none_of={"Source": ["digest", "agent_diary"]})
+    (hits,) = session.searcher.rank(
+        f"{item.title}\n{item.content}", wanted, [(wanted, _CANDIDATES)]
+    )
+    return [
+        (hit.row, hit.cosine or 0)
+        for hit in hits
+        if not hit.row.title.startswith(extracting.SESSION_OF)
+    ]
+
+
+def _learn(
+    session: Session, chat: Chat, item: Item, held: list[tuple[Row, float]], proposes: bool
+) -> Row | None:
+    """The new row, unless the vault had it."""
+    for row, _ in held if session.settings.features.autosave_learning_dedup else ():
+        if same_words(current_text(row.body), item.content):
+            # Said again in its own session, or after it was turned down, it is no new sighting.
+            if row.get("Session") != chat.id and row.get("Status") not in INACTIVE[1:]:
+                memories.reinforce(session, row)
+            return None
+    stems = memories.stems(f"{item.title} {item.content}")
+    shares = [(jaccard(stems, memories.stems(memories.gist(row))), c, row) for row, c in held]
+    alike = [
+        row.id
+        for share, cosine, row in sorted(shares, key=lambda each: -each[0] - each[1])
+        if share >= _SAME_WORDS_ALONE or (cosine >= _SAME_MEANING and share >= _WITH_WORDS)
+    ] * session.settings.features.autosave_learning_dedup
+    status = "proposed" if proposes or alike else None
+    values = _values(session, chat, item) | {
+        "Source": LEARNING,
+        "Status": status,
+        "Affects": alike[:1],
+    }
+    row = session.door.create("memories", values)
+    record_mentions(session, row)
+    return row
+
+
+def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) -> None:
+    held, values = session.cache.rows.get(chat.synopsis_id), _values(session, chat, item)
+    status = {"Status": "proposed"} if proposed else {}
+    if held is None:
+        session.door.create(
+            "memories", values | status | {"Source": "conversation"}, row_id=chat.synopsis_id
+        )
+    elif held.live and not is_read_only(held) and held.get("Status") not in INACTIVE[1:]:
+        session.door.update(
+            held.id, {name: values.get(name) for name in (BODY, "Synopsis")} | status
+        )
+
+
+def _values(session: Session, chat: Chat, item: Item) -> Values:
+    known, title = RECORDS["memory"].fields["Category"].options, one_line(item.title, 160)
+    gist = extracted(item.content, session.settings.memory.synopsis_max_chars)
+    values = {
+        "Title": title,
+        BODY: item.content.strip(),
+        KIND: "note",
+        "Synopsis": gist if gist.rstrip(".") != title else None,
+        "Category": item.category if item.category in known else None,
+        "Project": projects_to_write(session, None),
+        "Author": session.caller.user,
+        "Agent": session.caller.agent,
+        "Session": chat.id,
+    }
+    return patched({}, values)

@@ -1,0 +1,62 @@
+"""The queue of sessions to be read and saved: a file for each, which stays until its work is done.
+
+A hook writes to it before any settings are read, so it lies beside the vaults' folders.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lore_notion.client.detach import start_detached
+from lore_notion.model.secrets import redacted
+from lore_notion.settings.discovery import find_config
+from lore_notion.settings.paths import vault_folder, write_private
+from lore_notion.settings.variables import variable
+
+# Who was at work, and their switches. Where text is sent is for the worker's own settings to say.
+_CARRIED = (
+    *("LORE_AGENT_NAME", "LORE_USER_NAME", "LORE_ROLE", "LORE_DOMAIN", "LORE_REPO", "CLAUDECODE"),
+    *("LORE_CONFIG_ROOT", "LORE_AUTO_DIGEST", "LORE_DISABLE_"),
+)
+
+
+def submit(event: Mapping[str, str], *, is_last: bool) -> None:
+    env, chat = os.environ, event.get("session_id") or event.get("transcript_path")
+    is_off = (variable(env, "LORE_AUTOSAVE") or "").lower() in ("0", "false", "no", "off")
+    if is_off or not chat or not find_config(Path.cwd(), env):
+        return
+    path = event.get("transcript_path")
+    job = {
+        "chat": chat[:200],
+        "transcript": path and str(Path(path).expanduser().absolute()),
+        "reply": "" if path else redacted(event.get("last_assistant_message", "")),
+        "isLast": is_last,
+        "cwd": str(Path.cwd()),
+        "env": {name: value for name, value in env.items() if name.startswith(_CARRIED)},
+        "nonce": os.urandom(8).hex(),  # a worker removes only the very job that it has done
+    }
+    name = hashlib.sha256(chat.encode()).hexdigest()[:24]
+    write_private(folder(env) / f"{name}.json", json.dumps(job))
+    start_detached("sessions", "work", "--first", name)
+
+
+def folder(env: Mapping[str, str]) -> Path:
+    return vault_folder("autosave-queue", env)
+
+
+def waiting(env: Mapping[str, str], older_than: float = float("inf")) -> list[Path]:
+    found = []
+    for path in sorted(folder(env).glob("*.json")):
+        try:
+            found += [path] if path.stat().st_mtime < older_than else []
+        except FileNotFoundError:
+            continue  # a worker has just finished it
+    return found
+
+
+def environment_of(job: Mapping[str, Any], own: Mapping[str, str]) -> dict[str, str]:
+    carried = {name: value for name, value in job["env"].items() if name.startswith(_CARRIED)}
+    return {name: value for name, value in own.items() if not name.startswith(_CARRIED)} | carried

@@ -1,0 +1,77 @@
+"""Tier 1: a transcript's new lines are stored, with secrets redacted first."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from lore_notion.cache.transcripts import Transcripts
+from lore_notion.formats.transcript import turns_in
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.secrets import redacted
+from lore_notion.model.time import DAY_S
+from lore_notion.model.transcript import TOOL, USER, Turn
+from lore_notion.vault.session import Session
+
+PIECE = 12_000  # characters; a longer message is stored in pieces, each well inside a segment
+
+_LONGEST_LINE_BYTES = 20_000_000  # a longer one is an image or a dump, and is passed over
+_LONGEST_MESSAGE = 200_000
+_LONGEST_TOOL_TEXT = 4_000
+_LINES_TO_A_COMMIT = 500
+_SECRET_NAMES = ("TOKEN", "_KEY", "SECRET", "PASSWORD")
+
+
+def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -> None:
+    if not path.is_file():
+        raise InvalidInput(
+            f"The transcript {path} is not there.", hint="Its host may have moved it."
+        )
+    with path.open("rb") as file:
+        head, more = hashlib.sha256(file.readline(4_096)).hexdigest(), True
+        while more:
+            with store.transaction(durable=False):
+                chat = store.chat(chat_id)
+                # A host may write the file anew. Turns that are held already are then known again.
+                same = chat.head == head and chat.read_to <= path.stat().st_size
+                at = file.seek(chat.read_to if same else 0)
+                more = False
+                for count, line in enumerate(_lines(file), 1):
+                    turns = turns_in(line, session.now)
+                    if not (turns or line.endswith(b"\n")):
+                        break  # the host is in the middle of writing it
+                    for number, turn in enumerate(turns):
+                        place = turn.at if turn.at != session.now else at
+                        store_turn(session, store, chat_id, turn, f"{place} {number}")
+                    at = file.tell()
+                    if more := count == _LINES_TO_A_COMMIT:
+                        break
+                store.update(chat_id, read_to=at, head=head, last_at=session.now)
+
+
+def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, place: str) -> None:
+    settings = session.settings
+    if turn.at < session.now - settings.sessions.retention_days * DAY_S:
+        return
+    own = (
+        v for name, v in settings.environ.items() if name.endswith(_SECRET_NAMES) and len(v) > 11
+    )
+    longest = _LONGEST_TOOL_TEXT if turn.role == TOOL else _LONGEST_MESSAGE
+    # A secret that the cut falls in would no longer be recognised, so the cut comes second.
+    text = redacted(turn.text[: 2 * longest + 10_000], own)[:longest]
+    added = [
+        store.add_turn(
+            chat_id, replace(turn, text=text[at : at + PIECE]), f"{place} {at} {text[:200]}"
+        )
+        for at in range(0, len(text), PIECE)
+    ]
+    prompts = store.chat(chat_id).prompts + (turn.role == USER and any(added))
+    store.update(chat_id, prompts=prompts, last_at=session.now)
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    while line := file.readline(_LONGEST_LINE_BYTES):
+        while len(line) == _LONGEST_LINE_BYTES and not line.endswith(b"\n"):
+            line = file.readline(_LONGEST_LINE_BYTES)
+        yield line

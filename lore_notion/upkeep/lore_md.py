@@ -1,0 +1,314 @@
+"""Keeps a checkout's `.lore.md` and the vault in step, an entry's title, text and category apart.
+
+A part of the file is an edit only if it is a version that has never been seen, and the vault still
+has what the two last agreed on. So a file from an old branch changes nothing, and where both sides
+have changed, the vault's text stands and the file's is kept as a conflict.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from lore_notion.cache.exported import Known
+from lore_notion.formats import lore_md
+from lore_notion.formats.lore_md import FILE, Entry
+from lore_notion.formats.text_file import rewrite, text_or_blank
+from lore_notion.model import labels
+from lore_notion.model.bodies import current_text
+from lore_notion.model.errors import InvalidInput, SyncError
+from lore_notion.model.filter import Filter
+from lore_notion.model.ids import as_id
+from lore_notion.model.markdown import words
+from lore_notion.model.registry import BODY, KIND, RECEIPT
+from lore_notion.model.row import Row
+from lore_notion.model.secrets import credentials_in
+from lore_notion.model.text import one_line, printable
+from lore_notion.settings.paths import replace_file
+from lore_notion.store.ordering import derived_id
+from lore_notion.sync.progress import is_filling
+from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.projects import Project, projects_to_write
+from lore_notion.vault.scopes import own_anchors
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import recallable
+
+_LONGEST_BYTES = 4_000_000
+_LONGEST_ENTRY = 1_200
+_VERSIONS_KEPT = 200
+_PARTS = {"title": "Title", "content": BODY, "category": "Category"}
+_BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
+_BOTH_CHANGED = f"both {FILE} and the vault have changed"
+
+
+@dataclass(slots=True)
+class Outcome:
+    created: int = 0
+    updated: int = 0
+    conflicts: int = 0
+    skipped: list[str] = field(default_factory=list)
+    run_id: str | None = None
+    entries: int = 0  # in the file, after an export
+    left_out: int = 0  # for want of room
+    written: list[Path] = field(default_factory=list)
+
+
+class LoreMd:
+    def __init__(self, session: Session, project: Project | None) -> None:
+        settings = session.settings
+        assert settings.config_root
+        if settings.vault.page_id and is_filling(session.cache):
+            raise SyncError("The mirror is still filling.", hint="Run `lore sync` first.")
+        self._session, self._project, self._root = session, project, settings.config_root
+        self._path = self._inside(FILE)
+        self._text = text_or_blank(self._path, _LONGEST_BYTES)
+        self._parsed = lore_md.parse(self._text, FILE)
+        self._known = session.cache.exported.of_file(str(self._root))
+        self._present: set[int] = set()
+        self._refused: list[Entry] = []
+        repo = own_anchors(settings).get("repo", [])
+        wanted = replace(recallable(session, project), reader={"repo": repo} if repo else {})
+        self._wanted = replace(wanted, any_of={"Scope Kind": ["", "repo"]})
+        self.outcome = Outcome()
+
+    def take_in(self, *, from_any_list: bool = False) -> None:
+        """With no `.lore.md`, it reads AGENTS.md's managed section, or `from_any_list` in it."""
+        session, entries = self._session, self._parsed.entries
+        if not self._path.exists() and (pointer := self._pointer_file()):
+            text = text_or_blank(pointer, _LONGEST_BYTES)
+            section = lore_md.first_section(text)
+            entries = lore_md.parse(
+                text * from_any_list if section is None else section, pointer.name
+            ).entries
+        run = session.begin_run("lore-md", f"Import {FILE}")
+        with session.writing():
+            for entry in entries:
+                try:
+                    self._take(entry)
+                except InvalidInput as error:
+                    self._refused.append(entry)
+                    self._skip(entry, str(error))
+            self._remember()
+        self.outcome.run_id = run.id if session.touched else None
+
+    def give_out(self) -> None:
+        """After `take_in`, so that nothing is overwritten which the vault has not seen."""
+        if self._refused:
+            raise InvalidInput(f"{FILE} was not rewritten. {self.outcome.skipped[0]}")
+        chosen = self._chosen()
+        text = lore_md.render(chosen.values(), self._parsed.other_lines)
+        held = [replace(entry, line=0) for entry in self._parsed.entries]
+        # A file that says the same is left as its formatter or loreai has laid it out.
+        if Counter(held) != Counter(chosen.values()) or not self._path.exists():
+            if text_or_blank(self._path, _LONGEST_BYTES) != self._text:
+                raise InvalidInput(f"{FILE} changed while it was being read.", hint="Try again.")
+            replace_file(self._path, text.encode(), mode=0o666)
+            self.outcome.written.append(self._path)
+        with self._session.cache.transaction():
+            for key, entry in chosen.items():
+                for part in _PARTS:
+                    self._see(key, entry, part, agreed=True)
+            self._remember()
+        if pointer := self._pointer_file():
+            before = text_or_blank(pointer, _LONGEST_BYTES)
+            if (after := lore_md.with_pointer(before, chosen.values())) != before:
+                rewrite(pointer, after)
+                self.outcome.written.append(pointer)
+        self.outcome.entries = len(chosen)
+
+    def _inside(self, name: str) -> Path:
+        path = (self._root / name).resolve()
+        if not path.is_relative_to(self._root.resolve()):
+            raise InvalidInput(
+                f"{name} is a link out of {self._root}.", hint="Make it a plain file."
+            )
+        return path
+
+    def _pointer_file(self) -> Path | None:
+        name = self._session.settings.lore_md.pointer
+        return None if name == "none" else self._inside(name)
+
+    def _take(self, entry: Entry) -> None:
+        session, row = self._session, self._row_for(entry)
+        if row is None:
+            row = self._create(entry)
+        elif row.key in self._present:
+            if _entry_of(row, "").content != entry.content:
+                raise InvalidInput(
+                    "An earlier entry has its id or title.", hint="Keep one of them."
+                )
+            return
+        elif not session.cache.listings.keys(self._wanted, [row.key]) or not row.record.has_body:
+            self._skip(entry, "Its memory is archived, retired or not for this file.")
+            return
+        else:
+            self._merge(entry, row)
+        self._present.add(row.key)
+
+    def _row_for(self, entry: Entry) -> Row | None:
+        rows, marker = self._session.cache.rows, entry.marker or self._id_for(entry)
+        named = [rows.at(key) for key, known in self._known.items() if known.marker == marker]
+        titled = Filter(
+            ["memories", "decisions"], self._wanted.project_ids, labels=[labels.titled(entry.title)]
+        )
+        same_title = [
+            row
+            for row in reversed(self._session.cache.listings.find(titled))
+            if lore_md.unescaped(row.title).casefold() == entry.title.casefold()
+            if self._session.cache.listings.keys(self._wanted, [row.key])
+            if not (entry.marker and row.key in self._present)
+        ]
+        return next(
+            filter(None, [*named, rows.get(marker), *rows.with_receipt(marker), *same_title]), None
+        )
+
+    def _id_for(self, entry: Entry) -> str:
+        return derived_id(FILE, self._project.name if self._project else "", entry.title.casefold())
+
+    def _create(self, entry: Entry) -> Row:
+        session, project = self._session, self._project
+        values = {name: getattr(entry, part) for part, name in _PARTS.items()}
+        values |= {KIND: "note", "Source": "file", "Author": session.caller.user}
+        values["Project"] = projects_to_write(session, project.name) if project else []
+        # Its marker reaches Notion as its receipt, by which other machines know it.
+        row = session.door.create("memories", values, row_id=entry.marker or self._id_for(entry))
+        for part in _PARTS:
+            self._see(row.key, replace(entry, marker=row.id), part, agreed=True)
+        self.outcome.created += 1
+        return row
+
+    def _merge(self, entry: Entry, row: Row) -> None:
+        session, held = self._session, _entry_of(row, self._marker(row))
+        entry, patch = replace(entry, marker=entry.marker or held.marker), {}
+        known = self._known.get(row.key, Known(""))
+        verdicts = []
+        for part, name in _PARTS.items():
+            ours, theirs = getattr(entry, part), getattr(held, part)
+            is_old = ours != theirs and (
+                _digest(part, ours) in known.seen or self._once_was(row, part, ours)
+            )
+            value = _edited_body(row.body, theirs, ours) if name == BODY else ours
+            if is_old:
+                self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
+            elif ours == theirs or (part != "content" and part not in known.agreed):
+                pass
+            elif known.agreed.get(part) == _gist(theirs) and value and not is_read_only(row):
+                patch[name] = value
+            else:
+                reason = (name, value or ours, row.local.get(name), _BOTH_CHANGED, session.now)
+                if credentials_in(ours):
+                    raise InvalidInput(
+                        "It holds what looks like a credential.", hint="Remove that."
+                    )
+                session.cache.conflicts.add(row.key, *reason)
+                self.outcome.conflicts += 1
+            verdicts.append((part, ours == theirs or name in patch))
+        if patch:
+            session.door.update(row.id, patch)
+            self.outcome.updated += 1
+        for part, agreed in verdicts:
+            self._see(row.key, entry, part, agreed=agreed)
+
+    def _once_was(self, row: Row, part: str, text: str) -> bool:
+        name, history = _PARTS[part], self._session.cache.journal.of_row(row.key)
+        past = (change.before[name] for change in history if change.before.get(name))
+        return any(
+            getattr(_entry_of(replace(row, local=row.local | {name: v}), ""), part) == text
+            for v in past
+        )
+
+    def _see(self, key: int, entry: Entry, part: str, *, agreed: bool) -> None:
+        known, text = self._known.setdefault(key, Known("")), getattr(entry, part)
+        known.marker = entry.marker or known.marker
+        known.seen = [*dict.fromkeys([*known.seen, _digest(part, text)])][-_VERSIONS_KEPT:]
+        known.agreed |= {part: _gist(text)} if agreed else {}
+
+    def _remember(self) -> None:
+        exported = self._session.cache.exported
+        stored = exported.of_file(str(self._root))
+        for key, known in self._known.items():
+            if stored.get(key) != known:
+                exported.put(str(self._root), key, known)
+
+    def _skip(self, entry: Entry, why: str) -> None:
+        self.outcome.skipped.append(f'Line {entry.line}, "{one_line(entry.title, 60)}": {why}')
+
+    def _marker(self, row: Row) -> str:
+        """The same on every machine, before its page exists and after."""
+        if row.key in self._known:
+            return self._known[row.key].marker
+        receipt = as_id(row.text(RECEIPT)) or row.id
+        holders = self._session.cache.rows.with_receipt(receipt)
+        return receipt if holders[:1] == [row] else row.id
+
+    def _chosen(self) -> dict[int, Entry]:
+        """Pins, then what the file has already, then the most often seen and the newest."""
+        rows = self._session.cache.listings.find(self._wanted)
+        rows.sort(key=lambda row: (row.created_at, row.id), reverse=True)
+        rows.sort(
+            key=lambda r: (not r.get("Pinned"), r.key not in self._present, -r.get("Seen Count"))
+        )
+        room = (
+            self._session.settings.lore_md.max_bytes
+            - len(lore_md.render([], self._parsed.other_lines).encode())
+            - 30
+        )
+        chosen: dict[int, Entry] = {}
+        categories: set[str] = set()
+        for number, row in enumerate(rows):
+            entry = _entry_of(row, self._marker(row))
+            text = lore_md.entry_text(entry)
+            heading = "" if entry.category in categories else f"### {entry.category}\n\n"
+            if not (entry.title and entry.content) or credentials_in(text):
+                continue
+            if (room := room - len(f"{heading}{text}\n\n".encode())) < 0:
+                self.outcome.left_out = len(rows) - number
+                break
+            chosen[row.key] = entry
+            categories.add(entry.category)
+        return chosen
+
+
+def _entry_of(row: Row, marker: str) -> Entry:
+    def plain(text: str, width: int) -> str:
+        return one_line(printable(text), width)
+
+    content = lore_md.unescaped(current_text(row.body)[: 4 * _LONGEST_ENTRY]) or row.text(
+        "Synopsis"
+    )
+    category = plain(row.text("Category"), 100).lower() or _BY_KIND.get(row.kind, "pattern")
+    return Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
+
+
+def _edited_body(body: str, shown: str, edited: str) -> str | None:
+    """The edit, made word by word in the body, whose line breaks and cut-off end the file lacks."""
+    text = current_text(body)
+    start, spans = body.rfind(text), [found.span() for found in re.finditer(r"\S+", text)]
+    old, new = shown.split(), edited.split()
+    if not spans or start < 0 or len(spans) < len(old):
+        return edited if not body else None
+    is_cut = len(lore_md.unescaped(text)) > len(shown)
+    for tag, i, j, k, m in reversed(SequenceMatcher(None, old, new, autojunk=False).get_opcodes()):
+        if tag == "equal":
+            continue
+        if is_cut and j == len(old):
+            return None  # it cannot be known what is meant for the part that was not shown
+        added = " ".join(new[k:m])
+        if i == j:
+            at = spans[i - 1][1] if i else 0
+            text = f"{text[:at]} {added}{text[at:]}" if i else f"{added} {text}"
+        else:
+            begin = spans[i][0] - (not added and text[spans[i][0] - 1 : spans[i][0]] == " ")
+            text = text[:begin] + added + text[spans[j - 1][1] :]
+    return body[:start] + text.strip() + body[start + len(current_text(body)) :]
+
+
+def _digest(part: str, text: str) -> str:
+    return hashlib.sha256(f"{part} {text}".encode()).hexdigest()[:16]
+
+
+def _gist(text: str) -> str:
+    """The same after Notion has respelt the text."""
+    return _digest("words", " ".join(words(text)))

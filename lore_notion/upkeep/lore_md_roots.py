@@ -1,0 +1,33 @@
+"""The checkouts that have opted in to `.lore.md`. One daemon serves them all, so each signs up."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lore_notion.cache.file import Cache
+
+if TYPE_CHECKING:
+    from lore_notion.settings.load import Settings
+
+_ROOTS = "lore-md roots"
+
+
+def roots(cache: Cache) -> list[Path]:
+    return [*map(Path, cache.state.get(_ROOTS) or ())]
+
+
+def enrol(cache: Cache, settings: "Settings") -> None:
+    if (
+        settings.lore_md.enabled
+        and settings.config_root
+        and settings.config_root not in roots(cache)
+    ):
+        cache.db.if_unlocked(lambda: _keep(cache, [*roots(cache), settings.config_root]))
+
+
+def strike(cache: Cache, root: Path) -> None:
+    _keep(cache, [other for other in roots(cache) if other != root])
+
+
+def _keep(cache: Cache, kept: Sequence[Path | None]) -> None:
+    cache.state.set(_ROOTS, sorted({str(root) for root in kept}))

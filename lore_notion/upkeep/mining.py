@@ -1,0 +1,167 @@
+"""Plans a memory for each text file in a folder. Titled by its path, a later run finds it."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from lore_notion.model import labels
+from lore_notion.model.change import Origin
+from lore_notion.model.decoding import read_text
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.filter import Filter
+from lore_notion.model.markdown import same_blocks
+from lore_notion.model.plan import Plan, Skip, Step
+from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.row import Row
+from lore_notion.model.secrets import credentials_in
+from lore_notion.model.values import Values, patched
+from lore_notion.store.ordering import derived_id
+from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.projects import Project
+from lore_notion.vault.session import Session
+from lore_notion.vault.topics import all_topics, spelling_key
+
+_LONGEST_BYTES = 100 * 1024
+_NEVER = GitIgnoreSpec.from_lines(
+    [".*", "node_modules/", "__pycache__/", "*.lock", "*.lockb", "*-lock.*", "go.sum", "*.min.*"]
+)
+_UNLABELLED = re.compile(r"(?<=```)[\w +#-]+$", re.MULTILINE)  # Notion renames a fence's language
+Ignores = list[tuple[Path, GitIgnoreSpec]]
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    path: Path
+    project: Project | None
+    topic: str | None
+    pattern: str | None
+    limit: int
+
+
+def plan_mining(session: Session, wanted: Wanted) -> Plan:
+    top, root = wanted.path.resolve(), session.settings.config_root
+    folder = top if top.is_dir() else top.parent
+    base = root if root and top.is_relative_to(root) else folder
+    chosen = GitIgnoreSpec.from_lines([wanted.pattern or "*"])
+    files = [top] if top.is_file() else _files(top, _ignores_above(top))
+    skipped: list[Skip] = []
+    texts = _texts((f for f in files if chosen.match_file(f.relative_to(folder))), base, skipped)
+    made, place = _place(session, wanted)
+    steps = []
+    for title, body in islice(texts, wanted.limit):
+        if (held := _held(session, title, place)) is None:
+            values = {"Title": title, KIND: "note", "Source": "file", "Author": session.caller.user}
+            steps.append(
+                Step(
+                    session.store.new_id(), "memories", title, patched(values, place | {BODY: body})
+                )
+            )
+        elif is_read_only(held):
+            skipped.append(Skip(held.id, title, "it is a read-only pin"))
+        elif not _says(session, held, body):
+            steps.append(Step(held.id, "memories", title, {BODY: body}, {BODY: held.body or None}))
+    if more := next(texts, None):
+        skipped.append(
+            Skip("", more[0], f"it and any after it are past the limit of {wanted.limit}")
+        )
+    return Plan("mine", f"Mine {top.name}", [*made, *steps] if steps else [], skipped)
+
+
+def _place(session: Session, wanted: Wanted) -> tuple[list[Step], Values]:
+    """Project and Topic, with the steps that make those that are new."""
+    steps, project = [], wanted.project
+    ids = [project.id or derived_id("project", project.name)] if project else []
+    if project and not project.id:
+        steps.append(Step(ids[0], "projects", project.name, project.cells))
+    if not wanted.topic:
+        return steps, {"Project": ids}
+    held = [
+        t.id for t in all_topics(session) if spelling_key(t.title) == spelling_key(wanted.topic)
+    ]
+    if not held:
+        values = patched({}, {"Name": wanted.topic, "Project": ids})
+        steps.append(Step(session.store.new_id(), "topics", wanted.topic, values))
+    return steps, {"Project": ids, "Topic": held[:1] or [steps[-1].row_id]}
+
+
+def _held(session: Session, title: str, place: Values) -> Row | None:
+    found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(title)]))
+    same = (
+        r
+        for r in found
+        if (r.title, r.get("Source"), r.members("Project")) == (title, "file", place["Project"])
+    )
+    return min(same, key=lambda row: row.created_at, default=None)
+
+
+def _says(session: Session, row: Row, body: str) -> bool:
+    """Notion respells Markdown, so the text is also compared as it was last sent."""
+    history = session.cache.journal.of_row(row.key)
+    edits = [
+        c.after[BODY] for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC
+    ]
+    return body in edits[-1:] or same_blocks(
+        _UNLABELLED.sub("", row.body), _UNLABELLED.sub("", body)
+    )
+
+
+def _texts(files: Iterator[Path], base: Path, skipped: list[Skip]) -> Iterator[tuple[str, str]]:
+    for file in files:
+        title = file.relative_to(base).as_posix()
+        try:
+            text = read_text(file, limit_bytes=_LONGEST_BYTES).strip("\n")
+        except InvalidInput:
+            skipped.append(Skip("", title, "it is not text, or is over 100 KB"))
+            continue
+        if secrets := credentials_in(text):
+            skipped.append(
+                Skip("", title, f"it holds what looks like {next(iter(secrets.values()))}")
+            )
+        elif text.strip():
+            fence = max(["``", *re.findall("`+", text)], key=len) + "`"
+            is_prose = file.suffix.lower() in (".md", ".markdown")
+            yield title, text if is_prose else f"{fence}{file.suffix[1:]}\n{text}\n{fence}"
+
+
+def _files(folder: Path, ignores: Ignores) -> Iterator[Path]:
+    ignores = [*ignores, *_rules(folder, ".gitignore")]
+    for entry in sorted(os.scandir(folder), key=lambda entry: (entry.is_dir(), entry.name)):
+        path, ending = Path(entry.path), "/" * entry.is_dir()
+        # The innermost file that has a say decides.
+        said = (
+            s.check_file(path.relative_to(at).as_posix() + ending).include
+            for at, s in reversed(ignores)
+        )
+        if (
+            entry.is_symlink()
+            or _NEVER.match_file(entry.name + ending)
+            or next((x for x in said if x is not None), False)
+        ):
+            continue
+        yield from _files(path, ignores) if entry.is_dir() else [path] * entry.is_file()
+
+
+def _ignores_above(folder: Path) -> Ignores:
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    above = [each for each in reversed(folder.parents) if each.is_relative_to(top)]
+    return [
+        *_rules(top, ".git/info/exclude"),
+        *(r for each in above for r in _rules(each, ".gitignore")),
+    ]
+
+
+def _rules(folder: Path, name: str) -> Ignores:
+    if not (folder / name).is_file():
+        return []
+    try:
+        lines = read_text(folder / name, limit_bytes=1_000_000).splitlines()
+        return [(folder, GitIgnoreSpec.from_lines(lines))]
+    except ValueError as error:
+        raise InvalidInput(
+            f"{folder / name} cannot be followed: {error}.", hint="Correct it."
+        ) from None
