@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -85,3 +86,18 @@ def make_shell(tmp_path, notion):
 @pytest.fixture
 def shell(make_shell):
     return make_shell()
+
+
+@pytest.fixture
+def script(here):
+    """Gives the machine a scripted model, and returns the list of what it is asked."""
+    from tests.support.model import scripted
+
+    with ExitStack() as stack:
+
+        def scripting(**replies):
+            url, asked = stack.enter_context(scripted(**replies))
+            here.acting_as(LLM_URL=url)
+            return asked
+
+        yield scripting

@@ -95,7 +95,7 @@ def _is_clear(query: str, hit: Hit) -> bool:
     asked, titled = stems(query), stems(hit.row.title)
     shared = asked & stems(f"{gist(hit.row)} {hit.passage} {hit.row.text('Keywords')}")
     by_words = len(shared) >= 2 and (
-        2 * len(shared) > len(asked) or 2 * len(asked & titled) >= max(4, len(titled))
+        2 * len(shared) > len(asked) or 3 * len(asked & titled) >= max(6, len(titled))
     )
     if hit.cosine is None:
         return by_words

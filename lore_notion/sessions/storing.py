@@ -30,10 +30,14 @@ def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -
         )
     with path.open("rb") as file:
         head, more = hashlib.sha256(file.readline(4_096)).hexdigest(), True
+        # A host may write the file anew. Turns that are held already are then known again.
+        is_anew = (
+            store.chat(chat_id).head not in ("", head)
+            or store.chat(chat_id).read_to > path.stat().st_size
+        )
         while more:
             with store.transaction(durable=False):
                 chat = store.chat(chat_id)
-                # A host may write the file anew. Turns that are held already are then known again.
                 same = chat.head == head and chat.read_to <= path.stat().st_size
                 at = file.seek(chat.read_to if same else 0)
                 more = False
@@ -42,18 +46,20 @@ def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -
                     if not (turns or line.endswith(b"\n")):
                         break  # the host is in the middle of writing it
                     for number, turn in enumerate(turns):
-                        place = turn.at if turn.at != session.now else at
-                        store_turn(session, store, chat_id, turn, f"{place} {number}")
+                        place = f"{hashlib.sha256(line.strip()).hexdigest()} {number}"
+                        if not store_turn(session, store, chat_id, turn, place) and not is_anew:
+                            store_turn(session, store, chat_id, turn, f"{place} {at}")
                     at = file.tell()
                     if more := count == _LINES_TO_A_COMMIT:
                         break
                 store.update(chat_id, read_to=at, head=head, last_at=session.now)
 
 
-def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, place: str) -> None:
+def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, place: str) -> bool:
+    """False if it is too old, or the session has a turn from that `place` already."""
     settings = session.settings
     if turn.at < session.now - settings.sessions.retention_days * DAY_S:
-        return
+        return False
     own = (
         v for name, v in settings.environ.items() if name.endswith(_SECRET_NAMES) and len(v) > 11
     )
@@ -61,13 +67,12 @@ def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, p
     # A secret that the cut falls in would no longer be recognised, so the cut comes second.
     text = redacted(turn.text[: 2 * longest + 10_000], own)[:longest]
     added = [
-        store.add_turn(
-            chat_id, replace(turn, text=text[at : at + PIECE]), f"{place} {at} {text[:200]}"
-        )
+        store.add_turn(chat_id, replace(turn, text=text[at : at + PIECE]), f"{place} {at}")
         for at in range(0, len(text), PIECE)
     ]
     prompts = store.chat(chat_id).prompts + (turn.role == USER and any(added))
     store.update(chat_id, prompts=prompts, last_at=session.now)
+    return any(added)
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:

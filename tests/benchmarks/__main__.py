@@ -12,6 +12,7 @@ BENCHMARKS = {
     "scale": mirror.scale,
     "quality": quality.quality,
     "latency": latency.latency,
+    "hook": latency.hook,
     "peer": peers.basic_memory,
     "debt": upkeep.debt,
     "migration": upkeep.killed_migration,

@@ -5,7 +5,8 @@ import re
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -47,20 +48,49 @@ def latency(folder):
     yield from _through_the_daemon(vault, queries)
 
 
-def _through_the_daemon(vault, queries):
+def hook(folder):
+    """Each call is the first prompt of a new session, through the installed command."""
+    projects = data("gitbugs-dev.json")
+    vault = _large_vault(folder / "vault", [r for p in projects for r in p["reports"]], 10_000)
+    prompts = [question["question"] for project in projects for question in project["questions"]]
+    how = {"cwd": vault.folder, "env": vault.env}
+
+    def wake_up(prompt):
+        event = json.dumps({"session_id": str(uuid.uuid4()), "prompt": prompt})
+        command = [Path(sys.executable).with_name("lore"), "hooks", "wakeup"]
+        assert "Current Task" in subprocess.check_output(command, input=event, text=True, **how)
+
+    def compare(name, at_most):
+        bare = lambda _: subprocess.run([sys.executable, "-c", "pass"])  # noqa: E731
+        times = by_turns({"bare": bare, "hook": wake_up}, prompts[:40])
+        yield Figure(f"{name}, ms", times["hook"] * 1_000)
+        yield Figure("  as a multiple of python -c pass", times["hook"] / times["bare"], at_most)
+
+    yield from compare("with no daemon", 25)
+    with _daemon(vault, prompts[0]):
+        yield from compare("with the daemon", 5)
+
+
+@contextmanager
+def _daemon(vault, query):
     how = {"cwd": vault.folder, "env": vault.env, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*LORE, "daemon"], **how) as daemon:
         try:
             eventually(lambda: json.loads(vault.run("status", "--json"))["daemon"]["url"])
-            vault.run("wake-up", queries[0])
-            contenders = {
-                "python -c pass": lambda _: subprocess.run([sys.executable, "-c", "pass"]),
-                "lore search": lambda query: vault.run("search", "--", query),
-            }
-            times = by_turns(contenders, queries)
-            status = Path(f"/proc/{daemon.pid}/status").read_text()
+            vault.run("wake-up", query)
+            yield daemon
         finally:
             daemon.terminate()
+
+
+def _through_the_daemon(vault, queries):
+    with _daemon(vault, queries[0]) as daemon:
+        contenders = {
+            "python -c pass": lambda _: subprocess.run([sys.executable, "-c", "pass"]),
+            "lore search": lambda query: vault.run("search", "--", query),
+        }
+        times = by_turns(contenders, queries)
+        status = Path(f"/proc/{daemon.pid}/status").read_text()
     for name, seconds in times.items():
         yield Figure(f"{name}, ms", seconds * 1_000)
     yield Figure(
@@ -73,14 +103,14 @@ def _through_the_daemon(vault, queries):
     )
 
 
-def _large_vault(folder, reports):
+def _large_vault(folder, reports, size=SIZE):
     """The reports over and over, beside 300 tasks and 300 facts.
 
     Each text is embedded once and its copies take that vector, which changes no search's cost.
     """
     vault = LocalVault(folder)
     memories = [
-        (str(n), r["title"], r["text"]) for n in range(SIZE) for r in [reports[n % len(reports)]]
+        (str(n), r["title"], r["text"]) for n in range(size) for r in [reports[n % len(reports)]]
     ]
     vault.add(memories[: len(reports)])
     vault.run("index")

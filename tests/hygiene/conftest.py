@@ -1,8 +1,4 @@
-from contextlib import ExitStack
-
 import pytest
-
-from tests.support.model import scripted
 
 
 @pytest.fixture
@@ -28,16 +24,3 @@ def dream(team, here):
         return diary
 
     return dreaming
-
-
-@pytest.fixture
-def script(here):
-    """Gives the machine a scripted model, and returns the list of what it is asked."""
-    with ExitStack() as stack:
-
-        def scripting(**replies):
-            url, asked = stack.enter_context(scripted(**replies))
-            here.acting_as(LLM_URL=url)
-            return asked
-
-        yield scripting
