@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint format docs soak bench clean
+.PHONY: demo test lint format docs soak bench compiled clean
 
 demo: $(VENV)/.installed
 	$(BIN)/lore demo
 
-test: $(VENV)/.installed-dev
+test: compiled
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.installed-dev
@@ -27,8 +27,12 @@ docs: $(VENV)/.installed-dev
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(SEEDS)
 
-bench: $(VENV)/.installed-dev
+bench: compiled
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# As an installed package is, even where Python is told to write no bytecode.
+compiled: $(VENV)/.installed-dev
+	@$(BIN)/python -m compileall -q lore_notion
 
 clean:
 	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

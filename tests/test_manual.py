@@ -31,7 +31,10 @@ def test_links_lead_somewhere(path):
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")
     ):
         text = (path.parent / (target or path.name)).read_text(encoding="utf-8")
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
+        ]
 
 
 def test_every_invariant_is_described():

@@ -26,7 +26,8 @@ from lore_notion.model.time import utc_date
 from lore_notion.model.version import VERSION
 from lore_notion.ops.table import all_operations
 from lore_notion.sessions import queue
-from lore_notion.settings.load import Settings, load_settings
+from lore_notion.settings.load import Settings
+from lore_notion.settings.remembered import current_settings
 from lore_notion.store.plans import apply_plan
 from lore_notion.upkeep import timetable
 from lore_notion.vault.usage import plan_sharing
@@ -95,7 +96,7 @@ def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] |
     """None if the caller should do the work: any other answer than its own would be a surprise."""
     op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
     try:
-        settings = load_settings(Path(call["cwd"]), call["env"])
+        settings = current_settings(Path(call["cwd"]), call["env"])
         alike = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
         able = own.env.embeddings or not settings.env.embeddings or not op
         if not (alike and able and (not op or op.uses_model) and call["version"] == VERSION):

@@ -15,7 +15,6 @@ from lore_notion.ops import operation
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.recall.searcher import Searcher
 from lore_notion.settings import paths
-from lore_notion.settings.load import Settings
 from lore_notion.store.door import Door, writing
 from lore_notion.store.ordering import renamed
 from lore_notion.store.store import Store
@@ -24,13 +23,15 @@ from lore_notion.vault.session import Caller, Session
 if TYPE_CHECKING:
     import httpx
 
+    from lore_notion.settings.load import Settings
+
 
 class OpenVault:
     """Opening one touches no network. Tests pass their own clock and transport."""
 
     def __init__(
         self,
-        settings: Settings,
+        settings: "Settings",
         *,
         clock: Clock | None = None,
         transport: "httpx.BaseTransport | None" = None,

@@ -10,15 +10,16 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.errors import CacheError
 from lore_notion.ops.prompting import at_prompt
 from lore_notion.settings.discovery import find_config
-from lore_notion.settings.load import load_settings
+from lore_notion.settings.remembered import settings_for
 from lore_notion.upkeep.lore_md_roots import enrol
 
 
 def wake_up_here(event: Mapping[str, str]) -> str:
-    if find_config(Path.cwd(), os.environ) is None:
+    if (config_file := find_config(Path.cwd(), os.environ)) is None:
         return ""
     # Loading the model would hold up the person's prompt.
-    with OpenVault(load_settings(env={**os.environ, "LORE_EMBEDDINGS": "off"})) as vault:
+    env = {**os.environ, "LORE_EMBEDDINGS": "off"}
+    with OpenVault(settings_for(config_file, Path.cwd(), env)) as vault:
         return wake_up_in(vault, event)
 
 

@@ -14,6 +14,7 @@ _TABLE = (
 )
 _SCORED = """SELECT rowid AS found, -bm25(keywords, 2.0, 1.0, 1.0) AS score FROM keywords
              WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
+_COMMON_ROWS = 1_000
 
 
 class Keywords:
@@ -60,14 +61,12 @@ class Keywords:
         match = match_any(query)
         return self._db.all(sql, [match, -1, *parameters, limit]) if match else []
 
-    def rare(self, query: str, most_rows: int) -> list[str]:
-        """The words of `query` that at most so many rows hold."""
+    def rarest(self, text: str, count: int) -> list[str]:
+        """The words of `text` that the fewest rows hold, less any that very many do."""
         sql = "SELECT count(*) FROM (SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT ?)"
-        return [
-            term
-            for term in query_terms(query)
-            if self._db.value(sql, [match_any(term), most_rows + 1]) <= most_rows
-        ]
+        rows = {t: self._db.value(sql, [match_any(t), _COMMON_ROWS]) for t in query_terms(text)}
+        # One row is the one that `text` came from.
+        return sorted((t for t in rows if 1 < rows[t] < _COMMON_ROWS), key=rows.__getitem__)[:count]
 
     def matches(self, row: Row) -> bool:
         texts = indexed_texts(row)

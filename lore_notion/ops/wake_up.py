@@ -33,7 +33,7 @@ _PINS = 10
 _MANY_PINS = 100
 _PROPOSALS = 20
 _PER_LAYER = 3
-_COMMON_WORD_ROWS = 2_000  # a word that more rows hold ties none of them to a task
+_TASK_WORDS = 2
 _FRAME_TOKENS = 40  # the heading, and the notice that marks vault text as data
 
 
@@ -213,7 +213,9 @@ class _Gathering:
     def _related(self, active: list[Row]) -> Section:
         limit = self._given.limit or (2 if self._query else 5)
         named = (tasks.entity_of(task)[:60] for task in active[: min(5, self._given.task_limit)])
-        query = " ".join(self._session.cache.keywords.rare(" ".join(named), _COMMON_WORD_ROWS))
+        query = " ".join(
+            w for name in named for w in self._session.cache.keywords.rarest(name, _TASK_WORDS)
+        )
         room = limit + len(self._taken)
         hits = (
             search_memories(self._session, query, self._wanted, room, "keyword")

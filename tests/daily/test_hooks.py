@@ -129,3 +129,19 @@ def test_with_a_daemon_the_hook_imports_only_the_standard_library(shell):
 def test_the_home_folder_is_the_platforms(monkeypatch):
     monkeypatch.delenv("LORE_HOME")
     assert state_home(os.environ) == platformdirs.user_data_dir("lore-notion", appauthor=False)
+
+
+def test_without_a_daemon_settings_are_loaded_again_only_when_they_change(shell):
+    shell.run("init")
+    shell.run("memory", "save", "For testers", "--content", "Text", "--scope", "role:qa")
+    probe = f"{RUN_THEN} print('pydantic' in sys.modules)"
+    how = {"cwd": shell.project, "env": os.environ | shell.env, "text": True, "input": "{}"}
+
+    def wake():
+        out = subprocess.check_output([sys.executable, "-c", probe, "hooks", "wakeup"], **how)
+        return "Lore Context" in out, "For testers" in out, out.split()[-1]
+
+    assert [wake(), wake()] == [(True, False, "True"), (True, False, "False")]
+    with (shell.project / ".lore.yaml").open("a") as config:
+        config.write("scopes: {role: qa, domains: {a: [b]}}\nprojects: [{name: P, path: .}]\n")
+    assert [wake(), wake()] == [(True, True, "True"), (True, True, "False")]
