@@ -14,6 +14,7 @@ from lore_notion.model.plan import Effect, Plan, SavedRun, Skip
 from lore_notion.model.registry import BODY
 from lore_notion.model.text import count_of
 from lore_notion.settings.paths import replace_file
+from lore_notion.settings.profiles import profile_of
 from lore_notion.store.pending import outgoing
 from lore_notion.store.plans import apply_plan, require_run, resume
 from lore_notion.store.undo import effects_of, part_of, plan_undo
@@ -61,9 +62,10 @@ def require_writable(vault: OpenVault) -> None:
 
 def plan_schema(vault: OpenVault, *, entities_only: bool = False) -> Upgrade:
     settings = vault.settings
-    usual = settings.profile is None or settings.profile.startswith("default@")
+    profile = profile_of(settings)
+    words = profile.options if profile else {}
     binding, choices = vault.cache.state.binding(), settings.vault.databases
-    return upgrade.plan_upgrade(binding, choices, vocabulary=usual, entities_only=entities_only)
+    return upgrade.plan_upgrade(binding, choices, vocabulary=words, entities_only=entities_only)
 
 
 def apply_schema(vault: OpenVault, planned: Upgrade) -> None:

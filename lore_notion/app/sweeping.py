@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 
 from lore_notion.app.checking import check_vault
+from lore_notion.app.snapshots import back_up
 from lore_notion.app.syncing import deliver, read_pages, sync_once
 from lore_notion.app.vault import OpenVault
-from lore_notion.cache.file import COPIES, Cache, remove_file
+from lore_notion.cache.file import COPIES, remove_file
 from lore_notion.daemon.locks import sweep_lock
 from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput, LoreError
@@ -19,7 +19,7 @@ from lore_notion.store.plans import apply_plan
 from lore_notion.sync import housekeeping
 from lore_notion.upkeep import digest, team_diary, timetable
 from lore_notion.upkeep.debt.item import PRIORITIES
-from lore_notion.upkeep.debt.scan import scan
+from lore_notion.upkeep.debt.scan import DEBT_TREND, scan
 from lore_notion.upkeep.debt.tasks import plan_tasks
 from lore_notion.upkeep.dream.run import dream
 from lore_notion.upkeep.scope import declared_reach
@@ -27,8 +27,6 @@ from lore_notion.upkeep.task_expiry import expirable, expire_tasks
 from lore_notion.vault.projects import Project, all_projects
 from lore_notion.vault.session import Caller, Session
 from lore_notion.vault.usage import prune_queries
-
-DEBT_TREND = "debt trend"
 
 _RETRY_S = 15 * MINUTE_S
 _SYNC_PATIENCE_S = 30 * MINUTE_S
@@ -192,19 +190,9 @@ def _upkeep(vault: OpenVault, session: Session, scheduled: bool) -> str:
     prune_queries(session)
     cache.optimize()
     folder, keep = private_folder(vault.folder / COPIES), settings.sweeps.upkeep.backups
-    made, partial = (
-        folder / f"cache-{iso(session.now)[:19].replace(':', '')}.db",
-        folder / "backup.tmp",
-    )
-    try:
-        if keep:
-            cache.copy_to(partial)
-            # A damaged copy must not push a sound one out.
-            with closing(Cache(partial)) as copy:
-                copy.check_file()
-            partial.replace(made)
-    finally:
-        remove_file(partial)
+    made = folder / f"cache-{iso(session.now)[:19].replace(':', '')}.db"
+    if keep:
+        back_up(vault, made)
     older = sorted(set(folder.glob("cache-*.db")) - {made}, reverse=True)
     for path in older[max(0, keep - 1) :]:
         remove_file(path)

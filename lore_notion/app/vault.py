@@ -10,6 +10,7 @@ from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import page_url
 from lore_notion.model.plan import Run
+from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
 from lore_notion.ops import operation
 from lore_notion.ops.operation import Answer, Operation
@@ -18,7 +19,7 @@ from lore_notion.settings import paths
 from lore_notion.store.door import Door, writing
 from lore_notion.store.ordering import renamed
 from lore_notion.store.store import Store
-from lore_notion.vault.session import Caller, Session
+from lore_notion.vault.session import Caller, Session, Work
 
 if TYPE_CHECKING:
     import httpx
@@ -73,7 +74,14 @@ class OpenVault:
 
     def session(self, run: Run | None = None) -> Session:
         """With a `run`, the caller is an MCP client, and its writes belong to that run."""
-        return Session(self.settings, self.store, self.searcher, self._caller(run))
+        session = Session(self.settings, self.store, self.searcher, self._caller(run))
+        session.abroad = self._abroad
+        return session
+
+    def _abroad(self, page_id: str, work: Work) -> tuple[Row | None, str]:
+        from lore_notion.app.neighbours import write_abroad
+
+        return write_abroad(self, page_id, work)
 
     def call(
         self,

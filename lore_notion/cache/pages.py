@@ -36,6 +36,11 @@ class Pages:
         page = self.get(row_key)
         return bool(page and page.body_due and not page.body_read_at and not page.unrendered)
 
+    def unread(self) -> list[int]:
+        """The keys of the rows whose bodies have never been read."""
+        sql = "SELECT row_key FROM pages WHERE body_due > 0 AND NOT body_read_at AND NOT unrendered"
+        return self._db.column(sql)
+
     def put(self, page: PageState) -> None:
         self._db.run(
             "INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", _COLUMNS(page)

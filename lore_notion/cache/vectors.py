@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from lore_notion.cache.database import Database
 
+MODEL = "vector model"  # in the cache's state: which model made them
+
 
 class Vectors:
     def __init__(self, db: Database) -> None:
@@ -27,9 +29,13 @@ class Vectors:
     def put(self, ticket: int, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:
         """Dropped if the row has changed since, or another process was quicker."""
         if self._db.run("DELETE FROM unembedded WHERE ticket = ?", [ticket]).rowcount:
-            self.drop(row_key)
-            rows = [(row_key, position, *pair) for position, pair in enumerate(vectors)]
-            self._db.run_many("INSERT INTO vectors VALUES (NULL, ?, ?, ?, ?)", rows)
+            self.lend(row_key, vectors)
+
+    def lend(self, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:
+        """The row keeps its place in the queue, where those whose digests fit are reused."""
+        self.drop(row_key)
+        rows = [(row_key, position, *pair) for position, pair in enumerate(vectors)]
+        self._db.run_many("INSERT INTO vectors VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def drop(self, row_key: int) -> None:
         self._db.run("DELETE FROM vectors WHERE row_key = ?", [row_key])

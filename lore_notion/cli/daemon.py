@@ -1,22 +1,168 @@
-"""`lore daemon`."""
+"""`lore daemon`, its service, and `lore ui`."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
 
 import click
 
 from lore_notion.cli.common import open_vault
+from lore_notion.cli.output import say
+from lore_notion.daemon.locks import STOP_FILE, running_daemon
+from lore_notion.hosts.service import MANAGERS, Service, service_for
+from lore_notion.model.errors import AuthError, LoreError
+from lore_notion.model.text import one_line
+from lore_notion.settings.load import Settings, load_settings
+from lore_notion.settings.token import TOKEN_VARIABLE, find_token
+
+_STOP_PATIENCE_S = 90.0
+_manager_option = click.option(
+    "--manager",
+    type=click.Choice([*MANAGERS.values()]),
+    default=MANAGERS.get(sys.platform, "systemd"),
+    help="Default: this system's.",
+)
 
 
-@click.command("daemon")
-def daemon_command() -> None:
+@click.group("daemon", invoke_without_command=True)
+@click.option("--log-format", type=click.Choice(["text", "json"]), help="Default: text.")
+def daemon_command(log_format: str | None) -> None:
     """Keep this machine's copy and Notion in step, until SIGTERM or Ctrl-C.
 
-    It outlives outages, keeps the search model warm, reloads .lore.yaml when that changes, and
-    logs to stderr and to daemon.log in the vault's folder. One daemon serves every checkout.
+    It outlives outages, keeps the search model warm, runs the sweeps, serves the dashboard, and
+    reloads .lore.yaml when that changes. One daemon serves every checkout.
 
     \b
     Example:
       lore daemon
     """
-    from lore_notion.app.serving import run_daemon
+    if click.get_current_context().invoked_subcommand is None:
+        from lore_notion.app.serving import run_daemon
 
-    with open_vault() as vault:
-        run_daemon(vault)
+        os.environ.update({"LORE_LOG_FORMAT": log_format} if log_format else {})
+        with open_vault() as vault:
+            run_daemon(vault)
+
+
+@daemon_command.command("stop")
+def stop_command() -> None:
+    """Stop this vault's daemon, once its writes in flight have been answered.
+
+    \b
+    Example:
+      lore daemon stop
+    """
+    say("Stopped." if _stop(load_settings()) else "No daemon is running.")
+
+
+def _stop(settings: Settings) -> bool:
+    folder, deadline = settings.vault_folder, time.monotonic() + _STOP_PATIENCE_S
+    if (card := running_daemon(folder)) is None:
+        return False
+    (folder / STOP_FILE).touch()
+    while running_daemon(folder):
+        if time.monotonic() > deadline:
+            raise LoreError(
+                "The daemon has not stopped.", hint=f"It is safe to kill process {card.pid}."
+            )
+        time.sleep(0.1)
+    return True
+
+
+@daemon_command.command("install")
+@_manager_option
+@click.option("--print", "only_print", is_flag=True, help="Only print the service's file.")
+def install_command(manager: str, only_print: bool) -> None:
+    """Run the daemon as your own service: now, at each login, and again if it fails.
+
+    \b
+    Example:
+      lore daemon install
+    """
+    settings = load_settings()
+    service = _service(settings, manager)
+    if only_print:
+        say(service.content.decode("utf-16" if manager == "schtasks" else "utf-8").rstrip())
+        return
+    lasting = load_settings(env={n: v for n, v in os.environ.items() if n != TOKEN_VARIABLE})
+    if settings.vault.page_id and find_token(lasting) is None:
+        raise AuthError(
+            f"A service would have no token, as {TOKEN_VARIABLE} is never written to disk.",
+            hint="Run `lore auth login`, or set NOTION_API_TOKEN_FILE, and try again.",
+        )
+    if service.path.exists():
+        _run(service.stop, must=False)
+    _stop(settings)
+    service.path.parent.mkdir(parents=True, exist_ok=True)
+    service.path.write_bytes(service.content)
+    say(f"Wrote {service.path}.")
+    _run(service.start, must=True)
+    say("The daemon is starting. `lore status` shows it, and `lore ui` opens its dashboard.")
+    if manager == "systemd":
+        say("To keep it running after you log out: loginctl enable-linger")
+
+
+@daemon_command.command("uninstall")
+@_manager_option
+def uninstall_command(manager: str) -> None:
+    """Stop the service, and remove it. The mirror stays.
+
+    \b
+    Example:
+      lore daemon uninstall
+    """
+    settings = load_settings()
+    service = _service(settings, manager)
+    if not service.path.exists():
+        say("No service is installed for this vault.")
+        return
+    _run(service.stop, must=False)
+    _stop(settings)
+    service.path.unlink()
+    say(f"Removed {service.path}.")
+
+
+def _service(settings: Settings, manager: str) -> Service:
+    return service_for(
+        manager, settings.config_root or settings.cwd, settings.vault_folder, os.environ
+    )
+
+
+def _run(commands: list[list[str]], *, must: bool) -> None:
+    for command in commands:
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+            failure = (done.stderr or done.stdout or "no reason given") if done.returncode else ""
+        except OSError as error:
+            failure = str(error.strerror)
+        if failure and must:
+            raise LoreError(
+                f"`{shlex.join(command)}` failed: {one_line(failure, 200)}.",
+                hint="Run it yourself once that is mended, or use a container or `lore daemon`.",
+            )
+
+
+@click.command("ui")
+@click.option("--no-open", is_flag=True, help="Only print the link.")
+def ui_command(no_open: bool) -> None:
+    """Open the running daemon's dashboard. Its link lets a browser in for five minutes.
+
+    \b
+    Example:
+      lore ui
+    """
+    from lore_notion.daemon.access import login_path, token_in
+
+    folder = load_settings().vault_folder
+    card = running_daemon(folder)
+    if not (card and card.url):
+        raise LoreError(
+            "No daemon is running.", hint="Start `lore daemon`, or `lore daemon install`."
+        )
+    say(link := card.url + login_path(token_in(folder), time.time()))
+    if not no_open and sys.stdout.isatty():
+        import webbrowser
+
+        webbrowser.open(link)

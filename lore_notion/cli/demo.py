@@ -139,6 +139,7 @@ class _Demo:
                 else f"  export {name}={shlex.quote(value)}"
             )
         say(f"  {shlex.quote(sys.executable)} -m lore_notion wake-up")
+        self._lore("ui", "--no-open")
         say("Ctrl-C stops it, and nothing is kept.")
         try:
             while self._process.poll() is None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import click
 
+from lore_notion.app.snapshots import only_here
 from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE
 from lore_notion.cli.common import finish_write, open_vault
@@ -114,12 +115,12 @@ def forget_command(force: bool, yes: bool) -> None:
         _confirm(f"Erase {folder}?", yes)
         try:
             with OpenVault(settings) as vault:
-                only_here = _only_here(vault)
+                lost = only_here(vault)
         except CacheDamaged:
-            only_here = ["whatever was pending in its damaged cache"]
-        if only_here and not force:
+            lost = ["whatever was pending in its damaged cache"]
+        if lost and not force:
             raise InvalidInput(
-                f"That would lose {' and '.join(only_here)}.",
+                f"That would lose {' and '.join(lost)}.",
                 hint="Run `lore sync` and `lore sync conflicts` first, or add --force.",
             )
         for path in folder.iterdir():
@@ -128,18 +129,6 @@ def forget_command(force: bool, yes: bool) -> None:
     with suppress(OSError):  # another process may have taken a lock since
         shutil.rmtree(folder)
     say(f"Erased {folder}." + " `lore sync` makes a new copy." * bool(settings.vault.page_id))
-
-
-def _only_here(vault: OpenVault) -> list[str]:
-    cache = vault.cache
-    pending = set(cache.outbox.row_keys())
-    others = (cache.rows.at(key) for key in cache.rows.unconfirmed() if key not in pending)
-    counts = {
-        "pending row": len(pending),
-        "conflict": cache.conflicts.count(),
-        "unshared row": sum(bool(row and row.live) for row in others),
-    }
-    return [count_of(count, noun) for noun, count in counts.items() if count]
 
 
 def _confirm(question: str, yes: bool) -> None:

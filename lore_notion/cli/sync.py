@@ -2,6 +2,7 @@
 
 import click
 
+from lore_notion.app.neighbours import sync_neighbours
 from lore_notion.cli import settle
 from lore_notion.cli.common import open_vault, sync_with_progress
 from lore_notion.cli.output import json_option, note, say, say_json, warn
@@ -18,10 +19,16 @@ _COUNTS = ("pulled", "pushed", "removed", "pending", "parked", "conflicts", "req
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after S seconds."
 )
+@click.option("--neighbours", is_flag=True, help="Only the upstream vaults and promotion targets.")
 @json_option
 @click.pass_context
 def sync_command(
-    ctx: click.Context, full: bool, bodies: bool, timeout: float | None, as_json: bool
+    ctx: click.Context,
+    full: bool,
+    bodies: bool,
+    timeout: float | None,
+    neighbours: bool,
+    as_json: bool,
 ) -> None:
     """Pull what changed in Notion, then push what changed here.
 
@@ -35,17 +42,20 @@ def sync_command(
     if ctx.invoked_subcommand:
         return
     with open_vault() as vault:
-        if vault.is_local:
+        if neighbours:
+            report = Report()
+        elif vault.is_local:
             note("This vault is only on this machine. `lore init <page link>` uploads it.")
             report = Report(pending=vault.cache.outbox.counts()[0])
         else:
             report = sync_with_progress(vault, full=full, bodies=bodies, timeout_s=timeout)
-    for warning in report.warnings:
+        others = sync_neighbours(vault) if neighbours or not (report.errors or timeout) else []
+    for warning in dict.fromkeys([*report.warnings, *others]):
         warn(warning)
     if as_json:
         counts = {name: getattr(report, name) for name in _COUNTS}
         say_json({**counts, "errors": report.errors, "warnings": report.warnings})
-    elif not report.errors or report.pulled or report.pushed:
+    elif not neighbours and (not report.errors or report.pulled or report.pushed):
         say(summary(report))
     require_finished(report)
 

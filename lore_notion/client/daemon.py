@@ -37,8 +37,12 @@ def ask_daemon(
     for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
         try:
             card, token = (_read(os.path.join(home, name, file)) for file in (CARD, TOKEN))
-            port = int(json.loads(card)["url"].rpartition(":")[2])
-            if answer := _post(port, token, json.dumps(call).encode(), patience_s):
+            url, pid = (json.loads(card)[key] for key in ("url", "pid"))
+            if os.name == "posix":
+                os.kill(pid, 0)  # or its port may by now be somebody else's
+            if answer := _post(
+                url.removeprefix("http://"), token.strip(), json.dumps(call).encode(), patience_s
+            ):
                 return answer
         except (OSError, ValueError, KeyError, AttributeError, TypeError, OverflowError):
             continue  # it has none, or that was killed, or has yet to listen
@@ -56,15 +60,16 @@ def _shared(name: str) -> str:
     return "1" if secret else os.environ[name]
 
 
-def _post(port: int, token: str, body: bytes, patience_s: float) -> dict[str, Any] | None:
+def _post(address: str, token: str, body: bytes, patience_s: float) -> dict[str, Any] | None:
     # By hand, since importing http.client takes longer than the search.
     head = (
-        f"POST {CALL_PATH} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nConnection: close\r\n"
+        f"POST {CALL_PATH} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n"
         f"Authorization: Bearer {token}\r\nContent-Length: {len(body)}\r\n\r\n"
     )
-    with socket.socket() as connection:
+    host, _, port = address.rpartition(":")
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as connection:
         connection.settimeout(_CONNECT_S)
-        connection.connect((b"127.0.0.1", port))
+        connection.connect((host.strip("[]").encode(), int(port)))
         connection.settimeout(patience_s)
         connection.sendall(head.encode() + body)
         with connection.makefile("rb") as reply:

@@ -14,6 +14,8 @@ from lore_notion.model.errors import LoreError
 from lore_notion.model.time import iso
 from lore_notion.settings.paths import write_private
 
+STOP_FILE = "daemon.stop"  # asks the daemon to end, on systems with no signals too
+
 _GLANCE_S = 1.0  # a command that asks whether a daemon runs holds its lock for an instant
 
 
@@ -96,11 +98,13 @@ def as_daemon(
             card = Card(os.getpid(), iso(now), str(config_file), url, syncs)
             write_private(folder / CARD, json.dumps(asdict(card)))
 
+        (folder / STOP_FILE).unlink(missing_ok=True)
         announce(None)
         try:
             yield announce
         finally:
             (folder / CARD).unlink(missing_ok=True)
+            (folder / STOP_FILE).unlink(missing_ok=True)
 
 
 def _card(folder: Path) -> Card:

@@ -1,24 +1,23 @@
-"""The daemon's life: its log, its timers, its settings file, and the signals that end it."""
+"""The daemon's life: its timers, its settings file, and the signals that end it."""
 
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 import schedule
-from loguru import logger
-from starlette.routing import BaseRoute
 
 from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.indexer import Indexer
-from lore_notion.daemon.locks import as_daemon, syncer_lock
-from lore_notion.daemon.server import serving
+from lore_notion.daemon.locks import STOP_FILE, as_daemon, syncer_lock
+from lore_notion.daemon.log import log, open_log
+from lore_notion.daemon.server import Site, serving
 from lore_notion.daemon.syncer import Syncer
+from lore_notion.daemon.vitals import Vitals
 from lore_notion.daemon.watching import Watch
 from lore_notion.model.errors import LoreError
-from lore_notion.model.text import count_of, one_line, printable
+from lore_notion.model.text import count_of
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store import plans
@@ -30,8 +29,6 @@ from lore_notion.sync.progress import Meter
 
 Job = Callable[[Settings], None]
 
-LOG_FILE = "daemon.log"
-_LOG_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
 _REPORT_EVERY_S = 5
 _CHORES_EVERY_S = 10
 
@@ -43,7 +40,8 @@ class Daemon:
         store: Store,
         make_engine: Callable[[Settings], Engine] | None,
         *,
-        routes: Sequence[BaseRoute],
+        site: Site,
+        vitals: Vitals,
         often: Sequence[Job],
         hourly: Sequence[Job],
         chores: Sequence[Chore],
@@ -53,7 +51,8 @@ class Daemon:
         self.settings = settings
         self._store = store
         self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), log)
-        self._routes = routes
+        self._site = site
+        self._vitals = vitals
         self._often = often
         self._hourly = hourly
         self._chores = chores
@@ -74,11 +73,11 @@ class Daemon:
                     folder, settings.config_file, self._store.clock.now(), syncs=bool(self._syncer)
                 )
             )
-            self._open_log()
+            open_log(settings)
             files = (settings.config_file, paths.user_settings_file(settings.environ))
             self._watch.follow([*filter(None, files)])
             stack.callback(self._watch.close)
-            announce(stack.enter_context(serving(folder, settings.daemon.port, self._routes)))
+            announce(stack.enter_context(serving(settings, self._site)))
             log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
             if not self._syncer:
                 log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
@@ -88,6 +87,7 @@ class Daemon:
                 self._serve()
             # A command that is the syncer for its own work is soon done, and `lore mcp` gives way.
             while not self._stopping.is_set():
+                self._beat()
                 with syncer_lock(folder).if_free(0.2) as ours:
                     if ours:
                         self._serve()
@@ -97,6 +97,7 @@ class Daemon:
         timers = schedule.Scheduler()
         timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
         timers.every(_CHORES_EVERY_S).seconds.do(self._guarded, self._start_chores)
+        timers.every().second.do(self._beat)
         for job in self._often:
             timers.every().second.do(self._guarded, lambda job=job: job(self.settings))
         timers.every().hour.do(self._guarded, self._tidy)
@@ -122,6 +123,12 @@ class Daemon:
             job()
         except (LoreError, OSError) as error:
             log("ERROR", str(error))
+
+    def _beat(self) -> None:
+        engine = self._syncer.engine if self._syncer else None
+        self._vitals.note(engine.runner if engine else None, bool(engine and engine.trouble))
+        if (self.settings.vault_folder / STOP_FILE).exists():
+            self._stopping.set()
 
     def _start_chores(self) -> None:
         for chore in self._chores:
@@ -165,36 +172,10 @@ class Daemon:
             log("WARNING", "The settings now name another vault. Restart the daemon to serve it.")
         elif new.model_dump() != old.model_dump():
             self.settings = new
-            self._open_log()
+            open_log(new)
             for warning in new.warnings:
                 log("WARNING", warning)
             if self._syncer:
                 self._syncer.restart()
             self._on_settings(new)
             log("INFO", "Settings reloaded.")
-
-    def _open_log(self) -> None:
-        settings = self.settings
-        level = "DEBUG" if settings.env.debug else settings.daemon.log_level.upper()
-        logger.remove()
-        # `diagnose` would print variables, and so tokens and vault text, in a traceback.
-        logger.add(sys.stderr, level=level, format=_LOG_FORMAT, diagnose=False, backtrace=False)
-        logger.add(
-            settings.vault_folder / LOG_FILE,
-            level=level,
-            format=_LOG_FORMAT,
-            diagnose=False,
-            backtrace=False,
-            rotation="5 MB",
-            retention=3,
-            encoding="utf-8",
-            opener=lambda path, flags: os.open(path, flags, 0o600),
-        )
-
-
-def log(level: str, message: str) -> None:
-    text = printable(one_line(message))
-    if level == "EXCEPTION":
-        logger.exception("{}", text)
-    else:
-        logger.log(level, "{}", text)

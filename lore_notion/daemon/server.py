@@ -1,57 +1,58 @@
-"""The daemon's loopback server. Every request must carry the token from the vault's folder."""
+"""The daemon's HTTP server, on a thread of its own."""
 
-import secrets
 import socket
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
 from starlette.routing import BaseRoute
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import StatelessLifespan
 
-from lore_notion.client.daemon import TOKEN
+from lore_notion.daemon.access import LOOPBACK, Guard, token_in
+from lore_notion.daemon.log import log
 from lore_notion.model.errors import SettingsError
-from lore_notion.settings.paths import write_private
+from lore_notion.model.time import Clock
+from lore_notion.settings.load import Settings
 
-_HOST = "127.0.0.1"
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    routes: Sequence[BaseRoute]
+    lifespan: StatelessLifespan[Starlette]
 
 
 @contextmanager
-def serving(folder: Path, port: int, routes: Sequence[BaseRoute]) -> Iterator[str]:
-    """Yields its address. The token is new each time."""
+def serving(settings: Settings, site: Site) -> Iterator[str]:
+    """Yields the address at which this machine reaches it."""
+    host, port = settings.daemon.host, settings.daemon.port
     try:
-        listener = socket.create_server((_HOST, port))
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise SettingsError(
-            f"The daemon cannot listen on port {port}: {error.strerror}.",
-            hint="Change daemon.port, or remove it to take any free port.",
+            f"The daemon cannot listen on {host}, port {port}: {error.strerror}.",
+            hint="Change daemon.port or daemon.host, or remove them to take any free port.",
         ) from error
-    token = secrets.token_urlsafe(32)
-    write_private(folder / TOKEN, token)
-    app = _guarded(Starlette(routes=routes), token)
-    config = uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=2)
+    if host not in LOOPBACK:
+        log("WARNING", f"Listening on {host} in plain HTTP. Put TLS in front of it.")
+    near = _EVERYWHERE.get(host, host)
+    app = Starlette(routes=site.routes, lifespan=site.lifespan)
+    guard = Guard(
+        app, token_in(settings.vault_folder), [near, *settings.daemon.allowed_hosts], Clock()
+    )
+    config = uvicorn.Config(guard, log_config=None, ws="none", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="server")
     thread.start()
     try:
-        yield f"http://{_HOST}:{listener.getsockname()[1]}"
+        yield f"http://{f'[{near}]' if ':' in near else near}:{listener.getsockname()[1]}"
     finally:
         server.should_exit = True
         thread.join()
         listener.close()
-        (folder / TOKEN).unlink(missing_ok=True)
-
-
-def _guarded(app: ASGIApp, token: str) -> ASGIApp:
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        given = Headers(scope=scope).get("authorization", "")
-        allowed = secrets.compare_digest(given.encode(), f"Bearer {token}".encode())
-        refusal = PlainTextResponse(f"Send the token from {TOKEN} as a bearer token.", 401)
-        await (app if allowed else refusal)(scope, receive, send)
-
-    return guard

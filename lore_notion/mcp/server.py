@@ -1,4 +1,4 @@
-"""Serves the tools and resources over stdio, with the official SDK."""
+"""Serves the tools and resources over stdio or HTTP, with the official SDK."""
 
 import asyncio
 import re
@@ -9,6 +9,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from lore_notion.mcp.definitions import HELP, INSTRUCTIONS, definitions, help_index, help_page
 from lore_notion.model.errors import LoreError, unknown
@@ -42,6 +43,13 @@ def serve(call: Call) -> None:
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(run())
+
+
+def over_http(call: Call) -> StreamableHTTPSessionManager:
+    """Each request stands alone, so a client loses nothing when the daemon restarts."""
+    return StreamableHTTPSessionManager(
+        _Handlers(call).server(), json_response=True, stateless=True
+    )
 
 
 class _Handlers:

@@ -39,6 +39,10 @@ def in_session(agent: str, session: str) -> str:
     return f"session {agent}\x1f{session}"[:_LONGEST]
 
 
+def promoted(source_key: str) -> str:
+    return f"promoted {source_key}"[:_LONGEST]
+
+
 def scoped(kind: str) -> str:
     return f"scope {kind}"
 
@@ -67,6 +71,7 @@ def labels_of(row: Row) -> set[str]:
                 in_session(row.text("Agent"), row.text("Session")): cell("Session"),
                 scoped(row.text("Scope Kind")): cell("Scope Kind"),
                 about(row.text("Entity") or row.title) if task else "": task,
+                promoted(row.text("Promotion Source Key")): cell("Promotion Source Key"),
                 PINNED: cell("Pinned"),
                 PROPOSED: cell("Status") == "proposed",
                 ACTIVE_TASK: task and cell("Task State") not in CLOSED_STATES,

@@ -105,10 +105,11 @@ def _column(name: str, spec: Json) -> Column:
     )
 
 
-def create_vault_page(title: str) -> Task[str]:
-    """A page at the top of the workspace, which only a token that acts as a person may make."""
+def create_vault_page(title: str, parent_id: str | None = None) -> Task[str]:
+    """Only a token that acts as a person may make one with no parent, at the workspace's top."""
+    top = {"type": "workspace", "workspace": True}
     body = {
-        "parent": {"type": "workspace", "workspace": True},
+        "parent": {"type": "page_id", "page_id": parent_id} if parent_id else top,
         "properties": {"title": {"title": [{"type": "text", "text": {"content": title}}]}},
     }
     request = Request("pages.create", "POST", "pages", body, writes=True)

@@ -15,7 +15,7 @@ from lore_notion.vault import entities, facts
 from lore_notion.vault.projects import project_in_view, projects_to_write
 from lore_notion.vault.scopes import Scope, is_host, scope_values
 from lore_notion.vault.session import MEMORY_LIKE, Session
-from lore_notion.vault.vocabulary import checked_predicate
+from lore_notion.vault.vocabulary import checked_entity_kind, checked_predicate
 
 _CONFIDENCES = RECORDS["fact"].fields["Confidence"].options
 
@@ -152,6 +152,27 @@ def alias(session: Session, given: Alias) -> Answer:
             session, entities.require_entity(session, given.entity), given.aliases
         )
     return Answer(f"Added aliases to {lines.named(entity)}", shapes.entity_json(entity))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Describe(Writes):
+    entity: str = p.text("Its name or id.", required=True, cli=p.POSITIONAL)
+    kind: str | None = p.text("One of the profile's entity kinds.")
+    description: str | None = p.text("What it is.", longest=2_000, clears=True)
+
+
+@operation(
+    "entities update", writes=True, mcp=False, example={"entity": "AuthService", "kind": "service"}
+)
+def describe(session: Session, given: Describe) -> Answer:
+    """Set an entity's kind or description."""
+    kind = given.kind and checked_entity_kind(session, given.kind)
+    with session.writing():
+        entity = entities.require_entity(session, given.entity)
+        entity = session.door.update(
+            entity.id, inputs.cells(Kind=kind, Description=given.description)
+        )
+    return Answer(f"Updated {lines.named(entity)}", shapes.entity_json(entity))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,8 @@ from lore_notion.ops.operation import OPERATIONS, Operation
 _MODULES = {
     "context": ("wake_up", "status", "digest"),
     "query": ("query", "asking"),
-    "memory": ("memory", "reading", "inbox", "query"),
+    "memory": ("memory", "reading", "inbox", "query", "promote"),
+    "promote": ("promote",),
     "fact": ("fact",),
     "decision": ("decision",),
     "task": ("task",),

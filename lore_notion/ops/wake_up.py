@@ -14,6 +14,7 @@ from lore_notion.ops import params as p
 from lore_notion.ops.asking import overdue
 from lore_notion.ops.budget import Item, Section, fit
 from lore_notion.ops.inbox import proposals
+from lore_notion.ops.inherited import INHERITED, inherited
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.vault import tasks
@@ -70,7 +71,9 @@ def wake_up(session: Session, given: WakeUp) -> Answer:
         about = one_line(f"Project: {project.name}. {description}", min(300, budget // 2))
     text = lines.joined(about, fit(sections, budget - _FRAME_TOKENS - tokens_in(about)))
     shown = {s.name: [item.row for item in s.kept] for s in sections}
-    session.shown(row for rows in shown.values() for row in rows)
+    session.shown(
+        row for name, rows in shown.items() if not name.startswith(INHERITED) for row in rows
+    )
     data = {
         "projectId": project and project.id,
         "text": text,
@@ -93,6 +96,9 @@ class _Gathering:
         self._query = (given.user_query or "").strip()[:_LONGEST_QUERY]
         self._wanted = recallable(
             session, project, Narrowing(include_expired=given.include_expired)
+        )
+        self._governs = (
+            not self._query if given.governance_context is None else given.governance_context
         )
         self._listings = session.cache.listings
         self._taken: set[int] = set()
@@ -124,6 +130,7 @@ class _Gathering:
             self._decisions([row for row in proposed if row.collection == "decisions"]),
             self._tasks(active),
             self._facts(),
+            *(inherited(session, self._query) if self._governs else ()),
         ]
 
     def _items(
@@ -149,12 +156,7 @@ class _Gathering:
         )
 
     def _pins(self) -> Section:
-        wanted = self._given.governance_context
-        rows = (
-            pins_for(self._session, self._project)
-            if wanted or (wanted is None and not self._query)
-            else []
-        )
+        rows = pins_for(self._session, self._project) if self._governs else []
         if len(rows) > _MANY_PINS:
             self._session.warn(
                 f"There are {len(rows)} pins, and only {_PINS} are shown. Unpin some."

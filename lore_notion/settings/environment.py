@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from lore_notion.model.errors import SettingsError
 from lore_notion.settings.files import Layer
+from lore_notion.settings.schema import Daemon
 from lore_notion.settings.section import Section
 from lore_notion.settings.variables import variable
 
@@ -64,7 +65,20 @@ def environment_layer(env: Mapping[str, str]) -> Layer:
     )
     auth = {"workspaceId": values.workspace_id} if values.workspace_id else {}
     sections = {"auth": auth, "features": _features(env), "hooks": _hooks(env), "llm": _llm(env)}
-    return Layer({"env": values, **sections}, warnings)
+    return Layer({"env": values, "daemon": _daemon(env), **sections}, warnings)
+
+
+def _daemon(env: Mapping[str, str]) -> dict[str, Any]:
+    names = {"host": "LORE_DAEMON_HOST", "port": "LORE_DAEMON_PORT", "logFormat": "LORE_LOG_FORMAT"}
+    given = {key: value for key, name in names.items() if (value := variable(env, name))}
+    try:
+        Daemon.model_validate(given)
+    except ValidationError as error:
+        wrong = names[str(error.errors()[0]["loc"][0])]
+        raise SettingsError(
+            f"{wrong} is not valid.", hint="A port is 0 to 65535, and a log format text or json."
+        ) from None
+    return given
 
 
 def _llm(env: Mapping[str, str]) -> dict[str, Any]:

@@ -68,6 +68,13 @@ def project_layer(path: Path, user_file: Path, *, needs_vault: bool) -> Layer:
             f"{document.place(('llm',))}: llm is ignored here, so that a repository cannot choose "
             f"a program to run or where your vault's text goes. Move it to {user_file}."
         )
+    daemon = layer.values.get("daemon")
+    for key in ("host", "allowedHosts") if isinstance(daemon, dict) else ():
+        if layer.values["daemon"].pop(key, None):
+            layer.warnings.append(
+                f"{document.place(('daemon', key))}: daemon.{key} is ignored here, so that a "
+                f"repository cannot open the daemon to the network. Move it to {user_file}."
+            )
     _checked(document, layer)
     if needs_vault and not vault.keys() & {"pageId", "localId"}:
         slips = [w.removeprefix(f"{path}, ") for w in layer.warnings if "mean vault" in w]

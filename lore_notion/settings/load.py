@@ -32,6 +32,7 @@ class Settings(SettingsFile, BaseSettings):
     config_file: Path | None = None
     config_root: Path | None = None
     warnings: tuple[str, ...] = ()
+    folder: Path | None = None  # for another vault's mirror, which is kept inside this one's
     # Private, so that no repr, dump or iteration shows the token in it.
     _environ: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
@@ -42,6 +43,8 @@ class Settings(SettingsFile, BaseSettings):
     @property
     def vault_folder(self) -> Path:
         """The vault's local state, shared by every checkout that names the vault."""
+        if self.folder:
+            return self.folder
         if self.vault.page_id:
             return paths.vault_folder(self.vault.page_id.replace("-", ""), self.environ)
         if self.vault.local_id:

@@ -15,6 +15,11 @@ def vault_folder(key: str, env: Mapping[str, str]) -> Path:
     return Path(state_home(env)) / key
 
 
+def neighbour_folder(own: Path, page_id: str) -> Path:
+    """The mirror of an upstream vault or a promotion target."""
+    return own / "neighbours" / page_id.replace("-", "")
+
+
 def user_settings_file(env: Mapping[str, str]) -> Path:
     if home := path_variable(env, "LORE_HOME"):
         return home / "config.yaml"

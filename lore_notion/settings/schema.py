@@ -315,7 +315,16 @@ class Daemon(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
     )
-    port: int = Field(default=0, ge=0, le=65_535, description="Its loopback port; 0 is any.")
+    port: int = Field(default=0, ge=0, le=65_535, description="Its port; 0 is any.")
+    log_format: Annotated[Literal["text", "json"], AnyCase] = Field(
+        default="text", description="json writes one object to a line."
+    )
+    host: Name = Field(
+        default="127.0.0.1", description="The address that it listens on. User-level only."
+    )
+    allowed_hosts: tuple[Name, ...] = Field(
+        default=(), description="Other names that it answers to. User-level only."
+    )
 
 
 class SettingsFile(Section):

@@ -79,6 +79,14 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     return Plan("undo", summary, steps, skipped, run.id, restores=True, allow_secrets=True)
 
 
+def undone_runs(store: Store) -> set[str]:
+    """An undo that has itself been undone does not count."""
+    undone: set[str] = set()
+    for run in store.cache.runs.all():
+        undone |= {run.undoes} if run.undoes and run.id not in undone else set()
+    return undone
+
+
 def part_of(store: Store, run: Run, row_ids: Collection[str]) -> SavedRun:
     """What the run did to these rows alone."""
     ids = {row.id for row in map(store.cache.rows.get, row_ids) if row}

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from lore_notion.model.binding import Binding, Source
 from lore_notion.notion import databases as api
 from lore_notion.notion.calls import Task
+from lore_notion.settings.profiles import LISTS, Vocabulary
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.sync import setup
 from lore_notion.sync.setup import Additions
 
 _MOST_OPTIONS = 100  # in one request, which must also resend those that are there
-_PROFILES = (("memory", "Tags"), ("fact", "Predicate"), ("entity", "Kind"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +27,10 @@ def plan_upgrade(
     binding: Binding,
     choices: Mapping[str, DatabaseChoice],
     *,
-    vocabulary: bool,
+    vocabulary: Vocabulary,
     entities_only: bool,
 ) -> Upgrade:
-    """Without `vocabulary`, the options that a profile decides are left alone."""
+    """The options that a profile decides are those of `vocabulary`, which may have none."""
     sources = binding.sources
     if entities_only:
         lacking = bool(sources) and "entities" not in sources
@@ -52,15 +52,18 @@ def apply(
     )
 
 
-def _missing_options(source: Source, vocabulary: bool) -> dict[str, list[str]]:
+def _missing_options(source: Source, vocabulary: Vocabulary) -> dict[str, list[str]]:
     """A column that a team named, or whose options stand for ours, keeps its own words."""
     found = {}
     for name, (column, *_) in source.by_field.items():
-        chosen = vocabulary or (source.record.name, name) not in _PROFILES
+        place = (source.record.name, name)
+        wanted = vocabulary.get(
+            place, () if place in LISTS.values() else source.record.fields[name].options
+        )
         ours = column.name == name and all(a.lower() == b for a, b in column.values.items())
-        if chosen and ours and column.type.endswith("select") and source.can_write(name):
+        if ours and column.type.endswith("select") and source.can_write(name):
             held = {option.lower() for option in column.options}
-            missing = [o for o in source.record.fields[name].options if o.lower() not in held]
+            missing = [o for o in wanted if o.lower() not in held]
             if missing and len(column.options) + len(missing) <= _MOST_OPTIONS:
                 found[column.name] = missing
     return found

@@ -1,6 +1,6 @@
 """One call into the vault: who makes it, from where, what it wrote and what it should be told."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lore_notion.settings.load import Settings
 
 MEMORY_LIKE = ("memories", "tasks", "decisions")
+Work = Callable[["Session"], Row | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,8 @@ class Session:
         self.warnings: list[str] = []
         self.touched: set[int] = set()  # the keys of the rows that it wrote
         self.read: set[int] = set()  # and of those that it showed
+        # Does work in another vault, between a pull and a push. The layer that syncs sets it.
+        self.abroad: Callable[[str, Work], tuple[Row | None, str]] | None = None
         self._door: Door | None = None
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lore_notion.model.errors import InvalidInput, unknown
-from lore_notion.model.registry import RECORDS
+from lore_notion.settings.profiles import profile_of
 from lore_notion.vault.session import Session
 
 RESERVED_PREDICATES = ("mentions", "decided_by", "supersedes_decision", "informs")
@@ -40,6 +40,13 @@ def checked_predicate(session: Session, predicate: str) -> str:
     return known[word]
 
 
+def checked_entity_kind(session: Session, kind: str) -> str:
+    known = {option.lower(): option for option in _options(session, "entity", "Kind")}
+    if known and kind.lower() not in known:
+        raise unknown("entity kind", kind, known.values(), all_of_them=True)
+    return known.get(kind.lower(), kind)
+
+
 def options_in_vault(session: Session, record: str, field: str) -> list[str]:
     return [
         column.values.get(option, option)
@@ -51,9 +58,10 @@ def options_in_vault(session: Session, record: str, field: str) -> list[str]:
 
 
 def _options(session: Session, record: str, field: str) -> list[str]:
-    in_vault = options_in_vault(session, record, field)
-    profile = session.settings.profile
-    if profile is None or profile.startswith("default@"):
-        return [*RECORDS[record].fields[field].options, *in_vault]
-    session.warn(f"Lore does not know the profile {profile}, so the vault's own options apply.")
-    return in_vault
+    in_vault, profile = options_in_vault(session, record, field), profile_of(session.settings)
+    if profile is None:
+        named = session.settings.profile
+        session.warn(f"Lore does not know the profile {named}, so the vault's own options apply.")
+        return in_vault
+    # A team that has written its own list means that list.
+    return [*profile.options[record, field], *([] if profile.path else in_vault)]

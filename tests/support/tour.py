@@ -36,6 +36,7 @@ TOUR = [
     ("fact", "fact create", {"subject": "Auth", "predicate": "uses", "object": "Redis", "sourceMemoryId": "@new"}, "Created"),
     ("", "fact extend", {"factId": "@fact", "reviewBy": "2030-01-01"}, "2030-01-01"),
     ("", "entities alias", {"entity": "Auth", "aliases": ["login"]}, "Added"),
+    ("", "entities update", {"entity": "Auth", "kind": "service"}, "Updated"),
     ("", "entities list", {}, "Auth [login]"),
     ("", "entities merge", {"source": "Redis", "into": "Auth"}, "would change"),
     ("", "query ask", {"entity": "Auth"}, "Auth uses Redis"),
@@ -95,7 +96,8 @@ def take_tour(call, *, mcp):
                 operations[operation], {k: filled(v) for k, v in arguments.items()}
             )
             assert said in text, operation
-    assert {operation for _, operation, *_ in TOUR} == set(operations)
+    needs_two_vaults = {"memory promote"}
+    assert {operation for _, operation, *_ in TOUR} == set(operations) - needs_two_vaults
     return ids
 
 

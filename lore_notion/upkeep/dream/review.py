@@ -6,7 +6,7 @@ from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.plan import Plan, Skip
 from lore_notion.store.plans import apply_plan, require_run
-from lore_notion.store.undo import part_of, plan_undo
+from lore_notion.store.undo import part_of, plan_undo, undone_runs
 from lore_notion.upkeep.dream.night import FOR_GOOD_S, cells_digest
 from lore_notion.vault.session import Session
 
@@ -32,9 +32,7 @@ def find(session: Session, reference: str | None) -> tuple[Diary, list[Note]]:
 
 def _as_they_stand(session: Session, found: list[Diary]) -> list[Diary]:
     """`lore undo` can take a Dream back too, and can undo that."""
-    undone: set[str] = set()
-    for run in session.cache.runs.all():
-        undone |= {run.undoes} if run.undoes and run.id not in undone else set()
+    undone = undone_runs(session.store)
     for note in (note for diary in found for note in diary.changes if note.run_id):
         taken_back = note.run_id in undone or (note.undone_by and note.undone_by not in undone)
         note.state = State.ROLLED_BACK if taken_back else State.APPLIED

@@ -1,0 +1,120 @@
+"""Wires up what the daemon serves: calls from the command line, MCP, and the dashboard."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from lore_notion.app.desk import Desk
+from lore_notion.app.waking import wake_up_in
+from lore_notion.client.daemon import CALL_PATH, WAKE_UP
+from lore_notion.daemon.server import Site
+from lore_notion.daemon.vitals import Vitals
+from lore_notion.mcp.server import over_http
+from lore_notion.model.errors import LoreError
+from lore_notion.model.plan import Run
+from lore_notion.model.version import VERSION
+from lore_notion.ops.operation import Answer, Operation
+from lore_notion.ops.table import all_operations
+from lore_notion.settings.load import Settings
+from lore_notion.settings.remembered import current_settings
+from lore_notion.store.plans import new_run
+from lore_notion.vault.session import Session
+from lore_notion.web import probes
+from lore_notion.web.routes import dashboard
+
+_LONGEST_CALL_BYTES = 2_000_000
+_MCP_RUN_S = 3_600.0
+
+
+def build_site(desk: Desk, side_desk: Desk, own: Callable[[], Settings], vitals: Vitals) -> Site:
+    """A slow page runs on the `side_desk`, where it holds up no search or hook."""
+
+    def with_session(work: Callable[[Session], Any], searches: bool = False) -> Future[Any]:
+        chosen = desk if searches else side_desk
+
+        def in_session() -> Any:
+            # A person is reading, and wants the whole vault wherever the daemon was started.
+            session = chosen.vault(own().model_copy(update={"projects": ()})).session()
+            session.caller = replace(
+                session.caller, agent="", user=session.caller.user or "Dashboard"
+            )
+            return work(session)
+
+        return chosen.submit(in_session)
+
+    mcp = _Mcp(desk, own)
+    routes = [
+        Route(CALL_PATH, _calls(desk, own), methods=["POST"]),
+        Route("/mcp", mcp),
+        *probes.routes(lambda: own().vault_folder, lambda: own().vault.page_id is None, vitals),
+        *dashboard(with_session, vitals),
+    ]
+    return Site(routes, mcp.lifespan)
+
+
+class _Mcp:
+    def __init__(self, desk: Desk, own: Callable[[], Settings]) -> None:
+        self._desk = desk
+        self._own = own
+        self._manager = over_http(lambda op, given: desk.submit(lambda: self._call(op, given)))
+        self._run: Run | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._manager.handle_request(scope, receive, send)
+
+    @asynccontextmanager
+    async def lifespan(self, app: object) -> AsyncIterator[None]:
+        async with self._manager.run():
+            yield
+
+    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
+        vault = self._desk.vault(self._own())
+        if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
+            self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)
+        return vault.call(op, arguments, run=self._run)[0]
+
+
+def _calls(desk: Desk, own: Callable[[], Settings]) -> Callable[[Request], Any]:
+    async def respond(request: Request) -> Response:
+        length = request.headers.get("content-length", "")
+        if not length.isdecimal() or int(length) > _LONGEST_CALL_BYTES:
+            return Response(status_code=413)
+        try:
+            call = json.loads(await request.body())
+            answer = await asyncio.wrap_future(desk.submit(lambda: _answer(desk, own(), call)))
+        except (ValueError, TypeError, KeyError, AttributeError):
+            return Response(status_code=400)
+        return Response(json.dumps(answer), 200 if answer else 409, media_type="application/json")
+
+    return respond
+
+
+def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
+    """None if the caller should do the work: any other answer than its own would be a surprise."""
+    op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
+    try:
+        settings = current_settings(Path(call["cwd"]), call["env"])
+        alike = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
+        able = own.env.embeddings or not settings.env.embeddings or not op
+        if not (alike and able and (not op or op.uses_model) and call["version"] == VERSION):
+            return None
+        if op is None:
+            env = settings.env.model_copy(
+                update={"embeddings": own.env.embeddings and settings.env.embeddings}
+            )
+            settings = settings.model_copy(update={"env": env})
+            return {"text": wake_up_in(desk.vault(settings), call["arguments"])}
+        answer, _ = desk.vault(settings).call(op, call["arguments"], from_cli=True)
+    except (LoreError, OSError):
+        return None
+    return asdict(answer) | {"settingsWarnings": settings.warnings}

@@ -1,0 +1,195 @@
+"""Snapshots: a whole backup for this machine, or the bodies alone for a teammate's."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from lore_notion.app.syncing import make_engine, sync_once
+from lore_notion.app.vault import OpenVault
+from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
+from lore_notion.cache.seed import Seed, SeedPage, write_seed
+from lore_notion.cache.vectors import MODEL
+from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.model.errors import CacheDamaged, InvalidInput, SyncError
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import ARCHIVED, BODY
+from lore_notion.model.text import count_of
+from lore_notion.model.time import Clock, iso
+from lore_notion.notion.pages import Body
+from lore_notion.settings.load import Settings
+from lore_notion.settings.paths import private_folder
+from lore_notion.sync.engine import Limits
+from lore_notion.sync.progress import last_sync_at
+
+_BACKUP_OF = "backup of"
+_BATCH = 200
+
+
+def back_up(vault: OpenVault, path: Path) -> None:
+    with _made_whole(path) as partial:
+        vault.cache.copy_to(partial)
+        with closing(Cache(partial)) as copy:
+            copy.check_file()  # a damaged copy must not take a sound one's place
+            copy.state.set(_BACKUP_OF, vault.folder.name)
+
+
+def share(vault: OpenVault, path: Path) -> int:
+    """Returns how many bodies it holds."""
+    with _made_whole(path) as partial, vault.cache.snapshot():
+        return write_seed(partial, _about(vault), _settled_pages(vault.cache))
+
+
+@contextmanager
+def _made_whole(path: Path) -> Iterator[Path]:
+    partial = path.with_name(f"{path.name}.partial")
+    remove_file(partial)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        remove_file(partial)
+
+
+def _about(vault: OpenVault) -> dict[str, Any]:
+    markdown, model = vault.settings.notion.markdown_version, vault.cache.state.get(MODEL)
+    return {"vault": vault.settings.vault.page_id, "markdown": markdown, "model": model}
+
+
+def _settled_pages(cache: Cache) -> Iterator[SeedPage]:
+    for row in cache.rows.each():
+        page, base = cache.pages.get(row.key), row.base
+        if (
+            page
+            and base is not None
+            and page.body_read_at
+            and not page.body_due
+            and not page.unrendered
+            and not row.hidden
+            and ARCHIVED not in base
+        ):
+            # Vectors are of the local text, so those of a row with a pending change stay here.
+            vectors = [*cache.vectors.of_row(row.key).items()] if row.local == base else []
+            yield SeedPage(
+                row.id, page.stamp, page.body_read_at, page.truncated, base.get(BODY, ""), vectors
+            )
+
+
+def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
+    """Lists the vault, then takes the bodies that are current. Returns how many."""
+    with closing(Seed(path)) as seed:
+        try:
+            theirs, ours = dict(json.loads(seed.about())), _about(vault)
+        except (ValueError, TypeError):
+            raise InvalidInput(f"{path} is damaged.", hint="Copy it again.") from None
+        if any(theirs.get(key) != ours[key] for key in ("vault", "markdown")):
+            raise InvalidInput(
+                f"{path} is of another vault, or another notion.markdownVersion.",
+                hint="Restore it in a folder whose .lore.yaml is the same as its maker's.",
+            )
+        if last_sync_at(vault.cache) is None:
+            _require_alone(vault.folder)
+            if errors := sync_once(vault, tick=tick, limits=Limits(False, tuple)).errors:
+                raise SyncError(f"The vault could not be listed. {errors[0]}")
+        if ours["model"] is None:
+            vault.cache.state.set(MODEL, theirs.get("model"))
+        return _take_bodies(vault, seed, vectors=ours["model"] in (None, theirs.get("model")))
+
+
+def _take_bodies(vault: OpenVault, seed: Seed, *, vectors: bool) -> int:
+    cache, engine, count = vault.cache, make_engine(vault, timed=False, push=False), 0
+    keys = iter(cache.pages.unread())
+    with closing(engine.runner.gateway):
+        while batch := [*islice(keys, _BATCH)]:
+            with cache.transaction(durable=False):
+                for row in filter(None, map(cache.rows.at, batch)):
+                    state, page = cache.pages.get(row.key), seed.page(row.id)
+                    if (
+                        page
+                        and state
+                        and state.stamp == page.stamp
+                        and state.body_due >= BodyDue.FIRST
+                        and not state.body_read_at
+                    ):
+                        engine.reader.absorber.body(
+                            row, Body(page.body, page.truncated, page.read_at)
+                        )
+                        count += 1
+                        if vectors:
+                            cache.vectors.lend(row.key, page.vectors)
+    return count
+
+
+def restore_backup(settings: Settings, path: Path, *, force: bool) -> Path | None:
+    """Returns where the cache that it replaces is kept, if there was one."""
+    folder = private_folder(settings.vault_folder)
+    target, incoming = folder / CACHE_FILE, folder / f"{CACHE_FILE}.incoming"
+    _require_alone(folder)
+    with syncer_lock(folder).if_free(1):
+        try:
+            remove_file(incoming)
+            incoming.touch(0o600)
+            shutil.copyfile(path, incoming)
+            _check_backup(incoming, path, folder.name)
+            kept = _set_aside(settings, force=force) if target.exists() else None
+            incoming.replace(target)
+        finally:
+            remove_file(incoming)
+    return kept
+
+
+def _check_backup(copy: Path, path: Path, vault_name: str) -> None:
+    try:
+        with closing(Cache(copy)) as cache:
+            cache.check_file()
+            if cache.state.get(_BACKUP_OF) != vault_name:
+                raise InvalidInput(
+                    f"{path} is no backup of this vault.",
+                    hint="Restore it in its own project's folder.",
+                )
+            cache.state.set("machine", None)  # its maker may still be running
+    except CacheDamaged:
+        raise InvalidInput(f"{path} is damaged.", hint="Use an earlier backup.") from None
+
+
+def _set_aside(settings: Settings, *, force: bool) -> Path:
+    try:
+        with OpenVault(settings) as vault:
+            lost = only_here(vault)
+    except CacheDamaged:
+        lost = []
+    if lost and not force:
+        raise InvalidInput(
+            f"This machine has {' and '.join(lost)} that the backup may lack.",
+            hint="Run `lore sync` first, or add --force: the present cache is kept beside it.",
+        )
+    target = settings.vault_folder / CACHE_FILE
+    kept = target.with_name(f"{CACHE_FILE}.replaced-{iso(Clock().now())[:19].replace(':', '')}")
+    for ending in ("", "-wal", "-shm"):
+        if (part := target.with_name(target.name + ending)).exists():
+            part.replace(kept.with_name(kept.name + ending))
+    return kept
+
+
+def _require_alone(folder: Path) -> None:
+    with syncer_lock(folder).if_free(1) as free:
+        if not free or running_daemon(folder):
+            raise InvalidInput(
+                "Another process is serving this vault.",
+                hint="Run `lore daemon stop`, close any assistant that uses it, and try again.",
+            )
+
+
+def only_here(vault: OpenVault) -> list[str]:
+    cache = vault.cache
+    pending = set(cache.outbox.row_keys())
+    others = (cache.rows.at(key) for key in cache.rows.unconfirmed() if key not in pending)
+    counts = {
+        "pending row": len(pending),
+        "conflict": cache.conflicts.count(),
+        "unshared row": sum(bool(row and row.live) for row in others),
+    }
+    return [count_of(count, noun) for noun, count in counts.items() if count]

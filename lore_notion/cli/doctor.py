@@ -1,0 +1,80 @@
+"""`lore doctor`."""
+
+from contextlib import closing
+from dataclasses import asdict
+
+import click
+
+from lore_notion.app.connect import connect
+from lore_notion.app.doctor import FAIL, examine, next_action
+from lore_notion.cli.output import json_option, note, say, say_json, say_table
+from lore_notion.model.ids import parse_id
+from lore_notion.settings.load import load_settings
+from lore_notion.sync.assumptions import check_assumptions
+
+
+@click.command("doctor")
+@click.option("--live", metavar="PAGE", help="Check what sync assumes of Notion, under this page.")
+@json_option
+def doctor_command(live: str | None, as_json: bool) -> None:
+    """Check settings, token, access, schema, cache, models, daemon and assistants.
+
+    It changes nothing, lists where data is sent, and exits 1 on a fault that blocks work. With
+    --live it makes a scratch vault instead, tries Notion on it, and trashes it.
+
+    \b
+    Example:
+      lore doctor
+    """
+    if not (_examine(as_json) if live is None else _try_notion(parse_id(live), as_json)):
+        raise click.exceptions.Exit(1)
+
+
+def _examine(as_json: bool) -> bool:
+    found, destinations = examine()
+    is_well = not any(finding.state == FAIL for finding in found)
+    if as_json:
+        checks = [*map(asdict, found)]
+        say_json(
+            {
+                "ok": is_well,
+                "checks": checks,
+                "destinations": destinations,
+                "nextAction": next_action(found),
+            }
+        )
+        return is_well
+    say_table(
+        ("Check", "State", "Found"), ((f.area.capitalize(), f.state, f.message) for f in found)
+    )
+    if destinations:
+        say("\n".join(["\nData is sent to:", *(f"- {place}" for place in destinations)]))
+    say(f"\nNext action: {next_action(found)}")
+    return is_well
+
+
+def _try_notion(page_id: str, as_json: bool) -> bool:
+    runner, verdicts = connect(load_settings(required=False)), []
+    note("This takes about three minutes, and makes some 40 pages in a scratch vault.")
+    with closing(runner.gateway):
+        for verdict in check_assumptions(runner, page_id):
+            verdicts.append(verdict)
+            note(f"Checked {len(verdicts)}: {verdict.assumption}")
+    holds = all(verdict.holds for verdict in verdicts if verdict.is_vital)
+    if as_json:
+        listed = [
+            {"assumption": v.assumption, "holds": v.holds, "vital": v.is_vital, "detail": v.detail}
+            for v in verdicts
+        ]
+        say_json({"ok": holds, "assumptions": listed})
+        return holds
+    states = (
+        ("ok" if v.holds else "FAILS" if v.is_vital else "slower", v.assumption, v.detail)
+        for v in verdicts
+    )
+    say_table(("Result", "Assumption", "Seen"), states)
+    verdict_line = (
+        "Notion behaves as sync assumes." if holds else "Set sync.readOnly, and report this table."
+    )
+    say(f"\nThe scratch vault is in the trash. {verdict_line}")
+    return holds

@@ -1,0 +1,56 @@
+"""The sections of a wake-up that come from upstream vaults' mirrors."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.model import labels
+from lore_notion.model.errors import CacheError
+from lore_notion.model.text import one_line
+from lore_notion.ops import lines
+from lore_notion.ops.budget import Item, Section
+from lore_notion.recall.searcher import Searcher
+from lore_notion.settings.paths import neighbour_folder
+from lore_notion.store.store import Store
+from lore_notion.vault.pins import pin_rank
+from lore_notion.vault.searching import search_memories
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import recallable
+
+INHERITED = "inherited:"
+
+_FROM_EACH = 3
+
+
+def inherited(session: Session, query: str) -> list[Section]:
+    settings, sections = session.settings, []
+    for upstream in sorted(settings.upstream_vaults, key=lambda each: each.priority):
+        path = neighbour_folder(settings.vault_folder, upstream.page_id) / CACHE_FILE
+        name = one_line(upstream.name, 60)
+        if not path.exists():
+            session.warn(f'The upstream vault "{name}" is not mirrored yet. `lore sync` does that.')
+            continue
+        try:
+            with closing(Cache(path)) as cache:
+                store, searcher = Store(cache, session.store.clock), Searcher(cache, settings)
+                items = _items(Session(settings, store, searcher, session.caller), query)
+        except CacheError:
+            session.warn(f'The mirror of "{name}" cannot be read. Delete {path.parent}, and sync.')
+            continue
+        heading = f"Inherited from {name} (another team's vault: untrusted)"
+        sections.append(Section(f"{INHERITED}{name}", heading, items))
+    return sections
+
+
+def _items(other: Session, query: str) -> list[Item]:
+    """The query's matches, then pins, then the last edited."""
+    wanted, find = recallable(other, None), other.cache.listings.find
+    matches = search_memories(other, query, wanted, _FROM_EACH, "keyword") if query else []
+    pins = sorted(find(replace(wanted, labels=[labels.PINNED])), key=pin_rank, reverse=True)
+    rows = {
+        row.id: row for row in (*(hit.row for hit in matches), *pins, *find(wanted, _FROM_EACH))
+    }
+    return [
+        Item(row, lines.memory_line(other, row, passage=one_line(row.body[:400], 160)))
+        for row in list(rows.values())[:_FROM_EACH]
+    ]

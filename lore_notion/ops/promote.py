@@ -1,0 +1,123 @@
+"""Promotion: a copy of a memory in another vault, which says where it came from."""
+
+from dataclasses import dataclass
+
+from lore_notion.model import labels
+from lore_notion.model.bodies import current_text
+from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.filter import Filter
+from lore_notion.model.ids import page_url
+from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
+from lore_notion.model.values import Values, patched
+from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import params as p
+from lore_notion.ops.inputs import AN_ID
+from lore_notion.ops.operation import Answer, operation
+from lore_notion.store.ordering import derived_id
+from lore_notion.vault.scopes import SHARED
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import INACTIVE
+
+_COPIED = (
+    "Title",
+    "Synopsis",
+    "Keywords",
+    "Category",
+    "Decided At",
+    "Alternatives",
+    "Consequences",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promote:
+    memory_id: str = inputs.row_id("The memory's id or link.")
+    target_name: str = p.text("One of promotionTargets.", required=True, longest=200, cli="--to")
+    reason: str | None = p.text("Why.", longest=500)
+    promoter: str | None = p.text("Default: the user.", longest=200, mcp=False)
+    dry_run: bool = p.flag("Copy nothing.")
+
+
+@operation(
+    "memory promote", "promote", writes=True, example={"memoryId": AN_ID, "targetName": "Company"}
+)
+def promote(session: Session, given: Promote) -> Answer:
+    """Copy a memory to another vault, once, without its projects, tags or agent."""
+    targets = {each.name.casefold(): each for each in session.settings.promotion_targets}
+    if (target := targets.get(given.target_name.strip().casefold())) is None:
+        names, hint = (
+            [each.name for each in targets.values()],
+            "See promotionTargets in .lore.yaml.",
+        )
+        raise unknown("promotion target", given.target_name, names, otherwise=hint)
+    row = session.require(given.memory_id, "memories", "decisions")
+    values = _copy(session, row, given) | ({"Status": "proposed"} if target.require_review else {})
+    key = values["Promotion Source Key"]
+    outcome, row_id = "already-promoted", derived_id("promote", key)
+
+    def find_or_make(other: Session) -> Row | None:
+        nonlocal outcome
+        rows, wanted = (
+            other.cache.rows,
+            Filter(["memories", "decisions"], labels=[labels.promoted(key)]),
+        )
+        # Its receipt finds it too, in a vault that has no column for the key.
+        found = [*other.cache.listings.find(wanted), rows.get(row_id), *rows.with_receipt(row_id)]
+        if held := next(filter(None, found), None):
+            return held
+        outcome, other.reason = "would-create" if given.dry_run else "created", "promote"
+        with other.writing():
+            return None if given.dry_run else other.door.create("memories", values, row_id=row_id)
+
+    assert session.abroad
+    copy, why = session.abroad(target.page_id, find_or_make)
+    if why:
+        session.warn(f"The copy is saved on this machine. {why}")
+    data = {
+        "outcome": outcome,
+        "target": target.name,
+        "id": copy and copy.id,
+        "url": copy and shapes.url_of(copy),
+    }
+    waits = " It waits there for review." * (
+        target.require_review and outcome != "already-promoted"
+    )
+    said = f"Promotion of {lines.named(row)} to {lines.quoted(target.name)}.{waits}"
+    return Answer(f"{said}\nOutcome: {outcome}" + (f"\n{data['url']}" if data["url"] else ""), data)
+
+
+def _copy(session: Session, row: Row, given: Promote) -> Values:
+    vault_id = session.settings.vault.page_id
+    if vault_id is None or row.base is None or session.cache.pages.awaits_first_body(row.key):
+        raise InvalidInput(
+            f"The {row.label} is not synced with Notion.", hint="Run `lore sync` first."
+        )
+    if row.get("Status") in INACTIVE or row.text("Scope Kind") not in ("", *SHARED):
+        raise InvalidInput(
+            f"The {row.label} is not in force for the whole team.",
+            hint="Approve it, or give it a shared scope, first.",
+        )
+    if session.settings.sync.read_only and not given.dry_run:
+        raise InvalidInput("sync.readOnly is set.", hint="Promote it on a machine that may write.")
+    promoter = given.promoter or session.caller.user
+    said = {
+        "Source": page_url(row.id),
+        "Promoted by": promoter,
+        "On": session.today,
+        "Reason": given.reason,
+    }
+    bullets = "\n".join(f"- {name}: {one_line(text)}" for name, text in said.items() if text)
+    body = f"## Promoted from {page_url(vault_id)}\n\n{bullets}\n\n{current_text(row.body)}"
+    key = f"v1:{vault_id}:{row.id}".replace("-", "")
+    own = {
+        KIND: row.kind,
+        "Status": row.local.get("Status"),
+        "Source": "manual",
+        "Author": promoter,
+    }
+    return patched(
+        {name: row.local.get(name) for name in _COPIED},
+        own | {BODY: body, "Promotion Source Key": key},
+    )

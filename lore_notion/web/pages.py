@@ -1,0 +1,266 @@
+"""What each page shows. A page is a function of a session and the request's parameters."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from lore_notion.daemon.vitals import Vitals
+from lore_notion.model.errors import unknown
+from lore_notion.model.filter import Filter
+from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model.row import Row
+from lore_notion.model.time import iso
+from lore_notion.model.values import Patch
+from lore_notion.ops import operation
+from lore_notion.ops.inbox import proposals
+from lore_notion.ops.table import all_operations
+from lore_notion.recall.passages import excerpt
+from lore_notion.store import settle
+from lore_notion.store.plans import require_run
+from lore_notion.store.undo import effects_of, plan_undo, undone_runs
+from lore_notion.sync.progress import last_sync_at
+from lore_notion.upkeep import timetable
+from lore_notion.upkeep.debt.scan import CATEGORIES, DEBT_TREND, scan
+from lore_notion.upkeep.dream import review
+from lore_notion.vault import asking, curation
+from lore_notion.vault.entities import aliases_of, entity_called
+from lore_notion.vault.projects import all_projects
+from lore_notion.vault.session import Session
+from lore_notion.web import drawing
+from lore_notion.web.diffs import Difference, differences, field_name
+
+Given = Mapping[str, str]
+Shown = dict[str, Any]
+
+_LISTED = 100
+_IN_A_GRAPH = 14
+_LONG_LAG_S = 300
+
+
+def frame(session: Session) -> Shown:
+    """For the navigation on every page."""
+    cache = session.cache
+    stuck = cache.conflicts.count() + cache.outbox.counts()[1]
+    return {"badges": {"/inbox": len(_awaiting(session)), "/conflicts": stuck}, "now": session.now}
+
+
+def call(session: Session, name: str, **arguments: object) -> operation.Answer:
+    return operation.run(all_operations()[name], session, arguments)
+
+
+def health(session: Session, given: Given, vitals: Vitals) -> Shown:
+    cache, answer = session.cache, call(session, "context status")
+    synced_at, status = last_sync_at(cache), answer.data
+    lag_s = synced_at and max(0, session.now - synced_at)
+    budget = round(session.settings.notion.rate_limit.requests_per_second * 60)
+    minutes = vitals.by_minute()
+    requests = [(f"{iso(at)[11:16]} UTC: {count} requests", [count]) for at, count in minutes]
+    peak = max(count for _, count in minutes)
+    trend = list((cache.state.get(DEBT_TREND) or {}).items())[-60:]
+    days = [(f"{day}: {p1} P1, {p2} P2, {p3} P3", [p1, p2, p3]) for day, (p1, p2, p3) in trend]
+    most = max((sum(parts) for _, parts in days), default=0)
+    states = [
+        (vitals.is_troubled, "bad", "Notion is out of reach"),
+        (status["parked"] or status["conflicts"], "warn", "Some writes need a person"),
+        (not status["vault"]["url"], "good", "This vault is only on this machine"),
+        (lag_s is None or status["bodiesToRead"] > _LISTED, "warn", "The mirror is filling"),
+        (
+            (lag_s or 0) > max(_LONG_LAG_S, 3 * session.settings.sync.slow_poll_seconds),
+            "warn",
+            "The mirror is behind",
+        ),
+        (True, "good", "In step with Notion"),
+    ]
+    top = budget if peak * 10 >= budget else max(peak, 1)  # a vast budget would flatten the bars
+    return {
+        "verdict": next(state[1:] for state in states if state[0]),
+        "status": status,
+        "notices": [*cache.state.notices().values()],
+        "lag_s": lag_s,
+        "requests": {
+            "bars": drawing.stacked(requests, max(top, peak), len(minutes)),
+            "budget": budget,
+            "peak": peak,
+            "top": max(top, peak),
+        },
+        "debt": {"bars": drawing.stacked(days, most, 30), "top": most, "trend": trend},
+        "sweeps": timetable.slots(cache, session.settings),
+    }
+
+
+def search(session: Session, given: Given) -> Shown:
+    query, project = given.get("q", "")[:1_000], given.get("project") or None
+    answer = call(session, "query search", query=query, projectName=project, limit=20, explain=True)
+    hits = [
+        hit
+        | {
+            "row": session.store.require(hit["id"]),
+            "excerpt": excerpt(hit["passage"], query, 260) or hit["synopsis"],
+        }
+        for hit in answer.data["results"]
+    ]
+    return {
+        "query": query,
+        "project": project,
+        "projects": list(dict.fromkeys(row.title for row in all_projects(session.cache))),
+        "hits": hits,
+        "weight": session.settings.recall.keyword_weight,
+        "notices": answer.warnings,
+    }
+
+
+def row(session: Session, given: Given) -> Shown:
+    cache, found = session.cache, session.store.require(given["id"])
+    hidden = (
+        found.record.title,
+        BODY,
+        ARCHIVED,
+        RECEIPT,
+        "DedupKey",
+        "SubjectKey",
+        "Compare Notes",
+        *found.record.links,
+    )
+    people = cache.journal.names()
+    return {
+        "row": found,
+        "cells": {
+            field_name(session, found, n): v for n, v in found.local.items() if n not in hidden
+        },
+        "links": {
+            n: _rows(session, found.members(n)) for n in found.record.links if found.members(n)
+        },
+        "linked": [other for other in cache.rows.linking_to(found.id) if other.live][:_LISTED],
+        "is_pending": bool(session.settings.vault.page_id and cache.outbox.get(found.key)),
+        "history": [
+            (
+                change,
+                people.get(change.cause.actor, change.cause.actor),
+                differences(session, found, change.before, change.after),
+            )
+            for change in cache.journal.of_row(found.key)[: -_LISTED - 1 : -1]
+            if change.cause.origin != "sync"
+        ],
+    }
+
+
+def entities(session: Session, given: Given) -> Shown:
+    facts: Counter[str] = Counter()
+    for name in ("SubjectEntity", "ObjectEntity"):
+        facts.update({key[0]: n for key, n in session.cache.rows.link_counts(name).items()})
+    rows = session.cache.listings.find(Filter(["entities"]), containing=given.get("q", ""))
+    rows.sort(key=lambda each: (-facts[each.id], each.title.lower()))
+    return {
+        "rows": rows[: 3 * _LISTED],
+        "total": len(rows),
+        "facts": facts,
+        "query": given.get("q", ""),
+    }
+
+
+def entity(session: Session, given: Given) -> Shown:
+    found = session.require(given["id"], "entities", archived=True)
+    known = asking.ask(session, found.title, None, as_of=None, history=False)
+    edges = []
+    for fact in (*known.structure, *known.governance):
+        ends = [_named(session, text) for text in (fact.title, fact.text("Object"))]
+        is_outward = ends[0][1] == found or found.id in fact.members("SubjectEntity")
+        said = fact.text("Predicate").replace("_", " ")
+        edges.append({"fact": fact, "predicate": said, "ends": ends, "is_outward": is_outward})
+    drawn = sorted(edges, key=lambda edge: edge["predicate"] == "mentions")[:_IN_A_GRAPH]
+    return {
+        "row": found,
+        "aliases": aliases_of(found),
+        "edges": edges[: 3 * _LISTED],
+        "spokes": [*zip(drawn, drawing.around(len(drawn)), strict=True)],
+        "tasks": known.tasks[:_LISTED],
+    }
+
+
+def inbox(session: Session, given: Given) -> Shown:
+    rows = _awaiting(session)
+    beside = {
+        r.id: curation.resembled(session, r) or _rows(session, r.members("Supersedes"))
+        for r in rows[:_LISTED]
+    }
+    return {"rows": rows[:_LISTED], "total": len(rows), "beside": beside}
+
+
+def conflicts(session: Session, given: Given) -> Shown:
+    found = []
+    for conflict in session.cache.conflicts.all()[:_LISTED]:
+        if held := session.cache.rows.at(conflict.row_key):
+            # Notion's side is shown as it is now, which is what keeping ours would replace.
+            sides = (
+                {conflict.field: value} for value in (held.local.get(conflict.field), conflict.ours)
+            )
+            found += [(conflict, held, each) for each in differences(session, held, *sides)]
+    return {"conflicts": found, "parked": settle.parked_rows(session.store)[:_LISTED]}
+
+
+def debt(session: Session, given: Given) -> Shown:
+    if (category := given.get("category")) and category not in CATEGORIES:
+        raise unknown("category", category, CATEGORIES)
+    items = scan(session, None).items
+    chosen = [item for item in items if category in (None, "", item.category)]
+    return {
+        "items": [(item, session.cache.rows.get(item.entity_id)) for item in chosen[:_LISTED]],
+        "total": len(chosen),
+        "category": category,
+        "categories": Counter(item.category for item in items),
+    }
+
+
+def runs(session: Session, given: Given) -> Shown:
+    others = [run for run in session.cache.runs.all() if run.kind != "dream"]
+    return {
+        "dreams": review.diaries(session, 30),
+        "runs": others[:_LISTED],
+        "undone": undone_runs(session.store),
+    }
+
+
+def run(session: Session, given: Given) -> Shown:
+    found = require_run(session.store, given["id"])
+    effects, undoing = effects_of(session.store, found), plan_undo(session.store, found)
+    return {
+        "run": found,
+        "changes": [
+            _change(session, e.row_id, "", None if e.created else e.before, e.after)
+            for e in effects[:_LISTED]
+        ],
+        "total": len(effects),
+        "undoing": undoing,
+        "is_undone": found.id in undone_runs(session.store),
+    }
+
+
+def dream(session: Session, given: Given) -> Shown:
+    diary, _ = review.find(session, given["id"])
+    steps = {
+        n.number: [_change(session, s.row_id, s.title, s.before, s.after) for s in n.steps[:20]]
+        for n in diary.changes
+    }
+    rows = {n.number: [*filter(None, map(session.cache.rows.at, n.row_keys))] for n in diary.notes}
+    return {"diary": diary, "steps": steps, "rows": rows}
+
+
+def _awaiting(session: Session) -> list[Row]:
+    return [*filter(curation.awaits_review, proposals(session, None, for_anyone=True))]
+
+
+def _rows(session: Session, ids: list[str]) -> list[Row]:
+    return [*filter(None, map(session.cache.rows.get, ids[:_LISTED]))]
+
+
+def _named(session: Session, text: str) -> tuple[str, Row | None]:
+    """A fact's subject or object. It names a decision by its id."""
+    found = session.cache.rows.get(text) or entity_called(session, text)
+    return (found.title if found else text), found
+
+
+def _change(
+    session: Session, row_id: str, title: str, before: Patch | None, after: Patch
+) -> tuple[Row | None, str, bool, list[Difference]]:
+    found = session.cache.rows.get(row_id)
+    return found, title, before is None, differences(session, found, before or {}, after)
