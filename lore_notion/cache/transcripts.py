@@ -35,6 +35,7 @@ CREATE TABLE turns (
     chat TEXT NOT NULL, role TEXT NOT NULL, text TEXT NOT NULL, at REAL NOT NULL,
     digest BLOB NOT NULL, UNIQUE (chat, digest)
 );
+CREATE INDEX turns_by_time ON turns (at);
 CREATE TABLE distillations (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     chat TEXT NOT NULL, text TEXT NOT NULL, first_turn INTEGER NOT NULL, last_turn INTEGER NOT NULL,
@@ -101,6 +102,13 @@ class Transcripts:
 
     def turns(self, chat_id: str, after: int = 0) -> list[Turn]:
         sql = "SELECT role, text, at, id FROM turns WHERE chat = ? AND id > ? ORDER BY id"
+        return [Turn(*found) for found in self._db.all(sql, [chat_id, after])]
+
+    def own_turns(self, chat_id: str, after: int) -> list[Turn]:
+        """Without those that a forked session has copied from its parent."""
+        sql = """SELECT role, text, at, id FROM turns t WHERE chat = ? AND id > ? AND NOT EXISTS (
+                     SELECT 1 FROM turns WHERE at = t.at AND id < t.id AND chat != t.chat
+                                           AND text = t.text) ORDER BY id"""
         return [Turn(*found) for found in self._db.all(sql, [chat_id, after])]
 
     def distillations(self, chat_id: str) -> list[Distillation]:

@@ -10,8 +10,9 @@ from lore_notion.cli.common import sync_progress
 from lore_notion.cli.output import note, say, say_json, warn
 from lore_notion.client.detach import start_detached
 from lore_notion.formats.text_file import rewrite
+from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch, launch_for
-from lore_notion.hosts.files import HOSTS, codex_config, edits
+from lore_notion.hosts.files import HOSTS, edits
 from lore_notion.model.errors import LoreError, SyncError
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.variables import home_folder

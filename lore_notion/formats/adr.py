@@ -19,7 +19,12 @@ _REFERENCE = re.compile(
     r"\[[^\]\n]*\]\((?P<path>[^)#\n]+)[^)\n]*\)|(?<![\d-])(?P<number>\d{1,5})\b(?!-\d)|adr-(?P<adr>\d+)",
     re.I,
 )
-_NOT_RECORDS = re.compile(r"template|^(?:readme|index|toc)$", re.IGNORECASE)
+_TEMPLATE = re.compile(
+    r"(?:(?:0+|x+|n+|m?adr|decision|record) )*template(?: (?:minimal|bare|full|short|long))*"
+)
+# In running text, "replaces the 2 hosts" names no record.
+_POINTS = re.compile(r"\**\s*[:|]|.*(?:\]\(|\badr\b)|\W*\d+\W*$", re.IGNORECASE)
+_UNFILLED = ("", "n a", "na", "none", "null", "nothing", "tbd")
 _TOP = 4_000  # characters, in which a record gives its status
 
 
@@ -30,8 +35,8 @@ def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record
     scaffolding = [
         note
         for note in notes
-        if posixpath.dirname(note.file) in folders and _NOT_RECORDS.search(_stem(note))
-        if not int((_NUMBERED.match(_stem(note)) or "00")[1])
+        if posixpath.dirname(note.file) in folders
+        if is_template(note.file) or _stem(note).lower() in ("readme", "index", "toc")
     ]
     remarks = [f"{note.file} is no record, so it is left out." for note in scaffolding]
     left_out = {note.file for note in scaffolding}
@@ -54,6 +59,10 @@ def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record
     return [note for note in notes if note.file not in left_out], remarks
 
 
+def is_template(path: str) -> bool:
+    return bool(_TEMPLATE.fullmatch(plain(posixpath.splitext(posixpath.basename(path))[0])))
+
+
 def _stem(note: Record) -> str:
     return posixpath.splitext(posixpath.basename(note.file))[0]
 
@@ -72,11 +81,14 @@ def _status(note: Record) -> str:
     cells = {plain(n): v if isinstance(v, str) else ", ".join(v) for n, v in note.cells}
     found = re.search(_LABELLED.format("status"), top, re.I | re.M) or _SECTION.search(top)
     status = cells.get("status") or (found["text"].strip() if found else "")
-    lines = [
-        f"{name} {value}" for name, value in cells.items() if _RELATION.fullmatch(name) and value
+    lines = [f"{name}: {value}" for name, value in cells.items() if _RELATION.fullmatch(name)]
+    relations = (_RELATION.match(line.lstrip("-*+| ")) for line in [*lines, *top.splitlines()])
+    told = [
+        relation[0]
+        for relation in filter(None, relations)
+        if _POINTS.match(relation["rest"]) and plain(relation["rest"]) not in _UNFILLED
     ]
-    lines += [line for line in top.splitlines() if _RELATION.match(line.lstrip("-*+| "))]
-    return "\n".join([status, *lines])
+    return "\n".join([status, *told])
 
 
 def _describe(note: Record, said: str, remarks: list[str]) -> None:

@@ -4,10 +4,11 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.markdown import blocks, is_code
 
 FILE = ".lore.md"
 
@@ -16,13 +17,16 @@ _HEADING = "## Long-term Knowledge"
 _OUR_LINES = re.compile(r"<!-- (?:Kept in step with|Managed by lore)|## Long-term Knowledge$", re.I)
 _CATEGORY = re.compile(r"###\s+(.+)")
 _MARKER = re.compile(r"<!--\s*lore:(\S*?)\s*-->", re.IGNORECASE)
+_STAMP = re.compile(r"<!--\s*as ([0-9a-f]{6}(?:\.[0-9a-f]{6}){2})\s*-->")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ENTRY = re.compile(r"[-*+]\s+(?:\*\*|__)((?:\\.|[^\\]){1,1000}?)(?:(?:\*\*|__)\s*:|:\*\*)\s*(.*)")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
 _TO_ESCAPE = re.compile(
     r"[`*_\[]|<(?=[A-Za-z/!?])|&(?=[A-Za-z#])|(?<=\])\(|\\(?=[!-/:-@\[-`{-~]|$)"
 )
-_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
+_ESCAPED = re.compile(
+    r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};|(?P<code>(?<!`)(`+)(?!`).{1,4000}?(?<!`)\3(?!`))", re.DOTALL
+)
 
 # loreai finds the section by these two lines, and would add a second without them.
 _START = (
@@ -44,7 +48,9 @@ class Entry:
     title: str
     content: str
     marker: str | None = None
-    line: int = 0
+    line: int = field(default=0, compare=False)
+    # Digests of the title, text and category as they were exported, which show what was edited.
+    stamp: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +62,8 @@ class Parsed:
 def parse(text: str, source: str) -> Parsed:
     entries: list[Entry] = []
     others: list[str] = []
-    category, marker, is_open = "pattern", None, False
+    category, marker, stamp, is_open = "pattern", None, "", False
+    code = _code_lines(text)
     for number, raw in enumerate(text.split("\n"), 1):
         line, was_open, is_open = raw.strip(), is_open, False
         if _CONFLICT.match(raw):
@@ -64,12 +71,17 @@ def parse(text: str, source: str) -> Parsed:
                 f"Line {number} of {source} is a git conflict marker.",
                 hint="Settle the conflict first; nothing was imported or overwritten.",
             )
-        if found := _CATEGORY.fullmatch(line):
+        if number in code:
+            others.append(raw.rstrip())
+        elif found := _STAMP.fullmatch(line):
+            stamp = found[1]
+        elif found := _CATEGORY.fullmatch(line):
             category, marker = unescaped(found[1]).lower(), None
         elif found := _MARKER.fullmatch(line):
-            marker = found[1].lower() if _UUID.fullmatch(found[1].lower()) else None
+            marker, stamp = found[1].lower() if _UUID.fullmatch(found[1].lower()) else None, ""
         elif found := _ENTRY.fullmatch(line):
-            entries.append(Entry(category, found[1].strip(), found[2], marker, number))
+            title, stamp = found[1].strip(), stamp if marker else ""
+            entries.append(Entry(category, title, found[2], marker, number, stamp))
             marker, is_open = None, True
         elif (
             was_open
@@ -88,6 +100,18 @@ def parse(text: str, source: str) -> Parsed:
     return Parsed([entry for entry in plain if entry.content], others)
 
 
+def _code_lines(text: str) -> set[int]:
+    """The lines of each fence that is closed."""
+    lines: set[int] = set()
+    number, at = 1, 0
+    for block in filter(is_code, blocks(text)):
+        number, at = number + text.count("\n", at, block.start), block.start
+        inside = text[block.start : block.end].split("\n")
+        if len(inside) > 1 and inside[-1].strip().startswith(inside[0].strip()[:3]):
+            lines.update(range(number, number + len(inside)))
+    return lines
+
+
 def render(entries: Iterable[Entry], other_lines: Sequence[str] = ()) -> str:
     ordered = sorted(entries, key=lambda e: (e.category, _sort_key(e.title), e.marker))
     parts = [
@@ -102,11 +126,13 @@ def render(entries: Iterable[Entry], other_lines: Sequence[str] = ()) -> str:
 
 def entry_text(entry: Entry) -> str:
     title, content = (_TO_ESCAPE.sub(r"\\\g<0>", text) for text in (entry.title, entry.content))
-    return f"<!-- lore:{entry.marker} -->\n* **{title}**: {content}"
+    return f"<!-- lore:{entry.marker} -->\n<!-- as {entry.stamp} -->\n* **{title}**: {content}"
 
 
 def unescaped(text: str) -> str:
-    return " ".join(_ESCAPED.sub(lambda found: found[1] or html.unescape(found[0]), text).split())
+    """On one line. Inside code, a backslash is only a backslash."""
+    plain = _ESCAPED.sub(lambda found: found["code"] or found[1] or html.unescape(found[0]), text)
+    return " ".join(plain.split())
 
 
 def first_section(agents_text: str) -> str | None:

@@ -19,7 +19,17 @@ from lore_notion.model.values import Value, Values
 TITLE, COLLECTION, ID, CREATED = "title", "collection", "id", "created"
 
 _SPECIAL = {
-    TITLE: ("title", "name", "subject", "task", "task name", "decision", "memory", "question"),
+    TITLE: (
+        "title",
+        "name",
+        "subject",
+        "task",
+        "task name",
+        "decision",
+        "memory",
+        "question",
+        "item",
+    ),
     BODY: (
         "body",
         "content",

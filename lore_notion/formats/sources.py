@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lore_notion.formats.adr import as_decisions
+from lore_notion.formats.adr import as_decisions, is_template
 from lore_notion.formats.dates import order_of
 from lore_notion.formats.export_line import Line
 from lore_notion.formats.notes import name_of, read_note, without_properties
@@ -14,6 +14,7 @@ from lore_notion.formats.records import (
     Record,
     collection_named,
     date_cells,
+    id_of_file,
     page_id_in,
     rate_header,
 )
@@ -45,7 +46,7 @@ def read_tree(path: Path, choices: Choices) -> Source:
 
 
 def read_texts(texts: dict[str, str], folder_name: str, choices: Choices) -> Source:
-    notes = [read_note(name, text) for name, text in texts.items() if name.lower().endswith(NOTES)]
+    notes = [_note(name, text) for name, text in texts.items() if name.lower().endswith(NOTES)]
     by_folder: dict[str, list[Record]] = defaultdict(list)
     for note in notes:
         by_folder[posixpath.dirname(note.file)].append(note)
@@ -72,6 +73,12 @@ def read_texts(texts: dict[str, str], folder_name: str, choices: Choices) -> Sou
         names = one_line(", ".join(sorted(reader.in_body)), 300)
         remarks.append(f"Cells that fit no field are kept at the end of the text: {names}.")
     return Source(lines, remarks)
+
+
+def _note(name: str, text: str) -> Record:
+    if is_template(name):  # whose front matter holds placeholders, and is seldom YAML
+        return Record(name, 0, [], title=name_of(name), body=text, id=id_of_file(name))
+    return read_note(name, text)
 
 
 def _pages_of(table: str, by_folder: dict[str, list[Record]]) -> list[Record]:

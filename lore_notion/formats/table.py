@@ -12,6 +12,7 @@ from lore_notion.model.errors import InvalidInput
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # as a chat gives it
 _HEADER_WITHIN = 30
 _LONGEST_CELL = 10_000_000
 _MOST_COLUMNS = 1_000
@@ -28,14 +29,14 @@ class Table:
 def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Table:
     """`rate` says how much a row looks like the header; 0 if it cannot be."""
     csv.field_size_limit(_LONGEST_CELL)
+    text = f"\n{fenced[1]}" if (fenced := _FENCED.fullmatch(text)) else text
     declared = _DECLARED.match(text)
     text = f"\n{text[declared.end() :]}" if declared else text
     candidates = [
         # A known column outweighs an early place; one word alone may be a title above the header.
-        ((rating, min(2, len([*filter(None, cells)])), -line, len(cells)), separator, line, cells)
+        ((rate(cells), min(2, _filled(cells)), -line, len(cells)), separator, line, cells)
         for separator in (declared[1] if declared else _SEPARATORS)
-        for line, cells in islice(_rows(text[:200_000], separator, None), _HEADER_WITHIN)
-        if (rating := rate(cells)) and len(cells) <= _MOST_COLUMNS
+        for line, cells in _possible_headers(text[:200_000], separator, rate)
     ]
     if not candidates:
         raise InvalidInput(
@@ -54,6 +55,23 @@ def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Tabl
         if line > start and cells != header:
             rows.append((line, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]))
     return Table(header, rows)
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _possible_headers(
+    text: str, separator: str, rate: Callable[[list[str]], int]
+) -> Iterator[tuple[int, list[str]]]:
+    """Under a row as full as itself, a row is data, unless it alone is all names of columns."""
+    widest = widest_header = 0
+    for line, cells in islice(_rows(text, separator, None), _HEADER_WITHIN):
+        rating, filled = rate(cells) * (len(cells) <= _MOST_COLUMNS), _filled(cells)
+        if rating and max(filled, 2) > (widest_header if rating == filled else widest):
+            yield line, cells
+            widest_header = max(widest_header, filled)
+        widest = max(widest, filled)
 
 
 def _rows(text: str, separator: str, source: str | None) -> Iterator[tuple[int, list[str]]]:

@@ -13,6 +13,8 @@ _INJECTED = re.compile(
     r".*?(?:</\1>|\Z)",
     re.DOTALL,
 )
+# These come in the user's name, but a program wrote them.
+_RELAYED = re.compile(r"\s*<(?:bash-\w+|task-notification)>")
 _CODEX_ROLES = {"user_message": USER, "agent_message": ASSISTANT}
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary")
 
@@ -41,7 +43,8 @@ def _claude(entry: Any) -> Iterator[tuple[str, object]]:
     if entry.get("type") not in (USER, ASSISTANT) or any(map(entry.get, _NOT_SAID)):
         return
     parts = _parts(entry["message"]["content"])
-    yield entry["type"], _text(parts)
+    text = _text(parts)
+    yield TOOL if _RELAYED.match(text) else entry["type"], text
     for part in parts:
         if part.get("type") == "tool_use":
             yield TOOL, f"{part.get('name')} {json.dumps(part.get('input'), ensure_ascii=False)}"

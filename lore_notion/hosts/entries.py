@@ -21,9 +21,10 @@ FORWARDED = (
     *("LORE_EMBEDDINGS", "XDG_DATA_HOME", "XDG_CONFIG_HOME"),
 )
 
+_REPLACED = (*FORWARDED, "LORE_CONFIG_ROOT", "LORE_SUPPRESS_DEPRECATIONS", "LORE_NOTION_TOKEN")
 _OURS = re.compile(
     r"""(?:^|[\s/\\])lore(?:[-_]notion)?(?:\.exe)?["']?\s+hooks\s
-        | /(?:wakeup|autosave|session-end)\.sh["']?\s*$""",
+        | \blore[\w.-]*/hooks/(?:wakeup|autosave|session-end)\.sh["']?\s*$""",
     re.VERBOSE,
 )
 _EVENTS = {  # each with its hook, its matcher, and the seconds that it may take
@@ -66,6 +67,15 @@ def launch_for(config_root: Path, env: Mapping[str, str]) -> Launch:
 def is_ours(handler: object) -> bool:
     """A hook of this Lore's, or of classic's."""
     return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command", ""))))
+
+
+def own_variables(env: Mapping[str, Any]) -> dict[str, Any]:
+    """Of Lore's entry, what somebody added by hand, such as a role, or is passed on by name."""
+    return {
+        name: value
+        for name, value in env.items()
+        if name not in _REPLACED or (name in FORWARDED and str(value).startswith("${"))
+    }
 
 
 def _command(env: Mapping[str, str]) -> list[str]:

@@ -6,19 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from lore_notion.formats import jsonc
 from lore_notion.formats.text_file import text_or_blank
-from lore_notion.hosts.entries import FORWARDED, Launch, is_ours
+from lore_notion.hosts.codex import codex_config
+from lore_notion.hosts.entries import Launch, is_ours, own_variables
 from lore_notion.model.errors import InvalidInput
 
 HOSTS = {"claude": "Claude Code", "codex": "Codex", "cursor": "Cursor"}
 
 _LONGEST_BYTES = 5_000_000
 _SERVER = ("mcpServers", "lore")
-_REPLACED = (*FORWARDED, "LORE_CONFIG_ROOT", "LORE_SUPPRESS_DEPRECATIONS", "LORE_NOTION_TOKEN")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +78,7 @@ def _json(
     held = jsonc.loads(text).get("mcpServers", {}).get("lore")
     if server:
         kept = {key: value for key, value in (held or {}).items() if key not in ("url", "type")}
-        env = _own_variables(kept.get("env", {})) | server["env"]
+        env = own_variables(kept.get("env", {})) | server["env"]
         text = jsonc.put(text, _SERVER, kept | server | {"env": env})
     elif held is not None:
         text = _without_empty(jsonc.drop(text, _SERVER), _SERVER[:1])
@@ -113,40 +112,3 @@ def _without_empty(text: str, path: tuple[str, ...]) -> str:
     for key in path:
         value = value[key]
     return text if value else jsonc.drop(text, path)
-
-
-def _own_variables(env: Mapping[str, Any]) -> dict[str, Any]:
-    """What somebody added to Lore's entry by hand, such as a role."""
-    return {name: value for name, value in env.items() if name not in _REPLACED}
-
-
-def codex_config(before: str, launch: Launch | None) -> str:
-    document: Any = tomlkit.parse(before)
-    servers = document.get("mcp_servers")
-    if launch is None:
-        if servers and "lore" in servers:
-            del servers["lore"]
-            if not servers:
-                del document["mcp_servers"]
-        return (
-            tomlkit.dumps(document)
-            if document.unwrap() != tomlkit.parse(before).unwrap()
-            else before
-        )
-    if servers is None:
-        document["mcp_servers"] = tomlkit.table(is_super_table=True)
-    if "lore" not in document["mcp_servers"]:
-        document["mcp_servers"]["lore"] = {}
-    entry = document["mcp_servers"]["lore"]
-    env = _own_variables(entry.unwrap().get("env", {})) | {"LORE_AGENT_NAME": "Codex"}
-    wanted = launch.server("", env | {"LORE_CONFIG_ROOT": str(launch.config_root)})
-    for key, value in (wanted | {"env_vars": launch.forwarded}).items():
-        if entry.unwrap().get(key) != value:
-            entry[key] = _inline(value) if isinstance(value, dict) else value
-    return tomlkit.dumps(document)
-
-
-def _inline(values: dict[str, Any]) -> Any:
-    table = tomlkit.inline_table()
-    table.update(values)
-    return table

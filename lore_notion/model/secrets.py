@@ -24,15 +24,20 @@ _SHAPES = {
         r"://[^\s:/@]{1,64}:(?=[^\s@/]{0,128}\d)(?=[^\s@/]{0,128}[A-Za-z])[^\s@/$<{*]{8,128}@"
     ),
 }
-_PATTERNS = {name: re.compile(shape) for name, shape in _SHAPES.items()}
+# In JSON a line may start after a backslash and a letter, which is no edge of a word.
+_PATTERNS = {
+    name: re.compile(shape.replace(r"\b", r"(?:\b|(?<=\\[nrt]))", shape.startswith(r"\b")))
+    for name, shape in _SHAPES.items()
+}
 _KEY_BLOCK = re.compile(_SHAPES["a private key"] + r".*?(?:-----END [A-Z0-9 ]+-----|\Z)", re.DOTALL)
 # A transcript is redacted on suspicion too: whatever follows a name that says what it is.
 _NAMED = re.compile(
-    r"""(?:(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)
-            \\?["']?[ \t]{0,3}(?:=|:)[ \t]{0,3}\\?["']?
+    r"""(?:(?:passw(?:or)?d|passphrase|[_-](?:pass|pwd)|secret(?:_[a-z_]{1,20})?|token
+              |(?:api|access|private|secret)[_-]?key)
+            \\?["']?[ \t]{0,3}(?:=>|:=|=|:)[ \t]{0,3}(?P<quote>\\?["'])?
          | \b(?:Bearer|Authorization:\s{0,3}Basic)\s{1,3}
          | --(?:password|token)[ =] | \bpassword\ is\ (?=\S*\d)
-        )(?P<value>[^\s"'\\,;]{6,})""",
+        )(?P<value>(?(quote)(?:(?!(?P=quote))[^\n]){4,200}|[^\s"'\\]{6,}))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _IN_ADDRESS = re.compile(r"://[^\s:/@]{0,64}:(?P<value>[^\s@/]{1,128})(?=@)")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.bodies import current_text
-from lore_notion.model.likeness import jaccard, same_words
+from lore_notion.model.likeness import jaccard, plain_words, same_words
 from lore_notion.model.registry import BODY, KIND, RECORDS
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -15,6 +15,7 @@ from lore_notion.model.transcript import Chat
 from lore_notion.model.values import Values, patched
 from lore_notion.sessions import extracting
 from lore_notion.sessions.extracting import Extraction, Item
+from lore_notion.store.ordering import derived_id
 from lore_notion.upkeep.migrations.synopses import extracted
 from lore_notion.vault import memories
 from lore_notion.vault.mentions import record_mentions
@@ -41,7 +42,9 @@ def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageMo
     settings, runs = session.settings, session.cache.runs
     # The vault and the session store cannot commit together. A run's id says which turns it began
     # at, so if the vault has it, only the note of that was lost.
-    while (turns := store.turns(chat.id, chat.saved_turn)) and runs.get(_run_id(chat, turns[0].at)):
+    while (turns := store.own_turns(chat.id, chat.saved_turn)) and runs.get(
+        _run_id(chat, turns[0].at)
+    ):
         chat.saved_turn = max(chat.saving_turn, turns[0].id)
     if turns:
         learns = settings.hooks.learning_extraction and settings.features.learning_extraction
@@ -113,6 +116,12 @@ def _learn(
             if row.get("Session") != chat.id and row.get("Status") not in INACTIVE[1:]:
                 memories.reinforce(session, row)
             return None
+    row_id, rows = session.store.new_id(), session.cache.rows
+    if session.settings.features.autosave_learning_dedup:
+        project = project_in_view(session, None)
+        row_id = derived_id(LEARNING, project.name if project else "", plain_words(item.content))
+        if rows.get(row_id) or rows.with_receipt(row_id):
+            return None  # it was saved once, and somebody has archived or reworded it
     stems = memories.stems(f"{item.title} {item.content}")
     shares = [(jaccard(stems, memories.stems(memories.gist(row))), c, row) for row, c in held]
     alike = [
@@ -126,7 +135,7 @@ def _learn(
         "Status": status,
         "Affects": alike[:1],
     }
-    row = session.door.create("memories", values)
+    row = session.door.create("memories", values, row_id=row_id)
     record_mentions(session, row)
     return row
 

@@ -23,12 +23,14 @@ _PASSING = re.compile(
     r"\b(?:for now|right now|this time|today|tonight|above|"
     r"this (?:session|task|pr|branch|run|one)|"
     r"never ?mind|let me|i'll|i will|maybe|might|probably|perhaps|not sure|i think|i guess|typo|"
-    r"unclear|unknown|"
+    r"unclear|unknown|my (?:mistake|bad|fault)|i (?:forgot|had|was|mis\w+|made|did(?: not|n't))|"
     r"(?:never|always) (?:seen|heard|said|knew|thought|wanted|happy|glad|forget))\b|"
     r"^(?:it|this|that|these|those|they|if)\b(?! turn)|"
     r"\b(?:do|use|change|touch) (?:it|that|this)\b",
     re.IGNORECASE,
 )
+# "Always run" is a rule. "Always fails" and "never got" are reports.
+_AN_ORDER = r"(?!(?:\w+[^\Wsu]s|\w{2,}[^\Web]ed|got|had|was|went|saw|been|did|made|ran|came)\b)\w"
 _FEWEST_TERMS = 4
 _LONGEST = 400
 # A role, a category, whether only conversational capture wants it, and what such a sentence says.
@@ -45,7 +47,12 @@ _RULES = [
         False,
         r"^(?:let's|we'll|we're going to|we) (?:use|go with|switch)\b.* because ",
     ),
-    (USER, "preference", False, r"^(?:(?:we|you) (?:should |must )?)?(?:always|never) \w"),
+    (
+        USER,
+        "preference",
+        False,
+        rf"^(?:(?:we|you) (?:should |must )?)?(?:always|never) {_AN_ORDER}",
+    ),
     (
         USER,
         "preference",

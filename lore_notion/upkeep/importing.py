@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from lore_notion.formats.export_line import BY_PATH, Line
+from lore_notion.formats.export_line import Line
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
@@ -58,7 +58,7 @@ def plan_import(
         unique = (
             line.id if as_id(line.id or "") else f"{line.id} {content} {project and project.name}"
         )
-        if line.file and line.id and line.id.startswith(BY_PATH):
+        if line.file and line.id and not as_id(line.id):
             unique = f"{line.id} {title} {project and project.name}"  # whatever it says by now
         row_id = derived_id("import", line.collection, unique or "")
         if project_id and "Project" in spec.record.fields:
@@ -70,8 +70,10 @@ def plan_import(
             back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
             revived.append(back)
         elif held:
-            differs = line.file and words(held.body) != words(values.get(BODY, ""))
-            why = "it is in the vault already" + ", where its text differs" * bool(differs)
+            differ = _differences(held, values) if line.file else []
+            why = "it is in the vault already" + f", with another {', '.join(differ)}" * bool(
+                differ
+            )
             skipped.append(Skip(held.id, title, why))
             retired |= {held.id: held} if values.get("Status") == "superseded" and held.live else {}
         elif row_id in steps:
@@ -111,6 +113,14 @@ def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)
+
+
+def _differences(held: Row, values: Values) -> list[str]:
+    return [
+        "text" if name == BODY else name
+        for name, value in values.items()
+        if name not in held.record.links and words(str(value)) != words(str(held.local.get(name)))
+    ]
 
 
 def _was_undone(store: Store, row: Row) -> bool:

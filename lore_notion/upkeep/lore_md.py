@@ -1,8 +1,8 @@
 """Keeps a checkout's `.lore.md` and the vault in step, an entry's title, text and category apart.
 
-A part of the file is an edit only if it is a version that has never been seen, and the vault still
-has what the two last agreed on. So a file from an old branch changes nothing, and where both sides
-have changed, the vault's text stands and the file's is kept as a conflict.
+A part of the file is an edit only if it differs from its stamp and from each version seen here, and
+the vault still has what it was edited from. So a file from an old branch changes nothing, and where
+both sides have changed, the vault's text stands and the file's is kept as a conflict.
 """
 
 import hashlib
@@ -40,6 +40,7 @@ _LONGEST_ENTRY = 1_200
 _VERSIONS_KEPT = 200
 _PARTS = {"title": "Title", "content": BODY, "category": "Category"}
 _BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
+_OPERATOR = re.compile(r"(?<![\w-])[-+!~](?=\w)|[!<>=]=|&&|\|\||[%$/]|(?<= )[<>=](?= )")
 _BOTH_CHANGED = f"both {FILE} and the vault have changed"
 
 
@@ -99,15 +100,14 @@ class LoreMd:
             raise InvalidInput(f"{FILE} was not rewritten. {self.outcome.skipped[0]}")
         chosen = self._chosen()
         text = lore_md.render(chosen.values(), self._parsed.other_lines)
-        held = [replace(entry, line=0) for entry in self._parsed.entries]
         # A file that says the same is left as its formatter or loreai has laid it out.
-        if Counter(held) != Counter(chosen.values()) or not self._path.exists():
+        if Counter(self._parsed.entries) != Counter(chosen.values()) or not self._path.exists():
             if text_or_blank(self._path, _LONGEST_BYTES) != self._text:
                 raise InvalidInput(f"{FILE} changed while it was being read.", hint="Try again.")
             replace_file(self._path, text.encode(), mode=0o666)
             self.outcome.written.append(self._path)
         with self._session.cache.transaction():
-            for key, entry in chosen.items():
+            for key, entry in chosen.items() if self.outcome.written else ():
                 for part in _PARTS:
                     self._see(key, entry, part, agreed=True)
             self._remember()
@@ -141,11 +141,23 @@ class LoreMd:
                 )
             return
         elif not session.cache.listings.keys(self._wanted, [row.key]) or not row.record.has_body:
-            self._skip(entry, "Its memory is archived, retired or not for this file.")
+            self._take_for_absent(entry, row)
             return
         else:
             self._merge(entry, row)
         self._present.add(row.key)
+
+    def _take_for_absent(self, entry: Entry, row: Row) -> None:
+        why = "Its memory is archived, retired or not for this file."
+        is_new = entry.content != _entry_of(row, "").content and not self._is_old(
+            entry, row, "content"
+        )
+        if is_new and not entry.marker:
+            self._take(replace(entry, marker=derived_id(FILE, row.id, entry.content)))
+        elif is_new and entry.stamp:
+            raise InvalidInput(why, hint="Remove the entry, or its marker to save it anew.")
+        else:
+            self._skip(entry, why)
 
     def _row_for(self, entry: Entry) -> Row | None:
         rows, marker = self._session.cache.rows, entry.marker or self._id_for(entry)
@@ -186,15 +198,17 @@ class LoreMd:
         verdicts = []
         for part, name in _PARTS.items():
             ours, theirs = getattr(entry, part), getattr(held, part)
-            is_old = ours != theirs and (
-                _digest(part, ours) in known.seen or self._once_was(row, part, ours)
+            base = _base(entry, part)
+            is_from_theirs = base == _base(held, part) or (
+                known.agreed.get(part) == _gist(theirs)
+                and base in ("", known.agreed.get(f"{part} base"))
             )
             value = _edited_body(row.body, theirs, ours) if name == BODY else ours
-            if is_old:
+            if ours != theirs and self._is_old(entry, row, part):
                 self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
-            elif ours == theirs or (part != "content" and part not in known.agreed):
+            elif ours == theirs or (part != "content" and part not in known.agreed and not base):
                 pass
-            elif known.agreed.get(part) == _gist(theirs) and value and not is_read_only(row):
+            elif is_from_theirs and value and not is_read_only(row):
                 patch[name] = value
             else:
                 reason = (name, value or ours, row.local.get(name), _BOTH_CHANGED, session.now)
@@ -211,7 +225,11 @@ class LoreMd:
         for part, agreed in verdicts:
             self._see(row.key, entry, part, agreed=agreed)
 
-    def _once_was(self, row: Row, part: str, text: str) -> bool:
+    def _is_old(self, entry: Entry, row: Row, part: str) -> bool:
+        text, base = getattr(entry, part), _base(entry, part)
+        digest = _digest(part, text)
+        if (base and digest.startswith(base)) or digest in self._known.get(row.key, Known("")).seen:
+            return True
         name, history = _PARTS[part], self._session.cache.journal.of_row(row.key)
         past = (change.before[name] for change in history if change.before.get(name))
         return any(
@@ -223,7 +241,7 @@ class LoreMd:
         known, text = self._known.setdefault(key, Known("")), getattr(entry, part)
         known.marker = entry.marker or known.marker
         known.seen = [*dict.fromkeys([*known.seen, _digest(part, text)])][-_VERSIONS_KEPT:]
-        known.agreed |= {part: _gist(text)} if agreed else {}
+        known.agreed |= {part: _gist(text), f"{part} base": _base(entry, part)} if agreed else {}
 
     def _remember(self) -> None:
         exported = self._session.cache.exported
@@ -279,7 +297,13 @@ def _entry_of(row: Row, marker: str) -> Entry:
         "Synopsis"
     )
     category = plain(row.text("Category"), 100).lower() or _BY_KIND.get(row.kind, "pattern")
-    return Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
+    entry = Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
+    return replace(entry, stamp=".".join(_digest(p, getattr(entry, p))[:6] for p in _PARTS))
+
+
+def _base(entry: Entry, part: str) -> str:
+    """What the stamp says that the part was. Empty for an entry that Lore did not write."""
+    return dict(zip(_PARTS, entry.stamp.split("."), strict=False)).get(part, "")
 
 
 def _edited_body(body: str, shown: str, edited: str) -> str | None:
@@ -311,4 +335,4 @@ def _digest(part: str, text: str) -> str:
 
 def _gist(text: str) -> str:
     """The same after Notion has respelt the text."""
-    return _digest("words", " ".join(words(text)))
+    return _digest("words", " ".join([*words(text), *_OPERATOR.findall(text)]))

@@ -71,7 +71,9 @@ def test_it_merges_syncs_and_uninstalls_leaving_the_rest_as_it_was(notion, shell
 def test_classics_entries_are_replaced(shell):
     shell.run("init")
     old = {"type": "command", "command": 'cd "$CLAUDE_PROJECT_DIR" && lore hooks wakeup'}
-    hooks = {"PreCompact": [{"hooks": [{"command": "/x/autosave.sh"}, {"command": "mine"}]}]}
+    hooks = {
+        "PreCompact": [{"hooks": [{"command": "/opt/lore/hooks/autosave.sh"}, {"command": "mine"}]}]
+    }
     home = Path.home() / ".claude/projects" / shell.project.as_posix().replace("/", "-")
     write(
         home,

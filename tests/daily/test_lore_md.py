@@ -1,5 +1,7 @@
 """`.lore.md`, both ways."""
 
+import re
+
 import pytest
 
 from lore_notion.formats.lore_md import with_pointer
@@ -23,6 +25,10 @@ THEIRS = f"""<!-- Managed by lore (https://github.com/BYK/loreai) -->
 @pytest.fixture
 def file(here):
     return here.project / ".lore.md"
+
+
+def unstamped(path):
+    return re.sub(r"<!-- as .*\n", "", path.read_text(encoding="utf-8"))
 
 
 def edit(path, old, new):
@@ -53,9 +59,7 @@ def test_a_file_however_saved_is_imported_once_and_keeps_its_marker(team, here, 
     other = team.replica()
     other.sync()
     other.do("lore-md export")
-    assert (
-        (other.project / ".lore.md").read_text(encoding="utf-8").endswith(THEIRS.partition("\n")[2])
-    )
+    assert unstamped(other.project / ".lore.md").endswith(THEIRS.partition("\n")[2])
 
 
 def test_only_active_and_shared_entries_go_out_within_the_budget(here, file):
@@ -100,7 +104,7 @@ def test_a_machine_with_no_record_of_the_file_lets_the_vault_stand(team, here, f
     here.sync()
     file.write_text(THEIRS, encoding="utf-8")
     assert here.do("lore-md export")["conflicts"] == 1 and here.row(page).body == "Newer knowledge."
-    assert f"{MARKER} -->\n* **Café totals**: Newer" in file.read_text(encoding="utf-8")
+    assert f"{MARKER} -->\n* **Café totals**: Newer" in unstamped(file)
 
 
 def test_nothing_is_deleted_matched_by_likeness_revived_or_lost(here, file):

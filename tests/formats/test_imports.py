@@ -122,7 +122,7 @@ def test_notes_with_and_without_front_matter(local):
     }
     assert (rows["No"]["Tags"], rows["No"]["Review By"]) == (["api"], "2027-01-05")
     write(local.project / "notes", {"b.md": "# Heading\n\nEdited"})
-    assert "text differs" in local.run("import", "notes").stdout
+    assert "with another text" in local.run("import", "notes").stdout
     write(local.project / "notes", {"e.md": "---\ntitle: a: b\n---\n"})
     assert "front matter of e.md, line 2" in local.run("import", "notes", code=1).stderr
 
