@@ -36,4 +36,5 @@ def trigrams(text: str) -> set[str]:
 
 
 def jaccard(one: Set[str], other: Set[str]) -> float:
-    return len(one & other) / len(one | other) if one and other else 0.0
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared) if shared else 0.0

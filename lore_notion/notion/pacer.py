@@ -1,10 +1,14 @@
 """The request budget. One pacer serves every request that a process makes to a vault."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
 _ROUNDING_S = 1e-4
+_SLOWDOWN_STEP = 1.5
+_MOST_SLOWDOWN = 8.0
+_SLOWDOWN_HALF_LIFE_S = 600.0
 
 
 class Priority(IntEnum):
@@ -22,6 +26,7 @@ class Limit:
     per_second: float
     burst: int = 1
     concurrency: int = 1
+    yields: bool = False  # it slows down when the token is short of budget
 
 
 class _Bucket:
@@ -34,7 +39,7 @@ class _Bucket:
         wait = self._full_at - (self._burst - count) * self._interval_s - now
         return wait if wait > _ROUNDING_S else 0.0
 
-    def take(self, now: float, count: int) -> None:
+    def take(self, now: float, count: float) -> None:
         self._full_at = max(self._full_at, now) + count * self._interval_s
 
 
@@ -47,10 +52,19 @@ class Pacer:
         self._overall = _Bucket(limit)
         self._buckets = {name: _Bucket(lane) for name, lane in lanes.items()}
         self._held_until = float("-inf")
+        self._slowdown, self._slowed_at = 1.0, float("-inf")
 
-    def hold(self, until: float) -> None:
-        """Notion said to wait: nothing at all goes out before then."""
-        self._held_until = max(self._held_until, until)
+    def hold(self, now: float, seconds: float) -> None:
+        """Notion said to wait: nothing at all goes out meanwhile."""
+        if not self.held_s(now):
+            self._slowdown = min(_MOST_SLOWDOWN, self.slowdown(now) * _SLOWDOWN_STEP)
+            self._slowed_at = now
+        self._held_until = max(self._held_until, now + seconds)
+
+    def slowdown(self, now: float) -> float:
+        """By how much recurring work should thin out. Other machines may share the token."""
+        halvings = (now - self._slowed_at) / _SLOWDOWN_HALF_LIFE_S
+        return max(1.0, self._slowdown * math.pow(0.5, halvings))
 
     def held_s(self, now: float) -> float:
         wait = self._held_until - now
@@ -69,4 +83,4 @@ class Pacer:
     def take_lanes(self, now: float, names: Iterable[str]) -> None:
         for name in names:
             if name in self._buckets:
-                self._buckets[name].take(now, 1)
+                self._buckets[name].take(now, self.slowdown(now) if self.lanes[name].yields else 1)

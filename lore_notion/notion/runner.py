@@ -91,7 +91,7 @@ class Runner:
             job, answer = self._answers.popleft()
             del self._in_flight[job]
             if isinstance(answer, RateLimited):
-                self.pacer.hold(self.clock.monotonic() + answer.retry_after_s)
+                self.pacer.hold(self.clock.monotonic(), answer.retry_after_s)
             if isinstance(answer, Exception):
                 job._turn = job._credit = 0
                 self.failures += isinstance(answer, Unavailable)

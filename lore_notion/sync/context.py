@@ -72,6 +72,11 @@ class Context:
         saved = self.cache.state.get("identity")
         return Identity(**saved) if saved else Identity("", "", "", personal=True)
 
+    def is_time(self, last: float, every_s: float) -> bool:
+        """For recurring work, which comes less often while Notion is answering 429."""
+        now = self.clock.monotonic()
+        return now - last >= every_s * self.runner.pacer.slowdown(now)
+
     def notion_now(self) -> float:
         """The engine starts no work until Notion has answered, so the fallback is only a guess."""
         return self.runner.gateway.notion_now() or self.clock.now()

@@ -47,7 +47,7 @@ class Followups:
         listed = [home for home in homes if self._cache.state.marks(home).polled is not None]
         if len(listed) == len(homes) or any(kind == "listing" for kind, _ in context.resting):
             yield from self._bodies(listed, timed=timed)
-        due = timed and context.clock.monotonic() - self._hinted_at >= timing.TRASH_HINT_EVERY_S
+        due = timed and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
         if (due or self.hint_asked) and not context.busy("trash"):
             yield Work("trash", None, self._look_in_trash(), Priority.POLL)
         if not context.busy("name") and (user_id := self._cache.journal.next_unnamed()):

@@ -93,8 +93,7 @@ class Scans:
     def _poll_is_due(self, home: str) -> bool:
         options = self._context.options
         every_s = options.poll_s if COLLECTIONS[home].busy else options.slow_poll_s
-        last = self._polled_at.get(home, float("-inf"))
-        return self._context.clock.monotonic() - last >= every_s
+        return self._context.is_time(self._polled_at.get(home, float("-inf")), every_s)
 
     def _listing_is_due(self, home: str, marks: Marks) -> bool:
         age_s = abs(self._context.notion_now() - marks.listed)

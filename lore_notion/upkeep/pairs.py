@@ -57,6 +57,8 @@ def candidate_pairs(
             places[number].append((index[key], len(index[key])))
             index[key].append(number)
     grams = lru_cache(maxsize=20_000)(lambda number: trigrams(_text(rows[number])))
+    tagged = [frozenset(row.members("Tags")) for row in rows]
+    is_private = [is_host(row.local) for row in rows]
     for number, row in enumerate(rows):
         near: dict[int, None] = {}
         for listed, at in sorted(places[number], key=lambda place: len(place[0])):
@@ -64,9 +66,9 @@ def candidate_pairs(
             if len(near) >= neighbours:
                 break
         for later in near:
-            tags = jaccard(set(row.members("Tags")), set(rows[later].members("Tags")))
+            tags = jaccard(tagged[number], tagged[later])
             text = jaccard(grams(number), grams(later))
-            same_reach = is_host(row.local) == is_host(rows[later].local)
+            same_reach = is_private[number] == is_private[later]
             if same_reach and (text >= ALIKE_IN_TEXT or tags >= _ALIKE_IN_TAGS):
                 one, other = sorted((row, rows[later]), key=lambda each: each.id)
                 yield Pair(one, other, text, tags)

@@ -43,6 +43,10 @@ def markdown(text: str) -> Markup:
     return Markup(_markdown.render("".join(parts) + more))
 
 
+def inline(text: str) -> Markup:
+    return Markup(_markdown.renderInline(printable(text)))
+
+
 def _finalized(value: Any) -> Any:
     return printable(value) if type(value) is str else "" if value is None else value
 
@@ -63,6 +67,7 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {
         "markdown": markdown,
+        "inline": inline,
         "line": one_line,
         "counted": count_of,
         "number": "{:,}".format,

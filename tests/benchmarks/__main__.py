@@ -9,6 +9,7 @@ from tests.benchmarks import latency, mirror, peers, quality, upkeep
 BENCHMARKS = {
     "peps": mirror.peps,
     "requests": mirror.requests,
+    "snapshot": mirror.snapshot,
     "scale": mirror.scale,
     "quality": quality.quality,
     "latency": latency.latency,

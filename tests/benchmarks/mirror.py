@@ -6,10 +6,12 @@ import random
 import subprocess
 import time
 
+from lore_notion.app import snapshots
 from lore_notion.app.checking import check_vault
 from lore_notion.model.plan import Plan, Step
 from lore_notion.sandbox import serve
 from lore_notion.store.plans import apply_plan
+from lore_notion.sync.engine import Limits
 from tests.benchmarks.common import LORE, Figure, data
 from tests.support.team import Team
 
@@ -38,6 +40,32 @@ def peps(folder):
         "Supersedes links", sum(len(r.members("Supersedes")) for r in rows), at_least=len(links)
     )
     yield Figure("violations in a deep check", len(found), at_most=0)
+
+
+def snapshot(folder, size=10_000, changed=10):
+    team, then = Team(folder), 86_400
+    pages = [
+        team.add("memories", f"Memory {n}", "Text", at=team.time.now() - then + n)
+        for n in range(size)
+    ]
+    maker, lister, new = (team.replica(settings=UNPACED) for _ in range(3))
+    assert maker.sync().ok
+    snapshots.share(maker.vault, folder / "seed.db")
+    for page in pages[:changed]:
+        team.ada.edit(page, body="Changed")
+    team.wait(300)
+    listing = lister.sync(limits=Limits(False, tuple)).requests
+    team.notion.log.clear()
+    began = time.perf_counter()
+    snapshots.seed_from(new.vault, folder / "seed.db", lambda: None)
+    assert new.sync().ok
+    yield Figure("seeding and syncing, unpaced, s", time.perf_counter() - began)
+    yield Figure("requests", len(team.notion.log))
+    yield Figure("  as a multiple of listing", len(team.notion.log) / listing, at_most=1.2)
+    bodies = sum("markdown" in entry.path for entry in team.notion.log)
+    yield Figure(f"bodies read, with {changed} changed", bodies, at_most=changed)
+    wrong = sum(new.row(page).body != team.notion.body(page) for page in pages)
+    yield Figure("bodies that differ from Notion's", wrong, at_most=0)
 
 
 def requests(folder):

@@ -10,6 +10,7 @@ from lore_notion.vault.tasks import days_since
 PRIORITIES = {"P1": 70, "P2": 40, "P3": 0}
 KEY_KINDS = {"decision": 15, "policy": 12, "state": 10, "runbook": 10, "postmortem": 8}
 _RECENT_DAYS = 30
+_TRIPLE = ("Subject", "Predicate", "Object")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ def item_for(
         category,
         noun,
         row.id,
-        row.title,
+        " ".join(map(row.text, _TRIPLE)).strip() if row.collection == "facts" else row.title,
         score,
         *said,
         row.members("Project"),

@@ -12,7 +12,7 @@ from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.upkeep.debt import rows
 from lore_notion.upkeep.debt.github import PullRequests
 from lore_notion.upkeep.debt.item import KEY_KINDS, Item, item_for
-from lore_notion.upkeep.pairs import ALIKE_IN_TEXT, candidate_pairs
+from lore_notion.upkeep.pairs import ALIKE_IN_TEXT, Pair, candidate_pairs
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import Project
 from lore_notion.vault.session import MEMORY_LIKE, Session
@@ -113,27 +113,24 @@ def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
 
 
 def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
-    """A shared tag alone is no sign of a duplicate, and would make debt of most of a vault."""
+    """Each row with its likest partner, so that ten copies make nine items and not forty-five.
+
+    A shared tag alone is no sign of a duplicate, and would make debt of most of a vault.
+    """
+    best: dict[int, Pair] = {}
     for pair in candidate_pairs(session, project):
-        if pair.similarity >= ALIKE_IN_TEXT and not pair.is_judged:
-            one, other, name = pair.one, pair.other, "duplicate_cluster"
-            is_key = any(row.kind in KEY_KINDS for row in (one, other))
-            score = 25 + int(30 * pair.similarity + 0.5) + (10 if is_key else 5)
-            reason = f"They are {pair.similarity:.0%} alike, and have no verdict."
-            command = (
-                "memory",
-                "compare",
-                one.id,
-                other.id,
-                "--verdict",
-                "related",
-                "--reason",
-                "Reviewed",
-            )
-            item = item_for(
-                one, name, name, score, reason, "Read both, and record the right verdict.", *command
-            )
-            yield replace(item, id=f"{item.id}::{other.id}", title=f"{one.title} / {other.title}")
+        for key in (pair.one.key, pair.other.key) if pair.similarity >= ALIKE_IN_TEXT else ():
+            if (key not in best or pair.similarity > best[key].similarity) and not pair.is_judged:
+                best[key] = pair
+    for pair in {(pair.one.key, pair.other.key): pair for pair in best.values()}.values():
+        one, other, name = pair.one, pair.other, "duplicate_cluster"
+        is_key = any(row.kind in KEY_KINDS for row in (one, other))
+        score = 25 + int(30 * pair.similarity + 0.5) + (10 if is_key else 5)
+        reason = f"They are {pair.similarity:.0%} alike, and have no verdict."
+        action, verdict = "Read both, and record the right verdict.", ("--verdict", "related")
+        command = ("memory", "compare", one.id, other.id, *verdict, "--reason", "Reviewed")
+        item = item_for(one, name, name, score, reason, action, *command)
+        yield replace(item, id=f"{item.id}::{other.id}", title=f"{one.title} / {other.title}")
 
 
 def _sprawl(session: Session, project: Project | None, scope: list[str]) -> Iterator[Item]:

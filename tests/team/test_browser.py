@@ -1,0 +1,79 @@
+"""The dashboard in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from lore_notion.sandbox import Fault
+from tests.support.shell import eventually
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+TITLE = '<img src=x onerror="document.title=1"></h2><script>alert(1)</script>'
+BODY = "<b id=bold>Text</b> [go](javascript:alert(1)) ![](http://127.0.0.1:1/x.png)"
+
+
+@pytest.fixture
+def page(served):
+    if not (CHROMIUM or os.environ.get("CI")):
+        pytest.skip("it needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(base_url=served.url, viewport={"width": 380, "height": 700})
+        page.goto(served.run("ui", "--no-open").stdout.strip())
+        yield page
+        browser.close()
+
+
+def test_a_weeks_review(notion, served, page):
+    memories = notion.databases(notion.page)["Memories"]
+    idea = notion.ada.add_row(memories, {"Title": "Idea", "Status": "proposed"}, "Text")
+    eventually(served.export)
+    menu = page.get_by_role("navigation")
+    menu.get_by_text("Inbox").click()
+    page.get_by_label("Reason").fill("Agreed")
+    page.keyboard.press("Enter")  # which must decide nothing
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    eventually(lambda: notion.cells(idea)["Status"] == "accepted")
+
+    notion.inject(Fault.error(503, times=None))
+    notion.ada.edit(idea, {"Synopsis": "Theirs"})
+    served.run("memory", "update", idea, "--synopsis", "Ours")
+    notion.clear_faults()
+    eventually(lambda: served.run("sync", code=None) and served.json("status")["conflicts"])
+    menu.get_by_text("Conflicts").click()
+    expect(page.locator(".side .text")).to_have_text(["Theirs", "Ours"])
+    page.get_by_role("button", name="Keep this machine's").click()
+    expect(page.get_by_text("No conflicts")).to_be_visible()
+    eventually(lambda: notion.cells(idea)["Synopsis"] == "Ours")
+
+    (served.project / "notes.csv").write_text("Title\nOne\nTwo\n")
+    served.run("import", "notes.csv", "--yes")
+    menu.get_by_text("Runs").click()
+    page.get_by_role("link", name="Import notes.csv").click()
+    page.get_by_role("button", name="Roll back 2 rows").click()
+    expect(page.get_by_text("Rolled back 2 rows.")).to_be_visible()
+    eventually(lambda: notion.rows(memories) == [idea])
+
+
+def test_hostile_text_stays_text_and_every_page_fits_a_phone(notion, served, page):
+    tables = notion.databases(notion.page)
+    entity = notion.ada.add_row(tables["Entities"], {"Name": TITLE})
+    fact = {"Subject": TITLE, "Predicate": "uses", "Object": TITLE, "SubjectEntity": [entity]}
+    notion.ada.add_row(tables["Facts"], fact)
+    notion.ada.add_row(tables["Memories"], {"Title": TITLE, "Status": "proposed"}, BODY)
+    row, _ = (notion.ada.add_row(tables["Memories"], {"Title": TITLE}, BODY) for _ in range(2))
+    eventually(lambda: sum(bool(line.get("body")) for line in served.export()) == 3)
+    dream = served.json("dream", "run", "--allow-unscoped")["runId"]
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    paths = ["/search?q=script", f"/rows/{row}", "/entities", f"/entities/{entity}", "/inbox"]
+    for path in (*paths, "/debt", f"/dreams/{dream}", "/runs", "/"):
+        assert page.goto(path).ok
+        assert (TITLE[:40] in page.inner_text("main")) == (path not in ("/runs", "/")), path
+        assert page.locator("main :is(img, script, #bold, [href^=javascript])").count() == 0, path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+    assert all(url.startswith(served.url) for url in asked)

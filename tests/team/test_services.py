@@ -1,0 +1,81 @@
+"""The user's service, against stand-ins for its managers, and the files in deploy/."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")
+
+
+@pytest.fixture
+def operator(notion, shell, tmp_path):
+    shell.project = shell.project.rename(tmp_path / "50% of <a> $vault")
+    shell.run("init", notion.page)
+    (tmp_path / "token").write_text(shell.env["NOTION_API_TOKEN"])
+    for name in ("systemctl", "launchctl", "schtasks"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\n')
+        (tmp_path / name).chmod(0o755)
+    shell.env |= {"PATH": str(tmp_path), "NOTION_API_TOKEN_FILE": str(tmp_path / "token")}
+    return shell
+
+
+def install(shell, manager):
+    said = shell.run("daemon", "install", "--manager", manager).stdout
+    return Path(said.splitlines()[0].removeprefix("Wrote ").removesuffix("."))
+
+
+@pytest.mark.parametrize(
+    ("manager", "starts", "stops"),
+    [
+        ("systemd", "--user restart", "--user disable --now"),
+        ("launchd", "bootstrap gui/", "bootout gui/"),
+        ("schtasks", "/Run /TN", "/Delete /F"),
+    ],
+)
+def test_a_service_is_installed_with_no_token_and_removed(
+    operator, tmp_path, manager, starts, stops
+):
+    path = install(operator, manager)
+    content = path.read_bytes()
+    assert operator.env["NOTION_API_TOKEN"].encode() not in content.replace(b"\0", b"")
+    if manager == "launchd":
+        assert plistlib.loads(content)["WorkingDirectory"] == str(operator.project)
+    if manager == "schtasks":
+        assert ElementTree.fromstring(content).findtext(".//{*}WorkingDirectory") == str(
+            operator.project
+        )
+    assert (tmp_path / "asked").read_text().splitlines()[-1].startswith(starts)
+    operator.run("daemon", "uninstall", "--manager", manager)
+    assert (tmp_path / "asked").read_text().splitlines()[-1].startswith(stops)
+    assert not path.exists()
+
+
+def test_a_service_that_could_not_work_says_why(operator, tmp_path):
+    (tmp_path / "systemctl").unlink()
+    command = ("daemon", "install", "--manager", "systemd")
+    assert "daemon-reload` failed" in operator.run(*command, code=1).stderr
+    assert "no token" in operator.run(*command, env={"NOTION_API_TOKEN_FILE": None}, code=1).stderr
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="it needs systemd-analyze")
+def test_systemd_accepts_both_units(operator, tmp_path):
+    shipped = tmp_path / "lore.service"
+    shipped.write_text(
+        (DEPLOY / "lore.service").read_text().replace("/opt/lore/bin/lore", "/bin/true")
+    )
+    for unit in (shipped, install(operator, "systemd")):
+        done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+        assert done.returncode == 0 and unit.name not in done.stderr, done.stderr
+
+
+def test_the_shipped_plist_reads_its_token_from_a_file():
+    plist = plistlib.loads((DEPLOY / "lore.plist").read_bytes())
+    assert plist["ProgramArguments"][1] == "daemon"
+    assert "NOTION_API_TOKEN_FILE" in plist["EnvironmentVariables"]
