@@ -1,14 +1,19 @@
 """Other vaults: upstream ones, which are only read, and the targets of promotion."""
 
+from contextlib import closing, suppress
+
 from lore_notion.app.syncing import deliver, sync_once
 from lore_notion.app.vault import OpenVault
-from lore_notion.cache.file import CACHE_FILE
-from lore_notion.model.errors import LoreError, SyncError
-from lore_notion.model.row import Row
+from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.model.errors import CacheError, InvalidInput, LoreError, SyncError
+from lore_notion.model.ids import as_id
+from lore_notion.model.row import PURGED, Row
 from lore_notion.model.time import MINUTE_S
+from lore_notion.ops.promote import SOURCE_KEY
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings
 from lore_notion.settings.schema import Vault
+from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.sync.engine import Limits
 from lore_notion.vault.session import Work
 
@@ -34,31 +39,56 @@ def sync_neighbours(vault: OpenVault) -> list[str]:
     if upstream or targets:
         state.set(_TRIED, vault.clock.now())
     for page_id, name in (targets | upstream).items():
-        if (
-            page_id not in upstream
-            and not (paths.neighbour_folder(vault.folder, page_id) / CACHE_FILE).exists()
-        ):
-            continue
-        with _opened(vault, page_id) as other:
-            pushes = page_id in targets and other.cache.outbox.any_ready()
-            if page_id not in upstream and not pushes:
-                continue
-            errors = _pass(other, Limits(pushes, None if page_id in upstream else tuple), None)
-        if errors:
-            troubles.append(f'The vault "{name}" could not be synced. {errors}')
+        try:
+            error = _sync_one(vault, page_id, page_id in upstream, page_id in targets)
+        except CacheError:
+            folder = paths.neighbour_folder(vault.folder, page_id)
+            error = f"Its mirror cannot be read. Delete {folder}, and sync."
+        if error:
+            troubles.append(f'The vault "{name}" could not be synced. {error}')
             state.raise_notice(f"event neighbour {page_id}", troubles[-1], vault.clock.now())
         else:
             state.clear_notice(f"event neighbour {page_id}")
     return troubles
 
 
+def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool) -> str:
+    if not (is_upstream or (paths.neighbour_folder(vault.folder, page_id) / CACHE_FILE).exists()):
+        return ""
+    with _opened(vault, page_id) as other:
+        _drop_purged(vault, other)
+        pushes = is_target and other.cache.outbox.any_ready()
+        limits = Limits(pushes, None if is_upstream else tuple)
+        return _pass(other, limits, None) if is_upstream or pushes else ""
+
+
+def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
+    """A copy that has yet to leave goes with its source."""
+    for copy in filter(None, map(other.cache.rows.at, other.cache.outbox.row_keys())):
+        source = vault.cache.rows.get(as_id(copy.text(SOURCE_KEY).rpartition(":")[2]) or "")
+        if source and source.title == PURGED:
+            with suppress(InvalidInput):  # one in flight is left to settle first
+                purge(other.store, copy.id, other.cause("its source was purged"))
+    scrub_if_due(other.store)
+
+
+def pending_promotions(vault: OpenVault) -> int:
+    count = 0
+    for path in paths.neighbour_folder(vault.folder, "*").parent.glob(f"*/{CACHE_FILE}"):
+        with suppress(CacheError), closing(Cache(path)) as cache:
+            count += cache.outbox.counts()[0]
+    return count
+
+
 def write_abroad(vault: OpenVault, page_id: str, work: Work) -> tuple[Row | None, str]:
-    """The row that `work` names, as it is once pushed; and why it is not, if it is not."""
+    """The row that `work` names, pushed if `work` touched it; and why it is not, if it is not."""
     with _opened(vault, page_id) as other:
         if error := _pass(other, Limits(push=False, bodies=tuple), _PATIENCE_S):
             raise SyncError(f"The other vault cannot be read, so nothing was copied. {error}")
-        row = work(other.session())
-        why = deliver(other, [row.key]).why if row else ""
+        row = work(session := other.session())
+        why = deliver(other, [*session.touched]).why if session.touched else ""
+        for entry in other.cache.outbox.parked() if why else ():
+            why = f"Notion refused it: {entry.parked} Promote it again once that is mended."
         return row and other.cache.rows.at(row.key), why
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -11,22 +12,25 @@ from typing import Any
 from lore_notion.app.syncing import make_engine, sync_once
 from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
-from lore_notion.cache.seed import Seed, SeedPage, write_seed
+from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
 from lore_notion.cache.vectors import MODEL
 from lore_notion.daemon.locks import running_daemon, syncer_lock
 from lore_notion.model.errors import CacheDamaged, InvalidInput, SyncError
+from lore_notion.model.outgoing import SendKind
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
-from lore_notion.model.time import Clock, iso
+from lore_notion.model.time import Clock
 from lore_notion.notion.pages import Body
 from lore_notion.settings.load import Settings
 from lore_notion.settings.paths import private_folder
+from lore_notion.store.store import Store
 from lore_notion.sync.engine import Limits
 from lore_notion.sync.progress import last_sync_at
 
 _BACKUP_OF = "backup of"
 _BATCH = 200
+_FROM_BACKUP = "It comes from a backup, so Notion may have had it already, and moved on since."
 
 
 def back_up(vault: OpenVault, path: Path) -> None:
@@ -127,13 +131,14 @@ def restore_backup(settings: Settings, path: Path, *, force: bool) -> Path | Non
     """Returns where the cache that it replaces is kept, if there was one."""
     folder = private_folder(settings.vault_folder)
     target, incoming = folder / CACHE_FILE, folder / f"{CACHE_FILE}.incoming"
+    require_whole(path)
     _require_alone(folder)
     with syncer_lock(folder).if_free(1):
         try:
             remove_file(incoming)
             incoming.touch(0o600)
             shutil.copyfile(path, incoming)
-            _check_backup(incoming, path, folder.name)
+            _prepare_backup(incoming, path, settings)
             kept = _set_aside(settings, force=force) if target.exists() else None
             incoming.replace(target)
         finally:
@@ -141,24 +146,39 @@ def restore_backup(settings: Settings, path: Path, *, force: bool) -> Path | Non
     return kept
 
 
-def _check_backup(copy: Path, path: Path, vault_name: str) -> None:
+def _prepare_backup(copy: Path, path: Path, settings: Settings) -> None:
     try:
         with closing(Cache(copy)) as cache:
             cache.check_file()
-            if cache.state.get(_BACKUP_OF) != vault_name:
+            if cache.state.get(_BACKUP_OF) != settings.vault_folder.name:
                 raise InvalidInput(
                     f"{path} is no backup of this vault.",
                     hint="Restore it in its own project's folder.",
                 )
             cache.state.set("machine", None)  # its maker may still be running
+            if settings.vault.page_id:
+                _hold_back(Store(cache, Clock()))
     except CacheDamaged:
         raise InvalidInput(f"{path} is damaged.", hint="Use an earlier backup.") from None
+
+
+def _hold_back(store: Store) -> None:
+    """Sent again, old work could undo what came after. A pull settles most, a person the rest."""
+    cache = store.cache
+    with cache.transaction():
+        for run in cache.runs.unfinished():
+            cache.runs.drop_steps(run.id)
+        for row in filter(None, map(cache.rows.at, cache.outbox.row_keys())):
+            send = cache.outbox.send_of(row.key)
+            if not (send and send.kind is SendKind.PURGE):
+                store.park(row, _FROM_BACKUP)
 
 
 def _set_aside(settings: Settings, *, force: bool) -> Path:
     try:
         with OpenVault(settings) as vault:
             lost = only_here(vault)
+            vault.cache.state.set(_BACKUP_OF, vault.folder.name)  # so that it can be put back
     except CacheDamaged:
         lost = []
     if lost and not force:
@@ -167,7 +187,7 @@ def _set_aside(settings: Settings, *, force: bool) -> Path:
             hint="Run `lore sync` first, or add --force: the present cache is kept beside it.",
         )
     target = settings.vault_folder / CACHE_FILE
-    kept = target.with_name(f"{CACHE_FILE}.replaced-{iso(Clock().now())[:19].replace(':', '')}")
+    kept = target.with_name(f"{CACHE_FILE}.replaced-{time.time_ns()}")
     for ending in ("", "-wal", "-shm"):
         if (part := target.with_name(target.name + ending)).exists():
             part.replace(kept.with_name(kept.name + ending))

@@ -69,8 +69,17 @@ def is_seed(path: Path) -> bool:
     return kind == _SEED_ID
 
 
+def require_whole(path: Path) -> None:
+    """SQLite would read a missing end as zeros."""
+    with path.open("rb") as file:
+        page_size = int.from_bytes(file.read(18)[16:])
+    if not page_size or path.stat().st_size % page_size:
+        raise InvalidInput(f"{path} is damaged: its end is missing.", hint="Copy it again.")
+
+
 class Seed:
     def __init__(self, path: Path) -> None:
+        require_whole(path)
         self._path = path
         self._db = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import click
 
+from lore_notion.app.neighbours import pending_promotions
 from lore_notion.app.snapshots import only_here
 from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE
@@ -58,7 +59,7 @@ def purge_command(row_id: str, yes: bool) -> None:
     if row.base is not None:
         say(f"- Notion's page history and comments: {page_url(row.id)}")
         say("- other machines, until they next sync")
-    say("- exports, backups, and other rows that quote it (`lore search` finds memories)")
+    say("- exports, snapshots, promoted copies, and rows that quote it (`lore search` finds some)")
     if kept:
         say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")
 
@@ -115,7 +116,8 @@ def forget_command(force: bool, yes: bool) -> None:
         _confirm(f"Erase {folder}?", yes)
         try:
             with OpenVault(settings) as vault:
-                lost = only_here(vault)
+                waiting = pending_promotions(vault)
+                lost = only_here(vault) + [count_of(waiting, "pending promotion")] * bool(waiting)
         except CacheDamaged:
             lost = ["whatever was pending in its damaged cache"]
         if lost and not force:

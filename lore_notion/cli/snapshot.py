@@ -1,5 +1,6 @@
 """`lore snapshot`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -40,6 +41,8 @@ def create_command(path: Path, full: bool | None, force: bool, as_json: bool) ->
     if path.exists() and not force:
         raise InvalidInput(f"{path} exists.", hint="Name another file, or add --force.")
     with open_vault() as vault:
+        if path.resolve().parent == vault.folder.resolve():
+            raise InvalidInput(f"{path} is among Lore's own files.", hint="Name another folder.")
         if full := vault.is_local if full is None else full:
             snapshots.back_up(vault, path)
             count = sum(vault.cache.rows.counts().values())
@@ -72,10 +75,11 @@ def restore_command(path: Path, force: bool, as_json: bool) -> None:
         if shared:
             taken = snapshots.seed_from(vault, path, tick)
         else:
-            try:  # what the backup has as pending may have reached Notion since
+            with suppress(LoreError):  # the next sync does as well
                 migrating.refresh(vault, tick)
-            except LoreError:
-                warn("Notion is out of reach. Run `lore sync` before you start the daemon.")
+            if parked := vault.cache.outbox.counts()[1]:
+                held = f"The backup's pending work is parked ({count_of(parked, 'row')})."
+                warn(f"{held} `lore sync parked` lists it, to retry or discard.")
         left = vault.cache.pages.bodies_due(BodyDue.FIRST)
     if as_json:
         say_json(

@@ -57,6 +57,7 @@ class Pacer:
     def hold(self, now: float, seconds: float) -> None:
         """Notion said to wait: nothing at all goes out meanwhile."""
         if not self.held_s(now):
+            seconds += self.slowdown(now) - 1  # or all that share a token come back together
             self._slowdown = min(_MOST_SLOWDOWN, self.slowdown(now) * _SLOWDOWN_STEP)
             self._slowed_at = now
         self._held_until = max(self._held_until, now + seconds)

@@ -32,6 +32,9 @@ def inherited(session: Session, query: str) -> list[Section]:
             continue
         try:
             with closing(Cache(path)) as cache:
+                if "vault" in cache.state.notices():
+                    session.warn(f'"{name}" is left out, as Notion no longer shows its page.')
+                    continue
                 store, searcher = Store(cache, session.store.clock), Searcher(cache, settings)
                 items = _items(Session(settings, store, searcher, session.caller), query)
         except CacheError:

@@ -7,7 +7,7 @@ from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.registry import BODY, KIND, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, patched
@@ -20,7 +20,10 @@ from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
 
+SOURCE_KEY = "Promotion Source Key"
+
 _COPIED = (
+    "Expires At",
     "Title",
     "Synopsis",
     "Keywords",
@@ -54,7 +57,7 @@ def promote(session: Session, given: Promote) -> Answer:
         raise unknown("promotion target", given.target_name, names, otherwise=hint)
     row = session.require(given.memory_id, "memories", "decisions")
     values = _copy(session, row, given) | ({"Status": "proposed"} if target.require_review else {})
-    key = values["Promotion Source Key"]
+    key = values[SOURCE_KEY]
     outcome, row_id = "already-promoted", derived_id("promote", key)
 
     def find_or_make(other: Session) -> Row | None:
@@ -65,11 +68,23 @@ def promote(session: Session, given: Promote) -> Answer:
         )
         # Its receipt finds it too, in a vault that has no column for the key.
         found = [*other.cache.listings.find(wanted), rows.get(row_id), *rows.with_receipt(row_id)]
-        if held := next(filter(None, found), None):
+        held = next(filter(None, found), None)
+        if held and held.base is not None:
             return held
+        source = other.cache.state.binding().sources.get("memories")
+        if not (source and source.by_field.keys() & {RECEIPT, SOURCE_KEY}):
+            raise InvalidInput(
+                f'"{target.name}" has no column by which a copy could be known again.',
+                hint="Run `lore migrate` in that vault.",
+            )
         outcome, other.reason = "would-create" if given.dry_run else "created", "promote"
+        if given.dry_run:
+            return None
         with other.writing():
-            return None if given.dry_run else other.door.create("memories", values, row_id=row_id)
+            copy = held or other.door.create("memories", values, row_id=row_id)
+            other.store.park(copy, None)  # an earlier try may have been refused
+        other.touched.add(copy.key)
+        return copy
 
     assert session.abroad
     copy, why = session.abroad(target.page_id, find_or_make)
@@ -99,6 +114,8 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
             f"The {row.label} is not in force for the whole team.",
             hint="Approve it, or give it a shared scope, first.",
         )
+    if (page := session.cache.pages.get(row.key)) and page.truncated:
+        session.warn("Notion shows only a part of that page, and only that part is copied.")
     if session.settings.sync.read_only and not given.dry_run:
         raise InvalidInput("sync.readOnly is set.", hint="Promote it on a machine that may write.")
     promoter = given.promoter or session.caller.user
@@ -119,5 +136,5 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
     }
     return patched(
         {name: row.local.get(name) for name in _COPIED},
-        own | {BODY: body, "Promotion Source Key": key},
+        own | {BODY: body, SOURCE_KEY: key},
     )

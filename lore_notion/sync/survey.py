@@ -106,8 +106,6 @@ class Surveyor:
                     f'{source.title} no longer has its "{column.name}" column, so {column.holds} '
                     "stays on this machine. Restore the column in Notion to sync it again.",
                 )
-        for name in held:
-            self._cache.state.clear_notice(f"{EVENT}column {source.home} {name}")
 
 
 def adopt(store: Store, binding: Binding) -> None:
@@ -117,6 +115,9 @@ def adopt(store: Store, binding: Binding) -> None:
         previous = state.binding()
         if binding == previous:
             return
+        for home, source in binding.sources.items():
+            for column in source.columns:
+                state.clear_notice(f"{EVENT}column {home} {column.holds}")
         for home, source in binding.sources.items():
             before, marks = previous.sources.get(home), state.marks(home)
             if before is None or before.data_source_id != source.data_source_id:

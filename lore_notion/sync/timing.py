@@ -16,5 +16,6 @@ BACKGROUND_PER_MINUTE = 4
 RECONCILE_LANE = "reconcile"
 ROTATION_LANE = "rotation"
 BACKGROUND_LANES = {
-    lane: Limit(BACKGROUND_PER_MINUTE / MINUTE_S, yields=True) for lane in (RECONCILE_LANE, ROTATION_LANE)
+    lane: Limit(BACKGROUND_PER_MINUTE / MINUTE_S, yields=True)
+    for lane in (RECONCILE_LANE, ROTATION_LANE)
 }

@@ -2,18 +2,21 @@
 
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store import settle
 from lore_notion.store.plans import apply_plan, require_run
-from lore_notion.store.undo import plan_undo
+from lore_notion.store.undo import plan_undo, undone_runs
 from lore_notion.vault.session import Session
 from lore_notion.web.pages import Given, call
+from lore_notion.web.rendering import version_of
 
 Done = tuple[str, str]
 
 
 def review(session: Session, given: Given) -> Done:
     verb = _one_of(given, "approve", "reject")
+    _require_as_shown(given, session.store.require(given["id"]))
     answer = call(
         session, f"memory {verb}", memoryId=given["id"], reason=given.get("reason") or None
     )
@@ -25,6 +28,8 @@ def resolve(session: Session, given: Given) -> Done:
         _one_of(given, "ours", "theirs"),
         settle.conflicts_named(session.store, given["id"]),
     )
+    for conflict in found:
+        _require_as_shown(given, session.cache.rows.at(conflict.row_key))
     cause = Cause(Origin.LOCAL, session.now, session.caller.actor, "resolved in the dashboard")
     settle.resolve(session.store, found, cause, keep_ours=keep == "ours")
     return (
@@ -41,7 +46,10 @@ def retry(session: Session, given: Given) -> Done:
 
 
 def undo(session: Session, given: Given) -> Done:
-    plan = plan_undo(session.store, require_run(session.store, given["id"]))
+    run = require_run(session.store, given["id"])
+    if run.id in undone_runs(session.store):
+        raise InvalidInput("That run has been rolled back already.")
+    plan = plan_undo(session.store, run)
     outcome = apply_plan(session.store, plan, session.caller.actor)
     if outcome.run_id is None:
         raise InvalidInput("Nothing of that run is left to take back.")
@@ -56,6 +64,11 @@ def judge_dream(session: Session, given: Given) -> Done:
     answer = call(session, f"dream {verb}", run=given["id"])
     left = _left(len(answer.data["skipped"])) if verb == "rollback" else ""
     return f"/dreams/{given['id'].partition('.')[0]}", answer.headline.partition(" `")[0] + left
+
+
+def _require_as_shown(given: Given, row: Row | None) -> None:
+    if row and given.get("shown") != version_of(row):
+        raise InvalidInput("It has changed since that page was loaded.", hint="Look at it again.")
 
 
 def _left(count: int) -> str:

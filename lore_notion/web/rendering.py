@@ -1,5 +1,7 @@
 """Templates, and the filters that turn vault text into HTML in which it stays text."""
 
+import hashlib
+import json
 import re
 from functools import cache
 from pathlib import Path
@@ -51,6 +53,11 @@ def _finalized(value: Any) -> Any:
     return printable(value) if type(value) is str else "" if value is None else value
 
 
+def version_of(row: Row) -> str:
+    """A form carries it, so that nobody decides about a text that they have not seen."""
+    return hashlib.sha256(json.dumps(row.local, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _path_of(row: Row) -> str:
     return f"/{'entities' if row.collection == 'entities' else 'rows'}/{row.id}"
 
@@ -75,6 +82,7 @@ def templates() -> jinja2.Environment:
         "moment": lambda at: f"{iso(at)[:16].replace('T', ' ')} UTC",
         "noun": lambda row: COLLECTIONS[row.collection].noun,
         "path": _path_of,
+        "version": version_of,
         "in_notion": lambda row: page_url(row.id),
     }
     return environment

@@ -58,7 +58,7 @@ def stuck_in_time(answer):
         ({"query_lag_s": 300}, None, "A poll shows a new row"),
         ({"search_miss_rate": 1}, None, "Search lists the trash"),
         ({}, Fault.rewrite(lambda a: a.update(markdown="x"), path="markdown", times=None), "words"),
-        ({}, Fault.rewrite(stuck_in_time, path="/pages", times=None), "moves the page's edit time"),
+        ({}, Fault.rewrite(stuck_in_time, path="pages", times=None), "moves the page's edit time"),
         ({}, Fault.error(403, method="POST", path="databases", times=None), "can be made"),
     ],
 )

@@ -25,8 +25,9 @@ def test_only_a_holder_of_the_token_on_this_host_is_let_in(served):
         assert browser.get(link).status_code == 303
         assert token not in link + str(dict(browser.cookies))
         assert browser.get("/metrics").status_code == 401
-        key = re.search(r'name="key" value="(\w+)"', browser.get("/inbox").text)[1]
-        path, form = f"/inbox/{idea}", {"choice": "approve", "key": key}
+        eventually(lambda: not served.json("status")["pending"])
+        hidden = re.findall(r'name="(key|shown)" value="(\w+)"', browser.get("/inbox").text)
+        path, form = f"/inbox/{idea}", {"choice": "approve", **dict(hidden)}
         refused = [
             browser.post(path, data=form | {"key": ""}),
             browser.post(path, data=form, headers={"Origin": "http://127.0.0.1:1"}),
@@ -34,6 +35,7 @@ def test_only_a_holder_of_the_token_on_this_host_is_let_in(served):
             browser.post(path, data=form, headers={"Host": "rebound.example"}),
         ]
         assert [answer.status_code for answer in refused] == [403] * 4
+        assert browser.post(path, data=form | {"shown": "an older text"}).status_code == 400
         assert served.json("memory", "get", idea)["status"] == "proposed"
         assert browser.post(path, data=form).status_code == 303
         assert served.json("memory", "get", idea)["status"] == "accepted"
