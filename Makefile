@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint format docs soak bench compiled clean
+.PHONY: demo test lint installs format docs soak bench compiled clean
 
 demo: $(VENV)/.installed
 	$(BIN)/lore demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+installs:
+	PYTHON=$(PYTHON) .ci/installs
+
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
@@ -23,6 +26,7 @@ format: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.manual
 	$(BIN)/python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json
+	$(BIN)/python -m tests.promises.surface
 
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(SEEDS)

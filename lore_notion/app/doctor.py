@@ -91,7 +91,9 @@ def _notion(settings: Settings) -> Iterator[Finding]:
     with closing(runner.gateway):
         me = runner.run(pages.whoami(), _PATIENCE_S)
         yield Finding("token", OK, f"From {source}. It acts as {me.name or me.user_id}.")
-        found = runner.run(discover(page_id, binding, choices, thorough=True), _PATIENCE_S)
+        found = runner.run(
+            discover(page_id, binding, choices, thorough=True, counts_sources=True), _PATIENCE_S
+        )
     sources = found.binding.sources
     for title in found.unreachable.values():
         yield Finding(
@@ -103,6 +105,7 @@ def _notion(settings: Settings) -> Iterator[Finding]:
     yield Finding(
         "access", OK, f"{count_of(len(sources), 'database')}, {found.binding.layout} layout."
     )
+    yield from (Finding("schema", WARN, remark) for remark in found.remarks)
     for source_ in sources.values():
         for column in (column for column in source_.columns if column.retyped):
             said = f'"{column.name}" in {source_.title} has changed type, and is not synced.'

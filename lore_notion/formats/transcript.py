@@ -15,7 +15,9 @@ _INJECTED = re.compile(
 )
 # These come in the user's name, but a program wrote them.
 _RELAYED = re.compile(r"\s*<(?:bash-\w+|task-notification)>")
-_CODEX_ROLES = {"user_message": USER, "agent_message": ASSISTANT}
+_CODEX_ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT}
+_CODEX_ROLES |= {"user_message": USER, "agent_message": ASSISTANT}  # before Codex 0.147
+_CODEX_CALLS = ("function_call", "custom_tool_call")
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary")
 
 
@@ -40,6 +42,9 @@ def turns_in(line: bytes, now: float) -> list[Turn]:
 
 
 def _claude(entry: Any) -> Iterator[tuple[str, object]]:
+    typed = entry.get("attachment") or {}  # a prompt that was typed while it worked
+    if (typed.get("type"), typed.get("commandMode")) == ("queued_command", "prompt"):
+        yield USER, _text(_parts(typed.get("prompt")))
     if entry.get("type") not in (USER, ASSISTANT) or any(map(entry.get, _NOT_SAID)):
         return
     parts = _parts(entry["message"]["content"])
@@ -54,12 +59,14 @@ def _claude(entry: Any) -> Iterator[tuple[str, object]]:
 
 def _codex(entry: Any) -> Iterator[tuple[str, object]]:
     payload = entry.get("payload") or {}
-    if entry.get("type") == "event_msg" and payload.get("type") in _CODEX_ROLES:
-        yield _CODEX_ROLES[payload["type"]], payload.get("message")
-    elif entry.get("type") == "response_item" and payload.get("type") == "function_call":
-        yield TOOL, f"{payload.get('name')} {payload.get('arguments')}"
-    elif entry.get("type") == "response_item" and payload.get("type") == "function_call_output":
-        yield TOOL, payload.get("output")
+    item = payload["item"] if payload.get("type") == "item_completed" else payload
+    kind = item.get("type")
+    if entry.get("type") == "event_msg" and kind in _CODEX_ROLES:
+        yield _CODEX_ROLES[kind], item.get("message") or _text(_parts(item.get("content")))
+    elif entry.get("type") == "response_item" and kind in _CODEX_CALLS:
+        yield TOOL, f"{item.get('name')} {item.get('arguments') or item.get('input')}"
+    elif entry.get("type") == "response_item" and str(kind).removesuffix("_output") in _CODEX_CALLS:
+        yield TOOL, _text(_parts(item.get("output")))
 
 
 def _parts(content: Any) -> list[Any]:
@@ -69,4 +76,5 @@ def _parts(content: Any) -> list[Any]:
 
 
 def _text(parts: list[Any]) -> str:
-    return "\n".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
+    texts = (part for part in parts if str(part.get("type")).lower().endswith("text"))
+    return "\n".join(str(part.get("text", "")) for part in texts)

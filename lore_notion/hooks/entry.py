@@ -36,7 +36,9 @@ def run_hook(arguments: list[str]) -> None:
     except Exception as error:
         from lore_notion.model.text import one_line, printable
 
-        print(f"[lore] {printable(one_line(str(error), 600))}", file=sys.stderr)
+        print(said := f"[lore] {printable(one_line(str(error), 600))}", file=sys.stderr)
+        if name == "wakeup":  # a host shows this, and hides the stderr of a hook that exits 0
+            output = json.dumps({"systemMessage": said}) + "\n"
     finally:
         _write(output)
 

@@ -13,6 +13,11 @@ from tomlkit.exceptions import TOMLKitError
 
 from lore_notion.hosts.entries import Launch, own_variables
 
+# Codex gives a server only the variables that it names, and a keyring or a proxy needs these.
+_AMBIENT = (
+    *("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+)
 _OUR_TABLE = re.compile(
     r"""^[ \t]*\[mcp_servers\.["']?lore["']?[.\]].*\n?"""
     r"(?:(?:[ \t]*(?:#.*)?\n)*(?![ \t]*[\[#]).+\n?)*",
@@ -41,7 +46,7 @@ def _read(text: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
 
 def _entry(launch: Launch, held: dict[str, Any]) -> dict[str, Any]:
     env = {"LORE_AGENT_NAME": "Codex", "LORE_CONFIG_ROOT": str(launch.config_root)}
-    passed = [*dict.fromkeys([*held.get("env_vars", ()), *launch.forwarded])]
+    passed = [*dict.fromkeys([*held.get("env_vars", ()), *launch.forwarded, *_AMBIENT])]
     return held | launch.server("", own_variables(held.get("env", {})) | env) | {"env_vars": passed}
 
 

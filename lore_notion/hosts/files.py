@@ -50,7 +50,7 @@ def _changes(
     root = {"LORE_CONFIG_ROOT": str(launch.config_root)} if launch else {}
     if host == "claude":  # which starts a server in the project, so that it finds .lore.yaml
         root = {} if launch and project.is_relative_to(launch.config_root) else root
-        server = launch.server("${NAME}", root) if launch else None
+        server = launch.server("${NAME:-}", root) if launch else None
         yield project / ".mcp.json", partial(_json, server=server)
         hooks = launch.hook_groups() if launch else {}
         yield project / ".claude/settings.local.json", partial(_json, hooks=hooks)
@@ -60,7 +60,6 @@ def _changes(
     elif host == "codex":
         yield project / ".codex/config.toml", partial(codex_config, launch=launch)
         hooks = launch.hook_groups("--agent", "Codex") if launch else {}
-        hooks.pop("SessionEnd", None)  # a Codex that does not know the event may refuse the file
         yield project / ".codex/hooks.json", partial(_json, hooks=hooks)
     else:
         if launch and not for_user and launch.config_root == project:

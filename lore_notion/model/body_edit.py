@@ -4,6 +4,7 @@ An edit is an append or one anchored replacement, so every other block keeps its
 with it its comments and mentions.
 """
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -53,7 +54,7 @@ def for_notion(text: str) -> str:
 def opening(text: str) -> str:
     """As much of a body as may go with its create. Notion drops a leading H1 there."""
     found = blocks(text)
-    if not found or found[0].key.startswith("# "):
+    if not found or re.match(r"\s*#\s", found[0].key):
         return ""
     fitting = _fitting(text, found)
     return text if len(fitting) == len(found) else text[: fitting[-1].end]
@@ -149,7 +150,7 @@ def _fitting(text: str, found: list[Block]) -> list[Block]:
     for count, block in enumerate(found):
         piece = text[block.start : block.end]
         lines += 1 if is_code(block) else piece.count("\n") + 1
-        size += len(piece.encode()) + 2
+        size += len(json.dumps(piece, ensure_ascii=False).encode())
         whole = whole if block.key.startswith("\t") else count
         if count and (lines > _MAX_LINES or size > _MAX_BYTES):
             return found[: whole or count]

@@ -1,13 +1,14 @@
-"""Finding databases, reading their columns, and adding to them. Nothing here removes or renames."""
+"""Finding databases, reading their columns, and adding to them. Nothing here removes a column."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from lore_notion.model.binding import Column
 from lore_notion.model.registry import Field, Kind
 from lore_notion.notion.calls import Json, Request, Task, once, read, retrying
 from lore_notion.notion.decode import decoding, plain_text
-from lore_notion.notion.errors import Missing
+from lore_notion.notion.errors import Missing, Refused
 from lore_notion.notion.pages import all_results
 
 # Blocks that people arrange databases in. Sub-pages are not searched: they may be other vaults.
@@ -17,6 +18,8 @@ _CONTAINERS = frozenset(
 )
 _MAX_DEPTH = 4
 
+SPARE_ENDING = " (Lore)"
+
 
 @dataclass(frozen=True, slots=True)
 class Database:
@@ -24,6 +27,12 @@ class Database:
     title: str
     data_source_id: str = ""  # empty until read, and for one that this token cannot read
     columns: list[Column] = field(default_factory=list)
+    data_sources: int = 1
+
+    @property
+    def remark(self) -> str:
+        said = f'"{self.title}" has several data sources, and Lore reads only the first.'
+        return said * (self.data_sources > 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +78,7 @@ def get_database(database_id: str) -> Task[Database]:
             raise Missing("The database is in the trash, or is only a linked view.", status=404)
         title, first = plain_text(reply.json["title"]), sources[0]["id"]
     columns = yield from get_columns(first)
-    return Database(database_id, title, first, columns)
+    return Database(database_id, title, first, columns, len(sources))
 
 
 def get_columns(data_source_id: str) -> Task[list[Column]]:
@@ -137,6 +146,19 @@ def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
     path, body = f"data_sources/{data_source_id}", {"properties": _specs(columns)}
     request = Request("dataSources.update", "PATCH", path, body, writes=True)
     yield from retrying(lambda: once(request), unclear=False)
+
+
+def add_link_column(data_source_id: str, column: NewColumn) -> Task[None]:
+    """A relation to an unshared database is hidden, and adding its name would replace it.
+
+    So the column is added under a spare name and then renamed, which a clash refuses.
+    """
+    spare = column.name + SPARE_ENDING
+    yield from add_columns(data_source_id, [replace(column, name=spare)])
+    path, body = f"data_sources/{data_source_id}", {"properties": {spare: {"name": column.name}}}
+    with suppress(Refused):
+        request = Request("dataSources.update", "PATCH", path, body, writes=True)
+        yield from retrying(lambda: once(request), unclear=False)
 
 
 def add_options(data_source_id: str, options: Mapping[str, list[str]]) -> Task[None]:

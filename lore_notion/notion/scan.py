@@ -40,6 +40,7 @@ class Scanner:
     def __init__(self, scan: Scan, where: Json | None = None) -> None:
         self.scan = scan
         self._where = where
+        self._size = PAGE_SIZE
         self._sample: list[Json] = []
 
     def next_batch(self, source: Source) -> Task[Batch]:
@@ -86,16 +87,14 @@ class Scanner:
         path = f"data_sources/{source.data_source_id}/query"
         # Ids arrive percent-encoded, and the HTTP client will encode them again.
         query = {"filter_properties": [unquote(column.id) for column in source.readable]}
-        size = PAGE_SIZE
 
         def attempt() -> Task[Reply]:
-            nonlocal size
             try:
-                sized = {**body, "page_size": size}
+                sized = {**body, "page_size": self._size}
                 return (yield from once(Request("dataSources.query", "POST", path, sized, query)))
             except Unclear as error:
                 if error.status in (503, 504):
-                    size = max(_SMALLEST_PAGE, size // 2)
+                    self._size = max(_SMALLEST_PAGE, self._size // 2)
                 raise
 
         return (yield from retrying(attempt))

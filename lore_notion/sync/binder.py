@@ -19,7 +19,7 @@ from lore_notion.model.registry import (
     Layout,
     link_columns,
 )
-from lore_notion.notion.databases import Database
+from lore_notion.notion.databases import SPARE_ENDING, Database
 from lore_notion.settings.schema import DatabaseChoice
 
 # The column types that can hold each kind of field. The first is the one that we create.
@@ -242,7 +242,8 @@ def _candidates(
         if field.kind is not Kind.RELATION:
             return [field.name]
         extra = [f"{field.name} {COLLECTIONS[target].noun}" for target in field.targets]
-        return [field.name, *link_columns(field, home, available), *extra, f"{field.name}s"]
+        own = [field.name, *link_columns(field, home, available)]
+        return [*own, *(name + SPARE_ENDING for name in own), *extra, f"{field.name}s"]
 
     yield from ((f, c) for f in own for c in columns if f.kind is Kind.TITLE)
     yield from ((f, c) for f in own for c in columns if c.name == f.name)

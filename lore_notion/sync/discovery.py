@@ -21,6 +21,7 @@ class Discovery:
     binding: Binding
     unreachable: dict[str, str]  # home to the title of a database that cannot be read
     unused: list[Database]  # on the page, but none of ours
+    remarks: list[str]
 
 
 def discover(
@@ -30,6 +31,7 @@ def discover(
     *,
     thorough: bool,
     known_unused: Collection[str] = (),
+    counts_sources: bool = False,
 ) -> Task[Discovery]:
     """A bound database stays bound. Unless `thorough`, only new ones directly on it are read."""
     found: dict[str, Database] = {}
@@ -47,6 +49,9 @@ def discover(
             try:
                 columns = yield from api.get_columns(source.data_source_id)
                 found[home] = replace(found[home], columns=columns)
+                if counts_sources:
+                    count = (yield from _read(found[home])).data_sources
+                    found[home] = replace(found[home], data_sources=count)
             except Refused:
                 unreachable[home] = source.title
         elif chosen:
@@ -68,7 +73,10 @@ def discover(
     binding = bind(readable, previous, choices)
     held = {home: previous.sources[home] for home in unreachable if home in readable}
     unused = [database for database in others if database not in found.values()]
-    return Discovery(replace(binding, sources=binding.sources | held), unreachable, unused)
+    binding = replace(binding, sources=binding.sources | held)
+    return Discovery(
+        binding, unreachable, unused, [db.remark for db in found.values() if db.remark]
+    )
 
 
 def as_database(source: Source, title: str | None = None) -> Database:

@@ -34,6 +34,7 @@ _REVIEW_EVERY_S = 10.0
 _LONGEST_REST_S = 10 * MINUTE_S
 _LONGEST_PROBE_REST_S = 30.0
 _PROBE = ("probe", None)
+_HELD_UNTIL = "held until"  # a Retry-After binds the next process too
 
 
 class _Phase(Enum):
@@ -81,6 +82,9 @@ class Engine:
         self.report: Report | None = None  # of the pass that ended last
         self.last_error = ""
         self.trouble: LoreError | None = None  # why Notion is out of reach, while it is
+        left_s = (store.cache.state.get(_HELD_UNTIL) or 0) - store.clock.now()
+        if 0 < left_s <= _LONGEST_REST_S:
+            runner.pacer.hold(store.clock.monotonic(), left_s)
 
     @property
     def in_pass(self) -> bool:
@@ -138,6 +142,8 @@ class Engine:
         """Hear out the writes in flight, and close the connection."""
         try:
             self.runner.finish_writes(patience_s)
+            if held_s := self.runner.pacer.held_s(self.context.clock.monotonic()):
+                self.context.cache.state.set(_HELD_UNTIL, self.context.clock.now() + held_s)
         finally:
             self.runner.gateway.close()
 

@@ -4,17 +4,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lore_notion.model.derived import natural_key
-from lore_notion.model.errors import SyncError
 from lore_notion.model.outgoing import Entry, SendKind
-from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.calls import Pause, Task, retrying
-from lore_notion.notion.errors import Forbidden, Refused, Undecodable
+from lore_notion.notion.errors import Forbidden, Refused, Unavailable, Undecodable
 from lore_notion.notion.pacer import Priority
 from lore_notion.store.ordering import is_derived
-from lore_notion.store.pending import outgoing
 from lore_notion.sync.context import Context, Work
+from lore_notion.sync.denials import BARRED_S, Denials
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import Recovery
 from lore_notion.sync.rounds import Rounds
@@ -26,7 +24,6 @@ from lore_notion.sync.timing import LATE_COMMIT_S
 PUSH = "push"
 _QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
 _LOOK_EVERY_S = 30.0
-_FORBIDDEN_S = 10 * MINUTE_S
 _MAX_REFUSALS = 4
 _MAX_HELD = 50  # rows passed over in one go while they wait for a poll
 
@@ -41,12 +38,12 @@ class Pusher:
         self.sender = Sender(context, reader)
         self._rounds = Rounds(context, reader, self.sender)
         self._recovery = Recovery(context, reader, self.sender)
-        self._forbidden: dict[tuple[str, SendKind], float] = {}  # and until when
+        self._denials = Denials(context)
         self.among: Collection[int] | None = None  # push only these rows
 
     def wake(self) -> None:
         """Try everything again now, as somebody has asked for a pass."""
-        self._forbidden.clear()
+        self._denials.lift()
         self._outbox.wake()
 
     def work(self) -> Iterator[Work]:
@@ -75,10 +72,10 @@ class Pusher:
     def _must_rest(self, row: Row) -> bool:
         """Rows that are sure to fail wait without a request, and stay pending."""
         now = self._context.clock.now()
-        until = self._forbidden.get((row.home, self._kind(row)), 0) if self._forbidden else 0
+        until = self._denials.barred_until(row)
         if row.home not in self._context.sources():
             until = now + MINUTE_S
-        if not now < until <= now + _FORBIDDEN_S:
+        if not now < until <= now + BARRED_S:
             return False
         with self._cache.transaction(durable=False):
             self._outbox.rest(row.key, until)
@@ -106,25 +103,24 @@ class Pusher:
             for other in self._cache.rows.edited_without_key(row.home)
         )
 
-    def _kind(self, row: Row) -> SendKind:
-        if row.base is None:
-            return SendKind.CREATE
-        names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
-        return SendKind.BODY if names == {BODY} else SendKind.UPDATE
-
     def _push(self, key: int) -> Task[None]:
-        had_send = self._outbox.send_of(key)
+        had_send, tried = self._outbox.send_of(key), self._denials.sort_of(key)
         refusals: list[object] = []
         while True:
             try:
                 yield from retrying(lambda: self._round(key))
                 break
+            except Unavailable as error:
+                if self._denials.parks_as_blocked(key, error):
+                    return
+                raise
             except (Refused, Undecodable) as error:
                 row = self._cache.rows.at(key)
                 if row is None:
                     return
                 if isinstance(error, Forbidden):
-                    raise self._forbid(row, error) from error
+                    self._denials.forbidden(row, error)
+                    return
                 # A column or the page may have changed under the write. If neither has, it is us.
                 rebound = yield from self._surveyor.refresh(row.home)
                 attempt = (row.base, row.local, self._context.source(row.home))
@@ -141,6 +137,8 @@ class Pusher:
                 yield Pause(pause_s)
                 yield from retrying(lambda: self._round(key))
         self._after(key)
+        if key in self._context.tally.pushed and not self._outbox.get(key):
+            self._denials.allowed(key, tried)
 
     def _round(self, key: int) -> Task[None]:
         row, send = self._cache.rows.at(key), self._outbox.send_of(key)
@@ -166,17 +164,3 @@ class Pusher:
                 left_s = send.sent_at + LATE_COMMIT_S + 2 - context.notion_now()
                 rest_s = min(_LOOK_EVERY_S, max(left_s, 2))
                 self._outbox.rest(key, context.clock.now() + rest_s)
-            now = context.clock.now()
-            if key in context.tally.pushed and all(t <= now for t in self._forbidden.values()):
-                self._cache.state.clear_notice("writing")
-
-    def _forbid(self, row: Row, refusal: Forbidden) -> SyncError:
-        self._forbidden[row.home, self._kind(row)] = self._context.clock.now() + _FORBIDDEN_S
-        error = SyncError(
-            f"Notion does not let this token write, so changes wait here. {refusal.message}",
-            hint="Give the connection the insert and update capabilities, check the workspace's "
-            "block limit, or set sync.readOnly: true.",
-        )
-        if "writing" not in self._cache.state.notices():
-            self._context.notice("writing", str(error))
-        return SyncError(self._cache.state.notices()["writing"])

@@ -88,14 +88,11 @@ class Rounds:
         """Every request here can be repeated, so one that fails is simply made again."""
         page = yield from self._reader.read_page(row.id, row.home)
         if page:
-            version = self._context.markdown_version
             if page.archived:  # Notion edits no page in the trash, and polls would not see it
                 flags = {"in_trash": False} | ({"is_archived": False} if page.shelved else {})
                 yield from once(writes.update_page(row.id, flags))
             # The body goes first: the title tells other replicas that there is nothing left.
-            if text := (yield from pages.get_body(row.id, version)).text:
-                blank = writes.blank_body_payload(protected_lines(text), version)
-                yield from once(writes.update_body(row.id, blank))
+            yield from self._blank_body(row.id)
             source = self._cache.state.binding().source_at(page.data_source_id)
             yield from once(writes.update_page(row.id, writes.blank_cells_payload(source, page)))
         with self._cache.transaction():
@@ -103,6 +100,19 @@ class Rounds:
             self._cache.pages.doubt(row.id, row.home)
             self._reader.absorber.touch(row)
             self._context.tally.pushed.add(row.key)
+
+    def _blank_body(self, page_id: str) -> Task[None]:
+        version = self._context.markdown_version
+        body, before = (yield from pages.get_body(page_id, version)), None
+        # What a truncated body hides may be a sub-page, so what shows is deleted, step by step.
+        while body.truncated and body.text != before:
+            if (edit := next_edit(body.text, with_protected(body.text, ""))) is None:
+                return
+            yield from once(writes.update_body(page_id, writes.body_payload(edit, version)))
+            before, body = body.text, (yield from pages.get_body(page_id, version))
+        if body.text:
+            blank = writes.blank_body_payload(protected_lines(body.text), version)
+            yield from once(writes.update_body(page_id, blank))
 
     def _edit_cells(self, key: int, page: Page, *, read_cautiously: bool) -> Task[None]:
         with self._cache.transaction():

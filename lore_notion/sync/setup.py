@@ -104,9 +104,18 @@ def add(
     binding = bind(databases, binding, choices)
     for home, source in binding.sources.items():
         if columns := _missing(source, places, plan.layout, choices.get(home), plan.everything):
-            yield from _step(api.add_columns(source.data_source_id, columns), home, creating=False)
+            adding = _add_columns(source, columns, is_new=home in plan.databases)
+            yield from _step(adding, home, creating=False)
             databases[home] = yield from api.get_database(source.database_id)
     return bind(databases, binding, choices)
+
+
+def _add_columns(source: Source, columns: list[NewColumn], *, is_new: bool) -> Task[None]:
+    links = [column for column in columns if column.points_at and not is_new]
+    if others := [column for column in columns if column not in links]:
+        yield from api.add_columns(source.data_source_id, others)
+    for column in links:
+        yield from api.add_link_column(source.data_source_id, column)
 
 
 def _step(write: Task[T], home: str, *, creating: bool) -> Task[T]:

@@ -71,6 +71,8 @@ class Surveyor:
             if state.binding() is not previous:
                 return
             self._adopt(found.binding)
+            if found.remarks:
+                context.notice(f"{EVENT}data sources", " ".join(found.remarks))
             for home in {*previous.sources, *found.binding.sources} - found.unreachable.keys():
                 state.clear_notice(f"database {home}")
             context.unreachable = set()

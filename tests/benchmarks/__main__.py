@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import latency, mirror, peers, quality, upkeep
+from tests.benchmarks import latency, mirror, month, peers, quality, upkeep
 
 BENCHMARKS = {
     "peps": mirror.peps,
     "requests": mirror.requests,
     "snapshot": mirror.snapshot,
     "scale": mirror.scale,
+    "month": month.month,
     "quality": quality.quality,
     "latency": latency.latency,
     "hook": latency.hook,

@@ -63,12 +63,12 @@ BREAKS = {
     "one-row-per-page": "DELETE FROM pages",
     "pull-only-never-pending": """UPDATE rows SET base = '{"extra:abc": "x"}'""",
     "pending-matches-difference": """UPDATE rows SET base = '{"Title": "Older"}'""",
-    "quiet-vault-sends-nothing": "INSERT INTO outbox SELECT key, 1, 0, 1, 0, 0, NULL, 0 FROM rows",
+    "quiet-vault-sends-nothing": "INSERT INTO outbox SELECT key, 1,0,1,0,0,NULL,0,0 FROM rows",
     "marks-never-pass-unread-data": "UPDATE pages SET body_due = 0, body_read_at = 1",
     "indexes-match-rows": "DELETE FROM keywords",
     "journal-explains-local": """UPDATE journal SET after = '{"Title": "Other"}'""",
     "links-resolve": "INSERT INTO links SELECT key, 'Topic', 'nowhere' FROM rows",
-    "no-strays": "INSERT INTO outbox VALUES (99, 1, 0, 1, 0, 0, NULL, 0)",
+    "no-strays": "INSERT INTO outbox VALUES (99, 1, 0, 1, 0, 0, NULL, 0, 0)",
 }
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.formats.sources import Choices, read_texts
+from lore_notion.formats.transcript import turns_in
 from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch
 from lore_notion.hosts.files import edits
@@ -264,3 +265,30 @@ def test_installing_from_another_shell_keeps_what_is_passed_on(tmp_path):
             )
             write(tmp_path, {made[0].path: made[0].after})
         assert "NOTION_API_TOKEN" in made[0].after
+
+
+def completed(kind, part):
+    item = {"type": kind, "content": [{"type": part, "text": "Hello"}]}
+    return {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+
+
+@pytest.mark.parametrize(
+    ("entry", "role"),
+    [
+        (completed("UserMessage", "text"), "user"),
+        (completed("AgentMessage", "Text"), "assistant"),
+        (
+            {
+                "type": "response_item",
+                "payload": {"type": "custom_tool_call_output", "output": "Hello"},
+            },
+            "tool",
+        ),
+        (
+            {"attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": "Hello"}},
+            "user",
+        ),
+    ],
+)
+def test_the_hosts_other_shapes_of_a_turn_are_read(entry, role):
+    assert [(t.role, t.text) for t in turns_in(json.dumps(entry).encode(), 0)] == [(role, "Hello")]

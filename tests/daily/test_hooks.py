@@ -83,7 +83,8 @@ def test_whatever_is_wrong_a_hook_exits_0(shell, name):
     assert hook(shell, name, {"session_id": "../x", "cwd": 7})[0] == said
     (shell.project / ".lore.yaml").write_text("vault: [")
     out, err = hook(shell, name, "not json")
-    assert out == said and err.startswith("[lore]") and "Traceback" not in err
+    assert "not valid YAML" in json.loads(out)["systemMessage"] if name == "wakeup" else out == said
+    assert err.startswith("[lore]") and "Traceback" not in err
 
 
 def test_a_stop_is_saved_by_a_worker_and_a_killed_job_is_taken_up(notion, shell, tmp_path):

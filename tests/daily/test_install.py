@@ -43,7 +43,7 @@ def test_it_merges_syncs_and_uninstalls_leaving_the_rest_as_it_was(notion, shell
     shell.run("install")
     files = read(shell.project)
     assert shell.env["NOTION_API_TOKEN"] not in "".join(files.values())
-    assert '"${NOTION_API_TOKEN}"' in files[".mcp.json"]
+    assert '"${NOTION_API_TOKEN:-}"' in files[".mcp.json"]
     assert '"${env:NOTION_API_TOKEN}"' in files[".cursor/mcp.json"]
     assert (
         "NOTION_API_TOKEN"

@@ -36,7 +36,7 @@ TOUR = [
     ("fact", "fact create", {"subject": "Auth", "predicate": "uses", "object": "Redis", "sourceMemoryId": "@new"}, "Created"),
     ("", "fact extend", {"factId": "@fact", "reviewBy": "2030-01-01"}, "2030-01-01"),
     ("", "entities alias", {"entity": "Auth", "aliases": ["login"]}, "Added"),
-    ("", "entities update", {"entity": "Auth", "kind": "service"}, "Updated"),
+    ("", "entities update", {"entity": "Auth", "kind": "system"}, "Updated"),
     ("", "entities list", {}, "Auth [login]"),
     ("", "entities merge", {"source": "Redis", "into": "Auth"}, "would change"),
     ("", "query ask", {"entity": "Auth"}, "Auth uses Redis"),

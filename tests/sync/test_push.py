@@ -329,7 +329,7 @@ def test_a_token_that_may_not_write_is_reported_once_and_parks_nothing(team):
         here.create("memories", f"Row {n}")
     report = here.sync()
     assert (len(report.errors), report.warnings, report.parked, report.pending) == (1, [], 0, 20)
-    assert len(team.writes()) <= 3
+    assert len(team.writes()) <= 5  # three refusals, and two more were on their way
 
 
 def test_the_free_plans_block_limit_holds_writes_until_there_is_room(team, here):
