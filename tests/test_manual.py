@@ -10,6 +10,7 @@ import pytest
 
 from lore_notion.sync import invariants
 from tests.manual import pages
+from tests.promises.surface import surface
 from tests.reference import ROOT
 
 
@@ -65,6 +66,48 @@ def test_the_examples_run(shell, monkeypatch, capsys):
     with chdir(shell.project):
         exec(examples("interfaces.md", "python")[0], {})
     assert "Billing allows" in capsys.readouterr().out
+
+
+def test_the_examples_that_need_notion_run(notion, shell):
+    shell.run("init", notion.page)
+    row = shell.json("memory", "save", "Rate limits", "--content", "Text")["id"]
+    shell.run("memory", "update", row, "--synopsis", "Changed")
+    first = str(shell.json("history", row)["changes"][0]["id"])
+    run = shell.json("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')[
+        "runId"
+    ]
+    real = {"ID": row, "42": first, "20270115-3fa9c1": run}
+    notion.ada.edit(row, {"Synopsis": "By mistake"})
+    blocks = [
+        b for page in ("history.md", "files.md", "assistants.md") for b in examples(page, "sh")
+    ]
+    for line in "".join([*blocks, examples("deployment.md", "sh")[1]]).splitlines():
+        command, _, target = line.partition(" > ")
+        said = shell.run(*(real.get(word, word) for word in shlex.split(command)[1:])).stdout
+        (shell.project / (target or "said")).write_text(said, encoding="utf-8")
+    assert "Synopsis" not in shell.export()[0]["fields"] and len(shell.export()) == 1
+
+
+def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
+    known = surface()
+    groups = {
+        name.rpartition(" ")[0] for name in known if re.fullmatch(r"lore \S+ [a-z][\w-]*", name)
+    }
+    for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("lore_notion/**/*.py")):
+        for line in re.findall(
+            r"(?:`|^ *)(lore [a-z][^`#\n]*)", path.read_text("utf-8"), re.MULTILINE
+        ):
+            words = line.strip('"').split()
+            is_nested = " ".join(words[:2]) in groups and re.fullmatch(
+                r"[a-z][\w-]*", "".join(words[2:3])
+            )
+            command = " ".join(words[: 3 if is_nested else 2])
+            flags = {
+                f"{command} {flag}"
+                for flag in re.findall(r" (--[a-z-]+)", line)
+                if flag != "--help"
+            }
+            assert {command, *flags} <= known, path
 
 
 def test_json_outputs_have_the_published_keys(notion, shell):

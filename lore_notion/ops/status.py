@@ -6,6 +6,7 @@ from lore_notion.daemon.locks import running_daemon
 from lore_notion.model import labels
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
+from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
 from lore_notion.ops import shapes
@@ -38,13 +39,16 @@ def status(session: Session, given: InProject) -> Answer:
         else "only on this machine",
         "Profile": data["profile"],
         "Project": project.name if project else "the whole vault",
-        "Rows": ", ".join(f"{count:,} {name}" for name, count in data["counts"].items()),
+        "Rows": ", ".join(
+            count_of(count, COLLECTIONS[name].noun, name) for name, count in data["counts"].items()
+        ),
         "Tasks": f"{due['active']} active, {due['overdue']} overdue, {due['stale']} stale",
         "Proposed memories": data["proposed"],
         "Expiring in a week": data["expiringSoon"],
         "Latest digest": "none" if digest is None else f"{count_of(digest, 'day')} old",
         "Last sync": (synced or "never")
-        + f", {data['bodiesToRead']:,} bodies to read" * bool(data["bodiesToRead"]),
+        + f", {count_of(data['bodiesToRead'], 'body', 'bodies')} to read"
+        * bool(data["bodiesToRead"]),
         "Writes": f"{data['pending']} pending, {data['parked']} parked, "
         + count_of(data["conflicts"], "conflict"),
         "Last sweep": _swept(data["sweeps"]),

@@ -101,11 +101,17 @@ def test_a_spoilt_file_is_read_or_refused(name):
     reads()
 
 
+def with_no_key_twice(pairs):
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError
+    return dict(pairs)
+
+
 @fuzz
 @given(spoilt('{"a": [1, {"b": "c\\n"}], "d": null}'))
 def test_json_with_comments_reads_plain_json_as_json_does(text):
     try:
-        wanted = json.loads(text)
+        wanted = json.loads(text, object_pairs_hook=with_no_key_twice)
     except ValueError:
         with suppress(jsonc.JsonError):
             jsonc.loads(text)
