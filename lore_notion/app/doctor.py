@@ -26,6 +26,7 @@ from lore_notion.settings.variables import home_folder, variable
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
 from lore_notion.sync.progress import last_sync_at
+from lore_notion.upkeep.scope import declared_reach
 
 OK, WARN, FAIL = "ok", "warn", "fail"
 
@@ -145,6 +146,11 @@ def _cache(settings: Settings) -> Iterator[Finding]:
                 yield Finding(
                     "cache", WARN, f"{count_of(count, noun)}.", f"Run `lore sync {command}`."
                 )
+        if synced_at and settings.sweeps.projects:
+            try:
+                declared_reach(cache, settings.sweeps)
+            except LoreError as error:
+                yield Finding("settings", WARN, f"sweeps.projects: {error.message}", error.hint)
         yield from (Finding("cache", WARN, notice) for notice in cache.state.notices().values())
 
 

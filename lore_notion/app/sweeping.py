@@ -50,6 +50,8 @@ def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator
             f"The {refused[0]} sweep writes to the vault, and {why_not}.",
             hint="`lore dream run` and `lore digest` work on any machine.",
         )
+    if "task-expiry" in (names or ()) and not vault.settings.sweeps.task_expiry.enabled:
+        raise InvalidInput("task-expiry is off.", hint="Set sweeps.taskExpiry.enabled to use it.")
     with sweep_lock(vault.folder).if_free() as ours:
         if not ours:
             raise LoreError("Another sweep is running.", hint="Try again when it has finished.")
@@ -175,8 +177,6 @@ def _is_our_turn(vault: OpenVault, session: Session, scope: str) -> bool:
 
 def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
     sweeps = vault.settings.sweeps
-    if not sweeps.task_expiry.enabled:
-        raise InvalidInput("It is off.", hint="Set sweeps.taskExpiry.enabled to use it.")
     reach, days = declared_reach(vault.cache, sweeps), sweeps.task_expiry.overdue_days
     # A query can lag behind the very edit that saves a task.
     read_pages(vault, [task.id for task in expirable(session, reach, days)])

@@ -162,7 +162,8 @@ def _push(vault: OpenVault, row_keys: Collection[int]) -> str:
                 began + (_DELIVER_S if runner.answered else _FIRST_ANSWER_S) - clock.monotonic()
             )
             if left_s <= 0 or (runner.failures and not runner.answered):
-                return "Notion is slow to answer." if runner.answered else "Notion is out of reach."
+                late = f"A command waits only {_DELIVER_S:g} s for that."
+                return late if runner.answered else "Notion is out of reach."
             runner.wait(min(wait_s, left_s))
     finally:
         engine.stop(STOP_PATIENCE_S)

@@ -140,7 +140,7 @@ def _run(commands: list[list[str]], *, must: bool) -> None:
         if failure and must:
             raise LoreError(
                 f"`{shlex.join(command)}` failed: {one_line(failure, 200)}.",
-                hint="Run it yourself once that is mended, or use a container or `lore daemon`.",
+                hint="Mend that and install again, or use a container or `lore daemon`.",
             )
 
 

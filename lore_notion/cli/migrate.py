@@ -57,7 +57,13 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--include-archived", is_flag=True, help="The project may be an archived one."
         ),
-        click.option("--allow-unscoped", is_flag=True, help="The whole vault."),
+        click.option(
+            "--allow-unscoped",
+            "--all-projects",
+            "allow_unscoped",
+            is_flag=True,
+            help="The whole vault.",
+        ),
         click.option(
             "-p", "--project", metavar="NAME", help="That project's rows, and those with none."
         ),
@@ -84,10 +90,10 @@ def _each_migration(command: Callable[..., None]) -> Callable[..., None]:
     "--synopsis-batch-size", type=click.IntRange(1, 32), default=4, help="Model calls at once."
 )
 def migrate_command(**given: Any) -> None:
-    """Repair a vault, inside a scope that you name. It only plans until --yes.
+    """Repair a vault, inside a scope that you name. A repair is only planned until --yes.
 
-    With a scope and no migration, it lists how many rows each would change. With neither, it adds
-    the columns and options that the vault lacks. It exits 0 only when Notion has everything.
+    With a scope and no migration, it lists how many rows each would change. With neither, it at
+    once adds the columns and options that the vault lacks. It exits 0 only when Notion has it all.
 
     \b
     Example:
@@ -114,7 +120,7 @@ def vault_command() -> None:
 @click.option("--dry-run", is_flag=True, help="Change nothing.")
 @json_option
 def _ensure_entities(dry_run: bool, as_json: bool) -> None:
-    """Add the Entities database, and the facts' links to it, if the vault has none.
+    """Add the Entities database, the facts' links to it, and any other column that is missing.
 
     \b
     Example:

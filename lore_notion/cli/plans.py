@@ -55,9 +55,15 @@ def show_steps(plan: Plan, also_in: Mapping[str, list[str]]) -> None:
 
 def say_planned(plan: Plan) -> None:
     if rows := len({step.row_id for step in plan.steps}):
-        say(f"{plan.summary}: {count_of(rows, 'row')} would change. Add --yes to apply this.")
+        say(f"{plan.summary}: {count_of(rows, 'row')} would change. {_how_to_apply()}")
     else:
         say(f"{plan.summary}: nothing to change.")
+
+
+def _how_to_apply() -> str:
+    if click.get_current_context().params.get("dry_run"):
+        return "This was a dry run."
+    return "Add --yes to apply this."
 
 
 def applied(vault: OpenVault, plan: Plan) -> Outcome:

@@ -97,7 +97,7 @@ def _made_by(vault: OpenVault, who: str | None) -> Callable[[str], bool]:
     if not found:
         known = ", ".join(sorted(set(people.values()))) or "nobody by name"
         raise NotFound(
-            f'The journal has no edit by "{one_line(who, 60)}". It knows {known}.',
+            f'The journal has no edit in Notion by "{one_line(who, 60)}". It knows {known}.',
             hint="Use one of those, or the user id that `lore history ID` shows.",
         )
     return found.__contains__

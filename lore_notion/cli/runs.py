@@ -22,7 +22,7 @@ from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
 from lore_notion.model.time import iso
 from lore_notion.store.plans import require_run, resume
-from lore_notion.store.undo import plan_undo
+from lore_notion.store.undo import plan_undo, undone_runs
 
 
 @click.command("runs")
@@ -41,7 +41,7 @@ def runs_command(resuming: bool, as_json: bool) -> None:
     with open_vault() as vault:
         for run in vault.cache.runs.unfinished() if resuming else ():
             note(f"Finished {run.id}: {count_of(resume(vault.store, run).changed, 'more row')}.")
-        runs = vault.cache.runs.all()
+        runs, undone = vault.cache.runs.all(), undone_runs(vault.store)
     listed = [
         {
             "id": run.id,
@@ -65,7 +65,9 @@ def runs_command(resuming: bool, as_json: bool) -> None:
             (
                 (
                     *(run.id, run.kind, f"{iso(run.started_at)[:16]}Z", run.changes),
-                    run.summary + (f" (cut short: {run.steps_left} left)" * bool(run.steps_left)),
+                    run.summary
+                    + " (undone)" * (run.id in undone)
+                    + (f" (cut short: {run.steps_left} left)" * bool(run.steps_left)),
                 )
                 for run in runs
             ),

@@ -1,13 +1,14 @@
-"""The subcommands of `lore sync` for conflicts and parked rows."""
+"""The subcommands of `lore sync` for conflicts, and pending and parked rows."""
 
 import click
 
 from lore_notion.cli.common import finish_write, open_vault
-from lore_notion.cli.output import json_option, say, say_json
+from lore_notion.cli.output import json_option, say, say_json, warn
 from lore_notion.model.diffs import field_diff
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
+from lore_notion.model.values import same
 from lore_notion.store import settle
 from lore_notion.store.pending import outgoing
 
@@ -32,7 +33,7 @@ def conflicts_command(as_json: bool) -> None:
                 "title": row.title,
                 "field": conflict.field,
                 "ours": conflict.ours,
-                "theirs": conflict.theirs,
+                "theirs": row.local.get(conflict.field),
                 "reason": conflict.reason,
                 "at": iso(conflict.at),
             }
@@ -43,7 +44,7 @@ def conflicts_command(as_json: bool) -> None:
     for conflict, row in held:
         say(f"Conflict {conflict.id} in the {one_line(row.label)}: {conflict.reason}.")
         say("  From theirs, which stands, to ours:")
-        for line in field_diff(conflict.field, conflict.theirs, conflict.ours):
+        for line in field_diff(conflict.field, row.local.get(conflict.field), conflict.ours):
             say(f"    {line}")
     say("Settle each with `lore sync resolve ID --keep ours|theirs`." if held else "No conflicts.")
 
@@ -55,6 +56,7 @@ def resolve_command(reference: str, keep: str) -> None:
     """Settle a conflict, or, given a row's id, all of that row's.
 
     Keeping ours replaces the whole field with our value, and takes the row out of the trash.
+    To combine the two, edit the row into what you want, and then keep theirs: what stands.
 
     \b
     Example:
@@ -63,9 +65,37 @@ def resolve_command(reference: str, keep: str) -> None:
     with open_vault() as vault:
         conflicts = settle.conflicts_named(vault.store, reference)
         cause = vault.cause("lore sync resolve")
+        for conflict in conflicts if keep == "ours" else ():
+            row = vault.cache.rows.at(conflict.row_key)
+            if row and not same(now := row.local.get(conflict.field), conflict.theirs):
+                warn(
+                    f"{conflict.field} has changed since. `lore history {row.id}` keeps what goes."
+                )
+                say("\n".join(field_diff(conflict.field, now, conflict.ours)))
         changed = settle.resolve(vault.store, conflicts, cause, keep_ours=keep == "ours")
         say(f"Settled {count_of(len(conflicts), 'conflict')}, keeping {keep}.")
         finish_write(vault, changed)
+
+
+@click.command("pending")
+@json_option
+def pending_command(as_json: bool) -> None:
+    """List the rows with changes that Notion does not have yet, in the order that they will go.
+
+    \b
+    Example:
+      lore sync pending
+    """
+    with open_vault() as vault:
+        rows = filter(None, map(vault.cache.rows.at, vault.cache.outbox.row_keys()))
+        waiting = [(row, [*outgoing(vault.cache, row).pending]) for row in rows]
+    if as_json:
+        listed = [{"rowId": row.id, "title": row.title, "fields": names} for row, names in waiting]
+        say_json({"pending": listed})
+        return
+    for row, names in waiting:
+        say(f"The {one_line(row.label)}: {'new' if row.base is None else ', '.join(names)}")
+    say("`lore sync` pushes them." if waiting else "Nothing is pending.")
 
 
 @click.command("parked")
@@ -135,4 +165,11 @@ def discard_command(row_ids: tuple[str, ...], everything: bool) -> None:
     say(f"Discarded the changes to {count_of(len(parked), 'row')}.")
 
 
-COMMANDS = (conflicts_command, resolve_command, parked_command, retry_command, discard_command)
+COMMANDS = (
+    conflicts_command,
+    resolve_command,
+    pending_command,
+    parked_command,
+    retry_command,
+    discard_command,
+)

@@ -1,5 +1,6 @@
 """`lore sweeps`."""
 
+import sys
 from dataclasses import asdict
 from datetime import datetime
 
@@ -79,6 +80,8 @@ def run_command(names: tuple[str, ...], due: bool, as_json: bool) -> None:
                 say(f"{result.name} {result.outcome}: {result.summary}")
     if as_json:
         say_json({"sweeps": [*map(asdict, results)]})
+    elif not results and sys.stdout.isatty():  # cron would mail it
+        say("No sweep is due.")
     # What the schedule has recorded is no failure of the process that the daemon started.
     if not due and (left := [result.name for result in results if result.outcome != "done"]):
         raise LoreError(f"{', '.join(left)} did not finish.")

@@ -77,8 +77,8 @@ class Daemon:
             files = (settings.config_file, paths.user_settings_file(settings.environ))
             self._watch.follow([*filter(None, files)])
             stack.callback(self._watch.close)
-            announce(stack.enter_context(serving(settings, self._site)))
-            log("INFO", f"Serving the vault in {folder} as process {os.getpid()}.")
+            announce(url := stack.enter_context(serving(settings, self._site)))
+            log("INFO", f"Serving the vault in {folder} at {url}, as process {os.getpid()}.")
             if not self._syncer:
                 log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
             self._on_settings(settings)

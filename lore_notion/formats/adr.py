@@ -24,6 +24,9 @@ _TEMPLATE = re.compile(
 )
 # In running text, "replaces the 2 hosts" names no record.
 _POINTS = re.compile(r"\**\s*[:|]|.*(?:\]\(|\badr\b)|\W*\d+\W*$", re.IGNORECASE)
+_HEADED = re.compile(
+    r"^(?=.*\|\W*status\W*\|)(?=.*\|\W*date\W*\|)(\|.*)\n[-|: ]+\n(\|.*)", re.I | re.M
+)
 _UNFILLED = ("", "n a", "na", "none", "null", "nothing", "tbd")
 _TOP = 4_000  # characters, in which a record gives its status
 
@@ -75,9 +78,19 @@ def _is_adr(note: Record, folder_name: str) -> bool:
     return numbered + filed + bool(_status(note).strip()) >= 2
 
 
+def _top(note: Record) -> str:
+    """Without what is struck out, and with a table under a header turned into labelled lines."""
+
+    def labelled(table: re.Match[str]) -> str:
+        names, values = (row.strip("| ").split("|") for row in table.groups())
+        return "".join(f"{n.strip()}: {v.strip()}\n" for n, v in zip(names, values, strict=False))
+
+    return _HEADED.sub(labelled, re.sub(r"~~[^~\n]*~~ *", "", note.body[:_TOP]))
+
+
 def _status(note: Record) -> str:
     """Its status first, then each line at its top that tells of another record."""
-    top = note.body[:_TOP]
+    top = _top(note)
     cells = {plain(n): v if isinstance(v, str) else ", ".join(v) for n, v in note.cells}
     found = re.search(_LABELLED.format("status"), top, re.I | re.M) or _SECTION.search(top)
     status = cells.get("status") or (found["text"].strip() if found else "")
@@ -103,7 +116,9 @@ def _describe(note: Record, said: str, remarks: list[str]) -> None:
     note.cells = [
         c for c in note.cells if plain(c[0]) != "status" and not _RELATION.fullmatch(plain(c[0]))
     ]
-    dated = re.search(_LABELLED.format("date"), note.body[:_TOP], re.I | re.M)
+    if deciders := re.search(_LABELLED.format("(?:deciders?|owner)"), _top(note), re.I | re.M):
+        note.cells.append(("Deciders", deciders["text"].strip()))
+    dated = re.search(_LABELLED.format("date"), _top(note), re.I | re.M)
     if (
         dated
         and re.search(r"\d", dated["text"])

@@ -15,6 +15,8 @@ from lore_notion.model.values import Patch, Value, Values, difference, patched, 
 
 # These say who made a row and when, so the first maker's stand and are no conflict.
 _PROVENANCE = frozenset({"Author", "Agent", "Session", "Valid From", "Observed At"})
+# Where our value of the first loses, ours of the second would contradict the winner.
+_GOES_WITH = {"Task State": "Done At"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,10 @@ def merge(
                 clashes.append(value)
             value = theirs
         result[name] = theirs if same(value, theirs) else value
+    for name in filter(None, (_GOES_WITH.get(clash.field) for clash in clashes[:])):
+        if name in pushable and not same(result.get(name, remote.get(name)), remote.get(name)):
+            clashes.append(Clash(name, base.get(name), local.get(name), remote.get(name)))
+            result[name] = remote.get(name)
     return Merged(patched(local, result), clashes)
 
 

@@ -232,6 +232,8 @@ def conflicts_scan(session: Session, given: Conflicts) -> Answer:
         counts[pair.is_judged] += 1
         return not pair.is_judged
 
+    if waiting := session.cache.conflicts.count():
+        session.warn(f"`lore sync conflicts` has {count_of(waiting, 'clashing edit')} to settle.")
     found = filter(is_open, pairs.candidate_pairs(session, _project(session, given), neighbours))
     best = heapq.nlargest(given.limit, found, key=lambda pair: (pair.similarity, pair.shared_tags))
     data = {

@@ -28,7 +28,7 @@ class Run:
     project_name: str | None = p.text(
         "That project's rows, and those with none.", cli="-p --project"
     )
-    allow_unscoped: bool = p.flag("The whole vault.")
+    allow_unscoped: bool = p.flag("The whole vault.", cli="--all-projects --allow-unscoped")
     dry_run: bool = p.flag("Plan and rehearse, but change and record nothing.")
 
 
@@ -135,7 +135,8 @@ def rollback(session: Session, given: Rollback) -> Answer:
 
 def tally(diary: Diary) -> str:
     counts = [f"{n} {state}" for state in State if (n := len(diary.with_state(state)))]
-    waiting = sum(note.mark is Mark.PENDING for note in diary.changes) if diary.id else 0
+    open_ = (n for n in diary.changes if n.state in (State.APPLIED, State.PROPOSED))
+    waiting = sum(note.mark is Mark.PENDING for note in open_) if diary.id else 0
     said = ", ".join([*counts, *([f"{waiting} to review"] * bool(waiting))])
     return f"{one_line(diary.scope)}: {said or 'nothing to do'}"
 

@@ -162,7 +162,7 @@ class Describe(Writes):
 
 
 @operation(
-    "entities update", writes=True, mcp=False, example={"entity": "AuthService", "kind": "service"}
+    "entities update", writes=True, mcp=False, example={"entity": "AuthService", "kind": "system"}
 )
 def describe(session: Session, given: Describe) -> Answer:
     """Set an entity's kind or description."""

@@ -112,7 +112,7 @@ def _facets(session: Session, row: Row) -> str:
         scope_label(row),
         f"seen {row.get('Seen Count')}×" * (row.get("Seen Count") > 1),
         f"revision {row.get('Revision Count')}" * (row.get("Revision Count") > 1),
-        row.created_at[:10],
+        (row.text("Decided At") or row.created_at)[:10],
         f"review was due {row.text('Review By')[:10]}"
         * (overdue_days(row, session.today) is not None),
         f"stalenessDays {days}" * (days > 0),

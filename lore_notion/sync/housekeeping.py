@@ -23,7 +23,8 @@ def after_pull(context: Context) -> None:
         context.notice(
             BULK_EDIT_NOTICE,
             f"{count_of(count, 'row')} were changed or removed in Notion, a large share of the "
-            f"vault. If that was a mistake, `lore restore --since {start}` plans the way back.",
+            "vault. Unless that was meant, as a teammate's migration is, "
+            f"`lore restore --since {start}` plans the way back, and --by picks whose edits.",
         )
 
 

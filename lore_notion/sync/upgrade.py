@@ -32,13 +32,12 @@ def plan_upgrade(
 ) -> Upgrade:
     """The options that a profile decides are those of `vocabulary`, which may have none."""
     sources = binding.sources
+    coming = ["entities"] if entities_only and sources and "entities" not in sources else []
+    columns = setup.missing_columns(binding, coming, choices, everything=True)
+    additions = Additions(binding.layout, coming, columns, everything=True)
     if entities_only:
-        lacking = bool(sources) and "entities" not in sources
-        columns = setup.missing_columns(binding, ["entities"] * lacking, choices, everything=False)
-        return Upgrade(Additions(binding.layout, ["entities"] * lacking, columns), {})
-    columns = setup.missing_columns(binding, [], choices, everything=True)
+        return Upgrade(additions, {})
     options = {home: _missing_options(source, vocabulary) for home, source in sources.items()}
-    additions = Additions(binding.layout, [], columns, everything=True)
     return Upgrade(additions, {home: found for home, found in options.items() if found})
 
 

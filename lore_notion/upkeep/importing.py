@@ -41,6 +41,7 @@ def plan_import(
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
     revived: list[Step] = []
+    placed: list[Step] = []
     retired: dict[str, Row] = {}  # held rows that the file calls superseded
     skipped: list[Skip] = []
     project_id = project and (project.id or derived_id("project", project.name))
@@ -53,22 +54,31 @@ def plan_import(
         for name in spec.record.links:
             if name in values:
                 values[name] = [as_id(target) or target for target in values[name]]
-        title, content = str(values.get(spec.record.title, "")), json.dumps(values, sort_keys=True)
-        # A short id, such as 1, may mean another row in another file.
-        unique = (
-            line.id if as_id(line.id or "") else f"{line.id} {content} {project and project.name}"
+        title = str(values.get(spec.record.title, ""))
+        row_id = _id_of(line, values, project)
+        # The same file may have been imported before, with no project.
+        loose = (
+            _held(store, line, _id_of(line, values, None), {}) if project and line.file else None
         )
-        if line.file and line.id and not as_id(line.id):
-            unique = f"{line.id} {title} {project and project.name}"  # whatever it says by now
-        row_id = derived_id("import", line.collection, unique or "")
+        if loose and (not loose.live or loose.members("Project") not in ([], [project_id])):
+            loose = None
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
-        held = _held(store, line, row_id, renamed(values, new_ids))
+        held = _held(store, line, row_id, renamed(values, new_ids)) or loose
         if title == PURGED:
             continue
         if held and not values.get(ARCHIVED) and _was_undone(store, held):
             back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
             revived.append(back)
+        elif (
+            held
+            and held is loose
+            and values.get("Project") == [project_id]
+            and not held.members("Project")
+        ):
+            placed.append(
+                Step(held.id, held.collection, title, {"Project": [project_id]}, {"Project": None})
+            )
         elif held:
             differ = _differences(held, values) if line.file else []
             why = "it is in the vault already" + f", with another {', '.join(differ)}" * bool(
@@ -97,8 +107,25 @@ def plan_import(
     ]
     summary = f"Import {source}"
     return Plan(
-        "import", summary, [*revived, *in_order(linked)], skipped, None, True, allow_secrets
+        "import",
+        summary,
+        [*revived, *in_order(linked), *placed],
+        skipped,
+        None,
+        True,
+        allow_secrets,
     )
+
+
+def _id_of(line: Line, values: Values, project: Project | None) -> str:
+    """A short id, such as 1, may mean another row in another file."""
+    spec, unique = COLLECTIONS[line.collection], line.id or ""
+    if not as_id(unique):
+        # A note or a numbered row stays the same one, whatever it says by now.
+        by_title = line.file and line.id
+        said = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
+        unique = f"{line.id} {said} {project and project.name}"
+    return derived_id("import", line.collection, unique)
 
 
 def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:

@@ -47,7 +47,7 @@ class Reach:
 def reach_of(cache: Cache, name: str | None, *, include_archived: bool) -> Reach:
     if name is None:
         return Reach()
-    rows = require_project(cache, name, otherwise="`lore status projects -a` lists them.").rows
+    rows = require_project(cache, name, otherwise="`lore project list -a` lists them.").rows
     if len(rows) > 1:
         raise InvalidInput(
             f'{len(rows)} projects are called "{name}": {", ".join(row.id for row in rows)}.',

@@ -110,5 +110,5 @@ def _check(session: Session, one: Row, other: Row, verdict: Verdict) -> None:
     if verdict.name == "supersedes" and loser and loser.collection != "decisions":
         raise InvalidInput(
             f"The verdict supersedes is for decisions, and that is the {loser.label}.",
-            hint="Use the memory's supersede action instead.",
+            hint="Use `lore memory supersede`, or that action of the tool.",
         )

@@ -137,3 +137,17 @@ def test_a_purge_takes_the_facts_that_quote_its_title(lore):
     )
     lore.run("purge", one)
     assert SECRET.encode() not in on_disk(lore)
+
+
+def test_a_conflict_is_shown_against_what_stands_now(notion, shell):
+    shell.run("init", notion.page)
+    task = shell.json("tasks", "create", "Rotate keys")["id"]
+    shell.run("tasks", "close", task, env={"LORE_OFFLINE": "1"})
+    assert "Task State" in shell.json("sync", "pending")["pending"][0]["fields"]
+    for state in ("blocked", "in-progress"):
+        notion.ada.edit(task, {"Task State": state})
+        shell.run("sync")
+    assert "Done At" not in notion.cells(task)
+    assert '"in-progress" -> "done"' in shell.run("sync", "conflicts").stdout
+    assert "has changed since" in shell.run("sync", "resolve", task, "--keep", "ours").stderr
+    assert notion.cells(task)["Task State"] == "done" and notion.cells(task)["Done At"]

@@ -292,3 +292,32 @@ def completed(kind, part):
 )
 def test_the_hosts_other_shapes_of_a_turn_are_read(entry, role):
     assert [(t.role, t.text) for t in turns_in(json.dumps(entry).encode(), 0)] == [(role, "Hello")]
+
+
+@pytest.mark.parametrize(
+    ("top", "status"),
+    [
+        ("**Status:** ~~Accepted~~ Deprecated\nDate: 2024-01-05\n* Deciders: Cy", "deprecated"),
+        ("| Status | Date | Owner |\n|---|---|---|\n| Rejected | 2024-01-05 | Cy |", "rejected"),
+    ],
+)
+def test_a_records_status_is_read_however_it_is_laid_out(top, status):
+    values = by_title({"0001-db.md": f"# Db\n\n{top}\n\nText.\n"}, "adr")["Db"]
+    assert [values[name] for name in ("Status", "Decided At", "Author")] == [
+        status,
+        "2024-01-05",
+        "Cy",
+    ]
+
+
+def test_importing_again_with_a_project_moves_the_rows_into_it(shell):
+    shell.run("init")
+    with (shell.project / ".lore.yaml").open("a") as config:
+        config.write("projects: [{name: Web, path: web}, {name: Api, path: api}]\n")
+    write(shell.project, {"adr/0001-db.md": record("Use Postgres")})
+    counts = []
+    for more in ([], ["--project", "Web"], ["--project", "Web"], ["--project", "Api"]):
+        shell.run("import", "adr", "--yes", *more)
+        rows = [line["fields"] for line in shell.export() if line["collection"] == "decisions"]
+        counts.append([len(row.get("Project", [])) for row in rows])
+    assert counts == [[0], [1], [1], [1, 1]]

@@ -44,6 +44,7 @@ def test_the_runbook_takes_the_legacy_vault_to_a_clean_scan(notion, legacy):
 
 def test_what_each_repair_writes(notion, legacy):
     legacy.run("vault", "ensure-entities")
+    assert "SubjectEntity" in notion.columns(notion.made["facts"])
     flags = """--fix-topic-encoding --merge-duplicate-topics --upgrade-decision-tags --tags
         --dedup-keys --merge --backfill-fact-sources --fix-fact-encoding --fix-memory-encoding
         --normalize-agents --build-entities --merge-similar-topics --backfill-synopses

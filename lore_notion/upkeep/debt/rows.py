@@ -43,7 +43,7 @@ def of_fact(session: Session, fact: Row) -> Iterator[Item]:
     if not holds(fact):
         return
     if not fact.members("Source"):
-        action = "Find it a source with `lore migrate --backfill-fact-sources`, or invalidate it."
+        action = "Try `lore migrate --backfill-fact-sources --project NAME`, or invalidate it."
         said = ("It has no source.", action, "fact", "invalidate", fact.id)
         yield item_for(fact, "orphan_fact", "orphan_fact", 55 + 12 + fact_points(fact), *said)
     if (late := overdue_days(fact, session.today)) is not None:

@@ -92,7 +92,12 @@ def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
     first = found[0]
     anchor = ":".join(filter(None, [first.text("Scope Kind"), first.text("Scope Key")]))
     points, state, action, command = {
-        "expired": (15, "expired", "Archive them.", ["migrate", "--archive-expired", *scope]),
+        "expired": (
+            15,
+            "expired",
+            "Plan to archive them, then add --yes.",
+            ["migrate", "--archive-expired", *scope],
+        ),
         "out_of_context": (
             10,
             "scoped to other readers",
@@ -127,7 +132,8 @@ def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
         is_key = any(row.kind in KEY_KINDS for row in (one, other))
         score = 25 + int(30 * pair.similarity + 0.5) + (10 if is_key else 5)
         reason = f"They are {pair.similarity:.0%} alike, and have no verdict."
-        action, verdict = "Read both, and record the right verdict.", ("--verdict", "related")
+        action = "Read both. If they disagree, the verdict is conflicts_with; if not:"
+        verdict = ("--verdict", "related")
         command = ("memory", "compare", one.id, other.id, *verdict, "--reason", "Reviewed")
         item = item_for(one, name, name, score, reason, action, *command)
         yield replace(item, id=f"{item.id}::{other.id}", title=f"{one.title} / {other.title}")
@@ -139,7 +145,13 @@ def _sprawl(session: Session, project: Project | None, scope: list[str]) -> Iter
         groups[spelling_key(topic.title)].append(topic)
     for oldest, *siblings in (group for key, group in groups.items() if key and len(group) > 1):
         reason = f"It is also spelt {', '.join(sibling.title for sibling in siblings)}."
-        said = (reason, "Merge them.", "migrate", "--merge-similar-topics", *scope)
+        said = (
+            reason,
+            "Plan their merging, then add --yes.",
+            "migrate",
+            "--merge-similar-topics",
+            *scope,
+        )
         yield item_for(
             oldest, "topic_sprawl", "topic_sprawl", 15 + min(15, 4 * len(siblings)), *said
         )
