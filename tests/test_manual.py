@@ -104,7 +104,7 @@ def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
             command = " ".join(words[: 3 if is_nested else 2])
             flags = {
                 f"{command} {flag}"
-                for flag in re.findall(r" (--[a-z-]+)", line)
+                for flag in re.findall(r" (--[a-z-]+)", line.partition("&&")[0])
                 if flag != "--help"
             }
             assert {command, *flags} <= known, path

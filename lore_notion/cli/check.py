@@ -65,4 +65,5 @@ def check_command(deep: bool, repair: bool, as_json: bool) -> None:
             say(f"The cache is sound{alike}: {count_of(rows, 'row')}.")
     if found:
         again = "`lore export`, then `lore forget`" if repair else "it again with --repair"
+        again = f"`lore sync`, and if they stay, {again}" if deep and not repair else again
         raise LoreError(f"{count_of(len(found), 'violation')}.", hint=f"Run {again}.")

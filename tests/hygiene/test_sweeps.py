@@ -152,7 +152,9 @@ def test_overdue_tasks_are_cancelled_once_and_only_when_asked(team, here):
         team.add("tasks", f"Task {n}", Review_By=due(n), Task_State="open") for n in (40, 5)
     )
     here.configure(RUNNER)
-    assert "sweeps.taskExpiry.enabled" in sweep(here, "task-expiry")["task-expiry"].summary
+    with pytest.raises(LoreError, match=r"sweeps\.taskExpiry\.enabled"):
+        sweep(here, "task-expiry")
+    assert here.notices() == ""
     here.configure({"sweeps.taskExpiry.enabled": True})
     sweep(here, "task-expiry", "task-expiry")
     cells = team.notion.cells(late)
