@@ -83,7 +83,7 @@ def _settled_pages(cache: Cache) -> Iterator[SeedPage]:
 
 
 def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
-    """Lists the vault, then takes the bodies that are current. Returns how many."""
+    """Lists the vault, and reads only the bodies that the seed lacks. Returns how many it took."""
     with closing(Seed(path)) as seed:
         try:
             theirs, ours = dict(json.loads(seed.about())), _about(vault)
@@ -94,13 +94,23 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
                 f"{path} is of another vault, or another notion.markdownVersion.",
                 hint="Restore it in a folder whose .lore.yaml is the same as its maker's.",
             )
-        if last_sync_at(vault.cache) is None:
-            _require_alone(vault.folder)
-            if errors := sync_once(vault, tick=tick, limits=Limits(False, tuple)).errors:
-                raise SyncError(f"The vault could not be listed. {errors[0]}")
         if ours["model"] is None:
             vault.cache.state.set(MODEL, theirs.get("model"))
-        return _take_bodies(vault, seed, vectors=ours["model"] in (None, theirs.get("model")))
+        cache, taken = vault.cache, 0
+
+        def take() -> list[str]:
+            """Returns the pages that are left to read."""
+            nonlocal taken
+            taken += _take_bodies(vault, seed, vectors=ours["model"] in (None, theirs.get("model")))
+            return [row.id for row in map(cache.rows.at, cache.pages.unread()) if row]
+
+        if last_sync_at(cache):
+            take()
+        else:
+            _require_alone(vault.folder)
+            if errors := sync_once(vault, tick=tick, limits=Limits(False, take)).errors:
+                raise SyncError(f"The vault could not be read. {errors[0]}")
+        return taken
 
 
 def _take_bodies(vault: OpenVault, seed: Seed, *, vectors: bool) -> int:

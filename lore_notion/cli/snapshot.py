@@ -94,6 +94,7 @@ def restore_command(path: Path, force: bool, as_json: bool) -> None:
             }
         )
     elif shared:
-        say(f"Took the text of {count_of(taken, 'page')}. The next sync reads {left:,} more.")
+        more = f" The next sync reads {left:,} more." * bool(left)
+        say(f"Took the text of {count_of(taken, 'page')}.{more}")
     else:
         say("Restored the backup." + f" The cache that it replaced is {kept}." * bool(kept))

@@ -8,8 +8,6 @@ from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.transcript import ASSISTANT, TOOL, USER, Distillation, Turn
 from lore_notion.sessions.distilling import extracted, segments, weightiest
 
-STEPS = ("whole", "distilled", "stripped", "emergency")
-
 
 @dataclass(frozen=True, slots=True)
 class Rebuilt:

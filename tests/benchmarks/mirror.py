@@ -58,8 +58,7 @@ def snapshot(folder, size=10_000, changed=10):
     team.notion.log.clear()
     began = time.perf_counter()
     snapshots.seed_from(new.vault, folder / "seed.db", lambda: None)
-    assert new.sync().ok
-    yield Figure("seeding and syncing, unpaced, s", time.perf_counter() - began)
+    yield Figure("seeding, unpaced, s", time.perf_counter() - began)
     yield Figure("requests", len(team.notion.log))
     yield Figure("  as a multiple of listing", len(team.notion.log) / listing, at_most=1.2)
     bodies = sum("markdown" in entry.path for entry in team.notion.log)

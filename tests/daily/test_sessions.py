@@ -9,7 +9,7 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.secrets import redacted
 from lore_notion.model.text import tokens_in
 from lore_notion.model.time import DAY_S
-from lore_notion.sessions.context import STEPS, rebuild
+from lore_notion.sessions.context import rebuild
 from lore_notion.sessions.distilling import SEGMENT_TOKENS, segments
 
 KEY = "AKIA" + "A1B2" * 4
@@ -117,7 +117,12 @@ def test_a_session_is_rebuilt_in_steps_and_never_over_its_budget(team, chat, sto
         session.add("assistant", f"Answer {number}. Then more. " + "detail " * 100)
     session.stop()
     built = {budget: rebuild(store, "s1", budget) for budget in (50_000, 4_000, 900, 150, 50)}
-    assert [each.step for each in built.values()] == [*STEPS, "emergency"]
+    assert [each.step for each in built.values()] == [
+        "whole",
+        "distilled",
+        "stripped",
+        *["emergency"] * 2,
+    ]
     for budget, each in built.items():
         assert tokens_in(each.text) <= budget and "Request 11" in each.text
     assert "Request 0" in built[900].text and "output" not in built[900].text

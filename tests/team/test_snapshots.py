@@ -22,7 +22,6 @@ def test_a_seeded_machine_reads_only_what_changed_and_keeps_only_what_it_can_lis
     team.notion.log.clear()
     new = team.replica()
     assert snapshots.seed_from(new.vault, seed, lambda: None) == 4
-    new.sync()
     read = [entry.path.split("/")[-2] for entry in team.notion.log if "markdown" in entry.path]
     assert read == [pages[0]] and new.row(pages[1]) is None
     assert check_vault(new.vault, deep=True, repair=False, progress=lambda rows: None)[0] == []
