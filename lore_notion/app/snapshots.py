@@ -16,7 +16,7 @@ from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
 from lore_notion.cache.vectors import MODEL
 from lore_notion.daemon.locks import running_daemon, syncer_lock
 from lore_notion.model.errors import CacheDamaged, InvalidInput, SyncError
-from lore_notion.model.outgoing import SendKind
+from lore_notion.model.outgoing import FROM_BACKUP, SendKind
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
@@ -30,7 +30,6 @@ from lore_notion.sync.progress import last_sync_at
 
 _BACKUP_OF = "backup of"
 _BATCH = 200
-_FROM_BACKUP = "It comes from a backup, so Notion may have had it already, and moved on since."
 
 
 def back_up(vault: OpenVault, path: Path) -> None:
@@ -181,7 +180,9 @@ def _hold_back(store: Store) -> None:
         for row in filter(None, map(cache.rows.at, cache.outbox.row_keys())):
             send = cache.outbox.send_of(row.key)
             if not (send and send.kind is SendKind.PURGE):
-                store.park(row, _FROM_BACKUP)
+                cache.outbox.close_send(row.key)
+                store.requeue(row)
+                store.park(row, FROM_BACKUP)
 
 
 def _set_aside(settings: Settings, *, force: bool) -> Path:

@@ -23,6 +23,10 @@ class Entry:
     heir_key: int = 0  # see `Step.heir`
 
 
+# Only a person puts a row that is parked for this back in line; an edit does not.
+FROM_BACKUP = "It comes from a backup, so Notion may have had it already, and moved on since."
+
+
 class SendKind(StrEnum):
     CREATE = "create"
     UPDATE = "update"

@@ -154,6 +154,8 @@ def add_link_column(data_source_id: str, column: NewColumn) -> Task[None]:
     So the column is added under a spare name and then renamed, which a clash refuses.
     """
     spare = column.name + SPARE_ENDING
+    if {column.name, spare} & {held.name for held in (yield from get_columns(data_source_id))}:
+        return  # another machine has just added it
     yield from add_columns(data_source_id, [replace(column, name=spare)])
     path, body = f"data_sources/{data_source_id}", {"properties": {spare: {"name": column.name}}}
     with suppress(Refused):

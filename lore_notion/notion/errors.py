@@ -35,6 +35,8 @@ class Missing(Refused):
 class Forbidden(Refused):
     """403: the token lacks a capability, or the workspace is out of blocks."""
 
+    is_block_limit = False
+
 
 class Undecodable(LoreError):
     """An answer does not have the documented shape."""

@@ -126,8 +126,11 @@ class Gateway:
         # With no error object it is the edge proxy, or a captive portal, that is speaking.
         if not body or (status == 409 and code != "row_limit_exceeded"):
             return Unavailable(summary, hint=_TRY_LATER, status=status, code=code)
-        kind = {403: Forbidden, 404: Missing}.get(status, Refused)
-        return kind(summary, status=status, code=code)
+        if status == 403:
+            forbidden = Forbidden(summary, status=status, code=code)
+            forbidden.is_block_limit = "block_limit" in str(extra)
+            return forbidden
+        return (Missing if status == 404 else Refused)(summary, status=status, code=code)
 
     def _clean(self, text: str) -> str:
         return one_line(text.replace(self._token, "…"), 400).rstrip(".")

@@ -1,6 +1,7 @@
 """From plain values to the requests that write them. Columns are named by id, never by name."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from lore_notion.model.binding import Column, Source
 from lore_notion.model.body_edit import BodyEdit, for_notion
@@ -8,9 +9,10 @@ from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
 from lore_notion.model.row import PURGED
 from lore_notion.model.text import utf16_length
 from lore_notion.model.values import Patch, Value
-from lore_notion.notion.calls import Json, Request
+from lore_notion.notion.calls import Json, Request, Task, once
 from lore_notion.notion.decode import Page, plain_value
-from lore_notion.notion.pages import markdown_option
+from lore_notion.notion.errors import Missing
+from lore_notion.notion.pages import all_results, markdown_option
 
 _ITEM_UNITS = 2_000
 _WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
@@ -148,3 +150,21 @@ def _items(text: str) -> Iterator[str]:
             size = min(size, len(text)) - (excess + 1) // 2
         yield text[:size]
         text = text[size:]
+
+
+def delete_blocks(parent_id: str) -> Task[bool]:
+    """One by one, but for sub-pages, databases and what holds them. True if any of those stays."""
+    children = Request("blocks.children.list", "GET", f"blocks/{parent_id}/children")
+    any_stays = False
+    for block in (yield from all_results(children)):
+        stays = block.get("type") in ("child_page", "child_database")
+        # A synced block's children may be another page's.
+        if not stays and block.get("has_children") and block.get("type") != "synced_block":
+            stays = yield from delete_blocks(block["id"])
+        if not stays:
+            with suppress(Missing):
+                yield from once(
+                    Request("blocks.delete", "DELETE", f"blocks/{block['id']}", writes=True)
+                )
+        any_stays |= stays
+    return any_stays

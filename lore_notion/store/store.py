@@ -10,7 +10,7 @@ from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import NotFound
 from lore_notion.model.ids import parse_id
-from lore_notion.model.outgoing import Entry
+from lore_notion.model.outgoing import FROM_BACKUP, Entry
 from lore_notion.model.plan import Caution
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.row import Row
@@ -84,7 +84,8 @@ class Store:
             )
         if written:
             # A new value deserves a new try, even if Notion refused the last.
-            entry.parked, entry.caution, entry.heir_key = None, Caution.NONE, 0
+            entry.parked = FROM_BACKUP if entry.parked == FROM_BACKUP else None
+            entry.caution, entry.heir_key = Caution.NONE, 0
             entry.bulk = entry.bulk and written.bulk
             if not unsettled and not written.bulk:
                 entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)

@@ -1,10 +1,8 @@
 """Tells a token that may not write from a page that may not be written. Both answer 403."""
 
-from collections import Counter, defaultdict
 from dataclasses import replace
 
 from lore_notion.model.errors import SyncError
-from lore_notion.model.outgoing import SendKind
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
@@ -15,44 +13,52 @@ from lore_notion.sync.context import Context
 BARRED_S = 10 * MINUTE_S
 
 _TRIES = 3
+_PROBE_EVERY_S = MINUTE_S
 _BLOCKED = "Notion's firewall refuses this write, probably for something in its text. Reword it."
-
-Sort = tuple[str, SendKind]  # a database, and a kind of write
+_SAVED = "denials"
 
 
 class Denials:
+    """A *sort* is a database and a kind of write. What is known lasts from command to command."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
-        self._refused: dict[Sort, set[int]] = defaultdict(set)  # since the last one that went
-        self._barred: dict[Sort, float] = {}  # and until when
-        self._alone: set[int] = set()  # refused, and then a like write to another row went
-        self._blocked: Counter[int] = Counter()
+        refused, alone, blocked = self._cache.state.get(_SAVED) or ((), (), ())
+        self._refused: dict[int, str] = dict(refused)  # rows, since the last of their sort went
+        self._alone: set[int] = set(alone)  # refused, and then another of their sort went
+        self._blocked: dict[int, int] = dict(blocked)
+        self._barred: dict[tuple[str, bool], float] = {}  # by sort, and whether it was refused
+        self._pruned_at = float("-inf")
 
     def lift(self) -> None:
         self._barred.clear()
+        self._pruned_at = float("-inf")
 
-    def sort_of(self, key: int) -> Sort | None:
-        """None while nothing is refused, which spares working it out."""
-        row = self._cache.rows.at(key) if self._refused else None
-        return self._sort(row) if row else None
+    def sort_of(self, row: Row) -> str:
+        if row.base is None:
+            return f"{row.home} create"
+        names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
+        return f"{row.home} {'body' if names == {BODY} else 'cells'}"
 
     def barred_until(self, row: Row) -> float:
-        return self._barred.get(self._sort(row), 0) if self._barred else 0
+        if not self._barred:
+            return 0
+        return self._barred.get((self.sort_of(row), row.key in self._refused), 0)
 
     def forbidden(self, row: Row, refusal: Forbidden) -> None:
         """Parks a row that alone is refused. Otherwise others get their turn, and this raises."""
-        if row.key in self._alone:
+        if row.key in self._alone and not refusal.is_block_limit:
             self._park(row.key, refusal.message)
             return
-        sort, outbox = self._sort(row), self._cache.outbox
-        until = self._context.clock.now() + BARRED_S
-        self._refused[sort].add(row.key)
-        if len(self._refused[sort]) >= _TRIES:
-            self._barred[sort] = until
+        sort, outbox, now = self.sort_of(row), self._cache.outbox, self._context.clock.now()
+        is_again, self._refused[row.key] = row.key in self._refused, sort
+        if [*self._refused.values()].count(sort) >= _TRIES:
+            self._barred[sort, is_again] = now + (BARRED_S if is_again else _PROBE_EVERY_S)
         with self._cache.transaction(durable=False):
             if entry := outbox.get(row.key):
-                outbox.put(replace(entry, ticket=outbox.new_ticket(), due_at=until))
+                outbox.put(replace(entry, ticket=outbox.new_ticket(), due_at=now + BARRED_S))
+            self._save()
         error = SyncError(
             f"Notion does not let this token write, so changes wait here. {refusal.message}",
             hint="Give the connection the insert and update capabilities, check the workspace's "
@@ -62,35 +68,52 @@ class Denials:
             self._context.notice("writing", str(error))
         raise SyncError(self._cache.state.notices()["writing"])
 
-    def allowed(self, key: int, sort: Sort | None) -> None:
-        with self._cache.transaction(durable=False):
-            if sort:
-                self._barred.pop(sort, None)
-                for other in self._refused.pop(sort, ()):
-                    self._alone.add(other)
-                    self._cache.outbox.rest(other, 0)
-            if not self._refused:
-                self._cache.state.clear_notice("writing")
-        self._alone.discard(key)
-        self._blocked.pop(key, None)
+    def allowed(self, sort: str) -> None:
+        """A write of this sort went, so those that were refused get one more try."""
+        if others := [key for key, each in self._refused.items() if each == sort]:
+            self._barred = {which: at for which, at in self._barred.items() if which[0] != sort}
+            self._refused = {key: each for key, each in self._refused.items() if each != sort}
+            self._alone.update(others)
+            with self._cache.transaction(durable=False):
+                for key in others:
+                    self._cache.outbox.rest(key, 0)
+                self._save()
+
+    def prune(self) -> None:
+        """Forgets rows that have gone out or been taken back."""
+        now = self._context.clock.monotonic()
+        if (self._refused or self._alone or self._blocked) and now - self._pruned_at >= MINUTE_S:
+            self._pruned_at = now
+            self._forget(
+                {*self._refused, *self._alone, *self._blocked} - {*self._cache.outbox.row_keys()}
+            )
 
     def parks_as_blocked(self, key: int, error: Unavailable) -> bool:
-        """A 403 from the edge proxy. Between two of these a probe has got through."""
-        if error.status == 403:
-            self._blocked[key] += 1
+        """A 403 from the edge proxy. Between two of these another request has got through."""
+        if error.status != 403:
+            return False
+        self._blocked[key] = self._blocked.get(key, 0) + 1
+        self._save()
         if is_blocked := self._blocked[key] >= _TRIES:
             self._park(key, _BLOCKED)
         return is_blocked
 
     def _park(self, key: int, reason: str) -> None:
-        self._alone.discard(key)
-        self._blocked.pop(key, None)
         with self._cache.transaction():
             if row := self._cache.rows.at(key):
                 self._context.store.park(row, reason)
+            self._forget({key})
 
-    def _sort(self, row: Row) -> Sort:
-        if row.base is None:
-            return row.home, SendKind.CREATE
-        names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
-        return row.home, SendKind.BODY if names == {BODY} else SendKind.UPDATE
+    def _forget(self, keys: set[int]) -> None:
+        for key in keys:
+            self._refused.pop(key, None)
+            self._blocked.pop(key, None)
+        self._alone -= keys
+        self._save()
+
+    def _save(self) -> None:
+        known = [[*self._refused.items()], [*self._alone], [*self._blocked.items()]]
+        with self._cache.transaction(durable=False):
+            self._cache.state.set(_SAVED, known if any(known) else None)
+            if not self._refused:
+                self._cache.state.clear_notice("writing")

@@ -34,7 +34,7 @@ _REVIEW_EVERY_S = 10.0
 _LONGEST_REST_S = 10 * MINUTE_S
 _LONGEST_PROBE_REST_S = 30.0
 _PROBE = ("probe", None)
-_HELD_UNTIL = "held until"  # a Retry-After binds the next process too
+_HELD = "held"  # a Retry-After binds the next process too
 
 
 class _Phase(Enum):
@@ -82,9 +82,9 @@ class Engine:
         self.report: Report | None = None  # of the pass that ended last
         self.last_error = ""
         self.trouble: LoreError | None = None  # why Notion is out of reach, while it is
-        left_s = (store.cache.state.get(_HELD_UNTIL) or 0) - store.clock.now()
-        if 0 < left_s <= _LONGEST_REST_S:
-            runner.pacer.hold(store.clock.monotonic(), left_s)
+        since, until = store.cache.state.get(_HELD) or (0, 0)
+        if since <= (now := store.clock.now()) < until:
+            runner.pacer.hold(store.clock.monotonic(), until - now)
 
     @property
     def in_pass(self) -> bool:
@@ -143,7 +143,8 @@ class Engine:
         try:
             self.runner.finish_writes(patience_s)
             if held_s := self.runner.pacer.held_s(self.context.clock.monotonic()):
-                self.context.cache.state.set(_HELD_UNTIL, self.context.clock.now() + held_s)
+                now = self.context.clock.now()
+                self.context.cache.state.set(_HELD, [now, now + held_s])
         finally:
             self.runner.gateway.close()
 

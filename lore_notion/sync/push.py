@@ -50,6 +50,7 @@ class Pusher:
         context = self._context
         if context.options.read_only:
             return
+        self._denials.prune()
         held: list[int] = []
         for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):
             limit = len(held) + _MAX_HELD
@@ -104,7 +105,8 @@ class Pusher:
         )
 
     def _push(self, key: int) -> Task[None]:
-        had_send, tried = self._outbox.send_of(key), self._denials.sort_of(key)
+        had_send, row = self._outbox.send_of(key), self._cache.rows.at(key)
+        sort = self._denials.sort_of(row) if row else ""
         refusals: list[object] = []
         while True:
             try:
@@ -138,7 +140,7 @@ class Pusher:
                 yield from retrying(lambda: self._round(key))
         self._after(key)
         if key in self._context.tally.pushed and not self._outbox.get(key):
-            self._denials.allowed(key, tried)
+            self._denials.allowed(sort)
 
     def _round(self, key: int) -> Task[None]:
         row, send = self._cache.rows.at(key), self._outbox.send_of(key)

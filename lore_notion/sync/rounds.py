@@ -103,14 +103,10 @@ class Rounds:
 
     def _blank_body(self, page_id: str) -> Task[None]:
         version = self._context.markdown_version
-        body, before = (yield from pages.get_body(page_id, version)), None
-        # What a truncated body hides may be a sub-page, so what shows is deleted, step by step.
-        while body.truncated and body.text != before:
-            if (edit := next_edit(body.text, with_protected(body.text, ""))) is None:
-                return
-            yield from once(writes.update_body(page_id, writes.body_payload(edit, version)))
-            before, body = body.text, (yield from pages.get_body(page_id, version))
-        if body.text:
+        body = yield from pages.get_body(page_id, version)
+        if body.truncated:  # what it hides may be a sub-page, which a replacement would delete
+            yield from writes.delete_blocks(page_id)
+        elif body.text:
             blank = writes.blank_body_payload(protected_lines(body.text), version)
             yield from once(writes.update_body(page_id, blank))
 

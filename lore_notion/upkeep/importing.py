@@ -56,12 +56,7 @@ def plan_import(
                 values[name] = [as_id(target) or target for target in values[name]]
         title = str(values.get(spec.record.title, ""))
         row_id = _id_of(line, values, project)
-        # The same file may have been imported before, with no project.
-        loose = (
-            _held(store, line, _id_of(line, values, None), {}) if project and line.file else None
-        )
-        if loose and (not loose.live or loose.members("Project") not in ([], [project_id])):
-            loose = None
+        loose = _imported_without_project(store, line, values, project_id) if project_id else None
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
         held = _held(store, line, row_id, renamed(values, new_ids)) or loose
@@ -126,6 +121,17 @@ def _id_of(line: Line, values: Values, project: Project | None) -> str:
         said = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
         unique = f"{line.id} {said} {project and project.name}"
     return derived_id("import", line.collection, unique)
+
+
+def _imported_without_project(
+    store: Store, line: Line, values: Values, project_id: str
+) -> Row | None:
+    """It is the same note if it has joined the project since, or has none and says the same."""
+    row = _held(store, line, _id_of(line, values, None), {}) if line.file else None
+    if row is None or project_id in row.members("Project"):
+        return row
+    is_alike = words(row.body) == words(values.get(BODY, ""))
+    return row if row.live and is_alike and not row.members("Project") else None
 
 
 def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
