@@ -1,6 +1,7 @@
 """Warm search over MCP, beside basic-memory on the same notes.
 
 LORE_BENCH_BASIC_MEMORY names its command, in an environment of its own. Without it this is skipped.
+That Python's SQLite must load extensions, which the peer's search by meaning needs.
 """
 
 import json
