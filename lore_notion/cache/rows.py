@@ -34,6 +34,9 @@ class Rows:
         )
         return found[0] if found else None
 
+    def title_of(self, row_id: str) -> str | None:
+        return row.title if (row := self.get(row_id)) else None
+
     def at(self, key: int) -> Row | None:
         found = self.select("key = ?", [key])
         return found[0] if found else None

@@ -9,7 +9,7 @@ import time
 import click
 
 from lore_notion.cli.common import open_vault
-from lore_notion.cli.output import say
+from lore_notion.cli.output import json_option, say, say_json
 from lore_notion.daemon.locks import STOP_FILE, running_daemon
 from lore_notion.hosts.service import MANAGERS, Service, service_for
 from lore_notion.model.errors import AuthError, LoreError
@@ -44,6 +44,28 @@ def daemon_command(log_format: str | None) -> None:
         os.environ.update({"LORE_LOG_FORMAT": log_format} if log_format else {})
         with open_vault() as vault:
             run_daemon(vault)
+
+
+@daemon_command.command("status")
+@json_option
+def status_command(as_json: bool) -> None:
+    """Say whether this vault's daemon is running, and exit 1 if it is not.
+
+    \b
+    Example:
+      lore daemon status
+    """
+    card = running_daemon(load_settings().vault_folder)
+    if as_json:
+        say_json({"running": bool(card), "url": card and card.url, "pid": card and card.pid})
+    if card is None:
+        raise _not_running()
+    if not as_json:
+        say(f"Running as process {card.pid}. `lore status` shows how sync is doing.")
+
+
+def _not_running() -> LoreError:
+    return LoreError("No daemon is running.", hint="Start `lore daemon`, or `lore daemon install`.")
 
 
 @daemon_command.command("stop")
@@ -158,9 +180,7 @@ def ui_command(no_open: bool) -> None:
     folder = load_settings().vault_folder
     card = running_daemon(folder)
     if not (card and card.url):
-        raise LoreError(
-            "No daemon is running.", hint="Start `lore daemon`, or `lore daemon install`."
-        )
+        raise _not_running()
     say(link := card.url + login_path(token_in(folder), time.time()))
     if not no_open and sys.stdout.isatty():
         import webbrowser

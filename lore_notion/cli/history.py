@@ -42,18 +42,19 @@ def history_command(row_id: str, as_json: bool) -> None:
         source = cache.state.binding().sources.get(row.home)
         columns = {EXTRA + column.id: column.name for column in (source.columns if source else ())}
         changes, people = cache.journal.of_row(row.key), cache.journal.names()
-    entries = [_entry(change, people, columns) for change in changes]
+        entries = [_entry(change, people, columns) for change in changes]
+        diffs = [field_diffs(e["before"], e["after"], cache.rows.title_of) for e in entries]
     if as_json:
         say_json({"id": row.id, "title": row.title, "changes": entries})
         return
     say(f"History of the {one_line(row.label)}")
-    for change, entry in zip(changes, entries, strict=True):
+    for change, entry, lines in zip(changes, entries, diffs, strict=True):
         cause = change.cause
         who = f" by {entry['actor']}" if entry["actor"] else ""
         why = "; ".join(filter(None, [cause.reason, cause.run_id and f"run {cause.run_id}"]))
         what = f"{_VERBS[change.action]} {_PLACES[cause.origin]}{who}{f' ({why})' * bool(why)}"
         say(f"\n#{change.id}  {entry['at'][:16]}Z  {one_line(what)}")
-        for line in field_diffs(entry["before"], entry["after"]):
+        for line in lines:
             say(f"    {line}")
     if not changes:
         say("Nothing has changed it for as long as the journal goes back.")

@@ -28,6 +28,7 @@ _project_option = click.option("-p", "--project", metavar="NAME", help="For rows
 @_project_option
 @click.option("--collection", type=click.Choice([*COLLECTIONS]), help="What the rows or notes are.")
 @click.option("--date-order", type=click.Choice(ORDERS), help="How to read 03/04/2027.")
+@click.option("--update", is_flag=True, help="Make rows that are here say what the files say.")
 @click.option("--allow-secret", is_flag=True, help="Import text that looks like a credential.")
 @yes_option
 @json_option
@@ -36,6 +37,7 @@ def import_command(
     project: str | None,
     collection: str | None,
     date_order: str | None,
+    update: bool,
     allow_secret: bool,
     yes: bool,
     as_json: bool,
@@ -43,8 +45,8 @@ def import_command(
     """Plan an import, or with --yes do it. A PATH of - is stdin.
 
     It takes export lines, CSV, Markdown, a folder of notes or of decision records, and Notion's own
-    export as a folder or a zip. Rows that are here already are left as they are, so a second
-    import changes nothing.
+    export as a folder or a zip. Without --update, rows that are here already are left as they
+    are. A second import changes nothing.
 
     \b
     Example:
@@ -59,7 +61,9 @@ def import_command(
             warn(remark)
         if extra := sorted({name for line in source.lines for name in line.extra}):
             warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
-        plan = plan_import(vault.store, source.lines, name, named, allow_secrets=allow_secret)
+        plan = plan_import(
+            vault.store, source.lines, name, named, allow_secrets=allow_secret, update=update
+        )
         preview_or_apply(vault, plan, apply=yes, as_json=as_json)
 
 

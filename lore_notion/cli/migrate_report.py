@@ -30,7 +30,7 @@ class Planned:
         if as_json:
             say_json(plans.document(self.plan, self.plan.skipped) | self._context())
             return
-        plans.show_steps(self.plan, self._also_in())
+        plans.show_steps(self.vault, self.plan, self._also_in())
         self._say_context("Would add")
         if self.plan.steps:
             requests, seconds = estimate(self.vault, self.plan)
@@ -89,19 +89,21 @@ class Planned:
 
 
 def survey(counts: dict[str, int], scope: list[str], as_json: bool) -> None:
-    commands = {
-        name: shlex.join(
-            ["lore", "migrate", *["--dedup-keys"] * (name == "merge"), f"--{name}", *scope]
-        )
-        for name in counts
-    }
+    commands = {name: _command([name], scope) for name in counts}
     if as_json:
         say_json(
             {"migrations": [{"name": n, "rows": counts[n], "command": commands[n]} for n in counts]}
         )
     else:
         say_table(("Rows", "Command"), ((counts[name], commands[name]) for name in counts))
+        if len(due := [name for name in counts if counts[name]]) > 1:
+            say(f"As one run: {_command(due, scope)}")
         say("Nothing was changed. Each command shows its plan, and applies it with --yes.")
+
+
+def _command(names: list[str], scope: list[str]) -> str:
+    needed = dict.fromkeys(["dedup-keys"] * ("merge" in names) + names)
+    return shlex.join(["lore", "migrate", *(f"--{name}" for name in needed), *scope])
 
 
 def upgrade(schema: Upgrade, *, applied: bool, as_json: bool) -> None:

@@ -26,7 +26,7 @@ def preview_or_apply(vault: OpenVault, plan: Plan, *, apply: bool, as_json: bool
         if as_json:
             say_json(document(plan, plan.skipped))
         else:
-            show_steps(plan, {})
+            show_steps(vault, plan, {})
             say_planned(plan)
         return
     outcome = applied(vault, plan)
@@ -38,14 +38,19 @@ def preview_or_apply(vault: OpenVault, plan: Plan, *, apply: bool, as_json: bool
         say_outcome(plan, outcome)
 
 
-def show_steps(plan: Plan, also_in: Mapping[str, list[str]]) -> None:
+def show_steps(vault: OpenVault, plan: Plan, also_in: Mapping[str, list[str]]) -> None:
     """`also_in` has, by row id, the other projects that a row belongs to."""
+    planned = {step.row_id: step.title for step in plan.steps}
+
+    def title_of(row_id: str) -> str | None:
+        return vault.cache.rows.title_of(row_id) or planned.get(row_id)
+
     for step in plan.steps[:_STEPS_SHOWN]:
         named = f'{COLLECTIONS[step.collection].noun} "{one_line(step.title, 100)}"'
         others = one_line(", ".join(also_in.get(step.row_id, ())))
         place = f"({step.row_id})" + f", also in {others}" * bool(others)
         say(f"+ {named}" if step.before is None else f"~ {named} {place}")
-        lines = field_diffs(step.before or {}, step.after)
+        lines = field_diffs(step.before or {}, step.after, title_of)
         for line in lines[:_LINES_SHOWN]:
             say(f"    {line}")
         _say_more(len(lines) - _LINES_SHOWN, "line")

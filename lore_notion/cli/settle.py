@@ -24,7 +24,11 @@ def conflicts_command(as_json: bool) -> None:
     """
     with open_vault() as vault:
         found = [(c, vault.cache.rows.at(c.row_key)) for c in vault.cache.conflicts.all()]
-    held = [(conflict, row) for conflict, row in found if row]
+        held = [(conflict, row) for conflict, row in found if row]
+        diffs = [
+            field_diff(c.field, row.local.get(c.field), c.ours, vault.cache.rows.title_of)
+            for c, row in held
+        ]
     if as_json:
         listed = [
             {
@@ -41,19 +45,20 @@ def conflicts_command(as_json: bool) -> None:
         ]
         say_json({"conflicts": listed})
         return
-    for conflict, row in held:
+    for (conflict, row), lines in zip(held, diffs, strict=True):
         say(f"Conflict {conflict.id} in the {one_line(row.label)}: {conflict.reason}.")
         say("  From theirs, which stands, to ours:")
-        for line in field_diff(conflict.field, row.local.get(conflict.field), conflict.ours):
+        for line in lines:
             say(f"    {line}")
     say("Settle each with `lore sync resolve ID --keep ours|theirs`." if held else "No conflicts.")
 
 
 @click.command("resolve")
-@click.argument("reference", metavar="ID")
+@click.argument("references", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every conflict.")
 @click.option("--keep", type=click.Choice(["ours", "theirs"]), required=True, help="Which value.")
-def resolve_command(reference: str, keep: str) -> None:
-    """Settle a conflict, or, given a row's id, all of that row's.
+def resolve_command(references: tuple[str, ...], everything: bool, keep: str) -> None:
+    """Settle conflicts by their numbers, or, given a row's id, all of that row's.
 
     Keeping ours replaces the whole field with our value, and takes the row out of the trash.
     To combine the two, edit the row into what you want, and then keep theirs: what stands.
@@ -62,8 +67,11 @@ def resolve_command(reference: str, keep: str) -> None:
     Example:
       lore sync resolve 3 --keep ours
     """
+    if bool(references) == everything:
+        raise InvalidInput("Give ids, or --all.", hint="`lore sync conflicts` lists them.")
     with open_vault() as vault:
-        conflicts = settle.conflicts_named(vault.store, reference)
+        named = {c.id for each in references for c in settle.conflicts_named(vault.store, each)}
+        conflicts = [c for c in vault.cache.conflicts.all() if everything or c.id in named]
         cause = vault.cause("lore sync resolve")
         for conflict in conflicts if keep == "ours" else ():
             row = vault.cache.rows.at(conflict.row_key)
@@ -71,7 +79,8 @@ def resolve_command(reference: str, keep: str) -> None:
                 warn(
                     f"{conflict.field} has changed since. `lore history {row.id}` keeps what goes."
                 )
-                say("\n".join(field_diff(conflict.field, now, conflict.ours)))
+                lines = field_diff(conflict.field, now, conflict.ours, vault.cache.rows.title_of)
+                say("\n".join(lines))
         changed = settle.resolve(vault.store, conflicts, cause, keep_ours=keep == "ours")
         say(f"Settled {count_of(len(conflicts), 'conflict')}, keeping {keep}.")
         finish_write(vault, changed)

@@ -57,7 +57,7 @@ def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record
                 new.fixed["Supersedes"] = [
                     *dict.fromkeys([*new.fixed.get("Supersedes", []), old.id])
                 ]
-                if new.fixed["Status"] not in ("proposed", "rejected"):
+                if new.fixed.get("Status") not in ("proposed", "rejected"):
                     old.fixed["Status"] = "superseded"
     return [note for note in notes if note.file not in left_out], remarks
 
@@ -112,7 +112,8 @@ def _describe(note: Record, said: str, remarks: list[str]) -> None:
     if known is None and opening:
         remarks.append(f'{note.file} has the status "{opening[0]}", which is taken as proposed.')
     note.collection = "decisions"
-    note.fixed["Status"] = known or ("proposed" if opening else "accepted")
+    note.assumed["Status"] = "accepted"
+    note.fixed |= {"Status": known or "proposed"} if known or opening else {}
     note.cells = [
         c for c in note.cells if plain(c[0]) != "status" and not _RELATION.fullmatch(plain(c[0]))
     ]

@@ -76,6 +76,7 @@ class Line:
     created_at: str
     extra: list[str]  # the names of its unknown columns
     file: str = ""  # in an import of several
+    assumed: frozenset[str] = frozenset()  # the values that the file does not state
 
     @property
     def place(self) -> str:

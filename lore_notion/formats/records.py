@@ -65,6 +65,7 @@ class Record:
     body: str = ""
     id: str | None = None
     fixed: Values = field(default_factory=dict)  # values that need no reading
+    assumed: Values = field(default_factory=dict)  # for fields that nothing else gives a value
 
 
 def plain(name: str) -> str:
@@ -161,18 +162,18 @@ class Reader:
         values.setdefault(spec.record.title, record.title)
         if not values[spec.record.title]:
             raise InvalidInput("It has no title.", hint="Give it one, or remove the row.")
+        assumed = dict(record.assumed)
         if spec.record.has_body:
             self.in_body |= {name for name, _ in left}
             kept = "\n".join(f"- {name or 'Also'}: {text}" for name, text in left)
             values[BODY] = "\n\n".join(filter(None, [values.get(BODY), record.body, kept]))
-            values = (
-                {"Source": "file"}
-                | ({"Task State": "open"} if spec.name == "tasks" else {})
-                | {n: v for n, v in values.items() if v is not None}
-            )
+            values = {n: v for n, v in values.items() if v is not None}
+            assumed |= {"Source": "file"} | ({"Task State": "open"} if spec.name == "tasks" else {})
         extra = [] if spec.record.has_body else [name for name, _ in left]
+        values |= record.fixed
+        unstated, values = frozenset(assumed.keys() - values.keys()), assumed | values
         return Line(
-            record.line, spec.name, row_id, values | record.fixed, created_at, extra, record.file
+            record.line, spec.name, row_id, values, created_at, extra, record.file, unstated
         )
 
     def _collection_of(self, record: Record, names: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections.abc import Callable
 
 from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
 from lore_notion.model.text import one_line
@@ -9,24 +10,26 @@ from lore_notion.model.values import Patch, Value
 
 _SHORT = 70
 
+TitleOf = Callable[[str], str | None]  # the title of the row with that id, if there is one
 
-def field_diffs(before: Patch, after: Patch) -> list[str]:
+
+def field_diffs(before: Patch, after: Patch, title_of: TitleOf) -> list[str]:
     """The lines for every field in `after`."""
     return [
         line
         for name, value in after.items()
         if name != RECEIPT
-        for line in field_diff(name, before.get(name), value)
+        for line in field_diff(name, before.get(name), value, title_of)
     ]
 
 
-def field_diff(name: str, old: Value, new: Value) -> list[str]:
+def field_diff(name: str, old: Value, new: Value, title_of: TitleOf) -> list[str]:
     if name == ARCHIVED:
         return ["moved to the trash" if new else "taken out of the trash"]
     if isinstance(old or new, list):
         was, now = old or [], new or []
-        gone = [f"-{member}" for member in was if member not in now]
-        come = [f"+{member}" for member in now if member not in was]
+        gone = [f"-{_member(member, title_of)}" for member in was if member not in now]
+        come = [f"+{_member(member, title_of)}" for member in now if member not in was]
         return [f"{name}: {one_line(' '.join([*gone, *come]))}"]
     texts = [value for value in (old, new) if isinstance(value, str)]
     if name == BODY or any("\n" in text or len(text) > _SHORT for text in texts):
@@ -39,6 +42,12 @@ def text_diff(old: str, new: str) -> list[str]:
     was, now = ([line for line in str(text).split("\n") if line.strip()] for text in (old, new))
     lines = list(difflib.unified_diff(was, now, lineterm="", n=1))[3:]
     return ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines]
+
+
+def _member(member: Value, title_of: TitleOf) -> str:
+    """A link keeps its id, as two rows may have one title."""
+    title = title_of(str(member))
+    return f"{_shown(one_line(title, _SHORT))} ({member})" if title else str(member)
 
 
 def _shown(value: Value) -> str:

@@ -17,7 +17,7 @@ from lore_notion.sync.progress import last_sync_at
 from lore_notion.upkeep import pairs
 from lore_notion.upkeep.debt.item import PRIORITIES, Item
 from lore_notion.upkeep.debt.scan import CATEGORIES, Findings, scan
-from lore_notion.upkeep.debt.tasks import plan_tasks
+from lore_notion.upkeep.debt.tasks import outdated_tasks, plan_tasks
 from lore_notion.vault.compare import DIRECTED, UNDIRECTED
 from lore_notion.vault.projects import Project, project_names, require_project
 from lore_notion.vault.session import Session
@@ -184,7 +184,9 @@ class CreateTasks(Reach):
 @operation("debt create-tasks", mcp=False, writes=True, example={"priorityFloor": "P1"})
 def create_tasks(session: Session, given: CreateTasks) -> Answer:
     """Create a task for each item that has none, open or closed. The limit counts only new ones."""
-    found = _scan(session, _project(session, given))
+    project = _project(session, given)
+    found = _scan(session, project)
+    outdated = [] if project or found.unknown_markers else outdated_tasks(session, found.items)
     least = PRIORITIES[given.priority_floor.upper()]
     planned = plan_tasks(
         session, (item for item in found.items if item.score >= least), given.limit
@@ -200,6 +202,7 @@ def create_tasks(session: Session, given: CreateTasks) -> Answer:
     text = [
         *(f"{dry}CREATE task: {one_line(s.title)}{f' ({s.row_id})' * (not dry)}" for s in steps),
         *(f"{dry}REUSE task: {one_line(row.title)} ({row.id})" for row in planned.reused),
+        *(f"GONE from the scan, so close: {one_line(row.title)} ({row.id})" for row in outdated),
         *(f"FAILED task: {one_line(skip.title)}: {skip.reason}" for skip in refused),
         f"{'Would create' if dry else 'Created'} {len(steps)} tasks, "
         f"reused {len(planned.reused)} tasks.",
@@ -209,6 +212,7 @@ def create_tasks(session: Session, given: CreateTasks) -> Answer:
     data = {
         "created": [{"id": None if dry else step.row_id, "title": step.title} for step in steps],
         "reused": [shapes.brief_json(row) for row in planned.reused],
+        "outdated": [shapes.brief_json(row) for row in outdated],
         "runId": run_id,
     }
     return Answer("\n".join(text), data, failed=bool(refused))

@@ -152,6 +152,39 @@ def get(session: Session, given: One) -> Answer:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Update(One, Described, Placed):
+    decision: str | None = p.text("What was decided, in a line.")
+    rationale: str | None = p.text("Replaces the whole body.", from_file=True)
+    status: str | None = p.text("Its status.", choices=[s for s in _STATUSES if s != "superseded"])
+    decided_at: str | None = p.day("When it was decided.", clears=True)
+    alternatives: str | None = p.text("What else was considered.", longest=2_000, clears=True)
+    consequences: str | None = p.text("What follows from it.", longest=2_000, clears=True)
+
+
+@operation(
+    "decision update", writes=True, mcp=False, example={"decisionId": AN_ID, "status": "deprecated"}
+)
+def update(session: Session, given: Update) -> Answer:
+    """Correct a decision's record. When the decision itself changes, supersede it instead."""
+    inputs.check_synopsis(session, given.synopsis)
+    with session.writing():
+        row = session.require(given.decision_id, "decisions")
+        patch = inputs.described(session, given, row) | cells(
+            Title=given.decision,
+            body=given.rationale,
+            Status=given.status,
+            Decided_At=given.decided_at,
+            Alternatives=given.alternatives,
+            Consequences=given.consequences,
+        )
+        if not (patch := patch | inputs.placed(session, given, patch, row)):
+            raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
+        row = memories.update(session, row, patch)
+    data = {"id": row.id, "url": shapes.url_of(row), "row": shapes.memory_json(session, row)}
+    return Answer(f"Updated decision: {lines.named(row)}", data)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Context(InProject):
     entity: str = p.text("A name or an alias.", required=True, cli=p.POSITIONAL)
     limit: int = inputs.limit(10)

@@ -121,7 +121,7 @@ class Rollback(Chosen):
 def rollback(session: Session, given: Rollback) -> Answer:
     """Take back any Dream, or one change of it. What people have edited since is kept."""
     plan, run_id, left = review.roll_back(session, given.run, dry_run=given.dry_run)
-    text = [line for step in plan.steps for line in _step_lines(step)]
+    text = [line for step in plan.steps for line in _step_lines(session, step)]
     text += [f'Left "{one_line(skip.title, 100)}" ({skip.row_id}): {skip.reason}.' for skip in left]
     data = {
         "runId": run_id,
@@ -148,7 +148,9 @@ def _shown(session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool
         number = f"{diary.id or ''}.{note.number} ".lstrip(".") * note.is_change
         text += [f"{number}[{note.state}{review_mark}] {note.kind}: {one_line(note.title)}"]
         text += [f"    {one_line(line)}" for line in (note.why, *note.evidence)]
-        text += [f"    {line}" for step in note.steps * diffs for line in _step_lines(step)]
+        text += [
+            f"    {line}" for step in note.steps * diffs for line in _step_lines(session, step)
+        ]
     headline = f"Dream {diary.id or '(dry run)'} over {tally(diary)}.\n{_replayed(diary)}"
     return Answer(headline, _diary_json(session, diary, notes, diffs=True), "\n".join(text))
 
@@ -161,8 +163,8 @@ def _replayed(diary: Diary) -> str:
     return (logged if diary.queries else bare) + " No model was used." * (not diary.model)
 
 
-def _step_lines(step: Step) -> list[str]:
-    lines = field_diffs(step.before or {}, step.after)
+def _step_lines(session: Session, step: Step) -> list[str]:
+    lines = field_diffs(step.before or {}, step.after, session.cache.rows.title_of)
     lines[_DIFF_LINES:] = ["... and more, which --json shows"] * (len(lines) > _DIFF_LINES)
     head = f'{"+" if step.before is None else "~"} "{one_line(step.title, 100)}" ({step.row_id})'
     return [head, *(f"    {line}" for line in lines)]

@@ -1,6 +1,6 @@
 """Facts and entities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
@@ -12,9 +12,12 @@ from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, InProjects, Writes, cells
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.vault import entities, facts
+from lore_notion.vault.asking import is_sound
+from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.projects import project_in_view, projects_to_write
 from lore_notion.vault.scopes import Scope, is_host, scope_values
 from lore_notion.vault.session import MEMORY_LIKE, Session
+from lore_notion.vault.visibility import visible
 from lore_notion.vault.vocabulary import checked_entity_kind, checked_predicate
 
 _CONFIDENCES = RECORDS["fact"].fields["Confidence"].options
@@ -117,6 +120,31 @@ def _answer(session: Session, said: str, fact: Row, **more: bool) -> Answer:
 @dataclass(frozen=True, kw_only=True)
 class Listing(InProject):
     limit: int = inputs.limit(100, 1_000_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts(Listing):
+    predicate: str | None = p.text("Only this one. Default: all but mentions.")
+    history: bool = p.flag("Invalidated and expired facts too.")
+
+
+@operation("fact list", mcp=False, example={"predicate": "uses"})
+def list_facts(session: Session, given: Facts) -> Answer:
+    """List the facts that hold, last edited first. `lore ask` has those of one entity."""
+    project = project_in_view(session, given.project_name)
+    wanted = visible(session, project, "facts", expired=given.history)
+    if given.predicate:
+        wanted = replace(wanted, any_of={"Predicate": [given.predicate]})
+    rows = [
+        fact
+        for fact in session.cache.listings.newest(wanted)
+        if given.predicate or fact.get("Predicate") != MENTIONS
+        if (given.history or facts.holds(fact)) and is_sound(session, fact, now=not given.history)
+    ]
+    shown = rows[: given.limit]
+    data = {"total": len(rows), "facts": [shapes.fact_json(fact) for fact in shown]}
+    text = "\n".join(lines.fact_line(session, fact) for fact in shown)
+    return Answer(f"{len(shown):,} of {count_of(len(rows), 'fact')}.", data, text)
 
 
 @operation("entities list", mcp=False, example={})

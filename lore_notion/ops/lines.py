@@ -7,6 +7,7 @@ from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops.shapes import staleness_days
+from lore_notion.vault.compare import opponents
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names
 from lore_notion.vault.scopes import scope_label
@@ -39,7 +40,8 @@ def memory_line(
 def memory_page(session: Session, row: Row) -> str:
     """All of a memory, task or decision."""
     rows = session.cache.rows
-    details = {name: row.text(name) for name in (*_DETAILS, *_MORE_DETAILS)}
+    of_task = ("Entity", "Blocked By", "Done At") * (row.collection == "tasks")
+    details = {name: row.text(name) for name in (*of_task, *_DETAILS, *_MORE_DETAILS)}
     details["Tags"] = ", ".join(row.members("Tags"))
     for name in ("Project", "Topic"):
         details[name] = ", ".join(project_names(session, row.members(name)))
@@ -116,6 +118,7 @@ def _facets(session: Session, row: Row) -> str:
         f"review was due {row.text('Review By')[:10]}"
         * (overdue_days(row, session.today) is not None),
         f"stalenessDays {days}" * (days > 0),
+        *(f"conflicts with {other.id}" for other in opponents(session, row)),
     ]
     return one_line(", ".join(filter(None, facets)))
 

@@ -22,6 +22,7 @@ from lore_notion.ops.inputs import (
 )
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.query import more
+from lore_notion.ops.reading import whole
 from lore_notion.vault import tasks
 from lore_notion.vault.projects import project_in_view, project_names
 from lore_notion.vault.session import MEMORY_LIKE, Session
@@ -90,6 +91,17 @@ def create(session: Session, given: Create) -> Answer:
     data = shapes.task_json(task) | shapes.place_json(session, task)
     data |= {"url": shapes.url_of(task), "reused": reused, "ignoredOnReuse": ignored}
     return Answer(f"{'Reused existing' if reused else 'Created'} task: {lines.named(task)}", data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Get:
+    task_id: str = inputs.row_id("The task's id or link.")
+
+
+@operation("task get", "tasks get", mcp=False, example={"taskId": AN_ID})
+def get(session: Session, given: Get) -> Answer:
+    """Read a task, open or closed, with its description and closure note."""
+    return whole(session, session.require(given.task_id, "tasks", archived=True))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,7 @@ from lore_notion.model.values import Values, patched
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
+from lore_notion.upkeep.reimporting import revisit
 from lore_notion.vault.projects import Project
 
 _PROBLEMS_SHOWN = 5
@@ -33,6 +34,7 @@ def plan_import(
     project: Project | None,
     *,
     allow_secrets: bool,
+    update: bool = False,
 ) -> Plan:
     """Rows with no project of their own get `project`. One bad line refuses the whole file."""
     order = list(COLLECTIONS)  # a natural key names only rows of collections earlier in this
@@ -42,6 +44,7 @@ def plan_import(
     steps: dict[str, Step] = {}
     revived: list[Step] = []
     placed: list[Step] = []
+    met: dict[str, tuple[Row, Line, Values]] = {}  # rows that are here already
     retired: dict[str, Row] = {}  # held rows that the file calls superseded
     skipped: list[Skip] = []
     project_id = project and (project.id or derived_id("project", project.name))
@@ -57,6 +60,7 @@ def plan_import(
         title = str(values.get(spec.record.title, ""))
         row_id = _id_of(line, values, project)
         loose = _imported_without_project(store, line, values, project_id) if project_id else None
+        stated = dict(values)
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
         held = _held(store, line, row_id, renamed(values, new_ids)) or loose
@@ -74,20 +78,28 @@ def plan_import(
             placed.append(
                 Step(held.id, held.collection, title, {"Project": [project_id]}, {"Project": None})
             )
-        elif held:
-            differ = _differences(held, values) if line.file else []
-            why = "it is in the vault already" + f", with another {', '.join(differ)}" * bool(
-                differ
-            )
-            skipped.append(Skip(held.id, title, why))
+        elif held and held.id not in met:
+            met[held.id] = held, line, stated
             retired |= {held.id: held} if values.get("Status") == "superseded" and held.live else {}
-        elif row_id in steps:
-            skipped.append(Skip(row_id, title, f"{line.place} repeats an earlier one"))
+        elif held or row_id in steps:
+            skipped.append(
+                Skip(held.id if held else row_id, title, f"{line.place} repeats an earlier one")
+            )
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
         if line.id:
             new_ids[line.id] = held.id if held else row_id
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
+    updated: dict[str, Step] = {}
+    for held, line, stated in met.values():
+        said = _linked(
+            store, Step(held.id, line.collection, held.title, stated), new_ids, steps, []
+        )
+        found = revisit(store, held, line, store.current_ids(said.after), update=update)
+        if isinstance(found, Step):
+            updated[held.id] = found
+        else:
+            skipped.append(found)
     replaced = {old for step in linked for old in step.after.get("Supersedes", ())}
     revived += [
         Step(
@@ -98,13 +110,13 @@ def plan_import(
             {"Status": row.local.get("Status")},
         )
         for row in retired.values()
-        if row.id in replaced and row.get("Status") != "superseded"
+        if row.id in replaced and row.get("Status") != "superseded" and row.id not in updated
     ]
     summary = f"Import {source}"
     return Plan(
         "import",
         summary,
-        [*revived, *in_order(linked), *placed],
+        [*revived, *in_order(linked), *placed, *updated.values()],
         skipped,
         None,
         True,
@@ -146,14 +158,6 @@ def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)
-
-
-def _differences(held: Row, values: Values) -> list[str]:
-    return [
-        "text" if name == BODY else name
-        for name, value in values.items()
-        if name not in held.record.links and words(str(value)) != words(str(held.local.get(name)))
-    ]
 
 
 def _was_undone(store: Store, row: Row) -> bool:

@@ -13,6 +13,7 @@ from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import supersede
+from lore_notion.vault.visibility import INACTIVE, is_for_reader
 
 DIRECTED = ("conflicts_with", "supersedes")
 UNDIRECTED = ("scoped", "related", "compatible", "not_conflict")
@@ -63,6 +64,23 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
             continue
         notes += [note] if isinstance(note, dict) else []
     return notes
+
+
+def opponents(session: Session, row: Row) -> list[Row]:
+    """The rows in force whose last verdict against this one is conflicts_with."""
+    if "conflicts_with" not in row.text("Compare Notes"):
+        return []
+    last = {
+        other.key: (other, note.get("verdict"))
+        for note in notes_of(row)
+        if (other := session.cache.rows.get(str(note.get("target"))))
+    }
+    return [
+        other
+        for other, verdict in last.values()
+        if verdict == "conflicts_with"
+        if is_for_reader(session, other) and other.get("Status") not in INACTIVE
+    ]
 
 
 def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:

@@ -55,6 +55,19 @@ def test_a_conflict_is_shown_as_a_diff_and_settled(notion, lore, keep):
     )
 
 
+def test_conflicts_are_settled_several_at_once_or_not_at_all(notion, lore):
+    pages = [lore.json("tasks", "create", f"Task {n}")["id"] for n in range(3)]
+    for page in pages:
+        lore.run("tasks", "update", page, "--synopsis", "ours", env=OFFLINE)
+        notion.ada.edit(page, {"Synopsis": "theirs"})
+    assert lore.json("sync")["conflicts"] == 3
+    for wrong in ([], [pages[0], "--all"], [pages[0], "99"]):
+        lore.run("sync", "resolve", *wrong, "--keep", "ours", code=1)
+    assert "2 conflicts" in lore.run("sync", "resolve", *pages[:2] * 2, "--keep", "ours").stdout
+    assert "1 conflict," in lore.run("sync", "resolve", "--all", "--keep", "theirs").stdout
+    assert [notion.cells(page)["Synopsis"] for page in pages] == ["ours", "ours", "theirs"]
+
+
 def test_keeping_ours_takes_a_row_out_of_the_trash(notion, lore):
     page = lore.json("memory", "save", "Title", "--content", "Text")["id"]
     notion.ada.trash(page)

@@ -309,3 +309,27 @@ def test_a_procedure_goes_from_episodes_through_review_to_deprecation(
     for _ in range(2):
         here.do("procedure deprecate", memoryId=runbook, reason="Replaced")
     assert (recalled(), here.row(runbook).body.count("## Deprecated")) == (["Misses"], 1)
+
+
+def test_facts_are_listed_without_mentions_or_history_unless_asked(here, save):
+    source = save("AuthService keeps sessions")
+    triple = {"subject": "Auth", "predicate": "uses", "sourceMemoryId": source}
+    old, new = (here.do("fact create", object=name, **triple)["id"] for name in ("Redis", "JWT"))
+    here.do("fact invalidate", factId=old)
+
+    def listed(**given):
+        return {fact["id"] for fact in here.do("fact list", **given)["facts"]}
+
+    assert (listed(), listed(history=True)) == ({new}, {old, new})
+    assert listed(predicate="mentions") - {old, new}
+
+
+def test_a_decision_is_corrected_and_no_other_row_is_taken_for_one(here, save):
+    made = here.do("decision create", decision="Use JTW", rationale="Why", alternatives="None")
+    here.do("decision update", decisionId=made["id"], decision="Use JWT", alternatives="")
+    row = here.row(made["id"])
+    assert (row.title, row.body, row.text("Alternatives")) == ("Use JWT", "Why", "")
+    with pytest.raises(InvalidInput, match="nothing to change"):
+        here.do("decision update", decisionId=row.id)
+    with pytest.raises(InvalidInput, match="id of a decision"):
+        here.do("decision update", decisionId=save("A note"), rationale="Why")

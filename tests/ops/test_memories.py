@@ -308,3 +308,21 @@ def test_a_mistyped_id_names_the_row_that_was_meant(here, save):
     with pytest.raises(InvalidInput, match='Did you mean the memory "Meant"'):
         here.do("memory get", memoryId=row_id[:-1] + "01"[row_id[-1] == "0"])
     assert here.do("memory expand", ids=["nonsense", row_id, row_id])["unresolved"] == ["nonsense"]
+
+
+@pytest.mark.parametrize("end", ["verdict", "superseded", "archived"])
+def test_two_rows_that_conflict_are_marked_while_both_stand(here, save, end):
+    one, other = save("Retry for 30 s"), save("Never retry")
+    pair = {"memoryIdA": one, "memoryIdB": other, "reason": "Same call"}
+    here.do("memory compare", verdict="conflicts_with", affectedMemoryId=other, **pair)
+    here.sync()
+    one, other = (here.row(each).id for each in (one, other))
+    found = here.ask("query search", query="retry").vault_text
+    assert f"conflicts with {other}] {one}" in found and f"conflicts with {one}] {other}" in found
+    if end == "verdict":
+        here.do("memory compare", verdict="scoped", **pair)
+    elif end == "superseded":
+        here.do("memory supersede", memoryId=other, newMemoryId=one)
+    else:
+        here.do("memory archive", memoryId=other)
+    assert here.do("memory get", memoryId=one)["conflictsWith"] == []

@@ -54,10 +54,12 @@ def test_probes_metrics_and_logs_follow_an_outage_and_it_stops_on_request(notion
     eventually(lambda: metrics()["lore_notion_failures_total",])
     assert (metrics()["lore_pending_rows",], metrics()["lore_rows", "memories"]) == (1, 1)
     assert served.http.get("/readyz").text == "ready\n"
+    assert served.json("daemon", "status")["pid"] == served.daemon.pid
     assert (served.run("daemon", "stop").stdout, served.daemon.wait()) == ("Stopped.\n", 0)
     lines = (served.vault_folder / "daemon.log").read_text().splitlines()
     assert [json.loads(line)["message"] for line in lines][-1] == "Stopped."
     assert "No daemon" in served.run("ui", code=1).stderr
+    assert served.json("daemon", "status", code=1)["running"] is False
 
 
 def test_it_is_not_ready_before_its_first_sync(notion, shell, make_shell):

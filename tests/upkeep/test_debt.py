@@ -129,6 +129,19 @@ def test_reused_tasks_do_not_use_up_the_cap_and_a_closed_one_is_reused(old):
     )
 
 
+def test_an_open_task_whose_item_is_gone_is_named(team, here):
+    facts = [team.add("facts", f"Orphan {n}") for n in range(2)]
+    here.sync()
+    here.do("task create", subject="Unrelated work")
+    here.do("debt create-tasks")
+    assert here.do("debt create-tasks")["outdated"] == []
+    here.do("fact invalidate", factId=facts[0])
+    (task,) = here.do("debt create-tasks")["outdated"]
+    assert here.row(task["id"]).get("Entity") == facts[0]
+    here.do("task close", taskId=task["id"])
+    assert here.do("debt create-tasks")["outdated"] == []
+
+
 @pytest.mark.parametrize("lag_s", [0, 30], ids=["in turn", "at once"])
 def test_two_machines_leave_one_task_for_each_item(team, here, lag_s):
     for n in range(3):

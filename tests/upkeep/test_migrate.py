@@ -165,6 +165,15 @@ def test_a_plan_writes_nothing_not_even_columns_and_reads_only_the_bodies_in_sco
     assert writes(notion) == []
 
 
+def test_the_survey_gives_one_command_for_all_that_is_due(legacy):
+    legacy.run("vault", "ensure-entities")
+    said = legacy.run("migrate", "-p", "Widget").stdout
+    command = said.partition("As one run: lore ")[2].partition("\n")[0]
+    assert legacy.json(*shlex.split(command), "--yes")["changed"]
+    left = legacy.json("migrate", "-p", "Widget")["migrations"]
+    assert [each["name"] for each in left if each["rows"] and each["name"] in command] == []
+
+
 def test_bare_migrate_only_adds_columns_and_options(notion, legacy):
     memories, before = notion.made["memories"], cells(notion, "m-tags")
     old = notion.columns(memories)

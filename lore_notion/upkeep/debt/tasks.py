@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lore_notion.model.derived import natural_key
 from lore_notion.model.keys import debt_marker
@@ -12,6 +12,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
 from lore_notion.upkeep.debt.item import Item
 from lore_notion.vault.session import Session
+from lore_notion.vault.tasks import active_tasks
 
 _LONGEST_SUBJECT = 200
 
@@ -34,17 +35,28 @@ def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
         if item.is_private or (subject and subject.collection == "tasks" and natural_key(subject)):
             continue
         values = _task(session, item)
-        # A pair is named lower id first, and that can change when its rows get their pages.
-        prefix, *ids = item.id.split("::")
-        swapped = _task(session, replace(item, id="::".join([prefix, *reversed(ids)])))
-        keys = [natural_key(Row("", "tasks", each)) or "" for each in (values, swapped)]
-        if held := [row for key in keys for row in rows.with_natural_key(key)]:
+        if held := [row for key in _keys(item) for row in rows.with_natural_key(key)]:
             reused.append(held[0])
         elif len(steps) < cap:
             steps.append(Step(session.store.new_id(), "tasks", values["Title"], values))
         else:
             left += 1
     return DebtTasks(Plan("debt", "Create tasks for debt", steps), reused, left)
+
+
+def outdated_tasks(session: Session, items: Iterable[Item]) -> list[Row]:
+    """The open tasks of debt that a scan of the whole vault, `items`, no longer finds."""
+    current = {key for item in items for key in _keys(item)}
+    tasks = session.cache.listings.find(active_tasks(session, None))
+    return [task for task in tasks if (key := natural_key(task)) and key not in current]
+
+
+def _keys(item: Item) -> list[str]:
+    """A pair is named lower id first, and that can change when its rows get their pages."""
+    prefix, *ids = item.id.split("::")
+    names = ("::".join([prefix, *order]) for order in (ids, ids[::-1]))
+    tasks = (Row("", "tasks", {"Title": item.id, "Keywords": debt_marker(n)}) for n in names)
+    return [natural_key(task) or "" for task in tasks]
 
 
 def _task(session: Session, item: Item) -> Values:
