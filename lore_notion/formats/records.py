@@ -166,7 +166,8 @@ class Reader:
         if spec.record.has_body:
             self.in_body |= {name for name, _ in left}
             kept = "\n".join(f"- {name or 'Also'}: {text}" for name, text in left)
-            values[BODY] = "\n\n".join(filter(None, [values.get(BODY), record.body, kept]))
+            texts = [*filter(None, [values.pop(BODY, None), record.body])]
+            (values if texts else assumed)[BODY] = "\n\n".join(filter(None, [*texts, kept]))
             values = {n: v for n, v in values.items() if v is not None}
             assumed |= {"Source": "file"} | ({"Task State": "open"} if spec.name == "tasks" else {})
         extra = [] if spec.record.has_body else [name for name, _ in left]

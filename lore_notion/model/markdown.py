@@ -20,6 +20,7 @@ _BULLET = re.compile(r"^[*+] ")
 _NUMBER = re.compile(r"^\d+[.)] ")
 _SIGNATURE = re.compile(r"\?[^\s)\"'>]*(?:X-Amz-|[Ss]ignature=)[^\s)\"'>]*")
 _WORD = re.compile(r"[^\W_]+")
+_SIGN = re.compile(r"\[x\]|[<>!]=|(?<=\w )[<>=+-](?= \w)|(?<![\w-])-(?=\d)|[%€£]")
 # What Notion may add, drop or respell without changing what a text says.
 _MARKUP = re.compile(
     r"^[ \t]*(?:\d+[.)] |(?:[-*+] )?\[[xX]\] |(?:`{3,}|~{3,})[^`\n]*$)"
@@ -136,6 +137,11 @@ def repeated_block(text: str) -> str | None:
 def words(text: str) -> list[str]:
     """What a text says, whatever Notion did to its form."""
     return _WORD.findall(html.unescape(_MARKUP.sub(" ", _ESCAPE.sub(r"\1", unsigned(text)))))
+
+
+def signs(text: str) -> list[str]:
+    """The marks that `words` drops, though they change the sense: ticks, operators and units."""
+    return _SIGN.findall(html.unescape(_ESCAPE.sub(r"\1", unsigned(text))).lower())
 
 
 def keeps_words(ours: str, theirs: str) -> bool:

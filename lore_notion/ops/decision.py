@@ -28,7 +28,13 @@ from lore_notion.vault.facts import add_automatic
 from lore_notion.vault.pins import refuse_read_only
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.session import Session
-from lore_notion.vault.succession import DECIDED_BY, Superseded, check_supersession, supersede
+from lore_notion.vault.succession import (
+    DECIDED_BY,
+    Superseded,
+    check_supersession,
+    successors,
+    supersede,
+)
 from lore_notion.vault.visibility import Narrowing, recallable
 
 _REVIEW_AFTER_DAYS = 90
@@ -169,6 +175,15 @@ def update(session: Session, given: Update) -> Answer:
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
         row = session.require(given.decision_id, "decisions")
+        if (
+            given.status
+            and row.get("Status") == "superseded"
+            and (later := successors(session, row))
+        ):
+            raise InvalidInput(
+                f"The {row.label} is superseded by {lines.named(later[0])}.",
+                hint="To go back to it, record a new decision that supersedes that one.",
+            )
         patch = inputs.described(session, given, row) | cells(
             Title=given.decision,
             body=given.rationale,

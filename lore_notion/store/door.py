@@ -61,6 +61,10 @@ class Door:
             checked(blank.record.field(name), values.get(name), None, lenient=self._lenient)
         self._changed(blank, {n: v for n, v in values.items() if n not in blank.record.links})
 
+    def effect(self, row: Row, patch: Patch) -> Values:
+        """What `update` would change, in the form in which it would be stored."""
+        return difference(row.local, self._changed(row, patch).local)
+
     def update(self, row_id: str, patch: Patch) -> Row:
         """Change only the fields in `patch`. None empties one; `archived` trashes or restores."""
         row = self.store.require(row_id)

@@ -36,6 +36,12 @@ def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours:
     with writing(store, cause, allow_secrets=True, lenient=True) as door:
         for conflict in conflicts:
             row = store.cache.rows.at(conflict.row_key)
+            if keep_ours and row and row.hidden:
+                raise NotFound(
+                    f"Nothing was settled, as the {row.label} is gone from Notion.",
+                    hint=f"`lore restore {row.id}` makes a new page from this machine's copy, and "
+                    f"`lore sync resolve {row.id} --keep theirs` lets it go.",
+                )
             if keep_ours and row:
                 door.update(row.id, {ARCHIVED: None} | {conflict.field: conflict.ours})
             store.cache.conflicts.drop(conflict.id)

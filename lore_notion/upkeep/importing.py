@@ -17,11 +17,12 @@ from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
-from lore_notion.model.values import Values, patched
+from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.upkeep.reimporting import revisit
+from lore_notion.upkeep.reimporting import HELD, Match, revisit
+from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 
 _PROBLEMS_SHOWN = 5
@@ -44,8 +45,7 @@ def plan_import(
     steps: dict[str, Step] = {}
     revived: list[Step] = []
     placed: list[Step] = []
-    met: dict[str, tuple[Row, Line, Values]] = {}  # rows that are here already
-    retired: dict[str, Row] = {}  # held rows that the file calls superseded
+    matches: list[Match] = []
     skipped: list[Skip] = []
     project_id = project and (project.id or derived_id("project", project.name))
     if project and project_id and not project.id:  # only .lore.yaml names it so far
@@ -63,12 +63,14 @@ def plan_import(
         stated = dict(values)
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
-        held = _held(store, line, row_id, renamed(values, new_ids)) or loose
+        own = _held(store, line, row_id)
+        held = own or loose or _with_key(store, line, renamed(values, new_ids))
         if title == PURGED:
             continue
         if held and not values.get(ARCHIVED) and _was_undone(store, held):
             back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
             revived.append(back)
+            held = replace(held, local=patched(held.local, back.after))
         elif (
             held
             and held is loose
@@ -78,50 +80,55 @@ def plan_import(
             placed.append(
                 Step(held.id, held.collection, title, {"Project": [project_id]}, {"Project": None})
             )
-        elif held and held.id not in met:
-            met[held.id] = held, line, stated
-            retired |= {held.id: held} if values.get("Status") == "superseded" and held.live else {}
-        elif held or row_id in steps:
-            skipped.append(
-                Skip(held.id if held else row_id, title, f"{line.place} repeats an earlier one")
-            )
+            held = replace(held, local=patched(held.local, placed[-1].after))
+        if held:
+            matches.append(Match(held, line, stated, by_key=not (own or loose)))
+        elif row_id in steps:
+            skipped.append(Skip(row_id, title, f"{line.place} repeats an earlier one"))
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
         if line.id:
             new_ids[line.id] = held.id if held else row_id
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
-    updated: dict[str, Step] = {}
-    for held, line, stated in met.values():
-        said = _linked(
-            store, Step(held.id, line.collection, held.title, stated), new_ids, steps, []
-        )
-        found = revisit(store, held, line, store.current_ids(said.after), update=update)
-        if isinstance(found, Step):
-            updated[held.id] = found
-        else:
+    matches = [_with_ids(store, match, new_ids, steps) for match in matches]
+    updated, remarks = _revisited(store, matches, [*revived, *linked], update=update)
+    moved = {step.row_id for step in (*revived, *placed)}
+    skipped += [skip for skip in remarks if skip.reason != HELD or skip.row_id not in moved]
+    planned = [*revived, *in_order(linked), *placed, *updated]
+    return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
+
+
+def _with_ids(store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]) -> Match:
+    said = Step(match.row.id, match.line.collection, match.row.title, match.values)
+    return replace(match, values=store.current_ids(_linked(store, said, new_ids, steps, []).after))
+
+
+def _revisited(
+    store: Store, matches: list[Match], planned: list[Step], *, update: bool
+) -> tuple[list[Step], list[Skip]]:
+    """Even with no `update`, a row that a new one supersedes is marked so."""
+    replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
+    revived = {step.row_id for step in planned if step.before}
+    steps: list[Step] = []
+    skipped: list[Skip] = []
+    seen: set[int] = set()
+    for match in sorted(matches, key=lambda match: match.by_key):
+        row, retired = match.row, {"Status": "superseded"}
+        if row.key in seen:
+            skipped.append(Skip(row.id, row.title, f"{match.line.place} repeats another"))
+            continue
+        seen.add(row.key)
+        is_retired = row.id in replaced and retired.items() <= match.values.items()
+        if is_retired and row.live and row.get("Status") != "superseded" and not is_read_only(row):
+            steps.append(
+                Step(row.id, row.collection, row.title, retired, picked(row.local, retired))
+            )
+            match = replace(match, row=replace(row, local=row.local | retired))
+        if isinstance(found := revisit(store, match, revived, update=update), Step):
+            steps.append(found)
+        elif found.reason != HELD or match.row is row:
             skipped.append(found)
-    replaced = {old for step in linked for old in step.after.get("Supersedes", ())}
-    revived += [
-        Step(
-            row.id,
-            row.collection,
-            row.title,
-            {"Status": "superseded"},
-            {"Status": row.local.get("Status")},
-        )
-        for row in retired.values()
-        if row.id in replaced and row.get("Status") != "superseded" and row.id not in updated
-    ]
-    summary = f"Import {source}"
-    return Plan(
-        "import",
-        summary,
-        [*revived, *in_order(linked), *placed, *updated.values()],
-        skipped,
-        None,
-        True,
-        allow_secrets,
-    )
+    return steps, skipped
 
 
 def _id_of(line: Line, values: Values, project: Project | None) -> str:
@@ -139,22 +146,25 @@ def _imported_without_project(
     store: Store, line: Line, values: Values, project_id: str
 ) -> Row | None:
     """It is the same note if it has joined the project since, or has none and says the same."""
-    row = _held(store, line, _id_of(line, values, None), {}) if line.file else None
+    row = _held(store, line, _id_of(line, values, None)) if line.file else None
     if row is None or project_id in row.members("Project"):
         return row
     is_alike = words(row.body) == words(values.get(BODY, ""))
     return row if row.live and is_alike and not row.members("Project") else None
 
 
-def _held(store: Store, line: Line, row_id: str, values: Values) -> Row | None:
-    """The row that this line is: itself, an earlier import of it, or one with its natural key."""
+def _with_key(store: Store, line: Line, values: Values) -> Row | None:
+    key = natural_key(Row("", line.collection, values))
+    return next(iter(store.cache.rows.with_natural_key(key)), None) if key else None
+
+
+def _held(store: Store, line: Line, row_id: str) -> Row | None:
+    """The row that this line is: itself, or an earlier import of it."""
     rows = store.cache.rows
-    key = natural_key(Row(row_id, line.collection, values))
     candidates = [
         rows.get(line.id) if line.id else None,
         rows.get(row_id),
         *rows.with_receipt(row_id),
-        *(rows.with_natural_key(key) if key else ()),
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)

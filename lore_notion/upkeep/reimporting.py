@@ -1,68 +1,97 @@
-"""What a file says differently from the row that an earlier import made of it."""
+"""What a file says differently from a row that is in the vault already."""
+
+from dataclasses import dataclass
 
 from lore_notion.formats.export_line import Line
-from lore_notion.model.change import Origin
-from lore_notion.model.derived import natural_key
+from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import as_id
-from lore_notion.model.markdown import same_blocks, words
+from lore_notion.model.labels import CLOSED_STATES
+from lore_notion.model.markdown import same_blocks, signs, words
 from lore_notion.model.plan import Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, KIND, Direction
+from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind
 from lore_notion.model.row import Row
-from lore_notion.model.values import Values, picked, same
+from lore_notion.model.time import utc_date
+from lore_notion.model.values import Values, picked
+from lore_notion.store.door import Door
 from lore_notion.store.store import Store
 from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.scopes import is_host
+from lore_notion.vault.tasks import STATE
 
-_HELD = "it is in the vault already"
+HELD = "it is in the vault already"
 
 
-def revisit(store: Store, held: Row, line: Line, values: Values, *, update: bool) -> Step | Skip:
-    """`values` are the line's, with this vault's ids."""
-    changes = _changes(store, held, line, values)
+@dataclass(frozen=True, slots=True)
+class Match:
+    row: Row
+    line: Line
+    values: Values  # the line's
+    by_key: bool  # only a natural key ties the two, so the row may have come from elsewhere
+
+
+def revisit(store: Store, match: Match, revived: set[str], *, update: bool) -> Step | Skip:
+    """`revived` has the ids of the rows that this import takes out of the trash."""
+    row, changes = match.row, _changes(store, match, revived)
     if not changes:
-        return Skip(held.id, held.title, _HELD)
-    if hindrance := _hindrance(store, held, line, update):
-        names = ", ".join("text" if name == BODY else name for name in changes)
-        return Skip(held.id, held.title, f"{_HELD}, with another {names}; {hindrance}")
-    return Step(held.id, held.collection, held.title, changes, picked(held.local, changes))
-
-
-def _hindrance(store: Store, held: Row, line: Line, update: bool) -> str | None:
+        return Skip(row.id, row.title, HELD)
     hindrances = {
-        "it is archived or gone": not held.live,
-        "it is of another kind now": held.collection != line.collection,
-        "it is a read-only pin": "Pinned" in held.local and is_read_only(held),
-        "its text has yet to be synced": store.cache.pages.awaits_first_body(held.key),
+        "it is archived or gone": not row.live,
+        "it is of another kind now": row.collection != match.line.collection,
+        "only its key is the same": match.by_key and row.record.has_body,
+        "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
+        "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
+        "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
     }
-    return next((said for said, holds in hindrances.items() if holds), None)
+    if hindrance := next((said for said, holds in hindrances.items() if holds), None):
+        names = ", ".join("text" if name == BODY else name for name in changes)
+        return Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")
+    if STATE in changes and "Done At" not in match.values:
+        closes = changes[STATE] in CLOSED_STATES
+        changes |= {"Done At": utc_date(store.clock.now())} if closes else {}
+        changes |= {"Done At": None} if row.get("Done At") and not closes else {}
+    return Step(row.id, row.collection, row.title, changes, picked(row.local, changes))
 
 
-def _changes(store: Store, held: Row, line: Line, values: Values) -> Values:
-    if held.purged or not line.id:
+def _changes(store: Store, match: Match, revived: set[str]) -> Values:
+    row, line, rows = match.row, match.line, store.cache.rows
+    if row.purged:
         return {}
-    kept = {ARCHIVED, KIND, *line.assumed}
-    if not as_id(line.id) or natural_key(held):
-        kept.add(held.record.title)  # it was found by that, or by a key that ignores its spelling
-    if held.local.get("Status") == "superseded" and any(
-        row.live for row in store.cache.rows.linking_to(held.id, "Supersedes")
+    kept = {ARCHIVED, *line.assumed}
+    if match.by_key or not as_id(line.id or ""):
+        kept.add(row.record.title)  # the title is what identifies it
+    if row.local.get("Status") == "superseded" and any(
+        successor.live for successor in rows.linking_to(row.id, "Supersedes")
     ):
         kept.add("Status")
-    changes: Values = {}
-    for name in (name for name in values if name not in kept):
-        value, current = values[name], held.local.get(name)
-        if name in held.record.links and name != "Topic":
-            value = list(dict.fromkeys([*held.members(name), *value]))
-        if held.record.field(name).direction is Direction.PULL_ONLY or same(value, current):
-            continue
-        if name != BODY or not _has_text(store, held, value):
-            changes[name] = value
-    return changes
+    unticked = {name: None for name, value in line.values.items() if value is False}
+    wanted = {name: value for name, value in (unticked | match.values).items() if name not in kept}
+    for name in wanted.keys() & set(row.record.links):
+        # Notion hides a link to a page in the trash, so one would be added for ever.
+        targets = ((i, rows.get(i)) for i in match.values[name])
+        named = [i for i, target in targets if target is None or target.live or i in revived]
+        held = [] if name == "Topic" and named else row.members(name)
+        wanted[name] = list(dict.fromkeys([*held, *named]))
+    door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
+    return {
+        name: value
+        for name, value in door.effect(row, wanted).items()
+        if not (field := row.record.field(name)).derived
+        if field.direction is not Direction.PULL_ONLY
+        if field.kind is not Kind.MULTI_SELECT or _folded(value) != _folded(row.local.get(name))
+        if name != BODY or not _has_text(store, row, value or "")
+    }
 
 
-def _has_text(store: Store, held: Row, text: str) -> bool:
-    """Notion respells Markdown, so this goes by the text as it was sent, or else by its words."""
-    history = store.cache.journal.of_row(held.key)
+def _folded(tags: list[str] | None) -> set[str]:
+    """Notion gives a tag the case of the option that it has already."""
+    return {tag.casefold() for tag in tags or ()}
+
+
+def _has_text(store: Store, row: Row, text: str) -> bool:
+    """Notion respells Markdown, so go by the text as it was sent, or else by what it says."""
+    history = store.cache.journal.of_row(row.key)
     edits = [c for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC]
     if edits and edits[-1].cause.origin is Origin.LOCAL:
-        return same_blocks(edits[-1].after[BODY] or "", text) or same_blocks(held.body, text)
-    return words(held.body) == words(text)
+        return same_blocks(edits[-1].after[BODY] or "", text) or same_blocks(row.body, text)
+    return (words(row.body), signs(row.body)) == (words(text), signs(text))

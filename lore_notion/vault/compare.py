@@ -30,14 +30,15 @@ class Verdict:
 
 
 def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
-    """False if this verdict was on record already."""
+    """False if this is the pair's last verdict already."""
     _check(session, one, other, verdict)
     loser = verdict.loser
     affected = loser and loser.id
     fresh = False
     for row, target in ((one, other), (other, one)):
         said = {"verdict": verdict.name, "target": target.id, "affected": affected}
-        if any(said.items() <= note.items() for note in notes_of(row)):
+        earlier = [note for note in notes_of(row) if note.get("target") == target.id]
+        if earlier and said.items() <= earlier[-1].items():
             continue
         lines = [_dispatch(verdict.name, target.id, row.id)] if row.id == affected else []
         when = {"judgedAt": iso(session.now), "promptVersion": verdict.prompt_version}
@@ -68,7 +69,7 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
 
 def opponents(session: Session, row: Row) -> list[Row]:
     """The rows in force whose last verdict against this one is conflicts_with."""
-    if "conflicts_with" not in row.text("Compare Notes"):
+    if "conflicts_with" not in row.text("Compare Notes") or not _is_in_force(row):
         return []
     last = {
         other.key: (other, note.get("verdict"))
@@ -79,8 +80,12 @@ def opponents(session: Session, row: Row) -> list[Row]:
         other
         for other, verdict in last.values()
         if verdict == "conflicts_with"
-        if is_for_reader(session, other) and other.get("Status") not in INACTIVE
+        if is_for_reader(session, other) and _is_in_force(other)
     ]
+
+
+def _is_in_force(row: Row) -> bool:
+    return row.live and row.local.get("Status") not in INACTIVE
 
 
 def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:

@@ -68,6 +68,18 @@ def test_conflicts_are_settled_several_at_once_or_not_at_all(notion, lore):
     assert [notion.cells(page)["Synopsis"] for page in pages] == ["ours", "ours", "theirs"]
 
 
+def test_ours_cannot_be_kept_on_a_page_that_is_gone_for_good(notion, lore):
+    page = lore.json("tasks", "create", "Task")["id"]
+    lore.run("tasks", "update", page, "--synopsis", "ours", env=OFFLINE)
+    notion.ada.edit(page, {"Synopsis": "theirs"})
+    lore.run("sync")
+    notion.ada.trash(page)
+    notion.ada.delete_forever(page)
+    lore.run("sync", "--full")
+    said = lore.run("sync", "resolve", "--all", "--keep", "ours", code=1).stderr
+    assert f"lore sync resolve {page} --keep theirs" in said
+
+
 def test_keeping_ours_takes_a_row_out_of_the_trash(notion, lore):
     page = lore.json("memory", "save", "Title", "--content", "Text")["id"]
     notion.ada.trash(page)

@@ -1,8 +1,13 @@
 """Importing again, after the files or the vault have changed."""
 
+import json
+
 import pytest
 
+from lore_notion.formats.export_line import Line
 from lore_notion.model.resources import resource_path
+from lore_notion.sync.engine import Limits
+from lore_notion.upkeep.importing import plan_import
 from tests.daily.test_install import write
 
 QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` and <b>bold</b>\n"
@@ -110,3 +115,113 @@ def test_export_lines_put_back_the_cells_of_any_collection_and_no_others(lore):
     (step,) = lore.json("import", "-", "--update", "--yes", input=dated)["changes"]
     assert (step["rowId"], step["after"]) == (fact, {"Review By": "2030-01-01"})
     assert lore.json("import", "-", "--update", input=exported)["changes"] == []
+
+
+def bring_lines(lore, *lines):
+    text = "\n".join(map(json.dumps, lines))
+    done = lore.json("import", "-", "--yes", "--update", input=text)
+    assert lore.json("import", "-", "--update", input=text)["changes"] == []
+    return done
+
+
+def test_cells_that_fit_no_field_do_not_replace_a_text(notion, lore):
+    bring(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,In stages,3\n"})
+    bring(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,,3\n"}, "--update")
+    assert "In stages" in notion.body(page_of(lore, "Ship"))
+
+
+@pytest.mark.parametrize("path", ["notes", "elsewhere"])
+def test_another_note_with_the_same_key_overwrites_nothing(notion, lore, path):
+    note = "---\nTopic Key: runbook/deploy\n---\n# {}\n\n{}"
+    bring(lore, {"b.md": note.format("Deploy", "Drain")}, path="notes")
+    done = bring(lore, {"a.md": note.format("Draft", "Guess")}, "--update", path=path)
+    assert (done["changes"], notion.body(page_of(lore, "Deploy"))) == ([], "Drain")
+
+
+def test_a_row_found_by_its_id_is_renamed_and_one_found_by_its_name_is_not(notion, lore):
+    triple = {"Subject": "Auth", "Predicate": "uses", "Object": "Redis"}
+    bring_lines(lore, {"collection": "facts", "fields": triple})
+    (line,) = lore.export()
+    line["fields"] |= {"Subject": "Billing", "Object": "Stripe", "DedupKey": "stale"}
+    bring_lines(lore, line)
+    (line,) = lore.export()
+    cells = notion.cells(line["id"])
+    assert (cells["Subject"], cells["DedupKey"]) == ("Billing", line["derived"]["DedupKey"])
+    for cells in ({"Name": "Auth"}, {"Name": "AUTH", "Kind": "system"}):
+        done = bring_lines(lore, {"collection": "entities", "fields": cells})
+    assert [step["after"] for step in done["changes"]] == [{"Kind": "system"}]
+
+
+def test_an_update_does_not_publish_a_row_that_was_made_private(notion, lore):
+    offline = {"LORE_OFFLINE": "1"}
+    lore.run("memory", "save", "A", "--content", "Text", "--scope", "team", env=offline)
+    (line,) = lore.export()
+    lore.run("memory", "update", line["id"], "--scope", "host", env=offline)
+    assert "this machine" in bring_lines(lore, line)["skipped"][0]["reason"]
+    assert notion.rows(notion.databases(notion.page)["Memories"]) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("While `n < 3`", "While `n >= 3`"), ("- [ ] ship", "- [x] ship"), ("By 1", "By -1")],
+)
+def test_a_changed_sign_is_seen_on_another_machine(notion, lore, make_shell, old, new):
+    bring(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
+    other = make_shell()
+    other.run("init", notion.page)
+    other.run("sync")
+    assert bring(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
+
+
+def test_values_are_compared_as_they_are_stored(lore):
+    cells = {"Tags": ["API", "x "], "Review By": "2027-01-05T10:00:00Z", "Synopsis": "a\r\nb"}
+    line = {"collection": "memories", "id": "1", "fields": {"Title": "A", **cells}}
+    assert [bring_lines(lore, line)["changed"] for _ in range(2)] == [1, 0]
+
+
+def test_a_link_to_the_trash_is_not_added_again(notion, lore):
+    bring(lore, {"0001-a.md": "# A", "0002-b.md": "# B\n\nSupersedes ADR-0001"})
+    lore.run("memory", "archive", page_of(lore, "A"))
+    notion.ada.edit(page_of(lore, "B"), {"Synopsis": "Read again"})
+    lore.run("sync")
+    assert bring(lore, {}, "--update")["changes"] == []
+
+
+def test_a_row_is_updated_as_it_comes_back_or_joins_a_project(notion, lore):
+    note = "---\nKind: {}\nPinned: {}\n---\n# A\n\nText"
+    run = bring(lore, {"a.md": note.format("note", "yes")}, path="notes")["runId"]
+    lore.run("undo", run, "--yes")
+    bring(lore, {"a.md": note.format("runbook", "yes")}, "--update", path="notes")
+    lore.run("project", "save", "Web")
+    bring(lore, {"a.md": note.format("runbook", "no")}, "--update", "-p", "Web", path="notes")
+    held = lore.json("memory", "get", page_of(lore, "A"))
+    assert (held["kind"], held["pinned"], len(held["projectIds"])) == ("runbook", None, 1)
+
+
+def test_a_read_only_pin_is_not_superseded(notion, lore):
+    bring(lore, {"0001-a.md": "# A"})
+    lore.run("pinned", "pin", page := page_of(lore, "A"), "--mutability", "read-only")
+    bring(lore, {"0002-b.md": "# B\n\nSupersedes ADR-0001"})
+    assert notion.cells(page)["Status"] == "accepted"
+
+
+def test_a_task_has_a_closing_date_only_while_it_is_closed(notion, lore):
+    for state, dated in (("open", False), ("done", True), ("open", False)):
+        bring(lore, {"tasks.csv": f"ID,Task,State\n1,Ship,{state}\n"}, "--update")
+        assert bool(notion.cells(page_of(lore, "Ship")).get("Done At")) == dated
+
+
+def test_a_row_whose_text_is_unread_is_left(team, here):
+    page = team.add("memories", "A", "Theirs")
+    here.sync(limits=Limits(False, tuple))
+    line = Line(1, "memories", page, {"Title": "A", "body": "Ours"}, "", [])
+    plan = plan_import(here.store, [line], "file", None, allow_secrets=False, update=True)
+    assert plan.steps == [] and "yet to be synced" in plan.skipped[0].reason
+
+
+def test_an_update_that_was_undone_is_made_again_whole(lore):
+    bring(lore, {"a.md": "# A\n\nText"}, path="notes")
+    run = bring(lore, {"a.md": "---\nTopic: Two\n---\n# A\n\nText"}, "--update", path="notes")
+    lore.run("undo", run["runId"], "--yes")
+    bring(lore, {}, "--update", path="notes")
+    assert "Topic: Two" in lore.run("memory", "get", page_of(lore, "A")).stdout

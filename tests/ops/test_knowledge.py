@@ -331,5 +331,8 @@ def test_a_decision_is_corrected_and_no_other_row_is_taken_for_one(here, save):
     assert (row.title, row.body, row.text("Alternatives")) == ("Use JWT", "Why", "")
     with pytest.raises(InvalidInput, match="nothing to change"):
         here.do("decision update", decisionId=row.id)
+    here.do("decision create", decision="Use cookies", rationale="Why", supersedesIds=[row.id])
+    with pytest.raises(InvalidInput, match="is superseded by"):
+        here.do("decision update", decisionId=row.id, status="accepted")
     with pytest.raises(InvalidInput, match="id of a decision"):
         here.do("decision update", decisionId=save("A note"), rationale="Why")

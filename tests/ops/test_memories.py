@@ -320,9 +320,11 @@ def test_two_rows_that_conflict_are_marked_while_both_stand(here, save, end):
     found = here.ask("query search", query="retry").vault_text
     assert f"conflicts with {other}] {one}" in found and f"conflicts with {one}] {other}" in found
     if end == "verdict":
-        here.do("memory compare", verdict="scoped", **pair)
+        for verdict in ("scoped", "conflicts_with", "scoped"):
+            loser = {"affectedMemoryId": other} if verdict == "conflicts_with" else {}
+            assert here.do("memory compare", verdict=verdict, **pair, **loser)["recorded"]
     elif end == "superseded":
         here.do("memory supersede", memoryId=other, newMemoryId=one)
     else:
         here.do("memory archive", memoryId=other)
-    assert here.do("memory get", memoryId=one)["conflictsWith"] == []
+    assert [here.do("memory get", memoryId=i)["conflictsWith"] for i in (one, other)] == [[], []]

@@ -142,6 +142,17 @@ def test_an_open_task_whose_item_is_gone_is_named(team, here):
     assert here.do("debt create-tasks")["outdated"] == []
 
 
+def test_a_task_about_other_readers_rows_is_not_outdated_for_those_readers(team, here):
+    for letter in "abcde":
+        team.add("memories", letter * 5, "Text", Scope_Kind="user", Scope_Key="bob")
+    here.sync()
+    assert "other readers" in here.ask("debt create-tasks").headline
+    here.sync()
+    bob = team.replica("bob")
+    bob.sync()
+    assert bob.do("debt create-tasks", dryRun=True)["outdated"] == []
+
+
 @pytest.mark.parametrize("lag_s", [0, 30], ids=["in turn", "at once"])
 def test_two_machines_leave_one_task_for_each_item(team, here, lag_s):
     for n in range(3):

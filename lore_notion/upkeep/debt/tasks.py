@@ -48,7 +48,12 @@ def outdated_tasks(session: Session, items: Iterable[Item]) -> list[Row]:
     """The open tasks of debt that a scan of the whole vault, `items`, no longer finds."""
     current = {key for item in items for key in _keys(item)}
     tasks = session.cache.listings.find(active_tasks(session, None))
-    return [task for task in tasks if (key := natural_key(task)) and key not in current]
+    return [
+        task
+        for task in tasks
+        if (key := natural_key(task)) and key not in current
+        if not key.endswith("out_of_context")  # which rows are another reader's depends on who asks
+    ]
 
 
 def _keys(item: Item) -> list[str]:
