@@ -223,5 +223,6 @@ def test_an_update_that_was_undone_is_made_again_whole(lore):
     bring(lore, {"a.md": "# A\n\nText"}, path="notes")
     run = bring(lore, {"a.md": "---\nTopic: Two\n---\n# A\n\nText"}, "--update", path="notes")
     lore.run("undo", run["runId"], "--yes")
-    bring(lore, {}, "--update", path="notes")
+    lore.run("import", "notes", "--update", "--yes")
+    lore.run("sync")  # Notion hides the link until the topic is out of the trash
     assert "Topic: Two" in lore.run("memory", "get", page_of(lore, "A")).stdout
