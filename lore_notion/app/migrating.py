@@ -22,7 +22,7 @@ from lore_notion.sync import upgrade
 from lore_notion.sync.absorb import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.engine import Limits
 from lore_notion.sync.survey import adopt
-from lore_notion.sync.timing import LATE_COMMIT_S
+from lore_notion.sync.timing import LATE_CREATE_S
 from lore_notion.sync.upgrade import Upgrade
 from lore_notion.vault.facts import holds
 
@@ -121,7 +121,7 @@ def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]
         if deadline:
             clock.sleep(_LOOK_EVERY_S)
         report = sync_once(vault, tick=tick, limits=Limits(push=True, bodies=tuple))
-        deadline = deadline or clock.monotonic() + LATE_COMMIT_S + 2 * _LOOK_EVERY_S
+        deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _LOOK_EVERY_S
         waiting &= set(cache.outbox.row_keys())
         # Only a write with no clear answer is worth waiting for.
         if waiting and (report.errors or not report.unclear or clock.monotonic() > deadline):

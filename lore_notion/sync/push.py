@@ -14,12 +14,11 @@ from lore_notion.store.ordering import is_derived
 from lore_notion.sync.context import Context, Work
 from lore_notion.sync.denials import BARRED_S, Denials
 from lore_notion.sync.reader import Reader
-from lore_notion.sync.recover import Recovery
+from lore_notion.sync.recover import Recovery, given_up_at
 from lore_notion.sync.rounds import Rounds
 from lore_notion.sync.scans import Scans
 from lore_notion.sync.send import Sender
 from lore_notion.sync.survey import Surveyor
-from lore_notion.sync.timing import LATE_COMMIT_S
 
 PUSH = "push"
 _QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
@@ -163,6 +162,6 @@ class Pusher:
             if row:
                 context.store.requeue(row)
             if send and send.kind is not SendKind.PURGE:
-                left_s = send.sent_at + LATE_COMMIT_S + 2 - context.notion_now()
+                left_s = given_up_at(send) + 2 - context.notion_now()
                 rest_s = min(_LOOK_EVERY_S, max(left_s, 2))
                 self._outbox.rest(key, context.clock.now() + rest_s)

@@ -1,7 +1,7 @@
 """Finds out what became of a write that got no clear answer.
 
 A write that is there is settled. One that is not may still commit, so it is given up, and sent
-again, only by a look that started three minutes after it left.
+again, only by a look that started three minutes after it left, or four for a create.
 """
 
 from lore_notion.model.markdown import blocks, occurrences, same_blocks, words
@@ -20,7 +20,7 @@ from lore_notion.notion.scan import Scanner
 from lore_notion.sync.context import Context
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.send import Sender
-from lore_notion.sync.timing import LATE_COMMIT_S
+from lore_notion.sync.timing import LATE_COMMIT_S, LATE_CREATE_S
 
 GONE = "Its page is gone from Notion, or is no longer shared with this token."
 UNSURE = "it is unclear whether Notion took this text, and the page has grown since"
@@ -143,8 +143,12 @@ class Recovery:
             self._cache.pages.doubt(row.id, row.home)  # pull has been passing over its cells
 
 
+def given_up_at(send: Send) -> float:
+    return send.sent_at + (LATE_CREATE_S if send.kind is SendKind.CREATE else LATE_COMMIT_S)
+
+
 def _is_late(send: Send, looked_at: float) -> bool:
-    return looked_at >= send.sent_at + LATE_COMMIT_S
+    return looked_at >= given_up_at(send)
 
 
 def _holds(row: Row, sent: Patch, there: Patch, name: str) -> bool:

@@ -3,7 +3,8 @@
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.pacer import Limit
 
-POLL_OVERLAP_S = 2 * MINUTE_S  # one minute for floored stamps, one for query lag
+QUERY_LAG_S = MINUTE_S  # the usual most; rescans make up for more
+POLL_OVERLAP_S = MINUTE_S + QUERY_LAG_S  # stamps are floored to the minute
 RESCAN_EVERY_S = 20 * MINUTE_S  # and each rescan reaches this far behind the previous one
 LAG_BOUND_S = 2 * RESCAN_EVERY_S  # a query is trusted to show anything older
 SURVEY_EVERY_S = 10 * MINUTE_S
@@ -11,6 +12,7 @@ TRASH_HINT_EVERY_S = MINUTE_S
 RELIST_EVERY_S = 5 * MINUTE_S  # or as long as a listing takes in the background
 ROTATE_BODY_AFTER_S = 10 * MINUTE_S
 LATE_COMMIT_S = 3 * MINUTE_S + 10  # how long a write that got no answer may still land
+LATE_CREATE_S = LATE_COMMIT_S + QUERY_LAG_S  # only a query can find a new page
 
 BACKGROUND_PER_MINUTE = 4
 RECONCILE_LANE = "reconcile"

@@ -66,6 +66,16 @@ def test_an_unclear_create_is_resent_only_after_three_minutes_and_as_it_was(team
     assert (again.body, again.at - first.at >= 180, edit.method) == (first.body, True, "PATCH")
 
 
+def test_a_late_create_that_queries_also_show_late_is_not_resent(make_team):
+    team = make_team(query_lag_s=55)
+    here = team.replica()
+    here.sync()
+    here.create("memories", "Once")
+    team.notion.inject(Fault.late_commit(175, writes=True))
+    come_to_rest(here)
+    assert len(team.notion.rows(team.db("memories"), include_trashed=True)) == 1
+
+
 def test_a_503_that_names_its_page_is_settled_with_no_wait_for_queries(make_team):
     team = make_team(query_lag_s=0)
     here = team.replica()
