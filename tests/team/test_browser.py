@@ -38,6 +38,8 @@ def test_a_weeks_review(notion, served, page):
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     eventually(lambda: notion.cells(idea)["Status"] == "accepted")
+    # The review's note is a second write, and a 503 to that would hold the row for three minutes.
+    eventually(lambda: "Agreed" in notion.body(idea) and not served.json("status")["pending"])
 
     notion.inject(Fault.error(503, times=None))
     notion.ada.edit(idea, {"Synopsis": "Theirs"})
