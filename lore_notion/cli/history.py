@@ -43,10 +43,10 @@ def history_command(row_id: str, as_json: bool) -> None:
         columns = {EXTRA + column.id: column.name for column in (source.columns if source else ())}
         changes, people = cache.journal.of_row(row.key), cache.journal.names()
         entries = [_entry(change, people, columns) for change in changes]
+        if as_json:
+            say_json({"id": row.id, "title": row.title, "changes": entries})
+            return
         diffs = [field_diffs(e["before"], e["after"], cache.rows.title_of) for e in entries]
-    if as_json:
-        say_json({"id": row.id, "title": row.title, "changes": entries})
-        return
     say(f"History of the {one_line(row.label)}")
     for change, entry, lines in zip(changes, entries, diffs, strict=True):
         cause = change.cause

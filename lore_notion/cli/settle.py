@@ -25,26 +25,26 @@ def conflicts_command(as_json: bool) -> None:
     with open_vault() as vault:
         found = [(c, vault.cache.rows.at(c.row_key)) for c in vault.cache.conflicts.all()]
         held = [(conflict, row) for conflict, row in found if row]
+        if as_json:
+            listed = [
+                {
+                    "id": str(conflict.id),
+                    "rowId": row.id,
+                    "title": row.title,
+                    "field": conflict.field,
+                    "ours": conflict.ours,
+                    "theirs": row.local.get(conflict.field),
+                    "reason": conflict.reason,
+                    "at": iso(conflict.at),
+                }
+                for conflict, row in held
+            ]
+            say_json({"conflicts": listed})
+            return
         diffs = [
             field_diff(c.field, row.local.get(c.field), c.ours, vault.cache.rows.title_of)
             for c, row in held
         ]
-    if as_json:
-        listed = [
-            {
-                "id": str(conflict.id),
-                "rowId": row.id,
-                "title": row.title,
-                "field": conflict.field,
-                "ours": conflict.ours,
-                "theirs": row.local.get(conflict.field),
-                "reason": conflict.reason,
-                "at": iso(conflict.at),
-            }
-            for conflict, row in held
-        ]
-        say_json({"conflicts": listed})
-        return
     for (conflict, row), lines in zip(held, diffs, strict=True):
         say(f"Conflict {conflict.id} in the {one_line(row.label)}: {conflict.reason}.")
         say("  From theirs, which stands, to ours:")

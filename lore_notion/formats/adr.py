@@ -117,9 +117,10 @@ def _describe(note: Record, said: str, remarks: list[str]) -> None:
     note.cells = [
         c for c in note.cells if plain(c[0]) != "status" and not _RELATION.fullmatch(plain(c[0]))
     ]
-    if deciders := re.search(_LABELLED.format("(?:deciders?|owner)"), _top(note), re.I | re.M):
+    top = _top(note)
+    if deciders := re.search(_LABELLED.format("(?:deciders?|owner)"), top, re.I | re.M):
         note.cells.append(("Deciders", deciders["text"].strip()))
-    dated = re.search(_LABELLED.format("date"), _top(note), re.I | re.M)
+    dated = re.search(_LABELLED.format("date"), top, re.I | re.M)
     if (
         dated
         and re.search(r"\d", dated["text"])

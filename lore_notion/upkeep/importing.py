@@ -92,7 +92,7 @@ def plan_import(
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
     matches = [_with_ids(store, match, new_ids, steps) for match in matches]
     updated, remarks = _revisited(store, matches, [*revived, *linked], update=update)
-    moved = {step.row_id for step in (*revived, *placed)}
+    moved = {step.row_id for step in (*revived, *placed, *updated)}
     skipped += [skip for skip in remarks if skip.reason != HELD or skip.row_id not in moved]
     planned = [*revived, *in_order(linked), *placed, *updated]
     return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
@@ -126,7 +126,7 @@ def _revisited(
             match = replace(match, row=replace(row, local=row.local | retired))
         if isinstance(found := revisit(store, match, revived, update=update), Step):
             steps.append(found)
-        elif found.reason != HELD or match.row is row:
+        else:
             skipped.append(found)
     return steps, skipped
 

@@ -8,7 +8,6 @@ import pytest
 from lore_notion.app.connect import connect
 from lore_notion.model.binding import Binding
 from lore_notion.sandbox import Fault
-from lore_notion.store.erase import purge
 from lore_notion.sync import setup, upgrade
 from lore_notion.sync.discovery import discover
 
@@ -17,10 +16,6 @@ def api(team):
     headers = {"Authorization": f"Bearer {team.notion.token}", "Notion-Version": "2026-03-11"}
     transport = team.notion.transport()
     return httpx.Client(transport=transport, headers=headers, base_url="http://127.0.0.1:0/v1")
-
-
-def old_memory(team, title, body=""):
-    return team.add("memories", title, body, at=team.time.now() - 900)
 
 
 def test_an_upgrade_leaves_alone_a_relation_to_an_unshared_database(make_team):
@@ -47,7 +42,7 @@ def test_an_upgrade_leaves_alone_a_relation_to_an_unshared_database(make_team):
 
 
 def test_pages_that_may_not_be_edited_hold_up_no_other(team, here):
-    *locked, other = (old_memory(team, f"Row {number}") for number in range(4))
+    *locked, other = (team.old_memory(f"Row {number}") for number in range(4))
     here.sync()
     for page in locked:
         refusal = Fault.error(403, "restricted_resource", method="PATCH", path=page, times=None)
@@ -62,7 +57,7 @@ def test_pages_that_may_not_be_edited_hold_up_no_other(team, here):
 
 
 def test_a_write_that_the_edge_proxy_always_refuses_is_parked(team, here):
-    page = old_memory(team, "Blocked")
+    page = team.old_memory("Blocked")
     here.sync()
     team.notion.inject(Fault.error(403, html=True, method="PATCH", path=page, times=None))
     here.update(page, Synopsis="New")
@@ -79,21 +74,19 @@ def test_the_next_command_waits_out_retry_after(team, here):
 
 
 def test_a_purge_empties_a_truncated_page_with_a_sub_page(team, here):
-    page = old_memory(team, "hunter2", "hunter2\nTwo\nThree")
+    page = team.old_memory("hunter2", "hunter2\nTwo\nThree")
     team.ada.create_page("Notes", page)
     team.notion.behaviour.markdown_block_cap = 2
     here.sync()
-    purge(here.store, page, here.vault.cause("test"))
-    here.sync()
+    here.purge(page)
     assert "hunter2" not in team.notion.body(page) + team.notion.cells(page)["Title"]
 
 
 def test_a_purge_empties_a_page_with_an_unshared_sub_page(team, here):
-    page = old_memory(team, "hunter2", "hunter2")
+    page = team.old_memory("hunter2", "hunter2")
     team.ada.unshare(team.ada.create_page("Private notes", page))
     here.sync()
-    purge(here.store, page, here.vault.cause("test"))
-    here.sync()
+    here.purge(page)
     assert "hunter2" not in team.notion.body(page) + team.notion.cells(page)["Title"]
 
 
@@ -114,7 +107,7 @@ def test_rewriting_a_body_full_of_quotes_stays_within_one_request(team, here):
         line = json.dumps([word] * 60)
         return "\n".join(f"```json\n[{n}, {line}]\n```" for n in range(640))
 
-    page = old_memory(team, "Dump", dump("a"))
+    page = team.old_memory("Dump", dump("a"))
     here.sync()
     here.update(page, body=dump("b"))
     here.sync()
@@ -123,7 +116,7 @@ def test_rewriting_a_body_full_of_quotes_stays_within_one_request(team, here):
 
 def test_a_listing_keeps_the_smaller_page_size_after_a_503(team, here):
     for number in range(300):
-        old_memory(team, f"Row {number}")
+        team.old_memory(f"Row {number}")
     source = team.notion.data_source(team.db("memories"))
     team.notion.inject(Fault.error(503, path=f"{source}/query"))
     here.sync()

@@ -13,6 +13,7 @@ from lore_notion.ops.table import all_operations
 from lore_notion.sandbox import Behaviour, ManualClock, Sandbox
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import load_settings
+from lore_notion.store.erase import purge
 from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
 from lore_notion.sync import setup
@@ -65,6 +66,9 @@ class Team:
         """The database where a person would put a row of this collection."""
         titles = self.notion.databases(self.page)
         return titles.get(COLLECTIONS[collection].title) or titles["Memories"]
+
+    def old_memory(self, title, body=""):
+        return self.add("memories", title, body, at=self.time.now() - 900)
 
     def add(self, collection, title, body="", at=None, **cells):
         """A row typed in Notion. Underscores in a column's name stand for spaces."""
@@ -172,6 +176,11 @@ class Replica:
     def update(self, row_id, **fields):
         with self.vault.writing("test") as door:
             return door.update(row_id, _named(fields))
+
+    def purge(self, row_id):
+        """And sync, so that Notion is told."""
+        purge(self.store, row_id, self.vault.cause("test"))
+        self.sync()
 
     def append(self, row_id, text):
         with self.vault.writing("test") as door:

@@ -11,10 +11,6 @@ from lore_notion.upkeep.importing import plan_import
 from lore_notion.vault.projects import require_project
 
 
-def old(team, title, body=""):
-    return team.add("memories", title, body, at=team.time.now() - 900)
-
-
 def lock(team, *pages):
     for page in pages:
         refusal = Fault.error(403, "restricted_resource", method="PATCH", path=page, times=None)
@@ -44,7 +40,7 @@ def bring_in(replica, folder, project=None):
 
 
 def test_a_purge_leaves_no_text_behind_the_sub_pages_that_fill_a_truncated_body(team, here):
-    page = old(team, "Index")
+    page = team.old_memory("Index")
     for name in ("One", "Two"):
         team.ada.create_page(name, page)
     team.ada.append(page, "hunter2")
@@ -56,27 +52,25 @@ def test_a_purge_leaves_no_text_behind_the_sub_pages_that_fill_a_truncated_body(
 
 
 def test_a_purge_empties_a_truncated_page_whose_lines_repeat(team, here):
-    page = old(team, "hunter2", "hunter2\nretry\n" * 3)
+    page = team.old_memory("hunter2", "hunter2\nretry\n" * 3)
     team.notion.behaviour.markdown_block_cap = 2
     here.sync()
-    purge(here.store, page, here.vault.cause("test"))
-    here.sync()
+    here.purge(page)
     assert "hunter2" not in team.notion.body(page) + team.notion.cells(page)["Title"]
 
 
 def test_a_purge_removes_an_upload_beside_an_unshared_sub_page(team, here):
-    page = old(team, "Leak", "Text")
+    page = team.old_memory("Leak", "Text")
     team.ada.append_raw_block(page, "![hunter2](https://files.example/a.png?X-Amz-Signature=1)")
     team.ada.unshare(team.ada.create_page("Private", page))
     here.sync()
     assert "hunter2" in here.row(page).body
-    purge(here.store, page, here.vault.cause("test"))
-    here.sync()
+    here.purge(page)
     assert "hunter2" not in team.notion.body(page)
 
 
 def test_a_locked_page_is_parked_without_a_daemon(team, here):
-    locked, other = old(team, "Locked"), old(team, "Other")
+    locked, other = team.old_memory("Locked"), team.old_memory("Other")
     here.sync()
     lock(team, locked)
     here.update(locked, Synopsis="New")
@@ -88,7 +82,7 @@ def test_a_locked_page_is_parked_without_a_daemon(team, here):
 
 
 def test_a_write_that_the_firewall_refuses_is_parked_without_a_daemon(team, here):
-    page = old(team, "Blocked")
+    page = team.old_memory("Blocked")
     here.sync()
     team.notion.inject(Fault.error(403, html=True, method="PATCH", path=page, times=None))
     here.update(page, Synopsis="New")
@@ -96,7 +90,7 @@ def test_a_write_that_the_firewall_refuses_is_parked_without_a_daemon(team, here
 
 
 def test_the_write_warning_clears_once_the_refused_edit_is_taken_back(team, here):
-    locked = old(team, "Locked")
+    locked = team.old_memory("Locked")
     here.sync()
     lock(team, locked)
     here.update(locked, Synopsis="New")
@@ -108,7 +102,7 @@ def test_the_write_warning_clears_once_the_refused_edit_is_taken_back(team, here
 
 
 def test_three_locked_pages_do_not_hold_up_a_later_edit(team, here):
-    *locked, other = (old(team, f"Row {number}") for number in range(4))
+    *locked, other = (team.old_memory(f"Row {number}") for number in range(4))
     here.sync()
     lock(team, *locked)
     for page in locked:
@@ -130,7 +124,7 @@ def test_the_block_limit_parks_nothing_when_a_smaller_write_fits(team, here):
 
 
 def test_a_cell_edit_on_a_restored_row_does_not_send_the_backups_old_work(team, here, tmp_path):
-    page = old(team, "Runbook", "One")
+    page = team.old_memory("Runbook", "One")
     here.sync()
     here.append(page, "Wrong advice")
     snapshots.back_up(here.vault, backup := tmp_path / "backup.db")
@@ -145,7 +139,7 @@ def test_a_cell_edit_on_a_restored_row_does_not_send_the_backups_old_work(team, 
 
 
 def test_a_backup_caught_during_a_write_settles_and_follows_notion(team, here, tmp_path):
-    page = old(team, "Runbook")
+    page = team.old_memory("Runbook")
     here.sync()
     here.update(page, Synopsis="Ours")
     made = []
