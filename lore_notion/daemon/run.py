@@ -5,8 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-
-import schedule
+from functools import partial
 
 from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.indexer import Indexer
@@ -14,6 +13,7 @@ from lore_notion.daemon.locks import STOP_FILE, as_daemon, syncer_lock
 from lore_notion.daemon.log import log, open_log
 from lore_notion.daemon.server import Site, serving
 from lore_notion.daemon.syncer import Syncer
+from lore_notion.daemon.timers import Timers
 from lore_notion.daemon.vitals import Vitals
 from lore_notion.daemon.watching import Watch
 from lore_notion.model.errors import LoreError
@@ -31,6 +31,7 @@ Job = Callable[[Settings], None]
 
 _REPORT_EVERY_S = 5
 _CHORES_EVERY_S = 10
+_TIDY_EVERY_S = 3_600
 
 
 class Daemon:
@@ -94,13 +95,12 @@ class Daemon:
         log("INFO", "Stopped.")
 
     def _serve(self) -> None:
-        timers = schedule.Scheduler()
-        timers.every(_REPORT_EVERY_S).seconds.do(self._guarded, self._report)
-        timers.every(_CHORES_EVERY_S).seconds.do(self._guarded, self._start_chores)
-        timers.every().second.do(self._beat)
-        for job in self._often:
-            timers.every().second.do(self._guarded, lambda job=job: job(self.settings))
-        timers.every().hour.do(self._guarded, self._tidy)
+        timers = Timers(self._store.clock)
+        timers.every(_REPORT_EVERY_S, partial(self._guarded, self._report))
+        timers.every(_CHORES_EVERY_S, partial(self._guarded, self._start_chores))
+        timers.every(1, self._beat)
+        timers.every(1, partial(self._guarded, self._look_around))
+        timers.every(_TIDY_EVERY_S, partial(self._guarded, self._tidy))
         try:
             self._guarded(self._tidy)
             self._guarded(self._start_chores)
@@ -109,7 +109,7 @@ class Daemon:
                     self._syncer.tick()
                 else:
                     self._stopping.wait(0.2)
-                timers.run_pending()
+                timers.run_due()
                 if self._watch.was_edited():
                     self._guarded(self._reload)
         finally:
@@ -129,6 +129,10 @@ class Daemon:
         self._vitals.note(engine.runner if engine else None, bool(engine and engine.trouble))
         if (self.settings.vault_folder / STOP_FILE).exists():
             self._stopping.set()
+
+    def _look_around(self) -> None:
+        for job in self._often:
+            job(self.settings)
 
     def _start_chores(self) -> None:
         for chore in self._chores:

@@ -2,10 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, closing
 
 from click.testing import CliRunner
 
@@ -59,6 +60,10 @@ class Shell:
     def vault_folder(self):
         (cache,) = self.home.glob("*/cache.db")
         return cache.parent
+
+    def count(self, table):
+        with closing(sqlite3.connect(self.vault_folder / "cache.db")) as db:
+            return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
     def close(self):
         for process in self.processes:

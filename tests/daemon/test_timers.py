@@ -1,0 +1,36 @@
+"""The daemon's timers count time that has passed, whatever the clock on the wall says."""
+
+import subprocess
+
+from lore_notion.daemon.timers import Timers
+from lore_notion.model.time import DAY_S
+from lore_notion.sandbox import ManualClock
+from tests.support.shell import eventually
+from tests.support.team import MachineClock
+from tests.support.travel import Travel
+
+
+def test_they_go_on_when_the_clocks_go_back_and_catch_up_only_once():
+    clock, ran = MachineClock(ManualClock()), []
+    timers = Timers(clock)
+    timers.every(5, lambda: ran.append(clock.monotonic()))
+    clock.skew_s = -3_600
+    for seconds in (4, 1, 4, 1, 100, 1):
+        clock.sleep(seconds)
+        timers.run_due()
+    assert ran == [5, 10, 110]
+
+
+def test_a_running_daemon_prunes_the_journal(shell, notion, tmp_path):
+    (shell.project / ".lore.yaml").write_text(
+        "sync: {journalDays: 1}\nsweeps: {upkeep: {enabled: false}}\n"
+    )
+    shell.run("init", notion.page)
+    shell.run("memory", "save", "Old news", "--content", "Text")
+    shell.run("sync")
+    travel = Travel.start(tmp_path / "clock")
+    shell.spawn("daemon", env=travel.env, stderr=subprocess.DEVNULL)
+    log = shell.vault_folder / "daemon.log"
+    eventually(lambda: log.exists() and "Serving" in log.read_text())
+    assert shell.count("journal") > 0
+    eventually(lambda: travel.jump(DAY_S / 24) or shell.count("journal") == 0)
