@@ -205,7 +205,8 @@ class LoreMd:
             )
             value = _edited_body(row.body, theirs, ours) if name == BODY else ours
             if ours != theirs and self._is_old(entry, row, part):
-                self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
+                if known.agreed.get(part) != _gist(ours):  # else the file has only fallen behind
+                    self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
             elif ours == theirs or (part != "content" and part not in known.agreed and not base):
                 pass
             elif is_from_theirs and value and not is_read_only(row):

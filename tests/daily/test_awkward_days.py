@@ -321,3 +321,10 @@ def test_importing_again_with_a_project_moves_the_rows_into_it(shell):
         rows = [line["fields"] for line in shell.export() if line["collection"] == "decisions"]
         counts.append([len(row.get("Project", [])) for row in rows])
     assert counts == [[0], [1], [1], [1, 1]]
+
+
+def test_an_entry_that_only_trails_the_vault_draws_no_remark(here, file):
+    row = here.do("memory save", title="Deploys", content="Restart at noon.")["id"]
+    exported(here)
+    here.update(row, body="Never restart.")
+    assert here.do("lore-md export")["skipped"] == [] and "Never restart." in file.read_text()
