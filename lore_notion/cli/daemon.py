@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 import click
 
@@ -17,7 +18,7 @@ from lore_notion.model.text import one_line
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.token import TOKEN_VARIABLE, find_token
 
-_STOP_PATIENCE_S = 90.0
+_PATIENCE_S = 90.0
 _manager_option = click.option(
     "--manager",
     type=click.Choice([*MANAGERS.values()]),
@@ -80,15 +81,22 @@ def stop_command() -> None:
 
 
 def _stop(settings: Settings) -> bool:
-    folder, deadline = settings.vault_folder, time.monotonic() + _STOP_PATIENCE_S
+    folder = settings.vault_folder
     if (card := running_daemon(folder)) is None:
         return False
     (folder / STOP_FILE).touch()
-    while running_daemon(folder):
+    if not _comes_true(lambda: not running_daemon(folder)):
+        raise LoreError(
+            "The daemon has not stopped.", hint=f"It is safe to kill process {card.pid}."
+        )
+    return True
+
+
+def _comes_true(condition: Callable[[], object]) -> bool:
+    deadline = time.monotonic() + _PATIENCE_S
+    while not condition():
         if time.monotonic() > deadline:
-            raise LoreError(
-                "The daemon has not stopped.", hint=f"It is safe to kill process {card.pid}."
-            )
+            return False
         time.sleep(0.1)
     return True
 
@@ -121,9 +129,14 @@ def install_command(manager: str, only_print: bool) -> None:
     service.path.write_bytes(service.content)
     say(f"Wrote {service.path}.")
     _run(service.start, must=True)
-    say("The daemon is starting. `lore status` shows it, and `lore ui` opens its dashboard.")
+    if not _comes_true(lambda: (card := running_daemon(settings.vault_folder)) and card.url):
+        raise LoreError(
+            "The service is installed, but its daemon has not started.",
+            hint=f"`lore daemon` runs it here, and {manager} has its output.",
+        )
+    say("The daemon is running. `lore status` shows it, and `lore ui` opens its dashboard.")
     if manager == "systemd":
-        say("To keep it running after you log out: loginctl enable-linger")
+        say("To keep it running after you log out: sudo loginctl enable-linger $USER")
 
 
 @daemon_command.command("uninstall")

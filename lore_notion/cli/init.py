@@ -208,6 +208,6 @@ def _finish(settings: Settings, joined: Joined) -> None:
 
 
 def _say_runner(settings: Settings) -> None:
-    say(f"Set sweeps.runner for this machine in {user_settings_file(settings.environ)}.")
+    say(f"This machine now runs the sweeps, as {user_settings_file(settings.environ)} says.")
     if not (settings.sweeps.projects or settings.sweeps.allow_unscoped):
-        say("For nightly tidying, also set sweeps.projects or sweeps.allowUnscoped in .lore.yaml.")
+        say("For nightly tidying, set sweeps.projects or sweeps.allowUnscoped in .lore.yaml.")

@@ -61,7 +61,7 @@ class Daemon:
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
         self._watch = Watch(log)
-        self._troubled = False
+        self._warned = False
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Call it on the main thread."""
@@ -141,9 +141,10 @@ class Daemon:
     def _report(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
-        if self._troubled and not engine.trouble:
+        warned = "notion" in self._store.cache.state.notices()  # a passing failure raises none
+        if self._warned and not warned:
             log("INFO", "Notion answers again.")
-        self._troubled = engine.trouble is not None
+        self._warned = warned
         tally = engine.context.tally
         counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
         done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in counts.items() if keys]

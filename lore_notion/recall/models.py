@@ -78,6 +78,7 @@ def download(settings: "Settings", *, again: bool = False) -> Model:
 
 def _fetch(name: str, onnx_names: tuple[str, ...], again: bool) -> list[str]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # its retries would break up a JSON log
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 

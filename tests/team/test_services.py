@@ -4,12 +4,17 @@ import os
 import plistlib
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+STAND_IN = """#!/bin/sh
+echo "$@" >> {folder}/asked
+case "$*" in *restart*|bootstrap*|/Run*) "{python}" -m lore_notion daemon >/dev/null 2>&1 & esac
+"""
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")
 
@@ -20,10 +25,11 @@ def operator(notion, shell, tmp_path):
     shell.run("init", notion.page)
     (tmp_path / "token").write_text(shell.env["NOTION_API_TOKEN"])
     for name in ("systemctl", "launchctl", "schtasks"):
-        (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\n')
+        (tmp_path / name).write_text(STAND_IN.format(folder=tmp_path, python=sys.executable))
         (tmp_path / name).chmod(0o755)
     shell.env |= {"PATH": str(tmp_path), "NOTION_API_TOKEN_FILE": str(tmp_path / "token")}
-    return shell
+    yield shell
+    shell.run("daemon", "stop")
 
 
 def install(shell, manager):
@@ -43,6 +49,7 @@ def test_a_service_is_installed_with_no_token_and_removed(
     operator, tmp_path, manager, starts, stops
 ):
     path = install(operator, manager)
+    assert operator.json("daemon", "status")["running"]
     content = path.read_bytes()
     assert operator.env["NOTION_API_TOKEN"].encode() not in content.replace(b"\0", b"")
     if manager == "launchd":
@@ -54,7 +61,14 @@ def test_a_service_is_installed_with_no_token_and_removed(
     assert (tmp_path / "asked").read_text().splitlines()[-1].startswith(starts)
     operator.run("daemon", "uninstall", "--manager", manager)
     assert (tmp_path / "asked").read_text().splitlines()[-1].startswith(stops)
-    assert not path.exists()
+    assert not path.exists() and not operator.json("daemon", "status", code=1)["running"]
+
+
+def test_a_service_whose_daemon_never_starts_is_no_success(operator, tmp_path, monkeypatch):
+    monkeypatch.setattr("lore_notion.cli.daemon._PATIENCE_S", 0)
+    (tmp_path / "systemctl").write_text("#!/bin/sh\n")
+    said = operator.run("daemon", "install", "--manager", "systemd", code=1).stderr
+    assert "has not started" in said and "`lore daemon`" in said
 
 
 def test_a_service_that_could_not_work_says_why(operator, tmp_path):
