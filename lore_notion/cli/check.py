@@ -64,6 +64,9 @@ def check_command(deep: bool, repair: bool, as_json: bool) -> None:
             alike = ", and the same as in Notion" * (deep and not vault.is_local)
             say(f"The cache is sound{alike}: {count_of(rows, 'row')}.")
     if found:
-        again = "`lore export`, then `lore forget`" if repair else "it again with --repair"
-        again = f"`lore sync`, and if they stay, {again}" if deep and not repair else again
-        raise LoreError(f"{count_of(len(found), 'violation')}.", hint=f"Run {again}.")
+        hint = "Run it again with --repair."
+        if repair:
+            hint = "Run `lore export`, then `lore forget`."
+        elif deep:
+            hint = "Recent edits show as these, so run `lore sync`. If they stay, add --repair."
+        raise LoreError(f"{count_of(len(found), 'violation')}.", hint=hint)

@@ -334,5 +334,7 @@ def test_a_decision_is_corrected_and_no_other_row_is_taken_for_one(here, save):
     here.do("decision create", decision="Use cookies", rationale="Why", supersedesIds=[row.id])
     with pytest.raises(InvalidInput, match="is superseded by"):
         here.do("decision update", decisionId=row.id, status="accepted")
+    (warning,) = here.do("memory update", memoryId=row.id, status="accepted")["warnings"]
+    assert "Use cookies" in warning and "still supersedes it" in warning
     with pytest.raises(InvalidInput, match="id of a decision"):
         here.do("decision update", decisionId=save("A note"), rationale="Why")
