@@ -9,6 +9,7 @@ from lore_notion.cli.output import json_option, note, say, say_json, warn
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line
 from lore_notion.settings.load import load_settings
+from lore_notion.sync.deep import MATCHES_NOTION
 from lore_notion.sync.invariants import repeated_blocks
 
 _PROGRESS_EVERY_ROWS = 500
@@ -67,6 +68,6 @@ def check_command(deep: bool, repair: bool, as_json: bool) -> None:
         hint = "Run it again with --repair."
         if repair:
             hint = "Run `lore export`, then `lore forget`."
-        elif deep:
+        elif any(violation.invariant == MATCHES_NOTION for violation in found):
             hint = "Recent edits show as these, so run `lore sync`. If they stay, add --repair."
         raise LoreError(f"{count_of(len(found), 'violation')}.", hint=hint)

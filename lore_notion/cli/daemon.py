@@ -129,6 +129,7 @@ def install_command(manager: str, only_print: bool) -> None:
     service.path.write_bytes(service.content)
     say(f"Wrote {service.path}.")
     _run(service.start, must=True)
+    say("Waiting for the daemon to start.")
     if not _comes_true(lambda: (card := running_daemon(settings.vault_folder)) and card.url):
         raise LoreError(
             "The service is installed, but its daemon has not started.",

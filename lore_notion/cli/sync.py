@@ -85,5 +85,5 @@ def require_finished(report: Report) -> None:
     if report.unclear:
         raise SyncError(
             f"{count_of(report.unclear, 'write')} got no clear answer, and may yet land.",
-            hint="Run `lore sync` again in three minutes: it is then found, or sent again.",
+            hint="Run `lore sync` again in five minutes: it is then found, or sent again.",
         )

@@ -61,7 +61,7 @@ class Daemon:
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
         self._watch = Watch(log)
-        self._warned = False
+        self._outage = store.cache.state.notices().get("notion")
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Call it on the main thread."""
@@ -82,6 +82,8 @@ class Daemon:
             log("INFO", f"Serving the vault in {folder} at {url}, as process {os.getpid()}.")
             if not self._syncer:
                 log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
+            elif self._outage:
+                log("WARNING", f"The last sync failed. {self._outage}")
             self._on_settings(settings)
             stack.enter_context(Indexer(lambda: self.settings, log, in_charge=True))
             if not self._syncer:
@@ -100,6 +102,7 @@ class Daemon:
         timers.every(_CHORES_EVERY_S, partial(self._guarded, self._start_chores))
         timers.every(1, self._beat)
         timers.every(1, partial(self._guarded, self._look_around))
+        timers.every(1, partial(self._guarded, self._follow_outage))
         timers.every(_TIDY_EVERY_S, partial(self._guarded, self._tidy))
         try:
             self._guarded(self._tidy)
@@ -138,13 +141,15 @@ class Daemon:
         for chore in self._chores:
             chore.look(self.settings, self._store.clock.monotonic(), log)
 
+    def _follow_outage(self) -> None:
+        """The engine logs its start. A failure that passes at once is no outage."""
+        before, self._outage = self._outage, self._store.cache.state.notices().get("notion")
+        if before and not self._outage:
+            log("INFO", "Notion answers again.")
+
     def _report(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
-        warned = "notion" in self._store.cache.state.notices()  # a passing failure raises none
-        if self._warned and not warned:
-            log("INFO", "Notion answers again.")
-        self._warned = warned
         tally = engine.context.tally
         counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
         done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in counts.items() if keys]

@@ -20,7 +20,11 @@ _BULLET = re.compile(r"^[*+] ")
 _NUMBER = re.compile(r"^\d+[.)] ")
 _SIGNATURE = re.compile(r"\?[^\s)\"'>]*(?:X-Amz-|[Ss]ignature=)[^\s)\"'>]*")
 _WORD = re.compile(r"[^\W_]+")
-_SIGN = re.compile(r"\[x\]|[<>!]=|(?<=\w )[<>=+-](?= \w)|(?<![\w-])-(?=\d)|[%€£]")
+_TICK = re.compile(r"\[[xX]\]")
+_QUOTING = re.compile(r"^[ \t>]+", re.MULTILINE)
+_WORD_OR_SIGN = re.compile(
+    r"[^\W_]+|[<>!=]=(?!=)|&&|[<>%€£✓]|(?<=[\w`)] )(?:[=+-]|\|\|)(?= [\w`(])|(?<![\w-])-(?=\d)"
+)
 # What Notion may add, drop or respell without changing what a text says.
 _MARKUP = re.compile(
     r"^[ \t]*(?:\d+[.)] |(?:[-*+] )?\[[xX]\] |(?:`{3,}|~{3,})[^`\n]*$)"
@@ -139,9 +143,10 @@ def words(text: str) -> list[str]:
     return _WORD.findall(html.unescape(_MARKUP.sub(" ", _ESCAPE.sub(r"\1", unsigned(text)))))
 
 
-def signs(text: str) -> list[str]:
-    """The marks that `words` drops, though they change the sense: ticks, operators and units."""
-    return _SIGN.findall(html.unescape(_ESCAPE.sub(r"\1", unsigned(text))).lower())
+def words_and_signs(text: str) -> list[str]:
+    """`words`, with the marks among them that change the sense: ticks, operators and units."""
+    plain = _QUOTING.sub("", _TICK.sub("✓", _ESCAPE.sub(r"\1", unsigned(text))))
+    return _WORD_OR_SIGN.findall(html.unescape(_MARKUP.sub("\n", plain)))
 
 
 def keeps_words(ours: str, theirs: str) -> bool:

@@ -32,7 +32,7 @@ from lore_notion.vault.succession import (
     DECIDED_BY,
     Superseded,
     check_supersession,
-    successors,
+    replacing,
     supersede,
 )
 from lore_notion.vault.visibility import Narrowing, recallable
@@ -178,7 +178,7 @@ def update(session: Session, given: Update) -> Answer:
         if (
             given.status
             and row.get("Status") == "superseded"
-            and (later := successors(session, row))
+            and (later := replacing(session.cache, row))
         ):
             raise InvalidInput(
                 f"The {row.label} is superseded by {lines.named(later[0])}.",

@@ -38,7 +38,7 @@ def get(session: Session, given: Get) -> Answer:
 
 def whole(session: Session, row: Row) -> Answer:
     session.shown([row])
-    later, chain = successors(session, row), follow(session, row)
+    later, chain = successors(session.cache, row), follow(session, row)
     reads, last_read = session.cache.usage.of_row(row.key)
     memory = shapes.memory_json(session, row)
     data = memory | {

@@ -53,7 +53,7 @@ def purge(store: Store, row_id: str, cause: Cause) -> Row:
         if send and send.kind is not SendKind.PURGE:
             raise InvalidInput(
                 f"A write to the {row.label} may still be on its way to Notion.",
-                hint="Run `lore sync` until it has settled (three minutes at most), then purge.",
+                hint="Run `lore sync` until it has settled (five minutes at most), then purge.",
             )
         if row.base is None:
             local = blanked(row, row.local) | {ARCHIVED: True}

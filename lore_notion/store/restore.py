@@ -76,7 +76,7 @@ def _own(values: Patch) -> Values:
     return {n: v for n, v in values.items() if n != RECEIPT and not n.startswith(EXTRA)}
 
 
-def _replacement(store: Store, row_id: str) -> str:
+def replacement_id(store: Store, row_id: str) -> str:
     """The id of a lost page's copy. It is the same on any machine, so only one is made."""
     while True:
         row_id = derived_id("restore", row_id)
@@ -92,7 +92,7 @@ def _plan(
 ) -> Plan:
     cache = store.cache
     lost = {row.id: row for row, wanted in rows.values() if row.hidden and ARCHIVED not in wanted}
-    new_ids = {row_id: _replacement(store, row_id) for row_id in lost}
+    new_ids = {row_id: replacement_id(store, row_id) for row_id in lost}
     for copy in filter(None, map(cache.rows.get, new_ids.values())):
         rows.setdefault(copy.key, (copy, patched(copy.local, {ARCHIVED: None})))
     for row_id in lost:

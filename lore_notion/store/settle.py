@@ -12,6 +12,7 @@ from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import writing
 from lore_notion.store.pending import outgoing
+from lore_notion.store.restore import replacement_id
 from lore_notion.store.store import Store
 
 
@@ -37,9 +38,11 @@ def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours:
         for conflict in conflicts:
             row = store.cache.rows.at(conflict.row_key)
             if keep_ours and row and row.hidden:
+                row = store.cache.rows.get(replacement_id(store, row.id)) or row
+            if keep_ours and row and row.hidden:
                 raise NotFound(
                     f"Nothing was settled, as the {row.label} is gone from Notion.",
-                    hint=f"`lore restore {row.id}` makes a new page from this machine's copy, and "
+                    hint=f"`lore restore {row.id}` makes a new page, on which ours can be kept. "
                     f"`lore sync resolve {row.id} --keep theirs` lets it go.",
                 )
             if keep_ours and row:

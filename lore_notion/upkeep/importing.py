@@ -21,9 +21,10 @@ from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.upkeep.reimporting import HELD, Match, revisit
+from lore_notion.upkeep.reimporting import HELD, Alongside, Match, revisit
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
+from lore_notion.vault.succession import UNADOPTED
 
 _PROBLEMS_SHOWN = 5
 
@@ -108,7 +109,10 @@ def _revisited(
 ) -> tuple[list[Step], list[Skip]]:
     """Even with no `update`, a row that a new one supersedes is marked so."""
     replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
-    revived = {step.row_id for step in planned if step.before}
+    alongside = Alongside(
+        revived={step.row_id for step in planned if step.before},
+        withdrawn={m.row.id for m in matches if update and m.values.get("Status") in UNADOPTED},
+    )
     steps: list[Step] = []
     skipped: list[Skip] = []
     seen: set[int] = set()
@@ -124,7 +128,7 @@ def _revisited(
                 Step(row.id, row.collection, row.title, retired, picked(row.local, retired))
             )
             match = replace(match, row=replace(row, local=row.local | retired))
-        if isinstance(found := revisit(store, match, revived, update=update), Step):
+        if isinstance(found := revisit(store, match, alongside, update=update), Step):
             steps.append(found)
         else:
             skipped.append(found)

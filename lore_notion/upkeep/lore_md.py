@@ -205,7 +205,8 @@ class LoreMd:
             )
             value = _edited_body(row.body, theirs, ours) if name == BODY else ours
             if ours != theirs and self._is_old(entry, row, part):
-                if known.agreed.get(part) != _gist(ours):  # else the file has only fallen behind
+                last = known.agreed.get(f"{part} text") or base
+                if not (last and _digest(part, ours).startswith(last)):  # else it only trails
                     self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
             elif ours == theirs or (part != "content" and part not in known.agreed and not base):
                 pass
@@ -242,7 +243,9 @@ class LoreMd:
         known, text = self._known.setdefault(key, Known("")), getattr(entry, part)
         known.marker = entry.marker or known.marker
         known.seen = [*dict.fromkeys([*known.seen, _digest(part, text)])][-_VERSIONS_KEPT:]
-        known.agreed |= {part: _gist(text), f"{part} base": _base(entry, part)} if agreed else {}
+        if agreed:
+            known.agreed |= {part: _gist(text), f"{part} text": _digest(part, text)}
+            known.agreed[f"{part} base"] = _base(entry, part)
 
     def _remember(self) -> None:
         exported = self._session.cache.exported

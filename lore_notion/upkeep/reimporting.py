@@ -1,21 +1,23 @@
 """What a file says differently from a row that is in the vault already."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.formats.export_line import Line
 from lore_notion.model.change import Cause, Origin
+from lore_notion.model.derived import natural_key
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES
-from lore_notion.model.markdown import same_blocks, signs, words
+from lore_notion.model.markdown import same_blocks, words, words_and_signs
 from lore_notion.model.plan import Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
-from lore_notion.model.values import Values, picked
+from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.store import Store
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.scopes import is_host
+from lore_notion.vault.succession import replacing
 from lore_notion.vault.tasks import STATE
 
 HELD = "it is in the vault already"
@@ -29,9 +31,16 @@ class Match:
     by_key: bool  # only a natural key ties the two, so the row may have come from elsewhere
 
 
-def revisit(store: Store, match: Match, revived: set[str], *, update: bool) -> Step | Skip:
-    """`revived` has the ids of the rows that this import takes out of the trash."""
-    row, changes = match.row, _changes(store, match, revived)
+@dataclass(frozen=True, slots=True)
+class Alongside:
+    """The ids of other rows that the same import changes."""
+
+    revived: set[str]  # out of the trash
+    withdrawn: set[str]  # to a status in which they supersede nothing
+
+
+def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -> Step | Skip:
+    row, changes = match.row, _changes(store, match, alongside)
     if not changes:
         return Skip(row.id, row.title, HELD)
     hindrances = {
@@ -40,6 +49,7 @@ def revisit(store: Store, match: Match, revived: set[str], *, update: bool) -> S
         "only its key is the same": match.by_key and row.record.has_body,
         "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
         "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
+        "another row has that key": _takes_a_key(store, row, changes),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
     }
@@ -53,15 +63,22 @@ def revisit(store: Store, match: Match, revived: set[str], *, update: bool) -> S
     return Step(row.id, row.collection, row.title, changes, picked(row.local, changes))
 
 
-def _changes(store: Store, match: Match, revived: set[str]) -> Values:
-    row, line, rows = match.row, match.line, store.cache.rows
+def _takes_a_key(store: Store, row: Row, changes: Values) -> bool:
+    key = natural_key(replace(row, local=patched(row.local, changes)))
+    return bool(key and key != natural_key(row) and store.cache.rows.with_natural_key(key))
+
+
+def _changes(store: Store, match: Match, alongside: Alongside) -> Values:
+    row, line, rows, revived = match.row, match.line, store.cache.rows, alongside.revived
     if row.purged:
         return {}
     kept = {ARCHIVED, *line.assumed}
+    if BODY in kept and _labels(row.body) <= _labels(match.values.get(BODY, "")):
+        kept.remove(BODY)  # all its text is cells that fit no field
     if match.by_key or not as_id(line.id or ""):
         kept.add(row.record.title)  # the title is what identifies it
     if row.local.get("Status") == "superseded" and any(
-        successor.live for successor in rows.linking_to(row.id, "Supersedes")
+        later.id not in alongside.withdrawn for later in replacing(store.cache, row)
     ):
         kept.add("Status")
     unticked = {name: None for name, value in line.values.items() if value is False}
@@ -83,6 +100,10 @@ def _changes(store: Store, match: Match, revived: set[str]) -> Values:
     }
 
 
+def _labels(body: str) -> set[str]:
+    return {" ".join(words(line.partition(":")[0])) for line in body.splitlines() if line.strip()}
+
+
 def _folded(tags: list[str] | None) -> set[str]:
     """Notion gives a tag the case of the option that it has already."""
     return {tag.casefold() for tag in tags or ()}
@@ -94,4 +115,4 @@ def _has_text(store: Store, row: Row, text: str) -> bool:
     edits = [c for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC]
     if edits and edits[-1].cause.origin is Origin.LOCAL:
         return same_blocks(edits[-1].after[BODY] or "", text) or same_blocks(row.body, text)
-    return (words(row.body), signs(row.body)) == (words(text), signs(text))
+    return words_and_signs(row.body) == words_and_signs(text)

@@ -57,7 +57,7 @@ def governing(session: Session, name: str, project: Project | None) -> list[Row]
     for fact in _facts(session, entity, names, project, expired=False):
         if fact.get("Predicate") != DECIDED_BY or not holds(fact):
             continue
-        decision = decision_named(session, fact, fact.text("Object"))
+        decision = decision_named(session.cache, fact, fact.text("Object"))
         if decision and is_replaced(session, decision):
             found |= {row.key: row for row in follow(session, decision).ends}
         elif decision and decision.get("Status") not in ("deprecated", "rejected"):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
+from lore_notion.cache.file import Cache
 from lore_notion.model import labels
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
@@ -86,9 +87,9 @@ def score_after_read(fact: Row, day: str) -> float:
     return round(score + _READ_GAIN * (1 - score), 4)
 
 
-def facts_about(session: Session, *names: str) -> list[Row]:
+def facts_about(cache: Cache, *names: str) -> list[Row]:
     """With one of these as subject or object, invalidated ones included."""
-    return session.cache.listings.find(Filter(["facts"], labels=[*map(labels.about, names)]))
+    return cache.listings.find(Filter(["facts"], labels=[*map(labels.about, names)]))
 
 
 def provenance(

@@ -22,7 +22,7 @@ from lore_notion.vault.pins import is_read_only, refuse_read_only
 from lore_notion.vault.projects import Project, project_set
 from lore_notion.vault.rescoping import follow_scope
 from lore_notion.vault.session import Session
-from lore_notion.vault.succession import successors
+from lore_notion.vault.succession import replacing
 from lore_notion.vault.visibility import INACTIVE, recallable
 
 Outcome = Literal["created", "revised", "unchanged", "reinforced", "updated"]
@@ -85,7 +85,7 @@ def update(session: Session, row: Row, patch: Values) -> Row:
         record_mentions(session, updated)
     _advise(session, updated)
     if row.get("Status") == "superseded" and "Status" in changes:
-        for later in successors(session, row):
+        for later in replacing(session.cache, row):
             session.warn(f'"{later.title}" ({later.id}) still supersedes it.')
     return updated
 

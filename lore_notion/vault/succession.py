@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.keys import subject_key
 from lore_notion.model.row import Row
@@ -10,6 +11,7 @@ from lore_notion.vault.pins import refuse_read_only
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 
+UNADOPTED = ("proposed", "rejected")
 DECIDED_BY = "decided_by"
 SUPERSEDES_DECISION = "supersedes_decision"
 
@@ -53,30 +55,32 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
     ):
         return Superseded(old, None, [], [])
     link = add_automatic(session, new, (new.id, SUPERSEDES_DECISION, old.id), confidence)
-    governed = [f for f in _facts_naming(session, old, DECIDED_BY) if holds(f)]
+    governed = [f for f in _facts_naming(session.cache, old, DECIDED_BY) if holds(f)]
     invalidated = [invalidate(session, fact, new) for fact in governed]
     # When a second decision supersedes it, the first has taken its entities already.
     moved = [
-        fact for fact in _facts_naming(session, old, DECIDED_BY) if fact.members("Invalidated By")
+        fact
+        for fact in _facts_naming(session.cache, old, DECIDED_BY)
+        if fact.members("Invalidated By")
     ]
     names = dict.fromkeys(fact.title for fact in moved)
     created = [add_automatic(session, new, (n, DECIDED_BY, new.id), "certain") for n in names]
     return Superseded(old, link, invalidated, created)
 
 
-def successors(session: Session, row: Row) -> list[Row]:
+def successors(cache: Cache, row: Row) -> list[Row]:
     """By the Supersedes column, and by classic's fact, which may be all there is."""
-    found = session.cache.rows.linking_to(row.id, "Supersedes")
+    found = cache.rows.linking_to(row.id, "Supersedes")
     if row.collection == "decisions":
-        for fact in filter(holds, _facts_naming(session, row, SUPERSEDES_DECISION)):
-            found += filter(None, [decision_named(session, fact, fact.title)])
+        for fact in filter(holds, _facts_naming(cache, row, SUPERSEDES_DECISION)):
+            found += filter(None, [decision_named(cache, fact, fact.title)])
     distinct = {other.key: other for other in found if other.live}
     return sorted(distinct.values(), key=lambda other: (other.created_at, other.id))
 
 
-def decision_named(session: Session, fact: Row, name: str) -> Row | None:
+def decision_named(cache: Cache, fact: Row, name: str) -> Row | None:
     """Old facts name a decision by its title, and then their source is that decision."""
-    rows = session.cache.rows
+    rows = cache.rows
     row = rows.get(name.strip()) or next(filter(None, map(rows.get, fact.members("Source"))), None)
     return row if row and row.collection == "decisions" else None
 
@@ -94,17 +98,20 @@ def follow(session: Session, row: Row) -> Chain:
     return Chain(ends, cycle)
 
 
-def is_replaced(session: Session, row: Row) -> bool:
+def replacing(cache: Cache, row: Row) -> list[Row]:
     """A successor that is only proposed, or was turned down, replaces nothing by itself."""
-    statuses = {other.get("Status") for other in successors(session, row)}
-    return row.get("Status") == "superseded" or bool(statuses - {"proposed", "rejected"})
+    return [other for other in successors(cache, row) if other.get("Status") not in UNADOPTED]
+
+
+def is_replaced(session: Session, row: Row) -> bool:
+    return row.get("Status") == "superseded" or bool(replacing(session.cache, row))
 
 
 def _walk(session: Session, start: Row) -> tuple[list[Row], list[Row]]:
     """Every row after `start`, and the first cycle met. Depth first, with no recursion."""
     reached: dict[int, Row] = {}
     cycle: list[Row] = []
-    path, waiting = [start], [iter(successors(session, start))]
+    path, waiting = [start], [iter(successors(session.cache, start))]
     while waiting:
         row = next(waiting[-1], None)
         if row is None:
@@ -115,15 +122,15 @@ def _walk(session: Session, start: Row) -> tuple[list[Row], list[Row]]:
         elif row.key not in reached:
             reached[row.key] = row
             path.append(row)
-            waiting.append(iter(successors(session, row)))
+            waiting.append(iter(successors(session.cache, row)))
     return list(reached.values()), cycle
 
 
-def _facts_naming(session: Session, decision: Row, predicate: str) -> list[Row]:
+def _facts_naming(cache: Cache, decision: Row, predicate: str) -> list[Row]:
     names = {decision.id, subject_key(decision.title)} - {""}
     return [
         fact
-        for fact in facts_about(session, *names)
+        for fact in facts_about(cache, *names)
         if fact.get("Predicate") == predicate and subject_key(fact.text("Object")) in names
         # Two decisions can share a title, and neither supersedes itself by that.
         if predicate == DECIDED_BY or decision.id not in (fact.title, *fact.members("Source"))

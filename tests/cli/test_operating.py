@@ -119,12 +119,34 @@ def test_status_shows_counts_projects_and_topics(notion, lore):
     assert "Retries [Billing" in lore.run("status", "topics", "Billing").stdout
 
 
+def test_ours_goes_into_the_restored_copy_of_a_page_that_was_deleted_for_good(notion, lore):
+    page = lore.json("memory", "save", "Title", "--content", "One")["id"]
+    lore.run("memory", "update", page, "--content", "Ours", env=OFFLINE)
+    notion.ada.edit(page, body="Theirs")
+    lore.run("sync", code=None)
+    notion.ada.delete_forever(page)
+    lore.run("sync", "--full", code=None)
+    lore.run("restore", page, "--yes")
+    lore.run("sync", "resolve", page, "--keep", "ours")
+    assert [*map(notion.body, notion.rows(notion.db["Memories"]))] == ["Ours"]
+    assert lore.json("status")["conflicts"] == 0
+
+
+def test_a_deep_check_blames_no_recent_edit_for_a_fault_in_the_cache(shell):
+    shell.run("init")
+    shell.run("memory", "save", "Title", "--content", "Text")
+    with closing(sqlite3.connect(shell.vault_folder / "cache.db")) as db, db:
+        db.execute("DELETE FROM outbox")
+    assert "Run it again with --repair." in shell.run("check", "--deep", code=1).stderr
+
+
 def test_a_deep_check_finds_what_differs_and_repair_reads_it_again(notion, lore):
     page = lore.json("memory", "save", "Title", "--content", "Text")["id"]
     notion.ada.edit(page, {"Title": "Quietly"}, body="Changed", bump=False)
     missing = notion.ada.add_row(notion.db["Facts"], {"Subject": "Backdated"}, at=1_000_000)
     found = lore.json("check", "--deep", code=1)["violations"]
     assert sorted(v["rowId"] for v in found) == sorted([page, page, missing])
+    assert "`lore sync`" in lore.run("check", "--deep", code=1).stderr
     assert lore.json("check", "--deep", "--repair")["violations"] == []
 
 

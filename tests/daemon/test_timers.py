@@ -54,5 +54,8 @@ def test_the_log_tells_when_an_outage_begins_and_when_it_ends(shell, notion, tra
     seen = len(notion.log)
     eventually(lambda: travel.jump(5) or len(notion.log) > seen + 3)
     assert "answers again" not in logged(shell)
+    shell.run("daemon", "stop")
+    shell.spawn("daemon", env=travel.env, stderr=subprocess.DEVNULL)
+    eventually(lambda: "Cannot reach Notion" in logged(shell).partition("Stopped.")[2], 20)
     notion.clear_faults()
     eventually(lambda: travel.jump(5) or "Notion answers again." in logged(shell))

@@ -328,3 +328,23 @@ def test_an_entry_that_only_trails_the_vault_draws_no_remark(here, file):
     exported(here)
     here.update(row, body="Never restart.")
     assert here.do("lore-md export")["skipped"] == [] and "Never restart." in file.read_text()
+
+
+def test_an_entry_that_trails_in_a_fresh_clone_draws_no_remark(team, here, file):
+    row = here.do("memory save", title="Deploys", content="Restart at noon.")["id"]
+    committed = exported(here)
+    here.update(row, body="Never restart.")
+    here.sync()
+    newcomer = team.replica()
+    newcomer.sync()
+    (newcomer.project / ".lore.md").write_text(committed, encoding="utf-8")
+    assert newcomer.do("lore-md export")["skipped"] == []
+
+
+def test_a_sign_that_is_changed_back_is_not_passed_over_in_silence(here, file):
+    here.do("memory save", title="Retries", content="Retry while tries<3.")
+    exported(here)
+    edit(file, "tries<3", "tries>3")
+    exported(here)
+    edit(file, "tries>3", "tries<3")
+    assert "older" in here.do("lore-md export")["skipped"][0]

@@ -226,3 +226,58 @@ def test_an_update_that_was_undone_is_made_again_whole(lore):
     lore.run("import", "notes", "--update", "--yes")
     lore.run("sync")  # Notion hides the link until the topic is out of the trash
     assert "Topic: Two" in lore.run("memory", "get", page_of(lore, "A")).stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("- [x] staging\n- [ ] production", "- [ ] staging\n- [x] production"),
+        ("While `n<3`", "While `n>3`"),
+        ("If `a && b`", "If `a || b`"),
+        ("Set `limit` < 3", "Set `limit` > 3"),
+    ],
+)
+def test_a_teammate_can_bring_an_edit_that_changes_no_word(notion, lore, make_shell, old, new):
+    bring(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
+    other = make_shell()
+    other.run("init", notion.page)
+    other.run("sync")
+    assert bring(other, {"a.md": f"# A\n\n{old}"}, "--update", path="notes")["changed"] == 0
+    assert bring(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
+
+
+def test_a_successor_that_only_classics_fact_names_keeps_a_record_superseded(notion, lore):
+    bring(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
+    page = page_of(lore, "Queue")
+    lore.run("decision", "create", "Streams", "--rationale", "Why", "--supersedes", page)
+    notion.ada.edit(page_of(lore, "Streams"), {"Supersedes": []})
+    lore.run("sync")
+    bring(lore, {}, "--update")
+    assert notion.cells(page)["Status"] == "superseded"
+
+
+def test_a_record_stands_again_when_its_successor_is_rejected(notion, lore):
+    successor = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"
+    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": successor.format("accepted")})
+    assert notion.cells(page_of(lore, "A"))["Status"] == "superseded"
+    bring(lore, {"0002-b.md": successor.format("rejected")}, "--update")
+    assert notion.cells(page_of(lore, "A"))["Status"] == "accepted"
+
+
+def test_an_update_does_not_take_another_rows_key(notion, lore):
+    note = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
+    bring(lore, {"a.md": note.format("a", "A"), "b.md": note.format("b", "B")}, path="notes")
+    done = bring(lore, {"b.md": note.format("a", "B")}, "--update", path="notes")
+    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
+    assert notion.cells(page_of(lore, "B"))["Topic Key"] == "runbook/b"
+
+
+def test_a_cell_that_fits_no_field_is_updated_until_the_page_has_text_of_its_own(notion, lore):
+    def body_with(effort):
+        bring(lore, {"tasks.csv": f"ID,Task,Effort\n1,Ship,{effort}\n"}, "--update")
+        return notion.body(page_of(lore, "Ship"))
+
+    assert (body_with(3), body_with(8)) == ("- Effort: 3", "- Effort: 8")
+    notion.ada.append(page_of(lore, "Ship"), "- Ada: mind the freeze")
+    lore.run("sync")
+    assert "mind the freeze" in body_with(13)

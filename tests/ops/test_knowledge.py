@@ -324,6 +324,14 @@ def test_facts_are_listed_without_mentions_or_history_unless_asked(here, save):
     assert listed(predicate="mentions") - {old, new}
 
 
+def test_a_decision_can_stand_again_once_its_successor_is_rejected(here):
+    old = here.do("decision create", decision="Use JWT", rationale="Why")["id"]
+    new = here.do("decision create", decision="Use cookies", rationale="Why", supersedesIds=[old])
+    here.do("decision update", decisionId=new["id"], status="rejected")
+    assert here.do("decision update", decisionId=old, status="accepted")["warnings"] == []
+    assert here.row(old).get("Status") == "accepted"
+
+
 def test_a_decision_is_corrected_and_no_other_row_is_taken_for_one(here, save):
     made = here.do("decision create", decision="Use JTW", rationale="Why", alternatives="None")
     here.do("decision update", decisionId=made["id"], decision="Use JWT", alternatives="")
