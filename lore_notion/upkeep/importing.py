@@ -21,7 +21,7 @@ from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.upkeep.reimporting import HELD, Alongside, Match, revisit
+from lore_notion.upkeep.reimporting import HELD, Alongside, Match, key_after, revisit
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 from lore_notion.vault.succession import UNADOPTED
@@ -112,6 +112,8 @@ def _revisited(
     alongside = Alongside(
         revived={step.row_id for step in planned if step.before},
         withdrawn={m.row.id for m in matches if update and m.values.get("Status") in UNADOPTED},
+        keys={natural_key(Row("", step.collection, step.after)) for step in planned}
+        | {natural_key(match.row) for match in matches},
     )
     steps: list[Step] = []
     skipped: list[Skip] = []
@@ -130,6 +132,7 @@ def _revisited(
             match = replace(match, row=replace(row, local=row.local | retired))
         if isinstance(found := revisit(store, match, alongside, update=update), Step):
             steps.append(found)
+            alongside.keys.add(key_after(match.row, found.after))
         else:
             skipped.append(found)
     return steps, skipped

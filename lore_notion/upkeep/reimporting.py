@@ -33,10 +33,11 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Alongside:
-    """The ids of other rows that the same import changes."""
+    """What the same import does to other rows."""
 
-    revived: set[str]  # out of the trash
-    withdrawn: set[str]  # to a status in which they supersede nothing
+    revived: set[str]  # ids that come out of the trash
+    withdrawn: set[str]  # ids that get a status in which they supersede nothing
+    keys: set[str | None]  # the natural keys given out so far
 
 
 def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -> Step | Skip:
@@ -49,7 +50,7 @@ def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -
         "only its key is the same": match.by_key and row.record.has_body,
         "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
         "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
-        "another row has that key": _takes_a_key(store, row, changes),
+        "another row has that key": _takes_a_key(store, row, changes, alongside),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
     }
@@ -63,9 +64,15 @@ def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -
     return Step(row.id, row.collection, row.title, changes, picked(row.local, changes))
 
 
-def _takes_a_key(store: Store, row: Row, changes: Values) -> bool:
-    key = natural_key(replace(row, local=patched(row.local, changes)))
-    return bool(key and key != natural_key(row) and store.cache.rows.with_natural_key(key))
+def key_after(row: Row, changes: Values) -> str | None:
+    return natural_key(replace(row, local=patched(row.local, changes)))
+
+
+def _takes_a_key(store: Store, row: Row, changes: Values, alongside: Alongside) -> bool:
+    key = key_after(row, changes)
+    if key is None or key == natural_key(row):
+        return False
+    return key in alongside.keys or bool(store.cache.rows.with_natural_key(key))
 
 
 def _changes(store: Store, match: Match, alongside: Alongside) -> Values:

@@ -11,6 +11,7 @@ from lore_notion.upkeep.importing import plan_import
 from tests.daily.test_install import write
 
 QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` and <b>bold</b>\n"
+RUNBOOK = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
 
 
 @pytest.fixture
@@ -265,11 +266,20 @@ def test_a_record_stands_again_when_its_successor_is_rejected(notion, lore):
 
 
 def test_an_update_does_not_take_another_rows_key(notion, lore):
-    note = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
-    bring(lore, {"a.md": note.format("a", "A"), "b.md": note.format("b", "B")}, path="notes")
-    done = bring(lore, {"b.md": note.format("a", "B")}, "--update", path="notes")
+    bring(lore, {"a.md": RUNBOOK.format("a", "A"), "b.md": RUNBOOK.format("b", "B")}, path="notes")
+    done = bring(lore, {"b.md": RUNBOOK.format("a", "B")}, "--update", path="notes")
     assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
     assert notion.cells(page_of(lore, "B"))["Topic Key"] == "runbook/b"
+
+
+@pytest.mark.parametrize("rival", ["A", "New"])
+def test_one_import_gives_a_free_key_to_one_row(notion, lore, rival):
+    bring(lore, {"A.md": RUNBOOK.format("a", "A"), "B.md": RUNBOOK.format("b", "B")}, path="notes")
+    files = {f"{title}.md": RUNBOOK.format("c", title) for title in (rival, "B")}
+    done = bring(lore, files, "--update", path="notes")
+    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
+    keys = [notion.cells(page_of(lore, title))["Topic Key"] for title in (rival, "B")]
+    assert keys == ["runbook/c", "runbook/b"]
 
 
 def test_a_cell_that_fits_no_field_is_updated_until_the_page_has_text_of_its_own(notion, lore):
