@@ -74,6 +74,9 @@ class Rows:
                  AND state = 'archived' AND base IS NOT NULL LIMIT 1"""
         return bool(self._db.value(sql, [dumps([*COLLECTIONS])]))
 
+    def hidden(self, collection: str) -> list[Row]:
+        return self.select("collection = ? AND state = 'hidden'", [collection])
+
     def archived_but_linked(self, collection: str) -> list[Row]:
         clause = "collection = ? AND state = 'archived' AND id IN (SELECT target FROM links)"
         return self.select(clause, [collection])

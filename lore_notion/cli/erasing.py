@@ -22,6 +22,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings.load import load_settings
 from lore_notion.store.erase import purge, scrub_if_due
+from lore_notion.store.restore import originals_of
 
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 
@@ -48,6 +49,7 @@ def purge_command(row_id: str, yes: bool) -> None:
         finish_write(vault, [gone.key for gone in erased])
         if not scrub_if_due(vault.store):
             warn("Another program is reading the cache. The next sync clears its last traces.")
+        originals = [lost for lost in originals_of(vault.store, row) if not lost.purged]
         kept = sorted(path.name for path in vault.folder.glob(f"{CACHE_FILE}.*"))
     say(
         f"Purged {row.id}"
@@ -59,6 +61,8 @@ def purge_command(row_id: str, yes: bool) -> None:
     if row.base is not None:
         say(f"- Notion's page history and comments: {page_url(row.id)}")
         say("- other machines, until they next sync")
+    for lost in originals:
+        say(f"- the page that it was restored from: run `lore purge {lost.id}` on each machine")
     say("- exports, snapshots, promoted copies, and rows that quote it (`lore search` finds some)")
     if kept:
         say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")

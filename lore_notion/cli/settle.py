@@ -74,8 +74,12 @@ def resolve_command(references: tuple[str, ...], everything: bool, keep: str) ->
         conflicts = [c for c in vault.cache.conflicts.all() if everything or c.id in named]
         cause = vault.cause("lore sync resolve")
         for conflict in conflicts if keep == "ours" else ():
-            row = vault.cache.rows.at(conflict.row_key)
-            if row and not same(now := row.local.get(conflict.field), conflict.theirs):
+            row = settle.destination(vault.store, conflict)
+            if (
+                row
+                and not row.purged
+                and not same(now := row.local.get(conflict.field), conflict.theirs)
+            ):
                 warn(
                     f"{conflict.field} has changed since. `lore history {row.id}` keeps what goes."
                 )

@@ -87,6 +87,12 @@ def replacement_id(store: Store, row_id: str) -> str:
             return row_id
 
 
+def originals_of(store: Store, copy: Row) -> list[Row]:
+    """The lost pages that `copy` was restored from."""
+    lost = store.cache.rows.hidden(copy.collection)
+    return [row for row in lost if replacement_id(store, row.id) == copy.id]
+
+
 def _plan(
     store: Store, summary: str, rows: dict[int, tuple[Row, Values]], skipped: Iterable[Skip]
 ) -> Plan:

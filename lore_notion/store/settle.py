@@ -32,13 +32,22 @@ def conflicts_named(store: Store, reference: str) -> list[Conflict]:
     return found
 
 
+def destination(store: Store, conflict: Conflict) -> Row | None:
+    """Where ours would go: the conflict's row or, if that page is gone, its restored copy."""
+    row = store.cache.rows.at(conflict.row_key)
+    return (row and row.hidden and store.cache.rows.get(replacement_id(store, row.id))) or row
+
+
 def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours: bool) -> set[int]:
     """Keeping ours writes it again, and takes the row out of the trash. Returns changed rows."""
     with writing(store, cause, allow_secrets=True, lenient=True) as door:
         for conflict in conflicts:
-            row = store.cache.rows.at(conflict.row_key)
-            if keep_ours and row and row.hidden:
-                row = store.cache.rows.get(replacement_id(store, row.id)) or row
+            row = destination(store, conflict)
+            if keep_ours and row and row.purged:
+                raise InvalidInput(
+                    f"Nothing was settled, as the row {row.id} was purged.",
+                    hint=f"`lore sync resolve {conflict.id} --keep theirs` lets ours go.",
+                )
             if keep_ours and row and row.hidden:
                 raise NotFound(
                     f"Nothing was settled, as the {row.label} is gone from Notion.",

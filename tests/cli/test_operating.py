@@ -119,7 +119,9 @@ def test_status_shows_counts_projects_and_topics(notion, lore):
     assert "Retries [Billing" in lore.run("status", "topics", "Billing").stdout
 
 
-def test_ours_goes_into_the_restored_copy_of_a_page_that_was_deleted_for_good(notion, lore):
+@pytest.fixture
+def restored(notion, lore):
+    """A page with a conflict that was deleted for good, and its restored copy."""
     page = lore.json("memory", "save", "Title", "--content", "One")["id"]
     lore.run("memory", "update", page, "--content", "Ours", env=OFFLINE)
     notion.ada.edit(page, body="Theirs")
@@ -127,9 +129,31 @@ def test_ours_goes_into_the_restored_copy_of_a_page_that_was_deleted_for_good(no
     notion.ada.delete_forever(page)
     lore.run("sync", "--full", code=None)
     lore.run("restore", page, "--yes")
-    lore.run("sync", "resolve", page, "--keep", "ours")
+    (copy,) = notion.rows(notion.db["Memories"])
+    return page, copy
+
+
+def test_ours_goes_into_the_restored_copy_of_a_page_that_is_gone(notion, lore, restored):
+    assert "changed since" not in lore.run("sync", "resolve", restored[0], "--keep", "ours").output
     assert [*map(notion.body, notion.rows(notion.db["Memories"]))] == ["Ours"]
     assert lore.json("status")["conflicts"] == 0
+
+
+def test_keeping_ours_shows_what_goes_from_a_restored_copy(notion, lore, restored):
+    page, copy = restored
+    notion.ada.edit(copy, body="Later work")
+    lore.run("sync", code=None)
+    said = lore.run("sync", "resolve", page, "--keep", "ours").output
+    assert f"lore history {copy}" in said and "Later work" in said
+
+
+def test_a_purged_copy_names_its_original_and_takes_no_text_from_it(notion, lore, restored):
+    page, copy = restored
+    assert f"lore purge {page}" in lore.run("purge", copy, "--yes").stdout
+    assert "was purged" in lore.run("sync", "resolve", page, "--keep", "ours", code=1).stderr
+    lore.run("purge", page, "--yes")
+    lore.run("sync", code=None)
+    assert (notion.body(copy), lore.json("status")["conflicts"]) == ("", 0)
 
 
 def test_a_deep_check_blames_no_recent_edit_for_a_fault_in_the_cache(shell):
