@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import unquote
 
+from lore_notion.formats import spare_cells
 from lore_notion.formats.dates import read_date
 from lore_notion.formats.export_line import BY_PATH, Line
 from lore_notion.model.errors import InvalidInput
@@ -165,7 +166,7 @@ class Reader:
         assumed = dict(record.assumed)
         if spec.record.has_body:
             self.in_body |= {name for name, _ in left}
-            kept = "\n".join(f"- {name or 'Also'}: {text}" for name, text in left)
+            kept = spare_cells.as_text(left)
             texts = [*filter(None, [values.pop(BODY, None), record.body])]
             (values if texts else assumed)[BODY] = "\n\n".join(filter(None, [*texts, kept]))
             values = {n: v for n, v in values.items() if v is not None}

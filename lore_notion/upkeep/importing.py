@@ -17,14 +17,13 @@ from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
-from lore_notion.model.values import Values, patched, picked
+from lore_notion.model.values import Values, patched
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.upkeep.reimporting import HELD, Alongside, Match, key_after, revisit
-from lore_notion.vault.pins import is_read_only
+from lore_notion.upkeep.outlook import Outlook, changed
+from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
 from lore_notion.vault.projects import Project
-from lore_notion.vault.succession import UNADOPTED
 
 _PROBLEMS_SHOWN = 5
 
@@ -42,13 +41,37 @@ def plan_import(
     order = list(COLLECTIONS)  # a natural key names only rows of collections earlier in this
     lines = sorted(lines, key=lambda line: order.index(line.collection))
     _check(store, lines, source, allow_secrets)
+    vacated: set[str] = set()  # the rows that this import moves off the key that they have now
+    while True:
+        planned, matches, skipped = _placed(store, lines, project, vacated)
+        outlook = Outlook(store.cache, planned)
+        for step in retirements(outlook, matches, planned):
+            planned.append(step)
+            outlook.take(step)
+        outcomes = revisit(store, matches, outlook, update=update)
+        by_key = (match.row for match in matches if match.by_key)
+        left = {row.id for row in by_key if natural_key(outlook.of(row)) != natural_key(row)}
+        if not left:
+            break
+        vacated |= left
+    planned += [step for step in outcomes if isinstance(step, Step)]
+    moved = {step.row_id for step in planned}
+    remarks = (skip for skip in outcomes if isinstance(skip, Skip))
+    skipped += [skip for skip in remarks if skip.reason != HELD or skip.row_id not in moved]
+    return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
+
+
+def _placed(
+    store: Store, lines: list[Line], project: Project | None, vacated: set[str]
+) -> tuple[list[Step], list[Match], list[Skip]]:
+    """The steps that give each line a row, and the lines whose rows were here before."""
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
     revived: list[Step] = []
     placed: list[Step] = []
     matches: list[Match] = []
     skipped: list[Skip] = []
-    project_id = project and (project.id or derived_id("project", project.name))
+    project_id = (project.id or derived_id("project", project.name)) if project else None
     if project and project_id and not project.id:  # only .lore.yaml names it so far
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
     for line in lines:
@@ -64,26 +87,21 @@ def plan_import(
         stated = dict(values)
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
-        own = _held(store, line, row_id)
-        held = own or loose or _with_key(store, line, renamed(values, new_ids))
         if title == PURGED:
             continue
-        if held and not values.get(ARCHIVED) and _was_undone(store, held):
-            back = Step(held.id, held.collection, title, {ARCHIVED: None}, {ARCHIVED: True})
-            revived.append(back)
-            held = replace(held, local=patched(held.local, back.after))
-        elif (
-            held
-            and held is loose
-            and values.get("Project") == [project_id]
-            and not held.members("Project")
-        ):
-            placed.append(
-                Step(held.id, held.collection, title, {"Project": [project_id]}, {"Project": None})
-            )
-            held = replace(held, local=patched(held.local, placed[-1].after))
+        own = _held(store, line, row_id) or loose
+        move = own and _move(store, own, values, project_id if own is loose else None)
+        held = own
+        if own is None:
+            held = _with_key(store, Row("", line.collection, renamed(values, new_ids)), vacated)
+        elif move:
+            moved = changed(own, move.after)
+            is_rekeyed = natural_key(moved) != natural_key(own)
+            held = (is_rekeyed and _with_key(store, moved, vacated)) or own
+            if held is own:
+                (revived if ARCHIVED in move.after else placed).append(move)
         if held:
-            matches.append(Match(held, line, stated, by_key=not (own or loose)))
+            matches.append(Match(held, line, stated, by_key=held is not own))
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} repeats an earlier one"))
         else:
@@ -92,50 +110,21 @@ def plan_import(
             new_ids[line.id] = held.id if held else row_id
     linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
     matches = [_with_ids(store, match, new_ids, steps) for match in matches]
-    updated, remarks = _revisited(store, matches, [*revived, *linked], update=update)
-    moved = {step.row_id for step in (*revived, *placed, *updated)}
-    skipped += [skip for skip in remarks if skip.reason != HELD or skip.row_id not in moved]
-    planned = [*revived, *in_order(linked), *placed, *updated]
-    return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
+    return [*revived, *in_order(linked), *placed], matches, skipped
+
+
+def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Step | None:
+    """Out of the trash, or else into the project."""
+    if not values.get(ARCHIVED) and _was_undone(store, row):
+        return Step(row.id, row.collection, row.title, {ARCHIVED: None}, {ARCHIVED: True})
+    if project_id and values.get("Project") == [project_id] and not row.members("Project"):
+        return Step(row.id, row.collection, row.title, {"Project": [project_id]}, {"Project": None})
+    return None
 
 
 def _with_ids(store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]) -> Match:
     said = Step(match.row.id, match.line.collection, match.row.title, match.values)
     return replace(match, values=store.current_ids(_linked(store, said, new_ids, steps, []).after))
-
-
-def _revisited(
-    store: Store, matches: list[Match], planned: list[Step], *, update: bool
-) -> tuple[list[Step], list[Skip]]:
-    """Even with no `update`, a row that a new one supersedes is marked so."""
-    replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
-    alongside = Alongside(
-        revived={step.row_id for step in planned if step.before},
-        withdrawn={m.row.id for m in matches if update and m.values.get("Status") in UNADOPTED},
-        keys={natural_key(Row("", step.collection, step.after)) for step in planned}
-        | {natural_key(match.row) for match in matches},
-    )
-    steps: list[Step] = []
-    skipped: list[Skip] = []
-    seen: set[int] = set()
-    for match in sorted(matches, key=lambda match: match.by_key):
-        row, retired = match.row, {"Status": "superseded"}
-        if row.key in seen:
-            skipped.append(Skip(row.id, row.title, f"{match.line.place} repeats another"))
-            continue
-        seen.add(row.key)
-        is_retired = row.id in replaced and retired.items() <= match.values.items()
-        if is_retired and row.live and row.get("Status") != "superseded" and not is_read_only(row):
-            steps.append(
-                Step(row.id, row.collection, row.title, retired, picked(row.local, retired))
-            )
-            match = replace(match, row=replace(row, local=row.local | retired))
-        if isinstance(found := revisit(store, match, alongside, update=update), Step):
-            steps.append(found)
-            alongside.keys.add(key_after(match.row, found.after))
-        else:
-            skipped.append(found)
-    return steps, skipped
 
 
 def _id_of(line: Line, values: Values, project: Project | None) -> str:
@@ -160,9 +149,9 @@ def _imported_without_project(
     return row if row.live and is_alike and not row.members("Project") else None
 
 
-def _with_key(store: Store, line: Line, values: Values) -> Row | None:
-    key = natural_key(Row("", line.collection, values))
-    return next(iter(store.cache.rows.with_natural_key(key)), None) if key else None
+def _with_key(store: Store, row: Row, vacated: set[str]) -> Row | None:
+    holders = store.cache.rows.with_natural_key(key) if (key := natural_key(row)) else []
+    return next((holder for holder in holders if holder.id not in vacated), None)
 
 
 def _held(store: Store, line: Line, row_id: str) -> Row | None:

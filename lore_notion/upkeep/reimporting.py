@@ -1,26 +1,29 @@
 """What a file says differently from a row that is in the vault already."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from lore_notion.formats import spare_cells
 from lore_notion.formats.export_line import Line
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.derived import natural_key
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES
-from lore_notion.model.markdown import same_blocks, words, words_and_signs
+from lore_notion.model.markdown import same_blocks, words_and_signs
 from lore_notion.model.plan import Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
-from lore_notion.model.values import Values, patched, picked
+from lore_notion.model.values import Values, picked
 from lore_notion.store.door import Door
 from lore_notion.store.store import Store
+from lore_notion.upkeep.outlook import Outlook
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.scopes import is_host
-from lore_notion.vault.succession import replacing
+from lore_notion.vault.succession import UNADOPTED, successors
 from lore_notion.vault.tasks import STATE
 
 HELD = "it is in the vault already"
+_KEY_TAKEN = "another row has that key"
+_RETIRED: Values = {"Status": "superseded"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,17 +34,45 @@ class Match:
     by_key: bool  # only a natural key ties the two, so the row may have come from elsewhere
 
 
-@dataclass(frozen=True, slots=True)
-class Alongside:
-    """What the same import does to other rows."""
+def retirements(outlook: Outlook, matches: list[Match], planned: list[Step]) -> list[Step]:
+    """Even with no update, a row that a new one supersedes is marked so."""
+    replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
+    rows = {m.row.id: outlook.of(m.row) for m in matches if _RETIRED.items() <= m.values.items()}
+    return [
+        Step(row.id, row.collection, row.title, dict(_RETIRED), picked(row.local, _RETIRED))
+        for row in rows.values()
+        if row.id in replaced and row.live and not _is_superseded(row) and not is_read_only(row)
+    ]
 
-    revived: set[str]  # ids that come out of the trash
-    withdrawn: set[str]  # ids that get a status in which they supersede nothing
-    keys: set[str | None]  # the natural keys given out so far
+
+def revisit(
+    store: Store, matches: list[Match], outlook: Outlook, *, update: bool
+) -> list[Step | Skip]:
+    """A row waits while another's change may yet free its key, or withdraw its successor."""
+    outcomes: list[Step | Skip] = []
+    firsts: dict[int, Match] = {}
+    for match in sorted(matches, key=lambda match: (match.by_key, _is_superseded(match.row))):
+        if firsts.setdefault(match.row.key, match) is not match:
+            reason = f"{match.line.place} repeats another"
+            outcomes.append(Skip(match.row.id, match.row.title, reason))
+    waiting, may_wait = [*firsts.values()], update
+    while waiting:
+        tried, waiting = waiting, []
+        for match in tried:
+            found = _outcome(store, match, outlook, update=update)
+            wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
+            if may_wait and (wants_key or _stays_superseded(store, match, outlook)):
+                waiting.append(match)
+                continue
+            outcomes.append(found)
+            if isinstance(found, Step):
+                outlook.take(found)
+        may_wait = len(waiting) < len(tried)
+    return outcomes
 
 
-def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -> Step | Skip:
-    row, changes = match.row, _changes(store, match, alongside)
+def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> Step | Skip:
+    row, changes = outlook.of(match.row), _changes(store, match, outlook)
     if not changes:
         return Skip(row.id, row.title, HELD)
     hindrances = {
@@ -50,7 +81,7 @@ def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -
         "only its key is the same": match.by_key and row.record.has_body,
         "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
         "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
-        "another row has that key": _takes_a_key(store, row, changes, alongside),
+        _KEY_TAKEN: outlook.takes_a_key(row, changes),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
     }
@@ -64,36 +95,34 @@ def revisit(store: Store, match: Match, alongside: Alongside, *, update: bool) -
     return Step(row.id, row.collection, row.title, changes, picked(row.local, changes))
 
 
-def key_after(row: Row, changes: Values) -> str | None:
-    return natural_key(replace(row, local=patched(row.local, changes)))
+def _is_superseded(row: Row) -> bool:
+    return row.local.get("Status") == "superseded"
 
 
-def _takes_a_key(store: Store, row: Row, changes: Values, alongside: Alongside) -> bool:
-    key = key_after(row, changes)
-    if key is None or key == natural_key(row):
-        return False
-    return key in alongside.keys or bool(store.cache.rows.with_natural_key(key))
+def _stays_superseded(store: Store, match: Match, outlook: Outlook) -> bool:
+    return _is_superseded(outlook.of(match.row)) and any(
+        outlook.of(later).get("Status") not in UNADOPTED
+        for later in successors(store.cache, match.row)
+    )
 
 
-def _changes(store: Store, match: Match, alongside: Alongside) -> Values:
-    row, line, rows, revived = match.row, match.line, store.cache.rows, alongside.revived
+def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
+    row, line = outlook.of(match.row), match.line
     if row.purged:
         return {}
     kept = {ARCHIVED, *line.assumed}
-    if BODY in kept and _labels(row.body) <= _labels(match.values.get(BODY, "")):
-        kept.remove(BODY)  # all its text is cells that fit no field
     if match.by_key or not as_id(line.id or ""):
         kept.add(row.record.title)  # the title is what identifies it
-    if row.local.get("Status") == "superseded" and any(
-        later.id not in alongside.withdrawn for later in replacing(store.cache, row)
-    ):
+    if _stays_superseded(store, match, outlook):
         kept.add("Status")
     unticked = {name: None for name, value in line.values.items() if value is False}
     wanted = {name: value for name, value in (unticked | match.values).items() if name not in kept}
+    if BODY in line.assumed and (cells := match.values.get(BODY)):
+        wanted[BODY] = spare_cells.merged_into(row.body, cells)
     for name in wanted.keys() & set(row.record.links):
         # Notion hides a link to a page in the trash, so one would be added for ever.
-        targets = ((i, rows.get(i)) for i in match.values[name])
-        named = [i for i, target in targets if target is None or target.live or i in revived]
+        targets = ((i, outlook.get(i)) for i in match.values[name])
+        named = [i for i, target in targets if target is None or target.live]
         held = [] if name == "Topic" and named else row.members(name)
         wanted[name] = list(dict.fromkeys([*held, *named]))
     door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
@@ -105,10 +134,6 @@ def _changes(store: Store, match: Match, alongside: Alongside) -> Values:
         if field.kind is not Kind.MULTI_SELECT or _folded(value) != _folded(row.local.get(name))
         if name != BODY or not _has_text(store, row, value or "")
     }
-
-
-def _labels(body: str) -> set[str]:
-    return {" ".join(words(line.partition(":")[0])) for line in body.splitlines() if line.strip()}
 
 
 def _folded(tags: list[str] | None) -> set[str]:

@@ -11,7 +11,7 @@ from lore_notion.upkeep.importing import plan_import
 from tests.daily.test_install import write
 
 QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` and <b>bold</b>\n"
-RUNBOOK = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
+SUCCESSOR = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"
 
 
 @pytest.fixture
@@ -236,6 +236,10 @@ def test_an_update_that_was_undone_is_made_again_whole(lore):
         ("While `n<3`", "While `n>3`"),
         ("If `a && b`", "If `a || b`"),
         ("Set `limit` < 3", "Set `limit` > 3"),
+        ("If `code === 503`", "If `code !== 503`"),
+        ("Then `n += 1`", "Then `n -= 1`"),
+        ("```\n>=3.9\n```", "```\n=3.9\n```"),
+        ("_Note_ - at `n<3`", "_Note_ - at `n>3`"),
     ],
 )
 def test_a_teammate_can_bring_an_edit_that_changes_no_word(notion, lore, make_shell, old, new):
@@ -258,31 +262,13 @@ def test_a_successor_that_only_classics_fact_names_keeps_a_record_superseded(not
 
 
 def test_a_record_stands_again_when_its_successor_is_rejected(notion, lore):
-    successor = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"
-    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": successor.format("accepted")})
+    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")})
     assert notion.cells(page_of(lore, "A"))["Status"] == "superseded"
-    bring(lore, {"0002-b.md": successor.format("rejected")}, "--update")
+    bring(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
     assert notion.cells(page_of(lore, "A"))["Status"] == "accepted"
 
 
-def test_an_update_does_not_take_another_rows_key(notion, lore):
-    bring(lore, {"a.md": RUNBOOK.format("a", "A"), "b.md": RUNBOOK.format("b", "B")}, path="notes")
-    done = bring(lore, {"b.md": RUNBOOK.format("a", "B")}, "--update", path="notes")
-    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
-    assert notion.cells(page_of(lore, "B"))["Topic Key"] == "runbook/b"
-
-
-@pytest.mark.parametrize("rival", ["A", "New"])
-def test_one_import_gives_a_free_key_to_one_row(notion, lore, rival):
-    bring(lore, {"A.md": RUNBOOK.format("a", "A"), "B.md": RUNBOOK.format("b", "B")}, path="notes")
-    files = {f"{title}.md": RUNBOOK.format("c", title) for title in (rival, "B")}
-    done = bring(lore, files, "--update", path="notes")
-    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
-    keys = [notion.cells(page_of(lore, title))["Topic Key"] for title in (rival, "B")]
-    assert keys == ["runbook/c", "runbook/b"]
-
-
-def test_a_cell_that_fits_no_field_is_updated_until_the_page_has_text_of_its_own(notion, lore):
+def test_a_cell_that_fits_no_field_is_updated_beside_a_persons_own_item(notion, lore):
     def body_with(effort):
         bring(lore, {"tasks.csv": f"ID,Task,Effort\n1,Ship,{effort}\n"}, "--update")
         return notion.body(page_of(lore, "Ship"))
@@ -290,4 +276,45 @@ def test_a_cell_that_fits_no_field_is_updated_until_the_page_has_text_of_its_own
     assert (body_with(3), body_with(8)) == ("- Effort: 3", "- Effort: 8")
     notion.ada.append(page_of(lore, "Ship"), "- Ada: mind the freeze")
     lore.run("sync")
-    assert "mind the freeze" in body_with(13)
+    assert body_with(13) == "- Effort: 13\n- Ada: mind the freeze"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("3,high", "8,"), ('3,"high\nask Ada"', '8,"high\nask Bob"')],
+    ids=["another is emptied", "one has two lines"],
+)
+def test_a_text_that_is_only_cells_is_updated(notion, lore, old, new):
+    bring(lore, {"tasks.csv": f"ID,Task,Effort,Risk\n1,Ship,{old}\n"})
+    done = bring(lore, {"tasks.csv": f"ID,Task,Effort,Risk\n1,Ship,{new}\n"}, "--update")
+    assert "Effort: 8" in notion.body(page_of(lore, "Ship")), done["skipped"]
+
+
+def test_a_cell_is_updated_and_what_a_person_wrote_below_it_stays(notion, lore):
+    bring(lore, {"tasks.csv": "ID,Task,Effort\n1,Ship,3\n"})
+    notion.ada.append(page := page_of(lore, "Ship"), "Effort: the migration doubles this.")
+    lore.run("sync")
+    assert bring(lore, {}, "--update")["changes"] == []
+    bring(lore, {"tasks.csv": "ID,Task,Effort,Risk\n1,Ship,8,high\n"}, "--update")
+    assert [*filter(None, notion.body(page).splitlines())] == [
+        "- Effort: 8",
+        "Effort: the migration doubles this.",
+        "- Risk: high",
+    ]
+
+
+def test_a_successor_that_is_left_accepted_keeps_a_record_superseded(notion, lore):
+    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")})
+    lore.run("pinned", "pin", page_of(lore, "B"), "--mutability", "read-only")
+    bring(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
+    assert [notion.cells(page_of(lore, t))["Status"] for t in "AB"] == ["superseded", "accepted"]
+
+
+def test_a_successor_that_the_import_accepts_keeps_a_record_superseded(notion, lore):
+    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": "# B\n\nStatus: proposed"})
+    a, b = page_of(lore, "A"), page_of(lore, "B")
+    notion.ada.edit(b, {"Supersedes": [a]})
+    notion.ada.edit(a, {"Status": "superseded"})
+    lore.run("sync")
+    bring(lore, {"0002-b.md": "# B\n\nStatus: accepted"}, "--update")
+    assert [notion.cells(page)["Status"] for page in (a, b)] == ["superseded", "accepted"]

@@ -1,0 +1,44 @@
+"""The vault as a plan's steps so far would leave it, so that later steps can allow for them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.derived import natural_key
+from lore_notion.model.plan import Step
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, patched
+
+
+def changed(row: Row, changes: Values) -> Row:
+    return replace(row, local=patched(row.local, changes))
+
+
+class Outlook:
+    def __init__(self, cache: Cache, steps: Iterable[Step]) -> None:
+        self._rows = cache.rows
+        self._planned: dict[str, Row] = {}
+        self._holders: defaultdict[str | None, set[str]] = defaultdict(set)
+        for step in steps:
+            self.take(step)
+
+    def get(self, row_id: str) -> Row | None:
+        return self._planned.get(row_id) or self._rows.get(row_id)
+
+    def of(self, row: Row) -> Row:
+        return self._planned.get(row.id, row)
+
+    def take(self, step: Step) -> None:
+        before = self.get(step.row_id) or Row(step.row_id, step.collection, {})
+        self._planned[before.id] = after = changed(before, step.after)
+        self._holders[natural_key(before)].discard(before.id)
+        self._holders[natural_key(after)].add(before.id)
+
+    def takes_a_key(self, row: Row, changes: Values) -> bool:
+        """Whether `changes` would give the row a natural key that another has."""
+        key = natural_key(changed(row, changes))
+        if key is None or key == natural_key(row):
+            return False
+        stored = self._rows.with_natural_key(key)
+        return bool(self._holders[key]) or any(other.id not in self._planned for other in stored)

@@ -1,0 +1,99 @@
+"""An import gives a row no key that another has, and hands over those that it frees."""
+
+import pytest
+
+from tests.formats.test_reimports import bring, page_of
+
+RUNBOOK = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
+STANDING = "---\nKind: runbook\nTopic Key: runbook/deploy\nStatus: {}\n---\n# {}\n\nText"
+
+
+@pytest.fixture
+def lore(notion, shell):
+    shell.run("init", notion.page)
+    return shell
+
+
+def live(lore):
+    rows = (x for x in lore.export() if x["collection"] == "memories")
+    return sorted((x["fields"]["Title"], x["body"]) for x in rows)
+
+
+def test_an_update_does_not_take_another_rows_key(notion, lore):
+    bring(lore, {"a.md": RUNBOOK.format("a", "A"), "b.md": RUNBOOK.format("b", "B")}, path="notes")
+    done = bring(lore, {"b.md": RUNBOOK.format("a", "B")}, "--update", path="notes")
+    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
+    assert notion.cells(page_of(lore, "B"))["Topic Key"] == "runbook/b"
+
+
+@pytest.mark.parametrize("rival", ["A", "New"])
+def test_one_import_gives_a_free_key_to_one_row(notion, lore, rival):
+    bring(lore, {"A.md": RUNBOOK.format("a", "A"), "B.md": RUNBOOK.format("b", "B")}, path="notes")
+    files = {f"{title}.md": RUNBOOK.format("c", title) for title in (rival, "B")}
+    done = bring(lore, files, "--update", path="notes")
+    assert any("another row has that key" in skip["reason"] for skip in done["skipped"])
+    keys = [notion.cells(page_of(lore, title))["Topic Key"] for title in (rival, "B")]
+    assert keys == ["runbook/c", "runbook/b"]
+
+
+def test_rows_that_would_swap_keys_are_both_named_and_left(lore):
+    bring(lore, {t + ".md": RUNBOOK.format(t.lower(), t) for t in "AB"}, path="notes")
+    swapped = {"A.md": RUNBOOK.format("b", "A"), "B.md": RUNBOOK.format("a", "B")}
+    done = bring(lore, swapped, "--update", path="notes")
+    assert done["changes"] == []
+    assert ["has that key" in skip["reason"] for skip in done["skipped"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            {"a.md": STANDING.format("accepted", "A"), "b.md": STANDING.format("proposed", "B")},
+            {"a.md": STANDING.format("deprecated", "A"), "b.md": STANDING.format("accepted", "B")},
+        ),
+        (
+            {"a.md": RUNBOOK.format("a", "A"), "b.md": RUNBOOK.format("b", "B")},
+            {"a.md": RUNBOOK.format("c", "A"), "b.md": RUNBOOK.format("a", "B")},
+        ),
+        (
+            {"a.md": RUNBOOK.format("a", "A")},
+            {"a.md": RUNBOOK.format("c", "A"), "b.md": RUNBOOK.format("a", "B")},
+        ),
+        (
+            {"a.md": RUNBOOK.format("a", "A"), "b.md": RUNBOOK.format("b", "B")},
+            {"a.md": RUNBOOK.format("b", "A"), "b.md": RUNBOOK.format("c", "B")},
+        ),
+    ],
+    ids=["by status", "by key", "to a new note", "from a later note"],
+)
+def test_a_key_that_the_import_frees_is_handed_over_in_one_run(lore, first, second):
+    bring(lore, first, path="notes")
+    assert bring(lore, second, "--update", path="notes")["changed"] == 2
+
+
+def test_new_rows_that_share_a_key_are_all_imported(lore):
+    bring(lore, {f"{t}.md": RUNBOOK.format("c", t) + f" of {t}" for t in "AB"}, path="notes")
+    lore.run("sync")
+    assert live(lore) == [("A", "Text of A"), ("B", "Text of B")]
+
+
+def test_joining_a_project_does_not_take_another_rows_key(lore):
+    bring(lore, {"a.md": RUNBOOK.format("a", "A")}, path="notes")
+    lore.run("project", "save", "Web")
+    bring(lore, {"b.md": RUNBOOK.format("a", "B") + " of B"}, "-p", "Web", path="web")
+    before = live(lore)
+    done = lore.json("import", "notes", "--yes", "--update", "-p", "Web")
+    lore.run("sync")
+    lore.run("sync")
+    assert (live(lore), done["changes"]) == (before, [])
+
+
+def test_a_row_that_comes_back_does_not_take_another_rows_key(lore):
+    run = bring(lore, {"a.md": RUNBOOK.format("a", "A")}, path="notes")["runId"]
+    lore.run("undo", run, "--yes")
+    bring(lore, {"b.md": RUNBOOK.format("a", "B") + " of B"}, path="other")
+    before = live(lore)
+    done = lore.json("import", "notes", "--yes", "--update")
+    lore.run("sync")
+    lore.run("sync")
+    assert (live(lore), done["changes"]) == (before, [])
