@@ -1,6 +1,6 @@
 """Plans that bring back what the journal remembers: one row's past, or many rows' since a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from lore_notion.model.change import Action, Change, Origin
@@ -78,19 +78,25 @@ def _own(values: Patch) -> Values:
 
 def replacement_id(store: Store, row_id: str) -> str:
     """The id of a lost page's copy. It is the same on any machine, so only one is made."""
+    return [*_copy_ids(store, row_id)][-1]
+
+
+def _copy_ids(store: Store, row_id: str) -> Iterator[str]:
+    """Its copy, then that copy's if it was lost too, and so on."""
     while True:
         row_id = derived_id("restore", row_id)
         made = [store.cache.rows.get(row_id), *store.cache.rows.with_receipt(row_id)]
         copy = next(filter(None, made), None)
         row_id = copy.id if copy else row_id
+        yield row_id
         if not (copy and copy.hidden):
-            return row_id
+            return
 
 
 def originals_of(store: Store, copy: Row) -> list[Row]:
     """The lost pages that `copy` was restored from."""
     lost = store.cache.rows.hidden(copy.collection)
-    return [row for row in lost if replacement_id(store, row.id) == copy.id]
+    return [row for row in lost if copy.id in _copy_ids(store, row.id)]
 
 
 def _plan(

@@ -156,6 +156,13 @@ def test_a_purged_copy_names_its_original_and_takes_no_text_from_it(notion, lore
     assert (notion.body(copy), lore.json("status")["conflicts"]) == ("", 0)
 
 
+def test_a_purged_copy_that_is_gone_too_names_its_original(notion, lore, restored):
+    page, copy = restored
+    notion.ada.delete_forever(copy)
+    lore.run("sync", "--full", code=None)
+    assert f"lore purge {page}" in lore.run("purge", copy, "--yes").stdout
+
+
 def test_a_deep_check_blames_no_recent_edit_for_a_fault_in_the_cache(shell):
     shell.run("init")
     shell.run("memory", "save", "Title", "--content", "Text")
