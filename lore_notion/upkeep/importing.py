@@ -17,12 +17,13 @@ from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
-from lore_notion.model.values import Values, patched
+from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.upkeep.outlook import Outlook, changed
 from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
+from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 
 _PROBLEMS_SHOWN = 5
@@ -42,17 +43,19 @@ def plan_import(
     lines = sorted(lines, key=lambda line: order.index(line.collection))
     _check(store, lines, source, allow_secrets)
     vacated: set[str] = set()  # the rows that this import moves off the key that they have now
+    stuck: set[str] = set()  # those that cannot move after all, once new rows have their keys
     while True:
-        planned, matches, skipped = _placed(store, lines, project, vacated)
+        planned, matches, skipped = _placed(store, lines, project, vacated - stuck, update=update)
         outlook = Outlook(store.cache, planned)
         for step in retirements(outlook, matches, planned):
             planned.append(step)
             outlook.take(step)
         outcomes = revisit(store, matches, outlook, update=update)
-        by_key = (match.row for match in matches if match.by_key)
-        left = {row.id for row in by_key if natural_key(outlook.of(row)) != natural_key(row)}
-        if not left:
+        rekeyed = {m.row.id for m in matches if outlook.rekeys(m.row)}
+        left = {match.row.id for match in matches if match.by_key} & rekeyed
+        if left <= vacated and vacated - rekeyed <= stuck:
             break
+        stuck |= vacated - rekeyed
         vacated |= left
     planned += [step for step in outcomes if isinstance(step, Step)]
     moved = {step.row_id for step in planned}
@@ -62,7 +65,7 @@ def plan_import(
 
 
 def _placed(
-    store: Store, lines: list[Line], project: Project | None, vacated: set[str]
+    store: Store, lines: list[Line], project: Project | None, vacated: set[str], *, update: bool
 ) -> tuple[list[Step], list[Match], list[Skip]]:
     """The steps that give each line a row, and the lines whose rows were here before."""
     new_ids: dict[str, str] = {}
@@ -95,9 +98,9 @@ def _placed(
         if own is None:
             held = _with_key(store, Row("", line.collection, renamed(values, new_ids)), vacated)
         elif move:
-            moved = changed(own, move.after)
-            is_rekeyed = natural_key(moved) != natural_key(own)
-            held = (is_rekeyed and _with_key(store, moved, vacated)) or own
+            if update and _in_the_way(store, own, move, vacated):
+                move = _with_topic_key(own, move, values)
+            held = _in_the_way(store, own, move, vacated) or own
             if held is own:
                 (revived if ARCHIVED in move.after else placed).append(move)
         if held:
@@ -120,6 +123,19 @@ def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Ste
     if project_id and values.get("Project") == [project_id] and not row.members("Project"):
         return Step(row.id, row.collection, row.title, {"Project": [project_id]}, {"Project": None})
     return None
+
+
+def _in_the_way(store: Store, row: Row, move: Step, vacated: set[str]) -> Row | None:
+    moved = changed(row, move.after)
+    return _with_key(store, moved, vacated) if natural_key(moved) != natural_key(row) else None
+
+
+def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
+    """The file's key in the same step, so that the row never shares its old one."""
+    if "Topic Key" not in values or is_read_only(row):
+        return move
+    after = move.after | {"Topic Key": values["Topic Key"]}
+    return replace(move, after=after, before=picked(row.local, after))
 
 
 def _with_ids(store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]) -> Match:

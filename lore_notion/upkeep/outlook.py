@@ -35,6 +35,9 @@ class Outlook:
         self._holders[natural_key(before)].discard(before.id)
         self._holders[natural_key(after)].add(before.id)
 
+    def rekeys(self, row: Row) -> bool:
+        return natural_key(self.of(row)) != natural_key(row)
+
     def takes_a_key(self, row: Row, changes: Values) -> bool:
         """Whether `changes` would give the row a natural key that another has."""
         key = natural_key(changed(row, changes))

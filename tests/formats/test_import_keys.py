@@ -97,3 +97,22 @@ def test_a_row_that_comes_back_does_not_take_another_rows_key(lore):
     lore.run("sync")
     lore.run("sync")
     assert (live(lore), done["changes"]) == (before, [])
+
+
+@pytest.mark.parametrize("project", [(), ("-p", "Web")], ids=["comes back", "joins a project"])
+def test_a_note_that_is_given_a_free_key_is_let_in(notion, lore, project):
+    run = bring(lore, {"a.md": RUNBOOK.format("a", "A")}, path="notes")["runId"]
+    lore.run(*(("project", "save", "Web") if project else ("undo", run, "--yes")))
+    bring(lore, {"b.md": RUNBOOK.format("a", "B") + " of B"}, *project, path="other")
+    bring(lore, {"a.md": RUNBOOK.format("z", "A")}, "--update", *project, path="notes")
+    assert live(lore) == [("A", "Text"), ("B", "Text of B")]
+    assert notion.cells(page_of(lore, "A"))["Topic Key"] == "runbook/z"
+
+
+def test_a_key_is_not_handed_over_if_its_holder_has_to_stay(lore):
+    bring(lore, {f"{t}.md": RUNBOOK.format(t.lower(), t) for t in "AB"}, path="notes")
+    keys = {"A": "b", "B": "c", "M": "a", "N": "b"}
+    files = {f"{t}.md": RUNBOOK.format(key, t) for t, key in keys.items()}
+    bring(lore, files, "--update", path="notes")
+    held = {x["fields"]["Title"]: x["fields"]["Topic Key"] for x in lore.export()}
+    assert held == {"A": "runbook/a", "B": "runbook/c", "N": "runbook/b"}
