@@ -1,37 +1,51 @@
-"""Cells that fit no field, kept as a list in a row's text."""
+"""Cells that fit no field, kept as a list in a row's text. Each is one line, to be found again."""
 
+import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from lore_notion.model.markdown import occurrences, words
+from lore_notion.model.markdown import blocks, words_and_signs
 
-_BEFORE_A_CELL = re.compile(r"\n(?=- [^\n]*: )")
+_STYLING = re.compile(r"[\\*_]")
 
 
 def as_text(cells: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(f"- {name or 'Also'}: {text}" for name, text in cells)
+    return "\n".join(_line(name, text) for name, text in cells)
+
+
+def _line(name: str, text: str) -> str:
+    label = " ".join(f"{name} ".replace(": ", " ").split()) or "Also"
+    joined = "<br>".join(line.rstrip() for line in text.strip().splitlines())
+    return f"- {label}: " + joined.replace("\\<br>", "\\ <br>")  # or it would escape the break
 
 
 def merged_into(text: str, cells: str) -> str:
-    """Each cell replaces the first line of its namesake in `text`, or else goes at the end.
+    """Each cell replaces its own line in `text`, or else goes at the end.
 
-    Further lines stay, since nothing tells an old cell's from what a person wrote below it.
+    Of several lines with its label, its own is one that says the same, or else the last.
     """
-    parts = _BEFORE_A_CELL.split(text) if text else []
-    names = [_name(part) for part in parts]
-    for cell in _BEFORE_A_CELL.split(cells):
-        if (name := _name(cell)) is None or name not in names:
-            parts.append(cell)
-            continue
-        names[at := names.index(name)] = None
-        first, _, more = cell.partition("\n")
-        _, line_end, below = parts[at].partition("\n")
-        parts[at] = (
-            (first if occurrences(more, below) or not words(more) else cell) + line_end + below
-        )
-    return "\n".join(parts)
+    items = [b for b in blocks(text) if b.key.startswith("- ") and ": " in b.key]
+    unplaced, placed = cells.split("\n"), {}
+    for likeness in _LIKENESSES:
+        free = {b: likeness(text[b.start : b.end]) for b in reversed(items) if b not in placed}
+        for at in reversed(range(len(unplaced))):
+            wanted = likeness(unplaced[at])
+            if item := next((item for item, found in free.items() if found == wanted), None):
+                placed[item] = unplaced.pop(at)
+                del free[item]
+    for item in sorted(placed, key=lambda item: -item.start):
+        text = text[: item.start] + placed[item] + text[item.end :]
+    lines = set(text.split("\n"))  # a fence that is never closed takes in what was added below it
+    return "\n".join(filter(None, [text, *(cell for cell in unplaced if cell not in lines)]))
 
 
-def _name(part: str) -> list[str] | None:
-    name, colon, _ = part.partition("\n")[0].partition(": ")
-    return words(name) if colon and name.startswith("- ") else None
+def _label(line: str) -> str:
+    return _STYLING.sub("", html.unescape(line[2:].partition(": ")[0])).casefold()
+
+
+_LIKENESSES: tuple[Callable[[str], object], ...] = (
+    str.strip,
+    lambda line: (_label(line), words_and_signs(line)),
+    _label,
+    words_and_signs,  # Notion has respelled the label
+)

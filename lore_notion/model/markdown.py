@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"^\d+[.)] ")
 _SIGNATURE = re.compile(r"\?[^\s)\"'>]*(?:X-Amz-|[Ss]ignature=)[^\s)\"'>]*")
 _WORD = re.compile(r"[^\W_]+")
 _TICK = re.compile(r"\[[xX]\]")
-_QUOTING = re.compile(r"^(?:[ \t]|>(?!=))+", re.MULTILINE)
+_QUOTING = re.compile(r"^(?:[ \t]|>(?! ?=))+|(?<=^>) (?==)", re.MULTILINE)  # all but a >=
 _WORD_OR_SIGN = re.compile(
     r"[^\W_]+|[!=]==(?!=)|[<>!=+-]=(?!=)|&&|[<>%€£✓]|(?<![\w-])-(?=\d)"
     r"|(?<=[\w`)*] )(?:[=+-]|\|\|)(?= [\w`(*])"

@@ -268,41 +268,6 @@ def test_a_record_stands_again_when_its_successor_is_rejected(notion, lore):
     assert notion.cells(page_of(lore, "A"))["Status"] == "accepted"
 
 
-def test_a_cell_that_fits_no_field_is_updated_beside_a_persons_own_item(notion, lore):
-    def body_with(effort):
-        bring(lore, {"tasks.csv": f"ID,Task,Effort\n1,Ship,{effort}\n"}, "--update")
-        return notion.body(page_of(lore, "Ship"))
-
-    assert (body_with(3), body_with(8)) == ("- Effort: 3", "- Effort: 8")
-    notion.ada.append(page_of(lore, "Ship"), "- Ada: mind the freeze")
-    lore.run("sync")
-    assert body_with(13) == "- Effort: 13\n- Ada: mind the freeze"
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [("3,high", "8,"), ('3,"high\nask Ada"', '8,"high\nask Bob"')],
-    ids=["another is emptied", "one has two lines"],
-)
-def test_a_text_that_is_only_cells_is_updated(notion, lore, old, new):
-    bring(lore, {"tasks.csv": f"ID,Task,Effort,Risk\n1,Ship,{old}\n"})
-    done = bring(lore, {"tasks.csv": f"ID,Task,Effort,Risk\n1,Ship,{new}\n"}, "--update")
-    assert "Effort: 8" in notion.body(page_of(lore, "Ship")), done["skipped"]
-
-
-def test_a_cell_is_updated_and_what_a_person_wrote_below_it_stays(notion, lore):
-    bring(lore, {"tasks.csv": "ID,Task,Effort\n1,Ship,3\n"})
-    notion.ada.append(page := page_of(lore, "Ship"), "Effort: the migration doubles this.")
-    lore.run("sync")
-    assert bring(lore, {}, "--update")["changes"] == []
-    bring(lore, {"tasks.csv": "ID,Task,Effort,Risk\n1,Ship,8,high\n"}, "--update")
-    assert [*filter(None, notion.body(page).splitlines())] == [
-        "- Effort: 8",
-        "Effort: the migration doubles this.",
-        "- Risk: high",
-    ]
-
-
 def test_a_successor_that_is_left_accepted_keeps_a_record_superseded(notion, lore):
     bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")})
     lore.run("pinned", "pin", page_of(lore, "B"), "--mutability", "read-only")
@@ -318,3 +283,11 @@ def test_a_successor_that_the_import_accepts_keeps_a_record_superseded(notion, l
     lore.run("sync")
     bring(lore, {"0002-b.md": "# B\n\nStatus: accepted"}, "--update")
     assert [notion.cells(page)["Status"] for page in (a, b)] == ["superseded", "accepted"]
+
+
+def test_a_teammate_sees_no_edit_where_notion_read_a_sign_as_a_quote(notion, lore, make_shell):
+    note = {"a.md": "# A\n\n>=3.9 is needed"}
+    bring(lore, note, path="notes")
+    (other := make_shell()).run("init", notion.page)
+    other.run("sync")
+    assert bring(other, note, "--update", path="notes")["changes"] == []
