@@ -16,7 +16,7 @@ from lore_notion.daemon.locks import running_daemon
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import SyncError
 from lore_notion.model.row import Row
-from lore_notion.model.values import patched, picked
+from lore_notion.model.values import picked
 from lore_notion.settings.load import Settings
 from lore_notion.settings.paths import private_folder
 
@@ -111,5 +111,5 @@ def _bring(local: Cache, row: Row, since: int, vault: OpenVault, cause: Cause) -
     changes = [change for change in local.journal.of_row(row.key) if change.id > since]
     if names := {name: None for change in changes for name in change.after}:
         patch = store.current_ids(picked(row.local, names))
-        store.save(replace(held, local=patched(held.local, patch)), held, cause)
+        store.save(held.patched(patch), held, cause)
     return held.key

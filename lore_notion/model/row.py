@@ -1,9 +1,9 @@
 """A row of the vault, as this machine holds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, Record, collection_of
-from lore_notion.model.values import Value, Values
+from lore_notion.model.values import Patch, Value, Values, patched
 
 PURGED = "[purged by Lore]"  # the title that tells every replica to erase what the row held
 
@@ -58,6 +58,9 @@ class Row:
     def label(self) -> str:
         """The row as a message names it."""
         return f'{COLLECTIONS[self.collection].noun} "{self.title or "Untitled"}" ({self.id})'
+
+    def patched(self, patch: Patch) -> "Row":
+        return replace(self, local=patched(self.local, patch))
 
     def get(self, name: str) -> Value:
         """A field's value, or what an empty cell reads as."""

@@ -24,7 +24,7 @@ from lore_notion.model.registry import (
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.time import iso
-from lore_notion.model.values import Patch, Value, Values, difference, patched
+from lore_notion.model.values import Patch, Value, Values, difference
 from lore_notion.store.pending import HOST_SCOPE
 from lore_notion.store.store import Store
 from lore_notion.store.validate import MAX_ROW_BYTES, checked
@@ -142,9 +142,9 @@ class Door:
             raise InvalidInput(f'The title "{PURGED}" is reserved.', hint="Use `lore purge ID`.")
         if BODY in change and row.base and same_blocks(change[BODY] or "", row.base.get(BODY, "")):
             change[BODY] = row.base.get(BODY)  # Notion would keep the two texts alike
-        changed = replace(row, local=patched(row.local, change))
+        changed = row.patched(change)
         if not row.key or derived_values(changed) != derived_values(row):
-            changed = replace(changed, local=patched(changed.local, derived_values(changed)))
+            changed = changed.patched(derived_values(changed))
         cells = dumps({name: value for name, value in change.items() if name != BODY})
         if (size := len(cells.encode())) > MAX_ROW_BYTES:
             raise InvalidInput(

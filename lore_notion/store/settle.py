@@ -1,7 +1,5 @@
 """What a person decides about writes that did not reach Notion: conflicts and parked rows."""
 
-from dataclasses import replace
-
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.ids import as_id
@@ -9,7 +7,7 @@ from lore_notion.model.outgoing import Conflict
 from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
-from lore_notion.model.values import Values, patched, picked
+from lore_notion.model.values import Values, picked
 from lore_notion.store.door import writing
 from lore_notion.store.pending import outgoing
 from lore_notion.store.restore import replacement_id
@@ -83,4 +81,4 @@ def discard(store: Store, row: Row, cause: Cause) -> None:
         store.cache.outbox.close_send(row.key)
         pending = outgoing(store.cache, row).pending
         back: Values = {ARCHIVED: True} if row.base is None else picked(row.base, pending)
-        store.save(replace(row, local=patched(row.local, back)), row, cause)
+        store.save(row.patched(back), row, cause)

@@ -15,7 +15,7 @@ from lore_notion.model.plan import Caution
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
-from lore_notion.model.values import Patch, Values, difference, patched, picked
+from lore_notion.model.values import Patch, Values, difference, picked
 from lore_notion.store.ordering import renamed
 from lore_notion.store.pending import ids_in, outgoing, stays_here
 
@@ -136,7 +136,7 @@ class Store:
             return
         current = replace(row, local=self.current_ids(row.local))
         if derived_values(current) != derived_values(row):
-            current = replace(current, local=patched(current.local, derived_values(current)))
+            current = current.patched(derived_values(current))
         self.save(current, row, Cause(Origin.SYNC, self.clock.now(), reason=TOOK_PAGE_ID))
 
     def _requeue_all(self, keys: list[int]) -> None:

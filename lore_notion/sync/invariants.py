@@ -9,7 +9,7 @@ from lore_notion.model.markdown import repeated_block
 from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, EXTRA, Direction
 from lore_notion.model.row import Row
-from lore_notion.model.values import Values, difference, patched, picked
+from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.pending import outgoing
 from lore_notion.store.store import Store
 
@@ -184,5 +184,5 @@ def _repair_row(store: Store, row: Row) -> None:
         cache.pages.put(replace(state, body_due=due))
         cache.pages.doubt(row.id, row.home)
         theirs = {n: row.base.get(n) for n in {*row.local, *row.base} if n.startswith(EXTRA)}
-        row = store.save(replace(row, local=patched(row.local, theirs)), row, cause)
+        row = store.save(row.patched(theirs), row, cause)
     store.requeue(row)

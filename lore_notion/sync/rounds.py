@@ -149,7 +149,7 @@ class Rounds:
                     return
             if (wanted := base if same_blocks(wanted, base) else wanted) != row.body:
                 cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
-                mended = replace(row, local=patched(row.local, {BODY: wanted}))
+                mended = row.patched({BODY: wanted})
                 row = self._store.save(mended, row, cause)
             if edit is None:
                 return

@@ -21,7 +21,7 @@ from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.upkeep.outlook import Outlook, changed
+from lore_notion.upkeep.outlook import Outlook
 from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
@@ -126,7 +126,7 @@ def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Ste
 
 
 def _in_the_way(store: Store, row: Row, move: Step, vacated: set[str]) -> Row | None:
-    moved = changed(row, move.after)
+    moved = row.patched(move.after)
     return _with_key(store, moved, vacated) if natural_key(moved) != natural_key(row) else None
 
 

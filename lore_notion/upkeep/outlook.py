@@ -2,17 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.derived import natural_key
 from lore_notion.model.plan import Step
 from lore_notion.model.row import Row
-from lore_notion.model.values import Values, patched
-
-
-def changed(row: Row, changes: Values) -> Row:
-    return replace(row, local=patched(row.local, changes))
+from lore_notion.model.values import Values
 
 
 class Outlook:
@@ -31,7 +26,7 @@ class Outlook:
 
     def take(self, step: Step) -> None:
         before = self.get(step.row_id) or Row(step.row_id, step.collection, {})
-        self._planned[before.id] = after = changed(before, step.after)
+        self._planned[before.id] = after = before.patched(step.after)
         self._holders[natural_key(before)].discard(before.id)
         self._holders[natural_key(after)].add(before.id)
 
@@ -40,7 +35,7 @@ class Outlook:
 
     def takes_a_key(self, row: Row, changes: Values) -> bool:
         """Whether `changes` would give the row a natural key that another has."""
-        key = natural_key(changed(row, changes))
+        key = natural_key(row.patched(changes))
         if key is None or key == natural_key(row):
             return False
         stored = self._rows.with_natural_key(key)

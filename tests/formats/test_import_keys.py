@@ -8,12 +8,6 @@ RUNBOOK = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
 STANDING = "---\nKind: runbook\nTopic Key: runbook/deploy\nStatus: {}\n---\n# {}\n\nText"
 
 
-@pytest.fixture
-def lore(notion, shell):
-    shell.run("init", notion.page)
-    return shell
-
-
 def live(lore):
     rows = (x for x in lore.export() if x["collection"] == "memories")
     return sorted((x["fields"]["Title"], x["body"]) for x in rows)

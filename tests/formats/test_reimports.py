@@ -14,12 +14,6 @@ QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` 
 SUCCESSOR = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"
 
 
-@pytest.fixture
-def lore(notion, shell):
-    shell.run("init", notion.page)
-    return shell
-
-
 def bring(lore, files, *flags, path="adr"):
     write(lore.project / path, files)
     done = lore.json("import", path, "--yes", *flags)

@@ -10,12 +10,6 @@ from tests.formats.test_reimports import bring, page_of
 
 
 @pytest.fixture
-def lore(notion, shell):
-    shell.run("init", notion.page)
-    return shell
-
-
-@pytest.fixture
 def text_after(notion, lore):
     def update(*cells):
         sheet = io.StringIO()

@@ -2,14 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 from lore_notion.model.derived import derived_values, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import decode_prose, entity_key, fold, subject_key
 from lore_notion.model.row import Row
-from lore_notion.model.values import patched
 from lore_notion.upkeep.migrations.draft import Draft
 from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.entities import aliases_of
@@ -82,7 +80,7 @@ def fix_fact_encoding(draft: Draft) -> None:
     holders = Counter(map(natural_key, draft.everywhere("fact")))
     for fact in draft.rows("fact"):
         patch = {"Subject": decode_prose(fact.title), "Object": decode_prose(fact.text("Object"))}
-        decoded = replace(fact, local=patched(fact.local, patch))
+        decoded = fact.patched(patch)
         if decoded.local == fact.local:
             continue
         if (key := natural_key(decoded)) and holders[key] > (key == natural_key(fact)):
