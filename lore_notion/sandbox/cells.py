@@ -1,12 +1,13 @@
 """Reading and writing cells, in their stored form and as plain values.
 
 A cell is stored as: text as `Text`, a choice as an `Option`, several as a tuple of them, people as
-a tuple of `User`, a relation as `Links`, a date as `(start, end)`, anything else as its JSON value.
+a tuple of `User`, a relation as `Links`, a date as `Date`, anything else as its JSON value.
 """
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from lore_notion.sandbox import rich
 from lore_notion.sandbox.bodies import make_blocks
 from lore_notion.sandbox.model import (
     NOW,
@@ -18,7 +19,7 @@ from lore_notion.sandbox.model import (
     Source,
     plain_text,
 )
-from lore_notion.sandbox.times import floored, normal_date
+from lore_notion.sandbox.times import floored, stored_date
 from lore_notion.sandbox.workspace import Workspace
 
 TEXTS = frozenset({"title", "rich_text"})
@@ -100,7 +101,9 @@ def from_plain(space: Workspace, column: Column, value: Any) -> Any:
     if kind == "files":
         return [{"name": url, "type": "external", "external": {"url": url}} for url in many]
     if kind == "date":
-        return normal_date(many[0]), (normal_date(many[1]) if len(many) > 1 else None)
+        return stored_date(**value) if isinstance(value, dict) else stored_date(*many)
+    if kind in TEXTS and isinstance(value, list):
+        return rich.typed(space, (_typed(item, dict, column) for item in value))
     wanted = {"number": int | float, "checkbox": bool, "place": dict}.get(kind, str)
     return _typed(value, wanted, column)
 

@@ -49,6 +49,7 @@ class Option:
     name: str
     color: str = "default"
     group: str = ""
+    description: str | None = None
     listed: bool = True  # cells go on holding a deleted option, but no longer show it
 
 
@@ -62,6 +63,7 @@ class Column:
     options: dict[str, Option] = field(default_factory=dict)  # by case-folded name
     target: Source | None = None
     partner: Column | None = None
+    description: str | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -171,6 +173,7 @@ class Source(Node):
 
     name: Text = ""
     columns: dict[str, Column] = field(default_factory=dict)  # by id
+    listed_first: bool = False  # ahead of the older data sources of its database
     size: int = 0
     rows_ever: int = 0
     _rows: list[Page] = field(default_factory=list)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from lore_notion.sandbox import cells as cell_store
-from lore_notion.sandbox import schema
+from lore_notion.sandbox import rich, schema
 from lore_notion.sandbox.bodies import Edit, Reading, make_blocks, set_unparsed
 from lore_notion.sandbox.markdown.read import parse
 from lore_notion.sandbox.model import (
@@ -44,12 +44,20 @@ class Person:
         with self._turn() as space:
             parent = self._nook(space, space.get(Page, page), inside)
             database = space.add_database(parent, title, self._user)
-            source = space.add_source(database, title, self._user)
-            titled = columns if "title" in columns.values() else {"Name": "title", **columns}
-            for name, spec in titled.items():
-                self._add_column(space, source, name, spec)
+            self._add_source(space, database, title, columns)
             space.stamp_page_of(parent, self._user)
             return database.id
+
+    def add_data_source(
+        self, db: str, title: str, columns: Mapping[str, Spec], first: bool = False
+    ) -> str:
+        """Its id stands for it wherever `db` is asked for. The database's id means the oldest."""
+        with self._turn() as space:
+            database = space.get(Database, db)
+            source = self._add_source(space, database, title, columns)
+            source.listed_first = first
+            space.stamp(database, self._user)
+            return source.id
 
     def add_row(self, db: str, cells: Cells, body: str = "", at: float | None = None) -> str:
         with self._turn() as space:
@@ -71,7 +79,8 @@ class Person:
             if isinstance(node.parent, Source):
                 self._write(space, node, _stored(space, node.parent, cells or {}))
             elif cells:
-                node.cells[TITLE] = cells[TITLE]
+                title = cells[TITLE]
+                node.cells[TITLE] = title if isinstance(title, str) else rich.typed(space, title)
             if body is not None:
                 Edit(space, node, self._user, uploads=True).apply(parse(body))
             if bump:
@@ -158,7 +167,9 @@ class Person:
         """The column keeps its id, and those of its values that the new type can hold."""
         with self._turn() as space:
             source = self._editing(space, db)
-            schema.redesign(space, _not_title(source, name), _design(space, source, spec))
+            column, design = _not_title(source, name), _design(space, source, spec)
+            design.description = column.description
+            schema.redesign(space, column, design)
 
     def delete_column(self, db: str, name: str) -> None:
         with self._turn() as space:
@@ -171,6 +182,20 @@ class Person:
             if found.options.get(new.casefold(), option) is not option:
                 raise ValueError(f'"{column}" already has an option "{new}".')
             schema.rename_option(found, option, new)
+
+    def delete_option(self, db: str, column: str, name: str) -> None:
+        """The cells that held it read as empty."""
+        with self._turn() as space:
+            _column(self._editing(space, db), column).options.pop(name.casefold()).listed = False
+
+    def describe_column(
+        self, db: str, name: str, description: str | None, option: str | None = None
+    ) -> None:
+        """With `option`, it is that option's description."""
+        with self._turn() as space:
+            column = _column(self._editing(space, db), name)
+            described = column.options[option.casefold()] if option else column
+            described.description = description
 
     def rename_database(self, db: str, title: str) -> None:
         with self._turn() as space:
@@ -186,6 +211,15 @@ class Person:
         page.cells[TITLE] = title
         space.stamp_page_of(parent, self._user)
         return page
+
+    def _add_source(
+        self, space: Workspace, database: Database, title: str, columns: Mapping[str, Spec]
+    ) -> Source:
+        source = space.add_source(database, title, self._user)
+        titled = columns if "title" in columns.values() else {"Name": "title", **columns}
+        for name, spec in titled.items():
+            self._add_column(space, source, name, spec)
+        return source
 
     def _nook(self, space: Workspace, page: Page, inside: str | None) -> Node:
         if inside == "page":

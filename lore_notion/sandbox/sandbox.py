@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import httpx
 
 from lore_notion.sandbox import cells as cell_store
-from lore_notion.sandbox import links
+from lore_notion.sandbox import links, rich
+from lore_notion.sandbox.api.columns import column_json
+from lore_notion.sandbox.api.values import whole_value
 from lore_notion.sandbox.behaviour import Behaviour
 from lore_notion.sandbox.bodies import Reading, descendants, make_blocks
-from lore_notion.sandbox.model import TITLE, Database, Node, Page, Source
+from lore_notion.sandbox.model import TITLE, Column, Database, Node, Page, Source
 from lore_notion.sandbox.person import Person
 from lore_notion.sandbox.service import Service
+from lore_notion.sandbox.times import Date
 from lore_notion.sandbox.transport import InProcess
 
 
@@ -71,6 +75,25 @@ class Sandbox(Service):
             values = {c.name: cell_store.read_plain(node, c) for c in node.parent.columns.values()}
             return {name: value for name, value in values.items() if value is not None}
 
+    def cell_json(self, page: str, column: str) -> Any:
+        """What a page object holds under the column's type, but never cut short."""
+        with self.turn() as space:
+            node = space.get(Page, page)
+            if column == TITLE and not isinstance(node.parent, Source):
+                return deepcopy(rich.items(node.cells.get(TITLE)))
+            return deepcopy(whole_value(node, _column(node.parent, column)))
+
+    def time_zone(self, page: str, column: str) -> str | None:
+        """The zone that a person gave a date. The API never shows it, and a write drops it."""
+        with self.turn() as space:
+            node = space.get(Page, page)
+            date: Date | None = node.cells.get(_column(node.parent, column).id)
+            return date[2] if date else None
+
+    def column_json(self, db: str, column: str) -> dict[str, Any]:
+        with self.turn() as space:
+            return deepcopy(column_json(_column(space.source(db), column)))
+
     def body(self, page: str) -> str:
         with self.turn() as space:
             return Reading(sees_unshared=True).markdown(space.get(Page, page))
@@ -89,3 +112,10 @@ class Sandbox(Service):
     def url(self, id: str) -> str:
         with self.turn() as space:
             return links.url(space.get(Node, id))
+
+
+def _column(source: Node | None, name: str) -> Column:
+    column = source.column(name) if isinstance(source, Source) else None
+    if column is None:
+        raise LookupError(f'There is no column "{name}".')
+    return column

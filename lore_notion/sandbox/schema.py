@@ -29,6 +29,8 @@ class Design:
     target: Source | None = None
     two_way: bool = False
     partner_name: str = ""
+    description: str | None = None
+    option_descriptions: dict[Option, str | None] = field(default_factory=dict)
 
 
 def add_column(space: Workspace, source: Source, name: str, design: Design) -> Column:
@@ -55,6 +57,9 @@ def redesign(space: Workspace, column: Column, design: Design) -> None:
     if changed:
         column.settings = {}
     column.type, column.target = design.type, design.target
+    column.description = design.description
+    for option, description in design.option_descriptions.items():
+        option.description = description
     column.settings = _DEFAULT_SETTINGS.get(design.type, {}) | column.settings | design.settings
     if design.type == "status":
         _set_statuses(space, column, design.options)

@@ -3,10 +3,13 @@
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 MINUTE_S = 60
 DAY_S = 86_400
+
+Date = tuple[str, str | None, str | None]  # start, end, and the zone, which the API never shows
 
 _START = datetime(2026, 9, 1, 12, tzinfo=UTC).timestamp()
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
@@ -63,3 +66,16 @@ def normal_date(text: str, zone: str | None = None) -> str:
     """A date cell as it reads back: no seconds, and an offset in place of the zone."""
     moment = parse(text, zone).replace(second=0, microsecond=0)
     return text if is_day(text) else moment.isoformat(timespec="milliseconds")
+
+
+def stored_date(start: str, end: str | None = None, time_zone: str | None = None) -> Date:
+    """Raises ValueError, also for a zone beside an offset or on a date with no time."""
+    for text in filter(None, (start, end) if time_zone else ()):
+        if is_day(text) or datetime.fromisoformat(text).tzinfo:
+            raise ValueError(f"a time zone needs a time with no offset, not {text}")
+    last = None if end is None else normal_date(end, time_zone)
+    return normal_date(start, time_zone), last, time_zone
+
+
+def date_json(date: Date) -> dict[str, Any]:
+    return {"start": date[0], "end": date[1], "time_zone": None}

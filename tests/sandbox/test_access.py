@@ -31,7 +31,6 @@ def test_a_read_only_token_reads_and_queries_but_cannot_write(notion, db, row):
 def test_a_personal_token_writes_as_its_owner(notion, ada, db):
     mine = Api(notion, notion.add_token("Ada", personal=True))
     assert mine.create(db)["created_by"]["id"] == mine.get("users/me")["id"] == ada.id
-    assert [user["name"] for user in mine.get("users")["results"]] == ["Lore", "Ada"]
 
 
 def test_ids_work_without_dashes_and_a_database_is_no_page(api, db, row):

@@ -78,9 +78,9 @@ def test_a_bad_value_is_refused_and_nothing_beside_it_is_saved(notion, api, db, 
 
 
 def test_a_time_loses_its_seconds_and_its_zone(api, row):
-    due = {"start": "2026-01-05T10:20:30Z", "end": "2026-07-05T10:20:30", "time_zone": "CET"}
+    due = {"start": "2026-01-05T10:20:30", "end": "2026-07-05T10:20:30", "time_zone": "CET"}
     assert api.set(row, Due={"date": due})["Due"]["date"] == {
-        "start": "2026-01-05T10:20:00.000+00:00",
+        "start": "2026-01-05T10:20:00.000+01:00",
         "end": "2026-07-05T10:20:00.000+02:00",
         "time_zone": None,
     }

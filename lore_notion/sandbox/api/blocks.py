@@ -20,6 +20,7 @@ from lore_notion.sandbox.errors import (
 from lore_notion.sandbox.markdown import inline
 from lore_notion.sandbox.markdown.read import count
 from lore_notion.sandbox.model import Block, Content, Database, Node, Page, Source, plain_text
+from lore_notion.sandbox.rich import COLORS, items
 
 _MAX_BLOCKS = 1_000
 _MAX_NESTING = 2
@@ -56,7 +57,7 @@ def _detail(call: Call, block: Block) -> Json:
     name, text, details = content.kind, content.text, content.details
     if name in _WORDED:
         exact = text if name == "code" and content.rich is None else content.rich
-        words = richtext.from_markdown(text) if exact is None else richtext.items(exact)
+        words = richtext.from_markdown(text) if exact is None else items(exact)
         return {"rich_text": words, **{k: details.get(k, v) for k, v in _WORDED[name].items()}}
     if name == "image":
         url, place = details["url"], "file" if details.get("hosted") else "external"
@@ -176,8 +177,8 @@ def _read_content(call: Call, name: str, detail: Json, where: str) -> Content:
         return Content(name)
     rich = richtext.read(call, detail.get("rich_text"), f"{where}.rich_text")
     details = {key: detail.get(key, default) for key, default in _WORDED[name].items()}
-    need_choice(details.get("color", "default"), richtext.COLORS, f"{where}.color")
+    need_choice(details.get("color", "default"), COLORS, f"{where}.color")
     need(details.get("language", ""), str, f"{where}.language")
     need(details.get("checked", False), bool, f"{where}.checked")
-    text = plain_text(rich) if name == "code" else inline.from_items(richtext.items(rich))
+    text = plain_text(rich) if name == "code" else inline.from_items(items(rich))
     return Content(name, text, details, rich=rich)

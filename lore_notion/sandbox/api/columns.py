@@ -8,7 +8,15 @@ from urllib.parse import unquote
 from lore_notion.sandbox import cells, schema
 from lore_notion.sandbox.api.call import Call
 from lore_notion.sandbox.api.values import option_json, read_option
-from lore_notion.sandbox.errors import Json, invalid, need, need_array, need_object, tagged
+from lore_notion.sandbox.errors import (
+    Json,
+    invalid,
+    need,
+    need_array,
+    need_object,
+    need_text,
+    tagged,
+)
 from lore_notion.sandbox.model import Column, Source
 from lore_notion.sandbox.schema import STATUS_GROUPS, Design
 
@@ -32,16 +40,12 @@ def readable(source: Source) -> list[Column]:
 
 
 def schema_json(source: Source) -> Json:
-    return {
-        column.name: {
-            "id": column.id,
-            "name": column.name,
-            "description": None,
-            "type": column.type,
-            column.type: _settings_json(column),
-        }
-        for column in readable(source)
-    }
+    return {column.name: column_json(column) for column in readable(source)}
+
+
+def column_json(column: Column) -> Json:
+    names = {"id": column.id, "name": column.name, "description": column.description}
+    return {**names, "type": column.type, column.type: _settings_json(column)}
 
 
 def _settings_json(column: Column) -> Json:
@@ -55,7 +59,9 @@ def _settings_json(column: Column) -> Json:
     if column.type not in cells.CHOICES and column.type != "multi_select":
         return column.settings
     options = column.options.values()
-    settings: Json = {"options": [option_json(each) | {"description": None} for each in options]}
+    settings: Json = {
+        "options": [option_json(each) | {"description": each.description} for each in options]
+    }
     if column.type == "status":
         settings["groups"] = [
             {
@@ -113,7 +119,15 @@ def _read_change(call: Call, source: Source | None, key: str, value: object, whe
     kind = tagged(given, cells.TYPES, where)
     if column and (column.type == "title") != (kind == "title"):
         raise invalid("Cannot change a property to or from the title type.")
-    return Change(column, name, _read_design(call, column, kind, given[kind], f"{where}.{kind}"))
+    design = _read_design(call, column, kind, given[kind], f"{where}.{kind}")
+    design.description = _read_description(given, where)
+    return Change(column, name, design)
+
+
+def _read_description(given: Json, where: str) -> str | None:
+    """One that is left out is erased."""
+    text = given.get("description")
+    return None if text is None else need_text(text, f"{where}.description")
 
 
 def _read_design(call: Call, column: Column | None, kind: str, value: object, where: str) -> Design:
@@ -131,6 +145,10 @@ def _read_design(call: Call, column: Column | None, kind: str, value: object, wh
             read_option(call, column, option, f"{where}.options[{index}]", defining=True)
             for index, option in enumerate(need_array(given["options"], f"{where}.options"))
         ]
+        design.option_descriptions = {
+            option: _read_description(given["options"][index], f"{where}.options[{index}]")
+            for index, option in enumerate(design.options)
+        }
         if len({option.name.casefold() for option in design.options}) < len(design.options):
             raise invalid(f"Invalid {kind} options: names must be unique, whatever their case.")
     elif (key := _SETTINGS.get(kind)) and given.get(key) is not None:

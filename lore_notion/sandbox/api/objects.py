@@ -3,10 +3,10 @@
 from lore_notion.sandbox import links
 from lore_notion.sandbox.api.call import Call
 from lore_notion.sandbox.api.columns import readable, schema_json
-from lore_notion.sandbox.api.richtext import items
 from lore_notion.sandbox.api.values import cell_json
 from lore_notion.sandbox.errors import Json, invalid
 from lore_notion.sandbox.model import NOW, TITLE, Column, Database, Node, Page, Source
+from lore_notion.sandbox.rich import items
 from lore_notion.sandbox.times import exact, floored
 
 
@@ -82,6 +82,7 @@ def database_json(call: Call, database: Database) -> Json:
     common = common_json(call, "database", database)
     del common["created_by"], common["last_edited_by"]
     sources = [source for source in database.sources if not source.trashed]
+    sources.sort(key=lambda source: not source.listed_first)
     return {
         **common,
         "created_time": exact(database.created),

@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote
 
-from lore_notion.sandbox import cells
+from lore_notion.sandbox import cells, rich
 from lore_notion.sandbox.api import richtext
 from lore_notion.sandbox.api.blocks import read_children
 from lore_notion.sandbox.api.call import Call, listing, require_editable, require_restorable
@@ -91,7 +91,7 @@ def get_property(call: Call) -> Json:
         columns = [c for c in readable(page.parent) if c is page.parent.column(key)]
         found = [(c.id, c.type, whole_value(page, c)) for c in columns]
     else:
-        found = [(TITLE, TITLE, richtext.items(page.cells.get(TITLE)))] if key == TITLE else []
+        found = [(TITLE, TITLE, rich.items(page.cells.get(TITLE)))] if key == TITLE else []
     if not found:
         raise call.not_found("property", key)
     column_id, kind, value = found[0]

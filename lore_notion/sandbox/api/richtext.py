@@ -1,8 +1,6 @@
 """Rich text, icons and users: checked on the way in, and in Notion's full form on the way out."""
 
-from collections.abc import Iterable
-
-from lore_notion.sandbox import links
+from lore_notion.sandbox import rich
 from lore_notion.sandbox.api.call import Call
 from lore_notion.sandbox.errors import (
     Json,
@@ -17,75 +15,35 @@ from lore_notion.sandbox.errors import (
     tagged,
 )
 from lore_notion.sandbox.markdown import inline
-from lore_notion.sandbox.model import Database, Page, Text, User, plain_text
-from lore_notion.sandbox.times import normal_date
+from lore_notion.sandbox.model import Database, Page, Text, User
+from lore_notion.sandbox.rich import COLORS, STYLES, UNSTYLED, items, merged, text_item
+from lore_notion.sandbox.times import Date, date_json, stored_date
 
-HUES = ("default", "gray", "brown", "orange", "yellow", "green", "blue", "purple", "pink", "red")
-COLORS = (*HUES, *(f"{hue}_background" for hue in HUES))
-
-_STYLES = ("bold", "italic", "strikethrough", "underline", "code")
-_UNSTYLED: Json = {**dict.fromkeys(_STYLES, False), "color": "default"}
 _MAX_EQUATION = 1_000
-
-
-def user_json(user: User) -> Json:
-    known = {"object": "user", "id": user.id, "name": user.name, "avatar_url": None}
-    if user.is_bot:
-        return {**known, "type": "bot", "bot": {}}
-    return {**known, "type": "person", "person": {"email": user.email}}
-
-
-def items(text: Text | None) -> list[Json]:
-    if not text:
-        return []
-    return [_text_item(text)] if isinstance(text, str) else text
-
-
-def _text_item(content: str, annotations: Json = _UNSTYLED, url: str | None = None) -> Json:
-    return {
-        "type": "text",
-        "text": {"content": content, "link": {"url": url} if url else None},
-        "annotations": annotations,
-        "plain_text": content,
-        "href": url,
-    }
+_MENTIONS = ("user", "page", "database", "date", "template_mention", "custom_emoji")
 
 
 def from_markdown(text: str) -> list[Json]:
-    return _merged(
-        _text_item(content, _UNSTYLED | dict.fromkeys(marks, True), url)
-        for content, marks, url in inline.runs(text)
+    return items(
+        merged(
+            text_item(content, UNSTYLED | dict.fromkeys(marks, True), url)
+            for content, marks, url in inline.runs(text)
+        )
     )
 
 
 def read(call: Call, value: object, where: str) -> Text:
     given = enumerate(need_array(value, where))
-    merged = _merged(_read_item(call, item, f"{where}[{index}]") for index, item in given)
-    text = plain_text(merged)
-    return text if merged == items(text) else merged
-
-
-def _merged(given: Iterable[Json]) -> list[Json]:
-    """Neighbours that look alike become one item, however long that makes it."""
-    merged: list[Json] = []
-    for item in given:
-        last = merged[-1] if merged else {}
-        alike = all(last.get(key) == item[key] for key in ("type", "annotations", "href"))
-        if item["type"] == "text" and alike:
-            content = last["plain_text"] + item["plain_text"]
-            merged[-1] = _text_item(content, item["annotations"], item["href"])
-        elif item["type"] != "text" or item["plain_text"]:
-            merged.append(item)
-    return merged
+    return merged(_read_item(call, item, f"{where}[{index}]") for index, item in given)
 
 
 def _read_item(call: Call, value: object, where: str) -> Json:
     item = need_object(value, where)
     kind = tagged(item, ("text", "mention", "equation"), where)
-    annotations = _UNSTYLED | need_object(
-        item.get("annotations", {}), f"{where}.annotations", _UNSTYLED
+    annotations = UNSTYLED | need_object(
+        item.get("annotations", {}), f"{where}.annotations", UNSTYLED
     )
-    for style in _STYLES:
+    for style in STYLES:
         need(annotations[style], bool, f"{where}.annotations.{style}")
     need_choice(annotations["color"], COLORS, f"{where}.annotations.color")
     where = f"{where}.{kind}"
@@ -96,32 +54,29 @@ def _read_item(call: Call, value: object, where: str) -> Json:
             href = need_text(link.get("url"), f"{where}.link.url")
             if ":" not in href and not href.startswith("/"):
                 raise invalid("Invalid URL for link.")
-        return _text_item(need_text(detail.get("content"), f"{where}.content"), annotations, href)
+        return text_item(need_text(detail.get("content"), f"{where}.content"), annotations, href)
     if kind == "equation":
-        shown = need_text(detail.get("expression"), f"{where}.expression", _MAX_EQUATION)
-    else:
-        detail, shown, href = _read_mention(call, detail, where)
-    return {
-        "type": kind,
-        kind: detail,
-        "annotations": annotations,
-        "plain_text": shown,
-        "href": href,
-    }
+        expression = need_text(detail.get("expression"), f"{where}.expression", _MAX_EQUATION)
+        return rich.equation_item(expression, annotations)
+    return _read_mention(call, detail, annotations, where)
 
 
-def _read_mention(call: Call, mention: Json, where: str) -> tuple[Json, str, str | None]:
-    kind = tagged(mention, ("user", "page", "database", "date"), where)
+def _read_mention(call: Call, mention: Json, style: Json, where: str) -> Json:
+    kind = tagged(mention, _MENTIONS, where)
     where = f"{where}.{kind}"
+    detail = need_object(mention[kind], where)
     if kind == "user":
-        user = read_user(call, mention[kind], where)
-        return {"type": kind, kind: user_json(user)}, f"@{user.name}", None
+        return rich.user_mention(read_user(call, detail, where), style)
     if kind == "date":
-        start, end = read_date(mention[kind], where)
-        return {"type": kind, kind: {"start": start, "end": end, "time_zone": None}}, start, None
-    named = need_object(mention[kind], where).get("id"), f"{where}.id"
-    node = call.find(Page, *named) if kind == "page" else call.find(Database, *named)
-    return {"type": kind, kind: {"id": node.id}}, node.title or "Untitled", links.bare_url(node)
+        date = read_date(detail, where)
+        return rich.mention_item(kind, date_json(date), date[0], style)
+    if kind == "page":
+        return rich.node_mention(call.find(Page, detail.get("id"), f"{where}.id"), style)
+    if kind == "database":
+        return rich.node_mention(call.find(Database, detail.get("id"), f"{where}.id"), style)
+    if kind == "custom_emoji":
+        need_id(detail.get("id"), f"{where}.id")
+    return rich.named_mention(kind, detail, style)
 
 
 def read_user(call: Call, value: object, where: str) -> User:
@@ -131,17 +86,16 @@ def read_user(call: Call, value: object, where: str) -> User:
     return call.space.users[user_id]
 
 
-def read_date(value: object, where: str) -> tuple[str, str | None]:
+def read_date(value: object, where: str) -> Date:
     date = need_object(value, where, ("start", "end", "time_zone"))
-    zone = need(date.get("time_zone") or "", str, f"{where}.time_zone")
-
-    def moment(key: str) -> str:
-        try:
-            return normal_date(need(date.get(key), str, f"{where}.{key}"), zone)
-        except ValueError:
-            raise should_be(f"{where}.{key}", "a valid ISO 8601 date string", date[key]) from None
-
-    return moment("start"), None if date.get("end") is None else moment("end")
+    given = {k: need(v, str, f"{where}.{k}") for k, v in date.items() if v is not None}
+    need(given.get("start"), str, f"{where}.start")
+    try:
+        start, end, _ = stored_date(**given)
+    except ValueError as error:
+        raise should_be(where, f"a valid ISO 8601 date ({error})", date) from None
+    # Whether a zone that a person set survives a write is unknown, so none is kept.
+    return start, end, None
 
 
 def read_pictures(call: Call) -> Json:

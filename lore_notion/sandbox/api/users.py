@@ -1,9 +1,9 @@
 """The `users` endpoints."""
 
 from lore_notion.sandbox.api.call import Call, listing
-from lore_notion.sandbox.api.richtext import user_json
-from lore_notion.sandbox.errors import Json, need_id
+from lore_notion.sandbox.errors import ApiError, Json, need_id
 from lore_notion.sandbox.model import User
+from lore_notion.sandbox.rich import user_json
 
 _MAX_UPLOAD_BYTES = 5 * 1024 * 1024
 _WHO_IS_VISIBLE = (
@@ -18,12 +18,20 @@ def get_me(call: Call) -> Json:
 
 def get_user(call: Call) -> Json:
     user_id = need_id(call.ids[0], "path.user_id")
+    if user_id != call.token.user.id:
+        _refuse_personal(call)
     if user_id not in call.space.users:
         raise call.not_found("user", user_id, _WHO_IS_VISIBLE)
     return _described(call, call.space.users[user_id])
 
 
+def _refuse_personal(call: Call) -> None:
+    if call.token.personal:
+        raise ApiError(403, "Personal access tokens cannot list or retrieve other users.")
+
+
 def list_users(call: Call) -> Json:
+    _refuse_personal(call)
     shown, cursor = call.page_of(list(call.space.users.values()), lambda user: user.id)
     return listing("user", [_described(call, user) for user in shown], cursor)
 

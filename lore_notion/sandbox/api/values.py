@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from lore_notion.sandbox import cells
+from lore_notion.sandbox import cells, rich
 from lore_notion.sandbox.api import richtext
 from lore_notion.sandbox.api.call import Call
 from lore_notion.sandbox.errors import (
@@ -19,6 +19,7 @@ from lore_notion.sandbox.errors import (
     should_be,
 )
 from lore_notion.sandbox.model import NOW, Column, Option, Page
+from lore_notion.sandbox.times import date_json
 
 INLINE_LIMIT = 25
 
@@ -41,16 +42,16 @@ def cell_json(page: Page, column: Column, moment: float = NOW) -> Json:
 def whole_value(page: Page, column: Column, moment: float = NOW) -> Any:
     kind, value = column.type, page.cells.get(column.id)
     if kind in cells.TEXTS:
-        return richtext.items(value)
+        return rich.items(value)
     if kind in cells.CHOICES or kind == "multi_select":
         options = [option_json(option) for option in cells.chosen(page, column)]
         return options if kind == "multi_select" else next(iter(options), None)
     if kind == "date":
-        return value and {"start": value[0], "end": value[1], "time_zone": None}
+        return value and date_json(value)
     if kind == "relation":
         return [{"id": other.id} for other in cells.related(page, column, moment)]
     if kind == "people":
-        return [richtext.user_json(user) for user in value or ()]
+        return [rich.user_json(user) for user in value or ()]
     if kind in cells.COMPUTED:
         return _computed(page, column, moment)
     return {"checkbox": False, "files": []}.get(kind) if value is None else value
@@ -61,7 +62,7 @@ def _computed(page: Page, column: Column, moment: float) -> Any:
     if kind in cells.STAMPS:
         return cells.read_plain(page, column)
     if kind in cells.AUTHORS:
-        return richtext.user_json(page.created_by if kind == "created_by" else page.edited_by)
+        return rich.user_json(page.created_by if kind == "created_by" else page.edited_by)
     if kind == "unique_id":
         return {"prefix": column.settings["prefix"], "number": page.cells.get(column.id)}
     if kind == "rollup":
@@ -125,7 +126,7 @@ def read_option(
         raise should_be(f"{where}.name", "populated", name)
     if "," in name:
         raise invalid(f"Invalid select option, commas not allowed: {name}")
-    color = need_choice(given.get("color", "default"), richtext.HUES, f"{where}.color")
+    color = need_choice(given.get("color", "default"), rich.HUES, f"{where}.color")
     if name.casefold() in known:
         return known[name.casefold()]
     if column and column.type == "status" and not defining:
