@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lore_notion.formats import notes
 from lore_notion.formats.export_line import fields_of
-from lore_notion.model.keys import slug
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
@@ -23,8 +22,8 @@ def table_rows(rows: Sequence[Row]) -> Iterator[list[object]]:
 def note_files(rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
     """Paths, which are safe on any system, and texts."""
     for row in rows:
-        name = f"{slug(row.title, 60) or 'untitled'}-{row.id.replace('-', '')}.md"
-        heading = f"# {' '.join(row.title.split())}\n\n" if row.title.strip() else ""
+        name = f"{notes.stem_for(row.title)}-{row.id.replace('-', '')}.md"
+        heading = notes.heading_for(row.title)
         yield f"{row.collection}/{name}", notes.written(_cells(row), heading + row.body)
 
 

@@ -13,6 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from lore_notion.formats.records import Record, id_of_file, plain
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
+from lore_notion.model.keys import slug
 from lore_notion.model.text import one_line
 
 _FRONT = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -31,16 +32,55 @@ def read_note(path: str, text: str) -> Record:
     cells = []
     # A file may also just open with a rule.
     if (front := _FRONT.match(text)) and re.search(r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M):
-        cells, text = _front_matter(path, front["yaml"]), text[front.end() :]
+        cells, text = (
+            _as_written(front["yaml"]) or _front_matter(path, front["yaml"]),
+            text[front.end() :],
+        )
     given = {plain(name): value for name, value in cells if isinstance(value, str)}
     title = given.get("title") or given.get("name")
+    row_id = as_id(given.get("id", "")) or id_of_file(path)
+    if "title" in given and Record(path, 0, cells).is_exported:
+        return Record(path, 0, cells, body=_below_title(path, given["title"], text), id=row_id)
     if (heading := _HEADING.match(text)) and (
         words := one_line(heading["atx"] or heading["setext"])
     ):
         words = re.sub(r" #+$", "", words)
         title, text = title or words, text[heading.end() :] if title in (None, "", words) else text
-    row_id = as_id(given.get("id", "")) or id_of_file(path)
     return Record(path, 0, cells, title=title or name_of(path), body=text.strip("\n"), id=row_id)
+
+
+def stem_for(title: str) -> str:
+    return slug(title, 60) or "untitled"
+
+
+def heading_for(title: str) -> str:
+    return f"# {one_line(title)}\n\n" if title.strip() else ""
+
+
+def _below_title(path: str, title: str, text: str) -> str:
+    """An export repeats the title as a heading. If the title was edited, the file's name has it."""
+    first, _, rest = text.lstrip("\n").partition("\n")
+    is_former = first.startswith("# ") and name_of(path) == f"{stem_for(first[2:])}-"
+    is_title = title.strip() and (is_former or one_line(first) == heading_for(title).strip())
+    return (rest if is_title else text).strip("\n")
+
+
+def _as_written(text: str) -> list[tuple[str, str | list[str]]]:
+    """Front matter as `written` gives it, which may be past the limits that YAML needs. Or []."""
+    cells: list[tuple[str, str | list[str]]] = []
+    for line in text.split("\n")[:-1]:
+        name, _, spelt = line.partition(": ")
+        try:
+            value = json.loads(spelt, parse_int=str, parse_float=str, parse_constant=str)
+        except (ValueError, RecursionError):
+            return []
+        members = (
+            value if isinstance(value, list) else [value := "true" if value is True else value]
+        )
+        if not (name[:1].isalpha() and all(isinstance(member, str) for member in members)):
+            return []
+        cells.append((name, value))
+    return cells
 
 
 def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from urllib.parse import unquote
 
 from lore_notion.formats import spare_cells
@@ -47,6 +47,8 @@ _SPECIAL = {
     ARCHIVED: ("archived",),
     CREATED: ("created", "created at", "created time", "creation date"),
 }
+_NUMBERED = "#"  # starts the id of a line that has an ID cell of a sheet's own
+_EXPORTED_NUMBER = re.compile(r"-?\d+(?:\.\d+(?:e[+-]\d\d+)?|e[+-]\d\d+)")
 _NAMED_TARGETS = ("projects", "topics")  # a cell may give these by name, and they are then made
 _LINKED = re.compile(
     r"\s*(?P<name>.*?)\s*\((?P<place>[^\s]*?(?:\.md|[0-9a-f]{32})[^\s()]*)\)\s*(?:,|$)"
@@ -56,7 +58,7 @@ _TRUE, _FALSE = ("yes", "true", "1", "x", "checked", "✓", "✔"), ("no", "fals
 _NOTHING = ("-", "–", "—", "n/a", "#n/a", "null", "none")
 
 
-@dataclass(slots=True)
+@dataclass
 class Record:
     file: str
     line: int  # 0 for a whole file
@@ -67,6 +69,16 @@ class Record:
     id: str | None = None
     fixed: Values = field(default_factory=dict)  # values that need no reading
     assumed: Values = field(default_factory=dict)  # for fields that nothing else gives a value
+
+    @cached_property
+    def is_exported(self) -> bool:
+        """`lore export` wrote it, so its cells are values, and not a person's spelling of them."""
+        said = {plain(name): text for name, text in self.cells if isinstance(text, str)}
+        return said.get(COLLECTION) in COLLECTIONS and bool(as_id(said.get(ID, "")))
+
+
+def is_numbered(line: Line) -> bool:
+    return bool(line.file and line.id and line.id.startswith(_NUMBERED))
 
 
 def plain(name: str) -> str:
@@ -143,11 +155,12 @@ class Reader:
         title_column = titles[0][1] if titles else "" if record.title else "summary"
         for name, given in cells:
             text = given if isinstance(given, str) else ", ".join(given)
-            meaning = known.get(plain(name), "")
+            is_field = record.is_exported and name in spec.record.fields and name != RECEIPT
+            meaning = name if is_field else known.get(plain(name), "")
             if plain(name) == plain(title_column) and spec.record.title not in values:
-                values[spec.record.title] = one_line(text)
+                values[spec.record.title] = text if record.is_exported else one_line(text)
             elif meaning == ID and not row_id and (as_id(text) or text.isprintable()):
-                row_id = as_id(text) or f"#{text}"
+                row_id = as_id(text) or _NUMBERED + text
             elif meaning == ARCHIVED:
                 values[ARCHIVED] = text.lower() in _TRUE
             elif meaning == CREATED:
@@ -161,7 +174,7 @@ class Reader:
             elif meaning not in (COLLECTION, ID):
                 left.append((name, text))
         values.setdefault(spec.record.title, record.title)
-        if not values[spec.record.title]:
+        if not (values[spec.record.title] or record.is_exported):
             raise InvalidInput("It has no title.", hint="Give it one, or remove the row.")
         assumed = dict(record.assumed)
         if spec.record.has_body:
@@ -207,6 +220,8 @@ class Reader:
     ) -> Value:
         """None for a cell that the field cannot hold, which is then kept as text."""
         text = given if isinstance(given, str) else (spec.separator or ", ").join(given)
+        if record.is_exported and (value := _as_exported(spec, text)) is not None:
+            return value
         if text.lower() in _NOTHING and spec.kind is not Kind.TEXT:
             return None
         match spec.kind:
@@ -249,6 +264,18 @@ class Reader:
                 made = Line(record.line, target, row_id, {"Name": name}, "", [], record.file)
                 self.named.setdefault(row_id, made)
         return ids
+
+
+def _as_exported(spec: Field, text: str) -> Value:
+    """None where the usual reading loses nothing."""
+    match spec.kind:
+        case Kind.MULTI_SELECT:  # Notion allows any character in an option but a comma
+            return [tag for part in text.split(",") if (tag := part.strip())]
+        case Kind.SELECT if "," not in text:
+            return option if (option := option_for(spec, text)) in spec.options else text
+        case Kind.NUMBER if _EXPORTED_NUMBER.fullmatch(text):
+            return float(text)
+    return None
 
 
 def option_for(spec: Field, text: str) -> str | None:

@@ -58,6 +58,8 @@ def read_texts(texts: dict[str, str], folder_name: str, choices: Choices) -> Sou
         ) not in texts.keys() - {name}:
             groups.append(_rows(name, text, _pages_of(name, by_folder)))
     loose = [note for found in by_folder.values() for note in found]
+    groups.append([note for note in loose if note.is_exported])
+    loose = [note for note in loose if not note.is_exported]
     loose, remarks = (
         as_decisions(loose, folder_name)
         if not choices.collection or choices.collection == "decisions"
@@ -76,7 +78,9 @@ def read_texts(texts: dict[str, str], folder_name: str, choices: Choices) -> Sou
 
 
 def _note(name: str, text: str) -> Record:
-    if is_template(name):  # whose front matter holds placeholders, and is seldom YAML
+    if is_template(name) and not page_id_in(
+        name
+    ):  # whose front matter holds placeholders, and is seldom YAML
         return Record(name, 0, [], title=name_of(name), body=text, id=id_of_file(name))
     return read_note(name, text)
 

@@ -17,7 +17,7 @@ _HEADER_WITHIN = 30
 _LONGEST_CELL = 10_000_000
 _MOST_COLUMNS = 1_000
 # What a spreadsheet would run, or that same after the apostrophes which keep it from doing so.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +53,12 @@ def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Tabl
             )
         cells = [*cells, *[""] * len(header)][: len(header)]
         if line > start and cells != header:
-            rows.append((line, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]))
+            rows.append((line, cells))
     return Table(header, rows)
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _filled(cells: list[str]) -> int:
@@ -80,7 +84,7 @@ def _rows(text: str, separator: str, source: str | None) -> Iterator[tuple[int, 
     line = 1
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            if any(cells := [_unguarded(cell).strip() for cell in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

@@ -23,6 +23,7 @@ from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.upkeep.outlook import Outlook
 from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
+from lore_notion.upkeep.sheet_ids import sheet_ids
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 
@@ -77,6 +78,8 @@ def _placed(
     project_id = (project.id or derived_id("project", project.name)) if project else None
     if project and project_id and not project.id:  # only .lore.yaml names it so far
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
+    numbered = sheet_ids(store, lines, project.name if project else None, update=update)
+    unfiled = sheet_ids(store, lines, None, update=update) if project else {}
     for line in lines:
         spec = COLLECTIONS[line.collection]
         values = patched({}, line.values) | ({KIND: spec.kind} if spec.kind else {})
@@ -85,14 +88,18 @@ def _placed(
             if name in values:
                 values[name] = [as_id(target) or target for target in values[name]]
         title = str(values.get(spec.record.title, ""))
-        row_id = _id_of(line, values, project)
-        loose = _imported_without_project(store, line, values, project_id) if project_id else None
+        place, by_content = (line.file, line.number, line.id), _id_of(line, values, project)
+        row_id = numbered.get(place, by_content)
+        loose = None
+        if project_id and line.file:
+            earlier = _held(store, line, _id_of(line, values, None), unfiled.get(place))
+            loose = earlier if earlier and _joins(earlier, values, project_id) else None
         stated = dict(values)
         if project_id and "Project" in spec.record.fields:
             values.setdefault("Project", [project_id])
         if title == PURGED:
             continue
-        own = _held(store, line, row_id) or loose
+        own = _held(store, line, by_content, row_id) or loose
         move = own and _move(store, own, values, project_id if own is loose else None)
         held = own
         if own is None:
@@ -147,22 +154,20 @@ def _id_of(line: Line, values: Values, project: Project | None) -> str:
     """A short id, such as 1, may mean another row in another file."""
     spec, unique = COLLECTIONS[line.collection], line.id or ""
     if not as_id(unique):
-        # A note or a numbered row stays the same one, whatever it says by now.
+        # A note stays the same one whatever it says, as does a row that `sheet_ids` did not name.
         by_title = line.file and line.id
         said = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
         unique = f"{line.id} {said} {project and project.name}"
     return derived_id("import", line.collection, unique)
 
 
-def _imported_without_project(
-    store: Store, line: Line, values: Values, project_id: str
-) -> Row | None:
-    """It is the same note if it has joined the project since, or has none and says the same."""
-    row = _held(store, line, _id_of(line, values, None)) if line.file else None
-    if row is None or project_id in row.members("Project"):
-        return row
+def _joins(row: Row, values: Values, project_id: str) -> bool:
+    """A row imported with no project is the line's if it has joined since, or says the same."""
+    if project_id in row.members("Project"):
+        return True
     is_alike = words(row.body) == words(values.get(BODY, ""))
-    return row if row.live and is_alike and not row.members("Project") else None
+    is_alike &= row.title == values.get(row.record.title)
+    return row.live and is_alike and not row.members("Project")
 
 
 def _with_key(store: Store, row: Row, vacated: set[str]) -> Row | None:
@@ -170,13 +175,12 @@ def _with_key(store: Store, row: Row, vacated: set[str]) -> Row | None:
     return next((holder for holder in holders if holder.id not in vacated), None)
 
 
-def _held(store: Store, line: Line, row_id: str) -> Row | None:
+def _held(store: Store, line: Line, *row_ids: str | None) -> Row | None:
     """The row that this line is: itself, or an earlier import of it."""
     rows = store.cache.rows
     candidates = [
         rows.get(line.id) if line.id else None,
-        rows.get(row_id),
-        *rows.with_receipt(row_id),
+        *(row for i in row_ids if i for row in (rows.get(i), *rows.with_receipt(i))),
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)

@@ -1,20 +1,22 @@
 """What a file says differently from a row that is in the vault already."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lore_notion.formats import spare_cells
 from lore_notion.formats.export_line import Line
+from lore_notion.formats.records import is_numbered, option_for
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES
-from lore_notion.model.markdown import same_blocks, words_and_signs
+from lore_notion.model.merge import merge_value
 from lore_notion.model.plan import Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind
+from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
-from lore_notion.model.values import Values, picked
+from lore_notion.model.values import Value, Values, picked
 from lore_notion.store.door import Door
 from lore_notion.store.store import Store
+from lore_notion.upkeep import import_base
 from lore_notion.upkeep.outlook import Outlook
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.scopes import is_host
@@ -59,22 +61,30 @@ def revisit(
     while waiting:
         tried, waiting = waiting, []
         for match in tried:
-            found = _outcome(store, match, outlook, update=update)
+            found, *remarks = _outcome(store, match, outlook, update=update)
             wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
             if may_wait and (wants_key or _stays_superseded(store, match, outlook)):
                 waiting.append(match)
                 continue
-            outcomes.append(found)
+            outcomes += [found, *remarks]
             if isinstance(found, Step):
                 outlook.take(found)
         may_wait = len(waiting) < len(tried)
     return outcomes
 
 
-def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> Step | Skip:
-    row, changes = outlook.of(match.row), _changes(store, match, outlook)
+def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> list[Step | Skip]:
+    """What becomes of the row, and then any remark on its text."""
+    row, remarks = outlook.of(match.row), []
+    if row.purged:
+        return [Skip(row.id, row.title, HELD)]
+    changes = _changes(store, match, outlook)
+    try:
+        changes |= _text_change(store, row, match)
+    except import_base.TextLeft as why:
+        remarks.append(Skip(row.id, row.title, f"its text is left as it is: {why}"))
     if not changes:
-        return Skip(row.id, row.title, HELD)
+        return [*remarks] or [Skip(row.id, row.title, HELD)]
     hindrances = {
         "it is archived or gone": not row.live,
         "it is of another kind now": row.collection != match.line.collection,
@@ -87,12 +97,12 @@ def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> S
     }
     if hindrance := next((said for said, holds in hindrances.items() if holds), None):
         names = ", ".join("text" if name == BODY else name for name in changes)
-        return Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")
+        return [Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")]
     if STATE in changes and "Done At" not in match.values:
         closes = changes[STATE] in CLOSED_STATES
         changes |= {"Done At": utc_date(store.clock.now())} if closes else {}
         changes |= {"Done At": None} if row.get("Done At") and not closes else {}
-    return Step(row.id, row.collection, row.title, changes, picked(row.local, changes))
+    return [Step(row.id, row.collection, row.title, changes, picked(row.local, changes)), *remarks]
 
 
 def _is_superseded(row: Row) -> bool:
@@ -107,24 +117,40 @@ def _stays_superseded(store: Store, match: Match, outlook: Outlook) -> bool:
 
 
 def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
+    """The cells that the file has changed since its last import, and that the row lacks."""
     row, line = outlook.of(match.row), match.line
-    if row.purged:
-        return {}
-    kept = {ARCHIVED, *line.assumed}
-    if match.by_key or not as_id(line.id or ""):
+    kept = {ARCHIVED, BODY, *line.assumed}
+    if match.by_key or not (as_id(line.id or "") or is_numbered(line)):
         kept.add(row.record.title)  # the title is what identifies it
     if _stays_superseded(store, match, outlook):
         kept.add("Status")
     unticked = {name: None for name, value in line.values.items() if value is False}
-    wanted = {name: value for name, value in (unticked | match.values).items() if name not in kept}
-    if BODY in line.assumed and (cells := match.values.get(BODY)):
-        wanted[BODY] = spare_cells.merged_into(row.body, cells)
-    for name in wanted.keys() & set(row.record.links):
-        # Notion hides a link to a page in the trash, so one would be added for ever.
-        targets = ((i, outlook.get(i)) for i in match.values[name])
-        named = [i for i, target in targets if target is None or target.live]
-        held = [] if name == "Topic" and named else row.members(name)
-        wanted[name] = list(dict.fromkeys([*held, *named]))
+    wanted = {
+        name: value
+        for name, value in (unticked | match.values).items()
+        if name not in kept and not (line.file and _reads_as(row, name, value))
+    }
+    history = store.cache.journal.of_row(row.key)
+    base = None if _is_own_export(store, line) else import_base.imported_cells(store, row, history)
+    if base is not None:
+        edited = _effect(store, replace(row, local=base), wanted)
+        wanted = {name: value for name, value in wanted.items() if name in edited}
+    for name, value in wanted.items():
+        field = row.record.field(name)
+        if name in row.record.links:
+            # Notion hides a link to a page in the trash, so one would be added for ever.
+            targets = ((i, outlook.get(i)) for i in match.values[name])
+            named = [i for i, target in targets if target is None or target.live]
+            held = row.members(name)
+            if name == "Topic" and named:
+                held = [i for i in held if i in line.values[name]]
+            wanted[name] = list(dict.fromkeys([*held, *named]))
+        elif field.merge is Rule.SET and base is not None:
+            wanted[name] = merge_value(field, base.get(name), value, row.local.get(name))
+    return _effect(store, row, wanted)
+
+
+def _effect(store: Store, row: Row, wanted: Values) -> Values:
     door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
     return {
         name: value
@@ -132,7 +158,6 @@ def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
         if not (field := row.record.field(name)).derived
         if field.direction is not Direction.PULL_ONLY
         if field.kind is not Kind.MULTI_SELECT or _folded(value) != _folded(row.local.get(name))
-        if name != BODY or not _has_text(store, row, value or "")
     }
 
 
@@ -141,10 +166,32 @@ def _folded(tags: list[str] | None) -> set[str]:
     return {tag.casefold() for tag in tags or ()}
 
 
-def _has_text(store: Store, row: Row, text: str) -> bool:
-    """Notion respells Markdown, so go by the text as it was sent, or else by what it says."""
-    history = store.cache.journal.of_row(row.key)
-    edits = [c for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC]
-    if edits and edits[-1].cause.origin is Origin.LOCAL:
-        return same_blocks(edits[-1].after[BODY] or "", text) or same_blocks(row.body, text)
-    return words_and_signs(row.body) == words_and_signs(text)
+def _reads_as(row: Row, name: str, value: Value) -> bool:
+    """Whether the row's own value, saved in a table or a note, would be read as `value`."""
+    field, held = row.record.field(name), row.local.get(name)
+    if not (isinstance(held, str) and isinstance(value, str)):
+        return False
+    if field.kind is Kind.SELECT:
+        return value in field.options and option_for(field, held) == value
+    return held.replace("\r\n", "\n").replace("\r", "\n").strip() == value.strip()
+
+
+def _is_own_export(store: Store, line: Line) -> bool:
+    return bool(line.id and store.cache.rows.get(line.id))
+
+
+def _text_change(store: Store, row: Row, match: Match) -> Values:
+    """Raises `TextLeft` rather than lose what was written in the vault."""
+    line, text = match.line, match.values.get(BODY)
+    if not text or (line.file and _reads_as(row, BODY, text)):
+        return {}
+    history, is_export = store.cache.journal.of_row(row.key), _is_own_export(store, line)
+    if is_export and not line.file:
+        return _effect(store, row, {BODY: text})  # export lines are a backup, to be put back
+    base = None if is_export else import_base.imported_text(store, history)
+    if BODY in line.assumed:
+        text = spare_cells.merged_into(base.sent if base else row.body, text)
+    if base is None:
+        find = import_base.nearest_text if is_export else import_base.guessed_text
+        base = find(row, [] if BODY in line.assumed else history, text)
+    return _effect(store, row, {BODY: import_base.updated_text(base, text, row.body)})

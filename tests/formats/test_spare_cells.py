@@ -27,7 +27,7 @@ def test_a_cell_is_updated_and_what_a_person_wrote_stays(notion, lore, text_afte
     lore.run("sync")
     assert bring(lore, {}, "--update")["changes"] == []
     lines = text_after(("Effort", 8), ("Risk", "high")).splitlines()
-    assert [*filter(None, lines)] == ["- Effort: 8", *own, "- Risk: high"]
+    assert [*filter(None, lines)] == ["- Effort: 8", "- Risk: high", *own]
 
 
 def test_a_line_of_the_notes_is_not_taken_for_the_cell_below_it(text_after):

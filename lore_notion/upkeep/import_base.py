@@ -1,0 +1,109 @@
+"""The base of an update's three-way merge: what earlier imports gave a row, from the journal."""
+
+from dataclasses import dataclass
+
+from lore_notion.model.change import Action, Change, Origin
+from lore_notion.model.markdown import blocks, hunks, same_blocks, words_and_signs
+from lore_notion.model.merge import merge_text, merge_value
+from lore_notion.model.registry import BODY, Rule
+from lore_notion.model.row import Row
+from lore_notion.model.values import Values, patched
+from lore_notion.store.store import Store
+
+
+class TextLeft(Exception):
+    """The file's text cannot be taken without losing some of the row's. It says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class BaseText:
+    sent: str
+    stored: str  # the same text, as Notion respelled it
+
+
+def imported_cells(store: Store, row: Row, history: list[Change]) -> Values | None:
+    """None if the row was imported on another machine, or before the journal begins."""
+    if not _begins_with_import(store, history):
+        return None
+    cells: Values = {}
+    for change in (change for change in history if _is_import(store, change)):
+        for name, value in store.current_ids(change.after).items():
+            field = row.record.field(name)
+            if field.merge is Rule.SET and name not in row.record.links:
+                # The update wrote other people's members along with the file's.
+                value = merge_value(field, change.before.get(name), value, cells.get(name))
+            cells[name] = value
+    return patched({}, cells | {BODY: None})
+
+
+def imported_text(store: Store, history: list[Change]) -> BaseText | None:
+    """The row's text with only the imports' edits in it, or None if that is not known."""
+    if not _begins_with_import(store, history):
+        return None
+    sent = stored = ""
+    for change in (change for change in history if BODY in change.after):
+        before, after = change.before.get(BODY) or "", change.after[BODY] or ""
+        if _is_import(store, change):
+            if (text := _merged(before, after, stored)) is None:
+                return None
+            sent = stored = text
+        elif change.cause.origin is Origin.SYNC:
+            stored = _merged(before, after, stored) or stored
+    return BaseText(sent, stored)
+
+
+def nearest_text(row: Row, history: list[Change], text: str) -> BaseText:
+    """Of the texts that the row has had, the latest of those that differ least from `text`."""
+    wanted = blocks(text)
+
+    def distance(version: str) -> int:
+        found = hunks(blocks(version), wanted)
+        return sum(max(h.end - h.start, h.new_end - h.new_start) for h in found)
+
+    edits = (c for c in reversed(history) if c.cause.origin is not Origin.SYNC)
+    nearest = min([row.body, *filter(None, (c.before.get(BODY) for c in edits))], key=distance)
+    return BaseText(nearest, nearest)
+
+
+def guessed_text(row: Row, history: list[Change], text: str) -> BaseText:
+    """For a row that another machine imported. What the file lacks may have been added since."""
+    base = nearest_text(row, history, text)
+    if words_and_signs(base.sent) == words_and_signs(text):
+        return BaseText(text, base.stored)
+    found = hunks(blocks(base.sent), blocks(text))
+    if any(hunk.end - hunk.start > hunk.new_end - hunk.new_start for hunk in found):
+        raise TextLeft(
+            "it has passages that the file lacks, and this machine has no record of the earlier "
+            "import to tell who wrote them"
+        )
+    return base
+
+
+def updated_text(base: BaseText, text: str, held: str) -> str:
+    """`held`, with the edits that turned the base into the file's `text`."""
+    if same_blocks(text, base.sent) or same_blocks(text, held):
+        return held
+    # Notion's respelling is taken back first, or it would count as an edit.
+    as_sent = _merged(base.stored, held, base.sent) or held
+    merged = _merged(base.sent, text, as_sent)
+    if merged is None:
+        raise TextLeft("the file and the vault have changed the same passage; make them agree")
+    return held if same_blocks(merged, as_sent) else merged
+
+
+def _merged(base: str, one: str, other: str) -> str | None:
+    return one if same_blocks(base, other) else merge_text(base, other, one)
+
+
+def _begins_with_import(store: Store, history: list[Change]) -> bool:
+    return bool(history) and history[0].action is Action.CREATE and _is_import(store, history[0])
+
+
+def _is_import(store: Store, change: Change) -> bool:
+    """Or the undoing of one, which takes the base back too."""
+    run_id = change.cause.run_id if change.cause.origin is Origin.LOCAL else None
+    while run := store.cache.runs.get(run_id) if run_id else None:
+        if run.kind == "import":
+            return True
+        run_id = run.undoes
+    return False
