@@ -1,0 +1,117 @@
+"""Chooses the text that an edit quotes, which must be unique on its page and safe to resend."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lore_notion.document.read import parse
+from lore_notion.document.tree import Block, Blocks, Type, Version, unsigned, walk
+from lore_notion.document.write import V2Writer, needs_v2, writer_for
+
+_MAX_QUOTE = 100_000
+# What Notion returns bare, and yet would read as markup if it came back so.
+_BARE_MARKUP = {Version.V1: re.compile("_"), Version.V2: re.compile(r"[*_`~$&\[\\]")}
+
+
+class Splice(NamedTuple):
+    """The text `start:end` becomes other text."""
+
+    start: int
+    end: int
+    returned: str  # as Notion should return it
+    sent: str
+
+
+def anchored(text: str, version: Version, splice: Splice) -> tuple[str, str] | None:
+    """The `old_str` and `new_str`, in whole lines. None if only fixed blocks could set it apart."""
+    blocks = parse(text, version)
+    barred = sorted(_barred(text, blocks, version, splice))
+    before = bisect_right(barred, (splice.start, -1))
+    low = max((end for _, end in barred[:before]), default=-1) + 1
+    high = min((start for start, _ in barred[before:]), default=len(text) + 1) - 1
+    # A line break beside the change belongs to it, and quoting one touches no other block.
+    low, high = min(low, splice.start), max(high, splice.end)
+    left, right = splice.start, splice.end
+    if not text.startswith("\n", left) and left < right:
+        left = max(low, text.rfind("\n", 0, left) + 1)
+    if not text.endswith("\n", 0, right) and left < right:
+        right = min(high, _line_end(text, right))
+    step = 1
+    while not text[left:right].strip() or text.find(text[left:right]) != text.rfind(
+        text[left:right]
+    ):
+        if (left, right) == (low, high) or right - left > _MAX_QUOTE:
+            return None
+        if left > low and (step % 2 or right == high):
+            left = max(low, text.rfind("\n", 0, max(0, left - step * step)) + 1)
+        else:
+            right = min(high, _line_end(text, right + step * step))
+        step += 1
+    lead = _resent(text, blocks, version, left, splice.start)
+    return text[left:right], lead + splice.sent + _resent(text, blocks, version, splice.end, right)
+
+
+def selection(text: str, version: Version, block: Block) -> str | None:
+    """Names a block to insert after. Nothing of it is written, so it may be a fixed one."""
+    assert block.place
+    source = text[block.place.start : block.place.end]
+    first, last = source.partition("\n")[0], source.rpartition("\n")[2]
+    start = first.partition("?")[0] if unsigned(first) != first else first
+    if text.count(start) != 1:
+        return None
+    return (
+        start
+        if version is Version.V2 or start == source
+        else f"{start}...{last[-1:] if first == last else last}"
+    )
+
+
+def _line_end(text: str, offset: int) -> int:
+    return found if (found := text.find("\n", offset)) >= 0 else len(text)
+
+
+def _barred(
+    text: str, blocks: Blocks, version: Version, splice: Splice
+) -> Iterator[tuple[int, int]]:
+    """The stretches that no edit may quote, as Notion would not read them back as they are."""
+    for block in blocks:
+        if not (place := block.place):
+            continue
+        if block.is_fixed:
+            yield place.start, place.end
+            continue
+        if block.is_signed or (block.type is Type.SYNCED and block.attrs):
+            yield place.start, _line_end(text, place.start)
+        edited = splice.start < place.head_end and place.start < splice.end
+        if version is Version.V1 and not edited and _is_rich(block) and needs_v2(block):
+            yield place.start, place.head_end
+        yield from _barred(text, block.children, version, splice)
+
+
+def _is_rich(block: Block) -> bool:
+    return any(span.marks or span.text.startswith(" ") for span in block.text)
+
+
+def _resent(text: str, blocks: Blocks, version: Version, start: int, end: int) -> str:
+    """Text that is quoted only to find the place, with its literal stars and the like escaped."""
+    if not _BARE_MARKUP[version].search(text, start, end):
+        return text[start:end]
+    writer, parts = writer_for(version, sending=True), []
+    for block in walk(blocks):
+        if not (place := block.place):
+            continue
+        if (
+            isinstance(writer, V2Writer)
+            and block.type is Type.ROW
+            and "|" in text[place.start : place.head_end]
+        ):
+            left, right, new = text.index("|", place.start), place.end, writer.pipe_row(block)
+        elif start <= place.text_start <= place.text_end <= end:
+            left, right, new = place.text_start, place.text_end, writer.text(block)
+        else:
+            continue
+        if start <= left and right <= end and _BARE_MARKUP[version].search(text, left, right):
+            parts += [text[start:left], new]
+            start = right
+    return "".join([*parts, text[start:end]])

@@ -1,0 +1,47 @@
+"""Bodies as Lore stores them: made from what somebody typed or from what Notion returned."""
+
+import re
+
+from lore_notion.document.align import as_held
+from lore_notion.document.merge import merge_blocks
+from lore_notion.document.read import parse
+from lore_notion.document.tree import Block, Blocks, Type, Version, plain
+from lore_notion.document.write import write
+
+# Lines that start with a letter, and hold no markup, read alike in CommonMark and in v1.
+_PROSE = re.compile(r"(?:(?<![^\n])[^\W\d_][^\n\r\\<\[`*~$_{|]*+(?<!\s)(?:\n\n+|\Z))*+")
+_NEXT = Block(Type.PARAGRAPH, plain("next"))
+
+
+def from_notion(text: str, version: Version) -> str:
+    return text if version is Version.V1 else write(parse(text, version))
+
+
+def from_typed(text: str, held: str = "") -> str:
+    """CommonMark, or an edited copy of the stored body `held`. Raises `TooDeep`.
+
+    The text stays as it was typed if it means the same as a stored body. A block that differs from
+    the held one only by Notion's rewrites is no edit.
+    """
+    if text == held or (not held and _PROSE.fullmatch(text)):
+        return text
+    before = parse(held)
+    blocks = typed_blocks(text, before)
+    if held and (misread := typed_blocks(held, before)) != before:
+        # Some of Notion's text means something else as CommonMark, and was not what was edited.
+        blocks = merge_blocks(misread, blocks, before, ours_win=True).blocks
+    blocks = as_held(blocks, before)
+    # It must also end cleanly, as a note may be added after it.
+    verbatim = parse(f"{text}\n\nnext") == (*blocks, _NEXT) and blocks != before
+    return text if verbatim else as_text(blocks, held)
+
+
+def typed_blocks(text: str, held: Blocks = ()) -> Blocks:
+    from lore_notion.document.commonmark import read_commonmark  # slow to import
+
+    return read_commonmark(text, held)
+
+
+def as_text(blocks: Blocks, *known: str) -> str:
+    """The first of the `known` texts that has these very blocks, or else the blocks written out."""
+    return next((text for text in known if parse(text) == blocks), None) or write(blocks)
