@@ -13,6 +13,7 @@ from lore_notion.app.vault import OpenVault
 from lore_notion.cache.carrying import copy_to
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.daemon.locks import running_daemon
+from lore_notion.model.cells import refitted
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import SyncError
 from lore_notion.model.row import Row
@@ -105,11 +106,11 @@ def _bring(local: Cache, row: Row, since: int, vault: OpenVault, cause: Cause) -
     store, held = vault.store, vault.cache.rows.get(row.id)
     if held is None:
         home = vault.cache.state.binding().home_for(row.collection)
-        new = replace(row, key=0, home=home, local=store.current_ids(row.local))
+        new = replace(row, key=0, home=home, local=refitted(store.current_ids(row.local)))
         return store.save(new, None, cause).key
     # The row may have changed in Notion since it came, so only what changed locally is set.
     changes = [change for change in local.journal.of_row(row.key) if change.id > since]
     if names := {name: None for change in changes for name in change.after}:
         patch = store.current_ids(picked(row.local, names))
-        store.save(held.patched(patch), held, cause)
+        store.save(replace(held, local=refitted(held.local | patch)), held, cause)
     return held.key

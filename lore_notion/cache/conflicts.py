@@ -1,6 +1,7 @@
 """Values of ours that lost to Notion's, kept until somebody resolves them."""
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.model import cells
 from lore_notion.model.outgoing import Conflict
 from lore_notion.model.values import Value
 
@@ -35,7 +36,12 @@ class Conflicts:
     def _select(self, clause: str, parameters: Parameters) -> list[Conflict]:
         found = self._db.all(f"SELECT * FROM conflicts WHERE {clause} ORDER BY id", parameters)
         loads = self._db.loads
-        return [
-            Conflict(number, row_key, field, loads(ours), loads(theirs), reason, at)
-            for number, row_key, field, ours, theirs, reason, at in found
-        ]
+        conflicts = []
+        for number, row_key, field, stored, theirs, reason, at in found:
+            ours = loads(stored)
+            detail = ours if isinstance(ours, dict) else None
+            ours = cells.plain_of(detail) if detail else ours
+            conflicts.append(
+                Conflict(number, row_key, field, ours, loads(theirs), reason, at, detail)
+            )
+        return conflicts

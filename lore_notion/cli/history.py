@@ -7,7 +7,7 @@ import click
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option, say, say_json
 from lore_notion.model.change import Action, Change, Origin
-from lore_notion.model.diffs import field_diffs
+from lore_notion.model.diffs import field_diffs, readable
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.text import one_line
 from lore_notion.model.time import iso
@@ -65,6 +65,7 @@ def _entry(change: Change, people: dict[str, str], columns: dict[str, str]) -> d
         return {columns.get(name, name): value for name, value in values.items()}
 
     cause = change.cause
+    before, after = readable(change.before, change.after)
     return {
         "id": change.id,
         "at": iso(cause.at),
@@ -73,6 +74,6 @@ def _entry(change: Change, people: dict[str, str], columns: dict[str, str]) -> d
         "actor": people.get(cause.actor, cause.actor),
         "reason": cause.reason,
         "runId": cause.run_id,
-        "before": named(change.before),
-        "after": named(change.after),
+        "before": named(before),
+        "after": named(after),
     }

@@ -8,7 +8,7 @@ import click
 from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import finish_write, status_line
 from lore_notion.cli.output import say, say_json
-from lore_notion.model.diffs import field_diffs
+from lore_notion.model.diffs import field_diffs, readable_step
 from lore_notion.model.plan import Outcome, Plan, Skip, Step
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
@@ -127,6 +127,5 @@ def _step(step: Step) -> dict[str, Any]:
         "rowId": step.row_id,
         "collection": step.collection,
         "title": step.title,
-        "before": step.before,
-        "after": step.after,
+        **readable_step(step),
     }

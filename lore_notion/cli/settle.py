@@ -4,7 +4,8 @@ import click
 
 from lore_notion.cli.common import finish_write, open_vault
 from lore_notion.cli.output import json_option, say, say_json, warn
-from lore_notion.model.diffs import field_diff
+from lore_notion.model import cells
+from lore_notion.model.diffs import conflict_diff, field_diff
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
@@ -41,10 +42,7 @@ def conflicts_command(as_json: bool) -> None:
             ]
             say_json({"conflicts": listed})
             return
-        diffs = [
-            field_diff(c.field, row.local.get(c.field), c.ours, vault.cache.rows.title_of)
-            for c, row in held
-        ]
+        diffs = [conflict_diff(c, row.local, vault.cache.rows.title_of) for c, row in held]
     for (conflict, row), lines in zip(held, diffs, strict=True):
         say(f"Conflict {conflict.id} in the {one_line(row.label)}: {conflict.reason}.")
         say("  From theirs, which stands, to ours:")
@@ -101,7 +99,7 @@ def pending_command(as_json: bool) -> None:
     """
     with open_vault() as vault:
         rows = filter(None, map(vault.cache.rows.at, vault.cache.outbox.row_keys()))
-        waiting = [(row, [*outgoing(vault.cache, row).pending]) for row in rows]
+        waiting = [(row, cells.field_names(outgoing(vault.cache, row).pending)) for row in rows]
     if as_json:
         listed = [{"rowId": row.id, "title": row.title, "fields": names} for row, names in waiting]
         say_json({"pending": listed})
@@ -124,7 +122,7 @@ def parked_command(as_json: bool) -> None:
     """
     with open_vault() as vault:
         parked = [
-            (row, reason, list(outgoing(vault.cache, row).pending))
+            (row, reason, cells.field_names(outgoing(vault.cache, row).pending))
             for row, reason in settle.parked_rows(vault.store)
         ]
     if as_json:

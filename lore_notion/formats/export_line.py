@@ -10,7 +10,16 @@ from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, EXTRA, KIND, RECEIPT, Direction
+from lore_notion.model.registry import (
+    ARCHIVED,
+    BODY,
+    COLLECTIONS,
+    DETAIL,
+    EXTRA,
+    KIND,
+    RECEIPT,
+    Direction,
+)
 from lore_notion.model.row import Row
 from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
@@ -36,6 +45,9 @@ def export_line(row: Row, binding: Binding, *, synced: bool) -> dict[str, Any]:
     }
     if derived := derived_values(row):
         line["derived"] = derived
+    keys = {name: DETAIL + name for name in line["fields"]}
+    if details := {name: row.local[key] for name, key in keys.items() if key in row.local}:
+        line["details"] = details
     if extra := _extra(row, binding):
         line["extra"] = extra
     return line | {"body": row.body}
@@ -112,6 +124,9 @@ def _line(data: Any, number: int, source: str) -> Line:
     given = {"title": data["title"]} if "title" in data else {}
     given |= data.get("fields", {})
     values = {names.get(name.strip().lower(), name): value for name, value in given.items()}
+    if not isinstance(details := data.get("details") or {}, dict):
+        raise _bad(source, number, "has `details` that are not an object")
+    values |= {f"{DETAIL}{names.get(name.strip().lower(), name)}": v for name, v in details.items()}
     values |= {name: data[name] for name in (BODY, ARCHIVED) if data.get(name)}
     try:
         created_at = iso(from_iso(data["createdAt"])) if data.get("createdAt") else ""

@@ -5,16 +5,21 @@ from dataclasses import asdict
 
 from pydantic import TypeAdapter, ValidationError
 
+from lore_notion.model import cells
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import SavedRun
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no cell's details
 LONGEST_BYTES = 500_000_000
 
 
 def encoded_run(run: SavedRun) -> bytes:
-    return json.dumps({"format": FORMAT, **asdict(run)}, indent=1).encode() + b"\n"
+    """In the oldest format that holds it, so that as many machines as possible can undo it."""
+    detailed = any(cells.owners(effect.before, effect.after) for effect in run.effects)
+    return (
+        json.dumps({"format": FORMAT if detailed else 1, **asdict(run)}, indent=1).encode() + b"\n"
+    )
 
 
 def read_run(text: str, source: str) -> SavedRun:

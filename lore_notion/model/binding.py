@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lore_notion.model.registry import COLLECTIONS, Direction, Layout, Record
+from lore_notion.model.registry import COLLECTIONS, DETAIL, Direction, Layout, Record
 
 # Notion fills these in itself, or wants user ids where we hold names.
 _READ_ONLY_TYPES = frozenset({"people", "created_by"})
@@ -58,6 +58,16 @@ class Source:
             if column.holds and column.holds not in suspended:
                 found.setdefault(column.holds, []).append(column)
         return found
+
+    @cached_property
+    def detailed(self) -> dict[str, str]:
+        """The key of each field's detail, if its column can hold rich text or a range."""
+        return {
+            name: DETAIL + name
+            for name, (column, *_) in self.by_field.items()
+            if DETAIL + name in self.record.details
+            and column.type in ("title", "rich_text", "date")
+        }
 
     def can_write(self, name: str) -> bool:
         columns = self.by_field.get(name)

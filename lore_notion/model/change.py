@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from lore_notion.model.values import Values
 
+# The reason of the reading that shows a row's details, in a cache that was made without them.
+DETAILS_READ = "its formatting and date ranges"
+
 
 class Origin(StrEnum):
     LOCAL = "local"  # somebody wrote on this machine

@@ -4,23 +4,53 @@ import difflib
 import json
 from collections.abc import Callable
 
-from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model import cells
+from lore_notion.model.outgoing import Conflict
+from lore_notion.model.plan import Step
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
 from lore_notion.model.text import one_line
-from lore_notion.model.values import Patch, Value
+from lore_notion.model.values import Patch, Value, Values
 
 _SHORT = 70
 
 TitleOf = Callable[[str], str | None]  # the title of the row with that id, if there is one
 
 
+def readable(before: Patch, after: Patch) -> tuple[Values, Values]:
+    """A change with its details in plain words, and only those that say something new."""
+    old, new = (
+        {n: v for n, v in side.items() if not n.startswith(DETAIL)} for side in (before, after)
+    )
+    for name in cells.owners(after):
+        was, now = before.get(DETAIL + name), after[DETAIL + name]
+        if cells.described(was) != cells.described(now):
+            label = f"{name} {'formatting' if 'spans' in (was or now) else 'range'}"
+            new[label] = cells.described(now)
+            if before:
+                old[label] = cells.described(was)
+    return old, new
+
+
+def readable_step(step: Step) -> dict[str, Values | None]:
+    before, after = readable(step.before or {}, step.after)
+    return {"before": None if step.before is None else before, "after": after}
+
+
 def field_diffs(before: Patch, after: Patch, title_of: TitleOf) -> list[str]:
     """The lines for every field in `after`."""
+    before, after = readable(before, after)
     return [
         line
         for name, value in after.items()
         if name != RECEIPT
         for line in field_diff(name, before.get(name), value, title_of)
     ]
+
+
+def conflict_diff(conflict: Conflict, values: Patch, title_of: TitleOf) -> list[str]:
+    """From what the row holds to ours."""
+    detail = {DETAIL + conflict.field: conflict.detail} if conflict.detail else {}
+    return field_diffs(values, {conflict.field: conflict.ours, **detail}, title_of)
 
 
 def field_diff(name: str, old: Value, new: Value, title_of: TitleOf) -> list[str]:

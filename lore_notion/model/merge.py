@@ -8,9 +8,19 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lore_notion.model import cells
 from lore_notion.model.keys import fold
 from lore_notion.model.markdown import Block, blocks, hunks
-from lore_notion.model.registry import ARCHIVED, RECEIPT, Direction, Field, Kind, Record, Rule
+from lore_notion.model.registry import (
+    ARCHIVED,
+    DETAIL,
+    RECEIPT,
+    Direction,
+    Field,
+    Kind,
+    Record,
+    Rule,
+)
 from lore_notion.model.values import Patch, Value, Values, difference, patched, same
 
 # These say who made a row and when, so the first maker's stand and are no conflict.
@@ -23,7 +33,7 @@ _GOES_WITH = {"Task State": "Done At"}
 class Clash:
     field: str
     base: Value
-    ours: Value
+    ours: Value  # the cell's detail, if it has or had one: that holds its plain value too
     theirs: Value
 
 
@@ -41,24 +51,40 @@ def merge(
     Any other local value stays until Notion changes that field, and then gives way silently.
     """
     trashed_there = ARCHIVED in remote and ARCHIVED not in base
+    base, local = cells.relabelled(base, remote), cells.relabelled(local, remote)
     result: Values = {}
     clashes = []
-    for name in {**difference(base, remote), **difference(base, local)}:
-        was, ours, theirs = base.get(name), local.get(name), remote.get(name)
+    for name in cells.field_names({**difference(base, remote), **difference(base, local)}):
+        was, theirs = base.get(name), remote.get(name)
         field = record.field(name)
-        value = merge_value(field, was, ours, theirs)
-        if trashed_there and name in pushable and not same(value, theirs):
-            value = Clash(name, was, ours if isinstance(value, Clash) else value, theirs)
-        if isinstance(value, Clash):
+        cell = merge_cell(field, base, local, remote)
+        their_cell = {name: theirs, DETAIL + name: remote.get(DETAIL + name)}
+        if cell is None or (trashed_there and name in pushable and difference(their_cell, cell)):
             if name in pushable and not field.bookkeeping and not field.derived:
-                clashes.append(value)
-            value = theirs
-        result[name] = theirs if same(value, theirs) else value
+                clashes.append(Clash(name, was, _whole(name, cell or local, base), theirs))
+            cell = their_cell
+        result |= cell
     for name in filter(None, (_GOES_WITH.get(clash.field) for clash in clashes[:])):
         if name in pushable and not same(result.get(name, remote.get(name)), remote.get(name)):
-            clashes.append(Clash(name, base.get(name), local.get(name), remote.get(name)))
-            result[name] = remote.get(name)
+            clashes.append(Clash(name, base.get(name), _whole(name, local, base), remote.get(name)))
+            result |= {key: remote.get(key) for key in (name, DETAIL + name)}
     return Merged(patched(local, result), clashes)
+
+
+def merge_cell(field: Field, base: Patch, local: Patch, remote: Patch) -> Values | None:
+    """A field's plain value and its detail, which merge as one. None if either clashes."""
+    name, key = field.name, DETAIL + field.name
+    value = merge_value(field, base.get(name), local.get(name), remote.get(name))
+    if isinstance(value, Clash):
+        return None
+    value = remote.get(name) if same(value, remote.get(name)) else value
+    detail, agreed = cells.merged(base.get(key), local.get(key), remote.get(key), value)
+    return {name: value, key: detail} if agreed else None
+
+
+def _whole(name: str, values: Patch, base: Patch) -> Value:
+    plain, detail, was = values.get(name), values.get(DETAIL + name), base.get(DETAIL + name)
+    return detail or (cells.bare(plain, was) if plain and was else plain)
 
 
 def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value | Clash:
@@ -98,17 +124,19 @@ def absorb_twin(record: Record, survivor: Patch, twin: Patch) -> Merged:
     """Two rows made for one thing. The survivor's values stand, and the twin fills its gaps."""
     result = dict(survivor)
     clashes = []
-    for name, ours in twin.items():
-        field, theirs = record.field(name), survivor.get(name)
+    twin = cells.relabelled(twin, survivor)
+    for name in cells.field_names(twin):
+        field, ours, theirs = record.field(name), twin.get(name), survivor.get(name)
         if name == RECEIPT or field.direction is Direction.PULL_ONLY:
             continue
         # Adding counts would not be idempotent, and several machines may merge the same pair.
         rule = Rule.LATEST if field.merge is Rule.COUNTER else field.merge
-        value = merge_value(replace(field, merge=rule), None, ours, theirs)
-        if not isinstance(value, Clash):
-            result[name] = value
-        elif not (name in _PROVENANCE or field.derived or fold(str(ours)) == fold(str(theirs))):
-            clashes.append(value)
+        if cell := merge_cell(replace(field, merge=rule), {}, twin, survivor):
+            result = patched(result, cell)
+            continue
+        respelt = ours != theirs and fold(str(ours)) == fold(str(theirs))
+        if not (name in _PROVENANCE or field.derived or respelt):
+            clashes.append(Clash(name, None, _whole(name, twin, {}), theirs))
     return Merged(result, clashes)
 
 

@@ -58,3 +58,4 @@ class Conflict:
     theirs: Value
     reason: str
     at: float
+    detail: Value = None  # of our cell

@@ -6,6 +6,9 @@ from typing import Any
 
 from lore_notion.model.time import MINUTE_S
 
+# The `fetched_at` of a page that was last read into a cache which kept only plain values.
+DETAILS_UNREAD = -1.0
+
 
 class BodyDue(IntEnum):
     """Why a body must be read again, most pressing last."""

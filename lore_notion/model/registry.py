@@ -7,7 +7,7 @@ share one record. A *home* is the database that holds a row, named after a colle
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -18,6 +18,7 @@ ARCHIVED = "archived"
 KIND = "Kind"
 RECEIPT = "Lore ID"
 EXTRA = "extra:"  # followed by the property id of a column that the registry does not know
+DETAIL = "detail:"  # followed by a field's name: its rich text or date range (see `model.cells`)
 
 
 class Layout(StrEnum):
@@ -82,12 +83,13 @@ class Record:
     title: str
     has_body: bool
     links: tuple[str, ...]
+    details: Mapping[str, Field]  # by key, for each field whose cell can be more than plain
 
     def field(self, name: str) -> Field:
         """The field behind any key of a row's values, the body and unknown columns included."""
         if name.startswith(EXTRA):
             return Field(name, Kind.TEXT, direction=Direction.PULL_ONLY)
-        return self.fields.get(name) or _PAGE_PARTS[name]
+        return self.fields.get(name) or self.details.get(name) or _PAGE_PARTS[name]
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +139,12 @@ def _record(name: str, spec: dict[str, Any]) -> Record:
     fields = {key: _field(key, value) for key, value in spec["fields"].items()}
     (title,) = (key for key, value in fields.items() if value.kind is Kind.TITLE)
     links = tuple(key for key, value in fields.items() if value.kind is Kind.RELATION)
-    return Record(name, fields, title, spec["body"], links)
+    details = {
+        DETAIL + key: replace(value, name=DETAIL + key, merge=Rule.SCALAR)
+        for key, value in fields.items()
+        if value.kind in (Kind.TITLE, Kind.TEXT, Kind.DATE)
+    }
+    return Record(name, fields, title, spec["body"], links, details)
 
 
 _SPEC = json.loads(resource_path("schemas/registry.json").read_bytes())

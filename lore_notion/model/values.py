@@ -1,7 +1,8 @@
 """A row's content as plain data.
 
 `Values` maps field names, `body`, `archived` and `extra:<property id>` to JSON values. An empty
-cell has no key. A `Patch` has the same keys, and there `None` means "now empty".
+cell has no key, and one that is more than plain has a second, `detail:<field>`.
+A `Patch` has the same keys, and there `None` means "now empty".
 """
 
 from collections.abc import Mapping

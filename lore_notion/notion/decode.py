@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS, EXTRA, KIND, Kind
 from lore_notion.model.time import floor_minute, from_iso
 from lore_notion.model.values import Value, Values, is_empty
+from lore_notion.notion import details
 from lore_notion.notion.calls import Json
 from lore_notion.notion.errors import Undecodable
 
@@ -34,8 +36,8 @@ class Page:
     @property
     def title(self) -> str:
         with decoding("a page's title"):
-            cells = [cell for cell in self.properties.values() if cell["type"] == "title"]
-            return plain_text(cells[0]["title"]) if cells else ""
+            found = [cell for cell in self.properties.values() if cell["type"] == "title"]
+            return plain_text(found[0]["title"]) if found else ""
 
 
 @contextmanager
@@ -92,10 +94,12 @@ def page_values(page: Page, source: Source) -> Values:
     if kind := COLLECTIONS[source.home].kind:
         values[KIND] = kind
     for name, columns in source.by_field.items():
-        cells = [page.properties.get(column.id) for column in columns]
-        if all(cell and cell.get("type") == c.type for c, cell in zip(columns, cells, strict=True)):
+        found = [page.properties.get(column.id) for column in columns]
+        if all(cell and cell.get("type") == c.type for c, cell in zip(columns, found, strict=True)):
             value = _field_value(source.record.fields[name].kind, columns, page)
             values[name] = None if is_empty(value) else value
+            if key := source.detailed.get(name):
+                values[key] = _detail(columns[0], page, value) if value else None
     for column in source.columns:
         if not column.holds and (cell := page.properties.get(column.id)):
             value = _cell_value(column, cell)
@@ -120,6 +124,17 @@ def _field_value(kind: Kind, columns: list[Column], page: Page) -> Value:
     if kind is Kind.DATE:
         return value.partition("/")[0]
     return ", ".join(value) if isinstance(value, list) else value
+
+
+def _detail(column: Column, page: Page, plain: str) -> cells.Detail | None:
+    content = page.properties[column.id][column.type]
+    if column.type == "date":
+        return cells.fitted(details.read_date(content), plain)
+    if details.is_plain(content):
+        return None
+    with decoding(f'the "{column.name}" cell'):
+        spans = [details.read_span(item, whole_characters(item["plain_text"])) for item in content]
+    return cells.fitted({"spans": spans}, plain)
 
 
 def _cell_value(column: Column, cell: Json) -> Value:

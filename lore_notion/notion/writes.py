@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
 from lore_notion.model.body_edit import BodyEdit, for_notion
-from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
 from lore_notion.model.row import PURGED
-from lore_notion.model.text import utf16_length
 from lore_notion.model.values import Patch, Value
 from lore_notion.notion.calls import Json, Request, Task, once
 from lore_notion.notion.decode import Page, plain_value
+from lore_notion.notion.details import written_date, written_text
 from lore_notion.notion.errors import Missing
 from lore_notion.notion.pages import all_results, markdown_option
 
-_ITEM_UNITS = 2_000
 _WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
 
 HomeOf = Callable[[str], str | None]  # the home of the row with this id
@@ -90,7 +90,8 @@ def _properties(source: Source, patch: Patch, home_of: HomeOf, page: Page | None
         if name in source.record.links:
             properties |= dict(_link_cells(columns, value or [], home_of, page))
         elif columns:
-            properties[columns[0].id] = _cell(columns[0].type, _theirs(columns[0], value))
+            detail = cells.fitted(patch.get(DETAIL + name), value)
+            properties[columns[0].id] = _cell(columns[0].type, _theirs(columns[0], value), detail)
     return properties
 
 
@@ -124,32 +125,22 @@ def _theirs(column: Column, value: Value) -> Value:
     return name == "true" if column.type == "checkbox" and column.values else name
 
 
-def _cell(kind: str, value: Value) -> Json:
+def _cell(kind: str, value: Value, detail: cells.Detail | None = None) -> Json:
     content: Value
     match kind:
         case "title" | "rich_text":
-            content = [{"type": "text", "text": {"content": part}} for part in _items(value or "")]
+            content = written_text(detail["spans"] if detail else [{"text": value or ""}])
         case "select" | "status":
             content = {"name": value} if value else None
         case "multi_select":
             content = [{"name": option} for option in value or ()]
         case "date":
-            content = {"start": value} if value else None
+            content = written_date(detail or {"start": value}) if value else None
         case "checkbox":
             content = bool(value)
         case _:
             content = value
     return {kind: content}
-
-
-def _items(text: str) -> Iterator[str]:
-    """Pieces of at most 2,000 UTF-16 units, never cut inside a character."""
-    while text:
-        size = _ITEM_UNITS
-        while (excess := utf16_length(text[:size]) - _ITEM_UNITS) > 0:
-            size = min(size, len(text)) - (excess + 1) // 2
-        yield text[:size]
-        text = text[size:]
 
 
 def delete_blocks(parent_id: str) -> Task[bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lore_notion.daemon.locks import sweep_lock
 from lore_notion.llm.model import optional_model
-from lore_notion.model.diffs import field_diffs
+from lore_notion.model.diffs import field_diffs, readable_step
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.plan import Step
@@ -196,4 +196,4 @@ def _diary_json(
 
 
 def _step_json(step: Step) -> shapes.Json:
-    return {"rowId": step.row_id, "title": step.title, "before": step.before, "after": step.after}
+    return {"rowId": step.row_id, "title": step.title, **readable_step(step)}

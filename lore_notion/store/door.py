@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from lore_notion.cache.database import dumps
+from lore_notion.model import cells
 from lore_notion.model.change import Cause
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
@@ -14,6 +15,7 @@ from lore_notion.model.registry import (
     ARCHIVED,
     BODY,
     COLLECTIONS,
+    DETAIL,
     KIND,
     RECEIPT,
     Direction,
@@ -27,7 +29,7 @@ from lore_notion.model.time import iso
 from lore_notion.model.values import Patch, Value, Values, difference
 from lore_notion.store.pending import HOST_SCOPE
 from lore_notion.store.store import Store
-from lore_notion.store.validate import MAX_ROW_BYTES, checked
+from lore_notion.store.validate import MAX_ROW_BYTES, check_writable, checked, is_detail
 
 
 class Door:
@@ -126,6 +128,8 @@ class Door:
         source = self.store.cache.state.binding().sources.get(row.home)
         change: Values = {}
         for name, value in patch.items():
+            if name in row.record.details:
+                continue
             field = _field(row, name)
             if type(value) is type(row.local.get(name)) and value == row.local.get(name):
                 continue  # what the vault holds already may be past a limit, and need not be sent
@@ -138,6 +142,7 @@ class Door:
             self._refuse_credentials(field, value, row.local.get(name))
             change[name] = value
         change = self.store.current_ids(change)
+        change |= self._details(row, patch, change)
         if change.get(row.record.title) == PURGED:
             raise InvalidInput(f'The title "{PURGED}" is reserved.', hint="Use `lore purge ID`.")
         if BODY in change and row.base and same_blocks(change[BODY] or "", row.base.get(BODY, "")):
@@ -145,13 +150,36 @@ class Door:
         changed = row.patched(change)
         if not row.key or derived_values(changed) != derived_values(row):
             changed = changed.patched(derived_values(changed))
-        cells = dumps({name: value for name, value in change.items() if name != BODY})
-        if (size := len(cells.encode())) > MAX_ROW_BYTES:
+            changed = replace(changed, local=cells.refitted(changed.local))
+        sent = {n: v for n, v in change.items() if n != BODY and not change.get(DETAIL + n)}
+        if (size := len(dumps(sent).encode())) > MAX_ROW_BYTES:
             raise InvalidInput(
                 f"The fields come to {size:,} bytes, and the limit is {MAX_ROW_BYTES:,}.",
                 hint="Put long text in the body.",
             )
         return changed
+
+    def _details(self, row: Row, patch: Patch, change: Patch) -> Values:
+        """Each cell's detail, as given or else as held, fitted to the cell's new plain value."""
+        details: Values = {}
+        for name in cells.owners(row.local, patch):
+            field, key = row.record.field(name), DETAIL + name
+            held = row.local.get(key)
+            detail = patch.get(key, held)
+            if detail not in (None, held) and not is_detail(field, detail):
+                raise InvalidInput(
+                    f"The details of {name} are not in the form that `lore export` gives them.",
+                    hint="Correct them, or leave them out.",
+                )
+            detail = cells.fitted(detail, change.get(name, row.local.get(name)))
+            if detail == held:
+                continue
+            if detail:
+                check_writable(field, detail)
+                known = f"{_addresses(held)} {row.local.get(name, '')}"
+                self._refuse_credentials(field, _addresses(detail), known)
+            details[key] = detail
+        return details
 
     def _target(self, row: Row, field: Field, reference: str) -> str:
         if reference in row.members(field.name):
@@ -178,6 +206,10 @@ class Door:
                     "the vault would see it.",
                     hint="Remove it or, if it is no secret, save it with `--allow-secret`.",
                 )
+
+
+def _addresses(detail: cells.Detail | None) -> str:
+    return " ".join(span.get("link", "") for span in (detail or {}).get("spans", ()))
 
 
 def _field(row: Row, name: str) -> Field:

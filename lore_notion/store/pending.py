@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
+from lore_notion.model import cells
 from lore_notion.model.binding import Binding, Source
-from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value, Values, difference, same
 
@@ -38,6 +39,7 @@ def pushable(row: Row, binding: Binding) -> set[str]:
         # Until the vault has databases, all of a new row is bound for them.
         return {row.record.title, *row.local} if row.base is None else set()
     names = {name for name in source.by_field if source.can_write(name)}
+    names |= {key for name, key in source.detailed.items() if name in names}
     return names | {ARCHIVED} | ({BODY} if row.record.has_body else set())
 
 
@@ -64,7 +66,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
     pending: Values = {}
     sendable: Values = {}
     for name, value in changed.items():
-        if name not in names:
+        if name not in names or name.startswith(DETAIL):
             continue
         was = (row.base or {}).get(name)
         now: Value = value
@@ -78,6 +80,11 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
             pending[name] = value
         if not same(now, was):
             sendable[name] = now
+    for name in cells.owners(changed):
+        if (key := DETAIL + name) in names:  # a write replaces the whole cell
+            cell = {name: row.local.get(name), key: changed[key]}
+            sendable |= cell if name in sendable or name not in pending else {}
+            pending |= cell
     if row.base is None and _must_wait(cache, row, pending, coming):
         sendable = {}
     return Outgoing(pending, sendable, {held.key for held in provisional.values()})

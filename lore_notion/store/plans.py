@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from lore_notion.model import cells
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
-from lore_notion.model.merge import Clash, merge_value
+from lore_notion.model.merge import merge_cell
 from lore_notion.model.plan import Outcome, Plan, Run, Skip, Step
-from lore_notion.model.registry import ARCHIVED, Rule
+from lore_notion.model.registry import ARCHIVED, DETAIL, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
-from lore_notion.model.values import Values, same
+from lore_notion.model.values import Values, difference, picked, same
 from lore_notion.store.door import Door, writing
 from lore_notion.store.pending import ids_in
 from lore_notion.store.store import Store
@@ -104,15 +105,19 @@ def rechecked(row: Row, before: Values, after: Values) -> tuple[Values, list[str
     """A planned change as it applies to the row today, and the fields where it no longer does."""
     patch: Values = {}
     clashes = []
-    for name, wanted in after.items():
-        field, current = row.record.field(name), row.local.get(name)
-        if same(current, wanted):
-            continue
+    before, after = cells.relabelled(before, row.local), cells.relabelled(after, row.local)
+    for name in cells.field_names(after):
+        field, key = row.record.field(name), DETAIL + name
         if field.merge is Rule.LATEST:  # a plan may move a date back, but not over a newer one
             field = replace(field, merge=Rule.SCALAR)
-        value = merge_value(field, before.get(name), wanted, current)
-        if isinstance(value, Clash):
+        was, wanted = (
+            {n: side.get(n) for n in (name, key) if n in after} for side in (before, after)
+        )
+        if same(row.local.get(name), wanted.get(name)) and name in wanted:
+            was[name] = wanted[name]  # that much is done, and a counter must not move twice
+        cell = merge_cell(field, was, wanted, row.local)
+        if cell is None:
             clashes.append(name)
-        elif not same(value, current):
-            patch[name] = value
+        else:
+            patch |= difference(picked(row.local, cell), cell)
     return patch, clashes

@@ -4,7 +4,7 @@ from lore_notion.model.change import Cause
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.ids import as_id
 from lore_notion.model.outgoing import Conflict
-from lore_notion.model.registry import ARCHIVED
+from lore_notion.model.registry import ARCHIVED, DETAIL
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, picked
@@ -53,7 +53,8 @@ def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours:
                     f"`lore sync resolve {row.id} --keep theirs` lets it go.",
                 )
             if keep_ours and row:
-                door.update(row.id, {ARCHIVED: None} | {conflict.field: conflict.ours})
+                detail = {DETAIL + conflict.field: conflict.detail} if conflict.detail else {}
+                door.update(row.id, {ARCHIVED: None, conflict.field: conflict.ours, **detail})
             store.cache.conflicts.drop(conflict.id)
     return door.touched
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lore_notion.cache.file import Cache
+from lore_notion.model import cells
 from lore_notion.model.binding import Binding
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import derived_values
@@ -134,7 +135,7 @@ class Store:
         row = self.cache.rows.at(key)
         if row is None:
             return
-        current = replace(row, local=self.current_ids(row.local))
+        current = replace(row, local=cells.refitted(self.current_ids(row.local)))
         if derived_values(current) != derived_values(row):
             current = current.patched(derived_values(current))
         self.save(current, row, Cause(Origin.SYNC, self.clock.now(), reason=TOOK_PAGE_ID))

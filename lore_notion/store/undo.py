@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 
-from lore_notion.model.change import Action, Change, Origin
+from lore_notion.model import cells
+from lore_notion.model.change import DETAILS_READ, Action, Change, Origin
 from lore_notion.model.markdown import keeps_words, words
 from lore_notion.model.plan import Caution, Effect, Plan, Run, SavedRun, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Direction, Kind
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA, Direction, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.values import Value, Values, difference, picked, same
 from lore_notion.store.plans import rechecked
 from lore_notion.store.store import Store
+from lore_notion.store.validate import is_detail
 
 FOLDED = "joined to the page that another machine or person had made for it"
 
@@ -101,6 +103,8 @@ def _fits(row: Row, name: str, value: Value) -> bool:
         return False
     if value is None or name.startswith(EXTRA):
         return True
+    if name.startswith(DETAIL):
+        return is_detail(row.record.field(name), value)
     if kind in (Kind.MULTI_SELECT, Kind.RELATION):
         return isinstance(value, list) and all(isinstance(member, str) for member in value)
     return isinstance(value, int | float if kind in (Kind.NUMBER, Kind.CHECKBOX) else str)
@@ -131,10 +135,18 @@ def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str |
     if not made_with:
         return "its page was made by somebody else"
     # Notion fills in a column's default itself, and that is nobody's edit.
-    given = {n: v for c in history if c.action is Action.READ for n, v in c.after.items()}
+    given = {
+        name: value
+        for change in history
+        if change.action is Action.READ
+        for name, value in change.after.items()
+        if change.cause.reason == DETAILS_READ or name.removeprefix(DETAIL) not in made_with
+    }
     changed = [
         name
-        for name, value in difference(given | made_with, row.local).items()
+        for name, value in difference(
+            cells.relabelled(given | made_with, row.local), row.local
+        ).items()
         if not (name == ARCHIVED or name.startswith(EXTRA) or _is_no_edit(row, name, made_with))
     ]
     edited = any(
@@ -143,7 +155,7 @@ def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str |
     )
     if row.archived or not (changed or edited):
         return None
-    return f"its {', '.join(changed) or 'other columns'} changed since"
+    return f"its {', '.join(cells.field_names(changed)) or 'other columns'} changed since"
 
 
 def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:

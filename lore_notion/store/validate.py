@@ -1,9 +1,12 @@
 """Checks one value against the registry and Notion's limits, and gives it its stored form."""
 
 import math
+import re
 from datetime import date, datetime
 
+from lore_notion.model import rich_text
 from lore_notion.model.binding import Column
+from lore_notion.model.cells import Detail
 from lore_notion.model.errors import InvalidInput, nearest
 from lore_notion.model.registry import Field, Kind
 from lore_notion.model.text import one_line, utf16_length
@@ -14,6 +17,8 @@ MAX_BODY_BYTES = 2_000_000
 MAX_BLOCK_BYTES = 150_000
 MAX_MEMBERS = 100
 MAX_OPTION = 100
+_MAX_ITEMS = 100
+_SPAN_TEXTS = {"color": 30, "link": 2_000, "equation": 1_000}  # each with its longest length
 MAX_ROW_BYTES = 250_000  # of a request's 500 KB, which a create shares with its body
 _COLUMN_LIMITS = {"url": 2_000, "email": 200, "phone_number": 200}
 
@@ -45,6 +50,58 @@ def checked(field: Field, value: Value, column: Column | None, *, lenient: bool)
             if value is not True:
                 raise _wrong(field, value, "true or false")
             return True
+
+
+def is_detail(field: Field, value: Value) -> bool:
+    """Whether a value from a file has the form of this field's detail."""
+    if field.kind is Kind.DATE:
+        return _is_range(value)
+    spans = value.get("spans") if isinstance(value, dict) and len(value) == 1 else None
+    return isinstance(spans, list) and all(map(_is_span, spans))
+
+
+def _is_range(value: Value) -> bool:
+    if not isinstance(value, dict) or not all(isinstance(part, str) for part in value.values()):
+        return False
+    ends = [value.get("start", ""), *([value["end"]] if "end" in value else [])]
+    try:
+        for end in ends:
+            datetime.fromisoformat(end)
+    except ValueError:
+        return False
+    known = value.keys() <= {"start", "end", "time_zone"}
+    return known and all(re.match(r"\d{4}-\d\d-\d\d(T|$)", end) for end in ends)
+
+
+def _is_span(span: Value) -> bool:
+    def fits(key: str, value: Value) -> bool:
+        if key == "mention" and isinstance(value, dict) and len(value) == 1:
+            ((kind, target),) = value.items()
+            return _is_range(target) if kind == "date" else isinstance(target, dict)
+        if key in rich_text.MARKS:
+            return value is True
+        return key in ("text", *_SPAN_TEXTS) and isinstance(value, str) and value != ""
+
+    return isinstance(span, dict) and "text" in span and all(fits(*pair) for pair in span.items())
+
+
+def check_writable(field: Field, detail: Detail) -> None:
+    """People can put more in a cell than one write takes, and a write replaces all of it."""
+    spans = detail.get("spans", [])
+    hint = "Edit this cell in Notion, or remove some of its formatting there first."
+    if (count := len(list(rich_text.items(spans)))) > _MAX_ITEMS:
+        raise InvalidInput(
+            f"With its links, mentions and formatting, {field.name} is {count:,} pieces of text, "
+            f"and Notion takes at most {_MAX_ITEMS} in one write.",
+            hint=hint,
+        )
+    for key, limit in _SPAN_TEXTS.items():
+        if any(utf16_length(_string(field, span.get(key, ""))) > limit for span in spans):
+            raise InvalidInput(
+                f"The longest {key} that Notion takes in a write is {limit:,} characters, and "
+                f"{field.name} has a longer one.",
+                hint=hint,
+            )
 
 
 def _wrong(field: Field, value: Value, expected: str) -> InvalidInput:

@@ -6,13 +6,14 @@ and is dropped if we learnt anything newer while it travelled.
 
 from dataclasses import replace
 
+from lore_notion.model import cells
 from lore_notion.model.binding import Source
-from lore_notion.model.change import Action, Cause, Origin
+from lore_notion.model.change import DETAILS_READ, Action, Cause, Origin
 from lore_notion.model.markdown import keeps_words, same_blocks, unsigned
 from lore_notion.model.merge import merge
 from lore_notion.model.plan import Caution
-from lore_notion.model.progress import BodyDue, PageState
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
+from lore_notion.model.progress import DETAILS_UNREAD, BodyDue, PageState
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.notion.decode import Page, page_values
@@ -52,6 +53,7 @@ class Absorber:
         if (age := self.age_of(page, state)) > 0:
             return False
         values = page_values(page, source)
+        row = self._first_details(row, values)
         if age < 0:
             self.update(row, page, source, values, bulk=bulk)
             return True
@@ -98,6 +100,7 @@ class Absorber:
         own_write: bool = False,
         bulk: bool = False,
     ) -> Row:
+        row = self._first_details(row, values)
         state, base = self.state_of(row), row.base or {}
         remote = patched(base, values)
         changed = difference(base, remote)
@@ -107,6 +110,8 @@ class Absorber:
         cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
         if not later and page.edited_by == row.edited_by and _only_unlinks(row, changed):
             action = Action.READ  # Notion hides a link to a trashed page, and that is no edit
+        if changed and not difference(cells.relabelled(base, remote), remote) and not later:
+            action = Action.READ  # a page or person that it mentions was renamed
         title = row.record.title
         if remote.get(title) == PURGED and title in changed:
             remote = patched({}, values)
@@ -130,6 +135,19 @@ class Absorber:
         if changed or row.hidden:
             self._count(saved, removed=ARCHIVED in changed and ARCHIVED in remote)
         return saved
+
+    def _first_details(self, row: Row, values: Patch) -> Row:
+        """Details that this cache never read were there all along, so they are nobody's edit."""
+        state, base = self.state_of(row), row.base or {}
+        if state.fetched_at != DETAILS_UNREAD:
+            return row
+        self._cache.pages.put(replace(state, fetched_at=0))
+        found = {DETAIL + n: values[DETAIL + n] for n in cells.owners(values)}
+        remote = cells.refitted(found | base)
+        if remote == base:
+            return row
+        cause = Cause(Origin.NOTION, self._context.notion_now(), reason=DETAILS_READ)
+        return self.settle(row, remote, cause, Action.READ)
 
     def gone(self, row: Row) -> Row:
         """Its page answers 404. Access may come back, so it is hidden and not erased."""
@@ -174,7 +192,7 @@ class Absorber:
     def confirm(self, row: Row, sent: Patch, kept: Patch) -> Row:
         """Notion took the fields in `sent`, and holds them as `kept`."""
         base = patched(row.base or {}, sent)
-        remote = patched(base, kept)
+        remote = cells.refitted(patched(base, kept))
         row = self.settle(row, remote, self._sync_cause(), Action.UPDATE, ancestor=base)
         self.touch(row)
         return row

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.merge import absorb_twin, alike
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import BodyDue, PageState
-from lore_notion.model.registry import BODY, RECEIPT
+from lore_notion.model.registry import BODY, DETAIL, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import Values, difference, patched, same
@@ -66,11 +67,17 @@ class Arrivals:
         elif page.created_by != self._context.me.user_id:
             self._note_folding(row)
         self._cache.pages.put(state)
-        kept = {n: v for n, v in values.items() if n in sent and (answered or alike(sent[n], v))}
+        named = cells.relabelled(sent, values)
+        kept = {n: v for n, v in values.items() if n in sent and (answered or alike(named[n], v))}
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
         placed = replace(_on_page(row, page), home=source.home)
         row = self._absorber.settle(
-            row, patched(sent, kept), cause, Action.UPDATE, ancestor=sent, into=placed
+            row,
+            cells.refitted(patched(sent, kept)),
+            cause,
+            Action.UPDATE,
+            ancestor=sent,
+            into=placed,
         )
         self._context.tally.pushed.add(row.key)
         self._context.news = True
@@ -131,11 +138,12 @@ def _on_page(row: Row, page: Page) -> Row:
 
 def _is_result(new: Row, send: Send, source: Source) -> bool:
     """For a database with no Lore ID column: by creator, time and content."""
-    cells: Values = {name: value for name, value in send.sent.items() if name != BODY}
+    sent = cells.relabelled(send.sent, new.local)
+    plain: Values = {n: v for n, v in sent.items() if n != BODY and not n.startswith(DETAIL)}
     return (
         RECEIPT not in send.sent
         and send.payload["parent"]["data_source_id"] == source.data_source_id
         and new.created_by == send.sender
         and from_iso(new.created_at) >= floor_minute(send.sent_at) - MINUTE_S
-        and all(alike(value, new.local.get(name)) for name, value in cells.items())
+        and all(alike(value, new.local.get(name)) for name, value in plain.items())
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from lore_notion.cache.file import Cache
+from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.markdown import unsigned
 from lore_notion.model.progress import Scan
@@ -97,7 +98,8 @@ class _Comparison:
         for column in self._source.columns:
             if column.type in _CHANGES_BY_ITSELF:
                 shown.pop(EXTRA + column.id, None)
-        return [names.get(n, n) for n in difference(picked(row.base or {}, shown), shown)]
+        base = cells.relabelled(picked(row.base or {}, shown), shown)
+        return [names.get(n, n) for n in cells.field_names(difference(base, shown))]
 
     def _body(self, page_id: str) -> Task[None]:
         if self._source.record.has_body:

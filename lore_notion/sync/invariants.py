@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from lore_notion.cache.file import Cache
+from lore_notion.model import cells
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.markdown import repeated_block
 from lore_notion.model.progress import BodyDue, PageState
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, EXTRA, Direction
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL, EXTRA, Direction
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.pending import outgoing
@@ -55,7 +56,7 @@ def violations(cache: Cache) -> list[Violation]:
 def registered_collection(cache: Cache, row: Row) -> str | None:
     if row.home not in COLLECTIONS:
         return f'Its collection "{row.home}" is not in the registry.'
-    known = (BODY, ARCHIVED, *row.record.fields)
+    known = (BODY, ARCHIVED, *row.record.fields, *row.record.details)
     unknown = [name for name in row.local if name not in known and not name.startswith(EXTRA)]
     return f"It holds fields that are not in the registry: {unknown}." if unknown else None
 
@@ -65,6 +66,15 @@ def one_row_per_page(cache: Cache, row: Row) -> str | None:
     if (cache.pages.get(row.key) is None) != (row.base is None):
         return "It is recorded both as having a page and as having none."
     return None
+
+
+@_of_rows
+def details_match_cells(cache: Cache, row: Row) -> str | None:
+    names = cells.owners(row.local)
+    stale = [n for n in names if cells.plain_of(row.local[DETAIL + n]) != row.local.get(n)]
+    return (
+        f"The formatting or range of its {', '.join(stale)} is another value's." if stale else None
+    )
 
 
 @_of_rows

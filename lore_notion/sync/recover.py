@@ -4,11 +4,12 @@ A write that is there is settled. One that is not may still commit, so it is giv
 again, only by a look that started three minutes after it left, or four for a create.
 """
 
+from lore_notion.model import cells
 from lore_notion.model.markdown import blocks, occurrences, same_blocks, words
 from lore_notion.model.merge import alike, from_members, members
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import Scan, Window
-from lore_notion.model.registry import BODY, RECEIPT, Rule
+from lore_notion.model.registry import BODY, DETAIL, RECEIPT, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, iso
 from lore_notion.model.values import Patch, Values, same
@@ -155,7 +156,10 @@ def _holds(row: Row, sent: Patch, there: Patch, name: str) -> bool:
     """Whether the page shows the sent value, as Notion would have respelt it, and not the old."""
     if name not in there:
         return False
-    old = (row.base or {}).get(name)
+    sent, base = cells.relabelled(sent, there), cells.relabelled(row.base or {}, there)
+    old, owner = base.get(name), name.removeprefix(DETAIL)
+    if name != owner and not same(base.get(owner), sent[owner]):
+        return _holds(row, sent, there, owner)  # the two went as one cell
     return same(sent[name], there[name]) or (
         alike(sent[name], there[name]) and not same(old, there[name])
     )

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from lore_notion.model.diffs import readable
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value
@@ -25,6 +26,7 @@ class Difference:
 
 def differences(session: Session, row: Row | None, before: Patch, after: Patch) -> list[Difference]:
     found = []
+    before, after = readable(before, after)
     for name in (name for name in after if name != RECEIPT):
         old, new = (_text(session, name, values.get(name)) for values in (before, after))
         is_long = name == BODY or len(old) + len(new) > 120

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lore_notion.daemon.vitals import Vitals
+from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
@@ -125,7 +126,9 @@ def row(session: Session, given: Given) -> Shown:
     return {
         "row": found,
         "cells": {
-            field_name(session, found, n): v for n, v in found.local.items() if n not in hidden
+            field_name(session, found, n): v
+            for n, v in readable({}, found.local)[1].items()
+            if n not in hidden
         },
         "links": {
             n: _rows(session, found.members(n)) for n in found.record.links if found.members(n)

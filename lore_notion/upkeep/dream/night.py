@@ -15,7 +15,7 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.markdown import words
 from lore_notion.model.plan import Step
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import COLLECTIONS, EXTRA
+from lore_notion.model.registry import COLLECTIONS, DETAIL, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S
@@ -179,7 +179,7 @@ def cells_digest(rows: Iterable[Row]) -> str:
         (row.key, name, sorted(value) if isinstance(value, list) else value)
         for row in rows
         for name, value in sorted(row.local.items())
-        if not (name.startswith(EXTRA) or row.record.field(name).bookkeeping)
+        if not (name.startswith((EXTRA, DETAIL)) or row.record.field(name).bookkeeping)
     ]
     return hashlib.sha256(ascii(cells).encode()).hexdigest()[:32]
 

@@ -1,0 +1,121 @@
+"""What a cell holds beyond the plain value that readers see: its *detail*.
+
+A row's values have `detail:Title` beside `Title` only while that cell is more than plain. A detail
+is the whole cell, so it can be fitted to any later plain value: `{"spans": [...]}` for text (see
+`rich_text`), and `{"start", "end", "time_zone"}`, less what is empty, for a date.
+"""
+
+from datetime import UTC, date, datetime
+from typing import Any
+
+from lore_notion.model import rich_text
+from lore_notion.model.registry import DETAIL
+from lore_notion.model.values import Patch, Value, Values, patched
+
+Detail = dict[str, Any]
+
+
+def owners(*patches: Patch) -> list[str]:
+    """The fields that have a detail's key in any of these."""
+    keys = (name for patch in patches for name in patch if name.startswith(DETAIL))
+    return [key.removeprefix(DETAIL) for key in dict.fromkeys(keys)]
+
+
+def field_names(keys: Patch | list[str]) -> list[str]:
+    """The fields that these keys belong to, for a message."""
+    return list(dict.fromkeys(key.removeprefix(DETAIL) for key in keys))
+
+
+def plain_of(detail: Detail) -> str:
+    return rich_text.text_of(detail["spans"]) if "spans" in detail else str(detail["start"])
+
+
+def bare(plain: str, like: Detail) -> Detail:
+    """A cell of the same type as `like` that is expressly no more than `plain`."""
+    return {"spans": [{"text": plain}]} if "spans" in like else {"start": plain}
+
+
+def fitted(detail: Detail | None, plain: Value) -> Detail | None:
+    """The cell's detail once its plain value is `plain`. None if it is then no more than that."""
+    if not detail or not plain:
+        return None
+    if "spans" in detail:
+        return _of_spans(rich_text.carried(detail["spans"], plain))
+    moved = detail if detail["start"] == plain else _starting(detail, plain)
+    return moved if len(moved) > 1 else None
+
+
+def refitted(values: Patch) -> Values:
+    """`values`, with every detail fitted to its field's plain value."""
+    details = {DETAIL + n: fitted(values[DETAIL + n], values.get(n)) for n in owners(values)}
+    return patched(values, details)
+
+
+def merged(
+    base: Detail | None, ours: Detail | None, theirs: Detail | None, plain: Value
+) -> tuple[Detail | None, bool]:
+    """Both sides' changes to a detail, on the merged plain value, and whether they agree."""
+    was, mine, other = (fitted(side, plain) for side in (base, ours, theirs))
+    if mine in (was, other):
+        return other, True
+    if other == was:
+        return mine, True
+    if any(side and "spans" not in side for side in (mine, other)):
+        return other, False
+    spans = rich_text.merged(_spans(was), _spans(mine), _spans(other), plain)
+    return (other, False) if spans is None else (_of_spans(spans), True)
+
+
+def relabelled(values: Patch, current: Patch) -> Values:
+    """`values`, with mentions named as in `current`: renaming their targets is no edit."""
+    result = dict(values)
+    for name in owners(values):
+        detail, now = values[DETAIL + name], current.get(DETAIL + name)
+        if detail and now and "spans" in detail:
+            spans = rich_text.relabelled(detail["spans"], now["spans"])
+            result[DETAIL + name] = {"spans": spans}
+            if values.get(name) == plain_of(detail):
+                result[name] = rich_text.text_of(spans)
+    return result
+
+
+def described(detail: Detail | None) -> str | None:
+    if not detail:
+        return None
+    if "spans" in detail:
+        return rich_text.described(detail["spans"]) or None
+    words = {"end": "until", "time_zone": "in"}
+    return " ".join(f"{word} {detail[key]}" for key, word in words.items() if key in detail) or None
+
+
+def _spans(detail: Detail | None) -> list[rich_text.Span]:
+    return detail["spans"] if detail else []
+
+
+def _of_spans(spans: list[rich_text.Span]) -> Detail | None:
+    return {"spans": spans} if any(len(span) > 1 for span in spans) else None
+
+
+def _starting(detail: Detail, start: str) -> Detail:
+    """A range keeps its end or, if the new start is past that, its length."""
+    moved = detail | {"start": start}
+    if end := detail.get("end"):
+        if "T" in start and "T" in end:
+            if _moment(start) > _moment(end):
+                later = _moment(start) + abs(_moment(end) - _moment(detail["start"]))
+                moved["end"] = later.isoformat(timespec="milliseconds")
+        elif start[:10] > end[:10]:
+            days = abs(_day(end) - _day(detail["start"]))
+            moved["end"] = (_day(start) + min(days, date.max - _day(start))).isoformat() + end[10:]
+    if "T" not in start:  # a day has no zone
+        moved.pop("time_zone", None)
+    return moved
+
+
+def _day(text: str) -> date:
+    return date.fromisoformat(text[:10])
+
+
+def _moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
