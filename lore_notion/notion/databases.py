@@ -27,12 +27,21 @@ class Database:
     title: str
     data_source_id: str = ""  # empty until read, and for one that this token cannot read
     columns: list[Column] = field(default_factory=list)
-    data_sources: int = 1
+    source_title: str = ""
+    # Every one, if it has several. Until one of them is chosen, the fields above are the first's.
+    data_sources: list["Database"] = field(default_factory=list)
 
     @property
     def remark(self) -> str:
-        said = f'"{self.title}" has several data sources, and Lore reads only the first.'
-        return said * (self.data_sources > 1)
+        if not self.data_sources:
+            return ""
+        return (
+            f'"{self.title}" has several data sources, and Lore reads only "{self.source_title}".'
+        )
+
+    def only(self, source: "Database") -> "Database":
+        """With one of its data sources chosen."""
+        return replace(source, data_sources=self.data_sources)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +79,26 @@ def parent_page_of(database_id: str) -> Task[str]:
 
 
 def get_database(database_id: str) -> Task[Database]:
-    """A database with the columns of its first data source."""
+    """A database with the columns of its data sources."""
     reply = yield from read(Request("databases.retrieve", "GET", f"databases/{database_id}"))
     with decoding("a database"):
-        sources = reply.json["data_sources"]
-        if not sources or reply.json.get("in_trash"):
-            raise Missing("The database is in the trash, or is only a linked view.", status=404)
-        title, first = plain_text(reply.json["title"]), sources[0]["id"]
-    columns = yield from get_columns(first)
-    return Database(database_id, title, first, columns, len(sources))
+        listed = {each["id"]: each.get("name", "") for each in reply.json["data_sources"]}
+        title = plain_text(reply.json["title"])
+    sources = []
+    for source_id, name in () if reply.json.get("in_trash") else listed.items():
+        with suppress(Missing):  # it is in the trash
+            columns = yield from get_columns(source_id)
+            sources.append(Database(database_id, title, source_id, columns, name))
+    if not sources:
+        raise Missing("The database is in the trash, or is only a linked view.", status=404)
+    return replace(sources[0], data_sources=sources if len(sources) > 1 else [])
+
+
+def database_of(data_source_id: str) -> Task[str]:
+    path = f"data_sources/{data_source_id}"
+    reply = yield from read(Request("dataSources.retrieve", "GET", path))
+    with decoding("a data source"):
+        return str(reply.json["parent"]["database_id"])
 
 
 def get_columns(data_source_id: str) -> Task[list[Column]]:
@@ -143,28 +163,45 @@ def create_database(
 
 
 def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
-    path, body = f"data_sources/{data_source_id}", {"properties": _specs(columns)}
-    request = Request("dataSources.update", "PATCH", path, body, writes=True)
-    yield from retrying(lambda: once(request), unclear=False)
+    """Adding a name that is in use would replace its column, so the names are read just before."""
+    held = {column.name for column in (yield from get_columns(data_source_id))}
+    if new := [column for column in columns if column.name not in held]:
+        yield from _update_columns(data_source_id, _specs(new))
 
 
 def add_link_column(data_source_id: str, column: NewColumn) -> Task[None]:
     """A relation to an unshared database is hidden, and adding its name would replace it.
 
-    So the column is added under a spare name and then renamed, which a clash refuses.
+    So the column is added under a spare name and then renamed. If the name is in use, Notion
+    refuses that or adds a number to it. Either way the column ends with the spare name, by which
+    other machines know it.
     """
     spare = column.name + SPARE_ENDING
     if {column.name, spare} & {held.name for held in (yield from get_columns(data_source_id))}:
         return  # another machine has just added it
-    yield from add_columns(data_source_id, [replace(column, name=spare)])
-    path, body = f"data_sources/{data_source_id}", {"properties": {spare: {"name": column.name}}}
-    with suppress(Refused):
-        request = Request("dataSources.update", "PATCH", path, body, writes=True)
-        yield from retrying(lambda: once(request), unclear=False)
+    added = yield from _update_columns(data_source_id, _specs([replace(column, name=spare)]))
+    with decoding("a new column"):
+        column_id = {each.name: each.id for each in added}[spare]
+    try:
+        renamed = yield from _update_columns(data_source_id, {column_id: {"name": column.name}})
+    except Refused:
+        return
+    if any(each.id == column_id and each.name != column.name for each in renamed):
+        yield from _update_columns(data_source_id, {column_id: {"name": spare}})
+
+
+def _update_columns(data_source_id: str, changes: Mapping[str, Json]) -> Task[list[Column]]:
+    path, body = f"data_sources/{data_source_id}", {"properties": changes}
+    request = Request("dataSources.update", "PATCH", path, body, writes=True)
+    reply = yield from retrying(lambda: once(request), unclear=False)
+    return parse_columns(reply.json)
 
 
 def add_options(data_source_id: str, options: Mapping[str, list[str]]) -> Task[None]:
-    """By column name. Notion deletes any option that is left out, so they are read just before."""
+    """By column name. Notion erases any option or description that is left out of an update.
+
+    So the columns are read just before, and sent back with only the new options added.
+    """
     path = f"data_sources/{data_source_id}"
 
     def attempt() -> Task[None]:
@@ -178,8 +215,10 @@ def add_options(data_source_id: str, options: Mapping[str, list[str]]) -> Task[N
                     new = [
                         {"name": option} for option in options[name] if option.lower() not in names
                     ]
-                    kept = [{"id": option["id"], "name": option["name"]} for option in held]
-                    changed[spec["id"]] = {spec["type"]: {"options": [*kept, *new]}}
+                    changed[spec["id"]] = {
+                        spec["type"]: {"options": [*held, *new]},
+                        "description": spec.get("description"),
+                    }
         yield from once(
             Request("dataSources.update", "PATCH", path, {"properties": changed}, writes=True)
         )

@@ -79,13 +79,35 @@ def assign_homes(databases: list[Database], wanted: Iterable[str]) -> dict[str, 
     by_title(3)
     by_title(2)
     for database in databases:
-        fitting = [home for home in COLLECTIONS if _has_signature(database, home)]
+        sources = database.data_sources or [database]
+        fitting = [home for home in COLLECTIONS if any(_has_signature(s, home) for s in sources)]
         # Entities has every column of Topics, and a classic Memories those of Tasks.
         home = max(fitting, key=lambda name: len(COLLECTIONS[name].signature), default=None)
         if home in wanted and home not in homes and database not in homes.values():
             homes[home] = database
     by_title(1)
     return homes
+
+
+def own_source(home: str, database: Database) -> Database:
+    """Of several data sources, the only one with the columns that Lore makes. Raises if unclear."""
+    if not database.data_sources:
+        return database
+    names = [n for n, f in COLLECTIONS[home].record.fields.items() if home in f.homes[Layout.SPLIT]]
+    fitting = [
+        source
+        for source in database.data_sources
+        if _has_signature(source, home)
+        or sum(column.name in names for column in source.columns) * 2 > len(names)
+    ]
+    if len(fitting) == 1:
+        return database.only(fitting[0])
+    listed = ", ".join(f'"{s.source_title}" ({s.data_source_id})' for s in database.data_sources)
+    raise SettingsError(
+        f'"{database.title}" has several data sources, and their columns do not show which holds '
+        f"the vault's {home}: {listed}.",
+        hint=f"Set vault.databases.{home} in .lore.yaml to the id of the right one.",
+    )
 
 
 def _has_signature(database: Database, home: str) -> bool:

@@ -12,7 +12,7 @@ from lore_notion.notion.calls import Task
 from lore_notion.notion.databases import Database
 from lore_notion.notion.errors import Refused
 from lore_notion.settings.schema import DatabaseChoice
-from lore_notion.sync.binder import assign_homes, bind
+from lore_notion.sync.binder import assign_homes, bind, own_source
 from lore_notion.sync.context import SHARE_HINT
 
 
@@ -44,18 +44,18 @@ def discover(
         if choice and choice.ignored:
             continue
         chosen = choice and choice.database and _chosen(home, choice.database, on_page, source)
-        if source and (not chosen or chosen.id == source.database_id):
+        if source and (not chosen or chosen.id in (source.database_id, source.data_source_id)):
             found[home] = as_database(source, titles.get(source.database_id))
             try:
                 columns = yield from api.get_columns(source.data_source_id)
                 found[home] = replace(found[home], columns=columns)
                 if counts_sources:
-                    count = (yield from _read(found[home])).data_sources
-                    found[home] = replace(found[home], data_sources=count)
+                    whole = yield from _read(found[home])
+                    found[home] = _with_source(whole, source.data_source_id) or found[home]
             except Refused:
                 unreachable[home] = source.title
         elif chosen:
-            found[home] = yield from _read(chosen)
+            found[home] = yield from _read_chosen(home, chosen)
 
     wanted = [
         h for h in COLLECTIONS if h not in found and not (h in choices and choices[h].ignored)
@@ -66,17 +66,24 @@ def discover(
         if database.id not in taken:
             skip = not wanted or (not thorough and database.id in known_unused)
             others.append(replace(database, title="") if skip else (yield from _read(database)))
-    found |= assign_homes(others, wanted)
+    unclear = []
+    for home, database in assign_homes(others, wanted).items():
+        try:
+            found[home] = own_source(home, database)
+        except SettingsError as error:
+            if thorough:
+                raise
+            unclear.append(str(error))  # the databases that are bound go on syncing
 
     unreachable |= {home: db.title for home, db in found.items() if not db.data_source_id}
     readable = {home: database for home, database in found.items() if database.data_source_id}
     binding = bind(readable, previous, choices)
     held = {home: previous.sources[home] for home in unreachable if home in readable}
-    unused = [database for database in others if database not in found.values()]
+    used = {database.id for database in found.values()}
+    unused = [database for database in others if database.id not in used]
     binding = replace(binding, sources=binding.sources | held)
-    return Discovery(
-        binding, unreachable, unused, [db.remark for db in found.values() if db.remark]
-    )
+    remarks = [database.remark for database in found.values() if database.remark]
+    return Discovery(binding, unreachable, unused, [*unclear, *remarks])
 
 
 def as_database(source: Source, title: str | None = None) -> Database:
@@ -125,6 +132,23 @@ def _chosen(home: str, wanted: str, on_page: list[Database], bound: Source | Non
         f"(it has: {titles}).",
         hint="Correct the title in .lore.yaml, or give the database's link.",
     )
+
+
+def _read_chosen(home: str, chosen: Database) -> Task[Database]:
+    """Its id may be a database's, or that of one of a database's data sources."""
+    database = yield from _read(chosen)
+    if database.data_source_id:
+        return own_source(home, database)
+    try:
+        whole = yield from api.get_database((yield from api.database_of(chosen.id)))
+    except Refused:
+        return database
+    return _with_source(whole, chosen.id) or database
+
+
+def _with_source(database: Database, data_source_id: str) -> Database | None:
+    sources = database.data_sources or [database]
+    return next((database.only(s) for s in sources if s.data_source_id == data_source_id), None)
 
 
 def _read(database: Database) -> Task[Database]:

@@ -11,7 +11,7 @@ from lore_notion.model.errors import SyncError, VaultUnreachable
 from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, homes_of, link_columns
 from lore_notion.notion import databases as api
 from lore_notion.notion.calls import T, Task
-from lore_notion.notion.databases import NewColumn
+from lore_notion.notion.databases import Database, NewColumn
 from lore_notion.notion.errors import Unclear
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.sync.binder import bind
@@ -87,7 +87,7 @@ def add(
     """`reread` names the homes whose columns have changed since `binding` was made."""
     databases = {home: as_database(source) for home, source in binding.sources.items()}
     for home in reread:
-        databases[home] = yield from api.get_database(databases[home].id)
+        databases[home] = yield from _reread(databases[home])
     places = dict.fromkeys(plan.databases, "") | _places(binding)
     for home in plan.databases:
         collection = COLLECTIONS[home]
@@ -106,8 +106,12 @@ def add(
         if columns := _missing(source, places, plan.layout, choices.get(home), plan.everything):
             adding = _add_columns(source, columns, is_new=home in plan.databases)
             yield from _step(adding, home, creating=False)
-            databases[home] = yield from api.get_database(source.database_id)
+            databases[home] = yield from _reread(databases[home])
     return bind(databases, binding, choices)
+
+
+def _reread(database: Database) -> Task[Database]:
+    return replace(database, columns=(yield from api.get_columns(database.data_source_id)))
 
 
 def _add_columns(source: Source, columns: list[NewColumn], *, is_new: bool) -> Task[None]:
