@@ -21,11 +21,11 @@ def save(account: str, secret: str) -> bool:
         return False
 
 
-def load(account: str) -> str | None:
+def load(account: str, service: str = _SERVICE) -> str | None:
     try:
         import keyring
 
-        return keyring.get_password(_SERVICE, account)
+        return keyring.get_password(service, account)
     except Exception as error:
         raise _unavailable(error) from None
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from lore_notion.model.decoding import read_text
 from lore_notion.model.errors import AuthError, InvalidInput
-from lore_notion.model.ids import as_id, looks_like_token
-from lore_notion.settings import keychain
+from lore_notion.model.ids import looks_like_token
+from lore_notion.settings import keychain, ntn
 from lore_notion.settings.environment import DEFAULT_BASE_URL
 from lore_notion.settings.load import Settings
 from lore_notion.settings.paths import user_settings_file, write_private
-from lore_notion.settings.variables import home_folder, path_variable, variable
+from lore_notion.settings.variables import path_variable, variable
 
 TOKEN_VARIABLE = "NOTION_API_TOKEN"
 FILE_VARIABLE = "NOTION_API_TOKEN_FILE"
@@ -56,8 +56,11 @@ def require_token(settings: Settings) -> Token:
     hint = f"Run `lore auth login`, or set {TOKEN_VARIABLE}."
     if variable(settings.environ, "LORE_NOTION_TOKEN"):
         hint += f" LORE_NOTION_TOKEN is no longer read: rename it to {TOKEN_VARIABLE}."
-    if workspaces := _ntn_tokens(settings):
-        hint += f" To use ntn's login, set NOTION_WORKSPACE_ID to one of {', '.join(workspaces)}."
+    if (login := _ntn_login(settings)) and login.workspaces:
+        hint += (
+            f" To use ntn's login, set NOTION_WORKSPACE_ID to one of {', '.join(login.workspaces)}"
+            ", and unlock the keyring."
+        )
     address = "" if settings.env.base_url == DEFAULT_BASE_URL else f" for {settings.env.base_url}"
     raise AuthError(f"No Notion auth configured{address}.", hint=hint)
 
@@ -146,32 +149,13 @@ def _logins(settings: Settings, *, lenient: bool = False) -> dict[str, dict[str,
 
 
 def _from_ntn(settings: Settings) -> Token | None:
-    tokens = _ntn_tokens(settings)
-    if wanted := settings.auth.workspace_id:
-        same = as_id(wanted) or wanted
-        tokens = {key: token for key, token in tokens.items() if (as_id(key) or key) == same}
-    if len(tokens) != 1:
-        return None  # a guess could write a team's memories to another workspace
-    return clean_token(next(iter(tokens.values())), str(_ntn_file(settings)))
+    login = _ntn_login(settings)
+    found = login.token(settings.auth.workspace_id) if login else None
+    return clean_token(*found) if found else None
 
 
-def _ntn_file(settings: Settings) -> Path:
-    env = settings.environ
-    config = path_variable(env, "XDG_CONFIG_HOME") or home_folder(env) / ".config"
-    return config / "notion" / "auth.json"
-
-
-def _ntn_tokens(settings: Settings) -> dict[str, str]:
-    """Tokens by workspace id, from the login of Notion's `ntn` program."""
-    if settings.env.base_url != DEFAULT_BASE_URL:
-        return {}
-    path = _ntn_file(settings)
-    if (_json_object(path.with_name("config.json")) or {}).get("env", "prod") != "prod":
-        return {}  # these tokens belong to another of Notion's environments
-    entries = _json_object(path) or {}
-    # The format is undocumented, and some versions keep notes beside the tokens.
-    texts = {key: value for key, value in entries.items() if isinstance(value, str) and value}
-    return {k: v for k, v in texts.items() if as_id(k) or looks_like_token(v)} or texts
+def _ntn_login(settings: Settings) -> ntn.Login | None:
+    return ntn.Login(settings.environ) if settings.env.base_url == DEFAULT_BASE_URL else None
 
 
 def _json_object(path: Path) -> dict[str, Any] | None:

@@ -142,3 +142,31 @@ def test_errors_give_the_next_step_and_not_the_token(settings, env, said):
     with pytest.raises(AuthError, match=said) as caught:
         require_token(settings(**env))
     assert SECRET not in str(caught.value)
+
+
+ONE, TWO = (f"{n * 8}-{n * 4}-4{n * 3}-8{n * 3}-{n * 12}" for n in "12")
+
+
+def test_ntn_keeps_its_tokens_in_the_keychain(settings, ntn, use_keyring):
+    ntn.with_name("workspaces.json").write_text(json.dumps({"prod": {ONE: {}, TWO: {}}}))
+    with pytest.raises(AuthError, match="unlock the keyring"):
+        require_token(settings())
+    use_keyring(ring := MemoryKeyring())
+    ring.secrets = {("notion-cli", ONE): "t1", ("notion-cli", TWO): "t2"}
+    assert find_token(settings()) is None
+    ntn.with_name("config.json").write_text(json.dumps({"defaultWorkspaceIds": {"prod": TWO}}))
+    assert find_token(settings()).secret == "t2"
+    assert find_token(settings(NOTION_WORKSPACE_ID=ONE.replace("-", ""))).secret == "t1"
+    assert find_token(settings(LORE_NOTION_BASE_URL=SANDBOX)) is None
+    ntn.write_text(json.dumps({TWO: "from-file"}))
+    assert find_token(settings()).secret == "t2"
+    assert find_token(settings(NOTION_KEYRING="0")).secret == "from-file"
+
+
+def test_ntn_folders_outrank_each_other_in_order(settings, tmp_path):
+    env = {"XDG_CONFIG_HOME": str(tmp_path / "xdg")}
+    for name in (".notion", ".config/notion", "xdg/notion", "own"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "auth.json").write_text(json.dumps({ONE: name}))
+        env |= {"NOTION_HOME": "~/own"} if name == "own" else {}
+        assert find_token(settings(**env)).secret == name
