@@ -27,7 +27,8 @@ class Lore:
         env: Mapping[str, str] | None = None,
     ) -> None:
         """`env` takes the place of the process's environment."""
-        self._vault = OpenVault(load_settings(Path(directory) if directory else None, env))
+        self._opened = OpenVault(load_settings(Path(directory) if directory else None, env))
+        self._is_closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +37,15 @@ class Lore:
         self.close()
 
     def close(self) -> None:
-        self._vault.close()
+        self._opened.close()
+        self._is_closed = True
+
+    @property
+    def _vault(self) -> OpenVault:
+        if not self._is_closed and self._opened.file.has_changed():
+            self._opened.close()
+            self._opened = OpenVault(self._opened.settings)
+        return self._opened
 
     def search(
         self,

@@ -23,6 +23,7 @@ from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
 
 _LOOK_EVERY_S = 0.5
+_REOPEN_AFTER_S = 15.0
 
 
 class Assistant:
@@ -52,9 +53,9 @@ class Assistant:
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
         vault = self._vault()
         self._run = self._run or new_run(vault.store, "mcp", "An MCP session", vault.actor)
+        notices = vault.cache.state.notices()  # first: nothing may fail once a write is saved
         answer, touched = vault.call(op, arguments, run=self._run)
         self._written |= touched
-        notices = vault.cache.state.notices()
         standing = [self._trouble, *(notices.get(n, "") for n in ("notion", "vault", "writing"))]
         news = [
             text
@@ -87,19 +88,33 @@ class Assistant:
             self._background.callback(stopping.set)
 
     def _sync(self, settings: Settings, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            try:
+                with OpenVault(settings) as vault:
+                    self._sync_cache(vault, stopping)
+                if not stopping.is_set():
+                    self._log("WARNING", "The cache was deleted or replaced, so it is opened anew.")
+            except (LoreError, OSError) as error:
+                self._log("ERROR", str(error))
+                stopping.wait(_REOPEN_AFTER_S)
+
+    def _sync_cache(self, vault: OpenVault, stopping: threading.Event) -> None:
         """Be the syncer whenever nobody else is, and give way to a daemon."""
-        folder = settings.vault_folder
-        with OpenVault(settings) as vault:
-            syncer = Syncer(vault.store, lambda: make_engine(vault, timed=True), self._log)
-            while not stopping.is_set():
-                if not daemon_syncs(folder):
-                    with syncer_lock(folder).if_free() as ours:
-                        while ours and not stopping.is_set() and not daemon_syncs(folder):
-                            until = vault.clock.monotonic() + _LOOK_EVERY_S
-                            while vault.clock.monotonic() < until and not stopping.is_set():
-                                syncer.tick()
-                        syncer.restart()
-                stopping.wait(_LOOK_EVERY_S)
+        folder = vault.folder
+        syncer = Syncer(vault.store, lambda: make_engine(vault, timed=True), self._log)
+
+        def goes_on() -> bool:
+            return not stopping.is_set() and not vault.file.has_changed()
+
+        while goes_on():
+            if not daemon_syncs(folder):
+                with syncer_lock(folder).if_free() as ours:
+                    while ours and goes_on() and not daemon_syncs(folder):
+                        until = vault.clock.monotonic() + _LOOK_EVERY_S
+                        while vault.clock.monotonic() < until and not stopping.is_set():
+                            syncer.tick()
+                    syncer.restart()
+            stopping.wait(_LOOK_EVERY_S)
 
     def _finish(self) -> None:
         self._background.close()

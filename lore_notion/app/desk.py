@@ -18,7 +18,6 @@ class Desk:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "desk")
         self._vault: OpenVault | None = None
-        self._file: int | None = None
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
         return self._thread.submit(work)
@@ -26,11 +25,10 @@ class Desk:
     def vault(self, settings: Settings) -> OpenVault:
         """For work that was submitted: the vault as a caller with these settings sees it."""
         held = self._vault
-        if held is None or held.folder != settings.vault_folder or self._file != _file_of(held):
+        if held is None or held.folder != settings.vault_folder or held.file.has_changed():
             self._close_vault()
             held = self._vault = OpenVault(settings)
             held.searcher.beside_indexer = True
-            self._file = _file_of(held)
         elif held.settings.recall != settings.recall:
             held.searcher.forget_model()
         held.settings = held.searcher.settings = settings
@@ -54,11 +52,3 @@ class Desk:
         if self._vault:
             self._vault.close()
             self._vault = None
-
-
-def _file_of(vault: OpenVault) -> int | None:
-    """It changes when `lore forget` or a repair replaces the cache under an open connection."""
-    try:
-        return vault.cache.db.path.stat().st_ino
-    except FileNotFoundError:
-        return None

@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.identity import FileIdentity
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import page_url
 from lore_notion.model.plan import Run
@@ -43,6 +44,7 @@ class OpenVault:
         self.folder = settings.vault_folder
         paths.private_folder(self.folder)
         self.cache = Cache(self.folder / CACHE_FILE)
+        self.file = FileIdentity(self.folder / CACHE_FILE)
         self.store = Store(self.cache, self.clock)
         self.searcher = Searcher(self.cache, settings)
 

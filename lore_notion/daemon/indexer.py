@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.identity import FileIdentity
 from lore_notion.daemon.locks import index_lock
 from lore_notion.daemon.syncer import Log
 from lore_notion.model.errors import LoreError
@@ -47,7 +48,7 @@ class Indexer:
                 rest_s -= _IDLE_S
 
     def _index(self, settings: Settings) -> None:
-        """Until the settings change, or it is stopped."""
+        """Until the settings change, the cache is replaced, or it is stopped."""
         model = models.locate(settings)
         if model is None and self._in_charge and settings.env.embeddings:
             self._log("INFO", f"Downloading the search model {settings.recall.model}.")
@@ -61,7 +62,10 @@ class Indexer:
             if made_by_another(cache, embedder) and not self._in_charge:
                 return
             adopt_model(cache, embedder)
+            file = FileIdentity(cache.db.path)
             while self._settings() is settings and not self._stopping.is_set():
+                if file.has_changed():
+                    return
                 done = 0
                 if cache.vectors.waiting(1) and not made_by_another(cache, embedder):
                     with lock.if_free() as ours:

@@ -103,8 +103,10 @@ def as_daemon(
         try:
             yield announce
         finally:
-            (folder / CARD).unlink(missing_ok=True)
-            (folder / STOP_FILE).unlink(missing_ok=True)
+            # If the folder was deleted meanwhile, these may be the next daemon's.
+            if _card(folder).pid in (None, os.getpid()):
+                (folder / CARD).unlink(missing_ok=True)
+                (folder / STOP_FILE).unlink(missing_ok=True)
 
 
 def _card(folder: Path) -> Card:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from lore_notion.cache.identity import FileIdentity
 from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.indexer import Indexer
 from lore_notion.daemon.locks import STOP_FILE, as_daemon, syncer_lock
@@ -52,6 +53,7 @@ class Daemon:
         self.settings = settings
         self._store = store
         self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), log)
+        self._file = FileIdentity(store.cache.db.path)
         self._site = site
         self._vitals = vitals
         self._often = often
@@ -128,6 +130,14 @@ class Daemon:
             log("ERROR", str(error))
 
     def _beat(self) -> None:
+        if self._file.has_changed():
+            # Its locks may be gone too, so only a new process can safely be the daemon.
+            lost = LoreError(
+                f"The cache {self._store.cache.db.path} was deleted or replaced.",
+                hint="Start the daemon again, and it mirrors the vault anew.",
+            )
+            log("ERROR", str(lost))
+            raise lost
         engine = self._syncer.engine if self._syncer else None
         self._vitals.note(engine.runner if engine else None, bool(engine and engine.trouble))
         if (self.settings.vault_folder / STOP_FILE).exists():
