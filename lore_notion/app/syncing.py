@@ -9,7 +9,7 @@ from lore_notion.app.connect import connect
 from lore_notion.app.vault import OpenVault
 from lore_notion.daemon.locks import daemon_syncs, syncer_lock
 from lore_notion.daemon.syncer import STOP_PATIENCE_S
-from lore_notion.model.errors import CacheError, LoreError, SyncError
+from lore_notion.model.errors import LoreError, SyncError
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
 from lore_notion.sync.engine import Engine, Limits, timed_out
@@ -20,6 +20,7 @@ _ASK_EVERY_S = 0.05
 _FIRST_ANSWER_S = 2.0  # with start-up, an unreachable Notion costs a write under 3 seconds
 _DELIVER_S = 15.0
 _LOCK_PATIENCE_S = 2.0
+_STILL_PENDING = "It is still pending; `lore sync` will push it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,26 @@ def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
 
 
 def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
-    """Try once to push these rows, unless another process will. They are safe here either way."""
+    """Try once to push these rows, unless another process will. It never raises.
+
+    They are durable already, and a writer who was told of a failure would write them again.
+    """
+    try:
+        return _deliver(vault, row_keys)
+    except Exception as error:
+        return Delivery(len(row_keys), f"{_STILL_PENDING} {_cause_of(error)}")
+
+
+def _cause_of(error: Exception) -> str:
+    """Without an error's hint, which may say to run the command again."""
+    if isinstance(error, LoreError):
+        return error.message
+    if isinstance(error, OSError):
+        return f"The push failed: {error}."
+    return f"The push met a fault in Lore itself: {error!r}."
+
+
+def _deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
     outbox, settings = vault.cache.outbox, vault.settings
 
     def pending() -> int:
@@ -132,15 +152,13 @@ def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
     with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_PATIENCE_S) as ours:
         try:
             cause = _push(vault, row_keys) if ours else cause
-        except CacheError:
-            raise
-        except LoreError as error:
-            cause = error.message
+        except Exception as error:
+            cause = _cause_of(error)
     entries = [entry for key in row_keys if (entry := outbox.get(key))]
     if parked := next((entry.parked for entry in entries if entry.parked), None):
         return Delivery(len(entries), f"It is parked; see `lore sync parked`. {parked}")
     if entries:
-        return Delivery(len(entries), f"It is still pending; `lore sync` will push it. {cause}")
+        return Delivery(len(entries), f"{_STILL_PENDING} {cause}")
     if any(vault.cache.conflicts.of_row(key) for key in row_keys):
         return Delivery(0, "The row has a conflict; see `lore sync conflicts`.")
     return Delivery()

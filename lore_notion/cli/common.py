@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from lore_notion.app.vault import OpenVault
-from lore_notion.cli.output import note, warn
+from lore_notion.cli.output import mark_saved, note, warn
 from lore_notion.model.errors import SyncError
 from lore_notion.model.text import printable
 from lore_notion.settings.load import load_settings
@@ -89,6 +89,8 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 def finish_write(vault: OpenVault, row_keys: Collection[int]) -> int:
     """Push what a command has just written, or say why not. Returns how many rows are pending."""
+    if row_keys:
+        mark_saved()
     if vault.is_local or not row_keys:
         return len(row_keys)
     from lore_notion.app.syncing import deliver

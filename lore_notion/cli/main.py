@@ -2,12 +2,14 @@
 
 import errno
 import importlib
+import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lore_notion.cli.output import note
-from lore_notion.model.errors import LoreError
+from lore_notion.cli.output import SAVED, note
+from lore_notion.model.errors import CacheError, LoreError
 from lore_notion.model.text import one_line
 from lore_notion.model.version import VERSION
 
@@ -128,14 +130,29 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except (CacheError, OSError) as error:
+            if ctx.meta.get(SAVED):
+                return _end_after_saving(error)
+            if isinstance(error, BrokenPipeError):
+                raise  # click ends quietly when the reader, such as `head`, has gone
+            reason = _explain(error) if isinstance(error, OSError) else str(error)
         except LoreError as error:
             reason = str(error)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader, such as `head`, has gone
-        except OSError as error:
-            reason = _explain(error)
         note(f"{(ctx.invoked_subcommand or 'lore').capitalize()} failed: {one_line(reason)}")
         raise click.exceptions.Exit(1)
+
+
+def _end_after_saving(error: CacheError | OSError) -> None:
+    """It is no failure: whoever saw one would repeat the write."""
+    cause = error.message if isinstance(error, CacheError) else f"{error}."
+    with suppress(OSError):
+        note(f"The change is saved, but the command could not finish. {one_line(cause)}")
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()  # or Python would try again as it exits, and fail then
 
 
 def _explain(error: OSError) -> str:

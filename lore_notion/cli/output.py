@@ -9,6 +9,13 @@ from lore_notion.model.text import one_line, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
+SAVED = "lore.saved"  # a key of click's `meta`, set once the command's write is durable
+
+
+def mark_saved() -> None:
+    if context := click.get_current_context(silent=True):
+        context.meta[SAVED] = True
+
 
 def say(text: str = "") -> None:
     click.echo(printable(text))

@@ -1,0 +1,56 @@
+"""Once a write is durable its command succeeds, so that nobody repeats it."""
+
+import errno
+import json
+from pathlib import Path
+
+import pytest
+
+from lore_notion.app import syncing
+from lore_notion.cache.database import Database
+
+DECIDE = ("decision", "create", "Use Redis", "--rationale", "It is quick")
+
+
+def decisions(notion):
+    return notion.rows(notion.databases(notion.page)["Decisions"])
+
+
+def test_a_disk_that_fills_during_the_push(notion, lore, monkeypatch):
+    run = Database.run
+
+    def full_once_notion_is_written(db, sql, parameters=()):
+        if sql == "COMMIT" and db.connection.total_changes and decisions(notion):
+            run(db, f"PRAGMA max_page_count = {db.value('PRAGMA page_count')}")
+            run(db, "INSERT INTO meta VALUES ('filler', zeroblob(10000000))")
+        return run(db, sql, parameters)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "run", full_once_notion_is_written)
+        done = lore.run(*DECIDE, "--json")
+    assert json.loads(done.stdout)["pending"] == 1
+    assert "still pending" in done.stderr and "disk is full" in done.stderr
+    lore.run("sync")
+    assert len(decisions(notion)) == 1
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyError("fault")])
+@pytest.mark.parametrize("step", ["syncer_lock", "make_engine"])
+def test_any_other_failure_of_the_push(notion, lore, monkeypatch, step, error):
+    def fail(*_, **__):
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(syncing, step, fail)
+        said = lore.run(*DECIDE).stderr
+    assert "still pending" in said and error.args[-1] in said
+    lore.run("sync")
+    assert len(decisions(notion)) == 1
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
+def test_an_answer_that_cannot_be_printed(notion, lore):
+    with Path("/dev/full").open("w") as full:
+        command = lore.spawn(*DECIDE, stdout=full)
+        said = command.communicate()[1]
+    assert (command.returncode, len(decisions(notion))) == (0, 1) and "is saved" in said
