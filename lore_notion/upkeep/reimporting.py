@@ -1,6 +1,7 @@
 """What a file says differently from a row that is in the vault already."""
 
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 from lore_notion.formats import spare_cells
 from lore_notion.formats.export_line import Line
@@ -173,7 +174,8 @@ def _reads_as(row: Row, name: str, value: Value) -> bool:
         return False
     if field.kind is Kind.SELECT:
         return value in field.options and option_for(field, held) == value
-    return held.replace("\r\n", "\n").replace("\r", "\n").strip() == value.strip()
+    held = held.replace("\r\n", "\n").replace("\r", "\n")
+    return normalize("NFC", held.strip()) == normalize("NFC", value.strip())
 
 
 def _is_own_export(store: Store, line: Line) -> bool:
