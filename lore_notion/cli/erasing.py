@@ -7,6 +7,7 @@ from contextlib import suppress
 import click
 
 from lore_notion.app.neighbours import pending_promotions
+from lore_notion.app.purging import traces_of
 from lore_notion.app.snapshots import only_here
 from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE
@@ -18,6 +19,7 @@ from lore_notion.model.errors import CacheDamaged, InvalidInput
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
 from lore_notion.model.markdown import blocks
+from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
 from lore_notion.settings.load import load_settings
@@ -34,7 +36,8 @@ def purge_command(row_id: str, yes: bool) -> None:
     """Erase a row's text for good: in Notion, here, and on other machines as they sync.
 
     It is for a leaked secret, and cannot be undone. The page stays, empty, as the sign that tells
-    other machines to erase theirs. Facts and digests that quote the row go with it.
+    other machines to erase theirs. Facts and digests that quote the row go with it. It
+    names the other rows that may hold the secret, for you to purge too.
 
     \b
     Example:
@@ -44,6 +47,7 @@ def purge_command(row_id: str, yes: bool) -> None:
         row = vault.store.require(row_id)
         _confirm(f"Erase the {one_line(row.label)} for good?", yes)
         quoting = _rows_quoting(vault, row)
+        traces = traces_of(vault.cache, row, quoting)
         with vault.cache.transaction():
             erased = [purge(vault.store, r.id, vault.cause("lore purge")) for r in (row, *quoting)]
         finish_write(vault, [gone.key for gone in erased])
@@ -63,7 +67,11 @@ def purge_command(row_id: str, yes: bool) -> None:
         say("- other machines, until they next sync")
     for lost in originals:
         say(f"- the page that it was restored from: run `lore purge {lost.id}` on each machine")
-    say("- exports, snapshots, promoted copies, and rows that quote it (`lore search` finds some)")
+    for trace in traces:  # by id alone, as a title may be the secret
+        noun = COLLECTIONS[trace.row.collection].noun
+        say(f"- the {noun} {trace.row.id}: {trace.why}; `lore purge {trace.row.id}` erases it")
+    say("- other rows that quote it (`lore search` finds some), and the names of tags")
+    say("- exports, snapshots, promoted copies, .lore.md files, and assistants' saved sessions")
     if kept:
         say(f"- damaged caches that were kept in {vault.folder}: {', '.join(kept)}")
 

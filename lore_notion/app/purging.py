@@ -1,0 +1,67 @@
+"""Finds the other rows that may hold a purged row's text. Ask before it is erased."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from lore_notion.cache.file import Cache
+from lore_notion.model.ids import as_id
+from lore_notion.model.registry import RECEIPT, Kind
+from lore_notion.model.row import Row
+from lore_notion.model.secrets import credentials_in
+from lore_notion.model.values import Values
+
+_LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
+_WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
+# Lore fills these in, alike for rows that have nothing else in common.
+_STAMPS = (RECEIPT, "Author", "Agent", "Session", "Scope Key")
+_WORDED_LINKS = ("Source", "SubjectEntity", "ObjectEntity")
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    row: Row
+    why: str
+
+
+def traces_of(cache: Cache, row: Row, erased: Collection[Row]) -> list[Trace]:
+    """`erased` has the rows that go with it. Lore is not told which words are the secret."""
+    text = "\n".join(_texts(cache, row))
+    secrets = {*credentials_in(text), *filter(_may_be_a_password, _LONG_WORD.findall(text))}
+    made_from = [other for name in _WORDED_LINKS for other in cache.rows.linking_to(row.id, name)]
+    why = {other.key: "it was made from this row" for other in made_from}
+    for holder in (row, *erased, *made_from):
+        links = (name for name in _WORDED_LINKS if name in holder.record.links)
+        for other in filter(None, (cache.rows.get(i) for n in links for i in holder.members(n))):
+            if holder is row or other.title.casefold() in text.casefold():
+                why.setdefault(other.key, "this row, or a fact from it, links to it")
+    gone = {row.key, *(other.key for other in erased)}
+    found = []
+    for other in cache.rows.each(None):
+        if other.key in gone or other.purged:
+            continue
+        held = "\n".join(_texts(cache, other)) if secrets else ""
+        if any(secret in held for secret in secrets):
+            found.append(Trace(other, "its text or history has the same key or password-like word"))
+        elif other.key in why:
+            found.append(Trace(other, why[other.key]))
+    return found
+
+
+def _may_be_a_password(word: str) -> bool:
+    has_both = any(map(str.isdigit, word)) and any(map(str.isalpha, word))
+    return has_both and not as_id(word)
+
+
+def _texts(cache: Cache, row: Row) -> Iterator[str]:
+    """All the free text that this machine keeps of the row."""
+    versions: list[Values] = [row.local, row.base or {}]
+    versions += [side for c in cache.journal.of_row(row.key) for side in (c.before, c.after)]
+    versions += [
+        {c.field: side} for c in cache.conflicts.of_row(row.key) for side in (c.ours, c.theirs)
+    ]
+    for values in versions:
+        for name, value in values.items():
+            field = row.record.field(name)
+            if value and name not in _STAMPS and field.kind in _WORDED and not field.derived:
+                yield str(value).replace("\\_", "_")  # as Markdown may have escaped it
