@@ -45,9 +45,9 @@ def test_an_mcp_server_mirrors_again(notion, shell):
         assistant.call("lore-memory", "save", title="Before", content="One")
         eventually(lambda: notion.rows(notion.db["Memories"]))
         delete_folder(shell.vault_folder)
+        eventually(lambda: titles(shell) == ["Before"], 30)
         assistant.call("lore-memory", "save", title="After", content="Two")
         eventually(lambda: len(notion.rows(notion.db["Memories"])) == 2, 30)
-        eventually(lambda: titles(shell) == ["After", "Before"], 30)
 
 
 def test_the_python_api_writes_to_the_new_cache(shell):

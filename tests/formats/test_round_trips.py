@@ -3,6 +3,7 @@
 import json
 import random
 import uuid
+from unicodedata import normalize
 
 import pytest
 
@@ -74,3 +75,10 @@ def test_an_edit_to_an_export_changes_only_what_was_edited(notion, lore, form, n
     held = notion.cells(page)
     assert (held["Title"], held["Tags"]) == ("Two  gaps", ["#incident", "a;b", "new"])
     assert notion.body(page).split() == ["Start", "Second", "Added", "since"]
+
+
+def test_accents_that_an_editor_decomposed_are_no_edit(shell):
+    shell.run("init")
+    shell.run("memory", "save", "Caf\u00e9", "--content", "Cr\u00e8me")
+    table = normalize("NFD", shell.run("export", "--format", "csv").stdout)
+    assert shell.json("import", "-", "--update", input=table)["changes"] == []
