@@ -1,7 +1,9 @@
 """The base of an update's three-way merge: what earlier imports gave a row, from the journal."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
+from lore_notion.cache.runs import Runs
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.markdown import blocks, hunks, same_blocks, words_and_signs
 from lore_notion.model.merge import merge_text, merge_value
@@ -100,9 +102,14 @@ def _begins_with_import(store: Store, history: list[Change]) -> bool:
 
 
 def _is_import(store: Store, change: Change) -> bool:
+    cause = change.cause
+    return cause.origin is Origin.LOCAL and _is_import_run(store.cache.runs, cause.run_id)
+
+
+@lru_cache(maxsize=256)  # reading a run counts its rows, and each of those rows asks
+def _is_import_run(runs: Runs, run_id: str | None) -> bool:
     """Or the undoing of one, which takes the base back too."""
-    run_id = change.cause.run_id if change.cause.origin is Origin.LOCAL else None
-    while run := store.cache.runs.get(run_id) if run_id else None:
+    while run := runs.get(run_id) if run_id else None:
         if run.kind == "import":
             return True
         run_id = run.undoes
