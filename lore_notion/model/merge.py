@@ -14,6 +14,7 @@ from lore_notion.model.markdown import Block, blocks, hunks
 from lore_notion.model.registry import (
     ARCHIVED,
     DETAIL,
+    FORMER,
     RECEIPT,
     Direction,
     Field,
@@ -56,6 +57,8 @@ def merge(
     clashes = []
     for name in cells.field_names({**difference(base, remote), **difference(base, local)}):
         was, theirs = base.get(name), remote.get(name)
+        if name.startswith(FORMER):
+            continue
         field = record.field(name)
         cell = merge_cell(field, base, local, remote)
         their_cell = {name: theirs, DETAIL + name: remote.get(DETAIL + name)}

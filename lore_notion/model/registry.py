@@ -19,6 +19,7 @@ KIND = "Kind"
 RECEIPT = "Lore ID"
 EXTRA = "extra:"  # followed by the property id of a column that the registry does not know
 DETAIL = "detail:"  # followed by a field's name: its rich text or date range (see `model.cells`)
+FORMER = "former:"  # followed by a key, in a `base` alone: what its column held until deleted
 
 
 class Layout(StrEnum):
@@ -87,6 +88,7 @@ class Record:
 
     def field(self, name: str) -> Field:
         """The field behind any key of a row's values, the body and unknown columns included."""
+        name = name.removeprefix(FORMER)
         if name.startswith(EXTRA):
             return Field(name, Kind.TEXT, direction=Direction.PULL_ONLY)
         return self.fields.get(name) or self.details.get(name) or _PAGE_PARTS[name]

@@ -1,5 +1,6 @@
 """Sends one request to Notion, and translates every way that it can fail."""
 
+import hashlib
 import json
 import logging
 import math
@@ -44,6 +45,7 @@ class Gateway:
     ) -> None:
         self.markdown_version = markdown_version
         self._token = token
+        self.token_digest = hashlib.sha256(token.encode()).hexdigest()[:16]
         self._host = httpx.URL(base_url).netloc.decode()
         self._clock = clock
         self._skew_s: float | None = None

@@ -20,6 +20,7 @@ from lore_notion.notion.decode import Page, page_values
 from lore_notion.notion.pages import Body
 from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
+from lore_notion.sync import options, refill
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.timing import LAG_BOUND_S
 
@@ -102,9 +103,19 @@ class Absorber:
     ) -> Row:
         row = self._first_details(row, values)
         state, base = self.state_of(row), row.base or {}
+        later = page.stamp > state.stamp
+        if source and not later:
+            shown = difference(picked(base, values), values)
+            deleted, renamed = options.explained(self._cache, source, base, shown)
+            if action is Action.READ:  # the columns may be yet to show the deletion
+                deleted |= options.emptied(source, base, shown)
+            elif renamed and renamed == shown:
+                action = Action.READ
+            if deleted:
+                row = self._options_deleted(row, deleted, page)
+                base = row.base or {}
         remote = patched(base, values)
         changed = difference(base, remote)
-        later = page.stamp > state.stamp
         moved = replace(row, home=source.home if source else row.home, hidden=False)
         moved = replace(moved, edited_at=page.edited_at, edited_by=page.edited_by)
         cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
@@ -135,6 +146,14 @@ class Absorber:
         if changed or row.hidden:
             self._count(saved, removed=ARCHIVED in changed and ARCHIVED in remote)
         return saved
+
+    def _options_deleted(self, row: Row, deleted: Patch, page: Page) -> Row:
+        """An edit that `restore` can take back, though Notion does not say whose it was."""
+        cause = Cause(Origin.NOTION, page.read_at, reason=options.DELETED)
+        row = self.settle(row, patched(row.base or {}, deleted), cause, Action.UPDATE)
+        self.touch(row)
+        self._count(row, removed=False)
+        return row
 
     def _first_details(self, row: Row, values: Patch) -> Row:
         """Details that this cache never read were there all along, so they are nobody's edit."""
@@ -211,6 +230,7 @@ class Absorber:
         ancestor = (row.base or {}) if ancestor is None else ancestor
         local = remote
         if row.local != ancestor:
+            ancestor, remote = refill.with_former(row, ancestor, remote)
             names = pushable(replace(into or row, base=dict(ancestor)), self._cache.state.binding())
             merged = merge(row.record, ancestor, row.local, remote, names)
             trashed = ARCHIVED in remote and ARCHIVED not in ancestor

@@ -1,19 +1,20 @@
 """What every part of the engine shares: the store, the connection, the options and the tally."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from lore_notion.model.binding import Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.notion.calls import Task
 from lore_notion.notion.pacer import Priority
-from lore_notion.notion.pages import Identity
+from lore_notion.notion.pages import Identity, whoami
 from lore_notion.notion.runner import Job, Runner
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.store.store import Store
 
 EVENT = "event "  # starts the subject of a notice that tells of something past, and so expires
+_TOKEN_USER = "token user"
 SHARE_HINT = "In Notion, open it, choose ••• > Connections and add the token's connection"
 
 
@@ -71,6 +72,18 @@ class Context:
     def me(self) -> Identity:
         saved = self.cache.state.get("identity")
         return Identity(**saved) if saved else Identity("", "", "", personal=True)
+
+    @property
+    def knows_token(self) -> bool:
+        """Whether `me` is this token's user. A lost create is found by who made the page."""
+        asked = [self.runner.gateway.token_digest, self.me.user_id]
+        return bool(self.cache.state.get(_TOKEN_USER) == asked)
+
+    def identify(self) -> Task[None]:
+        identity = yield from whoami()
+        with self.cache.transaction(durable=False):
+            self.cache.state.set("identity", asdict(identity))
+            self.cache.state.set(_TOKEN_USER, [self.runner.gateway.token_digest, identity.user_id])
 
     def is_time(self, last: float, every_s: float) -> bool:
         """For recurring work, which comes less often while Notion is answering 429."""

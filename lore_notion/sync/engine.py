@@ -11,8 +11,6 @@ from typing import Any
 
 from lore_notion.model.errors import AuthError, CacheError, LoreError, SettingsError, SyncError
 from lore_notion.model.time import MINUTE_S
-from lore_notion.notion import pages
-from lore_notion.notion.calls import Task
 from lore_notion.notion.errors import Unavailable, Undecodable
 from lore_notion.notion.pacer import Priority
 from lore_notion.notion.runner import Job, Runner
@@ -136,7 +134,9 @@ class Engine:
             for key in keys:
                 cache.outbox.rest(key, 0)
         self._surveyor.asked = not self.context.sources() or not self.context.me.user_id
-        self._polls_first = not self._surveyor.asked and self._opening_polls()
+        # With a token that is new here, the first request must be the one that asks whose it is.
+        known = not self._surveyor.asked and self.context.knows_token
+        self._polls_first = known and self._opening_polls()
 
     def stop(self, patience_s: float) -> None:
         """Hear out the writes in flight, and close the connection."""
@@ -178,11 +178,8 @@ class Engine:
             yield from self._followups.work(timed=timed)
 
     def _probe(self) -> Iterator[Work]:
-        def ask() -> Task[None]:
-            yield from pages.whoami()
-
         if _PROBE not in self.context.resting:
-            yield Work(*_PROBE, ask(), Priority.WRITE)
+            yield Work(*_PROBE, self.context.identify(), Priority.WRITE)
 
     def _opening_polls(self) -> bool:
         """A command's create needs proof that Notion is there. A poll gives it, and is of use."""

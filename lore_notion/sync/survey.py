@@ -1,14 +1,14 @@
 """Keeps the binding true: rereads the vault's databases and columns, and says what changed."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import Marks
 from lore_notion.model.time import MINUTE_S
-from lore_notion.notion import databases, pages
+from lore_notion.notion import databases
 from lore_notion.notion.calls import Task
 from lore_notion.notion.errors import Refused
 from lore_notion.notion.pacer import Priority
@@ -16,6 +16,8 @@ from lore_notion.store.store import Store
 from lore_notion.sync.binder import bind
 from lore_notion.sync.context import EVENT, Context, Work
 from lore_notion.sync.discovery import as_database, discover
+from lore_notion.sync.options import note_new_names
+from lore_notion.sync.refill import queue_refill
 from lore_notion.sync.timing import SURVEY_EVERY_S
 
 _WHILE_UNREACHABLE_S = 2 * MINUTE_S
@@ -52,7 +54,7 @@ class Surveyor:
     def _survey(self) -> Task[None]:
         context, state = self._context, self._cache.state
         previous, options = state.binding(), context.options
-        identity = yield from pages.whoami()
+        yield from context.identify()
         found = yield from discover(
             options.page_id,
             previous,
@@ -66,7 +68,6 @@ class Surveyor:
                 hint="Run `lore init` to create its databases.",
             )
         with self._cache.transaction():
-            state.set("identity", asdict(identity))
             # `lore init` may have bound newer columns while this was on its way.
             if state.binding() is not previous:
                 return
@@ -106,7 +107,8 @@ class Surveyor:
                 self._context.notice(
                     f"{EVENT}column {source.home} {column.holds}",
                     f'{source.title} no longer has its "{column.name}" column, so {column.holds} '
-                    "stays on this machine. Restore the column in Notion to sync it again.",
+                    "stays on this machine. Restore the column in Notion, or run `lore migrate` to "
+                    "add it again with the values kept here.",
                 )
 
 
@@ -128,6 +130,8 @@ def adopt(store: Store, binding: Binding) -> None:
                     state.set_scan(f"{kind} {home}", None)
             elif _reads_differently(before, source):
                 state.set_marks(home, replace(marks, relist=True))
+                note_new_names(store.cache, before, source)
+                queue_refill(store, before, source)
         store.rebind(binding)
 
 

@@ -6,6 +6,7 @@ from unicodedata import normalize
 from lore_notion.formats import spare_cells
 from lore_notion.formats.export_line import Line
 from lore_notion.formats.records import is_numbered, option_for
+from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES
@@ -97,7 +98,7 @@ def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> l
         "--update takes the file's": not update,
     }
     if hindrance := next((said for said, holds in hindrances.items() if holds), None):
-        names = ", ".join("text" if name == BODY else name for name in changes)
+        names = ", ".join("text" if name == BODY else name for name in field_names(changes))
         return [Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")]
     if STATE in changes and "Done At" not in match.values:
         closes = changes[STATE] in CLOSED_STATES

@@ -1,0 +1,79 @@
+"""What a person does to a database's columns and options, and what Lore keeps through it."""
+
+import pytest
+
+from lore_notion.app import migrating
+from lore_notion.model.registry import COLLECTIONS, Kind
+from lore_notion.store.plans import apply_plan
+from lore_notion.store.restore import plan_restore_since
+from tests.contracts.test_registry import own_fields, sample, typed
+from tests.sync.test_cells import STYLED, rich, styled
+
+
+def restore_plan(here):
+    return plan_restore_since(here.store, 0, bool, "Restore")
+
+
+def add_columns(here):
+    migrating.apply_schema(here.vault, migrating.plan_schema(here.vault))
+
+
+@pytest.mark.parametrize("age_s", [0, 90_000])
+@pytest.mark.parametrize(
+    ("column", "option", "held"),
+    [("Tags", "api", ["api", "ui"]), ("Status", "accepted", "accepted")],
+)
+def test_a_deleted_option_can_be_restored(team, here, column, option, held, age_s):
+    page = team.add("memories", "Row", at=team.time.now() - age_s, **{column: held})
+    here.sync(full=True)
+    team.ada.delete_option(team.db("memories"), column, option)
+    here.sync()
+    assert here.row(page).local.get(column) != held
+    apply_plan(here.store, restore_plan(here), "test")
+    assert here.sync().ok
+    assert team.notion.cells(page)[column] == held
+
+
+@pytest.mark.parametrize("age_s", [0, 90_000])
+def test_a_renamed_option_is_no_edit(team, here, age_s):
+    page = team.add("memories", "Row", at=team.time.now() - age_s, Tags=["api"])
+    here.sync(full=True)
+    team.ada.rename_option(team.db("memories"), "Tags", "api", "interfaces")
+    here.sync()
+    assert (here.row(page).members("Tags"), restore_plan(here).steps) == (["interfaces"], [])
+
+
+@pytest.mark.parametrize("collection", COLLECTIONS)
+def test_columns_that_are_added_again_get_their_values_back(team, here, collection):
+    team.home, database = collection, team.db(collection)
+    fields = own_fields("split", collection)
+    page = typed(team, collection, {f.name: sample(f, 0, team, "split") for f in fields})
+    there = team.replica()
+    here.sync()
+    there.sync()
+    held, cells = here.row(page).local, team.notion.cells(page)
+    for field in fields:
+        if field.kind is not Kind.TITLE:
+            team.ada.delete_column(database, field.name)
+    here.sync()
+    add_columns(here)
+    there.sync()
+    assert here.sync().ok
+    assert team.notion.cells(page) == cells
+    for machine in (here, there):
+        assert machine.row(page).local == machine.row(page).base == held
+        assert (machine.conflicts(), machine.pending) == ([], 0)
+
+
+def test_a_refill_keeps_formatting_and_gives_way_to_a_newer_value(team, here):
+    kept, edited = (team.add("memories", title, Synopsis=rich(team)) for title in "AB")
+    here.sync()
+    team.ada.delete_column(team.db("memories"), "Synopsis")
+    team.ada.add_column(team.db("memories"), "Synopsis", "rich_text")
+    team.ada.edit(edited, {"Synopsis": "Newer"})
+    here.sync()
+    assert styled(team, kept, "Synopsis") == STYLED
+    assert (here.row(edited).text("Synopsis"), here.conflicts()) == ("Newer", [])
+    team.ada.edit(kept, {"Synopsis": ""})
+    here.sync()
+    assert here.row(kept).text("Synopsis") == ""
