@@ -129,7 +129,8 @@ def _field_value(kind: Kind, columns: list[Column], page: Page) -> Value:
 def _detail(column: Column, page: Page, plain: str) -> cells.Detail | None:
     content = page.properties[column.id][column.type]
     if column.type == "date":
-        return cells.fitted(details.read_date(content), plain)
+        is_more = content.get("end") or content.get("time_zone")
+        return details.read_date(content) if is_more else None
     if details.is_plain(content):
         return None
     with decoding(f'the "{column.name}" cell'):

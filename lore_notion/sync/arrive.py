@@ -44,7 +44,7 @@ class Arrivals:
 
     def claim_if_sent(self, page: Page, source: Source) -> Row | None:
         """Binds the page if a create of ours made it. If not, returns it as an unsaved row."""
-        values = patched({}, page_values(page, source))
+        values = {n: v for n, v in page_values(page, source).items() if v is not None}
         new = _on_page(Row("", source.home, values, dict(values)), page)
         if ours := self._sender_of(new, source):
             self.claim(ours, page, source)
