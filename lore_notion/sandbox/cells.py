@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lore_notion.sandbox import rich
-from lore_notion.sandbox.bodies import make_blocks
+from lore_notion.sandbox.edits import make_blocks
 from lore_notion.sandbox.model import (
     NOW,
     Column,

@@ -6,11 +6,27 @@ from lore_notion.sandbox.model import TITLE, Node, Page, Source, plain_text
 
 _HOST = "https://app.notion.com/p/"
 _ID = re.compile(r"([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})$")
-_SIGNATURE = re.compile(r"\?[^\s)\"]*(?:X-Amz-|[Ss]ignature=)[^\s)\"]*")
+_NOTION = re.compile(r"https?://(?:(?:www\.)?notion\.so|(?:app|www)\.notion\.com)/")
+
+
+def of_id(node_id: str) -> str:
+    return _HOST + node_id.replace("-", "")
 
 
 def bare_url(node: Node) -> str:
-    return _HOST + node.id.replace("-", "")
+    return of_id(node.id)
+
+
+def block_url(block: Node) -> str:
+    page = next((node for node in block.lineage() if isinstance(node, Page)), block)
+    return f"{bare_url(page)}#{block.id.replace('-', '')}"
+
+
+def normal(address: str) -> str:
+    """A link into Notion as it reads back: on one host, and without its query."""
+    path, mark, fragment = address.partition("#")
+    named = id_in(path) if _NOTION.match(address) else ""
+    return of_id(named) + mark + fragment if named else address
 
 
 def url(node: Node) -> str:
@@ -24,14 +40,17 @@ def url(node: Node) -> str:
 
 
 def id_in(address: str) -> str:
-    match = _ID.search(address.rstrip("}").partition("?")[0])
+    match = _ID.search(address.rstrip("}").partition("?")[0][-36:])
     return "-".join(match.groups()) if match else ""
 
 
-def is_signed(text: str) -> bool:
-    return bool(_SIGNATURE.search(text))
+def is_signed(address: str) -> bool:
+    return "X-Amz-Signature=" in address.partition("?")[2]
 
 
-def signed(text: str, signature: str) -> str:
-    """With a new signature on each signed address."""
-    return _SIGNATURE.sub(f"?X-Amz-Expires=3600&X-Amz-Signature={signature}", text)
+def unsigned(address: str) -> str:
+    return address.partition("?")[0] if is_signed(address) else address
+
+
+def signed(address: str, signature: str) -> str:
+    return f"{address}?X-Amz-Expires=3600&X-Amz-Signature={signature}"

@@ -110,15 +110,15 @@ class Node:
         return [child for child in self.children if not child.trashed]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Content:
-    """What a block says, apart from who it is. `text` is inline Markdown, or a block's raw text."""
+    """What a block says. `details` has the names and values of its Markdown attributes."""
 
     kind: str
-    text: str = ""
+    text: Text = ""
     details: Json = field(default_factory=dict)
     children: list[Content] = field(default_factory=list)
-    rich: Text | None = None  # the exact items, when the block came through the block API
+    node: Node | None = None  # the block that this is an exact copy of
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

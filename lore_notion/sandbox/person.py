@@ -1,13 +1,18 @@
 """Someone at work in Notion's own interface, where the API's limits do not apply."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from lore_notion.sandbox import cells as cell_store
 from lore_notion.sandbox import rich, schema
-from lore_notion.sandbox.bodies import Edit, Reading, make_blocks, set_unparsed
+from lore_notion.sandbox.bodies import Reading
+from lore_notion.sandbox.edits import Edit, Writer, make_blocks, set_unparsed
+from lore_notion.sandbox.errors import ApiError
+from lore_notion.sandbox.markdown.draft import Draft
 from lore_notion.sandbox.markdown.read import parse
+from lore_notion.sandbox.markdown.syntax import Dialect, is_v2
 from lore_notion.sandbox.model import (
     TITLE,
     Column,
@@ -59,18 +64,27 @@ class Person:
             space.stamp(database, self._user)
             return source.id
 
-    def add_row(self, db: str, cells: Cells, body: str = "", at: float | None = None) -> str:
+    def add_row(
+        self, db: str, cells: Cells, body: str = "", at: float | None = None, *, version: str = "v1"
+    ) -> str:
         with self._turn() as space:
             source = space.source(db)
             values = _stored(space, source, cells)
             page = space.add_page(source, self._user, at)
             cell_store.fill_defaults(page, source)
             self._write(space, page, values)
-            set_unparsed(space, page, body)
+            if version != "v1" or not set_unparsed(space, page, body):
+                self._type(space, page, body, version)
             return page.id
 
     def edit(
-        self, page: str, cells: Cells | None = None, body: str | None = None, bump: bool = True
+        self,
+        page: str,
+        cells: Cells | None = None,
+        body: str | None = None,
+        bump: bool = True,
+        *,
+        version: str = "v1",
     ) -> None:
         """With `bump` off, the page's stamp does not move."""
         with self._turn() as space:
@@ -82,18 +96,36 @@ class Person:
                 title = cells[TITLE]
                 node.cells[TITLE] = title if isinstance(title, str) else rich.typed(space, title)
             if body is not None:
-                Edit(space, node, self._user, uploads=True).apply(parse(body))
+                make_blocks(space, node)
+                with _typing(space, version) as dialect:
+                    draft = Draft(Reading(space, sees_unshared=True).contents(node), dialect.v2)
+                    draft.retype(body)
+                    contents = parse(draft.text, dialect, draft.untouched())
+                    Edit(dialect, Writer.PERSON, contents, node).apply(self._user)
             if bump:
                 space.stamp(node, self._user)
 
-    def append(self, page: str, markdown: str) -> None:
-        self._append(page, parse(markdown))
+    def append(
+        self, page: str, markdown: str, *, version: str = "v1", autolink: bool = True
+    ) -> None:
+        """With `autolink` off, addresses stay as text, and no file counts as an upload."""
+        with self._turn() as space:
+            node = space.get(Page, page)
+            self._type(space, node, markdown, version, autolink)
+            space.stamp(node, self._user)
 
     def append_raw_block(self, page: str, line: str) -> None:
         """One block, such as an `<unknown/>` tag, a mention, or an image with a signed address."""
         if "\n" in line:
             raise ValueError("A raw block is one line.")
-        self._append(page, parse(line))
+        self.append(page, line)
+
+    def add_custom_emoji(self, name: str) -> str:
+        """From now on `:name:` in a body is this emoji. Gives its id."""
+        with self._turn() as space:
+            emoji = {"id": space.new_id(), "name": name, "url": f"https://emoji.example/{name}.png"}
+            space.custom_emoji[name] = emoji
+            return emoji["id"]
 
     def trash(self, id: str) -> None:
         with self._turn() as space:
@@ -139,9 +171,9 @@ class Person:
                         cell_store.write(space, copy, column, others)
                     elif column.type not in cell_store.COMPUTED:
                         cell_store.write(space, copy, column, original.cells.get(column.id))
-            contents = parse(Reading(sees_unshared=True).markdown(original))
-            own = [content for content in contents if content.kind != "reference"]
-            Edit(space, copy, self._user, uploads=True).apply(own)
+            make_blocks(space, original)
+            contents = _without_pages(Reading(space, sees_unshared=True).contents(original))
+            Edit(Dialect(space, False), Writer.PERSON, contents).insert(copy, self._user)
             return copy.id
 
     def unshare(self, id: str) -> None:
@@ -232,12 +264,13 @@ class Person:
             parent = block
         return parent
 
-    def _append(self, page: str, contents: list[Content]) -> None:
-        with self._turn() as space:
-            node = space.get(Page, page)
-            edit = Edit(space, node, self._user, uploads=True)
-            node.children += [edit.build(node, content) for content in contents]
-            space.stamp(node, self._user)
+    def _type(
+        self, space: Workspace, page: Page, markdown: str, version: str, autolink: bool = True
+    ) -> None:
+        make_blocks(space, page)
+        with _typing(space, version) as dialect:
+            writer = Writer.PERSON if autolink else Writer.BLOCKS_API
+            Edit(dialect, writer, parse(markdown, dialect)).insert(page, self._user)
 
     def _write(self, space: Workspace, page: Page, values: Mapping[Column, Any]) -> None:
         for column, value in values.items():
@@ -256,6 +289,22 @@ class Person:
         if spec == "title" and TITLE in source.columns:
             raise ValueError("A database has only one title column.")
         schema.add_column(space, source, name, _design(space, source, spec))
+
+
+@contextmanager
+def _typing(space: Workspace, version: str) -> Iterator[Dialect]:
+    try:
+        yield Dialect(space, is_v2(version))
+    except ApiError as error:
+        raise ValueError(str(error)) from None
+
+
+def _without_pages(contents: list[Content]) -> list[Content]:
+    return [
+        replace(c, children=[] if c.kind == "synced_reference" else _without_pages(c.children))
+        for c in contents
+        if c.kind not in ("child_page", "child_database")
+    ]
 
 
 def _column(source: Source, name: str) -> Column:

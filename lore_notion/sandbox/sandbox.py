@@ -12,8 +12,19 @@ from lore_notion.sandbox import links, rich
 from lore_notion.sandbox.api.columns import column_json
 from lore_notion.sandbox.api.values import whole_value
 from lore_notion.sandbox.behaviour import Behaviour
-from lore_notion.sandbox.bodies import Reading, descendants, make_blocks
-from lore_notion.sandbox.model import TITLE, Column, Database, Node, Page, Source
+from lore_notion.sandbox.bodies import Reading, descendants
+from lore_notion.sandbox.edits import make_blocks
+from lore_notion.sandbox.markdown.syntax import is_v2
+from lore_notion.sandbox.model import (
+    TITLE,
+    Column,
+    Content,
+    Database,
+    Node,
+    Page,
+    Source,
+    plain_text,
+)
 from lore_notion.sandbox.person import Person
 from lore_notion.sandbox.service import Service
 from lore_notion.sandbox.times import Date
@@ -94,9 +105,31 @@ class Sandbox(Service):
         with self.turn() as space:
             return deepcopy(column_json(_column(space.source(db), column)))
 
-    def body(self, page: str) -> str:
+    def body(self, page: str, version: str = "v1") -> str:
+        """Uploads always have the signature 0 here."""
         with self.turn() as space:
-            return Reading(sees_unshared=True).markdown(space.get(Page, page))
+            return Reading(space, sees_unshared=True).markdown(
+                space.get(Page, page), is_v2(version)
+            )
+
+    def blocks(self, page: str) -> list[dict[str, Any]]:
+        """The exact body: `id`, `type`, `text`, `rich_text`, `details` and `children` of each."""
+        with self.turn() as space:
+            node = space.get(Page, page)
+            make_blocks(space, node)
+            return deepcopy(list(map(_block, Reading(space, sees_unshared=True).contents(node))))
+
+    @property
+    def synced_rewrites(self) -> list[str]:
+        """The id of a synced original, for each time that the API wrote it through a reference."""
+        with self.turn() as space:
+            return list(space.synced_rewrites)
+
+    @property
+    def damaged_uploads(self) -> list[str]:
+        """The address of an upload, for each time that the API made an external link of it."""
+        with self.turn() as space:
+            return list(space.damaged_uploads)
 
     def in_trash(self, page: str) -> bool:
         with self.turn() as space:
@@ -112,6 +145,18 @@ class Sandbox(Service):
     def url(self, id: str) -> str:
         with self.turn() as space:
             return links.url(space.get(Node, id))
+
+
+def _block(content: Content) -> dict[str, Any]:
+    assert content.node is not None
+    return {
+        "id": content.node.id,
+        "type": content.kind,
+        "text": plain_text(content.text),
+        "rich_text": rich.items(content.text),
+        "details": content.details,
+        "children": list(map(_block, content.children)),
+    }
 
 
 def _column(source: Node | None, name: str) -> Column:

@@ -9,6 +9,7 @@ from email.utils import formatdate
 
 from lore_notion.sandbox.api.call import VERSIONS, Call, Pending
 from lore_notion.sandbox.api.routes import is_query, route
+from lore_notion.sandbox.api.users import without_names
 from lore_notion.sandbox.behaviour import Behaviour
 from lore_notion.sandbox.errors import ApiError, invalid, need_object
 from lore_notion.sandbox.exchange import (
@@ -138,6 +139,8 @@ class Service:
             )
         except ApiError as error:
             return error_answer(error)
+        if version == VERSIONS[-1]:
+            found = without_names(found)
         return Answer(202 if found.get("status") == "queued" else 200, found)
 
     def _admit(self, request: Request) -> tuple[Token, str]:

@@ -23,6 +23,10 @@ class Workspace:
         self.users: dict[str, User] = {}
         self.ever_trashed: dict[Node, None] = {}
         self.blocks_used = 0
+        self.custom_emoji: dict[str, dict[str, str]] = {}  # by name
+        self.uploads: set[str] = set()  # their addresses, unsigned
+        self.damaged_uploads: list[str] = []
+        self.synced_rewrites: list[str] = []
         self._pages_made = 0
         self._column_ids: set[str] = set()
         self._ids = random.Random(seed)
@@ -98,7 +102,7 @@ class Workspace:
 
     def new_block(self, parent: Node, content: Content, by: User) -> Block:
         """A block with no children, which the caller puts in its place."""
-        own = Content(content.kind, content.text, content.details, rich=content.rich)
+        own = Content(content.kind, content.text, content.details)
         block = Block(**self._birth(parent, by), content=own)
         self._register(block)
         return block

@@ -74,3 +74,15 @@ class Api:
 
     def stamp(self, page):
         return self.get(f"pages/{page}")["last_edited_time"]
+
+    def read(self, page, version="v1"):
+        return self.get(f"pages/{page}/markdown?markdown_version={version}")["markdown"]
+
+    def replace(self, page, markdown, version="v1"):
+        command = {"type": "replace_content", "replace_content": {"new_str": markdown}}
+        return self.patch(f"pages/{page}/markdown", markdown_version=version, **command)
+
+    def update(self, page, old, new, version="v1"):
+        updates = {"content_updates": [{"old_str": old, "new_str": new}]}
+        command = {"type": "update_content", "update_content": updates}
+        return self.patch(f"pages/{page}/markdown", markdown_version=version, **command)

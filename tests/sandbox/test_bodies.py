@@ -36,14 +36,15 @@ def test_a_leading_h1_is_dropped_on_create_even_with_a_title(notion, api, db):
 def test_an_update_keeps_the_blocks_that_it_does_not_touch(notion, api, page):
     one, two, three, four = notion.block_ids(page)
     assert update(api, page, ("Two", "2\n\n2b"))["markdown"] == "One\n2\n2b\n- Three\n\t- Four"
-    first, *new, third, fourth = notion.block_ids(page)
-    assert (first, third, fourth, two in new) == (one, three, four, False)
+    first, second, _, third, fourth = notion.block_ids(page)
+    assert (first, second, third, fourth) == (one, two, three, four)
 
 
-def test_replacing_the_content_makes_every_block_anew(notion, api, page):
-    before, body = notion.block_ids(page), notion.body(page)
-    assert api.markdown(page, "replace_content", new_str=body)["markdown"] == body
-    assert set(before).isdisjoint(notion.block_ids(page))
+def test_replacing_the_content_keeps_the_ids_of_unchanged_and_reworded_blocks(notion, api, page):
+    one, two, three, four = notion.block_ids(page)
+    api.markdown(page, "replace_content", new_str="## New\nOne\nDeux\n- Four")
+    assert notion.block_ids(page)[1:] == [one, two, four]
+    assert notion.in_trash(three)
 
 
 def test_an_update_matches_the_returned_form_not_what_was_sent(api, page):
@@ -123,22 +124,11 @@ def test_an_unshared_child_is_unknown_and_survives_an_edit(notion, api, ada, pag
         read(api, child)
 
 
-def test_a_file_is_signed_anew_on_each_read_until_written_back(notion, api, ada, page):
-    ada.append_raw_block(page, IMAGE)
-    image = notion.block_ids(page)[-1]
-    update(api, page, ("One", "1"))
-    assert notion.block_ids(page)[-1] == image
-    first, second = read(api, page)["markdown"], read(api, page)["markdown"]
-    assert first != second and first.partition("?")[0] == second.partition("?")[0]
-    api.markdown(page, "replace_content", new_str=first)
-    assert read(api, page)["markdown"] == first
-
-
 @pytest.mark.parametrize(
     "line",
     [
         '<unknown url="https://example.com/board" alt="embed"/>',
-        'Ask <mention-user url="user://1">Ada</mention-user> first',
+        'Ask <mention-user url="user://1"/> first',
     ],
 )
 def test_a_raw_block_reads_as_it_is_and_outlives_edits(notion, api, ada, page, line):
@@ -187,7 +177,7 @@ def test_markdown_reads_as_blocks(api, ada, row):
 def test_the_latest_version_speaks_only_v2(notion, api, page):
     latest = Api(notion, version="2026-12-01")
     asked_for = api.get(f"pages/{page}/markdown?markdown_version=v2")["markdown"]
-    assert read(latest, page)["markdown"] == asked_for == "One\n\nTwo\n\n- Three\n\t- Four"
+    assert read(latest, page)["markdown"] == asked_for == "One\n\nTwo\n\n- Three\n  - Four"
     for refused in (
         lambda: latest.get(f"pages/{page}/markdown?markdown_version=v1"),
         lambda: latest.markdown(page, "replace_content_range", content="", content_range="One"),

@@ -1,10 +1,10 @@
 """The `blocks` endpoints. Edits made through them have been seen not to stamp the page."""
 
-from lore_notion.sandbox import links
 from lore_notion.sandbox.api import richtext
+from lore_notion.sandbox.api.block_objects import WORDED, block_json, detail_json
 from lore_notion.sandbox.api.call import Call, listing, require_editable, require_restorable
-from lore_notion.sandbox.api.objects import common_json
-from lore_notion.sandbox.bodies import Edit, kind, make_blocks
+from lore_notion.sandbox.bodies import kind, original_of
+from lore_notion.sandbox.edits import Edit, Writer, make_blocks
 from lore_notion.sandbox.errors import (
     Json,
     invalid,
@@ -17,59 +17,19 @@ from lore_notion.sandbox.errors import (
     should_be,
     tagged,
 )
-from lore_notion.sandbox.markdown import inline
 from lore_notion.sandbox.markdown.read import count
-from lore_notion.sandbox.model import Block, Content, Database, Node, Page, Source, plain_text
-from lore_notion.sandbox.rich import COLORS, items
+from lore_notion.sandbox.markdown.syntax import FILES, V2_ONLY, Dialect, markdown_color
+from lore_notion.sandbox.model import Block, Content, Database, Node, Source
+from lore_notion.sandbox.rich import COLORS
 
 _MAX_BLOCKS = 1_000
 _MAX_NESTING = 2
 _MAX_EQUATION = 1_000
-_COLORED: Json = {"color": "default"}
-# The kinds of block that hold rich text, with their other fields and the defaults of those.
-_WORDED: dict[str, Json] = {
-    "paragraph": {"icon": None, **_COLORED},
-    "callout": {"icon": None, **_COLORED},
-    "to_do": {"checked": False, **_COLORED},
-    "code": {"caption": [], "language": "plain text"},
-    **{f"heading_{level}": {"is_toggleable": False, **_COLORED} for level in (1, 2, 3, 4)},
-    **dict.fromkeys(("bulleted_list_item", "numbered_list_item", "quote", "toggle"), _COLORED),
+_WRITABLE = {*WORDED, "divider", "column_list", "column", "equation", "image"}
+_CHILDLESS = {
+    *("code", "divider", "equation", "image", "bookmark", "unknown", "table", "table_row"),
+    *("table_of_contents", "synced_reference", "child_database", *FILES, *V2_ONLY),
 }
-_WRITABLE = {*_WORDED, "divider", "column_list", "column", "equation", "image"}
-_CHILDLESS = {"code", "divider", "equation", "image", "opaque", "table_row", "child_database"}
-
-
-def block_json(call: Call, node: Node) -> Json:
-    name = "unsupported" if kind(node) in ("opaque", "reference") else kind(node)
-    if isinstance(node, Block):
-        detail = _detail(call, node)
-    else:
-        assert isinstance(node, Page | Database)
-        detail = {"title": node.title}
-    has_children = not isinstance(node, Database) and bool(node.live_children())
-    has_children |= isinstance(node, Page) and bool(node.unparsed)
-    common = common_json(call, "block", node)
-    return {**common, "has_children": has_children, "type": name, name: detail}
-
-
-def _detail(call: Call, block: Block) -> Json:
-    content = block.content
-    name, text, details = content.kind, content.text, content.details
-    if name in _WORDED:
-        exact = text if name == "code" and content.rich is None else content.rich
-        words = richtext.from_markdown(text) if exact is None else items(exact)
-        return {"rich_text": words, **{k: details.get(k, v) for k, v in _WORDED[name].items()}}
-    if name == "image":
-        url, place = details["url"], "file" if details.get("hosted") else "external"
-        url = links.signed(url, call.space.nonce()) if place == "file" else url
-        return {"caption": richtext.from_markdown(text), "type": place, place: {"url": url}}
-    if name == "table_row":
-        return {"cells": [richtext.from_markdown(cell) for cell in text.split("\n")]}
-    if name == "table":
-        rows = [row.content.text for row in block.children if isinstance(row, Block)]
-        width = max((row.count("\n") + 1 for row in rows), default=0)
-        return {"table_width": width, "has_row_header": False, **details}
-    return {"expression": text} if name == "equation" else {}
 
 
 def _target(call: Call) -> Node:
@@ -86,6 +46,9 @@ def get_block(call: Call) -> Json:
 def list_children(call: Call) -> Json:
     node = _target(call)
     make_blocks(call.space, node)
+    if isinstance(node, Block) and kind(node) == "synced_reference":
+        original = original_of(call.space, node.content)
+        node = original if original and not original.hidden else node
     children = [] if isinstance(node, Database) else node.live_children()
     shown, cursor = call.page_of([c for c in children if not c.unshared], lambda child: child.id)
     return listing("block", [block_json(call, child) for child in shown], cursor)
@@ -98,10 +61,12 @@ def append_children(call: Call) -> Json:
     if kind(parent) in _CHILDLESS:
         raise invalid("Block does not support children.")
     contents = read_children(call, body.get("children"))
-    edit = Edit(call.space, parent, call.token.user)
+    make_blocks(call.space, parent)
     index = _position(call, parent)
     call.spend_blocks(count(contents))
-    parent.children[index:index] = [edit.build(parent, content) for content in contents]
+    Edit(Dialect(call.space, False), Writer.BLOCKS_API, contents).insert(
+        parent, call.token.user, index
+    )
     # After an insertion, Notion lists the blocks that follow the new ones too.
     shown = [child for child in parent.children[index:] if not child.trashed and not child.unshared]
     return listing("block", [block_json(call, child) for child in shown], None)
@@ -126,11 +91,21 @@ def _position(call: Call, parent: Node) -> int:
 def update_block(call: Call) -> Json:
     node = _target(call)
     name = kind(node)
-    body = call.accept("in_trash", "type", *([name] if name in _WORDED else []))
+    body = call.accept("in_trash", "type", *([name] if name in WORDED else []))
     require_restorable(call, node, [name])
     if name in body and isinstance(node, Block):
-        given = _detail(call, node) | need_object(body[name], f"body.{name}")
-        node.content = _read_content(call, name, given, f"body.{name}")
+        where = f"body.{name}"
+        given = need_object(body[name], where)
+        held = node.content
+        node.content = _read_content(
+            call, name, detail_json(call, node) | {"rich_text": [], "icon": None} | given, where
+        )
+        if "rich_text" not in given:
+            node.content.text = held.text
+        if "icon" not in given:
+            node.content.details |= {
+                k: v for k, v in held.details.items() if k in ("icon", "hosted")
+            }
         call.space.stamp(node, call.token.user)
     if (trashed := call.flag("in_trash")) is not None:
         call.space.set_trashed(node, trashed, call.token.user)
@@ -171,14 +146,24 @@ def _read_content(call: Call, name: str, detail: Json, where: str) -> Content:
     if name == "image":
         return Content(name, details=richtext.read_external(detail, where)["external"])
     if name == "equation":
-        text = need_text(detail.get("expression"), f"{where}.expression", _MAX_EQUATION)
-        return Content(name, text)
-    if name not in _WORDED:
+        return Content(
+            name, need_text(detail.get("expression"), f"{where}.expression", _MAX_EQUATION)
+        )
+    if name not in WORDED:
         return Content(name)
-    rich = richtext.read(call, detail.get("rich_text"), f"{where}.rich_text")
-    details = {key: detail.get(key, default) for key, default in _WORDED[name].items()}
-    need_choice(details.get("color", "default"), COLORS, f"{where}.color")
-    need(details.get("language", ""), str, f"{where}.language")
-    need(details.get("checked", False), bool, f"{where}.checked")
-    text = plain_text(rich) if name == "code" else inline.from_items(items(rich))
-    return Content(name, text, details, rich=rich)
+    text = richtext.read(call, detail.get("rich_text"), f"{where}.rich_text")
+    given = {key: detail.get(key, default) for key, default in WORDED[name].items()}
+    icon = richtext.read_picture(given.get("icon"), "icon") or {}
+    details = {
+        "icon": icon.get("emoji") or icon.get("external", {}).get("url"),
+        "toggle": need(given.get("is_toggleable", False), bool, f"{where}.is_toggleable"),
+        "color": markdown_color(
+            need_choice(given.get("color", "default"), COLORS, f"{where}.color")
+        ),
+        "caption": richtext.read(call, given.get("caption", []), f"{where}.caption"),
+    }
+    details = {key: value for key, value in details.items() if value}
+    for key, wanted in (("language", str), ("checked", bool)):
+        if key in given:
+            details[key] = need(given[key], wanted, f"{where}.{key}")
+    return Content(name, text, details)

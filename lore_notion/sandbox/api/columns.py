@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, count
 from urllib.parse import unquote
 
 from lore_notion.sandbox import cells, schema
@@ -94,13 +95,22 @@ def read_changes(call: Call, source: Source | None, value: object, where: str) -
     ]
     touched = {change.column for change in changes}
     others = [c for c in source.columns.values() if c not in touched] if source else []
-    names = [c.name for c in others] + [c.name for c in changes if c.name is not None]
-    if len(set(names)) < len(names):
-        raise invalid("Property names must be unique.")
+    names = {column.name for column in others}
+    # A column that keeps its name has the first claim on it.
+    for index in sorted(range(len(changes)), key=lambda i: _is_renamed(changes[i])):
+        if (wanted := changes[index].name) is not None:
+            spares = chain([wanted], (f"{wanted} {number}" for number in count(1)))
+            name = next(spare for spare in spares if spare not in names)
+            changes[index] = replace(changes[index], name=name)
+            names.add(name)
     titles = sum(c.type == "title" for c in others) + sum(map(_is_title, changes))
     if titles != 1:
         raise invalid("A data source must have exactly one title property.")
     return changes
+
+
+def _is_renamed(change: Change) -> bool:
+    return change.column is None or change.column.name != change.name
 
 
 def _is_title(change: Change) -> bool:

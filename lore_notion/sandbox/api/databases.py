@@ -4,7 +4,7 @@ from lore_notion.sandbox.api import richtext
 from lore_notion.sandbox.api.call import Call, N, require_editable, require_restorable
 from lore_notion.sandbox.api.columns import Change, apply_changes, read_changes
 from lore_notion.sandbox.api.objects import database_json, source_json
-from lore_notion.sandbox.bodies import make_blocks
+from lore_notion.sandbox.edits import make_blocks
 from lore_notion.sandbox.errors import Json, need_object
 from lore_notion.sandbox.model import Database, Node, Page, Source, Text
 

@@ -1,12 +1,15 @@
 """The Markdown endpoints, and the tasks that they answer with when asked to work in the background.
 
-An edit is made on the page's text, as a read would give it, and the result is read into blocks.
+An edit is made on the page's text, as a read would give it. The blocks that it overlaps are read
+again from the result, and the others stay as they are.
 """
 
+import re
 from collections.abc import Callable
 
 from lore_notion.sandbox.api.call import Call, require_editable
-from lore_notion.sandbox.bodies import Edit, Reading, descendants, kind, make_blocks
+from lore_notion.sandbox.bodies import Reading, kind
+from lore_notion.sandbox.edits import Edit, Writer, make_blocks
 from lore_notion.sandbox.errors import (
     Json,
     invalid,
@@ -16,33 +19,31 @@ from lore_notion.sandbox.errors import (
     need_object,
     should_be,
 )
-from lore_notion.sandbox.markdown.read import count, parse
+from lore_notion.sandbox.markdown.draft import Draft
+from lore_notion.sandbox.markdown.read import count, parse, walk
+from lore_notion.sandbox.markdown.syntax import Dialect
 from lore_notion.sandbox.model import Content, Database, Node, Page, Source
 from lore_notion.sandbox.times import exact
 
 _MAX_BLOCKS_WRITTEN = 5_000
+_MAX_PAGE_CHARACTERS = 10_000_000
 _POLL_AFTER_S = 2
 
 
-def _version(call: Call) -> str:
+def read_dialect(call: Call) -> Dialect:
     asked = call.body.get("markdown_version") or call.parameter("markdown_version")
     versions = ("v2",) if call.is_latest else ("v1", "v2")
-    return need_choice(asked or versions[0], versions, "body.markdown_version")
+    version = need_choice(asked or versions[0], versions, "body.markdown_version")
+    return Dialect(call.space, version == "v2")
 
 
 def read_markdown(call: Call, value: object, where: str) -> list[Content]:
     """The body of a new page."""
-    contents = parse(need(value, str, where), _version(call))
+    contents = parse(need(value, str, where), read_dialect(call))
     _require_small(count(contents))
-    _refuse_references(contents)
+    if any(content.kind == "synced_reference" for content in walk(contents)):
+        raise invalid("Block not found in record map.")
     return contents
-
-
-def _refuse_references(contents: list[Content]) -> None:
-    for content in contents:
-        if content.kind == "reference":
-            raise invalid(f"{content.details['url']} is not a child of this page.")
-        _refuse_references(content.children)
 
 
 def _require_small(blocks: int) -> None:
@@ -66,11 +67,11 @@ def _page_markdown(call: Call, node: Node) -> Json:
     cap = call.space.behaviour.markdown_block_cap
     if isinstance(node, Page) and node.unparsed.count("\n") >= cap:
         make_blocks(call.space, node)
-    reading = Reading(call.space.nonce(), cap)
+    reading = Reading(call.space, call.space.nonce(), cap)
     return {
         "object": "page_markdown",
         "id": node.id,
-        "markdown": reading.markdown(node, _version(call)),
+        "markdown": reading.markdown(node, read_dialect(call).v2),
         "truncated": bool(reading.unknown_ids),
         "unknown_block_ids": reading.unknown_ids,
     }
@@ -80,41 +81,40 @@ def update_markdown(call: Call) -> Json:
     page = _target(call)
     if not isinstance(page, Page):
         raise invalid(f"{page.id} is a {kind(page)} block, not a page.")
-    version, is_task = _version(call), wants_task(call)
+    dialect, is_task = read_dialect(call), wants_task(call)
     allowed = [n for n in _COMMANDS if not (call.is_latest and n == "replace_content_range")]
     name = need_choice(call.body.get("type"), allowed, "body.type")
     body = call.accept("type", name, "allow_async", "markdown_version")
     run, keys = _COMMANDS[name]
     command = need_object(body.get(name), f"body.{name}", keys)
     require_editable(page)
-    edit = Edit(call.space, page, call.token.user, renames=version == "v2")
-    warnings: list[Json] = []
-    text = run(call, command, Reading(call.space.nonce()).markdown(page, version), warnings)
-    repairs: list[str] = []
-    contents = parse(text, version, repairs)
-    lost = edit.lost_pages(contents)
+    make_blocks(call.space, page)
+    draft = Draft(Reading(call.space, call.space.nonce()).contents(page), dialect.v2)
+    run(call, command, draft, dialect)
+    edit = Edit(dialect, Writer.MARKDOWN_API, parse(draft.text, dialect, draft.untouched()), page)
+    lost = edit.lost_pages
     if lost and command.get("allow_deleting_content") is not True:
         raise invalid(
             f"This operation would delete {len(lost)} child page(s) or database(s): "
             f"{', '.join(node.id for node in lost)}. Keep their tags, "
             "or set allow_deleting_content to true."
         )
-    keep_blocks = name != "replace_content"
-    added = count(contents) - (len(list(descendants(page))) if keep_blocks else 0)
-    _require_small(added)
-    call.spend_blocks(added)
-    edit.apply(contents, keep_blocks=keep_blocks)
+    _require_small(edit.written)
+    call.spend_blocks(edit.added)
+    edit.apply(call.token.user)
     call.space.stamp(page, call.token.user)
-    warnings += [{"code": "content_repaired", "message": repair} for repair in repairs]
+    warnings = [{"code": code, "message": message} for code, message in dialect.warnings]
     answer = _page_markdown(call, page) | ({"warnings": warnings} if warnings else {})
     return as_task(call, "PATCH /v1/pages/:page_id/markdown", answer) if is_task else answer
 
 
-def _replace_all(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
-    return need(command.get("new_str"), str, "body.replace_content.new_str")
+def _replace_all(call: Call, command: Json, draft: Draft, dialect: Dialect) -> None:
+    draft.replace(
+        [0], len(draft.text), need(command.get("new_str"), str, "body.replace_content.new_str")
+    )
 
 
-def _update(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
+def _update(call: Call, command: Json, draft: Draft, dialect: Dialect) -> None:
     where = "body.update_content.content_updates"
     updates = need_array(command.get("content_updates"), where)
     for index, value in enumerate(updates):
@@ -123,21 +123,23 @@ def _update(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
         old, new = (need(update.get(key), str, f"{at}.{key}") for key in ("old_str", "new_str"))
         if not old:
             raise should_be(f"{at}.old_str", "populated", old)
-        matches = text.count(old)
+        starts = [match.start() for match in re.finditer(re.escape(old), draft.text)]
+        matches = len(starts)
         if matches > 1 and update.get("replace_all_matches") is not True:
             raise invalid(f"Multiple matches found for {old[:200]!r}. Found {matches} matches.")
         if not matches and len(updates) == 1:
             raise invalid(f"No matches found for {old[:200]!r}.")
         if not matches:
-            warnings.append({"code": "no_match", "message": f"No matches found for {at}."})
-        text = text.replace(old, new)
+            dialect.warn("no_match", f"No matches found for {at}.")
+        if len(draft.text) + matches * (len(new) - len(old)) > _MAX_PAGE_CHARACTERS:
+            raise invalid("The page would be too large.")
+        draft.replace(starts, len(old), new)
     if not updates:
         raise should_be(f"{where}.length", "≥ `1`", 0)
-    return text
 
 
-def _insert(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
-    where, is_v2 = "body.insert_content", _version(call) == "v2"
+def _insert(call: Call, command: Json, draft: Draft, dialect: Dialect) -> None:
+    where, is_v2, text = "body.insert_content", dialect.v2, draft.text
     content = need(command.get("content"), str, f"{where}.content")
     if "after" in command and "position" in command:
         raise invalid("Provide either `after` or `position`, not both.")
@@ -147,17 +149,18 @@ def _insert(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
     index = 0 if place == "start" else len(text)
     if "after" in command or place == "after_content":
         start, end = _select(text, command.get("after", position.get("anchor")), f"{where}.after")
-        if call.is_latest and text[:start].rpartition("\n")[2].strip():
-            raise invalid("`after` must match from the start of a block.")
-        index = f"{text}\n".index("\n", end - 1)
-    return ("\n\n" if is_v2 else "\n").join((text[:index], content, text[index:]))
+        if (call.is_latest or place == "after_content") and not draft.starts_block(start):
+            raise invalid("The selection must match from the start of a block.")
+        index = draft.end_of_top_block(end - 1)
+    gap = "\n\n" if is_v2 else "\n"
+    draft.replace([index], 0, gap + content + gap)
 
 
-def _replace_range(call: Call, command: Json, text: str, warnings: list[Json]) -> str:
+def _replace_range(call: Call, command: Json, draft: Draft, dialect: Dialect) -> None:
     where = "body.replace_content_range"
     content = need(command.get("content"), str, f"{where}.content")
-    start, end = _select(text, command.get("content_range"), f"{where}.content_range")
-    return text[:start] + content + text[end:]
+    start, end = _select(draft.text, command.get("content_range"), f"{where}.content_range")
+    draft.replace([start], end - start, content)
 
 
 def _select(text: str, value: object, where: str) -> tuple[int, int]:
@@ -174,7 +177,7 @@ def _select(text: str, value: object, where: str) -> tuple[int, int]:
     return start, end + len(last)
 
 
-_COMMANDS: dict[str, tuple[Callable[[Call, Json, str, list[Json]], str], tuple[str, ...]]] = {
+_COMMANDS: dict[str, tuple[Callable[[Call, Json, Draft, Dialect], None], tuple[str, ...]]] = {
     "replace_content": (_replace_all, ("new_str", "allow_deleting_content")),
     "update_content": (_update, ("content_updates", "allow_deleting_content")),
     "insert_content": (_insert, ("content", "after", "position")),

@@ -8,10 +8,10 @@ from lore_notion.sandbox.api import richtext
 from lore_notion.sandbox.api.blocks import read_children
 from lore_notion.sandbox.api.call import Call, listing, require_editable, require_restorable
 from lore_notion.sandbox.api.columns import readable, require_small_schema
-from lore_notion.sandbox.api.markdown import as_task, read_markdown, wants_task
+from lore_notion.sandbox.api.markdown import as_task, read_dialect, read_markdown, wants_task
 from lore_notion.sandbox.api.objects import asked_columns, page_json
 from lore_notion.sandbox.api.values import read_cell, whole_value
-from lore_notion.sandbox.bodies import Edit, make_blocks
+from lore_notion.sandbox.edits import Edit, Writer, make_blocks
 from lore_notion.sandbox.errors import ApiError, Json, invalid, need_object, should_be, tagged
 from lore_notion.sandbox.markdown.read import count
 from lore_notion.sandbox.model import TITLE, Column, Content, Database, Node, Page, Source
@@ -33,9 +33,11 @@ def create_page(call: Call) -> Json:
     contents = _read_body(call)
     heading = contents[0] if contents and contents[0].kind == "heading_1" else None
     if heading and "markdown" in body:
-        contents = contents[1:]
+        contents = heading.children + contents[1:]
         title = parent.columns[TITLE] if isinstance(parent, Source) else None
-        values.setdefault(title, richtext.from_markdown(heading.text))
+        values.setdefault(title, heading.text)
+    writer = Writer.MARKDOWN_API if "markdown" in body else Writer.BLOCKS_API
+    edit = Edit(read_dialect(call), writer, contents)
     _require_room(call, parent)
     call.spend_blocks(1 + count(contents))
     space, user = call.space, call.token.user
@@ -45,7 +47,7 @@ def create_page(call: Call) -> Json:
     if isinstance(parent, Source):
         cells.fill_defaults(page, parent)
     _write(call, page, values, pictures)
-    Edit(space, page, user).apply(contents)
+    edit.insert(page, user)
     space.stamp_page_of(parent, user)
     answer = page_json(call, page)
     return as_task(call, "POST /v1/pages", answer) if is_task else answer

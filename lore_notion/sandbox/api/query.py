@@ -29,14 +29,19 @@ def query(call: Call) -> Json:
     source = call.target(Source)
     if source.in_trash:
         raise call.not_found("data_source", source.id)
-    body = call.accept("filter", "sorts", "start_cursor", "page_size", "result_type")
+    body = call.accept(
+        "filter", "sorts", "start_cursor", "page_size", "result_type", "archive_status"
+    )
     size = call.page_size(body.get("page_size"), "body.page_size")
     wanted = (
         read_filter(call, source, body["filter"], "body.filter") if "filter" in body else Filter()
     )
+    wanted = _by_archive_status(wanted, body.get("archive_status", "active"))
     sorts = _read_sorts(source, body.get("sorts", []))
     columns = asked_columns(call, source, listing=True)
-    question = json.dumps([source.id, body.get("filter"), body.get("sorts")], sort_keys=True)
+    question = json.dumps(
+        [source.id, *map(body.get, ("filter", "sorts", "archive_status"))], sort_keys=True
+    )
     cursor = _read_cursor(call, question)
     served, moment = cursor.served if cursor else 0, call.space.lagged_now
     candidates = cursor.candidates if cursor else _recently_edited(source, wanted)
@@ -52,6 +57,14 @@ def query(call: Call) -> Json:
     results = [page_json(call, seen, columns, moment) for _, seen in shown]
     answer = listing("page_or_data_source", results, next_cursor)
     return {**answer, "request_status": _INCOMPLETE} if capped else answer
+
+
+def _by_archive_status(wanted: Filter, value: object) -> Filter:
+    status = need_choice(value, ("active", "archived", "all"), "body.archive_status")
+    if status == "all":
+        return wanted
+    archived = status == "archived"
+    return Filter(lambda page: page.archived == archived and wanted.test(page), wanted.spans)
 
 
 def _read_sorts(source: Source, value: object) -> list[Sort]:
@@ -106,7 +119,7 @@ def _matches(
     def passing(pages: Iterable[Page]) -> Iterator[Match]:
         for page in pages:
             seen = page.seen(moment)
-            listed = seen and seen.parent is source and not (seen.trashed or seen.archived)
+            listed = seen and seen.parent is source and not seen.trashed
             if seen and listed and not page.unshared and wanted.test(seen):
                 yield page, seen
 

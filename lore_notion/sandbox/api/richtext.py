@@ -14,22 +14,12 @@ from lore_notion.sandbox.errors import (
     should_be,
     tagged,
 )
-from lore_notion.sandbox.markdown import inline
 from lore_notion.sandbox.model import Database, Page, Text, User
-from lore_notion.sandbox.rich import COLORS, STYLES, UNSTYLED, items, merged, text_item
+from lore_notion.sandbox.rich import COLORS, STYLES, UNSTYLED, merged, text_item
 from lore_notion.sandbox.times import Date, date_json, stored_date
 
 _MAX_EQUATION = 1_000
 _MENTIONS = ("user", "page", "database", "date", "template_mention", "custom_emoji")
-
-
-def from_markdown(text: str) -> list[Json]:
-    return items(
-        merged(
-            text_item(content, UNSTYLED | dict.fromkeys(marks, True), url)
-            for content, marks, url in inline.runs(text)
-        )
-    )
 
 
 def read(call: Call, value: object, where: str) -> Text:
@@ -100,12 +90,10 @@ def read_date(value: object, where: str) -> Date:
 
 def read_pictures(call: Call) -> Json:
     """The icon and cover that the body sets."""
-    return {
-        key: _read_picture(call.body[key], key) for key in ("icon", "cover") if key in call.body
-    }
+    return {key: read_picture(call.body[key], key) for key in ("icon", "cover") if key in call.body}
 
 
-def _read_picture(value: object, key: str) -> Json | None:
+def read_picture(value: object, key: str) -> Json | None:
     if value is None:
         return None
     picture = need_object(value, f"body.{key}")

@@ -1,5 +1,7 @@
 """The `users` endpoints."""
 
+from typing import Any
+
 from lore_notion.sandbox.api.call import Call, listing
 from lore_notion.sandbox.errors import ApiError, Json, need_id
 from lore_notion.sandbox.model import User
@@ -34,6 +36,17 @@ def list_users(call: Call) -> Json:
     _refuse_personal(call)
     shown, cursor = call.page_of(list(call.space.users.values()), lambda user: user.id)
     return listing("user", [_described(call, user) for user in shown], cursor)
+
+
+def without_names(value: Any) -> Any:
+    """A copy of an answer in which no person has a name, as the latest version allows."""
+    if isinstance(value, list):
+        return list(map(without_names, value))
+    if not isinstance(value, dict):
+        return value
+    if value.get("object") == "user" and value.get("type") == "person":
+        return value | {"name": None}
+    return {key: without_names(each) for key, each in value.items()}
 
 
 def _described(call: Call, user: User) -> Json:

@@ -96,7 +96,7 @@ def read_cell(call: Call, column: Column, given: object, where: str) -> Any:
         listed = enumerate(need_array(value, where))
         return tuple(_ITEM_READERS[kind](call, column, v, f"{where}[{i}]") for i, v in listed)
     if value is None:
-        return None
+        return next(iter(column.options.values())) if kind == "status" else None
     if kind in cells.CHOICES:
         return read_option(call, column, value, where)
     if kind == "date":

@@ -1,229 +1,343 @@
-"""Reads Markdown into the contents of blocks, losing whatever Notion does not keep."""
+"""Reads Markdown into the contents of blocks, a line at a time, losing what Notion loses."""
 
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from lore_notion.sandbox.errors import invalid
-from lore_notion.sandbox.markdown import inline
-from lore_notion.sandbox.model import Content
+from lore_notion.sandbox.errors import Json, invalid
+from lore_notion.sandbox.markdown import lines as marks
+from lore_notion.sandbox.markdown import syntax, tables
+from lore_notion.sandbox.markdown.read_inline import read_inline
+from lore_notion.sandbox.markdown.syntax import FILES, LIST_ITEMS, WORDED_CONTAINERS, Dialect
+from lore_notion.sandbox.markdown.write import Piece
+from lore_notion.sandbox.model import Content, Text
 
-LIST_ITEMS = frozenset({"bulleted_list_item", "numbered_list_item", "to_do"})
-# Blocks that are written as an opening tag, their children and a closing tag.
-CONTAINERS = {"callout": "callout", "columns": "column_list", "column": "column"} | {
-    "synced_block": "synced_block",
-    "details": "toggle",
-}
-V2_CONTAINERS = {"p": "paragraph", "quote": "quote", "toggle": "toggle"}
-
-_LANGUAGES = {
-    "": "plain text",
-    "text": "plain text",
-    "txt": "plain text",
-    "js": "javascript",
-    "jsx": "javascript",
-    "ts": "typescript",
-    "tsx": "typescript",
-    "py": "python",
-    "rb": "ruby",
-    "rs": "rust",
-    "sh": "bash",
-    "zsh": "bash",
-    "yml": "yaml",
-    "md": "markdown",
-    "cpp": "c++",
-    "cs": "c#",
-    "golang": "go",
-    "dockerfile": "docker",
-}
-_FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})\s*(.*)")
-_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
-_TO_DO = re.compile(r"[-*+][ \t]+\[([ xX])\](?:[ \t]+(.*))?")
-_ITEM = re.compile(r"(?:([-*+])|\d{1,9}[.)])(?:[ \t]+(.*))?")
-_DIVIDER = re.compile(r"([-*_])(?: *\1){2,}")
-_IMAGE = re.compile(r"!\[((?:\\.|[^\\\[\]])*)\]\((\S+)\)")
-_OPENING = re.compile(r"<([a-z_]+)((?: [a-z_-]+=\"[^\"]*\")*)>")
-_SUMMARY = re.compile(r"<summary>(.*)</summary>")
-_REFERENCE = re.compile(r"<(page|database) url=\"([^\"]*)\"[^<>]*?(?:/>|>(.*)</\1>)")
-_OPAQUE = re.compile(
-    r"<(?:unknown|table_of_contents)\b[^<>]*/>|<(file|pdf|video|audio) src=[^<>]*>.*</\1>"
-)
-_RULE_ROW = re.compile(r"\|(?: *:?-+:? *\|)*(?: *:?-+:? *)\|?")
-_CELL = re.compile(r"<t[dh]\b[^<>]*>(.*?)</t[dh]>")
-_CODE_OR_ESCAPE = r"(`[^`]+`|\\.)"
-_SCRIPT = re.compile(rf"{_CODE_OR_ESCAPE}|<(script|style)\b.*?</\2>|</?(?:div|sup)\b[^<>]*>", re.S)
-_INLINE_PAGE = re.compile(rf"{_CODE_OR_ESCAPE}|<page\b")
 _MAX_DEPTH = 50
+_TAG = re.compile(syntax.TAG)
+_EXTRAS = re.compile(r'\{((?:(?:color|toggle)="\w+" ?)+)\} *')
+_V1_KINDS = {tag: kind for kind, tag in syntax.V1_TAGS.items()}
+_V2_KINDS = _V1_KINDS | {tag: kind for kind, tag in syntax.V2_TAGS.items()}
+_V2_KINDS |= {"ul": "list", "ol": "list", "h5": "heading_4", "h6": "heading_4"}
+_MEDIA = (*FILES, "image", "bookmark")
+_LEAVES = {*_MEDIA, *syntax.V2_ONLY, "child_page", "child_database", "equation", "unknown"}
+_LEAVES |= {"table_of_contents"}
+# The attributes that a kind of block keeps, apart from its colour.
+_ATTRIBUTES = {
+    "callout": ("icon",),
+    "tab": ("icon",),
+    "column": ("ratio",),
+    "unknown": ("url", "alt"),
+    "meeting_notes": ("view-url", "attendees"),
+    **dict.fromkeys((*_MEDIA, "child_page", "child_database"), ("url",)),
+    **dict.fromkeys(("synced_block", "synced_reference"), ("url",)),
+}
+_RENAMED = {"src": "url", "source": "url", "readOnlyViewMeetingNoteUrl": "view-url"}
 
 
-def parse(text: str, version: str = "v1", warnings: list[str] | None = None) -> list[Content]:
-    """In v2, `warnings` gathers what was repaired."""
-    lines = re.split(r"\r\n|\r|\n", text)
-    return _Reader(version == "v2", [] if warnings is None else warnings).blocks(lines, 0)
+@dataclass(slots=True)
+class _Parent:
+    """A block that is taking children: up to its closing tag, or else while lines are indented."""
+
+    content: Content
+    indent: int = -1
+    tag: str = ""
+    wants_text: bool = False
+
+
+def parse(text: str, dialect: Dialect, kept: Mapping[int, Piece] | None = None) -> list[Content]:
+    """The pieces in `kept`, by line number, are not read: they give the blocks that they were."""
+    return _Reader(text, dialect, kept or {}).read()
+
+
+def walk(contents: list[Content]) -> Iterator[Content]:
+    """In reading order, without what a synced reference shows."""
+    for content in contents:
+        yield content
+        if content.children and content.kind != "synced_reference":
+            yield from walk(content.children)
 
 
 def count(contents: list[Content]) -> int:
-    return sum(1 + count(content.children) for content in contents)
-
-
-def guard(line: str) -> str:
-    """A line of a paragraph, escaped if it would otherwise be read as another kind of block."""
-    if any(mark.fullmatch(line) for mark in (_HEADING, _ITEM, _DIVIDER, _IMAGE)):
-        return re.sub(r"^\d*", r"\g<0>\\", line, count=1)
-    return line
-
-
-def _indent(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
+    return sum(1 for _ in walk(contents))
 
 
 class _Reader:
-    def __init__(self, v2: bool, warnings: list[str]) -> None:
-        self._v2 = v2
-        self._warnings = warnings
-        self._containers = CONTAINERS | V2_CONTAINERS if v2 else CONTAINERS
+    def __init__(self, text: str, dialect: Dialect, kept: Mapping[int, Piece]) -> None:
+        self._lines = [line.removesuffix("\r") for line in text.split("\n")]
+        self._dialect, self._v2, self._kept = dialect, dialect.v2, kept
+        self._kinds = _V2_KINDS if self._v2 else _V1_KINDS
+        self._parents = [_Parent(Content("page"))]
+        self._at = self._indent = 0
+        self._last_seen: dict[str, int] = {}
+        for index, line in enumerate(map(str.rstrip, self._lines)):
+            if line.endswith((">", "$$")):
+                self._last_seen[line[max(line.rfind("</"), 0) :].lstrip()] = index
 
-    def blocks(self, lines: list[str], depth: int) -> list[Content]:
-        found: list[Content] = []
-        ancestors: list[tuple[int, Content]] = []
-        index = 0
-        while index < len(lines):
-            if not lines[index].strip():
-                index += 1
+    def read(self) -> list[Content]:
+        while self._at < len(self._lines):
+            raw, piece = self._lines[self._at], self._kept_block(self._at)
+            self._indent = len(marks.margin(raw).expandtabs(4))
+            if piece and piece.content:
+                self._keep(piece, piece.content)
                 continue
-            indent = _indent(lines[index])
-            while ancestors and ancestors[-1][0] >= indent:
-                ancestors.pop()
-            if depth + len(ancestors) > _MAX_DEPTH:
-                raise invalid("The content is nested too deeply.")
-            content, index = self._block(lines, index, depth + len(ancestors))
-            if content is None:
-                continue
-            (ancestors[-1][1].children if ancestors else found).append(content)
-            if content.kind in LIST_ITEMS or (
-                not self._v2 and content.kind in ("paragraph", "quote")
-            ):
-                ancestors.append((indent, content))
-        return found
+            self._at += 1
+            if raw.strip():
+                self._block(raw.lstrip())
+            elif self._v2:
+                self._parents[-1].wants_text = False
+        return self._parents[0].content.children
 
-    def _block(self, lines: list[str], index: int, depth: int) -> tuple[Content | None, int]:
-        """The block that starts on a line, and the line after it."""
-        line = lines[index].strip()
-        if fence := _FENCE.fullmatch(line):
-            return _code(lines, index, fence)
-        if line == "$$" and (end := _find(lines, index, "$$")):
-            formula = "\n".join(part.strip() for part in lines[index + 1 : end])
-            return Content("equation", formula), end + 1
-        if line.startswith("|") and _RULE_ROW.fullmatch("".join(lines[index + 1 :][:1]).strip()):
-            return self._pipe_table(lines, index)
-        tag = _OPENING.fullmatch(line)
-        if tag and (end := _find(lines, index, f"</{tag[1]}>", opening=tag[1])):
-            inside = lines[index + 1 : end]
-            if tag[1] == "table":
-                return self._tag_table(tag[2], inside), end + 1
-            if tag[1] in self._containers:
-                return self._container(tag, inside, depth), end + 1
-        kind, text, details = _classify(line)
-        if kind in ("reference", "opaque", "divider", "empty"):
-            return Content("paragraph" if kind == "empty" else kind, text, details), index + 1
-        index += 1
-        while self._v2 and index < len(lines) and (more := _continuation(kind, lines[index])):
-            text, index = f"{text}{inline.BREAK}{more}", index + 1
-        text = self._text(text)
-        return (Content(kind, text, details) if text or kind != "paragraph" else None), index
+    def _kept_block(self, line: int) -> Piece | None:
+        """Not a piece of a table, which is always read whole."""
+        piece = self._kept.get(line)
+        kind = piece.content.kind if piece and piece.content else None
+        return None if kind in ("table", "table_row") else piece
 
-    def _text(self, text: str) -> str:
+    def _keep(self, piece: Piece, content: Content) -> None:
+        self._at += piece.text.count("\n") + 1
+        if piece.role == "close":
+            self._close(piece.tag)
+            return
+        own = replace(content, children=[])
+        self._add(own)
+        if piece.role == "open":
+            self._push(_Parent(own, tag=piece.tag))
+        elif content.children and not self._v2:
+            self._push(_Parent(own, self._indent))
+        elif not piece.tag:
+            self._nest(own, piece.text.lstrip())
+
+    def _parent(self) -> _Parent:
+        while not self._parents[-1].tag and self._parents[-1].indent >= self._indent:
+            self._parents.pop()
+        return self._parents[-1]
+
+    def _add(self, content: Content) -> None:
+        parent = self._parent()
+        parent.wants_text = False
+        parent.content.children.append(content)
+
+    def _push(self, parent: _Parent) -> None:
+        if len(self._parents) > _MAX_DEPTH:
+            raise invalid("The content is nested too deeply.")
+        self._parents.append(parent)
+
+    def _nest(self, content: Content, line: str) -> None:
+        """Let the lines indented under a block be its children, if it can have any."""
+        if self._v2 and content.kind in LIST_ITEMS:
+            self._push(_Parent(content, self._indent + min(len(line.partition(" ")[0]), 3)))
+        elif not self._v2 and (
+            content.kind in (*LIST_ITEMS, "paragraph", "quote") or content.details.get("toggle")
+        ):
+            self._push(_Parent(content, self._indent))
+
+    def _close(self, tag: str) -> bool:
+        for index in reversed(range(len(self._parents))):
+            if self._parents[index].tag == tag:
+                del self._parents[index:]
+                return True
+        return False
+
+    def _inline(self, text: str) -> Text:
+        return read_inline(text, self._dialect)
+
+    def _block(self, line: str) -> None:
+        """`line` has just been taken, and has lost its margin."""
+        start = self._at - 1
+        if fence := marks.FENCE.fullmatch(line):
+            closing = re.compile(rf"`{{{len(fence[1]) if self._v2 else 3},}}")
+            code = self._literal(closing)
+            self._add(Content("code", code, {"language": syntax.language(fence[2])}))
+        elif line.rstrip() == "$$" and self._closes_later("$$"):
+            self._add(Content("equation", self._literal(re.compile(r"\$\$"))))
+        elif self._starts_pipe_table(start):
+            table, self._at = tables.pipe_table(self._lines, start, self._kept, self._dialect)
+            self._add(table)
+        elif not (line.startswith("<") and self._tagged(line.rstrip())):
+            self._marked(line)
+
+    def _closes_later(self, closing: str) -> bool:
+        return self._last_seen.get(closing, -1) >= self._at
+
+    def _starts_pipe_table(self, index: int) -> bool:
+        if not self._lines[index].lstrip().startswith("|") or index + 1 == len(self._lines):
+            return False
+        return bool(tables.RULE_ROW.fullmatch(self._lines[index + 1].strip()))
+
+    def _is_free(self) -> bool:
+        """Whether there is a next line that the block being read may take."""
+        return self._at < len(self._lines) and self._at not in self._kept
+
+    def _literal(self, closing: re.Pattern[str]) -> str:
+        margin, inside = marks.margin(self._lines[self._at - 1]), []
+        while self._is_free():
+            line = self._lines[self._at]
+            self._at += 1
+            if closing.fullmatch(line.strip()):
+                break
+            inside.append(line)
+        if self._v2 or all(line.startswith(margin) for line in inside if line):
+            inside = [line.removeprefix(margin) for line in inside]
+        return "\n".join(inside)
+
+    def _marked(self, line: str) -> None:
+        raw = self._lines[self._at - 1]
+        line, extras = (line, {}) if self._v2 else _split_extras(line)
+        content, text = _classify(line)
+        if extras.get("color") in syntax.COLORS and content.kind != "divider":
+            content.details["color"] = extras["color"]
+        if extras.get("toggle") == "true" and content.kind.startswith("heading_"):
+            content.details["toggle"] = True
+        parent = self._parent()
+        is_own_text = parent.wants_text and content.kind == "paragraph"
         if self._v2:
-            if any(not match[1] for match in _INLINE_PAGE.finditer(text)):
-                raise invalid("A <page> tag must be on a line of its own.")
-            text, before = _SCRIPT.sub(lambda match: match[1] or "", text), text
-            if text != before:
-                self._warnings.append("Unsupported HTML was removed.")
-        return inline.normal(text.strip())
+            text = self._joined(content, raw if is_own_text else text.strip(), is_own_text)
+        elif content.kind == "paragraph" and text.rstrip() in ("<empty-block/>", "<empty-block />"):
+            text = ""
+        content.text = self._inline(text)
+        if is_own_text and not content.details:
+            parent.content.text, parent.wants_text = content.text, False
+        elif content.text or content.kind != "paragraph" or not self._v2:
+            self._add(content)
+            self._nest(content, line)
 
-    def _container(self, tag: re.Match[str], inside: list[str], depth: int) -> Content:
-        content = Content(self._containers[tag[1]], details={"attributes": tag[2]})
-        summary = _SUMMARY.fullmatch(inside[0].strip()) if inside else None
-        if content.kind == "toggle" and summary:
-            content.text, inside = self._text(summary[1]), inside[1:]
-        content.children = self.blocks(inside, depth + 1)
-        first = content.children[0] if content.children else None
-        has_text = content.kind in ("paragraph", "quote", "callout")
-        if has_text and first and first.kind == "paragraph" and not first.children:
-            content.text = content.children.pop(0).text
-        return content
+    def _joined(self, content: Content, text: str, is_own_text: bool) -> str:
+        """In v2, a block's text with that of the lines that carry it on."""
+        if content.kind.startswith("heading_"):
+            bare = text.rstrip("#")
+            return bare.rstrip() if bare[-1:] in ("", " ") else text
+        parts = [text]
+        while content.kind in (*LIST_ITEMS, "paragraph", "quote") and self._is_free():
+            line = self._lines[self._at].strip()
+            if content.kind == "paragraph" and not is_own_text and marks.UNDERLINE.fullmatch(line):
+                content.kind = "heading_1" if line[0] == "=" else "heading_2"
+                self._at += 1
+                break
+            if content.kind == "quote" and line.startswith(">"):
+                line = line[1:].strip() or "\\"
+            elif self._interrupts(line):
+                break
+            last = parts.pop()
+            ends_in_break = (len(last) - len(last.rstrip("\\"))) % 2
+            parts += [
+                f"{last[:-1]}<br />" if ends_in_break else last + (" " if line != "\\" else ""),
+                line,
+            ]
+            self._at += 1
+        return "".join(parts)
 
-    def _pipe_table(self, lines: list[str], index: int) -> tuple[Content, int]:
-        later = range(index + 2, len(lines))
-        end = next((i for i in later if not lines[i].strip().startswith("|")), len(lines))
-        rows = [
-            re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
-            for line in [lines[index], *lines[index + 2 : end]]
-        ]
-        return self._table(rows, header=True), end
+    def _interrupts(self, line: str) -> bool:
+        if tag := _TAG.match(line):
+            return tag["name"] in self._kinds
+        if line.startswith("|"):
+            return self._starts_pipe_table(self._at)
+        return not line or marks.starts_block(line, True)
 
-    def _tag_table(self, attributes: str, inside: list[str]) -> Content:
-        rows = re.findall(r"<tr\b[^<>]*>(.*?)</tr>", "".join(line.strip() for line in inside))
-        return self._table([_CELL.findall(row) for row in rows], 'header-row="true"' in attributes)
+    def _tagged(self, line: str) -> bool:
+        """Read a block that starts with a tag. False if the line is only text."""
+        tag = _TAG.match(line)
+        if not tag or tag["name"] not in self._kinds:
+            return False
+        name, rest = tag["name"], line[tag.end() :]
+        closing = f"</{name}>"
+        if tag["end"]:
+            return not rest and self._close(name)
+        if name == "empty-block" and not self._v2:
+            return False
+        is_whole = (tag["void"] and not rest) or rest.endswith(closing)
+        if not is_whole and (rest or not self._closes_later(closing)) and name != "table":
+            if self._v2 and not rest:
+                raise syntax.blocked(f"<{name}> is never closed.")
+            return False
+        if name == "table":
+            return self._table(is_whole)
+        if name not in syntax.V2_TAGS.values() and self._kinds[name] not in ("list", "heading_4"):
+            self._dialect.deprecated(name)
+        text, parent = rest.removesuffix(closing), self._parent()
+        if name == "summary" and parent.content.kind == "toggle":
+            parent.content.text = self._inline(text if is_whole else self._gathered(closing))
+            parent.wants_text = False
+            return True
+        content = self._content(name, syntax.read_attributes(tag["attrs"]))
+        if content.kind == "list":
+            content.children = parent.content.children
+            parent.wants_text = False
+        else:
+            self._add(content)
+        if content.kind == "equation":
+            content.text = text if is_whole else self._literal(re.compile(closing))
+        elif content.kind in _LEAVES:
+            content.text = self._inline(text if is_whole else self._gathered(closing))
+        elif not is_whole:
+            takes_text = content.kind in WORDED_CONTAINERS and name != "details"
+            self._push(_Parent(content, tag=name, wants_text=takes_text))
+        elif content.kind in WORDED_CONTAINERS:
+            content.text = self._inline(text)
+        elif text:
+            content.children.append(Content("paragraph", self._inline(text)))
+        return True
 
-    def _table(self, rows: list[list[str]], header: bool) -> Content:
-        width = max(map(len, rows), default=0)
-        padded = [[*map(self._text, row), *[""] * (width - len(row))] for row in rows]
-        children = [Content("table_row", "\n".join(row)) for row in padded if row]
-        return Content("table", details={"has_column_header": header}, children=children)
+    def _gathered(self, closing: str) -> str:
+        return self._literal(re.compile(closing)).replace("\n", " ")
+
+    def _table(self, is_whole: bool) -> bool:
+        start = end = self._at - 1
+        if not is_whole and not self._closes_later("</table>"):
+            return False
+        while not is_whole and not self._lines[end].rstrip().endswith("</table>"):
+            if self._kept_block(end + 1):
+                break
+            end += 1
+        self._at = end + 1
+        self._add(tables.tag_table(self._lines, start, end, self._kept, self._dialect))
+        return True
+
+    def _content(self, name: str, given: dict[str, str]) -> Content:
+        kind, holder = self._kinds[name], self._parents[-1]
+        if kind in syntax.V2_ONLY:
+            return Content(kind, details=dict(given))
+        if "src" in given:
+            self._dialect.deprecated(name)
+        given = {_RENAMED.get(key, key): value for key, value in given.items()}
+        details: Json = {key: given[key] for key in _ATTRIBUTES.get(kind, ()) if given.get(key)}
+        if kind in _MEDIA and "url" not in details:
+            raise syntax.blocked(f"<{name}> has no source.")
+        if kind == "unknown" and details.get("alt") == "bookmark" and "url" in details:
+            return Content("bookmark", details={"url": details["url"]})
+        if kind == "toggle" and given.get("heading") in ("h1", "h2", "h3", "h4"):
+            kind, details["toggle"] = f"heading_{given['heading'][1]}", True
+        elif kind == "to_do":
+            details["checked"] = given.get("checked") == "true"
+        elif name == "ol" and given.get("type") in ("a", "i"):
+            details["format"] = given["type"]
+        elif name == "li" and holder.tag == "ol":
+            kind, details = "numbered_list_item", dict(holder.content.details)
+        if given.get("color") in syntax.COLORS and kind != "list":
+            details["color"] = given["color"]
+        return Content(kind, details=details)
 
 
-def _classify(line: str) -> tuple[str, str, dict[str, object]]:
-    if line == "<empty-block/>":
-        return "empty", "", {}
-    if _DIVIDER.fullmatch(line):
-        return "divider", "", {}
-    if match := _HEADING.fullmatch(line):
-        return f"heading_{min(len(match[1]), 4)}", match[2], {}
-    if match := _TO_DO.fullmatch(line):
-        return "to_do", match[2] or "", {"checked": match[1] != " "}
-    if match := _ITEM.fullmatch(line):
-        return "bulleted_list_item" if match[1] else "numbered_list_item", match[2] or "", {}
+def _split_extras(line: str) -> tuple[str, dict[str, str]]:
+    start = line.rfind("{")
+    match = _EXTRAS.fullmatch(line, start) if start > 0 and line[start - 1] != "\\" else None
+    if not match:
+        return line, {}
+    return line[:start].removesuffix(" "), syntax.read_attributes(match[1])
+
+
+def _classify(line: str) -> tuple[Content, str]:
+    """The block that a line's marker makes, and the text after the marker."""
+    if marks.DIVIDER.fullmatch(line):
+        return Content("divider"), ""
+    if match := marks.HEADING.fullmatch(line):
+        return Content(f"heading_{min(len(match[1]), 4)}"), (match[2] or "").lstrip()
+    if match := marks.TO_DO.fullmatch(line):
+        return Content("to_do", details={"checked": match[1] != " "}), (match[2] or "").lstrip()
+    if match := marks.ITEM.fullmatch(line):
+        kind = "numbered_list_item" if match[1].endswith(".") else "bulleted_list_item"
+        return Content(kind), (match[2] or "").lstrip()
     if line.startswith(">"):
-        return "quote", line[1:].strip(), {}
-    if match := _IMAGE.fullmatch(line):
-        return "image", match[1], {"url": match[2]}
-    if match := _REFERENCE.fullmatch(line):
-        return "reference", match[3] or "", {"url": match[2]}
-    return "opaque" if _OPAQUE.fullmatch(line) else "paragraph", line, {}
-
-
-def _continuation(kind: str, line: str) -> str:
-    """In v2, the text of a line that carries on the block above it."""
-    line = line.strip()
-    opening = _OPENING.fullmatch(line)
-    known = opening and opening[1] in {"table", *CONTAINERS, *V2_CONTAINERS}
-    if known or _FENCE.fullmatch(line) or line == "$$" or line.startswith("|"):
-        return ""
-    next_kind, text, _ = _classify(line)
-    takes_text = kind in LIST_ITEMS or kind in ("paragraph", "quote")
-    return text if takes_text and next_kind in ("paragraph", {"quote": kind}.get(kind)) else ""
-
-
-def _find(lines: list[str], start: int, closing: str, opening: str = "") -> int | None:
-    """The line that closes what opens at `start`, past nested tags of its kind and past code."""
-    depth, index = 1, start + 1
-    while index < len(lines):
-        line = lines[index].strip()
-        if opening and (fence := _FENCE.fullmatch(line)):
-            index = _code(lines, index, fence)[1]
-            continue
-        tag = _OPENING.fullmatch(line)
-        depth += bool(tag and tag[1] == opening) - (line == closing)
-        if not depth:
-            return index
-        index += 1
-    return None
-
-
-def _code(lines: list[str], index: int, fence: re.Match[str]) -> tuple[Content, int]:
-    margin = lines[index][: len(lines[index]) - len(lines[index].lstrip())]
-    closing = re.compile(rf"{fence[1]}{fence[1][0]}*")
-    later = range(index + 1, len(lines))
-    end = next((i for i in later if closing.fullmatch(lines[i].strip())), len(lines))
-    code = "\n".join(line.removeprefix(margin) for line in lines[index + 1 : end])
-    language = fence[2].lower().replace("`", "").strip()
-    return Content("code", code, {"language": _LANGUAGES.get(language, language)}), end + 1
+        return Content("quote"), line[1:].lstrip()
+    if match := marks.IMAGE.fullmatch(line):
+        return Content("image", details={"url": match[2]}), match[1]
+    return Content("paragraph"), line
