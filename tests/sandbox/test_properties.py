@@ -177,10 +177,28 @@ def test_a_relation_to_an_unshared_database_is_left_out(api, ada, home, db, row)
 
 @pytest.mark.parametrize(
     "change",
-    [{"Name": None}, {"Name": {"number": {}}}, {"Size": {"name": "Due"}}, {"Two": {"title": {}}}],
+    [{"Name": None}, {"Name": {"number": {}}}, {"Two": {"title": {}}}],
 )
-def test_a_schema_keeps_one_title_and_distinct_names(notion, api, db, change):
+def test_a_schema_keeps_one_title(notion, api, db, change):
     before = notion.columns(db)
     with pytest.raises(Refusal, match="400 validation_error"):
         api.alter(db, Extra={"number": {}}, **change)
     assert notion.columns(db) == before
+
+
+def test_renaming_a_column_to_a_name_in_use_adds_a_number(notion, api, db):
+    api.alter(db, Size={"name": "Due"})
+    assert (notion.columns(db)["Due"], notion.columns(db)["Due 1"]) == ("date", "number")
+
+
+def test_own_statuses_are_to_do_unless_they_name_a_group(api, db, row):
+    options = [{"name": "New"}, {"name": "Open"}, {"name": "Shut", "group": "Complete"}]
+    status = api.alter(db, State={"status": {"options": options}})["State"]["status"]
+    assert [len(group["option_ids"]) for group in status["groups"]] == [2, 0, 1]
+    assert api.set(row, State={"status": None})["State"]["status"]["name"] == "New"
+
+
+def test_archived_rows_are_listed_only_when_asked_for(api, ada, db, row):
+    ada.set_archived(row, True)
+    found = [api.query(db, archive_status=each) for each in ("active", "archived", "all")]
+    assert [len(answer["results"]) for answer in found] == [0, 1, 1]

@@ -19,6 +19,7 @@ from lore_notion.sandbox.errors import (
     should_be,
 )
 from lore_notion.sandbox.model import NOW, Column, Option, Page
+from lore_notion.sandbox.schema import STATUS_GROUPS
 from lore_notion.sandbox.times import date_json
 
 INLINE_LIMIT = 25
@@ -131,7 +132,8 @@ def read_option(
         return known[name.casefold()]
     if column and column.type == "status" and not defining:
         raise invalid(f'Invalid status option. Status option "{name}" does not exist.')
-    return Option(call.space.new_id(), name, color, listed=False)
+    group = need_choice(given.get("group", "To-do"), STATUS_GROUPS, f"{where}.group")
+    return Option(call.space.new_id(), name, color, group, listed=False)
 
 
 def _read_related(call: Call, column: Column, value: object, where: str) -> Page:
