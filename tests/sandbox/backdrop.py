@@ -82,6 +82,10 @@ def add_database(replay, recording):
         lambda match: f'prop("{names[match[1]]}")', columns["Formula"]["formula"]["expression"]
     )
     specs["Formula"] = {"formula": {"expression": formula}}
+    status = columns["Status"]["status"]
+    groups = {id: group["name"] for group in status["groups"] for id in group["option_ids"]}
+    options = [option | {"group": groups[option["id"]]} for option in status["options"]]
+    specs["Status"] = {"status": {"options": options}}
     del specs["Relation"], specs["Relation two-way"]
     rollup = specs.pop("Rollup")
 
