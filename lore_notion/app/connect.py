@@ -2,6 +2,7 @@
 
 import httpx
 
+from lore_notion.document.tree import Version
 from lore_notion.model.errors import SyncError
 from lore_notion.model.time import Clock
 from lore_notion.notion import pages
@@ -32,7 +33,8 @@ def connect(
         settings.env.base_url,
         clock=clock,
         timeout_s=settings.notion.timeout_seconds,
-        markdown_version=settings.notion.markdown_version,
+        api_version=settings.notion.api_version,
+        markdown_version=Version(settings.notion.markdown_in_use),
         transport=transport,
     )
     rate = settings.notion.rate_limit

@@ -15,6 +15,8 @@ from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
 from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
 from lore_notion.cache.vectors import MODEL
 from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.document.stored import from_notion
+from lore_notion.document.tree import Version
 from lore_notion.model.errors import CacheDamaged, InvalidInput, SyncError
 from lore_notion.model.outgoing import FROM_BACKUP, SendKind
 from lore_notion.model.progress import BodyDue
@@ -58,8 +60,9 @@ def _made_whole(path: Path) -> Iterator[Path]:
 
 
 def _about(vault: OpenVault) -> dict[str, Any]:
-    markdown, model = vault.settings.notion.markdown_version, vault.cache.state.get(MODEL)
-    return {"vault": vault.settings.vault.page_id, "markdown": markdown, "model": model}
+    """A stored body is v1 text, whichever version the machine talks to Notion in."""
+    model = vault.cache.state.get(MODEL)
+    return {"vault": vault.settings.vault.page_id, "markdown": Version.V1, "model": model}
 
 
 def _settled_pages(cache: Cache) -> Iterator[SeedPage]:
@@ -88,9 +91,9 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
             theirs, ours = dict(json.loads(seed.about())), _about(vault)
         except (ValueError, TypeError):
             raise InvalidInput(f"{path} is damaged.", hint="Copy it again.") from None
-        if any(theirs.get(key) != ours[key] for key in ("vault", "markdown")):
+        if theirs.get("vault") != ours["vault"]:
             raise InvalidInput(
-                f"{path} is of another vault, or another notion.markdownVersion.",
+                f"{path} is of another vault.",
                 hint="Restore it in a folder whose .lore.yaml is the same as its maker's.",
             )
         if ours["model"] is None:
@@ -100,7 +103,9 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
         def take() -> list[str]:
             """Returns the pages that are left to read."""
             nonlocal taken
-            taken += _take_bodies(vault, seed, vectors=ours["model"] in (None, theirs.get("model")))
+            version = Version.V2 if theirs.get("markdown") == Version.V2 else Version.V1
+            vectors = ours["model"] in (None, theirs.get("model"))
+            taken += _take_bodies(vault, seed, version, vectors=vectors)
             return [row.id for row in map(cache.rows.at, cache.pages.unread()) if row]
 
         if last_sync_at(cache):
@@ -112,7 +117,7 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
         return taken
 
 
-def _take_bodies(vault: OpenVault, seed: Seed, *, vectors: bool) -> int:
+def _take_bodies(vault: OpenVault, seed: Seed, version: Version, *, vectors: bool) -> int:
     cache, engine, count = vault.cache, make_engine(vault, timed=False, push=False), 0
     keys = iter(cache.pages.unread())
     with closing(engine.runner.gateway):
@@ -127,9 +132,8 @@ def _take_bodies(vault: OpenVault, seed: Seed, *, vectors: bool) -> int:
                         and state.body_due >= BodyDue.FIRST
                         and not state.body_read_at
                     ):
-                        engine.reader.absorber.body(
-                            row, Body(page.body, page.truncated, page.read_at)
-                        )
+                        text = from_notion(page.body, version)
+                        engine.reader.absorber.body(row, Body(text, page.truncated, page.read_at))
                         count += 1
                         if vectors:
                             cache.vectors.lend(row.key, page.vectors)

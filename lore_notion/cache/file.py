@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from lore_notion.cache.bodies import Bodies
 from lore_notion.cache.conflicts import Conflicts
 from lore_notion.cache.database import Database
 from lore_notion.cache.dreams import Dreams
@@ -35,6 +36,7 @@ class Cache:
         self.listings = Listings(db, self.rows)
         self.usage = Usage(db)
         self.pages = Pages(db)
+        self.bodies = Bodies(db)
         self.journal = Journal(db)
         self.outbox = Outbox(db)
         self.conflicts = Conflicts(db)

@@ -171,7 +171,29 @@ CREATE TABLE pass_requests (
 )
 """
 
-MIGRATIONS: Sequence[str] = (_FORMAT_1,)
+# Bodies are read as trees, and cells keep their rich text. The keyword index is dropped so that
+# opening the file rebuilds it, and every database is listed again for its cells' formatting.
+_FORMAT_2 = """
+CREATE TABLE conflict_passages (
+    id INTEGER PRIMARY KEY,  -- the conflict's
+    base TEXT NOT NULL,
+    place TEXT NOT NULL,
+    body_id INTEGER NOT NULL
+);
+CREATE INDEX conflict_passages_by_body ON conflict_passages (body_id);
+CREATE TABLE conflict_bodies (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE v2_bodies (row_key INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE typed_bodies (row_key INTEGER PRIMARY KEY);
+
+INSERT INTO typed_bodies SELECT key FROM rows WHERE body != ''
+    AND (base IS NULL OR (json_valid(base) AND json_type(base, '$.body') IS NOT NULL));
+UPDATE pages SET fetched_at = -1;
+UPDATE meta SET value = json_set(value, '$.relist', json('true'))
+    WHERE name LIKE 'marks %' AND json_valid(value);
+DROP TABLE IF EXISTS keywords
+"""
+
+MIGRATIONS: Sequence[str] = (_FORMAT_1, _FORMAT_2)
 
 
 def bring_forward(db: Database, migrations: Sequence[str] = MIGRATIONS) -> None:

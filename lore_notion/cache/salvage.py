@@ -20,6 +20,7 @@ _JSON_COLUMNS = {
     "meta": "json_valid(value)",
     "sends": "json_valid(sent) AND json_valid(payload)",
     "conflicts": "json_valid(ours) AND json_valid(theirs)",
+    "conflict_passages": "json_valid(place)",
     "queries": "json_valid(row_keys)",
     "runs": "json_valid(options)",
     "steps": "json_valid(step)",

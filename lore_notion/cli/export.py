@@ -62,7 +62,15 @@ def _chunks(vault: OpenVault, form: str, rows: Iterable[Row]) -> Iterable[bytes]
         write_table(table := io.StringIO(), table_rows([*rows]))
         return [table.getvalue().encode("utf-8-sig")]  # Excel needs the mark to read UTF-8
     binding, outbox = vault.cache.state.binding(), vault.cache.outbox
-    return (encoded(export_line(r, binding, synced=outbox.get(r.key) is None)) for r in rows)
+    in_v2 = vault.settings.notion.markdown_in_use == "v2"
+
+    def line(row: Row) -> bytes:
+        v2_text = vault.cache.bodies.v2_text(row.key) if in_v2 else None
+        return encoded(
+            export_line(row, binding, synced=outbox.get(row.key) is None, v2_text=v2_text)
+        )
+
+    return map(line, rows)
 
 
 def _write(out: IO[bytes], chunk: bytes) -> None:

@@ -3,15 +3,19 @@
 import click
 
 from lore_notion.cli.common import finish_write, open_vault
+from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, say, say_json, warn
 from lore_notion.model import cells
 from lore_notion.model.diffs import conflict_diff, field_diff
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.outgoing import Conflict
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
 from lore_notion.model.values import same
-from lore_notion.store import settle
+from lore_notion.store import conflicts, settle
 from lore_notion.store.pending import outgoing
+from lore_notion.store.store import Store
+from lore_notion.store.validate import MAX_BODY_BYTES
 
 
 @click.command("conflicts")
@@ -19,13 +23,15 @@ from lore_notion.store.pending import outgoing
 def conflicts_command(as_json: bool) -> None:
     """List values of ours that lost to Notion's. Each is kept until it is resolved.
 
+    In a body, a conflict is one passage. The rest of both edits is in the page already.
+
     \b
     Example:
       lore sync conflicts
     """
     with open_vault() as vault:
         found = [(c, vault.cache.rows.at(c.row_key)) for c in vault.cache.conflicts.all()]
-        held = [(conflict, row) for conflict, row in found if row]
+        held = [(c, row, conflicts.standing(vault.store, c, row)) for c, row in found if row]
         if as_json:
             listed = [
                 {
@@ -34,58 +40,88 @@ def conflicts_command(as_json: bool) -> None:
                     "title": row.title,
                     "field": conflict.field,
                     "ours": conflict.ours,
-                    "theirs": row.local.get(conflict.field),
+                    "theirs": theirs,
+                    "base": conflict.base,
                     "reason": conflict.reason,
                     "at": iso(conflict.at),
                 }
-                for conflict, row in held
+                for conflict, row, theirs in held
             ]
             say_json({"conflicts": listed})
             return
-        diffs = [conflict_diff(c, row.local, vault.cache.rows.title_of) for c, row in held]
-    for (conflict, row), lines in zip(held, diffs, strict=True):
+        title_of = vault.cache.rows.title_of
+        diffs = [conflict_diff(c, row.local | {c.field: now}, title_of) for c, row, now in held]
+    for (conflict, row, _), lines in zip(held, diffs, strict=True):
         say(f"Conflict {conflict.id} in the {one_line(row.label)}: {conflict.reason}.")
-        say("  From theirs, which stands, to ours:")
+        say("  Notion's version (theirs) is in use. Your version (ours) differs like this:")
         for line in lines:
             say(f"    {line}")
-    say("Settle each with `lore sync resolve ID --keep ours|theirs`." if held else "No conflicts.")
+    advice = (
+        "Settle each with `lore sync resolve ID --keep ours|theirs`, or give a merged `--text`."
+    )
+    say(advice if held else "No conflicts.")
 
 
 @click.command("resolve")
 @click.argument("references", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every conflict.")
-@click.option("--keep", type=click.Choice(["ours", "theirs"]), required=True, help="Which value.")
-def resolve_command(references: tuple[str, ...], everything: bool, keep: str) -> None:
+@click.option("--keep", type=click.Choice(["ours", "theirs"]), help="Which value.")
+@click.option("--text", help="A merged text, to take the place of both.")
+@click.option("--file", "path", metavar="PATH", help="The same from a file, or - for stdin.")
+@click.option("--allow-secret", is_flag=True, help="Take a text that looks like a credential.")
+def resolve_command(
+    references: tuple[str, ...],
+    everything: bool,
+    keep: str | None,
+    text: str | None,
+    path: str | None,
+    allow_secret: bool,
+) -> None:
     """Settle conflicts by their numbers, or, given a row's id, all of that row's.
 
-    Keeping ours replaces the whole field with our value, and takes the row out of the trash.
-    To combine the two, edit the row into what you want, and then keep theirs: what stands.
+    Keeping ours, or giving a text, replaces the cell or the one passage of the body. It also takes
+    the row out of the trash.
 
     \b
     Example:
       lore sync resolve 3 --keep ours
+      lore sync resolve 4 --text "Retry three times, a minute apart."
     """
+    if [keep, text, path].count(None) != 2:
+        raise click.UsageError("Give one of --keep, --text and --file.")
     if bool(references) == everything:
         raise InvalidInput("Give ids, or --all.", hint="`lore sync conflicts` lists them.")
+    text = read_input(path, MAX_BODY_BYTES) if path else text
     with open_vault() as vault:
-        named = {c.id for each in references for c in settle.conflicts_named(vault.store, each)}
-        conflicts = [c for c in vault.cache.conflicts.all() if everything or c.id in named]
-        cause = vault.cause("lore sync resolve")
-        for conflict in conflicts if keep == "ours" else ():
-            row = settle.destination(vault.store, conflict)
-            if (
-                row
-                and not row.purged
-                and not same(now := row.local.get(conflict.field), conflict.theirs)
-            ):
-                warn(
-                    f"{conflict.field} has changed since. `lore history {row.id}` keeps what goes."
-                )
-                lines = field_diff(conflict.field, now, conflict.ours, vault.cache.rows.title_of)
-                say("\n".join(lines))
-        changed = settle.resolve(vault.store, conflicts, cause, keep_ours=keep == "ours")
-        say(f"Settled {count_of(len(conflicts), 'conflict')}, keeping {keep}.")
+        store, cause = vault.store, vault.cause("lore sync resolve")
+        named = {c.id for each in references for c in conflicts.conflicts_named(store, each)}
+        chosen = [c for c in vault.cache.conflicts.all() if everything or c.id in named]
+        if text is not None and len(chosen) != 1:
+            raise InvalidInput(
+                f"A text settles one conflict, and that names {len(chosen)}.",
+                hint="Give its number, from `lore sync conflicts`.",
+            )
+        for conflict in chosen if keep != "theirs" else ():
+            _warn_if_changed(store, conflict)
+        if text is None:
+            changed = conflicts.resolve(store, chosen, cause, keep_ours=keep == "ours")
+        else:
+            changed = conflicts.resolve_with(
+                store, chosen[0], text, cause, allow_secrets=allow_secret
+            )
+        say(f"Settled {count_of(len(chosen), 'conflict')}, keeping {keep or 'your text'}.")
         finish_write(vault, changed)
+
+
+def _warn_if_changed(store: Store, conflict: Conflict) -> None:
+    row = conflicts.destination(store, conflict)
+    if (
+        row
+        and not row.purged
+        and not same(now := conflicts.standing(store, conflict, row), conflict.theirs)
+    ):
+        warn(f"{conflict.field} has changed since. `lore history {row.id}` keeps what goes.")
+        say("\n".join(field_diff(conflict.field, now, conflict.ours, store.cache.rows.title_of)))
 
 
 @click.command("pending")

@@ -65,3 +65,14 @@ def _filled(block: Block, children: Blocks) -> Block:
     """Notion has no empty column."""
     empty = block.type is Type.COLUMN and not children
     return block.with_children((Block(Type.PARAGRAPH),) if empty else children)
+
+
+def sub_pages(blocks: Blocks) -> Blocks:
+    """A page's own sub-pages and databases, which Notion will not delete along with its text."""
+    found: list[Block] = []
+    for block in blocks:
+        if block.type in (Type.PAGE, Type.DATABASE):
+            found.append(block)
+        elif not block.is_fixed:
+            found += sub_pages(block.children)
+    return tuple(found)

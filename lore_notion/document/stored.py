@@ -4,6 +4,7 @@ import re
 
 from lore_notion.document.align import as_held
 from lore_notion.document.merge import merge_blocks
+from lore_notion.document.passage import Passage
 from lore_notion.document.read import parse
 from lore_notion.document.tree import Block, Blocks, Type, Version, plain
 from lore_notion.document.write import write
@@ -45,3 +46,26 @@ def typed_blocks(text: str, held: Blocks = ()) -> Blocks:
 def as_text(blocks: Blocks, *known: str) -> str:
     """The first of the `known` texts that has these very blocks, or else the blocks written out."""
     return next((text for text in known if parse(text) == blocks), None) or write(blocks)
+
+
+def as_typed(stored: str) -> str:
+    """A stored body in a form that `from_typed` reads as the same blocks."""
+    blocks = parse(stored)
+    return stored if _PROSE.fullmatch(stored) or typed_blocks(stored) == blocks else write(blocks)
+
+
+def appended(body: str, addition: str) -> str:
+    """Two stored texts as one."""
+    joined = "\n\n".join(filter(None, (text.strip("\n") for text in (body, addition))))
+    return as_text(parse(body) + parse(addition), joined)
+
+
+def merge_texts(
+    base: str, ours: str, theirs: str, *, ours_win: bool = False, ours_first: bool = False
+) -> tuple[str, list[Passage]]:
+    """`merge_blocks` for stored bodies. The passages stand in the text that is returned."""
+    if base in (ours, theirs):
+        return theirs if ours == base else ours, []
+    sides = map(parse, (base, ours, theirs))
+    merged = merge_blocks(*sides, ours_win=ours_win, ours_first=ours_first)
+    return as_text(as_held(merged.blocks, parse(theirs)), theirs, ours), merged.conflicts

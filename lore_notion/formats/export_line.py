@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lore_notion.document.stored import as_typed, from_notion
+from lore_notion.document.tree import TooDeep, Version
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput
@@ -26,6 +28,7 @@ from lore_notion.model.values import Values
 
 BY_PATH = "file:"  # starts the id of a line that is a file of its own
 
+_LONGEST_BODY = 2_000_000  # the writer refuses a longer one, so it is not worth reading
 _NEXT_VALUE = re.compile(r"[^\s,\[\]\ufeff]")
 # JSON allows these raw, but terminals obey them or line readers split at them.
 _ESCAPES = {
@@ -34,7 +37,10 @@ _ESCAPES = {
 }
 
 
-def export_line(row: Row, binding: Binding, *, synced: bool) -> dict[str, Any]:
+def export_line(
+    row: Row, binding: Binding, *, synced: bool, v2_text: str | None = None
+) -> dict[str, Any]:
+    """`v2_text` is the body as Notion returned it, on a machine that reads Markdown v2."""
     line: dict[str, Any] = {
         "collection": row.collection,
         "id": row.id,
@@ -50,6 +56,8 @@ def export_line(row: Row, binding: Binding, *, synced: bool) -> dict[str, Any]:
         line["details"] = details
     if extra := _extra(row, binding):
         line["extra"] = extra
+    if v2_text and row.body == (row.base or {}).get(BODY):
+        return line | {"markdownVersion": Version.V2.value, "body": v2_text}
     return line | {"body": row.body}
 
 
@@ -113,6 +121,16 @@ def read_lines(text: str, source: str) -> Iterator[Line]:
         yield _line(data, number, source)
 
 
+def _typed(body: str, data: dict[str, Any]) -> str:
+    """A body that Lore exported is Notion's Markdown, and one written by hand is CommonMark."""
+    if data.get("markdownVersion") == Version.V2:
+        return from_notion(body, Version.V2)
+    try:
+        return as_typed(body) if "synced" in data else body
+    except TooDeep:
+        return body  # the writer refuses it, and says why
+
+
 def _line(data: Any, number: int, source: str) -> Line:
     if not isinstance(data, dict) or not isinstance(data.get("fields", {}), dict):
         raise _bad(source, number, "is not an object with `collection` and `fields`")
@@ -128,6 +146,8 @@ def _line(data: Any, number: int, source: str) -> Line:
         raise _bad(source, number, "has `details` that are not an object")
     values |= {f"{DETAIL}{names.get(name.strip().lower(), name)}": v for name, v in details.items()}
     values |= {name: data[name] for name in (BODY, ARCHIVED) if data.get(name)}
+    if isinstance(body := values.get(BODY), str) and len(body) <= _LONGEST_BODY:
+        values[BODY] = _typed(body, data)
     try:
         created_at = iso(from_iso(data["createdAt"])) if data.get("createdAt") else ""
     except (ValueError, TypeError, OverflowError):

@@ -1,12 +1,12 @@
 """Cells that fit no field, kept as a list in a row's text. Each is one line, to be found again."""
 
-import html
-import re
 from collections.abc import Callable, Iterable
 
-from lore_notion.model.markdown import blocks, words_and_signs
-
-_STYLING = re.compile(r"[\\*_]")
+from lore_notion.document.compare import rendered_head
+from lore_notion.document.read import parse
+from lore_notion.document.stored import as_text as body_text
+from lore_notion.document.stored import from_typed
+from lore_notion.document.tree import Block, Type
 
 
 def as_text(cells: Iterable[tuple[str, str]]) -> str:
@@ -19,33 +19,25 @@ def _line(name: str, text: str) -> str:
     return f"- {label}: " + joined.replace("\\<br>", "\\ <br>")  # or it would escape the break
 
 
-def merged_into(text: str, cells: str) -> str:
-    """Each cell replaces its own line in `text`, or else goes at the end.
+def merged_into(body: str, cells: str) -> str:
+    """Each cell replaces its own item in the stored `body`, or else goes at the end.
 
-    Of several lines with its label, its own is one that says the same, or else the last.
+    Of several items with its label, its own is one that says the same, or else the last.
     """
-    items = [b for b in blocks(text) if b.key.startswith("- ") and ": " in b.key]
-    unplaced, placed = cells.split("\n"), {}
+    blocks, unplaced = list(parse(body)), list(parse(from_typed(cells, body)))
+    free = [i for i, b in enumerate(blocks) if b.type is Type.BULLET and ": " in b.plain][::-1]
     for likeness in _LIKENESSES:
-        free = {b: likeness(text[b.start : b.end]) for b in reversed(items) if b not in placed}
         for at in reversed(range(len(unplaced))):
             wanted = likeness(unplaced[at])
-            if item := next((item for item, found in free.items() if found == wanted), None):
-                placed[item] = unplaced.pop(at)
-                del free[item]
-    for item in sorted(placed, key=lambda item: -item.start):
-        text = text[: item.start] + placed[item] + text[item.end :]
-    lines = set(text.split("\n"))  # a fence that is never closed takes in what was added below it
-    return "\n".join(filter(None, [text, *(cell for cell in unplaced if cell not in lines)]))
+            if (
+                index := next((i for i in free if likeness(blocks[i]) == wanted), None)
+            ) is not None:
+                blocks[index] = unplaced.pop(at).with_children(blocks[index].children)
+                free.remove(index)
+    return body_text((*blocks, *unplaced), body)
 
 
-def _label(line: str) -> str:
-    return _STYLING.sub("", html.unescape(line[2:].partition(": ")[0])).casefold()
-
-
-_LIKENESSES: tuple[Callable[[str], object], ...] = (
-    str.strip,
-    lambda line: (_label(line), words_and_signs(line)),
-    _label,
-    words_and_signs,  # Notion has respelled the label
+_LIKENESSES: tuple[Callable[[Block], object], ...] = (
+    rendered_head,
+    lambda item: item.plain.partition(": ")[0].casefold(),
 )

@@ -4,6 +4,7 @@ import difflib
 import json
 from collections.abc import Callable
 
+from lore_notion.document.tree import unsigned
 from lore_notion.model import cells
 from lore_notion.model.outgoing import Conflict
 from lore_notion.model.plan import Step
@@ -48,7 +49,7 @@ def field_diffs(before: Patch, after: Patch, title_of: TitleOf) -> list[str]:
 
 
 def conflict_diff(conflict: Conflict, values: Patch, title_of: TitleOf) -> list[str]:
-    """From what the row holds to ours."""
+    """From what stands in `values` to ours."""
     detail = {DETAIL + conflict.field: conflict.detail} if conflict.detail else {}
     return field_diffs(values, {conflict.field: conflict.ours, **detail}, title_of)
 
@@ -69,7 +70,9 @@ def field_diff(name: str, old: Value, new: Value, title_of: TitleOf) -> list[str
 
 def text_diff(old: str, new: str) -> list[str]:
     """Changed lines, with one line of context. Blank lines are Notion's to drop, so are ignored."""
-    was, now = ([line for line in str(text).split("\n") if line.strip()] for text in (old, new))
+    was, now = (
+        [line for line in unsigned(str(text)).split("\n") if line.strip()] for text in (old, new)
+    )
     lines = list(difflib.unified_diff(was, now, lineterm="", n=1))[3:]
     return ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines]
 

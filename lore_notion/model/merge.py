@@ -4,15 +4,17 @@ Notion's value stands wherever the two sides cannot both be kept, and ours is re
 so nothing that anybody wrote is dropped.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
+from lore_notion.document.merge import merge_lines
+from lore_notion.document.passage import Passage
+from lore_notion.document.stored import merge_texts
 from lore_notion.model import cells
 from lore_notion.model.keys import fold
-from lore_notion.model.markdown import Block, blocks, hunks
 from lore_notion.model.registry import (
     ARCHIVED,
+    BODY,
     DETAIL,
     FORMER,
     RECEIPT,
@@ -42,6 +44,7 @@ class Clash:
 class Merged:
     local: Values
     clashes: list[Clash]
+    passages: Sequence[Passage] = ()  # of the body, each standing in the merged text
 
 
 def merge(
@@ -55,12 +58,16 @@ def merge(
     base, local = cells.relabelled(base, remote), cells.relabelled(local, remote)
     result: Values = {}
     clashes = []
+    passages: list[Passage] = []
     for name in cells.field_names({**difference(base, remote), **difference(base, local)}):
         was, theirs = base.get(name), remote.get(name)
         if name.startswith(FORMER):
             continue
         field = record.field(name)
-        cell = merge_cell(field, base, local, remote)
+        if name == BODY:
+            bodies = (side.get(BODY, "") for side in (base, local, remote))
+            text, passages = merge_texts(*bodies, ours_win=trashed_there)
+        cell = {BODY: text or None} if name == BODY else merge_cell(field, base, local, remote)
         their_cell = {name: theirs, DETAIL + name: remote.get(DETAIL + name)}
         if cell is None or (trashed_there and name in pushable and difference(their_cell, cell)):
             if name in pushable and not field.bookkeeping and not field.derived:
@@ -71,7 +78,7 @@ def merge(
         if name in pushable and not same(result.get(name, remote.get(name)), remote.get(name)):
             clashes.append(Clash(name, base.get(name), _whole(name, local, base), remote.get(name)))
             result |= {key: remote.get(key) for key in (name, DETAIL + name)}
-    return Merged(patched(local, result), clashes)
+    return Merged(patched(local, result), clashes, passages if BODY in pushable else ())
 
 
 def merge_cell(field: Field, base: Patch, local: Patch, remote: Patch) -> Values | None:
@@ -105,8 +112,12 @@ def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value
         return _merge_set(field, base, local, remote)
     if field.merge is Rule.LATEST:
         return max(value for value in (local, remote) if value is not None)
-    if field.merge is Rule.LINES:
-        text = merge_text(base or "", local or "", remote or "")
+    if field.kind is Kind.BODY:
+        body, conflicts = merge_texts(base or "", local or "", remote or "")
+        if not conflicts:
+            return body or None
+    elif field.merge is Rule.LINES:
+        text = merge_lines(base or "", local or "", remote or "")
         if text is not None:
             return text or None
     return Clash(field.name, base, local, remote)
@@ -161,74 +172,3 @@ def _merge_set(field: Field, base: Value, local: Value, remote: Value) -> Value:
     removed, known = set(was) - set(ours), set(was)
     kept = [member for member in theirs if member not in removed]
     return from_members(field, kept + [member for member in ours if member not in known])
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class _Edit:
-    start: int
-    end: int
-    ours: bool
-    keys: tuple[str, ...]
-    pieces: tuple[str, ...]
-
-
-def merge_text(base: str, local: str, remote: str) -> str | None:
-    """Block by block, or None where both changed the same block. Two insertions both stay."""
-    original = blocks(base)
-    theirs = _edits(original, remote, ours=False)
-    mine = [_news(edit, theirs) for edit in _edits(original, local, ours=True)]
-    mine = [edit for edit in mine if edit.keys or edit.start < edit.end]
-    if not mine:
-        return remote
-    kept = _pieces(base, original)
-    merged: list[str] = []
-    position = 0
-    for edit in sorted([*theirs, *mine]):
-        if edit.start < position:
-            return None
-        merged += [*kept[position : edit.start], *edit.pieces]
-        position = edit.end
-    return "".join([*merged, *kept[position:]]).lstrip("\n")
-
-
-def _edits(original: list[Block], text: str, *, ours: bool) -> list[_Edit]:
-    changed = blocks(text)
-    pieces = _pieces(text, changed)
-    edits = []
-    for hunk in hunks(original, changed):
-        # Blocks are replaced one for one, and any more are an insertion after them.
-        size = hunk.end - hunk.start
-        split = min(hunk.new_end, hunk.new_start + size)
-        for start, part in (
-            (hunk.start, slice(hunk.new_start, split)),
-            (hunk.end, slice(split, hunk.new_end)),
-        ):
-            keys = tuple(block.key for block in changed[part])
-            if keys or start < hunk.end:
-                edits.append(_Edit(start, hunk.end, ours, keys, tuple(pieces[part])))
-    return edits
-
-
-def _news(edit: _Edit, theirs: list[_Edit]) -> _Edit:
-    """Our edit, less what Notion has already."""
-    for other in theirs:
-        if (other.start, other.end) != (edit.start, edit.end):
-            continue
-        inserted = edit.start == edit.end
-        if other.keys == edit.keys or (inserted and _holds(other.keys, edit.keys)):
-            return _Edit(edit.end, edit.end, True, (), ())
-        if inserted and edit.keys[: len(other.keys)] == other.keys:
-            count = len(other.keys)
-            return _Edit(edit.start, edit.end, True, edit.keys[count:], edit.pieces[count:])
-    return edit
-
-
-def _holds(whole: tuple[Any, ...], part: tuple[Any, ...]) -> bool:
-    return any(whole[i : i + len(part)] == part for i in range(len(whole) - len(part) + 1))
-
-
-def _pieces(text: str, found: list[Block]) -> list[str]:
-    """Each block's text, led by the line break and blank lines before it."""
-    starts = [0, *(block.end for block in found)]
-    pieces = [text[start : block.end] for start, block in zip(starts, found, strict=False)]
-    return ["\n" + piece for piece in pieces[:1]] + pieces[1:]

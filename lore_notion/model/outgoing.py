@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from lore_notion.model.plan import Caution
 from lore_notion.model.values import Value, Values
@@ -47,6 +47,15 @@ class Send:
     committed_id: str | None = None
 
 
+class PassagePlace(NamedTuple):
+    """Which blocks of a body a conflict is about. See `document.passage`."""
+
+    path: tuple[int, ...]
+    start: int
+    size: int
+    head_only: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Conflict:
     """A value of ours that Notion's displaced. It is kept until somebody resolves it."""
@@ -59,3 +68,5 @@ class Conflict:
     reason: str
     at: float
     detail: Value = None  # of our cell
+    base: str | None = None  # for a passage of a body: what it said before either side changed it
+    place: PassagePlace | None = None  # None if the conflict is about the whole value

@@ -11,13 +11,12 @@ import httpx
 from notion_client import Client
 from notion_client.errors import HTTPResponseError, NotionClientErrorBase, RequestTimeoutError
 
+from lore_notion.document.tree import Version
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.model.text import one_line
 from lore_notion.model.time import Clock
 from lore_notion.notion.calls import Json, Reply, Request
 from lore_notion.notion.errors import Forbidden, Missing, RateLimited, Refused, Unavailable, Unclear
-
-API_VERSION = "2026-03-11"
 
 _CONNECT_TIMEOUT_S = 10.0
 _DEFAULT_RETRY_AFTER_S = 5.0
@@ -40,9 +39,11 @@ class Gateway:
         *,
         clock: Clock,
         timeout_s: float = 65,
-        markdown_version: str = "v1",
+        api_version: str = "2026-03-11",
+        markdown_version: Version = Version.V1,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
+        self.api_version = api_version
         self.markdown_version = markdown_version
         self._token = token
         self.token_digest = hashlib.sha256(token.encode()).hexdigest()[:16]
@@ -56,7 +57,7 @@ class Gateway:
             client=http,
             auth=token,
             base_url=base_url,
-            notion_version=API_VERSION,
+            notion_version=api_version,
             retry=False,
             logger=_SILENT,
         )

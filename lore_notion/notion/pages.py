@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from lore_notion.document.read import is_ambiguous
+from lore_notion.document.stored import from_notion
+from lore_notion.document.tree import Version
 from lore_notion.model.binding import Source
 from lore_notion.notion.calls import Json, Reply, Request, Task, once, read
 from lore_notion.notion.decode import Page, cut_short, decoding, parse_page, whole_characters
@@ -11,9 +14,11 @@ PAGE_SIZE = 100
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    text: str
+    text: str  # as Lore stores it
     truncated: bool
     read_at: float
+    version: Version = Version.V1
+    returned: str = ""  # as Notion gave it, in `version`
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,21 +59,26 @@ def complete(page: Page, source: Source) -> Task[None]:
                 cell.update({cell["type"]: [item[cell["type"]] for item in items]}, has_more=False)
 
 
-def markdown_option(version: str) -> Json:
-    """The pinned API version speaks v1 by default, and may not know the parameter's v1 value."""
-    return {} if version == "v1" else {"markdown_version": version}
+def markdown_option(version: Version) -> Json:
+    """v1 is the default of the only API version that speaks it."""
+    return {} if version is Version.V1 else {"markdown_version": version.value}
 
 
-def get_body(page_id: str, version: str, *, retry: bool = True) -> Task[Body]:
+def get_body(page_id: str, version: Version, *, retry: bool = True) -> Task[Body]:
+    """A page that v1 cannot tell, as its code holds a fence, is read again in v2."""
     path = f"pages/{page_id}/markdown"
     request = Request("pages.retrieveMarkdown", "GET", path, query=markdown_option(version))
-    return parse_body((yield from (read if retry else once)(request)))
+    body = parse_body((yield from (read if retry else once)(request)), version)
+    if version is Version.V1 and is_ambiguous(body.text):
+        return (yield from get_body(page_id, Version.V2, retry=retry))
+    return body
 
 
-def parse_body(reply: Reply) -> Body:
+def parse_body(reply: Reply, version: Version) -> Body:
     with decoding("a page's body"):
-        text = whole_characters(reply.json["markdown"])
-        return Body(text, bool(reply.json.get("truncated")), reply.started_at)
+        returned = whole_characters(reply.json["markdown"])
+    truncated = bool(reply.json.get("truncated"))
+    return Body(from_notion(returned, version), truncated, reply.started_at, version, returned)
 
 
 def recently_trashed() -> Task[list[Page]]:

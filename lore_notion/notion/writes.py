@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from lore_notion.document.edit import BodyEdit
+from lore_notion.document.read import parse
+from lore_notion.document.tree import Blocks, Version
+from lore_notion.document.write import write
 from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
-from lore_notion.model.body_edit import BodyEdit, for_notion
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
 from lore_notion.model.row import PURGED
 from lore_notion.model.values import Patch, Value
@@ -20,13 +23,14 @@ _WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
 HomeOf = Callable[[str], str | None]  # the home of the row with this id
 
 
-def create_payload(source: Source, values: Patch, home_of: HomeOf, version: str) -> Json:
+def create_payload(source: Source, values: Patch, home_of: HomeOf, version: Version) -> Json:
     payload: Json = {
         "parent": {"type": "data_source_id", "data_source_id": source.data_source_id},
         "properties": _properties(source, values, home_of, None),
     }
     if values.get(BODY):
-        payload |= {"markdown": for_notion(values[BODY]), **markdown_option(version)}
+        markdown = write(parse(values[BODY]), version, sending=True)
+        payload |= {"markdown": markdown, **markdown_option(version)}
     return payload
 
 
@@ -41,7 +45,7 @@ def update_payload(source: Source, patch: Patch, home_of: HomeOf, page: Page) ->
     return payload
 
 
-def body_payload(edit: BodyEdit, version: str) -> Json:
+def body_payload(edit: BodyEdit, version: Version) -> Json:
     if edit.where == "anchor":
         # One update to a request: in a batch, Notion skips what it cannot match and answers 200.
         kind, detail = (
@@ -49,13 +53,17 @@ def body_payload(edit: BodyEdit, version: str) -> Json:
             {"content_updates": [{"old_str": edit.old, "new_str": edit.new}]},
         )
         return {"type": kind, kind: detail, **markdown_option(version)}
-    insertion = {"content": edit.new, "position": {"type": edit.where}}
+    place: Json = {"position": {"type": edit.where}}
+    if edit.where == "after":
+        anchor = {"position": {"type": "after_content", "anchor": edit.old}}
+        place = {"after": edit.old} if version is Version.V1 else anchor
+    insertion = {"content": edit.new, **place}
     return {"type": "insert_content", "insert_content": insertion, **markdown_option(version)}
 
 
-def blank_body_payload(kept: str, version: str) -> Json:
+def blank_body_payload(kept: Blocks, version: Version) -> Json:
     """`kept` holds the sub-pages and databases, which are never ours to delete."""
-    replacement = {"new_str": kept}
+    replacement = {"new_str": write(kept, version, sending=True)}
     return {"type": "replace_content", "replace_content": replacement, **markdown_option(version)}
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     GetJsonSchemaHandler,
     model_validator,
@@ -164,10 +165,25 @@ class RateLimit(Section):
 
 class Notion(Section):
     rate_limit: RateLimit = Field(default_factory=RateLimit, description="The pace of requests.")
-    markdown_version: Annotated[Literal["v1", "v2"], AnyCase] = Field(
-        default="v1", description="The version of Notion's Markdown that bodies are read in."
+    # YAML reads an unquoted version as a date.
+    api_version: Annotated[Literal["2026-03-11", "2026-12-01"], BeforeValidator(str)] = Field(
+        default="2026-03-11", description="The version of Notion's API. Teammates may differ."
+    )
+    markdown_version: Annotated[Literal["v1", "v2"] | None, AnyCase] = Field(
+        default=None,
+        description="The version of Notion's Markdown. By default v1, and v2 on 2026-12-01.",
     )
     timeout_seconds: float = Field(default=65.0, gt=0, description="How long to await an answer.")
+
+    @property
+    def markdown_in_use(self) -> str:
+        return self.markdown_version or ("v1" if self.api_version == "2026-03-11" else "v2")
+
+    @model_validator(mode="after")
+    def _versions_agree(self) -> "Notion":
+        if self.markdown_version == "v1" and self.api_version != "2026-03-11":
+            raise ValueError(f"API version {self.api_version} has no v1, so remove markdownVersion")
+        return self
 
 
 class BackgroundAgent(Section):

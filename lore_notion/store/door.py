@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from lore_notion.cache.database import dumps
+from lore_notion.document.compare import is_rendering
+from lore_notion.document.read import parse
+from lore_notion.document.stored import appended
 from lore_notion.model import cells
 from lore_notion.model.change import Cause
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
 from lore_notion.model.ids import parse_id
-from lore_notion.model.markdown import same_blocks
 from lore_notion.model.registry import (
     ARCHIVED,
     BODY,
@@ -29,7 +31,7 @@ from lore_notion.model.time import iso
 from lore_notion.model.values import Patch, Value, Values, difference
 from lore_notion.store.pending import HOST_SCOPE
 from lore_notion.store.store import Store
-from lore_notion.store.validate import MAX_ROW_BYTES, check_writable, checked, is_detail
+from lore_notion.store.validate import MAX_ROW_BYTES, check_writable, checked, is_detail, typed_body
 
 
 class Door:
@@ -79,10 +81,9 @@ class Door:
                 f"The text of the {row.label} has yet to be read, so it cannot be replaced.",
                 hint="Run `lore sync`, then try again.",
             )
-        return self._update(row, patch)
+        return self._update(row, self._changed(row, patch))
 
-    def _update(self, before: Row, patch: Patch) -> Row:
-        row = self._changed(before, patch)
+    def _update(self, before: Row, row: Row) -> Row:
         change = difference(before.local, row.local)
         if not change:
             return before
@@ -117,14 +118,16 @@ class Door:
     def append(self, row_id: str, text: str) -> Row:
         """Add Markdown at the end of the body."""
         row = self.store.require(row_id)
-        return self._update(row, {BODY: f"{row.body.rstrip()}\n\n{text.strip()}".lstrip("\n")})
+        body = appended(row.body, typed_body(text.strip()))
+        return self._update(row, self._changed(row, {BODY: body}, stored=True))
 
     def _save(self, row: Row, before: Row | None) -> Row:
         saved = self.store.save(row, before, self.cause)
         self.touched.add(saved.key)
         return saved
 
-    def _changed(self, row: Row, patch: Patch) -> Row:
+    def _changed(self, row: Row, patch: Patch, *, stored: bool = False) -> Row:
+        """A body is Markdown that somebody typed, unless it is `stored` or the vault's own."""
         source = self.store.cache.state.binding().sources.get(row.home)
         change: Values = {}
         for name, value in patch.items():
@@ -140,13 +143,16 @@ class Door:
             if field.kind is Kind.RELATION and value:
                 value = [self._target(row, field, member) for member in value]
             self._refuse_credentials(field, value, row.local.get(name))
+            if name == BODY and value and not (stored or self._lenient):
+                value = typed_body(value, row.body)
             change[name] = value
         change = self.store.current_ids(change)
         change |= self._details(row, patch, change)
         if change.get(row.record.title) == PURGED:
             raise InvalidInput(f'The title "{PURGED}" is reserved.', hint="Use `lore purge ID`.")
-        if BODY in change and row.base and same_blocks(change[BODY] or "", row.base.get(BODY, "")):
-            change[BODY] = row.base.get(BODY)  # Notion would keep the two texts alike
+        held = (row.base or {}).get(BODY, "")
+        if BODY in change and row.base and is_rendering(parse(change[BODY] or ""), parse(held)):
+            change[BODY] = held  # Notion would keep the two texts alike
         changed = row.patched(change)
         if not row.key or derived_values(changed) != derived_values(row):
             changed = changed.patched(derived_values(changed))

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from lore_notion.document.stored import merge_texts
 from lore_notion.model import cells
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
 from lore_notion.model.merge import merge_cell
 from lore_notion.model.plan import Outcome, Plan, Run, Skip, Step
-from lore_notion.model.registry import ARCHIVED, DETAIL, Rule
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values, difference, picked, same
 from lore_notion.store.door import Door, writing
 from lore_notion.store.pending import ids_in
 from lore_notion.store.store import Store
+from lore_notion.store.validate import typed_body
 
 _BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
 
@@ -56,7 +58,8 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
                 return Outcome(run.id, len(changed), skipped)
             for _, step in steps:
                 lacking = unmade and not unmade.isdisjoint(ids_in(step.after))
-                reason = "a row that it refers to was not made" if lacking else _apply(door, step)
+                unmet = "a row that it refers to was not made"
+                reason = unmet if lacking else _apply(door, step, restores=run.restores)
                 if reason:
                     skipped.append(Skip(step.row_id, step.title, reason))
                     unmade |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
@@ -75,7 +78,7 @@ def require_run(store: Store, run_id: str) -> Run:
     return run
 
 
-def _apply(door: Door, step: Step) -> str | None:
+def _apply(door: Door, step: Step, *, restores: bool) -> str | None:
     """None once it is done; otherwise why the row was left alone."""
     cache = door.store.cache
     row = cache.rows.get(step.row_id)
@@ -88,7 +91,9 @@ def _apply(door: Door, step: Step) -> str | None:
         if row is None:
             return "it is not in the vault"
         before, after = map(door.store.current_ids, (step.before, step.after))
-        patch, clashes = rechecked(row, before, after)
+        if after.get(BODY) and not restores and row.body != (held := before.get(BODY) or ""):
+            after[BODY] = typed_body(after[BODY], held)  # it is about to be merged as blocks
+        patch, clashes = rechecked(row, before, after, reverting=restores)
         if clashes:
             return f"its {', '.join(clashes)} changed after this was planned"
         row = door.update(row.id, patch)
@@ -101,12 +106,24 @@ def _apply(door: Door, step: Step) -> str | None:
     return None
 
 
-def rechecked(row: Row, before: Values, after: Values) -> tuple[Values, list[str]]:
-    """A planned change as it applies to the row today, and the fields where it no longer does."""
+def rechecked(
+    row: Row, before: Values, after: Values, *, reverting: bool = False
+) -> tuple[Values, list[str]]:
+    """A planned change as it applies to the row today, and the fields where it no longer does.
+
+    A body is in both if only some of its passages were changed since. When `reverting`, text that
+    comes back goes before whatever was added in its place.
+    """
     patch: Values = {}
     clashes = []
     before, after = cells.relabelled(before, row.local), cells.relabelled(after, row.local)
     for name in cells.field_names(after):
+        if name == BODY:
+            bodies = (before.get(BODY) or "", after[BODY] or "", row.body)
+            text, conflicts = merge_texts(*bodies, ours_first=reverting)
+            clashes += [BODY] if conflicts else []
+            patch |= {BODY: text or None} if text != row.body else {}
+            continue
         field, key = row.record.field(name), DETAIL + name
         if field.merge is Rule.LATEST:  # a plan may move a date back, but not over a newer one
             field = replace(field, merge=Rule.SCALAR)

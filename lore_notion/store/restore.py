@@ -53,7 +53,7 @@ def plan_restore_since(store: Store, since: float, by: Callable[[str], bool], su
             continue
         _, wanted = rows.get(row.key, (row, row.local))
         before, after = (store.current_ids(_own(part)) for part in (change.before, change.after))
-        patch, clashes = rechecked(replace(row, local=wanted), after, before)
+        patch, clashes = rechecked(replace(row, local=wanted), after, before, reverting=True)
         if clashes:
             reason = f"its {', '.join(clashes)} changed again since"
             skipped[row.id] = Skip(row.id, row.title, reason)

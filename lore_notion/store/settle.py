@@ -1,62 +1,12 @@
-"""What a person decides about writes that did not reach Notion: conflicts and parked rows."""
+"""What a person decides about rows that Notion refused."""
 
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import InvalidInput, NotFound
-from lore_notion.model.ids import as_id
-from lore_notion.model.outgoing import Conflict
-from lore_notion.model.registry import ARCHIVED, DETAIL
+from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.row import Row
-from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, picked
-from lore_notion.store.door import writing
 from lore_notion.store.pending import outgoing
-from lore_notion.store.restore import replacement_id
 from lore_notion.store.store import Store
-
-
-def conflicts_named(store: Store, reference: str) -> list[Conflict]:
-    """One conflict by its number, or all of a row's by the row's id."""
-    number = reference.strip().lstrip("#")
-    found: list[Conflict] = []
-    if as_id(reference):
-        found = store.cache.conflicts.of_row(store.require(reference).key)
-    elif number.isascii() and number.isdigit() and len(number) < 16:
-        found = [conflict] if (conflict := store.cache.conflicts.get(int(number))) else []
-    if not found:
-        raise NotFound(
-            f'There is no conflict "{one_line(reference, 60)}".',
-            hint="`lore sync conflicts` lists them.",
-        )
-    return found
-
-
-def destination(store: Store, conflict: Conflict) -> Row | None:
-    """Where ours would go: the conflict's row or, if that page is gone, its restored copy."""
-    row = store.cache.rows.at(conflict.row_key)
-    return (row and row.hidden and store.cache.rows.get(replacement_id(store, row.id))) or row
-
-
-def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours: bool) -> set[int]:
-    """Keeping ours writes it again, and takes the row out of the trash. Returns changed rows."""
-    with writing(store, cause, allow_secrets=True, lenient=True) as door:
-        for conflict in conflicts:
-            row = destination(store, conflict)
-            if keep_ours and row and row.purged:
-                raise InvalidInput(
-                    f"Nothing was settled, as the row {row.id} was purged.",
-                    hint=f"`lore sync resolve {conflict.id} --keep theirs` lets ours go.",
-                )
-            if keep_ours and row and row.hidden:
-                raise NotFound(
-                    f"Nothing was settled, as the {row.label} is gone from Notion.",
-                    hint=f"`lore restore {row.id}` makes a new page, on which ours can be kept. "
-                    f"`lore sync resolve {row.id} --keep theirs` lets it go.",
-                )
-            if keep_ours and row:
-                detail = {DETAIL + conflict.field: conflict.detail} if conflict.detail else {}
-                door.update(row.id, {ARCHIVED: None, conflict.field: conflict.ours, **detail})
-            store.cache.conflicts.drop(conflict.id)
-    return door.touched
 
 
 def parked_rows(store: Store, references: tuple[str, ...] = ()) -> list[tuple[Row, str]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
+from lore_notion.document.compare import is_changed, keeps_words
+from lore_notion.document.read import parse
 from lore_notion.model import cells
 from lore_notion.model.change import DETAILS_READ, Action, Change, Origin
-from lore_notion.model.markdown import keeps_words, words
 from lore_notion.model.plan import Caution, Effect, Plan, Run, SavedRun, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA, Direction, Kind
 from lore_notion.model.row import Row
@@ -54,7 +55,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
                 made[row.id] = row
         else:
             undone = difference(after, before)
-            patch, clashes = rechecked(row, picked(after, undone), undone)
+            patch, clashes = rechecked(row, picked(after, undone), undone, reverting=True)
             if row.archived and ARCHIVED not in patch and patch:
                 skipped.append(Skip(row.id, row.title, "it has been archived since"))
                 continue
@@ -162,13 +163,17 @@ def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:
     was: Value = made_with.get(name)
     field = row.record.field(name)
     unshared = field.direction is Direction.LOCAL_ONLY or field.derived
-    return unshared or (name == BODY and words(was or "") == words(row.body))
+    return unshared or (name == BODY and not is_changed(was or "", row.body))
 
 
 def _keep_moved_text(made: dict[str, Row], effects: list[Effect], stuck: set[str]) -> list[Skip]:
     """Takes out of `made` each row whose text came from a body that cannot have it back."""
     bodies = [e.before[BODY] for e in effects if e.row_id in stuck and e.before.get(BODY)]
-    holders = [r for r in made.values() if r.body and any(keeps_words(r.body, b) for b in bodies)]
+    holders = [
+        r
+        for r in made.values()
+        if r.body and any(keeps_words(parse(r.body), parse(b)) for b in bodies)
+    ]
     for row in holders:
         del made[row.id]
     return [Skip(row.id, row.title, "its text cannot go back where it was") for row in holders]

@@ -4,11 +4,14 @@ import math
 import re
 from datetime import date, datetime
 
+from lore_notion.document.read import parse
+from lore_notion.document.stored import from_typed
+from lore_notion.document.tree import MAX_DEPTH, TooDeep, walk
 from lore_notion.model import rich_text
 from lore_notion.model.binding import Column
 from lore_notion.model.cells import Detail
 from lore_notion.model.errors import InvalidInput, nearest
-from lore_notion.model.registry import Field, Kind
+from lore_notion.model.registry import BODY, Field, Kind
 from lore_notion.model.text import one_line, utf16_length
 from lore_notion.model.values import Value, is_empty
 
@@ -134,23 +137,41 @@ def _text(field: Field, value: Value, limit: int) -> str:
 
 
 def _body(field: Field, value: Value) -> str | None:
-    from lore_notion.model.markdown import blocks
-
     text = _string(field, value)
     if (size := len(text.encode())) > MAX_BODY_BYTES:
         raise InvalidInput(
             f"The body is {size:,} bytes, and the limit is {MAX_BODY_BYTES:,}.",
             hint="Split it into several memories.",
         )
-    if size > MAX_BLOCK_BYTES:
-        longest = max((len(text[b.start : b.end].encode()) for b in blocks(text)), default=0)
-        if longest > MAX_BLOCK_BYTES:
-            raise InvalidInput(
-                f"The body has a paragraph, table or code block of {longest:,} bytes, and the "
-                f"limit is {MAX_BLOCK_BYTES:,}.",
-                hint="Break it into smaller ones.",
-            )
     return text if text.strip() else None
+
+
+def typed_body(text: Value, held: str = "") -> str:
+    """The stored form of Markdown that somebody gave, in place of the body `held`."""
+    text = _body(Field(BODY, Kind.BODY), text) or ""
+    if len(text.encode()) > MAX_BLOCK_BYTES:  # before CommonMark's slower reader has it
+        _refuse_long_blocks(text, held)
+    try:
+        stored = from_typed(text, held)
+    except TooDeep:
+        raise InvalidInput(
+            f"The body has lists, quotes or other blocks nested more than {MAX_DEPTH} deep.",
+            hint="Flatten it, or put that part in a code block.",
+        ) from None
+    if len(stored.encode()) > MAX_BLOCK_BYTES:
+        _refuse_long_blocks(stored, held)
+    return stored
+
+
+def _refuse_long_blocks(text: str, held: str) -> None:
+    there = {block.head for block in walk(parse(held))}
+    sizes = (len(b.plain.encode()) for b in walk(parse(text)) if b.head not in there)
+    if (longest := max(sizes, default=0)) > MAX_BLOCK_BYTES:
+        raise InvalidInput(
+            f"The body has a paragraph or code block of {longest:,} bytes, and the limit is "
+            f"{MAX_BLOCK_BYTES:,}.",
+            hint="Break it into smaller ones.",
+        )
 
 
 def _members(field: Field, value: Value) -> list[Value]:

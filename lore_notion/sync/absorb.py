@@ -4,12 +4,16 @@ Callers hold a transaction. A direct read carries the page's `version` from befo
 and is dropped if we learnt anything newer while it travelled.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from lore_notion.document.compare import is_changed, is_rendering
+from lore_notion.document.passage import Passage
+from lore_notion.document.read import parse
+from lore_notion.document.tree import Version
 from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.change import DETAILS_READ, Action, Cause, Origin
-from lore_notion.model.markdown import keeps_words, same_blocks, unsigned
 from lore_notion.model.merge import merge
 from lore_notion.model.plan import Caution
 from lore_notion.model.progress import DETAILS_UNREAD, BodyDue, PageState
@@ -18,15 +22,16 @@ from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.notion.decode import Page, page_values
 from lore_notion.notion.pages import Body
+from lore_notion.store.conflicts import keep_passages
 from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
 from lore_notion.sync import options, refill
+from lore_notion.sync.body_pull import is_our_write, is_same_text, lost_passages
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.timing import LAG_BOUND_S
 
 BOTH_CHANGED = "it was also changed in Notion"
 TRASHED_THERE = "the row was trashed in Notion"
-LOST_WORDS = "Notion did not keep every word"
 
 # Notion works these out itself, so they change with no edit and no new stamp.
 _COMPUTED_TYPES = frozenset({"formula", "rollup", "relation", "verification"})
@@ -181,17 +186,21 @@ class Absorber:
     def body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
         """A body as it is now. `sent` is what our own write should have made it, by `added`."""
         state, base = self.state_of(row), row.base or {}
+        held = base.get(BODY, "")
         if state.unrendered and sent is None:
-            sent = added = base.get(BODY, "")
-        was = base.get(BODY, "") if sent is None else sent
-        # A new signature on a file's address is no change.
-        text = was if sent is None and unsigned(was) == unsigned(body.text) else body.text
+            sent = added = held
+        was = held if sent is None else sent
+        text = was if sent is None and is_same_text(was, body.text) else body.text
+        other_version = self._note_version(row, body, rewritten=text != held)
         if sent is not None or text != was:
-            ours = sent is not None and keeps_words(text, sent)
-            cause = self._sync_cause() if ours else self._notion_cause(self._editor(row, state))
             first = sent is None and not state.body_read_at
-            if added and not keeps_words(added, text):
-                self.keep(row, BODY, row.body, text, LOST_WORDS)
+            if sent is not None:
+                ours = is_our_write(sent, text)
+                self.keep_passages(row, text, *lost_passages(held, sent, added, text))
+            else:  # the two versions of Notion's Markdown spell a few things differently
+                respelt = not first and other_version and is_rendering(parse(was), parse(text))
+                ours = respelt or not (first or is_changed(was, text))
+            cause = self._sync_cause() if ours else self._notion_cause(self._editor(row, state))
             remote, ancestor = (patched(base, {BODY: part}) for part in (text, was))
             action = Action.READ if first else Action.UPDATE
             row = self.settle(row, remote, cause, action, ancestor=ancestor)
@@ -203,6 +212,14 @@ class Absorber:
         self._cache.pages.put(state)
         self._context.tally.bodies += 1
         return row
+
+    def _note_version(self, row: Row, body: Body, *, rewritten: bool) -> bool:
+        """Keeps v2's own text, for exports. True if the last read was in the other version."""
+        last, v2 = self._cache.bodies.v2_text(row.key), body.version is Version.V2
+        switched = v2 != (last is not None)
+        if switched or (v2 and rewritten):
+            self._cache.bodies.set_v2_text(row.key, body.returned if v2 else None)
+        return switched
 
     def is_settled(self, body: Body, state: PageState) -> bool:
         """Until its stamp's minute has closed, another edit could come and leave no trace."""
@@ -238,7 +255,8 @@ class Absorber:
                 reason = TRASHED_THERE if trashed else BOTH_CHANGED
                 self.keep(row, clash.field, clash.ours, clash.theirs, reason)
             local = merged.local
-            if same_blocks(local.get(BODY, ""), remote.get(BODY, "")):
+            self.keep_passages(row, local.get(BODY, ""), merged.passages, BOTH_CHANGED)
+            if _holds_no_edit(local.get(BODY, ""), remote.get(BODY, "")):
                 local = patched(local, {BODY: remote.get(BODY)})
             edited = cause.origin is Origin.NOTION and action is Action.UPDATE
             if edited and ARCHIVED not in remote and _content(row, difference(ancestor, remote)):
@@ -261,6 +279,11 @@ class Absorber:
     def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:
         self._cache.conflicts.add(row.key, field, ours, theirs, reason, self._context.clock.now())
         self._context.log("WARNING", f"Conflict on {field} of {row.id}: {reason}.")
+
+    def keep_passages(self, row: Row, body: str, passages: Sequence[Passage], reason: str) -> None:
+        if passages:
+            keep_passages(self._store, row, body, passages, reason)
+            self._context.log("WARNING", f"Conflict in the body of {row.id}: {reason}.")
 
     def touch(self, row: Row) -> None:
         """Makes every read of the page that is still travelling count as stale."""
@@ -292,6 +315,10 @@ class Absorber:
 
     def _sync_cause(self) -> Cause:
         return Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
+
+
+def _holds_no_edit(local: str, remote: str) -> bool:
+    return local == remote or is_rendering(parse(local), parse(remote))
 
 
 def _content(row: Row, changed: Patch) -> bool:

@@ -4,10 +4,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from lore_notion.document.compare import is_changed, is_rendering, keeps_words
+from lore_notion.document.edit import edit_for, first_change
+from lore_notion.document.read import parse
+from lore_notion.document.stored import from_typed
+from lore_notion.document.write import write
 from lore_notion.model.binding import Binding, Source
-from lore_notion.model.body_edit import next_edit, opening
 from lore_notion.model.errors import LoreError
-from lore_notion.model.markdown import keeps_words, same_blocks
 from lore_notion.model.progress import Scan
 from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT, Layout
 from lore_notion.model.time import MINUTE_S, floor_minute
@@ -134,10 +137,10 @@ class _Trial:
 
     def keeps_words(self) -> None:
         """A body keeps every word, and reads the same twice"""
-        page = self._create({BODY: opening(_MARKDOWN)})
+        page = self._create({BODY: from_typed(_MARKDOWN)})
         first, second = self._body(page), self._body(page)
-        _expect(keeps_words(_MARKDOWN, first), "words were lost")
-        _expect(same_blocks(first, second), "two reads differed")
+        _expect(keeps_words(parse(from_typed(_MARKDOWN)), parse(first)), "words were lost")
+        _expect(not is_changed(first, second), "two reads differed")
 
     def edits_in_place(self) -> None:
         """A body can be added to, and edited at an anchor; a lost anchor is refused"""
@@ -148,7 +151,10 @@ class _Trial:
         ):
             old = self._body(page)
             self._edit(page, old, change(old))
-            _expect(same_blocks(self._body(page), change(old)), "the result was another text")
+            _expect(
+                is_rendering(parse(change(old)), parse(self._body(page))),
+                "the result was another text",
+            )
         try:
             self._edit(page, "Not there.\n\nNor this.", "Changed.\n\nNor this.")
         except Refused:
@@ -215,7 +221,8 @@ class _Trial:
         self._runner.run(retrying(lambda: once(writes.update_page(page.id, payload))))
 
     def _edit(self, page: Page, old: str, new: str) -> None:
-        edit = next_edit(old, new)
+        change = first_change(parse(old), parse(new))
+        edit = change and edit_for(write(parse(old), self._version), self._version, change)
         _expect(edit, "Lore found nothing to edit")
         assert edit
         request = writes.update_body(page.id, writes.body_payload(edit, self._version))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from lore_notion.document.tree import Version
 from lore_notion.model.binding import Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.notion.calls import Task
@@ -65,7 +66,7 @@ class Context:
         self.log: Callable[[str, str], None] = lambda level, message: None
 
     @property
-    def markdown_version(self) -> str:
+    def markdown_version(self) -> Version:
         return self.runner.gateway.markdown_version
 
     @property

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from lore_notion.cache.file import Cache
+from lore_notion.document.compare import is_changed
+from lore_notion.document.tree import Version
 from lore_notion.model import cells
 from lore_notion.model.binding import Source
-from lore_notion.model.markdown import unsigned
 from lore_notion.model.progress import Scan
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
@@ -40,7 +41,9 @@ def compare_with_notion(
 
 
 class _Comparison:
-    def __init__(self, cache: Cache, source: Source, version: str, found: list[Violation]) -> None:
+    def __init__(
+        self, cache: Cache, source: Source, version: Version, found: list[Violation]
+    ) -> None:
         self._cache = cache
         self._source = source
         self._version = version
@@ -103,9 +106,11 @@ class _Comparison:
 
     def _body(self, page_id: str) -> Task[None]:
         if self._source.record.has_body:
-            body = yield from pages.get_body(page_id, self._version)
             row = self._cache.rows.get(page_id)
-            if row and unsigned((row.base or {}).get(BODY, "")) != unsigned(body.text):
+            last_in_v2 = row and self._cache.bodies.v2_text(row.key) is not None
+            body = yield from pages.get_body(page_id, Version.V2 if last_in_v2 else self._version)
+            row = self._cache.rows.get(page_id)
+            if row and is_changed((row.base or {}).get(BODY, ""), body.text):
                 self._report(page_id, "Its body is not what Notion holds.")
 
     def _report(self, page_id: str, message: str) -> None:

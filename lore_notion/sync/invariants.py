@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from lore_notion.cache.file import Cache
+from lore_notion.document.read import parse
+from lore_notion.document.text import plain_text
+from lore_notion.document.tree import Block, Blocks, walk
 from lore_notion.model import cells
 from lore_notion.model.change import Action, Cause, Origin
-from lore_notion.model.markdown import repeated_block
 from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL, EXTRA, Direction
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.pending import outgoing
 from lore_notion.store.store import Store
+
+_LONGEST_REPEAT = 40  # blocks
+_SHORTEST_REPEAT_CHARS = 18  # two rules, or two "yes" lines, are no sign of anything
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,8 +167,22 @@ def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
     People repeat themselves too, so this is a warning and not an invariant.
     """
     for row in cache.rows.each():
-        if row.live and (text := repeated_block(row.body)):
-            yield row, text
+        if row.live and (block := _repeated(parse(row.body))):
+            yield row, plain_text([block]).partition("\n")[0]
+
+
+def _repeated(body: Blocks) -> Block | None:
+    """The first block of a passage that stands twice running."""
+    for blocks in (body, *(block.children for block in walk(body) if len(block.children) > 1)):
+        for size in range(1, min(len(blocks) // 2, _LONGEST_REPEAT) + 1):
+            for start in range(len(blocks) - 2 * size + 1):
+                passage = (
+                    blocks[start : start + size] if blocks[start] == blocks[start + size] else ()
+                )
+                twice = passage and passage == blocks[start + size : start + 2 * size]
+                if twice and len(plain_text(passage)) >= _SHORTEST_REPEAT_CHARS:
+                    return passage[0]
+    return None
 
 
 def repair(store: Store, found: list[Violation]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lore_notion.document.tree import Version
 from lore_notion.model.binding import Column
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import page_url
@@ -14,6 +15,7 @@ from lore_notion.notion.errors import Missing, Undecodable
 from lore_notion.notion.scan import Batch
 from lore_notion.sync.absorb import Absorber
 from lore_notion.sync.arrive import Arrivals
+from lore_notion.sync.body_pull import version_to_read
 from lore_notion.sync.context import Context
 from lore_notion.sync.survey import Surveyor
 
@@ -132,17 +134,21 @@ class Reader:
             listing = self._cache.state.marks(source.home).listing
             self.arrivals.arrive(page, source, listing, BodyDue.CHANGED)
 
-    def fetch_body(self, page_id: str, *, retry: bool = True) -> Task[bool]:
-        """Read a body and absorb it. False if the answer was overtaken."""
-        version = self._version(page_id)
-        body = yield from pages.get_body(page_id, self._context.markdown_version, retry=retry)
+    def fetch_body(
+        self, page_id: str, *, retry: bool = True, markdown: Version | None = None
+    ) -> Task[pages.Body | None]:
+        """Read a body and absorb it. None if the answer was overtaken."""
+        row = self._cache.rows.get(page_id)
+        version = self.absorber.state_of(row).version if row else None
+        markdown = markdown or version_to_read(row, self._context.markdown_version)
+        body = yield from pages.get_body(page_id, markdown, retry=retry)
         with self._cache.transaction(durable=False):
             row = self._cache.rows.get(page_id)
             if row is None or self._overtaken(row, version):
-                return False
+                return None
             self.absorber.body(row, body)
             self._cache.state.clear_notice(f"body {page_id}")
-        return True
+        return body
 
     def _version(self, page_id: str) -> int | None:
         row = self._cache.rows.get(page_id)

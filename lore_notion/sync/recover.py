@@ -4,8 +4,11 @@ A write that is there is settled. One that is not may still commit, so it is giv
 again, only by a look that started three minutes after it left, or four for a create.
 """
 
+from lore_notion.document.passage import passages_between
+from lore_notion.document.read import parse
+from lore_notion.document.stored import merge_texts
+from lore_notion.document.tree import Version, walk
 from lore_notion.model import cells
-from lore_notion.model.markdown import blocks, occurrences, same_blocks, words
 from lore_notion.model.merge import alike, from_members, members
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import Scan, Window
@@ -18,9 +21,10 @@ from lore_notion.notion.calls import Json, Task
 from lore_notion.notion.decode import page_values
 from lore_notion.notion.errors import Refused, Undecodable
 from lore_notion.notion.scan import Scanner
+from lore_notion.sync.body_pull import has_write
 from lore_notion.sync.context import Context
 from lore_notion.sync.reader import Reader
-from lore_notion.sync.send import Sender
+from lore_notion.sync.send import Sender, markdown_version_of
 from lore_notion.sync.timing import LATE_COMMIT_S, LATE_CREATE_S
 
 GONE = "Its page is gone from Notion, or is no longer shared with this token."
@@ -112,8 +116,9 @@ class Recovery:
             self._reader.take_page(row, page)
 
     def _look_at_body(self, row: Row, send: Send) -> Task[None]:
+        in_v2 = Version.V2 in (markdown_version_of(send), self._context.markdown_version)
         try:
-            body = yield from pages.get_body(row.id, self._context.markdown_version)
+            body = yield from pages.get_body(row.id, Version.V2 if in_v2 else Version.V1)
         except Refused:
             # With the page out of reach there is no telling, so the record must wait for it.
             if (yield from self._reader.read_page(row.id, row.home)):
@@ -126,15 +131,17 @@ class Recovery:
         with self._cache.transaction():
             row = self._cache.rows.at(row.key) or row
             before = (row.base or {}).get(BODY, "")
-            found = _has_edit(body.text, before, expected, added)
+            found = has_write(before, expected, added, body.text)
             if not found and not _is_late(send, body.read_at):
                 return
             self._cache.outbox.close_send(row.key)
-            inserts = len(blocks(expected)) > len(blocks(before))
-            grown = len(blocks(body.text)) > len(blocks(before)) or body.truncated
+            inserts = _block_count(expected) > _block_count(before)
+            grown = _block_count(body.text) > _block_count(before) or body.truncated
             if not found and inserts and grown:
                 # It may have landed and been reworded, and sending it again would then double it.
-                absorber.keep(row, BODY, row.body, body.text, UNSURE)
+                with_ours, _ = merge_texts(before, expected, body.text, ours_win=True)
+                unsure = passages_between(parse(body.text), parse(with_ours))
+                absorber.keep_passages(row, body.text, unsure, UNSURE)
             if found or (inserts and grown):
                 absorber.body(row, body, sent=expected)
                 self._context.tally.pushed.add(row.key)
@@ -181,10 +188,5 @@ def _landed(row: Row, sent: Patch, there: Patch) -> Values:
     return landed
 
 
-def _has_edit(text: str, before: str, expected: str, added: str) -> bool:
-    if same_blocks(text, before):
-        return False
-    if words(text) == words(expected):
-        return True
-    count = occurrences(added, expected)
-    return occurrences(added, before) < count <= occurrences(added, text)
+def _block_count(body: str) -> int:
+    return sum(1 for _ in walk(parse(body)))

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from lore_notion.model.body_edit import next_edit, opening, protected_lines, with_protected
+from lore_notion.document.compare import keeps_words
+from lore_notion.document.fixed import sub_pages
+from lore_notion.document.read import parse
+from lore_notion.document.tree import walk
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.markdown import blocks, keeps_words, same_blocks
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.plan import Caution
 from lore_notion.model.registry import ARCHIVED, BODY
@@ -14,13 +16,14 @@ from lore_notion.notion import pages, writes
 from lore_notion.notion.calls import Task, Turn, once
 from lore_notion.notion.decode import Page
 from lore_notion.store.pending import outgoing
+from lore_notion.sync.body_pull import version_to_read
+from lore_notion.sync.body_push import BodyPusher
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import GONE
 from lore_notion.sync.send import Sender
 
 MOVED = "Its page was moved out of the vault's databases. Move it back in Notion."
-TRUNCATED = "Notion shows only a part of this page, so its text can be added to but not changed"
 
 
 class Rounds:
@@ -30,11 +33,13 @@ class Rounds:
         self._store = context.store
         self._reader = reader
         self._sender = sender
+        self._bodies = BodyPusher(context, reader.absorber, sender)
 
     def create(self, key: int, again: Send | None = None) -> Task[None]:
         """`again` is an earlier create that never landed, whose very payload is sent."""
         yield Turn(1)
         with self._cache.transaction():
+            self._bodies.read_as_typed(key)
             row, sent = self._sendable(key)
             if row is None or row.base is not None or self._cache.outbox.send_of(key) != again:
                 return  # a pull has bound it meanwhile
@@ -45,8 +50,8 @@ class Rounds:
             if again:
                 sent, payload = again.sent, again.payload
             else:
-                sent = patched(sent, {BODY: opening(sent.get(BODY, ""))})
-                source, version = self._context.source(row.home), self._context.markdown_version
+                body, version = self._bodies.opening(sent.get(BODY, ""))
+                sent, source = patched(sent, {BODY: body}), self._context.source(row.home)
                 payload = writes.create_payload(source, sent, self._home_of, version)
             send = self._sender.record(row, SendKind.CREATE, sent, payload)
         if not (yield from self._sender.send(row, send)):
@@ -54,13 +59,16 @@ class Rounds:
         row, rest = self._sendable(key)
         if row and BODY in rest and BODY not in sent:
             yield Turn(1)
-            yield from self._edit_body(key, only_append=True)  # a new page's body is known: empty
+            # A new page's body is known without a read: it is empty.
+            yield from self._edit_body(key, pages.Body("", False, 0, self._bodies.version_for(row)))
         elif row and row.base is not None and BODY in sent:
             yield from self._reader.fetch_body(row.id)
 
     def update(self, row: Row) -> Task[None]:
         if not (yield from self._heir_has_the_text(row)):
             return
+        with self._cache.transaction(durable=False):
+            self._bodies.read_as_typed(row.key)
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
         cautious = bool(entry and entry.caution)
         restoring = ARCHIVED in (row.base or {})
@@ -77,10 +85,13 @@ class Rounds:
             self._park(row.key, MOVED)
             return
         if reads_body and not page.archived:
-            if not (yield from self._reader.fetch_body(row.id, retry=False)):
+            row = self._cache.rows.at(row.key) or row
+            markdown = self._bodies.version_for(row) if BODY in sendable else None
+            body = yield from self._reader.fetch_body(row.id, retry=False, markdown=markdown)
+            if body is None:
                 return
             if BODY in self._sendable(row.key)[1]:
-                yield from self._edit_body(row.key)
+                yield from self._edit_body(row.key, body)
                 return
         yield from self._edit_cells(row.key, page, read_cautiously=cautious)
 
@@ -102,12 +113,11 @@ class Rounds:
             self._context.tally.pushed.add(row.key)
 
     def _blank_body(self, page_id: str) -> Task[None]:
-        version = self._context.markdown_version
-        body = yield from pages.get_body(page_id, version)
+        body = yield from pages.get_body(page_id, self._context.markdown_version)
         if body.truncated:  # what it hides may be a sub-page, which a replacement would delete
             yield from writes.delete_blocks(page_id)
         elif body.text:
-            blank = writes.blank_body_payload(protected_lines(body.text), version)
+            blank = writes.blank_body_payload(sub_pages(parse(body.text)), body.version)
             yield from once(writes.update_body(page_id, blank))
 
     def _edit_cells(self, key: int, page: Page, *, read_cautiously: bool) -> Task[None]:
@@ -133,30 +143,21 @@ class Rounds:
             send = self._sender.record(row, SendKind.UPDATE, patch, payload)
         yield from self._sender.send(row, send)
 
-    def _edit_body(self, key: int, *, only_append: bool = False) -> Task[None]:
+    def _edit_body(self, key: int, body: pages.Body) -> Task[None]:
         with self._cache.transaction():
             row, patch = self._sendable(key)
             if row is None or BODY not in patch or self._cache.outbox.send_of(key):
                 return
-            base = (row.base or {}).get(BODY, "")
-            wanted = with_protected(base, row.body)
-            edit = next_edit(base, wanted)
-            if edit and edit.where != "end":
-                if self._reader.absorber.state_of(row).truncated:
-                    self._reader.absorber.keep(row, BODY, row.body, base, TRUNCATED)
-                    edit, wanted = None, base
-                elif only_append and base:
-                    return
-            if (wanted := base if same_blocks(wanted, base) else wanted) != row.body:
-                cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
-                mended = row.patched({BODY: wanted})
-                row = self._store.save(mended, row, cause)
-            if edit is None:
-                return
-            request = writes.body_payload(edit, self._context.markdown_version)
-            payload = {"request": request, "added": edit.added}
-            send = self._sender.record(row, SendKind.BODY, {BODY: edit.expected}, payload)
-        yield from self._sender.send(row, send)
+            if not body.text and BODY in (row.base or {}):
+                return  # a pull has shown that the new page is not empty after all
+            send = self._bodies.next_send(row, body)
+        if send and not (yield from self._sender.send(row, send)):
+            return
+        # The stored body goes back to what this machine's own version returns.
+        if body.version is not version_to_read(
+            self._cache.rows.at(key), self._context.markdown_version
+        ):
+            yield from self._reader.fetch_body(row.id)
 
     def _heir_has_the_text(self, row: Row) -> Task[bool]:
         """By a fresh read. If it has not, the change that gives the text up is taken back."""
@@ -173,10 +174,11 @@ class Rounds:
             entry = self._cache.outbox.get(row.key)
             if not (heir and now and entry and entry.heir_key):
                 return False  # somebody has written it meanwhile, so the next round starts afresh
-            base, held = now.base or {}, (heir.base or {}).get(BODY, "").lower()
-            stays = set() if now.archived else {block.key for block in blocks(now.body)}
-            leaving = (b.key.lower() for b in blocks(base.get(BODY, "")) if b.key not in stays)
-            if heir.live and heir.base is not None and all(keeps_words(k, held) for k in leaving):
+            base, held = now.base or {}, parse((heir.base or {}).get(BODY, "").lower())
+            stays = set() if now.archived else {b.head for b in walk(parse(now.body.lower()))}
+            every = walk(parse(base.get(BODY, "").lower()))
+            leaving = (block.with_children(()) for block in every if block.head not in stays)
+            if heir.live and heir.base is not None and all(keeps_words([b], held) for b in leaving):
                 self._cache.outbox.put(replace(entry, heir_key=0))
                 return True
             why = f"the row {heir.id} does not have its text"

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from lore_notion.document.tree import Version
 from lore_notion.model.errors import LoreError
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import BodyDue
@@ -70,7 +71,7 @@ class Sender:
             return
         if send.kind is SendKind.BODY:
             self._cache.outbox.close_send(row.key)
-            body = parse_body(reply)
+            body = parse_body(reply, markdown_version_of(send))
             # The write moved the stamp to about now, though its answer does not say so.
             row = absorber.body(row, body, sent=send.sent[BODY], added=send.payload["added"])
             self._cache.pages.put(replace(absorber.state_of(row), body_due=BodyDue.SETTLE))
@@ -92,3 +93,8 @@ class Sender:
             self._reader.arrivals.claim(row, page, source, answered=True)
         else:  # an earlier create of this row landed after all, so this page is a double
             self._reader.take_page(None, page)
+
+
+def markdown_version_of(send: Send) -> Version:
+    """Of a write to a body, which is also the version of its answer."""
+    return Version(send.payload["request"].get("markdown_version", Version.V1))

@@ -4,10 +4,12 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lore_notion.document.compare import says_the_same
+from lore_notion.document.read import parse
+from lore_notion.document.text import words
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.ids import as_id
-from lore_notion.model.markdown import words
 from lore_notion.model.merge import absorb_twin, alike
 from lore_notion.model.plan import Caution, Plan, Step
 from lore_notion.model.progress import BodyDue
@@ -84,8 +86,7 @@ class Twins:
         def once_held(name: str) -> bool:
             value = copy.local[name]
             if name == BODY:
-                said = words(value)
-                return any(words(past.get(BODY) or "")[: len(said)] == said for past in history)
+                return any(_opens(value, past.get(BODY) or "") for past in history)
             if name in copy.record.links:
                 return set(value) <= {link for past in history for link in past.get(name) or ()}
             return name.startswith(EXTRA) or any(alike(p.get(name), value) for p in history)
@@ -101,7 +102,7 @@ class Twins:
             return False  # a person's page is never merged without asking
         # Two machines appending one text could double it, so only its maker moves a body.
         made_here = bool(self._cache.rows.aliases(twin.key))
-        return made_here or not twin.body or words(twin.body) == words(survivor.body)
+        return made_here or not twin.body or says_the_same(twin.body, survivor.body)
 
     def _is_ours(self, row: Row) -> bool:
         """Whether a workflow made it. An import's receipts are of another version, and a page
@@ -129,7 +130,7 @@ class Twins:
         )
 
     def _merge(self, survivor: Row, twin: Row) -> None:
-        same_words = words(twin.body) == words(survivor.body)
+        same_words = says_the_same(twin.body, survivor.body)
         given = {n: v for n, v in twin.local.items() if not (n == BODY and same_words)}
         merged = absorb_twin(twin.record, survivor.local, given)
         gained = difference(survivor.local, merged.local)
@@ -192,3 +193,9 @@ class Twins:
 
 def _step(row: Row, after: Values) -> Step:
     return Step(row.id, row.collection, row.title, after, picked(row.local, after))
+
+
+def _opens(copy: str, body: str) -> bool:
+    """Whether `copy` is what Notion made of the start of `body`, which is all that a create holds."""
+    said = words(parse(copy))
+    return words(parse(body))[: len(said)] == said

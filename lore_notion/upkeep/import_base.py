@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from lore_notion.cache.runs import Runs
+from lore_notion.document.compare import is_rendering
+from lore_notion.document.passage import passages_between
+from lore_notion.document.read import parse
+from lore_notion.document.stored import from_typed, merge_texts
 from lore_notion.model.change import Action, Change, Origin
-from lore_notion.model.markdown import blocks, hunks, same_blocks, words_and_signs
-from lore_notion.model.merge import merge_text, merge_value
+from lore_notion.model.merge import merge_value
 from lore_notion.model.registry import BODY, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
@@ -56,11 +59,11 @@ def imported_text(store: Store, history: list[Change]) -> BaseText | None:
 
 def nearest_text(row: Row, history: list[Change], text: str) -> BaseText:
     """Of the texts that the row has had, the latest of those that differ least from `text`."""
-    wanted = blocks(text)
+    wanted = parse(from_typed(text, row.body))
 
     def distance(version: str) -> int:
-        found = hunks(blocks(version), wanted)
-        return sum(max(h.end - h.start, h.new_end - h.new_start) for h in found)
+        found = passages_between(parse(version), wanted)
+        return sum(max(len(passage.theirs), len(passage.ours)) for passage in found)
 
     edits = (c for c in reversed(history) if c.cause.origin is not Origin.SYNC)
     nearest = min([row.body, *filter(None, (c.before.get(BODY) for c in edits))], key=distance)
@@ -70,10 +73,8 @@ def nearest_text(row: Row, history: list[Change], text: str) -> BaseText:
 def guessed_text(row: Row, history: list[Change], text: str) -> BaseText:
     """For a row that another machine imported. What the file lacks may have been added since."""
     base = nearest_text(row, history, text)
-    if words_and_signs(base.sent) == words_and_signs(text):
-        return BaseText(text, base.stored)
-    found = hunks(blocks(base.sent), blocks(text))
-    if any(hunk.end - hunk.start > hunk.new_end - hunk.new_start for hunk in found):
+    found = passages_between(parse(base.sent), parse(from_typed(text, base.sent)))
+    if any(len(passage.theirs) > len(passage.ours) for passage in found):
         raise TextLeft(
             "it has passages that the file lacks, and this machine has no record of the earlier "
             "import to tell who wrote them"
@@ -83,18 +84,23 @@ def guessed_text(row: Row, history: list[Change], text: str) -> BaseText:
 
 def updated_text(base: BaseText, text: str, held: str) -> str:
     """`held`, with the edits that turned the base into the file's `text`."""
-    if same_blocks(text, base.sent) or same_blocks(text, held):
+    if _is_no_edit(from_typed(text, held), held):
         return held
-    # Notion's respelling is taken back first, or it would count as an edit.
+    # A rewrite of Notion's that we do not know is taken back first, or it would count as an edit.
     as_sent = _merged(base.stored, held, base.sent) or held
-    merged = _merged(base.sent, text, as_sent)
+    merged = _merged(base.sent, from_typed(text, base.sent), as_sent)
     if merged is None:
         raise TextLeft("the file and the vault have changed the same passage; make them agree")
-    return held if same_blocks(merged, as_sent) else merged
+    return held if _is_no_edit(merged, as_sent) else merged
+
+
+def _is_no_edit(text: str, held: str) -> bool:
+    return is_rendering(parse(text), parse(held))
 
 
 def _merged(base: str, one: str, other: str) -> str | None:
-    return one if same_blocks(base, other) else merge_text(base, other, one)
+    text, conflicts = merge_texts(base, other, one)
+    return None if conflicts else text
 
 
 def _begins_with_import(store: Store, history: list[Change]) -> bool:

@@ -8,12 +8,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
+from lore_notion.document.compare import says_the_same
 from lore_notion.formats.export_line import Line
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
-from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
@@ -21,6 +21,7 @@ from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
+from lore_notion.store.validate import typed_body
 from lore_notion.upkeep.outlook import Outlook
 from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
 from lore_notion.upkeep.sheet_ids import sheet_ids
@@ -165,7 +166,7 @@ def _joins(row: Row, values: Values, project_id: str) -> bool:
     """A row imported with no project is the line's if it has joined since, or says the same."""
     if project_id in row.members("Project"):
         return True
-    is_alike = words(row.body) == words(values.get(BODY, ""))
+    is_alike = says_the_same(row.body, typed_body(values.get(BODY, "")))
     is_alike &= row.title == values.get(row.record.title)
     return row.live and is_alike and not row.members("Project")
 

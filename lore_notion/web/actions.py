@@ -4,7 +4,7 @@ from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.store import settle
+from lore_notion.store import conflicts, settle
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import plan_undo, undone_runs
 from lore_notion.vault.session import Session
@@ -26,12 +26,12 @@ def review(session: Session, given: Given) -> Done:
 def resolve(session: Session, given: Given) -> Done:
     keep, found = (
         _one_of(given, "ours", "theirs"),
-        settle.conflicts_named(session.store, given["id"]),
+        conflicts.conflicts_named(session.store, given["id"]),
     )
     for conflict in found:
         _require_as_shown(given, session.cache.rows.at(conflict.row_key))
     cause = Cause(Origin.LOCAL, session.now, session.caller.actor, "resolved in the dashboard")
-    settle.resolve(session.store, found, cause, keep_ours=keep == "ours")
+    conflicts.resolve(session.store, found, cause, keep_ours=keep == "ours")
     return (
         "/conflicts",
         "Kept this machine's value." if keep == "ours" else "Kept the vault's value.",

@@ -17,6 +17,7 @@ from lore_notion.ops.inbox import proposals
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
 from lore_notion.store import settle
+from lore_notion.store.conflicts import standing
 from lore_notion.store.plans import require_run
 from lore_notion.store.undo import effects_of, plan_undo, undone_runs
 from lore_notion.sync.progress import last_sync_at
@@ -194,9 +195,8 @@ def conflicts(session: Session, given: Given) -> Shown:
     for conflict in session.cache.conflicts.all()[:_LISTED]:
         if held := session.cache.rows.at(conflict.row_key):
             # Notion's side is shown as it is now, which is what keeping ours would replace.
-            sides = (
-                {conflict.field: value} for value in (held.local.get(conflict.field), conflict.ours)
-            )
+            theirs = standing(session.store, conflict, held)
+            sides = ({conflict.field: value} for value in (theirs, conflict.ours))
             found += [(conflict, held, each) for each in differences(session, held, *sides)]
     return {"conflicts": found, "parked": settle.parked_rows(session.store)[:_LISTED]}
 

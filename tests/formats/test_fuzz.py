@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from lore_notion.model.body_edit import next_edit
 
 from lore_notion.formats import jsonc, lore_md
 from lore_notion.formats.dates import read_date
@@ -18,7 +19,6 @@ from lore_notion.formats.sources import Choices, read_texts
 from lore_notion.formats.table import read_table, write_table
 from lore_notion.formats.topic_merges import read_topic_merges
 from lore_notion.formats.transcript import turns_in
-from lore_notion.model.body_edit import next_edit
 from lore_notion.model.errors import LoreError
 from lore_notion.model.ids import parse_id
 from lore_notion.model.markdown import same_blocks

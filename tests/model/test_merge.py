@@ -2,8 +2,8 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from lore_notion.model.body_edit import next_edit
+
 from lore_notion.model.markdown import same_blocks
 from lore_notion.model.merge import merge, merge_text
 from lore_notion.model.registry import RECORDS
