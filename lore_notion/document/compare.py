@@ -13,6 +13,7 @@ from lore_notion.document.tags import DATE
 from lore_notion.document.text import link_target, plain_text, words
 from lore_notion.document.tree import (
     CITATION,
+    EMPHASIS,
     MATH,
     Block,
     Blocks,
@@ -102,11 +103,20 @@ def rendered_head(block: Block) -> Hashable:
 
 
 def _rendered_text(text: Text) -> Text:
-    if any(span.link or span.style or span.tag for span in text):
-        text = tidy(map(_rendered_span, text))
+    if len(text) > 1 or any(span.link or span.style or span.tag for span in text):
+        text = tidy(_rendered_span(span)._replace(marks=_seen_marks(span)) for span in text)
     if text and not text[-1].tag and text[-1].text.endswith((" ", "\t")):
         text = tidy((*text[:-1], text[-1]._replace(text=text[-1].text.rstrip(" \t"))))
     return text
+
+
+def _seen_marks(span: Span) -> frozenset[Mark]:
+    """v1 may return the space between two emphasised words without its emphasis.
+
+    `tidy` keeps on it only what both of its neighbours have.
+    """
+    between = not span.tag and span.text.isspace() and Mark.CODE not in span.marks
+    return span.marks | EMPHASIS if between else span.marks
 
 
 def _rendered_span(span: Span) -> Span:

@@ -116,4 +116,4 @@ def _edit(body: Body, held: Blocks, wanted: Blocks) -> BodyEdit | None:
     if returned != held:  # the stored form lacks something of the page, which is no edit of ours
         wanted = merge_blocks(held, wanted, returned, ours_win=True).blocks
     change = first_change(returned, wanted)
-    return change and edit_for(body.returned, body.version, change)
+    return edit_for(body.returned, body.version, change) if change else None

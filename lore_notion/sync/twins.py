@@ -196,6 +196,6 @@ def _step(row: Row, after: Values) -> Step:
 
 
 def _opens(copy: str, body: str) -> bool:
-    """Whether `copy` is what Notion made of the start of `body`, which is all that a create holds."""
+    """Whether `copy` is what Notion made of the start of `body`, as a create holds no more."""
     said = words(parse(copy))
     return words(parse(body))[: len(said)] == said

@@ -29,9 +29,10 @@ SIGNED = "https://prod-files-secure.s3.us-west-2.amazonaws.com/{}.png?X-Amz-Sign
 class Pages:
     """Each block has a word of its own. `word` makes those; `fixed` allows uploads and the like."""
 
-    def __init__(self, rng, word=None, *, fixed=True, awkward=AWKWARD + LINKED):
+    def __init__(self, rng, word=None, *, fixed=True, references=True, awkward=AWKWARD + LINKED):
         numbers = itertools.count()
         self.rng, self.fixed, self.awkward = rng, fixed, awkward
+        self.references = fixed and references  # these need something real to refer to
         self.word = word or (lambda: f"w{next(numbers)}x")
 
     def text(self):
@@ -59,8 +60,8 @@ class Pages:
             [
                 Span("x^2", tag=MATH),
                 Span("", tag="mention-date", attrs=date),
-                *([Span("https://example.com/c", tag=CITATION)] if self.fixed else []),
-                *([Span("Plan", tag="mention-page", attrs=(("url", PAGE),))] if self.fixed else []),
+                *([Span("https://example.com/c", tag=CITATION)] if self.references else []),
+                *([Span("Plan", tag="mention-page", attrs=(("url", PAGE),))] if self.references else []),
             ]
         )
 
@@ -75,7 +76,8 @@ class Pages:
         kinds = [*sorted(TEXT_BLOCKS), Type.PARAGRAPH, Type.PARAGRAPH, Type.CODE, Type.TABLE]
         kinds += [Type.DIVIDER, Type.EQUATION, Type.IMAGE, Type.PDF] if rng.random() < 0.5 else []
         kinds += [Type.COLUMNS, Type.TABS] if not depth and rng.random() < 0.5 else []
-        kind = rng.choice(kinds + ([Type.OPAQUE, Type.SYNCED_REFERENCE] if self.fixed else []))
+        kinds += [Type.OPAQUE] if self.fixed else []
+        kind = rng.choice(kinds + ([Type.SYNCED_REFERENCE] if self.references else []))
         match kind:
             case Type.CODE:
                 lines = [self.word(), *rng.choices(CODE, k=rng.randint(0, 3)), "end"]
