@@ -14,11 +14,12 @@ from lore_notion.cache.file import CACHE_FILE
 from lore_notion.cli.common import finish_write, open_vault
 from lore_notion.cli.output import say, warn
 from lore_notion.daemon.locks import running_daemon, syncer_lock
+from lore_notion.document.read import parse
+from lore_notion.document.tree import walk
 from lore_notion.model import labels
 from lore_notion.model.errors import CacheDamaged, InvalidInput
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
-from lore_notion.model.markdown import blocks
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
@@ -88,14 +89,14 @@ def _rows_quoting(vault: OpenVault, row: Row) -> list[Row]:
     facts = {fact.key: fact for fact in (*named, *cache.rows.linking_to(row.id, "Source"))}
     made = [f for f in facts.values() if f.local.get("Predicate") in ("mentions", "conflicts_with")]
     digests = cache.listings.find(Filter(["memories"], labels=[labels.DIGEST]))
-    starts = [f"- {one_line(title, 160).rstrip('.')}" for title in titles]
+    starts = [one_line(title, 160).rstrip(".") for title in titles]
     return made + [
         digest
         for digest in digests
         if digest.key != row.key
         if any(
-            b.key == s or b.key.startswith((f"{s}:", f"{s},"))
-            for b in blocks(digest.body)
+            b.plain == s or b.plain.startswith((f"{s}:", f"{s},"))
+            for b in walk(parse(digest.body))
             for s in starts
         )
     ]

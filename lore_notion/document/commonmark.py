@@ -72,15 +72,17 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     nested = state.parentType == "blockquote" or (state.blkIndent and state.parentType != "list")
     if silent and nested and source[:1].strip() and not source.startswith(">"):
         return True  # a line at the margin does not carry on the list item or quote above it
-    if (
-        (state.level and not silent)
-        or source.startswith(("\t", "    "))
-        or not reader.is_notions(line, end)
-    ):
+    if (state.level and not silent) or source.startswith(("\t", "    ")):
         return False
-    if not silent:
-        blocks, state.line = reader.next_blocks(line, end, 0)
+    last = line  # CommonMark would take all the lines of a quote at once, so these go together
+    while not silent and last + 1 < end and source[:1] == reader.lines[last + 1][:1] == ">":
+        last += 1
+    if not any(reader.is_notions(index, end) for index in range(line, last + 1)):
+        return False
+    while not silent and line <= last:
+        blocks, line = reader.next_blocks(line, end, 0)
         state.push("notion", "", 0).meta["blocks"] = blocks
+        state.line = line
     return True
 
 

@@ -53,6 +53,11 @@ def test_a_stored_body_that_an_agent_edits_changes_only_there():
         assert parse(from_typed(write(edited), write(page))) == edited, seed
 
 
+def test_a_stored_body_can_be_typed_into_another_row():
+    for seed, _, page in pages():
+        assert parse(from_typed(write(page))) == page, seed
+
+
 def apart(maker, page):
     """Two paths, of which neither leads through the other, the later one first."""
     paths = editable(page)

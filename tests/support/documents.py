@@ -61,7 +61,11 @@ class Pages:
                 Span("x^2", tag=MATH),
                 Span("", tag="mention-date", attrs=date),
                 *([Span("https://example.com/c", tag=CITATION)] if self.references else []),
-                *([Span("Plan", tag="mention-page", attrs=(("url", PAGE),))] if self.references else []),
+                *(
+                    [Span("Plan", tag="mention-page", attrs=(("url", PAGE),))]
+                    if self.references
+                    else []
+                ),
             ]
         )
 

@@ -6,10 +6,9 @@ from importlib import metadata
 
 import pytest
 
-from lore_notion.document.read import parse
-from lore_notion.document.text import words
-from lore_notion.document.stored import typed_blocks
 from lore_notion.document.compare import is_rendering
+from lore_notion.document.read import parse
+from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import Type, walk
 
 READMES = {
@@ -30,7 +29,15 @@ def word_to_change(text):
 
 def flat(blocks):
     for block in blocks:
-        yield block["id"], block["type"], [(item["plain_text"], item["annotations"], item["href"]) for item in block["rich_text"]], block["details"]
+        yield (
+            block["id"],
+            block["type"],
+            [
+                (item["plain_text"], item["annotations"], item["href"])
+                for item in block["rich_text"]
+            ],
+            block["details"],
+        )
         yield from flat(block["children"])
 
 
@@ -53,10 +60,19 @@ def test_a_readme_arrives_whole_and_one_changed_word_is_one_small_write(team, ap
     team.notion.log.clear()
     assert here.sync().ok
     assert here.conflicts() == []
-    assert sorted(write.path for write in team.writes()) == sorted(f"pages/{i}/markdown" for i in edited)
+    assert sorted(write.path for write in team.writes()) == sorted(
+        f"pages/{i}/markdown" for i in edited
+    )
     assert max(len(json.dumps(write.body)) for write in team.writes()) < 4_000
     for page, word in edited.items():
-        wanted = [(*block[:2], [(text.replace(word, "zebra"), *rest) for text, *rest in block[2]], block[3]) for block in before[page]]
+        wanted = [
+            (
+                *block[:2],
+                [(text.replace(word, "zebra"), *rest) for text, *rest in block[2]],
+                block[3],
+            )
+            for block in before[page]
+        ]
         assert [*flat(team.notion.blocks(page))] == wanted != before[page], here.row(page).title
     assert len(edited) >= 20
     print(f"{len(READMES)} READMEs, {len(edited)} edited")
