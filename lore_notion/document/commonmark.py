@@ -15,7 +15,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.tree import SyntaxTreeNode
 
 from lore_notion.document.commonmark_inline import Context, add_inline_rules, lines_of, text_of
-from lore_notion.document.languages import known_language, language_named
+from lore_notion.document.languages import LANGUAGES, known_language, language_named
 from lore_notion.document.read import BLOCK_ATTRS, FENCE, TAG, Reader, split_row, table
 from lore_notion.document.tree import (
     MAX_DEPTH,
@@ -29,6 +29,9 @@ from lore_notion.document.tree import (
 )
 
 _TO_DO = re.compile(r"\[([ xX])\](?: +|$)")
+_LANGUAGE = re.compile(
+    rf"^(?:{'|'.join(n for n in LANGUAGES if ' ' in n)}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.I
+)
 _NOTION_TAGS = """
 callout details columns column tabs tab table tr td th p h1 h2 h3 h4 ul ol li toggle todo quote
 equation table_of_contents table-of-contents empty-block synced_block meeting-notes
@@ -171,6 +174,8 @@ class _Converter:
                 level = {"level": min(node.tag[1], "4")}
                 yield Block(Type.HEADING, self._text(node.children[0].content), level)
             case "fence" | "code_block":
+                if more := _LANGUAGE.sub("", node.info.strip()).strip():
+                    yield Block(Type.PARAGRAPH, plain(more))  # Notion's fence takes only a language
                 yield _code(node.content.removesuffix("\n"), node.info, self._context)
             case "hr":
                 yield Block(Type.DIVIDER)

@@ -12,12 +12,14 @@ from lore_notion.document.tree import CITATION, MATH, Mark, Pairs, Span, Text, V
 
 ADDRESS = r"(?:[^\s()]|\([^\s()]*\))++"
 MARK_TAGS = {"b": Mark.BOLD, "i": Mark.ITALIC, "s": Mark.STRIKE, "u": Mark.UNDERLINE}
+_CODE = r"(?:(?!</?code>).){0,200}+"
 
 # What is the same in both versions, and in the Markdown that agents write.
 NOTION_TOKENS = (
     r"(?P<br><br ?/?>)"
     r"|\[\^(?P<citation>[a-z]+://[^\s\]]{1,2000})\]"
-    r"|<code>(?P<code_tag>(?:<code>(?:(?!</?code>).)*+</code>(?=.*?</code>)|(?!</?code>).)*+)</code>"
+    # Code is literal, so it may hold a pair of these tags itself.
+    rf"|<code>(?P<code_tag>(?:<code>{_CODE}</code>(?={_CODE}</code>)|(?!</code>).){{0,2000}}+)</code>"
     rf"|<(?P<open>[bisu]|span)(?P<style>{ATTRS})>"
     r"|</(?P<close>[bisu]|span)>"
     rf"|<(?P<name>{NAME})(?P<attrs>(?= [A-Za-z-]+=\"){ATTRS})"

@@ -61,6 +61,8 @@ def test_a_full_disk_refuses_the_write_and_loses_nothing(here):
 BREAKS = {
     "registered-collection": "UPDATE rows SET home = 'recipes'",
     "one-row-per-page": "DELETE FROM pages",
+    "details-match-cells": """UPDATE rows SET fields = json_set(fields, '$."detail:Title"',
+        json('{"spans": [{"text": "Other", "bold": true}]}'))""",
     "pull-only-never-pending": """UPDATE rows SET base = '{"extra:abc": "x"}'""",
     "pending-matches-difference": """UPDATE rows SET base = '{"Title": "Older"}'""",
     "quiet-vault-sends-nothing": "INSERT INTO outbox SELECT key, 1,0,1,0,0,NULL,0,0 FROM rows",

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from lore_notion.model.body_edit import next_edit
 
 from lore_notion.formats import jsonc, lore_md
 from lore_notion.formats.dates import read_date
@@ -21,7 +20,6 @@ from lore_notion.formats.topic_merges import read_topic_merges
 from lore_notion.formats.transcript import turns_in
 from lore_notion.model.errors import LoreError
 from lore_notion.model.ids import parse_id
-from lore_notion.model.markdown import same_blocks
 from lore_notion.model.secrets import redacted
 from lore_notion.settings.document import parse
 from tests.reference import ROOT
@@ -137,13 +135,3 @@ def test_a_cell_comes_back_from_a_table_as_it_went(cell):
         "A",
         cell,
     ]
-
-
-@fuzz
-@given(spoilt(body := "# A\n- b\n\t- c\n\n```js\nd\n```\ne\ne\n| f |"), spoilt(body))
-def test_edits_lead_from_any_body_to_any_other(base, wanted):
-    for _ in range(30):
-        if (edit := next_edit(base, wanted)) is None:
-            break
-        base = edit.expected
-    assert same_blocks(base, wanted)

@@ -2,8 +2,10 @@
 
 import pytest
 
+from lore_notion.document.read import parse
+from lore_notion.document.stored import from_typed
+from lore_notion.document.text import words
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.markdown import words
 from lore_notion.model.plan import Plan, Step
 from lore_notion.sandbox import Fault
 from lore_notion.store.plans import apply_plan
@@ -183,9 +185,9 @@ def test_a_body_keeps_its_words_and_notions_rendering_is_no_edit(team, here, bod
     row_id = here.create("memories", "New", body)
     assert here.sync().ok
     row = here.row(row_id)
-    assert (row.body, words(row.body), here.conflicts()) == (
+    assert (row.body, words(parse(row.body)), here.conflicts()) == (
         team.notion.body(row.id),
-        words(body),
+        words(parse(from_typed(body))),
         [],
     )
     team.notion.log.clear()
