@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from lore_notion.document.read import Reader
+from lore_notion.document.tree import Version
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.markdown import blocks, is_code
 
 FILE = ".lore.md"
 
@@ -104,13 +105,14 @@ def parse(text: str, source: str) -> Parsed:
 
 def _code_lines(text: str) -> set[int]:
     """The lines of each fence that is closed."""
+    reader = Reader("\n".join(line.strip() for line in text.split("\n")), Version.V1)
     lines: set[int] = set()
-    number, at = 1, 0
-    for block in filter(is_code, blocks(text)):
-        number, at = number + text.count("\n", at, block.start), block.start
-        inside = text[block.start : block.end].split("\n")
-        if len(inside) > 1 and inside[-1].strip().startswith(inside[0].strip()[:3]):
-            lines.update(range(number, number + len(inside)))
+    at, end = 0, len(reader.lines)
+    while at < end:
+        last = reader.closing_fence(at, end)
+        if last and last < end:
+            lines.update(range(at + 1, last + 2))
+        at = (last or at) + 1
     return lines
 
 

@@ -1,25 +1,35 @@
 """The blocks that Lore and classic append to a body, and the text that is left without them.
 
-Notion drops blank lines and may drop comments, so bodies are read leniently, a line at a time.
+Notion drops blank lines and may drop comments, so they are read leniently. Only a top-level block
+counts: a heading in code or in a toggle is somebody's text.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lore_notion.model.markdown import blocks
+from lore_notion.document.compare import is_changed, says_the_same
+from lore_notion.document.display import displayed_start
+from lore_notion.document.partial import blocks_matching
+from lore_notion.document.stored import from_typed
+from lore_notion.document.text import marker
+from lore_notion.document.tree import Place, TooDeep
+from lore_notion.document.write_inline import escaped
 from lore_notion.model.text import one_line
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _REVISION = re.compile(rf"## Revision (\d{{1,9}}) \(({_DATE})\)$")
 _FINGERPRINT = re.compile(r"<!-- lore-topic-upsert-sha256: ([0-9a-f]{64}) -->$")
-_TITLE = "**Title at this revision:**"
+_TITLE = "Title at this revision:"
 _AUDIT_HEADING = re.compile(rf"## (?:Re-keyed|Reviewed|Closed|Deprecated) \({_DATE}\)")
-_AUDIT_LINE = re.compile(r"\*\*(?:From|To|Verdict|Reviewer|Reviewed At|Reason):\*\*")
+_AUDIT_LINE = re.compile(r"(?:From|To|Verdict|Reviewer|Reviewed At|Reason):")
 _PIN_LINE = re.compile(
     rf"> (?:Pinned|Unpinned|Pinned block updated|Forced read-only update) {_DATE}"
 )
-_CLOSURE = re.compile(rf"^## Closed \({_DATE}\)", re.MULTILINE)
-_ANY_BLOCK = re.compile(rf"[( ]{_DATE}")
+_CLOSURE = re.compile(rf"## Closed \({_DATE}\)")
+# In stored text, which may have escapes: the lines worth reading, and whether there are any.
+_LINE_START = re.compile(r"## |> |--- *$|\*\*|\\?<\\?!")
+_ANY_BLOCK = re.compile(r"(?:## |> )[A-Z][^\n]{0,40}\d{4}\\?-\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +44,7 @@ class Revision:
 def revision_block(number: int, today: str, fingerprint: str, title: str, content: str) -> str:
     return (
         f"---\n\n## Revision {number} ({today})\n\n<!-- lore-topic-upsert-sha256: {fingerprint} -->"
-        f"\n\n{_TITLE} {one_line(title)}\n\n{content}"
+        f"\n\n**{_TITLE}** {escaped(one_line(title))}\n\n{content}"
     )
 
 
@@ -63,12 +73,33 @@ def pin_line(verb: str, today: str, name: str, reason: str | None) -> str:
 
 
 def has_closure(body: str) -> bool:
-    return bool(_CLOSURE.search(body))
+    return any(_CLOSURE.match(line) for line, _ in _marked_lines(body))
 
 
 def current_text(body: str) -> str:
     """What the row says today: its last revision, without the audit trail."""
     return revisions(body)[-1].text if _ANY_BLOCK.search(body) else body
+
+
+def current_start(body: str, length: int) -> str:
+    """The start of `current_text`, for a person or a model to read."""
+    return displayed_start(current_text(body), length)
+
+
+def repeats(stored: str, typed: str) -> bool:
+    """Whether typed Markdown says the same as a stored body, case and punctuation apart."""
+    try:
+        return says_the_same(stored, from_typed(typed, stored))
+    except TooDeep:
+        return False  # the writer refuses it, and says why
+
+
+def is_no_edit(stored: str, typed: str) -> bool:
+    """Whether a stored body is the typed Markdown, or what Notion makes of it."""
+    try:
+        return not is_changed(stored, from_typed(typed, stored))
+    except TooDeep:
+        return False
 
 
 def revisions(body: str) -> list[Revision]:
@@ -77,15 +108,18 @@ def revisions(body: str) -> list[Revision]:
     number, date, title, fingerprint = 1, "", "", ""
     pieces: list[str] = []
     position, in_audit = 0, False
-    for block in blocks(body):
-        line, piece, position = block.key, body[position : block.end], block.end
+    for line, place in _marked_lines(body):
+        if between := body[position : place.start].rstrip():
+            pieces.append(between)
+            position, in_audit = position + len(between), False
+        piece, position = body[position : place.head_end], place.head_end
         heading = _REVISION.match(line)
         if heading or _AUDIT_HEADING.match(line):
             in_audit = not heading
             if pieces and pieces[-1].strip() == "---":
                 pieces.pop()
             if heading:
-                found.append(Revision(number, date, title, fingerprint, "".join(pieces).strip()))
+                found.append(Revision(number, date, title, fingerprint, _joined(pieces)))
                 number, date, title, fingerprint, pieces = int(heading[1]), heading[2], "", "", []
         elif date and not pieces and (comment := _FINGERPRINT.match(line)):
             fingerprint = comment[1]
@@ -94,4 +128,15 @@ def revisions(body: str) -> list[Revision]:
         elif not (_PIN_LINE.match(line) or (in_audit and _AUDIT_LINE.match(line))):
             in_audit = False
             pieces.append(piece)
-    return [*found, Revision(number, date, title, fingerprint, "".join(pieces).strip())]
+    return [*found, Revision(number, date, title, fingerprint, _joined([*pieces, body[position:]]))]
+
+
+def _marked_lines(body: str) -> Iterator[tuple[str, Place]]:
+    """The blocks that may be Lore's own, each as its marker and its plain text."""
+    for block in blocks_matching(body, _LINE_START):
+        if block.place and "toggle" not in block.attrs:
+            yield marker(block, 1) + block.plain.rstrip(), block.place
+
+
+def _joined(pieces: list[str]) -> str:
+    return "".join(pieces).strip()

@@ -2,13 +2,14 @@
 
 import re
 
+from lore_notion.document.partial import blocks_matching
 from lore_notion.model import keys
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
 SCOPE_FIELDS = ("Scope Kind", "Scope Key", "Audience", "Lifetime", "Expires At")
 _DEBT_MARKER = "lore-debt-id-"
-_DEBT_ID = re.compile(r"^Debt ID: (\S+)$", re.MULTILINE)
+_DEBT_ID = re.compile(r"Debt ID: (\S+)$")
 _DIGEST = re.compile(r"Digest — \d{4}-\d\d-\d\d")
 
 
@@ -45,8 +46,9 @@ def _memory_identity(row: Row) -> list[str] | None:
     if row.collection == "tasks":
         markers = [word for word in row.text("Keywords").split() if word.startswith(_DEBT_MARKER)]
         # A vault may lack the Keywords or the Source column, and then the text has to tell.
-        named = _DEBT_ID.findall(row.body) if row.title.startswith("[debt:") else []
-        return markers[:1] or [keys.debt_marker(name.replace("\\", "")) for name in named[-1:]]
+        lines = blocks_matching(row.body, _DEBT_ID) if row.title.startswith("[debt:") else ()
+        named = [found[1] for block in lines if (found := _DEBT_ID.match(block.plain))]
+        return markers[:1] or [keys.debt_marker(name) for name in named[-1:]]
     if row.local.get("Source", "digest" if _DIGEST.match(row.title) else "") == "digest":
         return ["digest", row.title, row.text("Scope Kind"), row.text("Scope Key")]
     if row.get("Topic Key") and row.get("Status") not in ("superseded", "deprecated", "rejected"):

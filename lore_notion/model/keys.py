@@ -25,7 +25,6 @@ _PROSE = re.compile(
     r"|(?P<reference>&#?[A-Za-z0-9]{1,32};)",
     re.DOTALL | re.MULTILINE,
 )
-_MARKS = frozenset("\\*_~`$[]<>{}|^")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SLUG_PART = re.compile("[a-z0-9]+")
 _STATE_KEY = re.compile(r"state(?:/[a-z0-9]+(?:-[a-z0-9]+)*)+")
@@ -44,17 +43,11 @@ def decode_entities(text: str) -> str:
     return text
 
 
-def decode_prose(text: str, *, markdown: bool = False) -> str:
-    """`decode_entities` for what is written: never in code or a link, nor without a semicolon.
-
-    In `markdown`, a character that would become markup is escaped, and so stays text.
-    """
+def decode_prose(text: str) -> str:
+    """`decode_entities` for what is written: never in code or a link, nor without a semicolon."""
 
     def decoded(match: re.Match[str]) -> str:
-        if match["reference"] is None or not _is_whole(match[0]):
-            return match[0]
-        letter = _once(match[0])
-        return f"\\{letter}" if markdown and letter in _MARKS else letter
+        return _once(match[0]) if match["reference"] and _is_whole(match[0]) else match[0]
 
     while "&" in text and (changed := _PROSE.sub(decoded, text)) != text:
         text = changed

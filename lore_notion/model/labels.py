@@ -2,8 +2,8 @@
 
 import unicodedata
 
+from lore_notion.document.compare import plain_words
 from lore_notion.model import keys
-from lore_notion.model.likeness import plain_words
 from lore_notion.model.merge import members
 from lore_notion.model.row import Row
 

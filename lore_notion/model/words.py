@@ -2,6 +2,7 @@
 
 import re
 
+from lore_notion.document.text import searchable_text
 from lore_notion.model.bodies import current_text
 from lore_notion.model.row import Row
 
@@ -29,7 +30,7 @@ def indexed_texts(row: Row) -> tuple[str, str, str] | None:
         return None
     terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
     prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
-    body = "\n".join([current_text(row.body), *prose])
+    body = "\n".join([searchable_text(current_text(row.body)), *prose])
     return row.title, " ".join([*terms, *row.members("Tags")]), body
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of
@@ -213,7 +214,9 @@ def context(session: Session, given: Context) -> Answer:
     session.shown(shown)
     listed = [shapes.memory_json(session, row) for row in shown]
     data = {"entity": given.entity, "total": len(rows), "decisions": listed}
-    text = "\n".join(lines.memory_line(session, row, passage=row.body[:240]) for row in shown)
+    text = "\n".join(
+        lines.memory_line(session, row, passage=current_start(row.body, 240)) for row in shown
+    )
     headline = f"Governing {lines.quoted(given.entity)}: {count_of(len(rows), 'decision')}"
     return Answer(
         headline + (f", of which {len(shown)} shown." if rows != shown else "."), data, text

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model import labels
+from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import CacheError
 from lore_notion.model.text import one_line
 from lore_notion.ops import lines
@@ -54,6 +55,8 @@ def _items(other: Session, query: str) -> list[Item]:
         row.id: row for row in (*(hit.row for hit in matches), *pins, *find(wanted, _FROM_EACH))
     }
     return [
-        Item(row, lines.memory_line(other, row, passage=one_line(row.body[:400], 160)))
+        Item(
+            row, lines.memory_line(other, row, passage=one_line(current_start(row.body, 400), 160))
+        )
         for row in list(rows.values())[:_FROM_EACH]
     ]

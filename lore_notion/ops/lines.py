@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from lore_notion.document.display import displayed
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -34,7 +35,7 @@ def memory_line(
     gist = (row.text("Synopsis") if synopsis else "") or passage
     lines = [f"- {one_line(row.title, _TITLE) or 'Untitled'} [{_facets(session, row)}] {row.id}"]
     lines += [f"  {one_line(gist, 500)}"] if gist and not (content and passage) else []
-    return "\n".join([*lines, *([indented(row.body)] if content and row.body else [])])
+    return "\n".join([*lines, *([indented(displayed(row.body))] if content and row.body else [])])
 
 
 def memory_page(session: Session, row: Row) -> str:

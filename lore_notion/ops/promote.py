@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from lore_notion.document.fixed import without_fixed
+from lore_notion.document.read import parse
+from lore_notion.document.write import write
+from lore_notion.document.write_inline import escaped
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, unknown
@@ -125,8 +129,17 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
         "On": session.today,
         "Reason": given.reason,
     }
-    bullets = "\n".join(f"- {name}: {one_line(text)}" for name, text in said.items() if text)
-    body = f"## Promoted from {page_url(vault_id)}\n\n{bullets}\n\n{current_text(row.body)}"
+    bullets = "\n".join(
+        f"- {name}: {escaped(one_line(text))}" for name, text in said.items() if text
+    )
+    origin = parse(f"## Promoted from {page_url(vault_id)}\n{bullets}")
+    blocks = parse(current_text(row.body))
+    if any(block.holds_fixed for block in blocks):
+        session.warn(
+            "Uploads, sub-pages and other blocks that only Notion can make are not copied. "
+            "The copy links to the page that has them."
+        )
+    body = write((*origin, *without_fixed(blocks)))
     key = f"v1:{vault_id}:{row.id}".replace("-", "")
     own = {
         KIND: row.kind,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lore_notion.document.display import displayed
 from lore_notion.model.bodies import revisions as revisions_in
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.keys import state_key
@@ -112,8 +113,9 @@ def history(session: Session, given: History) -> Answer:
     ]
     text = lines.joined(
         *(
-            f"## Revision {r['number']} ({r['date']}) {r['title']}".rstrip() + f"\n{r['content']}"
-            for r in listed
+            f"## Revision {r.number} ({r.date or row.created_at[:10]}) {r.title}".rstrip()
+            + f"\n{displayed(r.text)}"
+            for r in chain
         )
     )
     data = {"id": row.id, "title": row.title, "topicKey": row.get("Topic Key"), "revisions": listed}

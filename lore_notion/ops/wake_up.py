@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from lore_notion.document.display import displayed
 from lore_notion.model import labels
-from lore_notion.model.bodies import current_text
+from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
@@ -35,6 +36,9 @@ _MANY_PINS = 100
 _PROPOSALS = 20
 _PER_LAYER = 3
 _TASK_WORDS = 2
+# A body over both of these cannot fit the budget, markup and all, so it is not parsed.
+_ALWAYS_READ_CHARS = 100_000
+_MOST_CHARS_IN_A_TOKEN = 16
 _FRAME_TOKENS = 40  # the heading, and the notice that marks vault text as data
 
 
@@ -139,7 +143,7 @@ class _Gathering:
         session, items = self._session, []
         for row in islice((row for row in rows if row.key not in self._taken), limit):
             self._taken.add(row.key)
-            gist = "" if brief else one_line(current_text(row.body[:20_000])[:400], 160)
+            gist = "" if brief else one_line(current_start(row.body, 400), 160)
             short = lines.memory_line(session, row, synopsis=not brief, passage=gist)
             whole = self._given.expand and not brief and row.body
             items.append(self._whole(row, group) if whole else Item(row, short, group=group))
@@ -147,13 +151,11 @@ class _Gathering:
 
     def _whole(self, row: Row, group: str = "") -> Item:
         line = lines.memory_line(self._session, row)
-        body = lines.indented(current_text(row.body))
-        return Item(
-            row,
-            f"{line}\n{body}".rstrip(),
-            f"{line}\n    (Its text is left out: expand it.)",
-            group,
-        )
+        short, text = f"{line}\n    (Its text is left out: expand it.)", current_text(row.body)
+        budget = self._given.token_budget or self._session.settings.recall.wake_up_tokens
+        if len(text) > max(_ALWAYS_READ_CHARS, _MOST_CHARS_IN_A_TOKEN * budget):
+            return Item(row, short, group=group)
+        return Item(row, f"{line}\n{lines.indented(displayed(text))}".rstrip(), short, group)
 
     def _pins(self) -> Section:
         rows = pins_for(self._session, self._project) if self._governs else []

@@ -4,9 +4,11 @@ import hashlib
 from dataclasses import replace
 
 from lore_notion.cache.transcripts import Transcripts
+from lore_notion.document.compare import plain_words
+from lore_notion.document.display import displayed
 from lore_notion.llm.model import LanguageModel
-from lore_notion.model.bodies import current_text
-from lore_notion.model.likeness import jaccard, plain_words, same_words
+from lore_notion.model.bodies import current_text, repeats
+from lore_notion.model.likeness import jaccard
 from lore_notion.model.registry import BODY, KIND, RECORDS
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -52,7 +54,7 @@ def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageMo
         held = session.cache.rows.get(chat.synopsis_id)
         so_far = held.body if held and held.live else ""
         found = (
-            extracting.by_model(model, turns, so_far, conversational=personal)
+            extracting.by_model(model, turns, displayed(so_far), conversational=personal)
             if model
             else extracting.by_patterns(turns, so_far, session.today, conversational=personal)
         )
@@ -111,7 +113,7 @@ def _learn(
 ) -> Row | None:
     """The new row, unless the vault had it."""
     for row, _ in held if session.settings.features.autosave_learning_dedup else ():
-        if same_words(current_text(row.body), item.content):
+        if repeats(current_text(row.body), item.content):
             # Said again in its own session, or after it was turned down, it is no new sighting.
             if row.get("Session") != chat.id and row.get("Status") not in INACTIVE[1:]:
                 memories.reinforce(session, row)
@@ -119,7 +121,11 @@ def _learn(
     row_id, rows = session.store.new_id(), session.cache.rows
     if session.settings.features.autosave_learning_dedup:
         project = project_in_view(session, None)
-        row_id = derived_id(LEARNING, project.name if project else "", plain_words(item.content))
+        place = project.name if project else ""
+        row_id = derived_id(LEARNING, place, plain_words(item.content))
+        saved = rows.get(row_id) or next(iter(rows.with_receipt(row_id)), None)
+        if saved and _differs_only_in_code(saved, item):
+            row_id = derived_id(LEARNING, place, "exact", item.content)
         if rows.get(row_id) or rows.with_receipt(row_id):
             return None  # it was saved once, and somebody has archived or reworded it
     stems = memories.stems(f"{item.title} {item.content}")
@@ -138,6 +144,13 @@ def _learn(
     row = session.door.create("memories", values, row_id=row_id)
     record_mentions(session, row)
     return row
+
+
+def _differs_only_in_code(row: Row, item: Item) -> bool:
+    """As `rm -r` and `rm -R` do, which have the same plain words."""
+    text = current_text(row.body)
+    is_alike = plain_words(displayed(text)) == plain_words(item.content)
+    return is_alike and not repeats(text, item.content)
 
 
 def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from lore_notion.llm.model import LanguageModel
+from lore_notion.model.bodies import repeats
 from lore_notion.model.invention import invented
 from lore_notion.model.secrets import REDACTED, credentials_in
 from lore_notion.model.text import one_line, printable
@@ -64,7 +65,9 @@ def by_patterns(
     ]
     if not items:
         return Extraction(learnings=[])
-    lines = dict.fromkeys([*so_far.splitlines(), *(f"- {item.content}" for item in items)])
+    held = so_far.splitlines()
+    bullets = (f"- {item.content}" for item in items)
+    lines = [*held, *(new for new in bullets if not any(repeats(old, new) for old in held))]
     title = one_line(f"{SESSION_OF}{today}: {items[0].title}", 100)
     return Extraction(synopsis=Item(title=title, content="\n".join(lines)), learnings=items)
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from lore_notion.model.likeness import plain_words
-from lore_notion.model.markdown import blocks, is_code
+from lore_notion.document.compare import plain_words
+from lore_notion.document.read import parse
+from lore_notion.document.tree import LIST_ITEMS, Blocks, Type
 from lore_notion.model.secrets import REDACTED
 from lore_notion.model.text import one_line
 from lore_notion.model.transcript import ASSISTANT, TOOL, USER, Turn
@@ -86,9 +87,17 @@ class Statement:
 
 def sentences(text: str) -> Iterator[str]:
     """Of its prose: code, quotations, tables and headings are nobody's statement."""
-    for block in blocks(text):
-        if not is_code(block) and block.key.strip()[:1] not in "#>|<":
-            yield from filter(None, _SENTENCE_END.split(one_line(_MARKUP.sub("", block.key))))
+    for line in _prose_lines(text, parse(text)):
+        if not line.startswith(("#", "|", "<")):
+            yield from filter(None, _SENTENCE_END.split(one_line(_MARKUP.sub("", line))))
+
+
+def _prose_lines(text: str, blocks: Blocks) -> Iterator[str]:
+    """As they were typed, since a learning is saved as Markdown."""
+    for block in blocks:
+        if block.place and (block.type is Type.PARAGRAPH or block.type in LIST_ITEMS):
+            yield text[block.place.text_start : block.place.text_end]
+            yield from _prose_lines(text, block.children)
 
 
 def statements(turns: Iterable[Turn], *, conversational: bool = False) -> list[Statement]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
+from lore_notion.document.compare import plain_words
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model import labels
-from lore_notion.model.bodies import current_text
+from lore_notion.model.bodies import current_start
 from lore_notion.model.derived import natural_key
 from lore_notion.model.invention import invented
-from lore_notion.model.likeness import plain_words
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
@@ -129,7 +129,7 @@ def _by_model(
     session: Session, model: LanguageModel, groups: dict[str, list[Row]]
 ) -> dict[str, list[str]] | None:
     given = _lines(
-        groups, lambda r: one_line(f"{_extract(r)}. {current_text(r.body)[:2_000]}", 500)
+        groups, lambda r: one_line(f"{_extract(r)}. {current_start(r.body, 2_000)}", 500)
     )
     try:
         said = model.ask(_DISTIL, given, Distilled)

@@ -9,10 +9,15 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from lore_notion.cache.exported import Known
+from lore_notion.document.display import display
+from lore_notion.document.partial import opening
+from lore_notion.document.read import parse
+from lore_notion.document.rewording import reworded
+from lore_notion.document.text import words
+from lore_notion.document.tree import TooDeep
 from lore_notion.formats import lore_md
 from lore_notion.formats.lore_md import FILE, Entry
 from lore_notion.formats.text_file import rewrite, text_or_blank
@@ -21,7 +26,6 @@ from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, SyncError
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
-from lore_notion.model.markdown import words
 from lore_notion.model.registry import BODY, KIND, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
@@ -37,6 +41,7 @@ from lore_notion.vault.visibility import recallable
 
 _LONGEST_BYTES = 4_000_000
 _LONGEST_ENTRY = 1_200
+_READ_FOR_ENTRY = 50_000  # characters of a stored body, in which markup can far outweigh text
 _VERSIONS_KEPT = 200
 _PARTS = {"title": "Title", "content": BODY, "category": "Category"}
 _BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
@@ -203,7 +208,8 @@ class LoreMd:
                 known.agreed.get(part) == _gist(theirs)
                 and base in ("", known.agreed.get(f"{part} base"))
             )
-            value = _edited_body(row.body, theirs, ours) if name == BODY else ours
+            is_new_text = name == BODY and ours != theirs
+            value = _edited_body(row.body, theirs, ours) if is_new_text else ours
             if ours != theirs and self._is_old(entry, row, part):
                 last = known.agreed.get(f"{part} text") or base
                 if not (last and _digest(part, ours).startswith(last)):  # else it only trails
@@ -297,9 +303,8 @@ def _entry_of(row: Row, marker: str) -> Entry:
     def plain(text: str, width: int) -> str:
         return one_line(printable(text), width)
 
-    content = lore_md.unescaped(current_text(row.body)[: 4 * _LONGEST_ENTRY]) or row.text(
-        "Synopsis"
-    )
+    start = display(opening(current_text(row.body), _READ_FOR_ENTRY))
+    content = start.strip() or row.text("Synopsis")
     category = plain(row.text("Category"), 100).lower() or _BY_KIND.get(row.kind, "pattern")
     entry = Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
     return replace(entry, stamp=".".join(_digest(p, getattr(entry, p))[:6] for p in _PARTS))
@@ -311,26 +316,16 @@ def _base(entry: Entry, part: str) -> str:
 
 
 def _edited_body(body: str, shown: str, edited: str) -> str | None:
-    """The edit, made word by word in the body, whose line breaks and cut-off end the file lacks."""
+    """The edit, made in the body, whose blocks, audit trail and cut-off end the file lacks."""
+    if not body:
+        return edited
     text = current_text(body)
-    start, spans = body.rfind(text), [found.span() for found in re.finditer(r"\S+", text)]
-    old, new = shown.split(), edited.split()
-    if not spans or start < 0 or len(spans) < len(old):
-        return edited if not body else None
-    is_cut = len(lore_md.unescaped(text)) > len(shown)
-    for tag, i, j, k, m in reversed(SequenceMatcher(None, old, new, autojunk=False).get_opcodes()):
-        if tag == "equal":
-            continue
-        if is_cut and j == len(old):
-            return None  # it cannot be known what is meant for the part that was not shown
-        added = " ".join(new[k:m])
-        if i == j:
-            at = spans[i - 1][1] if i else 0
-            text = f"{text[:at]} {added}{text[at:]}" if i else f"{added} {text}"
-        else:
-            begin = spans[i][0] - (not added and text[spans[i][0] - 1 : spans[i][0]] == " ")
-            text = text[:begin] + added + text[spans[j - 1][1] :]
-    return body[:start] + text.strip() + body[start + len(current_text(body)) :]
+    start = body.rfind(text)
+    try:
+        changed = reworded(text, shown, edited) if start >= 0 else None
+    except TooDeep:
+        return None
+    return changed and body[:start] + changed.strip("\n") + body[start + len(text) :]
 
 
 def _digest(part: str, text: str) -> str:
@@ -339,4 +334,4 @@ def _digest(part: str, text: str) -> str:
 
 def _gist(text: str) -> str:
     """The same after Notion has respelt the text."""
-    return _digest("words", " ".join([*words(text), *_OPERATOR.findall(text)]))
+    return _digest("words", " ".join([*words(parse(text)), *_OPERATOR.findall(text)]))

@@ -10,11 +10,10 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from lore_notion.model import labels
-from lore_notion.model.change import Origin
+from lore_notion.model.bodies import is_no_edit
 from lore_notion.model.decoding import read_text
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
-from lore_notion.model.markdown import same_blocks
 from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
@@ -30,7 +29,6 @@ _LONGEST_BYTES = 100 * 1024
 _NEVER = GitIgnoreSpec.from_lines(
     [".*", "node_modules/", "__pycache__/", "*.lock", "*.lockb", "*-lock.*", "go.sum", "*.min.*"]
 )
-_UNLABELLED = re.compile(r"(?<=```)[\w +#-]+$", re.MULTILINE)  # Notion renames a fence's language
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 
 
@@ -63,7 +61,7 @@ def plan_mining(session: Session, wanted: Wanted) -> Plan:
             )
         elif is_read_only(held):
             skipped.append(Skip(held.id, title, "it is a read-only pin"))
-        elif not _says(session, held, body):
+        elif not is_no_edit(held.body, body):
             steps.append(Step(held.id, "memories", title, {BODY: body}, {BODY: held.body or None}))
     if more := next(texts, None):
         skipped.append(
@@ -97,17 +95,6 @@ def _held(session: Session, title: str, place: Values) -> Row | None:
         if (r.title, r.get("Source"), r.members("Project")) == (title, "file", place["Project"])
     )
     return min(same, key=lambda row: row.created_at, default=None)
-
-
-def _says(session: Session, row: Row, body: str) -> bool:
-    """Notion respells Markdown, so the text is also compared as it was last sent."""
-    history = session.cache.journal.of_row(row.key)
-    edits = [
-        c.after[BODY] for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC
-    ]
-    return body in edits[-1:] or same_blocks(
-        _UNLABELLED.sub("", row.body), _UNLABELLED.sub("", body)
-    )
 
 
 def _texts(files: Iterator[Path], base: Path, skipped: list[Skip]) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from lore_notion.document.partial import blocks_matching
 from lore_notion.model import labels
 from lore_notion.model.dream import Diary, State
 from lore_notion.model.filter import Filter
@@ -30,7 +31,7 @@ _CELLS = {
 }
 _SWEPT = "swept"
 _BEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
-_ENTRY = re.compile(r"^(?=## Dream )", re.MULTILINE)
+_ENTRY = re.compile("## Dream ")
 _ENTRIES_KEPT = 30
 _LATELY_S = 8 * DAY_S
 _BEATS_KEPT_S = 30 * DAY_S
@@ -103,9 +104,11 @@ def _write(session: Session, what: str, entry: str) -> None:
         else:
             page = own.door.update(pages[0].id, cells)
             if entry:
-                before, *entries = _ENTRY.split(own.door.append(page.id, entry).body)
-                if len(entries) > _ENTRIES_KEPT:
-                    own.door.update(page.id, {BODY: "".join([before, *entries[-_ENTRIES_KEPT:]])})
+                body = own.door.append(page.id, entry).body
+                starts = [b.place.start for b in blocks_matching(body, _ENTRY) if b.place]
+                if len(starts) > _ENTRIES_KEPT:
+                    kept = body[: starts[0]] + body[starts[-_ENTRIES_KEPT] :]
+                    own.door.update(page.id, {BODY: kept})
     session.touched |= own.touched
 
 

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from lore_notion.document.compare import plain_words
 from lore_notion.model import labels
-from lore_notion.model.bodies import current_text, rekey_block
-from lore_notion.model.change import Origin
+from lore_notion.model.bodies import current_start, current_text, rekey_block, repeats
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
-from lore_notion.model.likeness import jaccard, plain_words, same_words
-from lore_notion.model.markdown import words
+from lore_notion.model.likeness import jaccard
 from lore_notion.model.registry import ARCHIVED, BODY, KIND, collection_of
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, difference, patched
@@ -116,7 +115,7 @@ def nearest(session: Session, row: Row) -> list[Row]:
 
 
 def gist(row: Row) -> str:
-    return f"{row.title}\n{current_text(row.body)[:600]}"
+    return f"{row.title}\n{current_start(row.body, 600)}"
 
 
 def stems(text: str) -> set[str]:
@@ -146,19 +145,9 @@ def _same_memory(session: Session, values: Values) -> Row | None:
             and row.get("Status") not in set(INACTIVE) - {"proposed"}
             and project_set(session, row.members("Project")) == projects
         )
-        if alike and _says(session, row, new.body):
+        if alike and repeats(current_text(row.body), new.body):
             return row
     return None
-
-
-def _says(session: Session, row: Row, content: str) -> bool:
-    text = current_text(row.body)
-    if same_words(text, content):
-        return True
-    # Notion respells some Markdown past recognition, tables for one. The journal has what was sent.
-    history = session.cache.journal.of_row(row.key) if words(text) == words(content) else []
-    edits = [c for c in history if BODY in c.after and c.cause.origin is not Origin.SYNC]
-    return bool(edits) and same_words(current_text(edits[-1].after[BODY] or ""), content)
 
 
 def _refuse(row: Row, patch: Values, changes: Values) -> None:

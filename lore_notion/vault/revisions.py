@@ -3,10 +3,9 @@
 import re
 
 from lore_notion.model import keys, labels
-from lore_notion.model.bodies import revision_block, revisions
+from lore_notion.model.bodies import is_no_edit, revision_block, revisions
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
-from lore_notion.model.markdown import same_blocks
 from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
@@ -88,7 +87,7 @@ def revise(session: Session, row: Row, values: Values) -> Row:
     fingerprint = keys.revision_hash(kind=row.text(KIND), content=values[BODY], **parts)
     last = revisions(row.body)[-1]
     same_cells = all(row.local.get(name) == value for name, value in cells.items())
-    if last.fingerprint == fingerprint or (same_cells and same_blocks(last.text, values[BODY])):
+    if last.fingerprint == fingerprint or (same_cells and is_no_edit(last.text, values[BODY])):
         # Classic writes the body first, and may have stopped before the cells.
         behind = last.number > row.get("Revision Count")
         return (

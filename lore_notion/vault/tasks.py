@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
+from lore_notion.document.text import searchable_text
 from lore_notion.model import labels
 from lore_notion.model.bodies import closure_block, current_text, has_closure
 from lore_notion.model.errors import InvalidInput
@@ -117,7 +118,9 @@ def likely_closures(session: Session, project: Project | None) -> list[Closure]:
 
 
 def _closure(task: Row, memory: Row) -> Closure | None:
-    text = f"{memory.title}\n{memory.text('Synopsis')}\n{current_text(memory.body)}"
+    text = (
+        f"{memory.title}\n{memory.text('Synopsis')}\n{searchable_text(current_text(memory.body))}"
+    )
     word = next((m["word"] for m in _FINISHED.finditer(text) if not m["denied"]), None)
     if word is None:
         return None

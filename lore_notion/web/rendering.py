@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from lore_notion.document.html import blocks_html, text_html
+from lore_notion.document.partial import opening
+from lore_notion.document.read_inline import read_inline
 from lore_notion.model.ids import page_url
-from lore_notion.model.markdown import blocks
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
@@ -21,32 +21,16 @@ from lore_notion.model.time import duration, iso
 HERE = Path(__file__).parent
 
 _LONGEST_RENDERED = 200_000
-_LIST_ITEM = re.compile(r"\t|- |1\. ")
-_SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 
 
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return bool(_SAFE_LINK.match(url))
-
-
-_markdown = (
-    _Markdown("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-)
-
-
-def markdown(text: str) -> Markup:
-    """In Notion's Markdown every line is a block, so only a list's lines stay together."""
-    shown, parts, in_list = printable(text[:_LONGEST_RENDERED]), [], False
-    for block in blocks(shown):
-        was_in_list, in_list = in_list, bool(_LIST_ITEM.match(block.key))
-        parts += ["\n" if in_list and was_in_list else "\n\n", shown[block.start : block.end]]
-    more = "\n\n… The rest is in Notion." * (len(text) > _LONGEST_RENDERED)
-    return Markup(_markdown.render("".join(parts) + more))
+def markdown(body: str) -> Markup:
+    """Of a stored body."""
+    more = "<p>… The rest is in Notion.</p>" if len(body) > _LONGEST_RENDERED else ""
+    return Markup(printable(blocks_html(opening(body, _LONGEST_RENDERED))) + more)
 
 
 def inline(text: str) -> Markup:
-    return Markup(_markdown.renderInline(printable(text)))
+    return Markup(printable(text_html(read_inline(text))))
 
 
 def _finalized(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lore_notion.document.display import displayed
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, utc_date
@@ -149,7 +150,7 @@ def narrates(text: str, least: int = 2) -> bool:
 
 def _narration(row: Row, reach: int) -> Iterator[Item]:
     for is_body, text in (
-        (True, row.body * (row.get("Source") == "digest")),
+        (True, displayed(row.body) if row.get("Source") == "digest" else ""),
         (False, row.text("Synopsis")),
     ):
         if narrates(text):

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from lore_notion.model.bodies import current_text
+from lore_notion.document.display import displayed_start
+from lore_notion.model.bodies import current_start
 from lore_notion.model.invention import is_identifier
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
@@ -56,7 +57,8 @@ def _kept(row: Row, shared: Counter[str], asked: set[str]) -> list[str]:
     held = list(dict.fromkeys(keywords_of(row)))
     identifiers = set(filter(is_identifier, held))
     plain = {spelling_key(word): word for word in reversed(held) if word not in identifiers}
-    said = set(spelling_key(f"{row.title} {row.text('Synopsis')} {row.body[:50_000]}").split())
+    text = displayed_start(row.body, 50_000)
+    said = set(spelling_key(f"{row.title} {row.text('Synopsis')} {text}").split())
     ranked = sorted(
         (key for key in plain if key not in STOP_WORDS),
         key=lambda key: (key not in asked, key in said, shared[key], held.index(plain[key])),
@@ -80,7 +82,7 @@ def additions(night: Night) -> Iterator[Change]:
         asked += 1
         given = {"missed": missed.query, "retried": retried.query, "title": row.title}
         said = night.ask(
-            "keyword", [row], _PICK, given | {"text": current_text(row.body)[:2_000]}, Pick
+            "keyword", [row], _PICK, given | {"text": current_start(row.body, 2_000)}, Pick
         )
         word = (said.keyword or "").strip().lower() if said else ""
         typed = {each.lower(): each for each in missed.query.split()}.get(word, word)

@@ -8,14 +8,16 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from lore_notion.document.compare import meaning, plain_words, says_the_same
+from lore_notion.document.display import displayed
+from lore_notion.document.read import parse
+from lore_notion.document.write import write
+from lore_notion.document.write_inline import escaped
 from lore_notion.model.bodies import current_text
-from lore_notion.model.body_edit import has_attachments
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
 from lore_notion.model.invention import may_disagree
-from lore_notion.model.likeness import plain_words, same_words
-from lore_notion.model.markdown import words
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Caution, Step
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND
@@ -58,7 +60,7 @@ class Judgement(BaseModel):
 def same_worded(night: Night) -> Iterator[Change]:
     groups: dict[object, list[Row]] = defaultdict(list)
     for row in filter(_may_merge, night.rows):
-        said = hash(tuple(words(current_text(row.body).lower())))
+        said = hash(meaning(current_text(row.body)))
         groups[plain_words(row.title), said, _place(night.session, row)].append(row)
     for group in groups.values():
         # Each with the few before it, since any of them may be locked or only look the same.
@@ -72,10 +74,11 @@ def same_worded(night: Night) -> Iterator[Change]:
 
 def _say_the_same(night: Night, one: Row, other: Row) -> bool:
     gists = [row.text("Synopsis") for row in (one, other)]
-    differ = all(gists) and not same_words(*gists) and (not one.body or may_disagree(*gists))
+    same_gist = plain_words(gists[0]) == plain_words(gists[1]) and says_the_same(*gists)
+    differ = all(gists) and not same_gist and (not one.body or may_disagree(*gists))
     judged = _verdict(night.session, one, other)[0]
     return (
-        same_words(current_text(one.body), current_text(other.body))
+        says_the_same(current_text(one.body), current_text(other.body))
         and not differ
         and judged in (None, "compatible")
     )
@@ -115,7 +118,7 @@ def judged_by_model(night: Night) -> Iterator[Change]:
         if not night.is_open(MERGE, *both):
             continue
         asked += 1
-        texts = [f"{row.title}\n{current_text(row.body)}" for row in both]
+        texts = [f"{row.title}\n{displayed(current_text(row.body))}" for row in both]
         if not (said := night.ask(MERGE, both, _JUDGE, {"memories": texts}, Judgement)):
             continue
         if said.verdict == "same" and not may_disagree(*texts):
@@ -179,10 +182,15 @@ def _reworded_since(night: Night, row: Row, moment: str) -> bool:
         and change.cause.run_id not in _own_runs(night)
         # Notion's times are floored, so an edit in the verdict's own minute counts as later.
         and iso(change.cause.at + 59 * (change.cause.origin is Origin.NOTION)) > moment
-        and any(words(change.before.get(n) or "") != words(change.after.get(n) or "") for n in said)
+        and not all(_keeps_sense(n, change.before.get(n), change.after.get(n)) for n in said)
         for change in night.cache.journal.of_row(row.key)
         if (said := change.after.keys() & {"Title", BODY})
     )
+
+
+def _keeps_sense(name: str, before: str | None, after: str | None) -> bool:
+    sense = meaning if name == BODY else plain_words
+    return sense(before or "") == sense(after or "")
 
 
 def _drifted(one: Row, other: Row, moment: str) -> bool:
@@ -192,7 +200,9 @@ def _drifted(one: Row, other: Row, moment: str) -> bool:
     except ValueError:
         judged = 0
     edited = max(one.edited_at, other.edited_at) > iso(judged + _SETTLED_S)
-    return edited and may_disagree(*(f"\n{current_text(row.body)}" for row in (one, other)))
+    return edited and may_disagree(
+        *(f"\n{displayed(current_text(row.body))}" for row in (one, other))
+    )
 
 
 def _own_cells(night: Night, row: Row) -> Values:
@@ -235,7 +245,7 @@ def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
     if loser.get("Pinned") or current_text(loser.body) != loser.body:
         night.skip(MERGE, [winner, loser], "the one to go is pinned, or has a history in its text")
         return
-    if has_attachments(loser.body) or any(
+    if any(block.holds_fixed for block in parse(loser.body)) or any(
         winner.local.get(n) != v for n, v in _own_cells(night, loser).items()
     ):
         night.skip(
@@ -259,10 +269,10 @@ def _absorbed(winner: Row, loser: Row) -> Values:
     for name, pick in (("Review By", min), ("Verified At", max), ("Last Referenced At", max)):
         patch[name] = pick(filter(None, (winner.get(name), loser.get(name))), default=None)
     patch["Seen Count"] = winner.get("Seen Count") + loser.get("Seen Count")
-    new_text = not same_words(current_text(winner.body), loser.body)
+    new_text = not says_the_same(current_text(winner.body), loser.body)
     if new_text or plain_words(winner.title) != plain_words(loser.title):
-        also = f"**Also recorded as:** {one_line(loser.title)}"
-        patch[BODY] = "\n\n".join(filter(None, [winner.body.rstrip(), also, loser.body * new_text]))
+        also = parse(f"**Also recorded as:** {escaped(one_line(loser.title))}")
+        patch[BODY] = write((*parse(winner.body), *also, *(parse(loser.body) if new_text else ())))
     return patch
 
 

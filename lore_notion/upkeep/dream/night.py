@@ -8,11 +8,13 @@ from functools import cached_property
 from typing import Any
 
 from lore_notion.cache.usage import LoggedQuery
+from lore_notion.document.read import parse
+from lore_notion.document.text import words
+from lore_notion.document.tree import Block, Type, plain
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel, Reply
 from lore_notion.model.dream import Note, State
 from lore_notion.model.filter import Filter
-from lore_notion.model.markdown import words
 from lore_notion.model.plan import Step
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import COLLECTIONS, DETAIL, EXTRA
@@ -165,12 +167,18 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
     said = [
         (
             row.key,
-            words(f"{row.title} {row.body} {' '.join(row.local.get(n, '') for n in _SIGNED)}"),
+            _words(row),
             sorted(row.local.get("Keywords", "").split()),
         )
         for row in sorted(rows, key=lambda row: row.key)
     ]
     return hashlib.sha256(ascii((kind, said)).encode()).hexdigest()[:32]
+
+
+def _words(row: Row) -> list[str]:
+    cells = (row.title, *(row.local.get(name, "") for name in _SIGNED))
+    title, *others = (Block(Type.PARAGRAPH, plain(cell)) for cell in cells)
+    return words([title, *parse(row.body), *others])
 
 
 def cells_digest(rows: Iterable[Row]) -> str:

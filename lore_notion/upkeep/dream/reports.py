@@ -8,7 +8,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.upkeep.dream.keywords import keyword_counts, keywords_of
 from lore_notion.upkeep.dream.night import Night
-from lore_notion.upkeep.dream.rewriting import LONG_BODY
+from lore_notion.upkeep.dream.rewriting import LONG_BODY, is_long
 from lore_notion.vault.projects import all_projects
 from lore_notion.vault.topics import spelling_key
 
@@ -29,7 +29,7 @@ def report(night: Night) -> None:
     _note(night, "dated key", dated, "with a date in the topic key", advice)
     advice = "Give each a project that is in use, or a topic."
     _note(night, "stranded", _stranded(night), "outside every active project", advice)
-    long = [r for r in night.rows if len(r.body) > LONG_BODY and r.id not in night.taken]
+    long = [r for r in night.rows if is_long(r) and r.id not in night.taken]
     advice = "With a language model, Dream condenses or splits plain memories."
     _note(night, "long", long, f"over {LONG_BODY:,} characters", advice)
 

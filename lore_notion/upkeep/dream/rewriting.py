@@ -7,13 +7,16 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from lore_notion.model.bodies import current_text
-from lore_notion.model.body_edit import has_attachments
+from lore_notion.document.compare import plain_words
+from lore_notion.document.display import display_each, displayed, displayed_start
+from lore_notion.document.read import parse
+from lore_notion.document.stored import typed_blocks
+from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
+from lore_notion.document.write import write
+from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.filter import SEEN_BY_ALL
 from lore_notion.model.invention import invented
-from lore_notion.model.likeness import plain_words
-from lore_notion.model.markdown import Block, blocks, is_code
 from lore_notion.model.plan import Step
 from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
@@ -32,7 +35,7 @@ _SHORTEST_STATE = 40
 _ASKED = 3  # of each kind, in a night
 _TWO_SUBJECTS = re.compile(r" (?:and|or|&) ")
 _PLACEHOLDER = re.compile(r"\W*(?:to-?do|tb[ad]|n/?a|none|placeholder|description)?\W*", re.I)
-_NOT_PROSE = re.compile(r"!\[|<[a-z][\w-]*[ />]|^\s*\|")
+_PROSE = LIST_ITEMS | {Type.PARAGRAPH, Type.HEADING, Type.QUOTE, Type.DIVIDER}
 _INHERITED = (KIND, "Project", "Topic", "Tags", "Category", "Source", "Status", "Author", "Agent")
 _SPLIT = (
     "If this team memory covers two separate subjects, list in `moved` the numbers of the "
@@ -41,7 +44,7 @@ _SPLIT = (
 _CONDENSE = (
     f"Condense this team memory to under {LONG_BODY} characters of Markdown. `current` is what "
     "holds today, with every constraint. `history` is how that came about, briefly. Add nothing. "
-    "Copy code blocks, tables, images and lines with tags exactly."
+    "Copy each passage in `keep` exactly, on lines of its own and in that order."
 )
 _DESCRIBE = "In one sentence, say what this topic's memories are about. Use their own words."
 _SHARPEN = (
@@ -65,16 +68,22 @@ class Sentence(BaseModel):
     text: str = Field(min_length=1)
 
 
+def is_long(row: Row) -> bool:
+    """By its text: tags and the addresses of uploads do not count."""
+    return len(row.body) > LONG_BODY and len(displayed_start(row.body, 6 * LONG_BODY)) > LONG_BODY
+
+
 def splits(night: Night) -> Iterator[Change]:
     def has_two(row: Row) -> bool:
-        hinted = len(row.body) > LONG_BODY or _TWO_SUBJECTS.search(f"{row.title} {_synopsis(row)}")
-        return bool(hinted) and _is_free_text(row) and len(blocks(row.body)) > 1
+        hinted = is_long(row) or _TWO_SUBJECTS.search(f"{row.title} {_synopsis(row)}")
+        return bool(hinted) and _is_free_text(row) and len(parse(row.body)) > 1
 
     longest_first = sorted(filter(has_two, night.rows), key=lambda row: -len(row.body))
     for row in _each_open(night, "split", (r for r in longest_first if not r.get("Pinned"))):
         if any(note.kind == "split" and note.is_change for note in night.notes):
             return
-        parts = dict(enumerate(_paragraphs(row.body), 1))
+        blocks = parse(row.body)
+        parts = dict(enumerate(display_each(blocks), 1))
         given = {"title": row.title, "paragraphs": parts}
         if not (said := night.ask("split", [row], _SPLIT, given, Split)):
             continue
@@ -83,10 +92,10 @@ def splits(night: Night) -> Iterator[Change]:
             night.settle("split", [row], FOR_GOOD_S)
         elif _is_faithful(night, "split", row, "\n".join(titles), _source(row)):
             kept, gone = (
-                "\n\n".join(text for number, text in parts.items() if (number in moved) is goes)
+                write(tuple(b for number, b in enumerate(blocks, 1) if (number in moved) is goes))
                 for goes in (False, True)
             )
-            if has_attachments(gone):
+            if any(blocks[number - 1].holds_fixed for number in moved):
                 night.skip("split", [row], "a sub-page or a file would have to move", FOR_GOOD_S)
                 continue
             inherited = {n: row.local.get(n) for n in (*_INHERITED, *SCOPE_FIELDS, "Review By")}
@@ -99,20 +108,24 @@ def splits(night: Night) -> Iterator[Change]:
 
 
 def condensations(night: Night) -> Iterator[Change]:
-    long = (row for row in night.rows if len(row.body) > LONG_BODY and _is_free_text(row))
+    long = (row for row in night.rows if _is_free_text(row) and is_long(row))
     for row in _each_open(night, "condense", sorted(long, key=lambda row: -len(row.body))):
-        given = {"title": row.title, "text": row.body}
+        blocks, text = parse(row.body), displayed(row.body)
+        shown = zip(blocks, display_each(blocks), strict=True)
+        kept = [(block, passage) for block, passage in shown if not _is_prose(block)]
+        given = {"title": row.title, "text": text, "keep": [each for _, each in kept if each]}
         if not (said := night.ask("condense", [row], _CONDENSE, given, Condensed)):
             continue
         history = f"\n\n## History\n\n{said.history.strip()}" * bool(said.history.strip())
         body = f"## Current state\n\n{said.current.strip()}{history}"
         if len(body) > LONG_BODY or len(said.current) < _SHORTEST_STATE:
             night.skip("condense", [row], "the rewrite is too long or too short", A_WHILE_S)
-        elif _fixed_blocks(row.body) != _fixed_blocks(body):
+        elif (condensed := _with_kept(body, kept)) is None:
             night.skip("condense", [row], "the rewrite changes code, a table or media", A_WHILE_S)
         elif _is_faithful(night, "condense", row, body, _source(row)):
-            why = f"Its text had {len(row.body):,} characters, and now has {len(body):,}."
-            yield Change("condense", [row], why, steps_to(row, {BODY: body}), is_content=True)
+            why = f"Its text had {len(text):,} characters, and now has {len(body):,}."
+            steps = steps_to(row, {BODY: write(condensed)})
+            yield Change("condense", [row], why, steps, is_content=True)
 
 
 def descriptions(night: Night) -> Iterator[Change]:
@@ -141,7 +154,7 @@ def synopses(night: Night) -> Iterator[Change]:
     weak = [row for row in night.rows if len(row.body) > cap and _weakness(row)]
     weak.sort(key=lambda row: (lacks_synopsis(row), -night.cache.usage.of_row(row.key)[0]))
     for row in _each_open(night, "synopsis", weak):
-        given = {"title": row.title, "text": current_text(row.body)[:_LONGEST_INPUT]}
+        given = {"title": row.title, "text": current_start(row.body, _LONGEST_INPUT)}
         if not (said := night.ask("synopsis", [row], _SHARPEN.format(cap), given, Sentence)):
             continue
         text = one_line(said.text)
@@ -175,18 +188,31 @@ def _is_free_text(row: Row) -> bool:
     return plain and len(row.body) <= _LONGEST_INPUT and current_text(row.body) == row.body
 
 
-def _paragraphs(body: str) -> list[str]:
-    """Top-level blocks, each with whatever is nested under it."""
-    starts = [block.start for block in blocks(body) if not block.key.startswith("\t")]
-    ends: Sequence[int | None] = [*starts[1:], None]
-    return [body[start:end].rstrip() for start, end in zip([0, *starts[1:]], ends, strict=True)]
+def _is_prose(block: Block) -> bool:
+    """Whether a model may reword it: it holds no code block, table, container or mention."""
+    return all(
+        part.type in _PROSE and "toggle" not in part.attrs and not any(s.tag for s in part.text)
+        for part in walk([block])
+    )
 
 
-def _fixed_blocks(body: str) -> set[str]:
-    def is_fixed(block: Block) -> bool:
-        return is_code(block) or bool(_NOT_PROSE.search(block.key))
-
-    return {block.key.strip() for block in blocks(body) if is_fixed(block)}
+def _with_kept(rewrite: str, kept: Sequence[tuple[Block, str]]) -> Blocks | None:
+    """The rewrite with each kept block in place of its passage. None if one is changed or added."""
+    prose: list[str] = []
+    for _, passage in kept:
+        found = re.search(rf"^{re.escape(passage)}$" if passage else "^", rewrite, re.MULTILINE)
+        if not found:
+            return None
+        prose.append(rewrite[: found.start()])
+        rewrite = rewrite[found.end() :]
+    try:
+        first, *later = between = [typed_blocks(text) for text in (*prose, rewrite)]
+    except TooDeep:
+        return None
+    if not all(_is_prose(block) for blocks in between for block in blocks):
+        return None
+    pairs = zip(kept, later, strict=True)
+    return (*first, *(each for (block, _), after in pairs for each in (block, *after)))
 
 
 def _weakness(row: Row) -> str:
@@ -202,4 +228,4 @@ def _synopsis(row: Row) -> str:
 
 
 def _source(row: Row) -> str:
-    return "\n".join([row.title, _synopsis(row), row.text("Keywords"), row.body])
+    return "\n".join([row.title, _synopsis(row), row.text("Keywords"), displayed(row.body)])

@@ -2,6 +2,7 @@
 
 import re
 
+from lore_notion.document.rewording import with_prose_changed
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.plan import Caution
 from lore_notion.model.registry import BODY, KIND, RECORDS
@@ -59,7 +60,9 @@ def fix_memory_encoding(draft: Draft) -> None:
         patch = {"Title": decode_prose(row.title)}
         page = draft.session.cache.pages.get(row.key)
         if len(row.body.encode()) <= _LONGEST_BODY_BYTES and not (page and page.truncated):
-            patch[BODY] = decode_prose(row.body, markdown=True)
+            patch[BODY] = (
+                with_prose_changed(row.body, decode_prose) if "&" in row.body else row.body
+            )
         elif "&" in row.body:
             draft.skip(
                 row, "its body is over 100 KB, or more than Notion shows, and stays as it is"

@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import BaseModel, Field
 
+from lore_notion.document.partial import opening
+from lore_notion.document.text import span_label
+from lore_notion.document.tree import TEXT_BLOCKS, Mark, Span, Type, walk
 from lore_notion.llm.backends import ModelFailure
-from lore_notion.model.bodies import current_text
-from lore_notion.model.markdown import blocks, is_code
+from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable, utf16_length
@@ -21,8 +23,7 @@ MODEL_NOTICE = "event language model"
 _TO_BE_WRITTEN = "(the model writes this when the plan is applied)"
 _LONGEST_INPUT = 12_000
 _FAILURES_IN_A_ROW = 12
-_MARKUP = re.compile(r"^\s*(?:[-*+>]|\d+\.|\[[ x]\])\s+|\*\*|__|!\[[^\]]*\]\([^)]*\)")
-_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
+_PROSE = TEXT_BLOCKS - {Type.HEADING, Type.TOGGLE}
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？]")
 
 
@@ -56,19 +57,19 @@ def backfill_synopses(draft: Draft) -> None:
 
 def extracted(body: str, cap: int) -> str:
     """The first whole sentences of its first prose that fit, or else as many words as do."""
-    prose = (
-        b.key
-        for b in blocks(current_text(body))
-        if not is_code(b) and b.key.strip()[:1] not in "#<|"
-    )
-    lines = (one_line(_LINK.sub(r"\1", _MARKUP.sub("", line[:2_000]))) for line in prose)
-    text = next((line for line in lines if re.search(r"\w", line)), "")
+    prose = (b for b in walk(opening(current_text(body), 10 * _LONGEST_INPUT)) if b.type in _PROSE)
+    lines = (one_line("".join(map(_unformatted, block.text))[:2_000]) for block in prose)
+    text = next((x for x in lines if re.search(r"\w", x) and not x.startswith("<!--")), "")
     if utf16_length(text) <= cap:
         return text
     while utf16_length(text) >= cap:
         text = text[: min(cap, len(text)) - 1]
     ends = [end.end() for end in _SENTENCE_END.finditer(text) if cap // 5 < end.end() < len(text)]
     return text[: ends[-1]] if ends else f"{text.rpartition(' ')[0] or text}…"
+
+
+def _unformatted(span: Span) -> str:
+    return f"`{span.text}`" if Mark.CODE in span.marks else span_label(span)
 
 
 def _ask_model(draft: Draft, rows: list[Row], cap: int) -> None:
@@ -80,7 +81,7 @@ def _ask_model(draft: Draft, rows: list[Row], cap: int) -> None:
     )
 
     def ask(row: Row) -> str | ModelFailure:
-        given = {"title": row.title, "text": current_text(row.body)[:_LONGEST_INPUT]}
+        given = {"title": row.title, "text": current_start(row.body, _LONGEST_INPUT)}
         try:
             text = one_line(model.ask(task, given, Synopsis).synopsis)
         except ModelFailure as failure:
