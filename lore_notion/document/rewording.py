@@ -128,10 +128,8 @@ def _edited_spans(
         head, tail = block.text[first.span], block.text[last.span]
         is_code = block.type in _LITERAL or Mark.CODE in head.marks
         added = (
-            span._replace(
-                marks=span.marks | head.marks, link=span.link or head.link, style=head.style
-            )
-            for span in (plain(edit.text) if is_code else read_inline(edit.text))
+            head._replace(text=new.text, marks=new.marks | head.marks, link=new.link or head.link)
+            for new in (plain(edit.text) if is_code else read_inline(edit.text))
         )
         spans = (
             *block.text[: first.span],

@@ -9,6 +9,12 @@ from lore_notion.document.tags import DATE, read_attrs
 from lore_notion.document.tree import MEDIA, Block, Span, Text, Type, unsigned
 
 _MARKUP = re.compile(r"[\\<\[`*~${|]")
+# The commonest markup, which is many times faster to strip than to parse: code, bold, bare links.
+_SIMPLE = re.compile(
+    r"`(?<!``)([^`\n]+)`(?!`)"
+    r"|\*\*(?<!\*\*\*)(?!\s)([^\\<\[`*~${|\n]+)(?<!\s)\*\*(?!\*)"
+    r"|\[(?<!!\[)([\w./:-]+)\]\((?:https?://)?\3/?\)"
+)
 _TAG = re.compile(r"(?<!\\)</?[a-z][^<>]*>")
 _WORD = re.compile(r"[^\W_]+")
 _SCHEME = re.compile(r"^(?:https?://|mailto:)")
@@ -26,6 +32,9 @@ def searchable_text(body: str) -> str:
     """A stored body's words, with the addresses that its links lead to. Headings keep their `#`."""
     if not _MARKUP.search(body):
         return body
+    parts = _SIMPLE.split(body)
+    if not _MARKUP.search("".join(parts[:: _SIMPLE.groups + 1])):
+        return "".join(filter(None, parts))
     return "\n".join(filter(None, _lines(parse(body), addresses=True, markers=True)))
 
 

@@ -82,7 +82,7 @@ def _swaps(one: str, other: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(_LIST_NUMBER.sub("", text))
+    return _TOKEN.findall(_LIST_NUMBER.sub("", text).replace("\\_", "_"))
 
 
 def _key(token: str) -> str:

@@ -7,6 +7,7 @@ from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import CacheError
+from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops import lines
 from lore_notion.ops.budget import Item, Section
@@ -55,8 +56,10 @@ def _items(other: Session, query: str) -> list[Item]:
         row.id: row for row in (*(hit.row for hit in matches), *pins, *find(wanted, _FROM_EACH))
     }
     return [
-        Item(
-            row, lines.memory_line(other, row, passage=one_line(current_start(row.body, 400), 160))
-        )
+        Item(row, lines.memory_line(other, row, passage=_gist(row)))
         for row in list(rows.values())[:_FROM_EACH]
     ]
+
+
+def _gist(row: Row) -> str:
+    return one_line(current_start(row.body, 400), 160)

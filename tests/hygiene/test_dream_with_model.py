@@ -2,7 +2,9 @@
 
 import pytest
 
+from lore_notion.document.display import displayed
 from lore_notion.model.invention import invented, may_disagree
+from tests.support.rich_page import TABLE, TOGGLE
 
 CODE = "```bash\nmake drain\n```"
 LONG = "\n".join([*(f"On day {n} the queue in Redis backed up again." for n in range(110)), CODE])
@@ -163,3 +165,23 @@ def test_a_model_that_fails_changes_nothing_and_the_mechanical_work_goes_on(
     assert "did not answer as asked" in diary["skipped"][0]["why"]
     here.acting_as(LLM_URL=None, LLM_COMMAND="no-such-program")
     assert "No language model is used" in dream()["warnings"][0]
+
+
+def test_condensing_keeps_containers_as_they_are(team, add, dream, script):
+    page = add("The queue", f"{TABLE}\n{LONG}\n{TOGGLE}", Synopsis="It backs up.")
+    head, _, tail = team.notion.body(page).partition(LONG.removesuffix(CODE))
+    current = "\n\n".join([STATE, displayed(TABLE), CODE, displayed(TOGGLE)])
+    script(Split=NO_SPLIT, Condensed={"current": current})
+    dream()
+    assert team.notion.body(page) == f"## Current state\n{STATE}\n{head}{tail}"
+
+
+def test_a_split_moves_a_container_whole(team, here, add, dream, script):
+    page = add("Hosts and rollback", f"{TABLE}\n{TOGGLE}")
+    before = team.notion.body(page)
+    script(Split={"moved": [2], "kept_title": "Hosts", "moved_title": "Rollback"})
+    dream()
+    ((key, _),) = here.cache.keywords.best("quartermaster", 5)
+    moved = here.cache.rows.at(key)
+    assert moved.title == "Rollback"
+    assert f"{team.notion.body(page)}\n{team.notion.body(moved.id)}" == before
