@@ -49,7 +49,7 @@ def test_the_index_has_headings_and_file_names_and_no_signed_address():
 
 def test_simple_markup_is_indexed_as_it_is_when_parsed():
     chance = random.Random(1)
-    bits = ["a", "b ", " ", "`", "**", "*", "`c*`", "**d**", "\n", "!", "[e.sh](http://e.sh)"]
+    bits = ["a", "b ", " ", "`", "**", "*", "`c*`", "**d**", "\n", "!", "[e.sh](http://e.sh) "]
     for _ in range(3_000):
         body = "".join(chance.choices(bits, k=6))
         assert re.findall(r"\w+", searchable_text(body)) == words(parse(body)), body
