@@ -11,7 +11,7 @@ from lore_notion.document.tree import MEDIA, Block, Span, Text, Type, unsigned
 _MARKUP = re.compile(r"[\\<\[`*~${|]")
 # The commonest markup, which is many times faster to strip than to parse: code, bold, bare links.
 _SIMPLE = re.compile(
-    r"`(?<!``)([^`\n]+)`(?!`)"
+    r"`(?<!``)(?! )([^`\n]+)`(?!`)"
     r"|\*\*(?<!\*\*\*)(?!\s)([^\\<\[`*~${|\n]+)(?<!\s)\*\*(?!\*)"
     r"|\[(?<!!\[)([\w./:-]+)\]\((?:https?://)?\3/?\)"
 )
