@@ -69,8 +69,8 @@ def meaning(text: str) -> Hashable:
     for block in walk(blocks):
         if block.type is Type.CODE:
             exact.append(block.plain.strip("\n"))
-        elif block.attrs.get("checked") == "true":
-            exact.append(f"ticked {plain_words(block.plain)}")
+        elif block.type is Type.TODO:
+            exact.append(f"ticked {block.attrs.get('checked') == 'true'}")
         elif block.is_fixed or block.type is Type.EQUATION:
             exact.append(repr(rendered(block)))
         for span in block.text:

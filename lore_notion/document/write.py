@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from lore_notion.document.tags import write_attrs
+from lore_notion.document.text import marker
 from lore_notion.document.tree import (
     LIST_ITEMS,
     MEDIA,
@@ -73,17 +74,6 @@ def _attrs(block: Block) -> str:
     return write_attrs((k, v) for k, v in block.attrs.items() if k not in _IMPLIED)
 
 
-def _marker(block: Block, number: int) -> str:
-    match block.type:
-        case Type.HEADING:
-            return "#" * int(block.attrs["level"]) + " "
-        case Type.TODO:
-            return "- [x] " if block.attrs.get("checked") == "true" else "- [ ] "
-        case Type.NUMBER:
-            return f"{number}. "
-    return {Type.BULLET: "- ", Type.QUOTE: "> "}.get(block.type, "")
-
-
 def _literal(block: Block, margin: str, code_margin: str) -> list[str] | None:
     """The lines of a block that both versions write alike."""
     if block.type is Type.CODE:
@@ -139,7 +129,7 @@ class V1Writer:
             attrs = write_attrs((k, v) for k, v in block.attrs.items() if k != "src")
             text = f"![{text}]({address(block.attrs.get('src', ''))})"
         if kind in _MARKED or kind is Type.IMAGE:
-            line = _marker(block, number) + text if text else _marker(block, number).rstrip()
+            line = marker(block, number) + text if text else marker(block, number).rstrip()
             suffix = f" {{{attrs.strip()}}}" if attrs else ""
             return [margin + (line or "<empty-block/>") + suffix], []
         if kind is Type.CONTENTS:
@@ -202,7 +192,7 @@ class V2Writer:
         if kind is Type.IMAGE and block.attrs.keys() == {"src"}:
             return [f"{margin}![{text}]({address(block.attrs['src'])})"], []
         if kind in _MARKED and _is_bare(block):
-            return [margin + ((_marker(block, number) + text).rstrip(" ") or "<p />")], []
+            return [margin + ((marker(block, number) + text).rstrip(" ") or "<p />")], []
         name, attrs = _v2_tag(block)
         outer = [("type", attrs.pop("type"))] if "type" in attrs else []
         opening = name + write_attrs(attrs.items())
