@@ -47,7 +47,9 @@ Digest = Annotated[str, _shaped(r"sha256:[0-9a-fA-F]{64}", "sha256: followed by 
 class DatabaseChoice(Section):
     """Which database fills a role, and how its columns map to Lore's fields."""
 
-    database: Name | None = Field(default=None, description="The database's title, link or id.")
+    database: Name | None = Field(
+        default=None, description="The database's title, link or id, or a data source's id."
+    )
     columns: dict[str, str | None] = Field(
         default={},
         description="Lore's field name to your column's name or property id; null unbinds it.",

@@ -15,7 +15,7 @@ from lore_notion.model.ids import as_id
 from lore_notion.model.outgoing import Conflict, PassagePlace
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, Kind, Rule
 from lore_notion.model.row import Row
-from lore_notion.model.text import one_line
+from lore_notion.model.text import count_of, one_line
 from lore_notion.model.values import Value, Values
 from lore_notion.store.door import Door, writing
 from lore_notion.store.restore import replacement_id
@@ -166,7 +166,7 @@ def _typed_passage(conflict: Conflict, text: str) -> Blocks:
         rows = tuple(Block(Type.ROW, children=tuple(map(_cell, split_row(x)))) for x in lines)
     if any(row.type is not Type.ROW or len(row.children) != width for row in rows):
         raise InvalidInput(
-            f"The passage is in a table, so the text must be rows of {width} cells.",
+            f"The passage is in a table, so the text must be rows of {count_of(width, 'cell')}.",
             hint=f"Give each row on a line, as in: |{' text |' * width}",
         )
     return rows

@@ -59,7 +59,7 @@ def test_an_upgrade_needs_no_network_and_keeps_pending_writes_conflicts_and_runs
     old("sync")
     content = notion.body(page).replace("Last", "_Last_ for <name>")
     old("memory", "update", page, "--title", "New Plan B", "--content", content, **offline)
-    old("memory", "save", "--title", "Typed", "--content", "1) A\n\n~~~\nb_c\n~~~", **offline)
+    old("memory", "save", "Typed", "--content", "1) A\n\n~~~\nb_c\n~~~", **offline)
     before = old("export", **offline)
 
     notion.log.clear()
@@ -92,7 +92,7 @@ def test_it_shares_a_vault_and_neither_rewrites_the_others_work(
     new.run("sync")
     content = new.json("memory", "get", page)["content"].replace("<td>b", "<td>**B**")
     new.run("memory", "update", page, "--title", "The Plan B", "--content", content)
-    new.run("memory", "save", "--title", "New", "--content", "| a |\n|---|\n| `b` |\n\nsee x.py")
+    new.run("memory", "save", "New", "--content", "| a |\n|---|\n| `b` |\n\nsee x.py")
     old("sync")
     old("memory", "update", page, "--content", notion.body(page).replace("Last", "End"))
     notion.log.clear()

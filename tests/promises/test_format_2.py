@@ -1,0 +1,49 @@
+"""Files of format 2 open whole: a passage's conflict, a cell's details, and a body read in v2."""
+
+import json
+import shutil
+
+import pytest
+
+from lore_notion.settings.load import load_settings
+from tests.promises.test_promises import within
+from tests.reference import ROOT
+
+FORMAT_2 = ROOT / "fixtures/format-2"
+SHOWN = json.loads((FORMAT_2 / "shown.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def old(shell):
+    settings = f"vault: {{pageId: {SHOWN['page']}}}\nnotion: {{apiVersion: 2026-12-01}}\n"
+    (shell.project / ".lore.yaml").write_text(settings)
+    shell.env["LORE_OFFLINE"] = "1"
+    folder = load_settings(shell.project, shell.env).vault_folder
+    shutil.copytree(FORMAT_2, folder, ignore=shutil.ignore_patterns("*.json"))
+    return shell
+
+
+def test_a_cache_of_format_2_opens_whole(old):
+    old.run("check")
+    assert within(SHOWN["export"], old.export("--include-archived")) == SHOWN["export"]
+    for command, shown in SHOWN["commands"].items():
+        assert within(shown, old.json(*command.split())) == shown, command
+
+
+@pytest.mark.parametrize("run", [SHOWN["run"], str(FORMAT_2 / "run.json")], ids=["id", "file"])
+def test_its_passage_can_be_settled_and_its_run_undone(old, run):
+    old.run("sync", "resolve", "1", "--text", "| Sunday |")
+    old.run("undo", run, "--yes")
+    (line,) = (line for line in old.export() if line["id"] == SHOWN["row"])
+    assert "<td>Sunday</td>" in line["body"] and line["fields"]["Title"] == "R&amp;D rota"
+    assert line["details"]["Title"]["spans"][1]["link"] == "https://example.com/rota"
+    old.run("check")
+
+
+def test_a_merged_text_is_for_one_conflict_and_one_way_must_be_chosen(old):
+    old.run("sync", "resolve", "1", code=2)
+    old.run("sync", "resolve", "1", "--keep", "ours", "--text", "x", code=2)
+    assert (
+        "rows of 1 cell" in old.run("sync", "resolve", "1", "--file", "-", input="x", code=1).output
+    )
+    assert len(old.json("sync", "conflicts")["conflicts"]) == 1
