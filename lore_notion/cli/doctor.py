@@ -10,7 +10,7 @@ from lore_notion.app.doctor import FAIL, examine, next_action
 from lore_notion.cli.output import json_option, note, say, say_json, say_table
 from lore_notion.model.ids import parse_id
 from lore_notion.settings.load import load_settings
-from lore_notion.sync.assumptions import check_assumptions
+from lore_notion.sync.assumptions import SCRATCH_TITLE, check_assumptions
 
 
 @click.command("doctor")
@@ -20,7 +20,8 @@ def doctor_command(live: str | None, as_json: bool) -> None:
     """Check settings, token, access, schema, cache, models, daemon and assistants.
 
     It changes nothing, lists where data is sent, and exits 1 on a fault that blocks work. With
-    --live it makes a scratch vault instead, tries Notion on it, and trashes it.
+    --live it makes a scratch vault instead, tries Notion on it, and trashes it. That report
+    holds no token, id, link or name, so it can go into a bug report.
 
     \b
     Example:
@@ -55,26 +56,31 @@ def _examine(as_json: bool) -> bool:
 
 def _try_notion(page_id: str, as_json: bool) -> bool:
     runner, verdicts = connect(load_settings(required=False)), []
-    note("This takes about three minutes, and makes some 40 pages in a scratch vault.")
+    note("This takes about five minutes, and makes some 60 pages in a scratch vault.")
     with closing(runner.gateway):
         for verdict in check_assumptions(runner, page_id):
             verdicts.append(verdict)
             note(f"Checked {len(verdicts)}: {verdict.assumption}")
     holds = all(verdict.holds for verdict in verdicts if verdict.is_vital)
+    api_version = runner.gateway.api_version
     if as_json:
         listed = [
             {"assumption": v.assumption, "holds": v.holds, "vital": v.is_vital, "detail": v.detail}
             for v in verdicts
         ]
-        say_json({"ok": holds, "assumptions": listed})
+        say_json({"ok": holds, "apiVersion": api_version, "assumptions": listed})
         return holds
     states = (
-        ("ok" if v.holds else "FAILS" if v.is_vital else "slower", v.assumption, v.detail)
+        ("ok" if v.holds else "FAILS", "unsafe" if v.is_vital else "slower", v.assumption, v.detail)
         for v in verdicts
     )
-    say_table(("Result", "Assumption", "Seen"), states)
-    verdict_line = (
-        "Notion behaves as sync assumes." if holds else "Set sync.readOnly, and report this table."
-    )
-    say(f"\nThe scratch vault is in the trash. {verdict_line}")
+    say_table(("Result", "Without it", "Assumption", "Seen"), states)
+    say(f"\nAPI version {api_version}. Whatever could be private is shown as …")
+    say("The scratch vault is in the trash." if verdicts[-1].holds else f'Trash "{SCRATCH_TITLE}".')
+    if not holds:
+        say("Set sync.readOnly, and report this table.")
+    elif all(verdict.holds for verdict in verdicts):
+        say("Notion behaves as sync assumes.")
+    else:
+        say("Sync is safe, but slower than it could be. Please report this table.")
     return holds
