@@ -5,7 +5,10 @@ import uuid
 
 import pytest
 
-from lore_notion.model import keys
+from lore_notion.document.read import parse
+from lore_notion.document.stored import from_typed
+from lore_notion.document.tree import Type, walk
+from lore_notion.model import cells, keys
 from lore_notion.model.resources import resource_path
 from lore_notion.vault.topics import spelling_key
 
@@ -72,6 +75,20 @@ def test_every_memory_kind_occurs(rows):
 def test_every_task_state_occurs(rows):
     states = {task["Task State"] for task in fields_in(rows, "tasks")}
     assert states == {"open", "in-progress", "blocked", "done", "cancelled"}
+
+
+def test_pages_have_what_a_team_puts_in_them_whether_typed_or_imported(rows):
+    bodies = [row.get("body", "") for row in rows]
+    for read in (bodies, map(from_typed, bodies)):
+        kinds = {block.type for body in read for block in walk(parse(body))}
+        assert kinds >= {Type.TABLE, Type.TOGGLE, Type.CALLOUT, Type.COLUMNS, Type.CODE}
+        assert Type.OPAQUE not in kinds
+
+
+def test_a_title_has_a_link_and_a_date_has_an_end(rows):
+    found = {name: (d, r["fields"][name]) for r in rows for name, d in r.get("details", {}).items()}
+    assert all(cells.plain_of(detail) == plain for detail, plain in found.values())
+    assert "link" in found["Title"][0]["spans"][0] and "end" in found["Review By"][0]
 
 
 def test_all_facts_but_one_carry_their_keys(rows):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from lore_notion.formats.export_line import read_lines
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
-from lore_notion.model.registry import BODY, COLLECTIONS, Kind
+from lore_notion.model.registry import BODY, COLLECTIONS, DETAIL, Kind
 from lore_notion.model.resources import resource_path
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, from_iso, utc_date
 from lore_notion.model.values import Values, picked
+from lore_notion.notion.details import written_text
 from lore_notion.store.ordering import renamed
 from lore_notion.store.pending import ids_in
 
@@ -45,9 +46,13 @@ def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterato
         source = binding.sources[line.collection]
         cells: Values = {}
         for name, value in values.items():
+            detail = values.get(DETAIL + name)
             for column in source.by_field.get(name, ()):
                 if row.record.fields[name].kind is Kind.DATE:
-                    cells[column.name] = utc_date(from_iso(value) + shift_s)
+                    ends = (detail or {"start": value}).items()
+                    cells[column.name] = {end: utc_date(from_iso(at) + shift_s) for end, at in ends}
+                elif detail:
+                    cells[column.name] = written_text(detail["spans"])
                 elif column.target:
                     targets = (t for t in line.values[name] if homes[t] == column.target)
                     cells[column.name] = [pages[target] for target in targets if target in pages]

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -26,6 +28,11 @@ from lore_notion.sync.progress import last_sync_at
 
 _EDITED = "Rate limiting at the billing endpoint"
 _TRASHED = "Staging mail goes to the catch-all inbox"
+_ILLUSTRATED = "Postmortem: 212 customers charged twice"
+# A mention and an upload belong to one workspace, so the vault's file cannot hold them.
+_ILLUSTRATION = """\
+Reviewed by <mention-user url="user://{user}"/>.
+![Charges by the minute](https://files.example.com/charges.png?X-Amz-Signature=0)"""
 _NEWS = "Since Tuesday the ceiling is doubled for the nightly reconciliation job."
 _SETTINGS = """\
 notion:
@@ -89,6 +96,7 @@ class _Demo:
                 pages[row.title] = ids[row.id]
             else:
                 self._ada.edit(ids[row.id], row.cells)
+        self._ada.append(pages[_ILLUSTRATED], _ILLUSTRATION.format(user=self._ada.id))
         say(f"`lore init` made its seven databases, and a team has typed in {len(ids)} rows.")
         return pages
 
@@ -121,6 +129,7 @@ class _Demo:
         took = self._until(lambda: _NEWS in getattr(cache.rows.get(edited), "body", ""))
         say(f"The mirror had it after {took}.")
         self._lore("search", "rate limiting reconciliation", "-n", "3")
+        self._edit_together(cache, edited)
         _heading(f'In Notion, Ada trashes "{_TRASHED}".')
         self._ada.trash(trashed)
         time.sleep(self._notion.behaviour.query_lag_s)
@@ -129,6 +138,35 @@ class _Demo:
         self._until(lambda: getattr(cache.rows.get(trashed), "archived", False))
         say(f"It is archived here. `lore restore {trashed}` would bring it back.")
         self._lore("check", "--deep")
+
+    def _edit_together(self, cache: Cache, page: str) -> None:
+        def mirrored() -> str:
+            return str(getattr(cache.rows.get(page), "body", ""))
+
+        _heading("In its table, Ada changes a 5 to 8 while an agent changes a 10 to 20.")
+        (self._folder / "edited.md").write_text(mirrored().replace(">10<", ">20<"), "utf-8")
+        # Requests for the page wait until both have edited, so that neither sees the other's edit.
+        both_edited = threading.Event()
+        self._notion.before_request = lambda entry: page in entry.path and both_edited.wait()
+        with ThreadPoolExecutor() as pool:
+            try:
+                self._ada.edit(page, body=self._notion.body(page).replace(">5<", ">8<"))
+                update = ("memory", "update", page, "--content-file", "edited.md")
+                agent = pool.submit(self._lore, *update)
+                self._until(lambda: agent.done() or ">20<" in mirrored())
+            finally:
+                both_edited.set()
+            agent.result()
+        self._until(
+            lambda: all(
+                ">8<" in body and ">20<" in body for body in (mirrored(), self._notion.body(page))
+            )
+        )
+        _heading(
+            f"Notion and the mirror have both edits, with {cache.conflicts.count()} conflicts:"
+        )
+        lines = self._notion.body(page, "v2").splitlines()
+        say("\n".join(line for line in lines if line.startswith("|")))
 
     def stay(self) -> None:
         _heading("It is still running. To try it from another shell:")

@@ -251,6 +251,8 @@ def test_the_demo_needs_no_token_and_shows_the_mirror_following(shell):
     for said in (
         "Mirrored 151 rows",
         "The mirror had it",
+        "both edits, with 0 conflicts",
+        "| Preview an invoice | 8 |\n| Render a PDF | 20 |",
         "archived here",
         "the same as in Notion",
     ):
