@@ -1,16 +1,22 @@
-"""`python -m tests.benchmarks [NAME]...` runs those benchmarks, or all, and exits 1 on a miss."""
+"""`python -m tests.benchmarks [NAME]...` runs those benchmarks, or all, and exits 1 on a miss.
+
+`NAME=SIZE` runs one that has a size at another, as in `release=3000`.
+"""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import latency, mirror, month, peers, quality, upkeep
+from tests.benchmarks import documents, latency, mirror, month, peers, quality, release, upkeep
 
 BENCHMARKS = {
     "peps": mirror.peps,
     "requests": mirror.requests,
     "snapshot": mirror.snapshot,
     "scale": mirror.scale,
+    "release": release.first_sync,
+    "large-page": documents.large_page,
+    "deep-page": documents.deep_page,
     "month": month.month,
     "quality": quality.quality,
     "latency": latency.latency,
@@ -22,13 +28,15 @@ BENCHMARKS = {
 
 
 def main(names):
-    if unknown := set(names) - BENCHMARKS.keys():
+    if unknown := {name.partition("=")[0] for name in names} - BENCHMARKS.keys():
         return f"No benchmark {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}."
     missed = False
-    for name in names or BENCHMARKS:
-        print(f"\n{name}", flush=True)
+    for given in names or BENCHMARKS:
+        print(f"\n{given}", flush=True)
+        name, _, size = given.partition("=")
+        options = {"size": int(size)} if size else {}
         with tempfile.TemporaryDirectory(prefix="lore-bench-") as folder:
-            for figure in BENCHMARKS[name](Path(folder)):
+            for figure in BENCHMARKS[name](Path(folder), **options):
                 print(f"  {figure}", flush=True)
                 missed |= not figure.is_met
     return missed
