@@ -51,8 +51,10 @@ def first_sync(folder, size=100_000):
                 "PYTHONPATH": str(code),
             }
             env = os.environ | here.env | own
-            said = subprocess.check_output([sys.executable, "-c", SYNC], cwd=here.project, env=env)
-            seconds[name], imported = json.loads(said.splitlines()[-1])
+            command = [sys.executable, "-c", SYNC]
+            done = subprocess.run(command, cwd=here.project, env=env, capture_output=True)
+            assert done.returncode == 0, done.stderr
+            seconds[name], imported = json.loads(done.stdout.splitlines()[-1])
             assert Path(imported).is_relative_to(code) and len(bodies_read) == size
             yield Figure(f"{size:,} rows with {name}, CPU s", seconds[name])
     ratio = seconds["this code"] / seconds["the last release"]
