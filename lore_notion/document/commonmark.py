@@ -32,6 +32,9 @@ _TO_DO = re.compile(r"\[([ xX])\](?: +|$)")
 _LANGUAGE = re.compile(
     rf"^(?:{'|'.join(n for n in LANGUAGES if ' ' in n)}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.I
 )
+_TOO_MANY_MARKERS = re.compile(
+    rf"(?![-* ]*$)(?:(?:[-*+]|\d{{1,9}}[.)]) |> ?){{{MAX_DEPTH + 1}}}", re.M
+)
 _NOTION_TAGS = """
 callout details columns column tabs tab table tr td th p h1 h2 h3 h4 ul ol li toggle todo quote
 equation table_of_contents table-of-contents empty-block synced_block meeting-notes
@@ -72,6 +75,8 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """Hands a block in Notion's own syntax to its reader. When `silent`, says if one ends here."""
     reader: _TypedReader = state.env["reader"]
     source = reader.lines[line]
+    if not silent and _TOO_MANY_MARKERS.match(state.src, state.bMarks[line] + state.tShift[line]):
+        raise TooDeep  # at once, as CommonMark would scan the line again for each
     nested = state.parentType == "blockquote" or (state.blkIndent and state.parentType != "list")
     if silent and nested and source[:1].strip() and not source.startswith(">"):
         return True  # a line at the margin does not carry on the list item or quote above it

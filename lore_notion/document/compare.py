@@ -65,14 +65,15 @@ def says_the_same(one: str, other: str) -> bool:
 def meaning(text: str) -> Hashable:
     """What `says_the_same` compares, for grouping many texts at once."""
     blocks = parse(text)
-    said, exact = plain_text(blocks, addresses=True), []
+    said = plain_text(blocks, addresses=True)
+    exact: list[Hashable] = []
     for block in walk(blocks):
         if block.type is Type.CODE:
             exact.append(block.plain.strip("\n"))
         elif block.type is Type.TODO:
             exact.append(f"ticked {block.attrs.get('checked') == 'true'}")
         elif block.is_fixed or block.type is Type.EQUATION:
-            exact.append(repr(rendered(block)))
+            exact.append(rendered(block))
         for span in block.text:
             if span.tag or Mark.CODE in span.marks:
                 exact.append("".join(repr(_rendered_span(span)[::5]).split()))
@@ -88,7 +89,9 @@ def plain_words(text: str) -> str:
 
 def rendered(block: Block) -> Hashable:
     """What is left of a block when all that Notion may rewrite is taken out."""
-    return rendered_head(block), *map(rendered, block.children)
+    if block.rendered is None:  # a set, since a tuple works its hash out anew each time
+        block.rendered = frozenset([(rendered_head(block), *map(rendered, block.children))])
+    return block.rendered
 
 
 def rendered_head(block: Block) -> Hashable:
@@ -104,7 +107,7 @@ def rendered_head(block: Block) -> Hashable:
 
 def _rendered_text(text: Text) -> Text:
     if len(text) > 1 or any(span.link or span.style or span.tag for span in text):
-        text = tidy(_rendered_span(span)._replace(marks=_seen_marks(span)) for span in text)
+        text = tidy(map(_rendered_span, text))
     if text and not text[-1].tag and text[-1].text.endswith((" ", "\t")):
         text = tidy((*text[:-1], text[-1]._replace(text=text[-1].text.rstrip(" \t"))))
     return text
@@ -123,11 +126,11 @@ def _rendered_span(span: Span) -> Span:
     is_label = span.tag not in ("", MATH, CITATION, DATE)  # Notion fills in a mention's name
     return Span(
         "" if is_label else span.text,
-        span.marks,
+        _seen_marks(span),
         span.link and link_target(span.text, span.link),
-        _rendered_attrs(span.style),
+        span.style and _rendered_attrs(span.style),
         span.tag,
-        _rendered_attrs(span.attrs),
+        span.attrs and _rendered_attrs(span.attrs),
     )
 
 

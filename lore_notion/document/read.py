@@ -32,11 +32,13 @@ FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})(.*)")
 TAG = re.compile(rf"<(?P<name>{NAME})(?P<attrs>{ATTRS}) ?(?P<empty>/?)>")
 BLOCK_ATTRS = re.compile(r' ?(?<!\\)\{([a-z-]+="[^"]*"(?: [a-z-]+="[^"]*")*)\}$')
 
+_LONG_PAGE = 10_000  # characters
 _MARKER = re.compile(
     r"(?:(?P<hashes>#{1,6})|[-*] \[(?P<tick>[ xX])\]|(?P<bullet>[-*])|(?P<number>\d{1,9})\.)"
     r"(?: |$)|(?P<quote>>) ?"
 )
 _IMAGE = re.compile(rf"!\[((?:\\.|[^\\\[\]]|\[[^\[\]]*\])*+)\]\(({ADDRESS})\)")
+_FENCE_LINE = re.compile(r"^\t*```(.*)", re.MULTILINE)
 _SUMMARY = re.compile(r"<summary>(.*)</summary>")
 _RULE_ROW = re.compile(r"\|(?: *:?-+:? *\|)+")
 _CELL = re.compile(r"(?:\\.|[^\\|])*+\\?")
@@ -58,17 +60,27 @@ _TEXTLESS = frozenset(
 )
 
 
-@lru_cache(maxsize=16)
 def parse(text: str, version: Version = Version.V1) -> Blocks:
     """With no `version`, this reads a body as Lore stores it."""
+    return (_long_pages if len(text) > _LONG_PAGE else _short_pages)(text, version)
+
+
+def _read(text: str, version: Version) -> Blocks:
     reader = Reader(text, version)
     return reader.blocks(0, len(reader.lines), 0)
 
 
+# A tree is some fifty times the size of its text, so only one merge's long pages are kept.
+_short_pages, _long_pages = lru_cache(128)(_read), lru_cache(4)(_read)
+
+
 def is_ambiguous(v1_text: str) -> bool:
     """Whether code may hold a fence of its own. Notion names a language on each that it opens."""
-    code = (b for b in walk(parse(v1_text) if "```" in v1_text else ()) if b.type is Type.CODE)
-    return any(b.place and v1_text[b.place.start : b.place.head_end].strip() == "```" for b in code)
+    fences = [bool(label) for label in _FENCE_LINE.findall(v1_text)] if "```" in v1_text else []
+    if fences == [True, False] * (len(fences) // 2):
+        return False
+    places = (block.place for block in walk(parse(v1_text)) if block.type is Type.CODE)
+    return any(at and v1_text[at.start : at.head_end].strip() == "```" for at in places)
 
 
 def split_row(line: str) -> list[str]:

@@ -16,6 +16,8 @@ _V1_ATTRS = {v2: v1 for v1, v2 in _V2_ATTRS.items()}
 
 
 def read_attrs(source: str) -> dict[str, str]:
+    if not source:
+        return {}
     return {found[1]: "true" if found[2] is None else found[2] for found in _ATTR.finditer(source)}
 
 

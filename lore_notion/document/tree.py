@@ -1,8 +1,8 @@
 """Blocks and rich text. Two blocks are equal only if nobody could tell them apart in Notion."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -121,24 +121,28 @@ class Place(NamedTuple):
     text_end: int = -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Block:
+    """Never changed once made, though not frozen, which would double the time to read a page."""
+
     type: Type
     text: Text = ()
     attrs: Mapping[str, str] = field(default_factory=dict)
     children: "Blocks" = ()
     place: Place | None = None
+    rendered: Hashable = field(default=None, init=False, repr=False)  # kept by `compare.rendered`
 
     @cached_property
     def head(self) -> tuple[Type, Text, frozenset[tuple[str, str]]]:
         """All of it but its children."""
-        attrs = ((k, unsigned(v)) for k, v in self.attrs.items() if v not in _DEFAULTS)
+        attrs = [(k, unsigned(v)) for k, v in self.attrs.items() if v not in _DEFAULTS]
         return self.type, self.text, frozenset(attrs)
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Block) and self.head == other.head and self.children == other.children
-        )
+        if not isinstance(other, Block) or self.text != other.text or self.type is not other.type:
+            return False
+        same_attrs = self.attrs == other.attrs or self.head == other.head
+        return same_attrs and self.children == other.children
 
     def __hash__(self) -> int:
         return hash((self.head, self.children))
@@ -176,7 +180,7 @@ class Block:
         return not children or (nests and not any(child.type in _PART_OF for child in children))
 
     def with_children(self, children: Iterable["Block"]) -> "Block":
-        return replace(self, children=tuple(children))
+        return Block(self.type, self.text, self.attrs, tuple(children), self.place)
 
 
 Blocks: TypeAlias = tuple[Block, ...]
@@ -218,7 +222,10 @@ def tidy(spans: Iterable[Span]) -> Text:
     White space at the edge of an emphasis is outside it, as Markdown requires, and a line break is
     never code.
     """
-    pieces = [piece for span in _joined(spans) for piece in _split_at_edges(span)]
+    joined = tuple(_joined(spans))
+    if all(map(_has_clean_edges, joined)):
+        return joined
+    pieces = [piece for span in joined for piece in _split_at_edges(span)]
     solid = [i for i, piece in enumerate(pieces) if piece.tag or not piece.text.isspace()]
     for before, after in zip([-1, *solid], [*solid, len(pieces)], strict=True):
         inside = before >= 0 and after < len(pieces)
@@ -231,13 +238,22 @@ def tidy(spans: Iterable[Span]) -> Text:
 
 def _joined(spans: Iterable[Span]) -> Iterator[Span]:
     run: list[Span] = []
-    for span in (span for span in spans if span.text or span.tag):
-        if run and (span.tag or span[1:] != run[0][1:]):
-            yield run[0]._replace(text="".join(part.text for part in run))
-            run = []
-        run.append(span)
+    for span in spans:
+        if span.text or span.tag:
+            if run and (span.tag or span[1:] != run[0][1:]):
+                yield _as_one(run)
+                run = []
+            run.append(span)
     if run:
-        yield run[0]._replace(text="".join(part.text for part in run))
+        yield _as_one(run)
+
+
+def _as_one(run: list[Span]) -> Span:
+    return run[0] if len(run) == 1 else Span("".join(part.text for part in run), *run[0][1:])
+
+
+def _has_clean_edges(span: Span) -> bool:
+    return not span.marks or (span.text == span.text.strip() and "\n" not in span.text)
 
 
 def _split_at_edges(span: Span) -> list[Span]:

@@ -2,6 +2,7 @@
 
 import time
 
+from lore_notion.document import read
 from lore_notion.document.edit import edit_for, first_change
 from lore_notion.document.read import parse
 from lore_notion.document.stored import from_typed, merge_texts
@@ -107,7 +108,7 @@ def _merge_seconds(size):
 
 
 def _timed(function, *arguments):
-    parse.cache_clear()
+    read._long_pages.cache_clear()
     began = time.process_time()
     result = function(*arguments)
     return time.process_time() - began, result
