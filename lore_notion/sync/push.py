@@ -47,8 +47,8 @@ class Pusher:
 
     def work(self) -> Iterator[Work]:
         context = self._context
-        if context.options.read_only:
-            return
+        if context.options.read_only or not self._cache.state.binding().sources:
+            return  # the first survey is yet to say where rows go
         self._denials.prune()
         held: list[int] = []
         for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):

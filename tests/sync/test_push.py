@@ -363,3 +363,11 @@ def test_replacing_a_body_keeps_an_uploaded_file(team, here, page, body):
         line for line in team.notion.body(page).split("\n") if "a.png" not in line
     ] == body.split("\n")
     assert "a.png" in team.notion.body(page)
+
+
+def test_a_write_made_before_the_first_survey_goes_as_soon_as_the_vault_is_known(team):
+    newcomer = team.replica("newcomer")
+    newcomer.create("memories", "Early")
+    newcomer.run_for(20)
+    assert newcomer.pending == 0
+    assert len(team.notion.rows(team.db("memories"))) == 1
