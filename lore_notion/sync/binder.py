@@ -180,9 +180,10 @@ def _bind_source(
         return column.type in COLUMN_TYPES[field.kind]
 
     def take(field: Field, column: Column) -> None:
+        if column.id not in free or not fits(field, column):
+            return
         target = home_at.get(column.points_at, "")
-        taken = any(c.holds == field.name and c.target == target for c in bound.values())
-        if column.id in free and not taken and fits(field, column):
+        if not any(c.holds == field.name and c.target == target for c in bound.values()):
             values = _option_map(field, column, choice.values.get(field.name, {}))
             bound[column.id] = replace(
                 free.pop(column.id),
@@ -288,7 +289,7 @@ def _alias_fits(field: Field, column: Column) -> bool:
 
 
 def _shares_options(field: Field, column: Column) -> bool:
-    shared = set(field.options) & set(column.options)
+    shared = set(field.options) & set(column.options) if field.options and column.options else ()
     return len(shared) >= 2 and len(shared) * 4 >= len(field.options) * 3
 
 

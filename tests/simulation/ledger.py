@@ -19,6 +19,10 @@ def marks_in(value):
     return set(MARK.findall(json.dumps(value)))
 
 
+def without_signatures(body):
+    return re.sub(r"X-Amz-Signature=[\w-]+", "X-Amz-Signature=0", body)
+
+
 @dataclass
 class Write:
     """A request that changed, or may have changed, some cells of a page."""
@@ -34,7 +38,7 @@ class Ledger:
     def __init__(self, time):
         self._time = time
         self._order = 0
-        self.made = {}  # mark to field
+        self.made = {}  # mark to field, or None if `Content` answers for it
         self.replaced = set()  # marks that somebody removed, having seen them
         self.very_late = set()  # marks, and pages, in a write that committed too late to be known
         self.limits = Counter()

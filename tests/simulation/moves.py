@@ -1,6 +1,15 @@
 """What can happen in one step. Each move takes the world, and a random source of its own."""
 
+from dataclasses import replace
+
+from lore_notion.document.read import parse
+from lore_notion.document.tree import TEXT_BLOCKS, Mark, Type, Version, spliced, tidy
+from lore_notion.document.write import write
 from lore_notion.sandbox import Fault
+from lore_notion.store.conflicts import resolve, standing
+from tests.simulation.content import DATE
+from tests.simulation.ledger import MARK
+from tests.support.documents import block_at, editable
 
 PROJECTS = ("Billing", "Web", "Platform")
 MOVES = {}
@@ -46,12 +55,10 @@ def command(world, rng):
 @move(4)
 def create_memory(world, rng):
     replica, new = rng.choice(world.replicas), world.ledger.new_mark
-    opening = rng.choice(("", "", "# Notes\n\n", "- "))
-    lines = [f"Made {new('body')} of List<String>" for _ in range(rng.choice((0, 1, 3)))]
+    blocks = world.writer(rng).page(3) if rng.random() < 0.75 else ()
     collection = rng.choice(("memories", "memories", "tasks", "decisions"))
-    replica.create(
-        collection, f"Made {new('Title')}", opening + "\n\n".join(lines) if lines else None
-    )
+    row_id = replica.create(collection, f"Made {new('Title')}", write(blocks))
+    world.content.replica_wrote(replica, row_id, (), blocks)
 
 
 @move(3)
@@ -78,7 +85,17 @@ def create_fact(world, rng):
 def retitle(world, rng):
     replica, row = world.pick(rng)
     if row:
-        world.edit(replica, row, Title=f"Called {world.ledger.new_mark('Title')}")
+        words, new = row.title.split(), world.ledger.new_mark("Title")
+        at = rng.randrange(len(words) + 1)
+        words[at : at + rng.randrange(2)] = [new]
+        world.edit(replica, row, Title=" ".join(words) if rng.random() < 0.8 else f"Called {new}")
+
+
+@move(2)
+def reschedule(world, rng):
+    replica, row = world.pick(rng)
+    if row:
+        replica.update(row.id, **{DATE: f"2031-01-2{rng.randrange(10)}"})
 
 
 @move(4)
@@ -88,13 +105,41 @@ def retag(world, rng):
         world.edit(replica, row, Tags=_retagged(world, rng, row.members("Tags")))
 
 
-@move(6)
+@move(8)
 def rewrite(world, rng):
     replica, row = world.pick(rng)
-    if row and replica.cache.pages.awaits_first_body(row.key):
-        replica.append(row.id, f"Line {world.ledger.new_mark('body')}")
-    elif row:
-        world.edit(replica, row, body=_rewritten(world, rng, row.body))
+    if not row:
+        return
+    before, writer, how = parse(row.body), world.writer(rng), rng.random()
+    if how < 0.15 or replica.cache.pages.awaits_first_body(row.key):
+        added = writer.block()
+        after = (*before, added)
+        replica.append(row.id, write((added,)))
+    else:
+        after = writer.page(2) if how < 0.2 else _edited(writer, before)
+        world.edit(replica, row, body=write(after))
+    world.content.replica_wrote(replica, row.id, before, after)
+
+
+@move(3)
+def resolve_conflict(world, rng):
+    held = [(r, conflict) for r in world.replicas for conflict in r.cache.conflicts.all()]
+    held = [(r, c) for r, c in held if c.field in ("body", "Title", DATE)]
+    if not held:
+        return
+    (replica, conflict), keep_ours = rng.choice(held), rng.random() < 0.6
+    row = replica.cache.rows.at(conflict.row_key)
+    if not row.live:
+        return
+    loser = standing(replica.store, conflict, row) if keep_ours else conflict.ours
+    resolve(replica.store, [conflict], replica.vault.cause("test"), keep_ours=keep_ours)
+    now = replica.row(row.id)
+    world.ledger.overwrite(loser, now.local.get(conflict.field))
+    if conflict.field == "body":
+        world.content.gave_up(replica, row.id, loser, now.body)
+    elif keep_ours:
+        world.content.overruled.add((row.id, conflict.field))
+    world.happened["kept ours" if keep_ours else "kept theirs"] += 1
 
 
 @move(2)
@@ -134,33 +179,48 @@ def archive_or_restore(world, rng):
 
 @move(1.5)
 def person_adds(world, rng):
-    new = world.ledger.new_mark
-    collection = rng.choice(("memories", "tasks", "decisions"))
-    database = world.team.db(collection)
-    title = {world.column(database, "Title"): f"Typed {new('Title')}"}
-    world.team.ada.add_row(database, title, f"Typed {new('body')}")
+    world.person_adds(rng, rng.choice(("memories", "tasks", "decisions")))
 
 
-@move(4)
+@move(5)
 def person_edits_cells(world, rng):
-    if page := world.pick_page(rng):
-        field = rng.choice(("Title", "Tags"))
-        name = world.column(world.database_of(page), field)
-        before = world.team.notion.cells(page).get(name)
-        after = f"Renamed {world.ledger.new_mark('Title')}" if field == "Title" else None
-        after = after or _retagged(world, rng, before or [])
-        world.ledger.overwrite(before, after)
+    if not (page := world.pick_page(rng)):
+        return
+    field = rng.choice(("Title", "Title", "Tags", "Tags", DATE))
+    name = world.column(world.database_of(page), field)
+    before = world.team.notion.cells(page).get(name)
+    if field == "Tags":
+        after = _retagged(world, rng, before or [])
+    elif field == DATE:
+        after = world.new_range(rng)
+    elif rng.random() < 0.4:
+        after = rich_title(world, rng)
+    else:
+        after = _restyled(world, rng, world.team.notion.cell_json(page, name))
+    world.ledger.overwrite(before, after)
+    world.team.ada.edit(page, {name: after})
+    if field == "Tags":
         world.ledger.wrote(None, page, [field], after)
-        world.team.ada.edit(page, {name: after})
+    else:
+        world.content.person_gave(page, field, after)
 
 
-@move(4)
+@move(6)
 def person_edits_body(world, rng):
-    if page := world.pick_page(rng):
-        before = world.team.notion.body(page)
-        after = _rewritten(world, rng, before)
-        world.ledger.overwrite(before, after)
-        world.team.ada.edit(page, body=after)
+    if not (page := world.pick_page(rng)):
+        return
+    text, claims = world.team.notion.body(page), world.content.in_notion(page)
+    writer, how = world.writer(rng, person=True), rng.random()
+    if how < 0.07:
+        world.team.ada.append(page, f'<synced_block_reference url="{world.original}"/>')
+        world.happened["synced reference"] += 1
+    elif how < 0.3:
+        world.team.ada.append(page, write((writer.block(),), Version.V2), version="v2")
+    else:
+        edited = _edited(writer, parse(text))
+        world.team.ada.edit(page, body=write(edited, Version.V2), version="v2")
+    world.ledger.overwrite(text, world.team.notion.body(page))
+    world.content.person_wrote(page, claims)
 
 
 @move(1.2)
@@ -175,7 +235,8 @@ def person_trashes_or_restores(world, rng):
 @move(0.6)
 def person_duplicates(world, rng):
     if page := world.pick_page(rng):
-        world.copies.add(world.team.ada.duplicate(page))
+        world.copies.add(copy := world.team.ada.duplicate(page))
+        world.content.person_wrote(copy)
         world.happened["duplicated page"] += 1
 
 
@@ -226,13 +287,41 @@ def _retagged(world, rng, tags):
     return [*tags, world.ledger.new_mark("Tags")]
 
 
-def _rewritten(world, rng, body):
-    lines = [line for line in body.split("\n") if line]
-    at = rng.randrange(len(lines)) if lines else 0
-    how = rng.choice(("append", "append", "replace", "insert", "delete")) if lines else "append"
-    if how == "delete":
-        del lines[at]
-    else:
-        at = len(lines) if how == "append" else at
-        lines[at : at + (how == "replace")] = [f"Line {world.ledger.new_mark('body')}"]
-    return "\n\n".join(lines)
+def _edited(writer, blocks):
+    """With a block or a table's row changed, added or removed, or only a word's marks changed."""
+    rng = writer.rng
+    places = editable(blocks)
+    if not places or rng.random() < 0.8:
+        return writer.edited(blocks)
+    path = rng.choice(places)
+    if (block := block_at(blocks, path)).type is Type.ROW:
+        path = (*path, rng.randrange(len(block.children)))
+    if (block := block_at(blocks, path)).type not in (*TEXT_BLOCKS, Type.CELL):
+        return writer.edited(blocks)
+    mark = rng.choice(list(Mark))
+    text = (s._replace(marks=s.marks ^ {mark}) if MARK.fullmatch(s.text) else s for s in block.text)
+    return spliced(blocks, path[:-1], path[-1], path[-1] + 1, (replace(block, text=tidy(text)),))
+
+
+def rich_title(world, rng):
+    items = [{"text": {"content": "Typed"}}]
+    for _ in range(rng.choice((1, 2, 3))):
+        items += [{"text": {"content": " "}}, _styled(rng, world.ledger.new_mark("Title"))]
+    if rng.random() < 0.3:
+        items += [{"text": {"content": " for "}}, {"mention": {"user": {"id": world.team.ada.id}}}]
+    return items
+
+
+def _styled(rng, word):
+    link = {"url": f"https://example.com/{rng.randrange(100)}"} if rng.random() < 0.3 else None
+    style = rng.choice(({}, {"bold": True}, {"code": True}, {"italic": True, "color": "red"}))
+    return {"text": {"content": word, "link": link}, "annotations": style}
+
+
+def _restyled(world, rng, items):
+    """With a word added, or with the same words and one of them in another style."""
+    words = [at for at, item in enumerate(items) if MARK.fullmatch(item["plain_text"])]
+    if words and rng.random() < 0.6:
+        at = rng.choice(words)
+        return [*items[:at], _styled(rng, items[at]["plain_text"]), *items[at + 1 :]]
+    return [*items, {"text": {"content": " "}}, _styled(rng, world.ledger.new_mark("Title"))]

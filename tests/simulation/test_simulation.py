@@ -10,7 +10,7 @@ from lore_notion.notion import pages
 from lore_notion.notion.scan import Scanner
 from lore_notion.sync.absorb import Absorber
 from lore_notion.sync.send import Sender
-from tests.simulation.__main__ import attempt
+from tests.simulation.attempts import attempt
 
 FAULTS = {
     *(

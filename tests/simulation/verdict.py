@@ -4,13 +4,14 @@ from collections import Counter
 
 from lore_notion.model.registry import COLLECTIONS
 from tests.simulation import ledger
+from tests.simulation.content import DATE
 from tests.simulation.ledger import MARK, marks_in
 
 
-def never_goes_back(world, replica):
+def never_goes_back(world, replica, rows):
     """What a replica has seen in Notion stays until Notion itself loses it."""
     held = world.held[replica.name]
-    for row in replica.cache.rows.each():
+    for row in rows:
         now = marks_in(row.base)
         for mark in held.get(row.key, set()) - now - world.ledger.replaced:
             gone = mark not in marks_in(_page(world, row.id))
@@ -28,11 +29,13 @@ def judge(world):
         for page in notion.rows(database, include_trashed=True)
     }
     for replica in world.replicas:
+        replica.check()
         _equals_notion(world, replica, pages)
     _nothing_lost(world, pages)
     _links_kept(world, pages)
     _nothing_doubled(world, pages)
     _counters(world, pages)
+    world.content.judge(pages)
 
 
 def _page(world, page, database=None):
@@ -43,6 +46,8 @@ def _page(world, page, database=None):
     for name, value in notion.cells(page).items():
         name = fields.get(name, name).removesuffix(" Task").removesuffix(" Decision")
         values[name] = [*values.get(name, ()), *value] if isinstance(value, list) else value
+    if isinstance(dates := values.get(DATE), dict):
+        values[DATE] = dates["start"]
     return {name: value for name, value in values.items() if value}
 
 
@@ -52,7 +57,7 @@ def _equals_notion(world, replica, pages):
     assert rows.keys() == live.keys(), f"{replica.name} differs in {rows.keys() ^ live.keys()}"
     for page, values in live.items():
         row = rows[page]
-        for name in (*row.record.fields, "body"):
+        for name in row.record.fields:
             if name != "Kind" or not COLLECTIONS[row.home].kind:
                 ours, theirs = (_sorted(side.get(name)) for side in (row.local, values))
                 if name in row.record.links and ours:
@@ -79,7 +84,7 @@ def _nothing_lost(world, pages):
         # A row that was archived before it was ever sent has no business in Notion.
         kept |= marks_in([row.local for row in replica.cache.rows.each() if row.archived])
     for mark, field in world.ledger.made.items():
-        if mark not in kept:
+        if field and mark not in kept:
             assert world.ledger.raced(mark, field), f"{mark} in {field} is lost"
             world.ledger.limits[ledger.RACE] += 1
 

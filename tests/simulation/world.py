@@ -2,16 +2,23 @@
 
 import random
 from collections import Counter
+from unittest.mock import patch
 
+from lore_notion.app.syncing import sync_once
+from lore_notion.document.tree import Version
+from lore_notion.document.write import write
 from lore_notion.sandbox import Fault
-from lore_notion.sync.invariants import violations
-from tests.simulation import verdict
+from lore_notion.sync.invariants import ROW_CHECKS, VAULT_CHECKS
+from tests.simulation import shortcuts, verdict
+from tests.simulation.content import DATE, Content
 from tests.simulation.ledger import Ledger
-from tests.simulation.moves import MOVES
+from tests.simulation.moves import MOVES, rich_title
+from tests.support.documents import Pages
 from tests.support.team import Team
 
 BODIED = ("memories", "tasks", "decisions")
 HUB_TOPICS = 27
+LATEST_COMMIT_S = 260
 
 _WRITE_FAULTS = {
     "lost reply": Fault.lost_reply,
@@ -30,6 +37,7 @@ def script_for(seed, steps=200):
     return [(name, rng.getrandbits(32)) for name in names]
 
 
+@patch("httpx.Client", shortcuts.DirectClient)
 def play(folder, seed, script=None):
     """Raises AssertionError if anything went wrong. Returns what happened, and the limits met."""
     world = World(folder, seed)
@@ -52,39 +60,75 @@ class World:
         lag_s = rng.choice((0, 2, 2, 20, 45))
         self.team = team = Team(folder, rng.choice(("split", "classic")), seed=seed)
         self.ledger = Ledger(team.time)
+        self.content = Content(self)
         self.renamed, self.doomed, self.copies, self._delays = {}, {}, set(), {}
         self.filed, self.linked, self.counted, self.trashed = [], [], [], []
         self._fill(rng, crowded=seed % 3 == 0)
+        skews = (0, rng.choice((-7200, -90, 0)), rng.choice((0, 45, 86400)))
+        newer = rng.choice((0, 1, 2, 0, 1, 2, None))
         self.replicas = [
-            team.replica(skew_s=skew_s, settings={"sync.slowPollSeconds": 120})
-            for skew_s in (0, rng.choice((-7200, -90, 0)), rng.choice((0, 45, 86400)))
+            team.replica(
+                skew_s=skew_s,
+                settings={
+                    "sync.slowPollSeconds": 120,
+                    "notion.apiVersion": "2026-12-01" if number == newer else "2026-03-11",
+                },
+            )
+            for number, skew_s in enumerate(skews)
         ]
+        self.on_v2 = None if newer is None else self.replicas[newer]
+        self.happened["Markdown v2"] += newer is not None
         self.happened["skewed clock"] += any(replica.clock.skew_s for replica in self.replicas)
         self.happened["query lag"] += lag_s > 0
         self.held = {replica.name: {} for replica in self.replicas}
         for replica in self.replicas:
-            self.crash(replica)
-            assert replica.sync().ok
+            self._watch(replica)
+            assert sync_once(replica.vault).ok
         team.notion.behaviour.query_lag_s = lag_s
         team.notion.before_request, team.notion.after_request = self._before, self._after
 
     def _fill(self, rng, *, crowded):
-        team, new = self.team, self.ledger.new_mark
+        team = self.team
         long_ago = team.time.now() - 86_400
         topics = [
             team.add("topics", f"Subject {n}", at=long_ago + 20 * n)
             for n in range(HUB_TOPICS if crowded else 1)
         ]
+        team.ada.append(team.page, "<synced_block>\n\tShown on many pages\n</synced_block>")
+        self.original = team.notion.blocks(team.page)[-1]["details"]["url"]
         self.hub_topics = set(topics)
         for number, collection in enumerate(("memories", *BODIED)):
-            body = f"Old {new('body')}\nOlder {new('body')}"
-            cells = {} if number else {"Topic": topics}
-            page = team.add(collection, f"Old {new('Title')}", body, at=long_ago, **cells)
+            page = self.person_adds(rng, collection, at=long_ago, Topic=[] if number else topics)
             self.hub = self.hub if number else page
         if crowded:
             team.notion.behaviour.result_cap, team.notion.behaviour.max_page_size = 20, 12
             self.happened["capped query"] += 1
         team.wait(rng.uniform(5, 65))
+
+    def writer(self, rng, *, person=False):
+        """Makes and edits bodies. Only a person can add uploads and unknown blocks."""
+        return Pages(rng, lambda: self.ledger.new_mark(None), fixed=person, references=False)
+
+    def person_adds(self, rng, collection, at=None, **cells):
+        database = self.team.db(collection)
+        cells[self.column(database, "Title")] = title = rich_title(self, rng)
+        if "Kind" in self.team.notion.columns(database) and collection != "memories":
+            cells["Kind"] = collection.removesuffix("s")
+        cells[DATE] = dates = self.new_range(rng) if rng.random() < 0.6 else None
+        cells = {name: value for name, value in cells.items() if value}
+        body = write(self.writer(rng, person=True).page(3), Version.V2)
+        page = self.team.ada.add_row(database, cells, body, at=at, version="v2")
+        self.content.person_wrote(page)
+        self.content.person_gave(page, "Title", title)
+        self.content.person_gave(page, DATE, dates)
+        return page
+
+    def new_range(self, rng):
+        """It ends after any day that a replica gives."""
+        return {
+            "start": f"2031-01-1{rng.randrange(10)}",
+            "end": f"{rng.randrange(2032, 2999)}-02-01",
+        }
 
     def _before(self, entry):
         notion = self.team.notion
@@ -117,43 +161,57 @@ class World:
         return wait_s
 
     def crash(self, replica):
+        self.check()
         replica.crash()
-        # Triggers note any write, so that the invariants are checked only after one.
+        self._watch(replica)
+
+    def _watch(self, replica):
+        """Triggers note the rows that are written, so that only those are checked after a step."""
         db = replica.cache.db
-        db.run("CREATE TEMP TABLE touched (at)")
-        db.run("INSERT INTO touched VALUES (1)")
-        for table in ("rows", "outbox", "sends", "pages"):
-            for event in ("INSERT", "UPDATE", "DELETE"):
+        shortcuts.own_file(db)
+        db.run("CREATE TEMP TABLE touched (row_key)")
+        for table in ("rows", "outbox", "sends", "pages", "journal", "links", "waits"):
+            key = "key" if table == "rows" else "row_key"
+            for event, side in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
                 db.run(
                     f"CREATE TEMP TRIGGER {table}_{event} AFTER {event} ON main.{table} "
-                    "BEGIN INSERT INTO touched VALUES (1); END"
+                    f"BEGIN INSERT INTO touched VALUES ({side}.{key}); END"
                 )
 
     def check(self):
         for replica in self.replicas:
-            if replica.cache.db.run("DELETE FROM touched").rowcount:
-                assert violations(replica.cache) == []
-                verdict.never_goes_back(self, replica)
+            cache = replica.cache
+            if keys := cache.db.column("SELECT DISTINCT row_key FROM touched"):
+                cache.db.run("DELETE FROM touched")
+                # What a queued row waits for depends on other rows.
+                keys = sorted({*keys, *cache.outbox.row_keys()})
+                rows = list(filter(None, map(cache.rows.at, keys)))
+                found = [check(cache, row) for row in rows for check in ROW_CHECKS.values()]
+                found += [fault for check in VAULT_CHECKS.values() for fault in check(cache)]
+                assert not any(found), f"{replica.name}: {[*filter(None, found)]}"
+                verdict.never_goes_back(self, replica, rows)
 
     def come_to_rest(self):
         notion = self.team.notion
         self.doomed.clear()
         notion.clear_faults()
         quiet = 0
-        for _ in range(12):
+        for number in range(12):
             notion.log.clear()
             if self.rests_by_daemon:
                 self._run_daemons(150)
             else:
-                self.team.wait(140)
+                # The second round sees the latest commit.
+                self.team.wait(LATEST_COMMIT_S if number == 1 else 140)
                 for replica in self.replicas:
-                    self.crash(replica)
-                    replica.sync()
+                    if not number:
+                        self.crash(replica)
+                    sync_once(replica.vault)
             self.check()
             busy = self.team.writes() or any(replica.pending for replica in self.replicas)
             quiet = 0 if busy else quiet + 1
-            # Long enough for the latest commit, and for a daemon to have listed every database.
-            if quiet == (4 if self.rests_by_daemon else 2):
+            # A daemon needs longer to have listed every database.
+            if number and quiet >= (4 if self.rests_by_daemon else 1):
                 return
         parked = [entry.parked for r in self.replicas for entry in r.cache.outbox.parked()]
         raise AssertionError(f"never came to rest: {self.team.writes()[:3]} {parked}")

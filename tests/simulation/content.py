@@ -1,0 +1,152 @@
+"""The oracle for exact content: every block, span and range that was written, and who saw it go."""
+
+from collections import Counter, defaultdict
+
+from lore_notion.document.read import parse
+from lore_notion.document.tree import Version, walk
+from lore_notion.model.registry import DETAIL
+from tests.simulation import claims, ledger
+from tests.simulation.ledger import MARK
+
+DATE = "Review By"
+
+
+class Content:
+    """A row is noted under the id that its writer knew, which may be provisional."""
+
+    def __init__(self, world):
+        self._world = world
+        self._notion = world.team.notion
+        self._written, self._replaced = defaultdict(set), defaultdict(set)
+        self._given = defaultdict(list)  # page, field and part, to each form that a person gave it
+        self.overruled = (
+            set()
+        )  # page and field, where a conflict was resolved against a person's edit
+
+    def in_notion(self, page):
+        return claims.of_notion(self._notion.blocks(page))
+
+    def person_wrote(self, page, before=()):
+        self._note((None, page), set(before), set(self.in_notion(page)))
+
+    def replica_wrote(self, replica, row_id, before, after):
+        """What only Notion can remove stays, even if the new text leaves it out."""
+        fixed = claims.of_tree([block for block in walk(before) if block.is_fixed])
+        stays = {claim for claim in fixed if claim.aspect not in ("parent", "after")}
+        self._note(
+            (replica, row_id), set(claims.of_tree(before)), set(claims.of_tree(after)) | stays
+        )
+
+    def gave_up(self, replica, row_id, passage, body):
+        """The losing side of a conflict. `body` has what is left of its blocks, which must stay."""
+        lost = claims.of_tree(parse(passage or ""))
+        left = set(claims.of_tree(parse(body)))
+        gone = {claim.block for claim in lost} - {claim.block for claim in left}
+        self._replaced[replica, row_id] |= {*(set(lost) - left), *gone}
+
+    def _note(self, row, before, after):
+        self._written[row] |= after - before
+        self._replaced[row] |= before - after
+
+    def person_gave(self, page, field, value):
+        """Notes the formatting of each word of a title, or the end of a range."""
+        edit = self._world.ledger.new_mark(None)
+        self._world.ledger.wrote(None, page, [field], [value, edit])
+        for part, form in self._parts(page, field).items():
+            given = self._given[page, field, part]
+            if not given or given[-1][0] != form:
+                given.append((form, edit))
+
+    def _cell(self, page, field):
+        world = self._world
+        return self._notion.cell_json(page, world.column(world.database_of(page), field))
+
+    def _parts(self, page, field):
+        cell = self._cell(page, field)
+        if field == DATE:
+            return {"end": cell and cell["end"]}
+        runs = claims.rich_text(cell)
+        return {text: style for text, style in runs if MARK.fullmatch(text) or text == "@Ada"}
+
+    def judge(self, pages):
+        written, replaced = self._by_page(self._written), self._by_page(self._replaced)
+        for page in self._world.pages():
+            standing = self.in_notion(page)
+            self._blocks_stand(page, standing, written[page], replaced[page])
+            for replica in self._world.replicas if "archived" not in pages[page] else ():
+                self._equals_notion(replica, replica.row(page), standing)
+        self._cells_stand()
+        assert not self._notion.damaged_uploads, "an upload was damaged"
+        assert not self._notion.synced_rewrites, "a synced original was rewritten"
+
+    def _by_page(self, noted):
+        found = defaultdict(set)
+        for (replica, row_id), made in noted.items():
+            found[replica.row(row_id).id if replica else row_id] |= made
+        return found
+
+    def _blocks_stand(self, page, standing, written, replaced):
+        kept = set()
+        for replica in self._world.replicas:
+            if row := replica.row(page):
+                texts = [
+                    c.ours for c in replica.cache.conflicts.of_row(row.key) if c.field == "body"
+                ]
+                for text in filter(None, [*texts, row.archived and row.body]):
+                    kept |= set(claims.of_tree(parse(text)))
+        # A passage is kept without the blocks around it.
+        unplaced = {c.block for c in kept | replaced if getattr(c, "aspect", "") == "type"}
+        order = [claim.block for claim in standing if claim.aspect == "type"]
+        for claim in sorted(written - replaced - kept - set(standing), key=repr):
+            if claim.aspect == "after":
+                if claim.block in order and claim.value in order and claim.block not in unplaced:
+                    in_order = order.index(claim.value) < order.index(claim.block)
+                    assert in_order or claim.value in unplaced, f"{claim} is out of order in {page}"
+            elif claim.block not in replaced:
+                now = [c.value for c in standing if c[:2] == claim[:2]]
+                assert claim.aspect == "parent" and claim.block in unplaced, (
+                    f"{claim} is {now or 'lost'} in {page}"
+                )
+        for claim in set(standing) - written:
+            placed_by_us = claim.aspect == "parent" and claim.block in unplaced
+            assert claim.aspect == "after" or placed_by_us, f"nobody wrote {claim} in {page}"
+
+    def _equals_notion(self, replica, row, standing):
+        said = f"{replica.name}: {row.id} differs from Notion in its"
+        tree = parse(row.body)
+        assert Counter(claims.of_tree(tree)) == Counter(standing), f"{said} blocks"
+        if replica is self._world.on_v2:
+            assert tree == parse(self._notion.body(row.id, "v2"), Version.V2), f"{said} tree"
+        else:
+            held, text = ledger.without_signatures(row.body), self._notion.body(row.id)
+            assert held == text, f"{said} text: {set(held.splitlines()) ^ set(text.splitlines())}"
+        spans = row.local.get(DETAIL + "Title", {"spans": [{"text": row.title}]})["spans"]
+        title = claims.rich_text(self._cell(row.id, "Title"))
+        assert claims.rich_text([_as_item(span) for span in spans]) == title, f"{said} title"
+        end = row.local.get(DETAIL + DATE, {}).get("end")
+        assert end == self._parts(row.id, DATE)["end"], f"{said} range"
+
+    def _cells_stand(self):
+        book = self._world.ledger
+        for (page, field, part), given in self._given.items():
+            (form, edit), now = given[-1], self._parts(page, field)
+            if now.get(part, form) == form:
+                continue
+            if book.raced(edit, field):
+                book.limits[ledger.RACE] += 1
+            else:
+                assert (page, field) in self.overruled, (
+                    f"{part} in {field} of {page} is {now[part]}, not {form}"
+                )
+
+
+def _as_item(span):
+    kind = next((kind for kind in ("mention", "equation") if kind in span), "text")
+    style = {name: on for name, on in span.items() if on is True}
+    style["color"] = span.get("color", "default")
+    return {
+        "type": kind,
+        "plain_text": span["text"],
+        "annotations": style,
+        "href": span.get("link"),
+    }

@@ -1,0 +1,52 @@
+"""Leaves out the libraries' plumbing, which took half of a seed's time and decides nothing."""
+
+import json
+from functools import lru_cache
+from urllib.parse import urlencode
+
+import httpx
+
+_url = lru_cache(maxsize=4096)(httpx.URL)
+
+
+class DirectClient(httpx.Client):
+    """Hands each request to its transport, with no cookies, redirects or repeated URL parsing."""
+
+    def build_request(self, method, url, *, params, json, headers):
+        query = f"?{urlencode(params, doseq=True)}" if params else ""
+        content = b"" if json is None else _encode(json).encode()
+        request = httpx.Request(
+            method, _url(f"{self.base_url}{url}{query}"), stream=httpx.ByteStream(content)
+        )
+        request.headers = self.headers
+        return request
+
+    def send(self, request):
+        response = self._transport.handle_request(request)
+        response.request = request
+        for hook in self.event_hooks["response"]:
+            hook(response)
+        return response
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def own_file(db):
+    """Only this connection uses the file, so it keeps its locks, and what it read until it writes."""
+    db.run("PRAGMA locking_mode = EXCLUSIVE")
+    db.run("PRAGMA temp_store = MEMORY")
+    connection, read, answers, changes = db.connection, db.all, {}, -1
+
+    def remembered(sql, parameters=()):
+        nonlocal changes
+        if connection.in_transaction or not sql.startswith("SELECT") or "random()" in sql:
+            return read(sql, parameters)
+        if changes != connection.total_changes:
+            changes = connection.total_changes
+            answers.clear()
+        if (found := answers.get(key := (sql, *parameters))) is None:
+            found = answers[key] = read(sql, parameters)
+        return found[:]
+
+    db.all = remembered
