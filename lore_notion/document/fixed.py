@@ -32,7 +32,8 @@ def with_fixed(held: Blocks, wanted: Blocks) -> Blocks:
                 new = replace(new, type=old.type, attrs=old.attrs)
             result.append(new.with_children(with_fixed(old.children, new.children)))
         else:
-            result += [*_only_fixed((old,) if old else ()), *without_fixed((new,) if new else ())]
+            result += _only_fixed((old,)) if old and old.holds_fixed else ()
+            result += without_fixed((new,) if new else ())
     return tuple(result)
 
 
