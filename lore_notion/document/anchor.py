@@ -48,6 +48,10 @@ def anchored(text: str, version: Version, splice: Splice) -> tuple[str, str] | N
         else:
             right = min(high, _line_end(text, right + step * step))
         step += 1
+    for start, end in list(_to_escape(text, blocks, version, left, right)):
+        left, right = min(left, start), max(right, end)
+    if left < low or right > high:
+        return None
     lead = _resent(text, blocks, version, left, splice.start)
     return text[left:right], lead + splice.sent + _resent(text, blocks, version, splice.end, right)
 
@@ -86,7 +90,39 @@ def _barred(
         edited = splice.start < place.head_end and place.start < splice.end
         if version is Version.V1 and not edited and _is_rich(block) and needs_v2(block):
             yield place.start, place.head_end
+        if block.holds_fixed and _BARE_MARKUP[version].search(
+            text, place.text_start, place.text_end
+        ):
+            yield from _closing_tag(block)  # the text to escape lies beyond a fixed block
         yield from _barred(text, block.children, version, splice)
+
+
+def _to_escape(
+    text: str, blocks: Blocks, version: Version, left: int, right: int
+) -> Iterator[tuple[int, int]]:
+    """Notion reads a block or a row again if any line of it is quoted, even its closing tag.
+
+    So its text must be quoted too, if that is to be sent back with its bare markup escaped.
+    """
+    for block in walk(blocks):
+        place = block.place
+        if not place or not (place.start < right and left < place.end):
+            continue
+        if block.type is Type.ROW:
+            start, end = place.start, place.end
+        else:
+            start, end = place.text_start, place.text_end
+            closing = any(tag_start < right for tag_start, _ in _closing_tag(block))
+            if start < 0 or not (left < place.head_end or closing):
+                continue
+        if _BARE_MARKUP[version].search(text, start, end):
+            yield start, end
+
+
+def _closing_tag(block: Block) -> Iterator[tuple[int, int]]:
+    last = block.children[-1].place if block.children else None
+    if block.place and last and last.end < block.place.end:
+        yield last.end + 1, block.place.end
 
 
 def _is_rich(block: Block) -> bool:
