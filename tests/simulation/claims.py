@@ -54,7 +54,7 @@ def _claims(nodes, parent=()):
     for index, node in enumerate(nodes):
         if name := _name(node):
             place = (*parent, index) if node.kind == "td" else parent
-            found += [Claim(name, "type", node.kind), Claim(name, "text", node.text)]
+            found += [Claim(name, "type", node.kind), *_text_claims(name, node)]
             found += [Claim(name, "parent", place), Claim(name, "attributes", _pairs(node))]
             found += [Claim(name, "after", previous)] if previous else []
             found += _claims(node.children, (name,))
@@ -68,6 +68,16 @@ def _claims(nodes, parent=()):
             position = index if node.kind == "column" else None
             found += _claims(node.children, (*parent, (node.kind, position, _pairs(node))))
     return found
+
+
+def _text_claims(name, node):
+    """Two people may each add a line to one block of code."""
+    if node.kind != "code":
+        return [Claim(name, "text", node.text)]
+    lines = "".join(text for text, _ in node.text).split("\n")
+    added = [line for line in lines[1:] if WORD.search(line)]
+    first = tuple(line for line in lines if line not in added)
+    return [Claim(name, "text", first), *(Claim(name, "line", line) for line in added)]
 
 
 def _pairs(node):

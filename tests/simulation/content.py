@@ -94,7 +94,7 @@ class Content:
                 ]
                 for text in filter(None, [*texts, row.archived and row.body]):
                     kept |= set(claims.of_tree(parse(text)))
-        # A passage is kept without the blocks around it.
+        # A passage is kept without the blocks around it, and children outlive a block's own text.
         unplaced = {c.block for c in kept | replaced if getattr(c, "aspect", "") == "type"}
         order = [claim.block for claim in standing if claim.aspect == "type"]
         for claim in sorted(written - replaced - kept - set(standing), key=repr):
@@ -104,12 +104,10 @@ class Content:
                     assert in_order or claim.value in unplaced, f"{claim} is out of order in {page}"
             elif claim.block not in replaced:
                 now = [c.value for c in standing if c[:2] == claim[:2]]
-                assert claim.aspect == "parent" and claim.block in unplaced, (
-                    f"{claim} is {now or 'lost'} in {page}"
-                )
+                moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}
+                assert moved, f"{claim} is {now or 'lost'} in {page}"
         for claim in set(standing) - written:
-            placed_by_us = claim.aspect == "parent" and claim.block in unplaced
-            assert claim.aspect == "after" or placed_by_us, f"nobody wrote {claim} in {page}"
+            assert claim.aspect in ("after", "parent"), f"nobody wrote {claim} in {page}"
 
     def _equals_notion(self, replica, row, standing):
         said = f"{replica.name}: {row.id} differs from Notion in its"

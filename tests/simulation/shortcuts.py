@@ -33,7 +33,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def own_file(db):
-    """Only this connection uses the file, so it keeps its locks, and what it read until it writes."""
+    """Only this connection uses the file, so it keeps its locks, and its answers until a write."""
     db.run("PRAGMA locking_mode = EXCLUSIVE")
     db.run("PRAGMA temp_store = MEMORY")
     connection, read, answers, changes = db.connection, db.all, {}, -1

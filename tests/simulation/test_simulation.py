@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from lore_notion.cache.conflicts import Conflicts
+from lore_notion.document import compare
+from lore_notion.model import cells, rich_text
 from lore_notion.notion import pages
 from lore_notion.notion.scan import Scanner
 from lore_notion.sync.absorb import Absorber
@@ -26,6 +29,7 @@ FAULTS = {
     ),
     *("query lag", "capped query", "skewed clock", "crash with a write open"),
     *("trash", "restore", "duplicated page", "renamed column"),
+    *("Markdown v2", "synced reference", "kept ours", "kept theirs"),
 }
 SHRUNK = json.loads(Path(__file__).with_name("shrunk.json").read_text())
 
@@ -55,11 +59,19 @@ def _trusts_a_capped_listing(scanner, *, stuck):
     scanner._replace_window()
 
 
+def _words_alone(text):
+    return "".join(span.text for span in text)
+
+
 GUARDS = {
     "settling": (Absorber, "is_settled", lambda *_: True),
     "the send record": (Sender, "leave_open", lambda sender, send, _: sender.close(send)),
     "relation paging": (pages, "complete", _no_paging),
     "the complete-listing check": (Scanner, "_restart", _trusts_a_capped_listing),
+    "a title's formatting": (rich_text, "carried", lambda spans, text: [{"text": text}]),
+    "a range's end": (cells, "_starting", lambda detail, start: {"start": start}),
+    "exact comparison": (compare, "_rendered_text", _words_alone),
+    "keeping a passage": (Conflicts, "add_passages", lambda *_: None),
     "the stale-result check": (Absorber, "age_of", lambda *_: -1),
 }
 

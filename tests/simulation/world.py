@@ -61,6 +61,7 @@ class World:
         self.team = team = Team(folder, rng.choice(("split", "classic")), seed=seed)
         self.ledger = Ledger(team.time)
         self.content = Content(self)
+        self._writes_now, self._last_path = 0, ""
         self.renamed, self.doomed, self.copies, self._delays = {}, {}, set(), {}
         self.filed, self.linked, self.counted, self.trashed = [], [], [], []
         self._fill(rng, crowded=seed % 3 == 0)
@@ -146,6 +147,10 @@ class World:
             self.ledger.read(entry.token, parts[1])
         self.happened[str(entry.status)] += entry.status in (409, 429, 502)
         if entry.is_write:
+            self._writes_now = self._writes_now + 1 if entry.path == self._last_path else 0
+            self._last_path = entry.path
+            assert self._writes_now < 60 or entry.path == "pages", f"{entry.path} has no end"
+            assert len(str(entry.body)) < 30_000, f"{entry.path} grows with no end"
             late = self.team.notion.fired["late_commit"] > self._late_before
             replica = next(replica for replica in self.replicas if replica.token == entry.token)
             sources = replica.cache.state.binding().sources.values()
