@@ -5,11 +5,12 @@ is the whole cell, so it can be fitted to any later plain value: `{"spans": [...
 `rich_text`), and `{"start", "end", "time_zone"}`, less what is empty, for a date.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from typing import Any
 
 from lore_notion.model import rich_text
-from lore_notion.model.registry import DETAIL
+from lore_notion.model.registry import DETAIL, Field
 from lore_notion.model.values import Patch, Value, Values, patched
 
 Detail = dict[str, Any]
@@ -43,6 +44,36 @@ def fitted(detail: Detail | None, plain: Value) -> Detail | None:
         return _of_spans(rich_text.carried(detail["spans"], plain))
     moved = detail if detail["start"] == plain else _starting(detail, plain)
     return moved if len(moved) > 1 else None
+
+
+def copied(values: Patch, names: Iterable[str]) -> Values:
+    """These cells of a row, each with any detail that it has, for another row to take."""
+    plain = {name: values.get(name) for name in names}
+    return plain | {DETAIL + n: values[DETAIL + n] for n in plain if DETAIL + n in values}
+
+
+def gathered(field: Field, plain: Value, sources: Iterable[tuple[Patch, str]]) -> Values:
+    """A set made of the members of other text cells, each a row's values and a field's name."""
+    spans: list[rich_text.Span] = []
+    for values, name in sources:
+        if text := values.get(name):
+            spans += [{"text": field.separator}] if spans else []
+            spans += _spans(values.get(DETAIL + name)) or [{"text": text}]
+    detail = fitted({"spans": spans}, plain)
+    return {field.name: plain} | ({DETAIL + field.name: detail} if detail else {})
+
+
+def mentioning(values: Patch, message: str) -> list[str]:
+    """The fields that mention a page or a person whose id is in `message`."""
+    return [
+        name
+        for name in owners(values)
+        if any(
+            "id" in target and target["id"] in message
+            for span in values[DETAIL + name].get("spans", ())
+            for target in span.get("mention", {}).values()
+        )
+    ]
 
 
 def refitted(values: Patch) -> Values:

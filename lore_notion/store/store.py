@@ -97,6 +97,11 @@ class Store:
 
     def park(self, row: Row, reason: str | None) -> None:
         """Set a row aside, or with None put it back in line."""
+        if reason and (names := cells.mentioning(row.local, reason)):
+            reason += (
+                f" That id is a mention in {' and '.join(names)}. Give the token access to it and "
+                "run `lore sync retry`, or edit the mention out."
+            )
         if entry := self.cache.outbox.get(row.key):
             self.cache.outbox.put(replace(entry, parked=reason, due_at=0))
             self._requeue_all(self.cache.outbox.waiters(row.key))

@@ -208,6 +208,20 @@ def test_a_cell_too_rich_to_write_is_refused_and_left_alone(team, here):
     assert len(styled(team, page)) == 60
 
 
+def test_a_mention_that_notion_refuses_parks_the_row_and_is_named(team, here):
+    private = team.ada.create_page("Private")
+    page = team.add("tasks", [text("Old "), {"mention": {"page": {"id": private}}}])
+    team.ada.unshare(private)
+    here.sync()
+    here.update(page, Title=reworded(here, page))
+    assert not here.sync().ok
+    ((row, reason),) = settle.parked_rows(here.store)
+    assert row.live and "a mention in Title" in reason
+    here.update(page, Title="New")
+    assert here.sync().ok
+    assert team.notion.cells(page)["Title"] == "New"
+
+
 def test_a_purge_erases_details(here, page):
     here.purge(page)
     assert URL not in repr([here.row(page), here.cache.journal.of_row(here.row(page).key)])
