@@ -6,12 +6,13 @@ from lore_notion.document.fixed import without_fixed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
-from lore_notion.model import labels
+from lore_notion.model import cells, labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
-from lore_notion.model.registry import BODY, KIND, RECEIPT
+from lore_notion.model.registry import BODY, DETAIL, KIND, RECEIPT
+from lore_notion.model.rich_text import Span
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, patched
@@ -147,7 +148,16 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
         "Source": "manual",
         "Author": promoter,
     }
-    return patched(
-        {name: row.local.get(name) for name in _COPIED},
-        own | {BODY: body, SOURCE_KEY: key},
-    )
+    copied = cells.copied(row.local, _COPIED)
+    for name in cells.owners(copied):
+        if spans := copied[DETAIL + name].get("spans"):
+            copied[DETAIL + name] = {"spans": [*map(_as_link, spans)]}
+    return patched(copied, own | {BODY: body, SOURCE_KEY: key})
+
+
+def _as_link(span: Span) -> Span:
+    """Notion would refuse the whole copy for a mention of a page that the token cannot read."""
+    mention = span.get("mention", {})
+    if not (target := mention.get("page") or mention.get("database")):
+        return span
+    return {k: v for k, v in span.items() if k != "mention"} | {"link": page_url(target["id"])}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lore_notion.model import labels
+from lore_notion.model import cells, labels
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
@@ -83,7 +83,9 @@ def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:
             if loser.id in fact.members(name)
         }
         steps += [_step(fact, links)] if fact.live else []
-    gained: Values = {"Aliases": _with_aliases(winner, [loser.title, *aliases_of(loser)])}
+    aliases = _with_aliases(winner, [loser.title, *aliases_of(loser)])
+    sources = [(winner.local, "Aliases"), (loser.local, "Name"), (loser.local, "Aliases")]
+    gained = cells.gathered(_ALIASES, aliases, sources)
     for name in ("Project", "Source"):
         gained[name] = list(dict.fromkeys([*winner.members(name), *loser.members(name)])) or None
     note = f"Merged into {winner.title} ({winner.id}) on {session.today}."
@@ -95,9 +97,11 @@ def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:
 def _with_aliases(entity: Row, names: Sequence[str]) -> str | None:
     # The cell has no way to escape a comma.
     spelt = [" ".join(name.replace(",", " ").split()) for name in (*aliases_of(entity), *names)]
-    distinct = {entity_key(name): name for name in reversed(spelt) if name}
+    distinct: dict[str, str] = {}
+    for name in filter(None, spelt):
+        distinct.setdefault(entity_key(name), name)
     distinct.pop(entity_key(entity.title), None)
-    joined: str | None = from_members(_ALIASES, list(distinct.values())[::-1])
+    joined: str | None = from_members(_ALIASES, list(distinct.values()))
     return joined
 
 

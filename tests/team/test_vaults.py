@@ -3,6 +3,8 @@
 import pytest
 
 from tests.daily.test_install import write
+from tests.support.rich_page import UPLOAD
+from tests.sync.test_cells import RANGE, URL, text
 
 
 @pytest.fixture
@@ -11,9 +13,9 @@ def company(notion, shell, make_shell):
     other, page = make_shell(), notion.ada.create_page("Company")
     other.run("init", page)
     other.memories = notion.databases(page)["Memories"]
-    text = f"upstreamVaults: [{{name: Company, pageId: {page}}}]\n"
-    text += f"promotionTargets: [{{name: Company, pageId: {page}, requireReview: true}}]\n"
-    write(shell.project, {".lore.yaml": text})
+    settings = f"upstreamVaults: [{{name: Company, pageId: {page}}}]\n"
+    settings += f"promotionTargets: [{{name: Company, pageId: {page}, requireReview: true}}]\n"
+    write(shell.project, {".lore.yaml": settings})
     shell.run("init", notion.page)
     other.page = page
     return other
@@ -48,6 +50,22 @@ def test_a_memory_is_promoted_once_from_any_machine(notion, shell, company, make
     shell.run("promote", private, "--to", "Company", code=1)
     assert "Company" in shell.run("promote", row, "--to", "Compny", code=1).stderr
     assert notion.rows(company.memories) == [copy]
+
+
+def test_a_promotion_keeps_rich_cells_and_warns_of_what_it_leaves(notion, shell, company):
+    private = notion.ada.create_page("Private")
+    title = [text("docs", URL), text(" "), {"mention": {"page": {"id": private}}}]
+    cells = {"Title": title, "Expires At": RANGE}
+    memories = notion.databases(notion.page)["Memories"]
+    row = notion.ada.add_row(memories, cells, f"See below.\n![]({UPLOAD})")
+    notion.ada.unshare(private)
+    shell.run("sync")
+    assert "are not copied" in shell.run("promote", row, "--to", "Company").stderr
+    (copy,) = notion.rows(company.memories)
+    link, _, mention = (item["href"] for item in notion.cell_json(copy, "Title"))
+    assert link == URL and private.replace("-", "") in mention
+    assert notion.cell_json(copy, "Expires At")["end"] == RANGE[1]
+    assert "See below." in notion.body(copy) and "amazonaws" not in notion.body(copy)
 
 
 def test_a_local_profile_sets_the_teams_words(shell):

@@ -13,6 +13,7 @@ from lore_notion.document.display import displayed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
+from lore_notion.model import cells
 from lore_notion.model.bodies import current_text
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
@@ -20,7 +21,7 @@ from lore_notion.model.dream import State
 from lore_notion.model.invention import may_disagree
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Caution, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import from_iso, iso
@@ -261,13 +262,16 @@ def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
 
 
 def _absorbed(winner: Row, loser: Row) -> Values:
-    patch: Values = {name: winner.local.get(name) or loser.local.get(name) for name in _GAPS}
+    patch = cells.copied(loser.local, (name for name in _GAPS if name not in winner.local))
     for name in _JOINED:
         field = winner.record.fields[name]
         both = [member for row in (winner, loser) for member in members(field, row.local.get(name))]
         patch[name] = from_members(field, [m for m in both if m not in (winner.id, loser.id)])
+        if field.kind is Kind.TEXT:
+            patch |= cells.gathered(field, patch[name], [(winner.local, name), (loser.local, name)])
     for name, pick in (("Review By", min), ("Verified At", max), ("Last Referenced At", max)):
-        patch[name] = pick(filter(None, (winner.get(name), loser.get(name))), default=None)
+        day = pick(filter(None, (winner.get(name), loser.get(name))), default=None)
+        patch |= cells.copied(loser.local, [name]) if day != winner.get(name) else {}
     patch["Seen Count"] = winner.get("Seen Count") + loser.get("Seen Count")
     new_text = not says_the_same(current_text(winner.body), loser.body)
     if new_text or plain_words(winner.title) != plain_words(loser.title):

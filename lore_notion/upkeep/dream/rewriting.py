@@ -13,6 +13,7 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
 from lore_notion.document.write import write
+from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.filter import SEEN_BY_ALL
@@ -98,7 +99,7 @@ def splits(night: Night) -> Iterator[Change]:
             if any(blocks[number - 1].holds_fixed for number in moved):
                 night.skip("split", [row], "a sub-page or a file would have to move", FOR_GOOD_S)
                 continue
-            inherited = {n: row.local.get(n) for n in (*_INHERITED, *SCOPE_FIELDS, "Review By")}
+            inherited = cells.copied(row.local, (*_INHERITED, *SCOPE_FIELDS, "Review By"))
             values = patched(inherited, {"Title": titles[1], BODY: gone})
             made = Step(derived_id("split", row.id, gone), "memories", titles[1], values)
             (cut,) = steps_to(row, {"Title": titles[0], BODY: kept})

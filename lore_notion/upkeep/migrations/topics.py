@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from lore_notion.model import cells
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.labels import task_words
 from lore_notion.model.plan import Caution
@@ -107,11 +108,10 @@ class _Merger:
             projects = dict.fromkeys(
                 project for topic in group for project in topic.members("Project")
             )
-            described = next(filter(None, (topic.text("Description") for topic in group)), None)
+            described = next((topic for topic in group if topic.text("Description")), winner)
             everyones = not all(topic.members("Project") for topic in group)
-            draft.change(
-                winner, {"Project": [] if everyones else [*projects], "Description": described}
-            )
+            description = cells.copied(described.local, ["Description"])
+            draft.change(winner, {"Project": [] if everyones else [*projects], **description})
         for loser in losers:
             for row in self._users.pop(loser.id, []):
                 topics = self._topics.get(row.id, row.members("Topic"))
