@@ -2,12 +2,18 @@
 
 import errno
 import json
+import os
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from lore_notion import Lore, LoreError
 from lore_notion.app import syncing
+from lore_notion.app.assisting import Assistant
 from lore_notion.cache.database import Database
+from lore_notion.ops.table import all_operations
+from tests.support.shell import eventually
 
 DECIDE = ("decision", "create", "Use Redis", "--rationale", "It is quick")
 
@@ -16,7 +22,8 @@ def decisions(notion):
     return notion.rows(notion.databases(notion.page)["Decisions"])
 
 
-def test_a_disk_that_fills_during_the_push(notion, lore, monkeypatch):
+@contextmanager
+def disk_filling(notion, monkeypatch):
     run = Database.run
 
     def full_once_notion_is_written(db, sql, parameters=()):
@@ -27,9 +34,36 @@ def test_a_disk_that_fills_during_the_push(notion, lore, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Database, "run", full_once_notion_is_written)
+        yield
+
+
+def test_a_disk_that_fills_during_the_push(notion, lore, monkeypatch):
+    with disk_filling(notion, monkeypatch):
         done = lore.run(*DECIDE, "--json")
     assert json.loads(done.stdout)["pending"] == 1
     assert "still pending" in done.stderr and "disk is full" in done.stderr
+    lore.run("sync")
+    assert len(decisions(notion)) == 1
+
+
+def test_a_disk_that_fills_under_the_python_api(notion, lore, monkeypatch):
+    with disk_filling(notion, monkeypatch), Lore(lore.project, env=os.environ | lore.env) as api:
+        api.decide("Use Redis", "It is quick")
+        with pytest.raises(LoreError, match="disk is full"):
+            api.sync()
+    lore.run("sync")
+    assert len(decisions(notion)) == 1
+
+
+def test_a_disk_that_fills_under_an_assistant(notion, lore, monkeypatch, capsys):
+    monkeypatch.chdir(lore.project)
+    for name, value in lore.env.items():
+        monkeypatch.setenv(name, value)
+    arguments = {"decision": "Use Redis", "rationale": "It is quick"}
+    with disk_filling(notion, monkeypatch), closing(Assistant()) as server:
+        server.start()
+        assert server.call(all_operations()["decision create"], arguments).result().data["id"]
+        eventually(lambda: "disk is full" in capsys.readouterr().err)
     lore.run("sync")
     assert len(decisions(notion)) == 1
 

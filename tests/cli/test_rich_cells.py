@@ -32,3 +32,13 @@ def test_commands_and_their_undos_keep_formatting_and_ranges(shell, notion):
     shell.run("sync")
     assert notion.cells(entity)["Aliases"] == "gw, front-door"
     shell.run("check", "--deep")
+
+
+def test_restore_brings_back_a_deleted_tag(lore, notion):
+    memories = notion.db["Memories"]
+    pages = [notion.ada.add_row(memories, {"Title": t, "Tags": ["api", "ui"]}) for t in "ABC"]
+    lore.run("sync")
+    notion.ada.delete_option(memories, "Tags", "api")
+    lore.run("sync")
+    lore.run("restore", "--since", "2h", "--yes")
+    assert [sorted(notion.cells(page)["Tags"]) for page in pages] == [["api", "ui"]] * 3

@@ -1,7 +1,5 @@
 """A change to a database's columns keeps what it does not mean to change."""
 
-from dataclasses import replace
-
 import pytest
 
 from lore_notion.app.connect import connect
@@ -40,25 +38,14 @@ def test_a_column_that_somebody_has_just_added_is_not_replaced(team):
     assert team.notion.column_json(db, "Free")["type"] == "rich_text"
 
 
-def numbering(task, taken):
-    """As Notion is reported to: a rename to a name in use succeeds, with a number added."""
-    reply = None
-    while True:
-        try:
-            request = task.send(reply)
-        except StopIteration:
-            return
-        for key, change in (getattr(request, "body", None) or {}).get("properties", {}).items():
-            if change == {"name": taken}:
-                request = replace(request, body={"properties": {key: {"name": f"{taken} 1"}}})
-        reply = yield request
-
-
 @pytest.mark.parametrize(("taken", "name"), [("Client", "Client (Lore)"), ("Other", "Client")])
 def test_a_link_column_keeps_its_spare_name_if_its_own_is_taken(team, taken, name):
     db, projects = team.db("memories"), team.notion.data_source(team.db("projects"))
+    hidden = team.ada.create_database(team.ada.create_page("Sales"), "Clients", {"Name": "title"})
+    team.ada.add_column(db, taken, ("relation", hidden))
+    team.ada.unshare(hidden)
     before = set(team.notion.columns(db))
     column = NewColumn("Client", FIELDS["Project"], projects, "projects")
     adding = databases.add_link_column(team.notion.data_source(db), column)
-    runner_for(team).run(numbering(adding, taken))
+    runner_for(team).run(adding)
     assert set(team.notion.columns(db)) - before == {name}

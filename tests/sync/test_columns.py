@@ -77,3 +77,34 @@ def test_a_refill_keeps_formatting_and_gives_way_to_a_newer_value(team, here):
     team.ada.edit(kept, {"Synopsis": ""})
     here.sync()
     assert here.row(kept).text("Synopsis") == ""
+
+
+def test_a_deleted_status_is_named_and_restored_once_the_option_is_back(team, here):
+    database, states = team.db("tasks"), ("status", ["open", "blocked", "done"])
+    team.ada.retype_column(database, "Task State", states)
+    page = team.add("tasks", "Row", at=team.time.now() - 9_000, Task_State="blocked")
+    here.sync(full=True)
+    team.ada.delete_option(database, "Task State", "blocked")
+    team.ada.edit(page, {"Task State": "open"}, bump=False)  # Notion falls back to the default
+    here.sync()
+    (skip,) = apply_plan(here.store, restore_plan(here), "test").skipped
+    assert '"blocked"' in skip.reason and "add an option" in skip.reason
+    team.ada.retype_column(database, "Task State", states)
+    here.sync()
+    apply_plan(here.store, restore_plan(here), "test")
+    assert here.sync().ok
+    assert team.notion.cells(page)["Task State"] == "blocked"
+
+
+def test_a_row_in_the_trash_is_refilled_when_it_comes_back(team, here):
+    page = team.add("memories", "Row", Synopsis="Kept")
+    here.sync()
+    team.ada.trash(page)
+    here.sync(full=True)
+    team.ada.delete_column(team.db("memories"), "Synopsis")
+    here.sync()
+    add_columns(here)
+    assert here.sync().ok and team.notion.in_trash(page)
+    team.ada.restore(page)
+    here.sync(full=True)
+    assert team.notion.cells(page)["Synopsis"] == "Kept"
