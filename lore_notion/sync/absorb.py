@@ -247,7 +247,7 @@ class Absorber:
         ancestor = (row.base or {}) if ancestor is None else ancestor
         local = remote
         if row.local != ancestor:
-            ancestor, remote = refill.with_former(row, ancestor, remote)
+            ancestor, remote = refill.with_former(self._cache, row, ancestor, remote)
             names = pushable(replace(into or row, base=dict(ancestor)), self._cache.state.binding())
             merged = merge(row.record, ancestor, row.local, remote, names)
             trashed = ARCHIVED in remote and ARCHIVED not in ancestor

@@ -2,22 +2,31 @@
 
 The value leaves the row's `base`, which makes it pending, and waits there under `former:<field>`.
 If Notion turns out to have a value after all, that one merges against the former value, so a
-machine that merely held an older copy has no conflict and counts nothing twice.
+machine that merely held an older copy has no conflict and counts nothing twice. But a value that
+the row is known to have had before may be such a copy's, so it does not replace ours silently.
 """
 
 from dataclasses import replace
 
+from lore_notion.cache.file import Cache
 from lore_notion.model.binding import Source
 from lore_notion.model.outgoing import Entry
-from lore_notion.model.registry import COLLECTIONS, DETAIL, FORMER
+from lore_notion.model.registry import COLLECTIONS, DETAIL, FORMER, Rule
 from lore_notion.model.row import Row
-from lore_notion.model.values import Patch, Values, patched
+from lore_notion.model.values import Patch, Value, Values, patched, same
 from lore_notion.store.store import Store
+
+
+def note_absent_columns(cache: Cache, before: Source, after: Source) -> None:
+    """One that comes back under its id was only hidden, or is restored, and has its own values."""
+    if absent := {c.id for c in before.columns} - {c.id for c in after.columns}:
+        cache.state.set(_absent_key(after), sorted(absent | _absent(cache, after)))
 
 
 def queue_refill(store: Store, before: Source, after: Source) -> None:
     """Before the binding is saved, which works out what each changed row has pending."""
-    cache, known = store.cache, {column.id for column in before.columns}
+    cache = store.cache
+    known = {column.id for column in before.columns} | _absent(cache, after)
     added = [c for c in after.columns if c.id not in known and after.can_write(c.holds)]
     collections = [name for name, spec in COLLECTIONS.items() if spec.record is after.record]
     rows = (row for name in collections for row in cache.rows.each(name)) if added else ()
@@ -41,7 +50,7 @@ def queue_refill(store: Store, before: Source, after: Source) -> None:
                 cache.outbox.put(Entry(row.key, ticket, True, True, store.clock.now(), 0))
 
 
-def with_former(row: Row, ancestor: Patch, remote: Patch) -> tuple[Values, Values]:
+def with_former(cache: Cache, row: Row, ancestor: Patch, remote: Patch) -> tuple[Values, Values]:
     """The ancestor and the remote for a merge, less the former values that it is done with."""
     formers = [key for key in ancestor if key.startswith(FORMER)]
     ancestor, remote = dict(ancestor), dict(remote)
@@ -51,9 +60,23 @@ def with_former(row: Row, ancestor: Patch, remote: Patch) -> tuple[Values, Value
         if name in remote or name not in row.local:
             former = ancestor.pop(key)
             remote.pop(key, None)
-            if key in unsent and name in remote:
+            if key in unsent and name in remote and not _is_older(cache, row, name, remote[name]):
                 ancestor[key.removeprefix(FORMER)] = former
     return ancestor, remote
+
+
+def _is_older(cache: Cache, row: Row, name: str, value: Value) -> bool:
+    if row.record.field(name).merge is Rule.COUNTER:
+        return False  # with no ancestor, the two counts would be added
+    return any(same(change.before.get(name), value) for change in cache.journal.of_row(row.key))
+
+
+def _absent(cache: Cache, source: Source) -> set[str]:
+    return set(cache.state.get(_absent_key(source)) or ())
+
+
+def _absent_key(source: Source) -> str:
+    return f"absent columns {source.data_source_id}"
 
 
 def _field_of(key: str) -> str:

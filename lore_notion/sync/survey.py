@@ -17,7 +17,7 @@ from lore_notion.sync.binder import bind
 from lore_notion.sync.context import EVENT, Context, Work
 from lore_notion.sync.discovery import as_database, discover
 from lore_notion.sync.options import note_new_names
-from lore_notion.sync.refill import queue_refill
+from lore_notion.sync.refill import note_absent_columns, queue_refill
 from lore_notion.sync.timing import SURVEY_EVERY_S
 
 _WHILE_UNREACHABLE_S = 2 * MINUTE_S
@@ -128,7 +128,9 @@ def adopt(store: Store, binding: Binding) -> None:
                 state.set_marks(home, Marks(listing=marks.listing))
                 for kind in ("poll", "listing"):
                     state.set_scan(f"{kind} {home}", None)
-            elif _reads_differently(before, source):
+                continue
+            note_absent_columns(store.cache, before, source)
+            if _reads_differently(before, source):
                 state.set_marks(home, replace(marks, relist=True))
                 note_new_names(store.cache, before, source)
                 queue_refill(store, before, source)

@@ -108,3 +108,34 @@ def test_a_row_in_the_trash_is_refilled_when_it_comes_back(team, here):
     team.ada.restore(page)
     here.sync(full=True)
     assert team.notion.cells(page)["Synopsis"] == "Kept"
+
+
+def test_a_link_column_that_was_only_hidden_is_not_refilled(team, here):
+    kept, removed = (team.add("projects", name) for name in "AB")
+    page = team.add("memories", "Row", Project=[kept, removed])
+    here.sync()
+    team.ada.unshare(team.db("projects"))
+    team.ada.edit(page, {"Project": [kept]})
+    team.wait(900)
+    here.sync(full=True)
+    team.ada.share(team.db("projects"))
+    team.wait(900)
+    assert here.sync(full=True).ok
+    assert (here.row(page).members("Project"), team.writes()) == ([kept], [])
+
+
+def test_a_refill_from_an_older_copy_does_not_silently_replace_a_newer_value(team, here):
+    database, behind = team.db("memories"), team.replica()
+    page = team.add("memories", "Row", Synopsis="Old", Seen_Count=2)
+    here.sync()
+    behind.sync()
+    team.wait(900)
+    team.ada.edit(page, {"Synopsis": "New", "Seen Count": 3})
+    here.sync()
+    for name, kind in (("Synopsis", "rich_text"), ("Seen Count", "number")):
+        team.ada.delete_column(database, name)
+        team.ada.add_column(database, name, kind)
+    behind.sync()
+    here.sync()
+    assert here.conflicts() == [("Synopsis", "New", "Old")]
+    assert team.notion.cells(page)["Seen Count"] in (2, 3)  # never their sum
