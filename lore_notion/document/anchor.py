@@ -90,6 +90,9 @@ def _barred(
         edited = splice.start < place.head_end and place.start < splice.end
         if version is Version.V1 and not edited and _is_rich(block) and needs_v2(block):
             yield place.start, place.head_end
+        if block.unknown_mentions and not (splice.start < place.end and edited):
+            yield place.start, place.end if block.type is Type.ROW else place.head_end
+            yield from _closing_tag(block)
         if block.holds_fixed and _BARE_MARKUP[version].search(
             text, place.text_start, place.text_end
         ):

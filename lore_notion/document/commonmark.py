@@ -6,6 +6,7 @@ HTML that is not Notion's, such as a `<placeholder>`, and entities stay as they 
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -15,8 +16,9 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.tree import SyntaxTreeNode
 
 from lore_notion.document.commonmark_inline import Context, add_inline_rules, lines_of, text_of
+from lore_notion.document.edited_copy import copied_blocks
 from lore_notion.document.languages import LANGUAGES, known_language, language_named
-from lore_notion.document.read import BLOCK_ATTRS, FENCE, TAG, Reader, split_row, table
+from lore_notion.document.read import BLOCK_ATTRS, FENCE, TAG, Reader, parse, split_row, table
 from lore_notion.document.tree import (
     MAX_DEPTH,
     Block,
@@ -29,9 +31,8 @@ from lore_notion.document.tree import (
 )
 
 _TO_DO = re.compile(r"\[([ xX])\](?: +|$)")
-_LANGUAGE = re.compile(
-    rf"^(?:{'|'.join(n for n in LANGUAGES if ' ' in n)}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.I
-)
+_SPACED_NAMES = "|".join(name for name in LANGUAGES if " " in name)
+_LANGUAGE = re.compile(rf"^(?:{_SPACED_NAMES}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.IGNORECASE)
 _TOO_MANY_MARKERS = re.compile(
     rf"(?![-* ]*$)(?:(?:[-*+]|\d{{1,9}}[.)]) |> ?){{{MAX_DEPTH + 1}}}", re.M
 )
@@ -48,11 +49,16 @@ _KNOWN_ATTRS = frozenset(_ATTRS.split())
 _MEDIA_TAGS = frozenset({"file", "pdf", "audio", "video", "embed", "image", "bookmark"})
 
 
-def read_commonmark(text: str, held: Blocks = ()) -> Blocks:
-    """`held` is the body that `text` replaces. What is literal there stays literal."""
-    text = re.sub(r"\r\n?", "\n", text)
-    context = Context(held)
-    context.env["reader"] = _TypedReader(text, context)
+def read_commonmark(text: str, held: str = "") -> Blocks:
+    """`held` is the stored body that `text` replaces, and may be an edited copy of."""
+    text, context = re.sub(r"\r\n?", "\n", text), Context(parse(held))
+    copied = [*copied_blocks(text, held, lambda part: _read(part, context, []))] if held else []
+    return _read(text, context, copied)
+
+
+def _read(text: str, context: Context, copied: list[Block]) -> Blocks:
+    context.used_labels.clear()
+    context.env = {"context": context, "reader": _TypedReader(text, context, copied)}
     tree = SyntaxTreeNode(_parser().parse(text, context.env))
     blocks = tuple(_Converter(text, context).blocks(tree.children, 0))
     # A definition that no link uses would vanish, and may be somebody's text.
@@ -80,7 +86,8 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     nested = state.parentType == "blockquote" or (state.blkIndent and state.parentType != "list")
     if silent and nested and source[:1].strip() and not source.startswith(">"):
         return True  # a line at the margin does not carry on the list item or quote above it
-    if (state.level and not silent) or source.startswith(("\t", "    ")):
+    indented = source.startswith(("\t", "    ")) and line not in reader.copied
+    if (state.level and not silent) or indented:
         return False
     last = line  # CommonMark would take all the lines of a quote at once, so these go together
     while not silent and last + 1 < end and source[:1] == reader.lines[last + 1][:1] == ">":
@@ -97,12 +104,23 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 class _TypedReader(Reader):
     """For the parts in Notion's syntax, which somebody may have typed or changed."""
 
-    def __init__(self, text: str, context: Context) -> None:
+    def __init__(self, text: str, context: Context, copied: list[Block]) -> None:
         super().__init__(text, Version.V1)
         self._context = context
+        self.copied = {self._line_at(b.place.start): b for b in copied if b.place}
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._offsets, offset) - 1
+
+    def next_blocks(self, at: int, end: int, depth: int) -> tuple[Blocks, int]:
+        if not depth and (block := self.copied.get(at)) and block.place:
+            return (block,), self._line_at(block.place.end) + 1
+        return super().next_blocks(at, end, depth)
 
     def is_notions(self, at: int, end: int) -> bool:
         line, following = self.lines[at].strip(), "".join(self.lines[at + 1 : min(at + 2, end)])
+        if at in self.copied:
+            return True
         if not line or FENCE.fullmatch(line):
             return False
         if line == "$$":
@@ -124,8 +142,7 @@ class _TypedReader(Reader):
 
     def code(self, lines: list[str], margin: str, label: str) -> Block:
         """As Notion reads it: the code loses the fence's tabs only if every line has them."""
-        as_held = "\t" in margin and "\n".join(lines) in self._context.code
-        if not as_held and ("\t" not in margin or all(x.startswith(margin) for x in lines if x)):
+        if "\t" not in margin or all(line.startswith(margin) for line in lines if line):
             lines = [line.removeprefix(margin) for line in lines]
         return _code("\n".join(lines), label, self._context)
 

@@ -29,9 +29,7 @@ class Context:
 
     def __init__(self, held: Blocks) -> None:
         every = list(walk(held))
-        code = [block for block in every if block.type is Type.CODE]
-        self.code = {block.plain for block in code}
-        self.languages = {block.attrs["language"] for block in code}
+        self.languages = {block.attrs["language"] for block in every if block.type is Type.CODE}
         prose = (
             s.text
             for b in every
@@ -42,6 +40,8 @@ class Context:
         self.literal = {
             name for text in prose if "_" in text for name in _UNDERSCORED.findall(text)
         }
+        marked = {span.text for block in every for span in block.text if span.marks}
+        self.literal -= {name for name in self.literal if name.strip("_") in marked}
         self.used_labels: set[str | None] = set()
         self.env: dict[str, Any] = {"context": self}
 

@@ -14,7 +14,7 @@ from lore_notion.document.anchor import Splice, anchored, selection
 from lore_notion.document.compare import is_rendering
 from lore_notion.document.passage import Passage, differ_inside, head_of
 from lore_notion.document.read import parse
-from lore_notion.document.tree import Block, Blocks, Place, Type, Version, children_at, walk
+from lore_notion.document.tree import Block, Blocks, Pairs, Place, Type, Version, children_at, walk
 from lore_notion.document.write import V2Writer, holds_fence, needs_v2, write, writer_for
 
 _MAX_BLOCKS = 900
@@ -77,6 +77,8 @@ def edit_for(text: str, version: Version, change: Passage) -> BodyEdit | None:
     """`text` is the page as Notion gave it in `version`. None if no safe edit makes the change."""
     held = parse(text, version)
     expected = change.replaced(held, change.ours)
+    if resends_mention(held, change):
+        return None
     if not change.path and not change.theirs and change.start in (0, len(held)):
         where: Literal["start", "end"] = "end" if change.start == len(held) else "start"
         return BodyEdit(where, "", write(change.ours, version, sending=True), change.ours, expected)
@@ -93,6 +95,16 @@ def edit_for(text: str, version: Version, change: Passage) -> BodyEdit | None:
             "after", after, write(change.ours, version, sending=True), change.ours, expected
         )
     return None
+
+
+def resends_mention(held: Blocks, change: Passage) -> bool:
+    """Whether the change would turn one of the page's link previews into a plain link."""
+    ours = _unknown_mentions(change.ours)
+    return bool(ours and ours & _unknown_mentions(held))
+
+
+def _unknown_mentions(blocks: Blocks) -> set[Pairs]:
+    return {mention for block in walk(blocks) for mention in block.unknown_mentions}
 
 
 class _Splices:
@@ -134,6 +146,8 @@ class _Splices:
             end += 1
         coming = new[start : len(new) - (len(old) - end)]
         if any(block.holds_fixed for block in (*old[start:end], *coming)):
+            return
+        if _unknown_mentions(coming) & _unknown_mentions(old[start:end]):
             return
         parent = children_at(self._held, path[:-1])[path[-1]] if path else None
         before, after = old[start - 1] if start else None, old[end] if end < len(old) else None

@@ -62,6 +62,15 @@ def _only_fixed(blocks: Blocks) -> Blocks:
     )
 
 
+def with_filled_columns(blocks: Blocks) -> Blocks:
+    return tuple(
+        _filled(block, with_filled_columns(block.children))
+        if block.children or block.type is Type.COLUMN
+        else block
+        for block in blocks
+    )
+
+
 def _filled(block: Block, children: Blocks) -> Block:
     """Notion has no empty column."""
     empty = block.type is Type.COLUMN and not children

@@ -4,13 +4,14 @@ Where both sides changed one block, theirs stands and ours is returned as a pass
 both edits lands.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from lore_notion.document.align import align
 from lore_notion.document.compare import is_rendering, rendered
 from lore_notion.document.passage import Passage, add_passage, head_of
+from lore_notion.document.table_columns import with_same_columns
 from lore_notion.document.tree import TEXT_BLOCKS, Block, Blocks, Type, plain
 
 
@@ -27,10 +28,11 @@ def merge_blocks(
     return _Merge(ours_win, ours_first).lists(base, ours, theirs)
 
 
-def merge_lines(base: str, ours: str, theirs: str) -> str | None:
+def merge_lines(base: str, ours: str, theirs: str, *, ours_win: bool = False) -> str | None:
     """For plain text. None where both changed one line."""
     texts = (text.split("\n") if text else [] for text in (base, ours, theirs))
-    merged = merge_blocks(*(tuple(Block(Type.EQUATION, plain(x)) for x in text) for text in texts))
+    sides = (tuple(Block(Type.EQUATION, plain(line)) for line in text) for text in texts)
+    merged = merge_blocks(*sides, ours_win=ours_win)
     return None if merged.conflicts else "\n".join(line.plain for line in merged.blocks)
 
 
@@ -101,7 +103,7 @@ class _Merge:
     ) -> Iterator[tuple[Block | None, Block | None, Block | None]]:
         """The three versions of each block, in the order of the result."""
         moved = ours.moved.keys() | theirs.moved.keys()
-        start = -1
+        keys, start = Counter(map(rendered, base if moved else ())), -1
         for end in [*sorted(ours.kept & theirs.kept), len(base)]:
             untouched = end == start + 1 and end not in ours.added and end not in theirs.added
             whole = None if untouched or moved else _one_has_both(base, ours, theirs, start, end)
@@ -111,7 +113,9 @@ class _Merge:
                     if (i := side.origin.get(j)) is None:
                         yield None, None, side.blocks[j]
                     elif side is theirs or i not in theirs.moved:
-                        yield base[i], ours.version(i) or base[i], theirs.version(i) or base[i]
+                        # What looks like a move of one of several like blocks may be a new one.
+                        stays = base[i] if keys[rendered(base[i])] > 1 else None
+                        yield base[i], ours.version(i) or stays, theirs.version(i) or stays
                 if index < len(base) and index not in moved:
                     yield base[index], ours.version(index), theirs.version(index)
             start = end
@@ -153,10 +157,11 @@ class _Merge:
             return self._row(base, ours, theirs)
         if (len(types) > 1 and not types <= TEXT_BLOCKS) or base.type is Type.OPAQUE:
             return None
-        head = _head(base, ours, theirs)
-        if types == {Type.TABLE} and not base.width == ours.width == theirs.width:
-            rows = _by_column(base, ours, theirs)
-            return MergedBlocks((head.with_children(rows),), []) if head and rows else None
+        if types == {Type.TABLE}:
+            if not (tables := with_same_columns(base, ours, theirs)):
+                return None
+            base, ours, theirs = tables
+        head = _head(base, ours, theirs, ours_win=self._ours_win)
         inside = self.lists(base.children, ours.children, theirs.children)
         standing = head or (ours if self._ours_win else theirs)
         if not standing.can_hold(inside.blocks) or (
@@ -202,14 +207,16 @@ def _holds(whole: list[Hashable], part: list[Hashable]) -> bool:
     return piece in text
 
 
-def _head(base: Block, ours: Block, theirs: Block) -> Block | None:
+def _head(base: Block, ours: Block, theirs: Block, *, ours_win: bool = False) -> Block | None:
     """A block's own text and its attributes, each from the side that changed it."""
     was, mine, other = ((Block(Type.PARAGRAPH, side.text),) for side in (base, ours, theirs))
     if is_rendering(mine, was) or is_rendering(mine, other):
         text = theirs.text
     elif is_rendering(was, other):
         text = ours.text
-    elif base.type is Type.CODE and (code := merge_lines(base.plain, ours.plain, theirs.plain)):
+    elif base.type is Type.CODE and (
+        code := merge_lines(base.plain, ours.plain, theirs.plain, ours_win=ours_win)
+    ):
         text = plain(code)
     else:
         return None
@@ -225,24 +232,3 @@ def _head(base: Block, ours: Block, theirs: Block) -> Block | None:
             attrs[name] = ours.attrs.get(name, "")
     same_type = base.type is ours.type is theirs.type
     return Block(base.type, text, {k: v for k, v in attrs.items() if v}) if same_type else None
-
-
-def _by_column(base: Block, ours: Block, theirs: Block) -> Blocks | None:
-    """A table's rows, where a side added or removed columns and neither did so with rows."""
-    for side in (ours, theirs):
-        moves = side.width == base.width and any(
-            i != j for i, j, _ in align(base.children, side.children)
-        )
-        if moves or len(side.children) != len(base.children):
-            return None
-
-    def transposed(rows: Blocks) -> Blocks:
-        columns = zip(*(row.children for row in rows), strict=True)
-        return tuple(Block(Type.ROW, children=column) for column in columns)
-
-    merged = merge_blocks(*(transposed(side.children) for side in (base, ours, theirs)))
-    rows = zip(
-        base.children, ours.children, theirs.children, transposed(merged.blocks), strict=False
-    )
-    found = tuple((_head(*three) or three[2]).with_children(new.children) for *three, new in rows)
-    return None if merged.conflicts else found

@@ -67,11 +67,15 @@ def reworded(body: str, shown: str, edited: str) -> str | None:
         own = [(at, p) for at, p in placed if p.path and first <= p.path[0] < after]
         start, end = own[0][0], own[-1][0] + len(own[-1][1].text)
         held = blocks[first:after]
-        if is_rendering(typed_blocks(text[start:end], held), held):  # its display loses nothing
+        if is_rendering(
+            typed_blocks(text[start:end], write(held)), held
+        ):  # its display loses nothing
             retyped = text[:end]
             for edit in reversed(together):
                 retyped = retyped[: edit.start] + edit.text + retyped[edit.end :]
-            changes.append((first, after, as_held(typed_blocks(retyped[start:], held), held)))
+            changes.append(
+                (first, after, as_held(typed_blocks(retyped[start:], write(held)), held))
+            )
         elif (changed := _edited_spans(blocks, placed, text, together)) is not None:
             changes.append((first, after, changed[first:after]))
         else:

@@ -27,17 +27,13 @@ def from_typed(text: str, held: str = "") -> str:
     if text == held or (not held and _PROSE.fullmatch(text)):
         return text
     before = parse(held)
-    blocks = typed_blocks(text, before)
-    if held and (misread := typed_blocks(held, before)) != before:
-        # Some of Notion's text means something else as CommonMark, and was not what was edited.
-        blocks = merge_blocks(misread, blocks, before, ours_win=True).blocks
-    blocks = as_held(blocks, before)
+    blocks = as_held(typed_blocks(text, held), before)
     # It must also end cleanly, as a note may be added after it.
     verbatim = parse(f"{text}\n\nnext") == (*blocks, _NEXT) and blocks != before
     return text if verbatim else as_text(blocks, held)
 
 
-def typed_blocks(text: str, held: Blocks = ()) -> Blocks:
+def typed_blocks(text: str, held: str = "") -> Blocks:
     from lore_notion.document.commonmark import read_commonmark  # slow to import
 
     return read_commonmark(text, held)

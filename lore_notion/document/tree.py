@@ -162,6 +162,12 @@ class Block:
         """Whether only Notion can make, change or move it. Sending it would damage it."""
         return self.type in _NEVER_SENT or (self.type in MEDIA and self.is_signed)
 
+    @property
+    def unknown_mentions(self) -> set[Pairs]:
+        """Link previews and the like, in its text or cells. Sending one makes it a plain link."""
+        texts = [cell.text for cell in self.children] if self.type is Type.ROW else [self.text]
+        return {span.attrs for text in texts for span in text if span.tag == "unknown_mention"}
+
     @cached_property
     def holds_fixed(self) -> bool:
         """Whether it must stay where it is, though the text inside it may be edited."""

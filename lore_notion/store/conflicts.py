@@ -141,7 +141,7 @@ def _write(door: Door, conflict: Conflict, passage: Blocks) -> None:
     if name == BODY:
         ours, _ = merge_texts(then, ours or "", row.body, ours_win=True)
     elif row.record.field(name).merge is Rule.LINES:
-        ours = merge_lines(then, ours or "", row.text(name)) or ours
+        ours = merge_lines(then, ours or "", row.text(name), ours_win=True)
     detail: Values = {DETAIL + name: conflict.detail} if conflict.detail else {}
     door.update(row.id, {ARCHIVED: None, name: ours, **detail})
 

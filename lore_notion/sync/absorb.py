@@ -27,6 +27,7 @@ from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
 from lore_notion.sync import options, refill
 from lore_notion.sync.body_pull import is_our_write, is_same_text, lost_passages
+from lore_notion.sync.body_upgrade import upgraded_body
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.timing import LAG_BOUND_S
 
@@ -185,6 +186,7 @@ class Absorber:
 
     def body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
         """A body as it is now. `sent` is what our own write should have made it, by `added`."""
+        row = upgraded_body(self._store, row, body if sent is None else None)
         state, base = self.state_of(row), row.base or {}
         held = base.get(BODY, "")
         if state.unrendered and sent is None:
@@ -196,7 +198,8 @@ class Absorber:
             first = sent is None and not state.body_read_at
             if sent is not None:
                 ours = is_our_write(sent, text)
-                self.keep_passages(row, text, *lost_passages(held, sent, added, text))
+                if not body.truncated:  # else our words may be in the part that is not shown
+                    self.keep_passages(row, text, *lost_passages(held, sent, added, text))
             else:  # the two versions of Notion's Markdown spell a few things differently
                 respelt = not first and other_version and is_rendering(parse(was), parse(text))
                 ours = respelt or not (first or is_changed(was, text))

@@ -1,13 +1,20 @@
 """Pushes a row's body, one passage to a request, and sets aside what cannot be sent safely."""
 
 from lore_notion.document.compare import is_rendering
-from lore_notion.document.edit import BodyEdit, edit_for, first_change, opening, version_for
-from lore_notion.document.fixed import with_fixed
+from lore_notion.document.edit import (
+    BodyEdit,
+    edit_for,
+    first_change,
+    opening,
+    resends_mention,
+    version_for,
+)
+from lore_notion.document.fixed import with_filled_columns, with_fixed
 from lore_notion.document.merge import merge_blocks
 from lore_notion.document.passage import Passage, passages_between
 from lore_notion.document.read import parse
-from lore_notion.document.stored import as_text, from_typed
-from lore_notion.document.tree import Blocks, TooDeep, Version
+from lore_notion.document.stored import as_text
+from lore_notion.document.tree import Blocks, Version
 from lore_notion.document.write import write
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.outgoing import Send, SendKind
@@ -21,6 +28,7 @@ from lore_notion.sync.send import Sender
 
 TRUNCATED = "Notion shows only a part of this page, so its text can be added to but not changed"
 FIXED = "only Notion can add, change or move an upload, a sub-page, or a synced or unknown block"
+PREVIEW = "writing this passage would turn its link preview into a plain link"
 NO_ANCHOR = "Notion cannot be told where this passage is without resending the blocks around it"
 
 
@@ -34,15 +42,6 @@ class BodyPusher:
 
     def version_for(self, row: Row) -> Version:
         return version_for(parse(_base(row)), parse(row.body), self._context.markdown_version)
-
-    def read_as_typed(self, key: int) -> None:
-        """Format 1 kept a pending body as it was typed, and left it to Notion to make sense of."""
-        row = self._context.cache.rows.at(key)
-        if row and self._context.cache.bodies.take_typed(key):
-            try:
-                self._save(row, from_typed(row.body, _base(row)))
-            except TooDeep:
-                return  # what lies too deep reads as an unknown block, and is kept as a conflict
 
     def opening(self, body: str) -> tuple[str, Version]:
         """As much of a new row's body as goes with its create, and the version to send it in."""
@@ -63,7 +62,8 @@ class BodyPusher:
             )
         while not (is_rendering(wanted, held) or (edit := _edit(body, held, wanted))):
             changes = passages_between(held, wanted)
-            wanted = self._set_aside(row, changes, changes[:1], NO_ANCHOR)
+            reason = PREVIEW if changes and resends_mention(held, changes[0]) else NO_ANCHOR
+            wanted = self._set_aside(row, changes, changes[:1], reason)
         row = self._save(row, as_text(wanted, row.body) if edit else base)
         if edit is None:
             return None
@@ -73,7 +73,7 @@ class BodyPusher:
         )
 
     def _without_fixed_changes(self, row: Row, held: Blocks) -> Blocks:
-        local = parse(row.body)
+        local = with_filled_columns(parse(row.body))
         wanted = with_fixed(held, local)
         changes = passages_between(wanted, local) if wanted != local else []
         self._absorber.keep_passages(row, write(wanted), [p for p in changes if p.ours], FIXED)

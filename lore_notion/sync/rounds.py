@@ -18,6 +18,7 @@ from lore_notion.notion.decode import Page
 from lore_notion.store.pending import outgoing
 from lore_notion.sync.body_pull import version_to_read
 from lore_notion.sync.body_push import BodyPusher
+from lore_notion.sync.body_upgrade import upgraded_body
 from lore_notion.sync.context import EVENT, Context
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import GONE
@@ -39,7 +40,8 @@ class Rounds:
         """`again` is an earlier create that never landed, whose very payload is sent."""
         yield Turn(1)
         with self._cache.transaction():
-            self._bodies.read_as_typed(key)
+            if held := self._cache.rows.at(key):
+                upgraded_body(self._store, held)
             row, sent = self._sendable(key)
             if row is None or row.base is not None or self._cache.outbox.send_of(key) != again:
                 return  # a pull has bound it meanwhile
@@ -67,8 +69,6 @@ class Rounds:
     def update(self, row: Row) -> Task[None]:
         if not (yield from self._heir_has_the_text(row)):
             return
-        with self._cache.transaction(durable=False):
-            self._bodies.read_as_typed(row.key)
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
         cautious = bool(entry and entry.caution)
         restoring = ARCHIVED in (row.base or {})

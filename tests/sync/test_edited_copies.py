@@ -1,4 +1,4 @@
-"""Edits to bodies that lose, double or flatten text."""
+"""An edited copy of a body changes only what was edited, however CommonMark would read the rest."""
 
 from dataclasses import replace
 
@@ -102,12 +102,12 @@ def test_a_note_on_a_truncated_page_is_no_conflict(tmp_path):
         team.close()
 
 
-def test_removing_a_block_that_a_person_moved_lands_or_is_a_conflict(team, here):
+def test_removing_a_block_that_a_person_moved_lands(team, here):
     page = page_of(team, here, "Wrong\nB\nC\nD")
     change(here, page, "Wrong\n", "")
     team.ada.edit(page, body="B\nC\nD\nWrong")
     here.sync()
-    assert "Wrong" not in team.notion.body(page) or here.conflicts()
+    assert team.notion.body(page) == "B\nC\nD"
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,15 @@ def test_a_link_preview_outlives_an_edit_of_other_text(team, here, body, old, ne
     change(here, page, old, new)
     here.sync()
     assert PREVIEW in team.notion.body(page)
+    assert new in team.notion.body(page) or [new in c[1] for c in here.conflicts()] == [True]
+
+
+def test_a_column_that_loses_its_last_block_keeps_an_empty_one(team, here):
+    columns = "<columns>\n\t<column>\n\t\tLeft\n\t</column>\n\t<column>\n\t\tRight\n\t</column>"
+    page = page_of(team, here, f"{columns}\n</columns>")
+    change(here, page, "\t\tRight\n", "")
+    assert here.sync().ok
+    assert "<column>\n\t\t<empty-block/>\n" in team.notion.body(page)
 
 
 def test_sending_the_first_text_again_changes_nothing(team, here):
