@@ -5,7 +5,8 @@ import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.simulation.attempts import attempt, collect_seldom, shrink
+from tests.simulation import shortcuts
+from tests.simulation.attempts import attempt, shrink
 
 
 def main():
@@ -17,7 +18,7 @@ def main():
     args = parser.parse_args()
     seeds = range(args.first, args.first + args.count)
     happened, limits, failed = Counter(), Counter(), []
-    with ProcessPoolExecutor(args.jobs, initializer=collect_seldom) as pool:
+    with ProcessPoolExecutor(args.jobs, initializer=shortcuts.take) as pool:
         for seed, (failure, events, met) in zip(seeds, pool.map(attempt, seeds), strict=True):
             happened, limits = happened + events, limits + met
             if (seed - args.first + 1) % 100 == 0:

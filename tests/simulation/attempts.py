@@ -1,6 +1,5 @@
 """Plays a seed in a folder of its own, and shrinks the script of one that fails."""
 
-import gc
 import tempfile
 import traceback
 from collections import Counter
@@ -10,11 +9,6 @@ from tests.simulation.world import play, script_for
 
 # Memory-backed where there is such a folder: the disk's flushes are not what is being tested.
 _SCRATCH = "/dev/shm" if Path("/dev/shm").is_dir() else None
-
-
-def collect_seldom():
-    gc.freeze()
-    gc.set_threshold(200_000)
 
 
 def attempt(seed, script=None):

@@ -1,12 +1,28 @@
-"""Leaves out the libraries' plumbing, which took half of a seed's time and decides nothing."""
+"""For the soak alone: leaves out httpx's and SQLite's plumbing, which is half of a seed's time."""
 
+import gc
 import json
 from functools import lru_cache
 from urllib.parse import urlencode
 
 import httpx
 
+from tests.simulation.world import World
+
 _url = lru_cache(maxsize=4096)(httpx.URL)
+
+
+def take():
+    """In a process that does nothing but play seeds."""
+    gc.freeze()
+    gc.set_threshold(200_000)
+    httpx.Client, watch = DirectClient, World.watch
+
+    def watch_own_file(world, replica):
+        _own_file(replica.cache.db)
+        watch(world, replica)
+
+    World.watch = watch_own_file
 
 
 class DirectClient(httpx.Client):
@@ -32,7 +48,7 @@ class DirectClient(httpx.Client):
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def own_file(db):
+def _own_file(db):
     """Only this connection uses the file, so it keeps its locks, and its answers until a write."""
     db.run("PRAGMA locking_mode = EXCLUSIVE")
     db.run("PRAGMA temp_store = MEMORY")

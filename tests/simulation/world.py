@@ -2,14 +2,13 @@
 
 import random
 from collections import Counter
-from unittest.mock import patch
 
 from lore_notion.app.syncing import sync_once
 from lore_notion.document.tree import Version
 from lore_notion.document.write import write
 from lore_notion.sandbox import Fault
 from lore_notion.sync.invariants import ROW_CHECKS, VAULT_CHECKS
-from tests.simulation import shortcuts, verdict
+from tests.simulation import verdict
 from tests.simulation.content import DATE, Content
 from tests.simulation.ledger import Ledger
 from tests.simulation.moves import MOVES, rich_title
@@ -37,7 +36,6 @@ def script_for(seed, steps=200):
     return [(name, rng.getrandbits(32)) for name in names]
 
 
-@patch("httpx.Client", shortcuts.DirectClient)
 def play(folder, seed, script=None):
     """Raises AssertionError if anything went wrong. Returns what happened, and the limits met."""
     world = World(folder, seed)
@@ -83,7 +81,7 @@ class World:
         self.happened["query lag"] += lag_s > 0
         self.held = {replica.name: {} for replica in self.replicas}
         for replica in self.replicas:
-            self._watch(replica)
+            self.watch(replica)
             assert sync_once(replica.vault).ok
         team.notion.behaviour.query_lag_s = lag_s
         team.notion.before_request, team.notion.after_request = self._before, self._after
@@ -168,12 +166,11 @@ class World:
     def crash(self, replica):
         self.check()
         replica.crash()
-        self._watch(replica)
+        self.watch(replica)
 
-    def _watch(self, replica):
+    def watch(self, replica):
         """Triggers note the rows that are written, so that only those are checked after a step."""
         db = replica.cache.db
-        shortcuts.own_file(db)
         db.run("CREATE TEMP TABLE touched (row_key)")
         for table in ("rows", "outbox", "sends", "pages", "journal", "links", "waits"):
             key = "key" if table == "rows" else "row_key"
