@@ -38,9 +38,7 @@ def anchored(text: str, version: Version, splice: Splice) -> tuple[str, str] | N
     if not text.endswith("\n", 0, right) and left < right:
         right = min(high, _line_end(text, right))
     step = 1
-    while not text[left:right].strip() or text.find(text[left:right]) != text.rfind(
-        text[left:right]
-    ):
+    while not _is_unique(text, *_with_line_breaks(text, left, right)):
         if (left, right) == (low, high) or right - left > _MAX_QUOTE:
             return None
         if left > low and (step % 2 or right == high):
@@ -52,8 +50,23 @@ def anchored(text: str, version: Version, splice: Splice) -> tuple[str, str] | N
         left, right = min(left, start), max(right, end)
     if left < low or right > high:
         return None
+    left, right = _with_line_breaks(text, left, right)
     lead = _resent(text, blocks, version, left, splice.start)
     return text[left:right], lead + splice.sent + _resent(text, blocks, version, splice.end, right)
+
+
+def _with_line_breaks(text: str, left: int, right: int) -> tuple[int, int]:
+    """So that the quote stops matching if somebody adds to its line before our write commits."""
+    if left == right:
+        return left, right
+    starts_line = text.endswith("\n", 0, left) and not text.startswith("\n", left)
+    ends_line = text.startswith("\n", right) and not text.endswith("\n", 0, right)
+    return left - starts_line, right + ends_line
+
+
+def _is_unique(text: str, left: int, right: int) -> bool:
+    quote = text[left:right]
+    return bool(quote.strip()) and text.find(quote) == text.rfind(quote)
 
 
 def selection(text: str, version: Version, block: Block) -> str | None:

@@ -126,6 +126,12 @@ class Sandbox(Service):
             return list(space.synced_rewrites)
 
     @property
+    def inner_matches(self) -> list[str]:
+        """Each `old_str` that matched only a part of a line."""
+        with self._turn() as space:
+            return list(space.inner_matches)
+
+    @property
     def damaged_uploads(self) -> list[str]:
         """The address of an upload, for each time that the API made an external link of it."""
         with self.turn() as space:

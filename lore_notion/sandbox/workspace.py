@@ -27,6 +27,7 @@ class Workspace:
         self.uploads: set[str] = set()  # their addresses, unsigned
         self.damaged_uploads: list[str] = []
         self.synced_rewrites: list[str] = []
+        self.inner_matches: list[str] = []
         self._pages_made = 0
         self._column_ids: set[str] = set()
         self._ids = random.Random(seed)

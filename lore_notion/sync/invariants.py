@@ -203,6 +203,11 @@ def repair(store: Store, found: list[Violation]) -> None:
 def _repair_row(store: Store, row: Row) -> None:
     cache, now = store.cache, store.clock.now()
     cause = Cause(Origin.SYNC, now, reason="lore check --repair")
+    if details_match_cells(cache, row):
+        fitted = replace(
+            row, local=cells.refitted(row.local), base=row.base and cells.refitted(row.base)
+        )
+        row = store.save(fitted, row, cause)
     if told := _unexplained(cache, row):
         cache.journal.append(row.key, Action.READ, cause, told, picked(row.local, told), now)
     if row.base is None:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from lore_notion.formats.run_file import read_run
 from lore_notion.settings.load import load_settings
 from tests.promises.test_promises import within
 from tests.reference import ROOT
@@ -30,10 +31,14 @@ def test_a_cache_of_format_2_opens_whole(old):
         assert within(shown, old.json(*command.split())) == shown, command
 
 
-@pytest.mark.parametrize("run", [SHOWN["run"], str(FORMAT_2 / "run.json")], ids=["id", "file"])
-def test_its_passage_can_be_settled_and_its_run_undone(old, run):
+def test_a_run_file_of_format_2_is_read():
+    (effect,) = read_run((FORMAT_2 / "run.json").read_text(encoding="utf-8"), "run.json").effects
+    assert effect.before["detail:Title"]["spans"][0] == {"text": "R&amp;D "}
+
+
+def test_its_passage_can_be_settled_and_its_run_undone(old):
     old.run("sync", "resolve", "1", "--text", "| Sunday |")
-    old.run("undo", run, "--yes")
+    old.run("undo", SHOWN["run"], "--yes")
     (line,) = (line for line in old.export() if line["id"] == SHOWN["row"])
     assert "<td>Sunday</td>" in line["body"] and line["fields"]["Title"] == "R&amp;D rota"
     assert line["details"]["Title"]["spans"][1]["link"] == "https://example.com/rota"

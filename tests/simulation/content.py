@@ -72,7 +72,12 @@ class Content:
         written, replaced = self._by_page(self._written), self._by_page(self._replaced)
         for page in self._world.pages():
             standing = self.in_notion(page)
-            self._blocks_stand(page, standing, written[page], replaced[page])
+            # No line break bounds a quote at either end of a page, so a longer line matches it too.
+            quoted = {word for old in self._notion.inner_matches for word in MARK.findall(old)}
+            if any(claim.block in quoted for claim in written[page]):
+                self._world.ledger.limits[ledger.EDGE_RACE] += 1
+            else:
+                self._blocks_stand(page, standing, written[page], replaced[page])
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
         self._cells_stand()

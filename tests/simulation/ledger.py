@@ -11,6 +11,7 @@ from dataclasses import dataclass
 MARK = re.compile(r"w\d+x")
 RACE = "an edit between our read and our write's commit was overwritten"
 VERY_LATE = "a write that committed over three minutes late was doubled"
+EDGE_RACE = "words added to a page's first or last line during our write were joined to ours"
 COUNTER = "a counter lost a concurrent increment"
 HIDDEN_LINK = "Notion dropped a link while its target was in the trash"
 

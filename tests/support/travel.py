@@ -31,7 +31,9 @@ class Travel:
     @property
     def env(self):
         """Every `Clock` in a Python started with this, or by such a one, follows the jumps."""
-        return {"PYTHONPATH": os.fspath(self._folder)}
+        return {
+            "PYTHONPATH": os.pathsep.join(map(os.fspath, (self._folder, Path(__file__).parents[2])))
+        }
 
     def jump(self, seconds):
         self._ahead[0] += seconds

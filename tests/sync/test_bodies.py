@@ -335,3 +335,18 @@ def test_machines_on_either_version_share_a_page_without_rewriting_it(team, here
     here.sync(bodies=True)
     later = here.cache.journal.of_row(here.row(page).key)[len(history) :]
     assert len(team.writes()) == 2 and all(change.cause.origin == "sync" for change in later)
+
+
+@pytest.mark.parametrize("theirs", ["Two, theirs", "Theirs: Two"])
+def test_words_added_to_our_line_during_the_write_make_a_conflict(team, here, page_of, theirs):
+    page = page_of("One\nTwo\nThree")
+    change(here, page, "Two", "Two, ours")
+
+    def edit_first(entry):
+        if entry.is_write:
+            team.notion.before_request = lambda entry: None
+            team.ada.edit(page, body=f"One\n{theirs}\nThree")
+
+    team.notion.before_request = edit_first
+    assert here.sync().ok
+    assert here.conflicts() == [("body", "Two, ours", theirs)]

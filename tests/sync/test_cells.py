@@ -13,7 +13,7 @@ from lore_notion.model.plan import Plan, SavedRun, Step
 from lore_notion.model.progress import DETAILS_UNREAD
 from lore_notion.model.registry import COLLECTIONS, DETAIL, Kind
 from lore_notion.notion.details import written_date
-from lore_notion.store import settle
+from lore_notion.store import conflicts, settle
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.restore import plan_restore_since
 from lore_notion.store.undo import effects_of, plan_undo
@@ -145,7 +145,9 @@ def test_a_conflict_keeps_our_whole_cell(team, here, page):
     team.ada.edit(page, {"Title": "Theirs"})
     here.sync()
     assert here.conflicts() == [("Title", ours, "Theirs")]
-    settle.resolve(here.store, here.cache.conflicts.all(), here.vault.cause("test"), keep_ours=True)
+    conflicts.resolve(
+        here.store, here.cache.conflicts.all(), here.vault.cause("test"), keep_ours=True
+    )
     here.sync()
     assert styled(team, page) == STYLED
 

@@ -28,17 +28,17 @@ def word_to_change(text):
 
 
 def flat(blocks):
+    """Each block's id and type, and its rich text and its attributes."""
     for block in blocks:
-        yield (
-            block["id"],
-            block["type"],
-            [
-                (item["plain_text"], item["annotations"], item["href"])
-                for item in block["rich_text"]
-            ],
-            block["details"],
-        )
+        cells = block["details"].get("cells", [block["rich_text"]])
+        text = [[(i["plain_text"], i["annotations"], i["href"]) for i in cell] for cell in cells]
+        yield block["id"], block["type"], text, {**block["details"], "cells": None}
         yield from flat(block["children"])
+
+
+def reworded(block, word):
+    text = [[(text.replace(word, "zebra"), *rest) for text, *rest in cell] for cell in block[2]]
+    return *block[:2], text, block[3]
 
 
 @pytest.mark.parametrize("api_version", ["2026-03-11", "2026-12-01"])
@@ -65,14 +65,7 @@ def test_a_readme_arrives_whole_and_one_changed_word_is_one_small_write(team, ap
     )
     assert max(len(json.dumps(write.body)) for write in team.writes()) < 4_000
     for page, word in edited.items():
-        wanted = [
-            (
-                *block[:2],
-                [(text.replace(word, "zebra"), *rest) for text, *rest in block[2]],
-                block[3],
-            )
-            for block in before[page]
-        ]
+        wanted = [reworded(block, word) for block in before[page]]
         assert [*flat(team.notion.blocks(page))] == wanted != before[page], here.row(page).title
     assert len(edited) >= 20
     print(f"{len(READMES)} READMEs, {len(edited)} edited")

@@ -55,7 +55,7 @@ def test_a_run_that_was_stopped_while_applying_is_in_the_next_runs_file(
     path = tmp_path / "run.json"
     command = (*ENCODING, *WIDGET, "--run-file", str(path))
 
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

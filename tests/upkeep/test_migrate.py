@@ -78,7 +78,8 @@ def test_what_each_repair_writes(notion, legacy):
     }
     for name, wanted in expected.items():
         assert {key: cells(notion, name).get(key) for key in wanted} == wanted, name
-    body = "Search & replace breaks on https://example.org/?a=1&copy=2 and on `&amp;` in code."
+    url = "https://example.org/?a=1&copy=2"
+    body = f"Search & replace breaks on [{url}]({url}) and on `&amp;` in code."
     assert notion.body(made["m-enc"]) == body
     assert cells(notion, "f-dup1")["Valid Until"] and notion.in_trash(made["deploys2"])
     assert cells(notion, "f-ended")["Invalidated At"] == cells(notion, "f-ended")["Valid Until"]

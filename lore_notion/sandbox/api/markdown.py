@@ -133,6 +133,9 @@ def _update(call: Call, command: Json, draft: Draft, dialect: Dialect) -> None:
             dialect.warn("no_match", f"No matches found for {at}.")
         if len(draft.text) + matches * (len(new) - len(old)) > _MAX_PAGE_CHARACTERS:
             raise invalid("The page would be too large.")
+        edges = (edge for start in starts for edge in (start, start + len(old)))
+        if any(0 < e < len(draft.text) and "\n" not in draft.text[e - 1 : e + 1] for e in edges):
+            call.space.inner_matches.append(old)
         draft.replace(starts, len(old), new)
     if not updates:
         raise should_be(f"{where}.length", "≥ `1`", 0)
