@@ -128,7 +128,7 @@ class Sandbox(Service):
     @property
     def inner_matches(self) -> list[str]:
         """Each `old_str` that matched only a part of a line."""
-        with self._turn() as space:
+        with self.turn() as space:
             return list(space.inner_matches)
 
     @property
