@@ -99,7 +99,7 @@ def _is_no_edit(text: str, held: str) -> bool:
 
 
 def _merged(base: str, one: str, other: str) -> str | None:
-    text, conflicts = merge_texts(base, other, one)
+    text, conflicts = merge_texts(base, one, other, ours_first=True)
     return None if conflicts else text
 
 
