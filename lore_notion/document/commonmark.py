@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -89,16 +90,17 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     indented = source.startswith(("\t", "    ")) and line not in reader.copied
     if (state.level and not silent) or indented:
         return False
-    last = line  # CommonMark would take all the lines of a quote at once, so these go together
-    while not silent and last + 1 < end and source[:1] == reader.lines[last + 1][:1] == ">":
-        last += 1
-    if not any(reader.is_notions(index, end) for index in range(line, last + 1)):
-        return False
-    while not silent and line <= last:
-        blocks, line = reader.next_blocks(line, end, 0)
-        state.push("notion", "", 0).meta["blocks"] = blocks
-        state.line = line
-    return True
+    if reader.is_notions(line, end):
+        if not silent:
+            blocks, state.line = reader.next_blocks(line, end, 0)
+            state.push("notion", "", 0).meta["blocks"] = blocks
+        return True
+    # CommonMark would take all the lines of a quote at once, so it is given those before Notion's.
+    quoted = takewhile(lambda at: reader.lines[at].startswith(">"), range(line, end))
+    stop = None if silent else next((at for at in quoted if reader.is_notions(at, end)), None)
+    if stop:
+        state.md.block.tokenize(state, line, stop)
+    return bool(stop)
 
 
 class _TypedReader(Reader):

@@ -15,6 +15,8 @@ from lore_notion.document.text import plain_text
 from lore_notion.document.tree import Block, Blocks, Type, walk
 
 _ALIKE = 0.3  # the share of its words that an edited block still has
+_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]+\]:", re.MULTILINE)
+_REFERENCE = re.compile(r"(?<!\\)\](?!\()")
 _TOKEN = re.compile(r"[A-Za-z0-9]+|[^\W_]")
 
 
@@ -28,6 +30,7 @@ def copied_blocks(text: str, held: str, as_commonmark: Callable[[str], Blocks]) 
         if i is not None and j is not None and _is_alike(old[i], new[j])
     }
     copied = origin.keys() | {j for j, block in enumerate(new) if _source(text, block) in sources}
+    has_definitions = bool(_DEFINITION.search(text))
     for j in sorted(copied):
         block, source = new[j], _source(text, new[j])
         if source in sources:
@@ -37,6 +40,9 @@ def copied_blocks(text: str, held: str, as_commonmark: Callable[[str], Blocks]) 
             misread = as_commonmark(_source(held, was)) != (was,)
             own_text = _shape(typed) == _shape((was,)) != _shape((block,))
             no_new_tags = _fixed(block) <= _fixed(was)
+            # By itself, a link to a definition elsewhere in the text looks like plain brackets.
+            if has_definitions and _REFERENCE.search(source):
+                continue
             if typed == (block,) or (misread and no_new_tags and not own_text):
                 yield _with_known_languages(block, was)
 
@@ -48,8 +54,8 @@ def _source(text: str, block: Block) -> str:
 
 def _is_alike(old: Block, new: Block) -> bool:
     was, now = (set(_TOKEN.findall(plain_text([block]))) for block in (old, new))
-    short = old.type is new.type and max(len(was), len(now)) <= 2
-    return short or len(was & now) >= _ALIKE * len(was | now)
+    short = old.type is new.type and bool(now) and max(len(was), len(now)) <= 2
+    return short or len(was & now) > _ALIKE * len(was | now)
 
 
 def _is_apart(text: str, blocks: Blocks, one: int, other: int) -> bool:

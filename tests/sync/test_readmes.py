@@ -10,6 +10,7 @@ from lore_notion.document.compare import is_rendering
 from lore_notion.document.read import parse
 from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import Type, walk
+from tests.simulation.claims import rich_text
 
 READMES = {
     found.name: found.metadata.json["description"]
@@ -31,13 +32,13 @@ def flat(blocks):
     """Each block's id and type, and its rich text and its attributes."""
     for block in blocks:
         cells = block["details"].get("cells", [block["rich_text"]])
-        text = [[(i["plain_text"], i["annotations"], i["href"]) for i in cell] for cell in cells]
+        text = [*map(rich_text, cells)]
         yield block["id"], block["type"], text, {**block["details"], "cells": None}
         yield from flat(block["children"])
 
 
 def reworded(block, word):
-    text = [[(text.replace(word, "zebra"), *rest) for text, *rest in cell] for cell in block[2]]
+    text = [tuple((run.replace(word, "zebra"), style) for run, style in cell) for cell in block[2]]
     return *block[:2], text, block[3]
 
 
