@@ -7,6 +7,11 @@ from lore_notion.cache.database import Database, dumps
 from lore_notion.model.progress import BodyDue, PageState
 
 # A body is read only for a live page that is not in doubt, in a database that we can reach.
+_EARLIEST = "SELECT " + ", ".join(
+    f"(SELECT min(stamp) FROM pages WHERE body_due > 0 AND body_due = {due:d})"
+    for due in BodyDue
+    if due
+)
 _READABLE = """
     SELECT key, id FROM pages CROSS JOIN rows ON key = row_key
     WHERE {} AND state = 'live' AND home IN (SELECT value FROM json_each(?))
@@ -62,6 +67,12 @@ class Pages:
         lists = [homes, busy] if among is None else [among, homes, busy]
         found = self._db.one(sql, [due, stamp_before, *(dumps([*each]) for each in lists)])
         return found[1] if found else None
+
+    def earliest_stamps(self) -> dict[int, float]:
+        """For each reason that some body is due for. The engine asks at every step."""
+        return {
+            due: stamp for due, stamp in enumerate(self._db.one(_EARLIEST), 1) if stamp is not None
+        }
 
     def stalest_body(
         self, homes: Collection[str], busy: Collection[str], read_before: float

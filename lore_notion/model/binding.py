@@ -1,6 +1,6 @@
 """The binding: which database and which column, by id, hold each field of one vault."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +69,12 @@ class Source:
             and column.type in ("title", "rich_text", "date")
         }
 
+    @cached_property
+    def writable(self) -> frozenset[str]:
+        """The fields that can be written, and their details."""
+        names = {name for name in self.by_field if self.can_write(name)}
+        return frozenset(names | {key for name, key in self.detailed.items() if name in names})
+
     def can_write(self, name: str) -> bool:
         columns = self.by_field.get(name)
         return (
@@ -106,7 +112,16 @@ class Binding:
         return next((s for s in self.sources.values() if s.data_source_id == data_source_id), None)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """By hand, as `asdict` is slow, and every new tag changes the binding."""
+
+        def plain(part: Source | Column) -> dict[str, Any]:
+            return {name: getattr(part, name) for name in part.__match_args__}
+
+        sources = {
+            home: plain(source) | {"columns": [*map(plain, source.columns)]}
+            for home, source in self.sources.items()
+        }
+        return {"sources": sources, "layout": self.layout}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Binding":

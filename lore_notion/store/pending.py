@@ -38,9 +38,7 @@ def pushable(row: Row, binding: Binding) -> set[str]:
     if source is None:
         # Until the vault has databases, all of a new row is bound for them.
         return {row.record.title, *row.local} if row.base is None else set()
-    names = {name for name in source.by_field if source.can_write(name)}
-    names |= {key for name, key in source.detailed.items() if name in names}
-    return names | {ARCHIVED} | ({BODY} if row.record.has_body else set())
+    return {*source.writable, ARCHIVED, *([BODY] if row.record.has_body else [])}
 
 
 def ids_in(values: Patch) -> Iterator[str]:

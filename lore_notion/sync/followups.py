@@ -73,12 +73,15 @@ class Followups:
     def _bodies(self, homes: list[str], *, timed: bool) -> Iterator[Work]:
         context, table = self._context, self._cache.pages
         now = context.notion_now()
+        earliest = table.earliest_stamps() if self.only is None or self.only else {}
         # A push reads the bodies that it needs, and a second read would be wasted.
-        pushing = (self._cache.rows.at(key) for kind, key in context.running if kind == "push")
+        keys = (key for kind, key in context.running if kind == "push" and earliest)
+        pushing = map(self._cache.rows.at, keys)
         pushed = [row.id for row in pushing if row]
-        for due, priority in _ORDER if self.only is None or self.only else ():
+        for due, priority in _ORDER:
             closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
-            while context.free_slots("body", priority) > 0:
+            waiting = due in earliest and earliest[due] <= closed
+            while waiting and context.free_slots("body", priority) > 0:
                 busy = [*context.busy("body"), *pushed]
                 page_id = len(busy) < _MAX_FAILING and table.next_body(
                     due, homes, busy, closed, self.only

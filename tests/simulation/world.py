@@ -18,6 +18,9 @@ from tests.support.team import Team
 BODIED = ("memories", "tasks", "decisions")
 HUB_TOPICS = 27
 LATEST_COMMIT_S = 260
+_OF_THE_OUTBOX = [
+    ROW_CHECKS[name] for name in ("pending-matches-difference", "quiet-vault-sends-nothing")
+]
 
 _WRITE_FAULTS = {
     "lost reply": Fault.lost_reply,
@@ -186,9 +189,10 @@ class World:
             if keys := cache.db.column("SELECT DISTINCT row_key FROM touched"):
                 cache.db.run("DELETE FROM touched")
                 # What a queued row waits for depends on other rows.
-                keys = sorted({*keys, *cache.outbox.row_keys()})
-                rows = list(filter(None, map(cache.rows.at, keys)))
+                queued = filter(None, map(cache.rows.at, set(cache.outbox.row_keys()) - set(keys)))
+                rows = list(filter(None, map(cache.rows.at, sorted(keys))))
                 found = [check(cache, row) for row in rows for check in ROW_CHECKS.values()]
+                found += [check(cache, row) for row in queued for check in _OF_THE_OUTBOX]
                 found += [fault for check in VAULT_CHECKS.values() for fault in check(cache)]
                 assert not any(found), f"{replica.name}: {[*filter(None, found)]}"
                 verdict.never_goes_back(self, replica, rows)
