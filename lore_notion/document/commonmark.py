@@ -95,6 +95,9 @@ def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
             blocks, state.line = reader.next_blocks(line, end, 0)
             state.push("notion", "", 0).meta["blocks"] = blocks
         return True
+    if not silent and line and source.strip() == reader.lines[line - 1][:1] == ">":
+        state.line = line + 1  # it only parts that line from the next
+        return True
     # CommonMark would take all the lines of a quote at once, so it is given those before Notion's.
     quoted = takewhile(lambda at: reader.lines[at].startswith(">"), range(line, end))
     stop = None if silent else next((at for at in quoted if reader.is_notions(at, end)), None)

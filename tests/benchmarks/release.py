@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tarfile
+from collections import defaultdict
 from pathlib import Path
 
 from lore_notion.model.resources import resource_path
@@ -17,9 +18,8 @@ from tests.support.team import Team
 
 RELEASE = "1e09c8d"
 CHECKOUT = Path(__file__).parents[2]
-RICH = (
-    10  # one row in this many also has a table, a toggle, a callout, code and a link in its title
-)
+# One row in this many also has a table, a toggle, a callout, code and a link in its title.
+RICH = 10
 SYNC = """
 import json, time, lore_notion
 from lore_notion.cli.main import lore
@@ -33,29 +33,30 @@ def first_sync(folder, size=100_000):
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=CHECKOUT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder / "release", filter="data")
-    team, seconds = _filled(folder / "team", size), {}
-    here = team.replica(settings=UNPACED)
+    team, seconds, running = _filled(folder / "team", size), {}, {}
+    bodies_read = defaultdict(set)
+
+    def note(entry):
+        team.notion.log.clear()
+        if entry.path.endswith("markdown"):
+            bodies_read[entry.token].add(entry.path)
+
+    team.notion.after_request = note
     with serve(team.notion) as base_url:
+        # Both at once, so that whatever else the machine is doing slows them alike.
         for name, code in (("the last release", folder / "release"), ("this code", CHECKOUT)):
-            bodies_read = set()
-
-            def note(entry, read=bodies_read):
-                team.notion.log.clear()
-                if entry.path.endswith("markdown"):
-                    read.add(entry.path)
-
-            team.notion.after_request = note
+            here = team.replica(settings=UNPACED)
             own = {
                 "LORE_NOTION_BASE_URL": base_url,
                 "LORE_HOME": str(folder / f"home of {name}"),
                 "PYTHONPATH": str(code),
             }
-            env = os.environ | here.env | own
-            command = [sys.executable, "-c", SYNC]
-            done = subprocess.run(command, cwd=here.project, env=env, capture_output=True)
-            assert done.returncode == 0, done.stderr
-            seconds[name], imported = json.loads(done.stdout.splitlines()[-1])
-            assert Path(imported).is_relative_to(code) and len(bodies_read) == size
+            command, env = [sys.executable, "-c", SYNC], os.environ | here.env | own
+            process = subprocess.Popen(command, cwd=here.project, env=env, stdout=subprocess.PIPE)
+            running[name] = process, code, here.token
+        for name, (process, code, token) in running.items():
+            seconds[name], imported = json.loads(process.communicate()[0].splitlines()[-1])
+            assert Path(imported).is_relative_to(code) and len(bodies_read[token]) == size
             yield Figure(f"{size:,} rows with {name}, CPU s", seconds[name])
     ratio = seconds["this code"] / seconds["the last release"]
     yield Figure("  as a multiple of the last release", ratio, at_most=1.15)
