@@ -1,1 +1,0 @@
-"""The one place that wires the parts together, for a command, the daemon or the Python API."""

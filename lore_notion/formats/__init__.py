@@ -1,1 +1,0 @@
-"""File formats that Lore reads and writes. They know rows, and nothing of the cache or Notion."""
