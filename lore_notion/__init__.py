@@ -7,8 +7,8 @@ from lore_notion.model.version import VERSION as __version__
 
 TYPE_CHECKING = False  # as `typing.TYPE_CHECKING`, without the time that importing it takes
 if TYPE_CHECKING:
-    from lore_notion.app.api import Lore
-    from lore_notion.app.records import Fact, Memory, SyncReport
+    from lore_notion.api.lore import Lore
+    from lore_notion.api.records import Fact, Memory, SyncReport
     from lore_notion.model.errors import InvalidInput, LoreError, NotFound
 
 __all__ = [
@@ -29,6 +29,6 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     modules = map(
-        import_module, (f"{__name__}.{m}" for m in ("model.errors", "app.records", "app.api"))
+        import_module, (f"{__name__}.{m}" for m in ("model.errors", "api.records", "api.lore"))
     )
     return next(getattr(module, name) for module in modules if hasattr(module, name))

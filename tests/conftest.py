@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.legacy", "tests.support.served", "tests.support.transcripts"]
 
 _FOREIGN = ("LORE_", "NOTION_", "CLAUDE", "GITHUB_TOKEN", "GH_TOKEN", "XDG_")
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.cache.salvage import Salvaged, salvage
-from lore_notion.daemon.locks import syncer_lock
 from lore_notion.model.errors import CacheDamaged, CacheError
 from lore_notion.model.time import Clock, iso
+from lore_notion.runtime.locks import syncer_lock
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.store.store import Store
 from lore_notion.sync import invariants
@@ -73,7 +73,7 @@ def _local(cache: Cache) -> list[Violation]:
 
 
 def _compare(vault: OpenVault, progress: Callable[[int], None]) -> list[Violation]:
-    from lore_notion.app.connect import connect
+    from lore_notion.runtime.connect import connect
     from lore_notion.sync.deep import MATCHES_NOTION, compare_with_notion
 
     if not vault.cache.state.binding().sources:
@@ -84,7 +84,7 @@ def _compare(vault: OpenVault, progress: Callable[[int], None]) -> list[Violatio
 
 
 def _read_again(vault: OpenVault, differences: list[Violation]) -> None:
-    from lore_notion.app.syncing import sync_once
+    from lore_notion.runtime.sync_now import sync_once
 
     state = vault.cache.state
     invariants.repair(vault.store, differences)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from lore_notion.formats.export_line import read_lines
+from lore_notion.importer.export_line import read_lines
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
 from lore_notion.model.registry import BODY, COLLECTIONS, DETAIL, Kind

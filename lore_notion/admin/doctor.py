@@ -5,10 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from lore_notion.app.connect import connect
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE
-from lore_notion.daemon.locks import running_daemon
 from lore_notion.hosts.entries import launch_for
 from lore_notion.hosts.files import HOSTS, edits
 from lore_notion.llm.model import configured_model
@@ -19,6 +16,9 @@ from lore_notion.model.text import count_of
 from lore_notion.model.time import Clock, duration
 from lore_notion.notion import pages
 from lore_notion.recall.models import locate
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.locks import running_daemon
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.profiles import profile_of
 from lore_notion.settings.token import require_token
@@ -26,7 +26,7 @@ from lore_notion.settings.variables import home_folder, variable
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep.scope import declared_reach
+from lore_notion.vault.project_scope import declared_reach
 
 OK, WARN, FAIL = "ok", "warn", "fail"
 

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import httpx
 
-from lore_notion.app.connect import connect
-from lore_notion.app.setup_upload import LocalVault, require_idle
-from lore_notion.app.vault import OpenVault
+from lore_notion.admin.setup_upload import LocalVault, require_idle
 from lore_notion.cache.file import CACHE_FILE
+from lore_notion.files.atomic import private_folder
 from lore_notion.model.binding import Binding
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.model.ids import page_url
@@ -22,16 +21,18 @@ from lore_notion.model.time import Clock
 from lore_notion.notion import databases, pages
 from lore_notion.notion.errors import Forbidden, Refused
 from lore_notion.notion.pages import Identity
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import CONFIG_NAME
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import Settings
-from lore_notion.settings.paths import private_folder, user_settings_file
+from lore_notion.settings.paths import user_settings_file
 from lore_notion.sync import setup
 from lore_notion.sync.binder import afresh
 from lore_notion.sync.context import SHARE_HINT
 from lore_notion.sync.discovery import Discovery, discover
+from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.setup import Additions
-from lore_notion.sync.survey import adopt
 
 
 @dataclass(frozen=True, slots=True)

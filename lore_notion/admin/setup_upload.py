@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from lore_notion.app.vault import OpenVault
-from lore_notion.cache.carrying import copy_to
+from lore_notion.cache.copy import copy_to
 from lore_notion.cache.file import CACHE_FILE, Cache
-from lore_notion.daemon.locks import running_daemon
+from lore_notion.files.atomic import private_folder
 from lore_notion.model.cells import refitted
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import SyncError
 from lore_notion.model.row import Row
 from lore_notion.model.values import picked
+from lore_notion.runtime.locks import running_daemon
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
-from lore_notion.settings.paths import private_folder
 
 _DRAFT = "arriving.db"
 _SIDE_FILES = ("", "-wal", "-shm", "-journal")

@@ -9,14 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lore_notion.app.syncing import make_engine, sync_once
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
 from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
 from lore_notion.cache.vectors import MODEL
-from lore_notion.daemon.locks import running_daemon, syncer_lock
 from lore_notion.document.stored import from_notion
 from lore_notion.document.tree import Version
+from lore_notion.files.atomic import private_folder
 from lore_notion.model.errors import CacheDamaged, InvalidInput, SyncError
 from lore_notion.model.outgoing import FROM_BACKUP, SendKind
 from lore_notion.model.progress import BodyDue
@@ -24,8 +22,10 @@ from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
 from lore_notion.model.time import Clock
 from lore_notion.notion.pages import Body
+from lore_notion.runtime.locks import running_daemon, syncer_lock
+from lore_notion.runtime.sync_now import make_engine, sync_once
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
-from lore_notion.settings.paths import private_folder
 from lore_notion.store.store import Store
 from lore_notion.sync.engine import Limits
 from lore_notion.sync.progress import last_sync_at

@@ -6,10 +6,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
-from lore_notion.app.records import Fact, Memory, SyncReport
-from lore_notion.app.vault import OpenVault
+from lore_notion.api.records import Fact, Memory, SyncReport
 from lore_notion.model.errors import SyncError, unknown
+from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import all_operations, tools
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
 
 
@@ -136,11 +137,11 @@ class Lore:
         known = [param.key for param in actions[action].params]
         if stray := next((name for name in arguments if name not in known), None):
             raise unknown("argument", stray, known)
-        return self._vault.call(actions[action], arguments)[0].data
+        return call_operation(self._vault, actions[action], arguments)[0].data
 
     def sync(self, *, timeout_s: float | None = None) -> SyncReport:
         """One whole pass, as `lore sync` makes. Raises if it cannot finish."""
-        from lore_notion.app.syncing import sync_once
+        from lore_notion.runtime.sync_now import sync_once
 
         report = sync_once(self._vault, timeout_s=timeout_s)
         if report.errors:
@@ -149,4 +150,6 @@ class Lore:
 
     def _run(self, name: str, project: str | None = None, **arguments: Any) -> dict[str, Any]:
         given = {key: value for key, value in arguments.items() if value is not None}
-        return self._vault.call(all_operations()[name], given | {"projectName": project})[0].data
+        return call_operation(
+            self._vault, all_operations()[name], given | {"projectName": project}
+        )[0].data

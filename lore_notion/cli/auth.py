@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lore_notion.cli.output import json_option, note, say, say_json, warn
-from lore_notion.model.decoding import decode_text
+from lore_notion.files.decoding import decode_text
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.settings import token as tokens
 from lore_notion.settings.environment import DEFAULT_BASE_URL
@@ -169,7 +169,7 @@ def _ask_for_token() -> str:
 
 def _identify(settings: Settings, token: Token) -> "Identity":
     # Imported here so that help and logout do not load the HTTP stack.
-    from lore_notion.app.connect import whoami
+    from lore_notion.runtime.connect import whoami
 
     return whoami(settings, token)
 

@@ -2,12 +2,12 @@
 
 import click
 
-from lore_notion.app.checking import check_vault, rebuild_if_damaged
-from lore_notion.app.vault import OpenVault
+from lore_notion.admin.check import check_vault, rebuild_if_damaged
 from lore_notion.cli.common import status_line
 from lore_notion.cli.output import json_option, note, say, say_json, warn
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
 from lore_notion.sync.deep import MATCHES_NOTION
 from lore_notion.sync.invariants import repeated_blocks

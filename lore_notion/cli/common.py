@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.output import mark_saved, note, warn
 from lore_notion.model.errors import SyncError
 from lore_notion.model.text import printable
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
 from lore_notion.sync.progress import Meter, last_sync_at
 
@@ -30,7 +30,7 @@ def open_vault() -> OpenVault:
 def sync_with_progress(
     vault: OpenVault, *, full: bool = False, bodies: bool = False, timeout_s: float | None = None
 ) -> "Report":
-    from lore_notion.app.syncing import sync_once
+    from lore_notion.runtime.sync_now import sync_once
 
     with sync_progress(vault) as tick:
         return sync_once(vault, full=full, bodies=bodies, timeout_s=timeout_s, tick=tick)
@@ -44,7 +44,7 @@ def freshen(vault: OpenVault, max_age_s: float, *, push: bool) -> None:
     if vault.settings.env.offline:
         warn("LORE_OFFLINE is set, so this works from the mirror as it is.")
         return
-    from lore_notion.app.syncing import sync_once
+    from lore_notion.runtime.sync_now import sync_once
     from lore_notion.sync.engine import Limits
 
     with sync_progress(vault) as tick:
@@ -93,7 +93,7 @@ def finish_write(vault: OpenVault, row_keys: Collection[int]) -> int:
         mark_saved()
     if vault.is_local or not row_keys:
         return len(row_keys)
-    from lore_notion.app.syncing import deliver
+    from lore_notion.runtime.sync_now import deliver
 
     delivery = deliver(vault, row_keys)
     if delivery.why:

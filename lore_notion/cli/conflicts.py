@@ -12,7 +12,8 @@ from lore_notion.model.outgoing import Conflict
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
 from lore_notion.model.values import same
-from lore_notion.store import conflicts, settle
+from lore_notion.store import conflicts
+from lore_notion.store.parked import discard, parked_rows
 from lore_notion.store.pending import outgoing
 from lore_notion.store.store import Store
 from lore_notion.store.validate import MAX_BODY_BYTES
@@ -159,7 +160,7 @@ def parked_command(as_json: bool) -> None:
     with open_vault() as vault:
         parked = [
             (row, reason, cells.field_names(outgoing(vault.cache, row).pending))
-            for row, reason in settle.parked_rows(vault.store)
+            for row, reason in parked_rows(vault.store)
         ]
     if as_json:
         listed = [
@@ -184,7 +185,7 @@ def retry_command(row_ids: tuple[str, ...]) -> None:
     """
     with open_vault() as vault:
         with vault.cache.transaction():
-            rows = [row for row, _ in settle.parked_rows(vault.store, row_ids)]
+            rows = [row for row, _ in parked_rows(vault.store, row_ids)]
             for row in rows:
                 vault.store.park(row, None)
         left = finish_write(vault, [row.key for row in rows])
@@ -206,9 +207,9 @@ def discard_command(row_ids: tuple[str, ...], everything: bool) -> None:
     if bool(row_ids) == everything:
         raise InvalidInput("Give ids, or --all.", hint="`lore sync parked` lists the rows.")
     with open_vault() as vault, vault.cache.transaction():
-        parked = settle.parked_rows(vault.store, row_ids)
+        parked = parked_rows(vault.store, row_ids)
         for row, _ in parked:
-            settle.discard(vault.store, row, vault.cause("lore sync discard"))
+            discard(vault.store, row, vault.cause("lore sync discard"))
     say(f"Discarded the changes to {count_of(len(parked), 'row')}.")
 
 

@@ -11,10 +11,10 @@ import click
 
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option, say, say_json
-from lore_notion.daemon.locks import STOP_FILE, running_daemon
 from lore_notion.hosts.service import MANAGERS, Service, service_for
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.model.text import one_line
+from lore_notion.runtime.locks import STOP_FILE, running_daemon
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.token import TOKEN_VARIABLE, find_token
 
@@ -40,7 +40,7 @@ def daemon_command(log_format: str | None) -> None:
       lore daemon
     """
     if click.get_current_context().invoked_subcommand is None:
-        from lore_notion.app.serving import run_daemon
+        from lore_notion.daemon.start import run_daemon
 
         os.environ.update({"LORE_LOG_FORMAT": log_format} if log_format else {})
         with open_vault() as vault:

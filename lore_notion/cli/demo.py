@@ -16,12 +16,12 @@ from pathlib import Path
 
 import click
 
-from lore_notion.app.demo_vault import demo_rows
-from lore_notion.app.vault import OpenVault
+from lore_notion.admin.demo_vault import demo_rows
 from lore_notion.cache.file import Cache
 from lore_notion.cli.output import say
 from lore_notion.model.errors import LoreError
 from lore_notion.model.progress import BodyDue
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.sandbox import Behaviour, Sandbox, serve
 from lore_notion.settings.load import load_settings
 from lore_notion.sync.progress import last_sync_at

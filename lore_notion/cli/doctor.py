@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import click
 
-from lore_notion.app.connect import connect
-from lore_notion.app.doctor import FAIL, examine, next_action
+from lore_notion.admin.doctor import FAIL, examine, next_action
 from lore_notion.cli.output import json_option, note, say, say_json, say_table
 from lore_notion.model.ids import parse_id
+from lore_notion.runtime.connect import connect
 from lore_notion.settings.load import load_settings
 from lore_notion.sync.assumptions import SCRATCH_TITLE, check_assumptions
 

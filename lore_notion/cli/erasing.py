@@ -6,14 +6,11 @@ from contextlib import suppress
 
 import click
 
-from lore_notion.app.neighbours import pending_promotions
-from lore_notion.app.purging import traces_of
-from lore_notion.app.snapshots import only_here
-from lore_notion.app.vault import OpenVault
+from lore_notion.admin.purge_traces import traces_of
+from lore_notion.admin.snapshots import only_here
 from lore_notion.cache.file import CACHE_FILE
 from lore_notion.cli.common import finish_write, open_vault
 from lore_notion.cli.output import say, warn
-from lore_notion.daemon.locks import running_daemon, syncer_lock
 from lore_notion.document.read import parse
 from lore_notion.document.tree import walk
 from lore_notion.model import labels
@@ -23,6 +20,9 @@ from lore_notion.model.ids import page_url
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
+from lore_notion.runtime.linked_vaults import pending_promotions
+from lore_notion.runtime.locks import running_daemon, syncer_lock
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
 from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.store.restore import originals_of

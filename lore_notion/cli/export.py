@@ -9,16 +9,16 @@ from typing import IO
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import note, warn
-from lore_notion.formats.export_line import encoded, export_line
-from lore_notion.formats.exports import note_files, table_rows
-from lore_notion.formats.table import write_table
+from lore_notion.importer.export_line import encoded, export_line
+from lore_notion.importer.exports import note_files, table_rows
+from lore_notion.importer.table import write_table
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, printable
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.sync.progress import is_filling
 
 

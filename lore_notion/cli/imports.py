@@ -9,14 +9,14 @@ from lore_notion.cli.common import open_vault
 from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, warn
 from lore_notion.cli.plans import preview_or_apply, yes_option
-from lore_notion.formats.dates import ORDERS
-from lore_notion.formats.export_line import read_lines
-from lore_notion.formats.sources import Choices, Source, read_texts, read_tree
-from lore_notion.formats.tree import MOST_BYTES, NOTES, TABLES
+from lore_notion.importer.dates import ORDERS
+from lore_notion.importer.export_line import read_lines
+from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
+from lore_notion.importer.mining import Wanted, plan_mining
+from lore_notion.importer.plan import plan_import
+from lore_notion.importer.sources import Choices, Source, read_texts, read_tree
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.registry import COLLECTIONS
-from lore_notion.upkeep.importing import plan_import
-from lore_notion.upkeep.mining import Wanted, plan_mining
 from lore_notion.vault.projects import project_in_view, require_project
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")

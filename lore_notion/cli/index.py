@@ -2,15 +2,15 @@
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import open_vault, status_line
 from lore_notion.cli.output import json_option, note, say, say_json, warn
-from lore_notion.daemon.indexer import BATCH_TOKENS
-from lore_notion.daemon.locks import index_lock
 from lore_notion.model.text import count_of
 from lore_notion.model.time import duration
 from lore_notion.recall import models
 from lore_notion.recall.searcher import embedder_for
+from lore_notion.runtime.indexer import BATCH_TOKENS
+from lore_notion.runtime.locks import index_lock
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 
 _PROGRESS_EVERY_S = 3.0

@@ -7,7 +7,7 @@ from contextlib import closing
 import click
 from pydantic import ValidationError
 
-from lore_notion.app.setup import (
+from lore_notion.admin.setup import (
     Joined,
     Proposal,
     Setup,
@@ -15,7 +15,6 @@ from lore_notion.app.setup import (
     pending_elsewhere,
     start_local,
 )
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import sync_with_progress
 from lore_notion.cli.index import fetch_model
 from lore_notion.cli.init_report import show_additions, show_found, warn_of_misfits
@@ -25,6 +24,7 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import page_url, parse_id
 from lore_notion.model.registry import Layout
 from lore_notion.model.text import count_of, one_line
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.paths import user_settings_file
 from lore_notion.settings.schema import SettingsFile

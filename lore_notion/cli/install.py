@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import sync_progress
 from lore_notion.cli.output import note, say, say_json, warn
 from lore_notion.client.detach import start_detached
-from lore_notion.formats.text_file import rewrite
+from lore_notion.files.text_file import rewrite
 from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch, launch_for
 from lore_notion.hosts.files import HOSTS, edits
 from lore_notion.model.errors import LoreError, SyncError
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.variables import home_folder
 
@@ -96,7 +96,7 @@ def _apply(host: str, project: Path, launch: Launch | None, for_user: bool) -> N
 
 def _first_sync(settings: Settings) -> None:
     """It proves access to the vault. A large one goes on filling in the background."""
-    from lore_notion.app.syncing import sync_once
+    from lore_notion.runtime.sync_now import sync_once
     from lore_notion.sync.engine import timed_out
 
     if settings.vault.page_id is None or settings.env.offline:

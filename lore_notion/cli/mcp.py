@@ -20,7 +20,7 @@ def mcp_command() -> None:
     Example:
       claude mcp add lore -- lore mcp
     """
-    from lore_notion.app.assisting import Assistant
+    from lore_notion.mcp.backend import Assistant
     from lore_notion.mcp.server import serve
 
     with closing(Assistant()) as assistant:

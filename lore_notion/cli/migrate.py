@@ -8,20 +8,19 @@ from typing import Any
 
 import click
 
-from lore_notion.app import migrating
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli import migrate_report as report
 from lore_notion.cli.common import open_vault, sync_progress
 from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, note
 from lore_notion.cli.plans import applied
-from lore_notion.formats import topic_merges
 from lore_notion.llm.model import configured_model
+from lore_notion.migrations import run, topic_merges
+from lore_notion.migrations.draft import Choices, Draft
+from lore_notion.migrations.facts import orphan_rate
+from lore_notion.migrations.registry import migrations, plan_migrations
 from lore_notion.model.errors import InvalidInput, unknown
-from lore_notion.upkeep.migrations.draft import Choices, Draft
-from lore_notion.upkeep.migrations.facts import orphan_rate
-from lore_notion.upkeep.migrations.registry import migrations, plan_migrations
-from lore_notion.upkeep.scope import Reach, reach_of
+from lore_notion.runtime.vault import OpenVault
+from lore_notion.vault.project_scope import Reach, reach_of
 from lore_notion.vault.session import MEMORY_LIKE
 
 _BACKENDS = ("model", "claude", "extractive", "placeholder")
@@ -193,7 +192,7 @@ def _refreshed(vault: OpenVault, names: list[str], wishes: Wishes) -> Reach:
         return [row.id for row in rows if scope.covers(row) and any(need(row) for need in needs)]
 
     with sync_progress(vault) as tick:
-        migrating.refresh(vault, tick, bodies)
+        run.refresh(vault, tick, bodies)
     return reach()
 
 
@@ -219,11 +218,11 @@ def _choices(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> Choices
 def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
     choices = _choices(vault, asked, wishes)
     if wishes.applies:
-        migrating.require_writable(vault)
-    run_ids = migrating.open_runs(vault, "migration")
+        run.require_writable(vault)
+    run_ids = run.open_runs(vault, "migration")
     for run_id in run_ids:
         note(f"The run {run_id} was cut short. With --yes, this finishes it too.")
-    reach, schema = _refreshed(vault, [*asked], wishes), migrating.plan_schema(vault)
+    reach, schema = _refreshed(vault, [*asked], wishes), run.plan_schema(vault)
     draft = Draft(vault.session(), reach, replace(choices, new_columns=schema.additions.columns))
     rates = {"pre-pass": orphan_rate(draft)} if wishes.report_orphan_rate else {}
     plan = plan_migrations(draft, asked)
@@ -232,27 +231,27 @@ def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
     if not wishes.applies:
         shown.preview(wishes.as_json)
         return
-    migrating.apply_schema(vault, schema)
+    run.apply_schema(vault, schema)
     outcome = applied(vault, plan)
     run_ids += filter(None, [outcome.run_id])
     skipped, finished = [*outcome.skipped], False
     try:
         if wishes.run_file:  # now too, in case this is killed
-            migrating.save_runs(vault, run_ids, wishes.run_file, finished=False)
+            run.save_runs(vault, run_ids, wishes.run_file, finished=False)
         with sync_progress(vault, pushing=True) as tick:
-            skipped += migrating.finish(vault, run_ids, tick)
-            skipped += migrating.revive_facts(vault, outcome.run_id or "", draft.stand_ins, tick)
+            skipped += run.finish(vault, run_ids, tick)
+            skipped += run.revive_facts(vault, outcome.run_id or "", draft.stand_ins, tick)
         finished = True
     finally:
         if wishes.run_file:
-            migrating.save_runs(vault, run_ids, wishes.run_file, finished=finished)
+            run.save_runs(vault, run_ids, wishes.run_file, finished=finished)
     shown.outcome(replace(outcome, skipped=skipped), wishes.run_file, wishes.as_json)
 
 
 def _survey(vault: OpenVault, wishes: Wishes) -> None:
     names = [name for name in migrations() if name != _TAKES_A_FILE]
     reach, counts = _refreshed(vault, names, wishes), {}
-    choices = Choices(new_columns=migrating.plan_schema(vault).additions.columns)
+    choices = Choices(new_columns=run.plan_schema(vault).additions.columns)
     for name in names:
         draft = Draft(vault.session(), reach, choices)
         try:
@@ -265,8 +264,8 @@ def _survey(vault: OpenVault, wishes: Wishes) -> None:
 
 def _upgrade(vault: OpenVault, dry_run: bool, as_json: bool, *, entities_only: bool) -> None:
     with sync_progress(vault) as tick:
-        migrating.refresh(vault, tick)
-    schema = migrating.plan_schema(vault, entities_only=entities_only)
+        run.refresh(vault, tick)
+    schema = run.plan_schema(vault, entities_only=entities_only)
     if not dry_run:
-        migrating.apply_schema(vault, schema)
+        run.apply_schema(vault, schema)
     report.upgrade(schema, applied=not dry_run, as_json=as_json)

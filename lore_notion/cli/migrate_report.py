@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lore_notion.app.migrating import estimate
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli import plans
 from lore_notion.cli.output import say, say_json, say_table
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.run import estimate
 from lore_notion.model.plan import Outcome, Plan
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import duration
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.sync.upgrade import Upgrade
-from lore_notion.upkeep.migrations.draft import Draft
 from lore_notion.vault.projects import project_names
 
 

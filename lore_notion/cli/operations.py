@@ -11,7 +11,7 @@ from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import say, say_json, warn
 from lore_notion.client.daemon import ask_daemon
 from lore_notion.model.errors import InvalidInput
-from lore_notion.ops.operation import Answer, Operation
+from lore_notion.ops.operation import Answer, Operation, call_operation, with_page_ids
 from lore_notion.ops.params import POSITIONAL, Param
 from lore_notion.ops.table import commands_under
 from lore_notion.vault.scopes import LAYERS
@@ -206,7 +206,7 @@ def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
     with open_vault() as vault:
         if op.max_age:
             freshen(vault, op.max_age(arguments), push=op.writes and not arguments.get("dryRun"))
-        answer, touched = vault.call(op, arguments, from_cli=True)
+        answer, touched = call_operation(vault, op, arguments, from_cli=True)
         if answer.plan:
             from lore_notion.cli.plans import preview_or_apply
 
@@ -214,7 +214,7 @@ def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
             return
         if op.writes:
             pending = finish_write(vault, touched)
-            answer = vault.with_page_ids(answer, touched)
+            answer = with_page_ids(vault, answer, touched)
             answer.data["pending"] = pending
     _print(answer, as_json)
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import finish_write, status_line
 from lore_notion.cli.output import say, say_json
 from lore_notion.model.diffs import field_diffs, readable_step
 from lore_notion.model.plan import Outcome, Plan, Skip, Step
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.plans import apply_plan
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Apply the plan, not just show it.")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option
 from lore_notion.cli.plans import preview_or_apply, yes_option
@@ -13,6 +12,7 @@ from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.ids import as_id
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S, MINUTE_S, floor_minute, from_iso, iso
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.restore import BULK_EDIT_NOTICE, plan_restore, plan_restore_since
 
 _AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day)s?(?: ago)?")

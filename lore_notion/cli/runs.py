@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cli.common import open_vault, sync_progress
 from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, note, say, say_json, say_table
@@ -16,11 +15,12 @@ from lore_notion.cli.plans import (
     say_outcome,
     yes_option,
 )
-from lore_notion.formats.run_file import LONGEST_BYTES, read_run
+from lore_notion.migrations.run_file import LONGEST_BYTES, read_run
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of
 from lore_notion.model.time import iso
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.plans import require_run, resume
 from lore_notion.store.undo import plan_undo, undone_runs
 
@@ -103,7 +103,7 @@ def undo_command(run_id: str | None, run_file: str | None, yes: bool, as_json: b
 
 def _undo_saved(vault: OpenVault, path: str, yes: bool, as_json: bool) -> None:
     """As strictly as the migration ran: from a fresh mirror, and until Notion has it all."""
-    from lore_notion.app import migrating
+    from lore_notion.migrations import run as migration_run
 
     run, rows = read_run(read_input(path, LONGEST_BYTES), path), vault.cache.rows
     if run.vault != vault.settings.vault.page_id:
@@ -111,20 +111,22 @@ def _undo_saved(vault: OpenVault, path: str, yes: bool, as_json: bool) -> None:
             f"{path} is a run on another vault.", hint="Undo it in that vault's folder."
         )
     with sync_progress(vault) as tick:
-        migrating.refresh(vault, tick, lambda: [e.row_id for e in run.effects if BODY in e.after])
+        migration_run.refresh(
+            vault, tick, lambda: [e.row_id for e in run.effects if BODY in e.after]
+        )
         # This machine has never listed a page that was in the trash all along.
         trashed = [
             e.row_id for e in run.effects if e.after.get(ARCHIVED) and not rows.get(e.row_id)
         ]
-        migrating.fetch_trashed(vault, trashed)
+        migration_run.fetch_trashed(vault, trashed)
     plan = plan_undo(vault.store, run)
     if not yes:
         preview_or_apply(vault, plan, apply=False, as_json=as_json)
         return
-    migrating.require_writable(vault)
+    migration_run.require_writable(vault)
     outcome = applied(vault, plan)
     with sync_progress(vault, pushing=True) as tick:
-        edited = migrating.finish(vault, migrating.open_runs(vault, "undo"), tick)
+        edited = migration_run.finish(vault, migration_run.open_runs(vault, "undo"), tick)
     outcome = replace(outcome, skipped=[*outcome.skipped, *edited])
     if as_json:
         say_json(outcome_document(plan, outcome))

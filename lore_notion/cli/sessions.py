@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 
 import click
 
-from lore_notion.app.autosaving import prune_sessions, work
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option, note, say, say_json, say_table, warn
@@ -14,6 +13,7 @@ from lore_notion.model.text import count_of, one_line, tokens_in
 from lore_notion.model.time import iso
 from lore_notion.recall.passages import excerpt
 from lore_notion.sessions.context import rebuild
+from lore_notion.sessions.worker import prune_sessions, work
 
 _session_option = click.option(
     "-s", "--session", metavar="ID", help="A session, or its id's start."

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from lore_notion.app import migrating, snapshots
+from lore_notion.admin import snapshots
 from lore_notion.cache.seed import is_seed
 from lore_notion.cli.common import open_vault, sync_progress
 from lore_notion.cli.output import json_option, say, say_json, warn
+from lore_notion.migrations import run
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.text import count_of
@@ -79,7 +80,7 @@ def restore_command(path: Path, force: bool, as_json: bool) -> None:
             taken = snapshots.seed_from(vault, path, tick)
         else:
             with suppress(LoreError):  # the next sync does as well
-                migrating.refresh(vault, tick)
+                run.refresh(vault, tick)
             if parked := vault.cache.outbox.counts()[1]:
                 held = f"The backup's pending work is parked ({count_of(parked, 'row')})."
                 warn(f"{held} `lore sync parked` lists it, to retry or discard.")

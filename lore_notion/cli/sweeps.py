@@ -8,9 +8,9 @@ import click
 
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option, say, say_json, say_table, warn
-from lore_notion.daemon.locks import running_daemon
+from lore_notion.hygiene import timetable
 from lore_notion.model.errors import LoreError, unknown
-from lore_notion.upkeep import timetable
+from lore_notion.runtime.locks import running_daemon
 
 
 @click.group("sweeps")
@@ -64,7 +64,7 @@ def run_command(names: tuple[str, ...], due: bool, as_json: bool) -> None:
     Example:
       lore sweeps run check upkeep
     """
-    from lore_notion.app.sweeping import run_sweeps
+    from lore_notion.hygiene.sweeps import run_sweeps
 
     if bool(names) == due:
         raise click.UsageError("Name a sweep, or give --due.")

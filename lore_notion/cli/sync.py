@@ -2,18 +2,18 @@
 
 import click
 
-from lore_notion.app.neighbours import sync_neighbours
-from lore_notion.cli import settle
+from lore_notion.cli import conflicts
 from lore_notion.cli.common import open_vault, sync_with_progress
 from lore_notion.cli.output import json_option, note, say, say_json, warn
 from lore_notion.model.errors import SyncError
 from lore_notion.model.text import count_of
+from lore_notion.runtime.linked_vaults import sync_neighbours
 from lore_notion.sync.report import Report
 
 _COUNTS = ("pulled", "pushed", "removed", "pending", "parked", "conflicts", "requests", "unclear")
 
 
-@click.group("sync", commands=settle.COMMANDS, invoke_without_command=True)
+@click.group("sync", commands=conflicts.COMMANDS, invoke_without_command=True)
 @click.option("--full", is_flag=True, help="Also list every row, to find what was removed.")
 @click.option("--bodies", is_flag=True, help="Also read every body again.")
 @click.option(

@@ -1,1 +1,1 @@
-"""The long-running syncer: its lock, timers, file watcher and log."""
+"""The long-running process: its schedule, its file watcher and its server."""

@@ -15,8 +15,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lore_notion.client.daemon import TOKEN
+from lore_notion.files.atomic import write_private
 from lore_notion.model.time import Clock
-from lore_notion.settings.paths import write_private
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import watchfiles
 
-from lore_notion.daemon.syncer import Log
+from lore_notion.runtime.syncer import Log
 
 
 class Watch:

@@ -3,16 +3,17 @@
 from concurrent.futures import Future
 from pathlib import Path
 
-from lore_notion.app.desk import Desk
-from lore_notion.app.vault import OpenVault
-from lore_notion.daemon.syncer import Log
-from lore_notion.daemon.watching import Watch
-from lore_notion.formats.lore_md import FILE
+from lore_notion.daemon.file_watcher import Watch
+from lore_notion.lore_md.checkouts import enrol, roots, strike
+from lore_notion.lore_md.file_format import FILE
 from lore_notion.model.errors import LoreError, SyncError
+from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import commands_under
+from lore_notion.runtime.syncer import Log
+from lore_notion.runtime.vault import OpenVault
+from lore_notion.runtime.worker import Desk
 from lore_notion.settings.discovery import CONFIG_NAME
 from lore_notion.settings.load import Settings, load_settings
-from lore_notion.upkeep.lore_md_roots import enrol, roots, strike
 
 _PASSES_PER_REST = 20  # after the vault changes, it spends at most a twentieth of its time on this
 
@@ -58,8 +59,8 @@ class Keeper:
                 ):
                     strike(cache, root)
                 elif (
-                    answer := self._desk.vault(settings).call(
-                        commands_under("lore-md")["export"], {}
+                    answer := call_operation(
+                        self._desk.vault(settings), commands_under("lore-md")["export"], {}
                     )[0]
                 ).data["written"] or answer.data["runId"]:
                     self._log("INFO", f"{root / FILE}: {answer.headline} {answer.vault_text}")

@@ -14,21 +14,21 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from lore_notion.app.desk import Desk
-from lore_notion.app.waking import wake_up_in
 from lore_notion.client.daemon import CALL_PATH, WAKE_UP
 from lore_notion.daemon.server import Site
-from lore_notion.daemon.vitals import Vitals
 from lore_notion.mcp.server import over_http
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.version import VERSION
-from lore_notion.ops.operation import Answer, Operation
+from lore_notion.ops.operation import Answer, Operation, call_operation
 from lore_notion.ops.table import all_operations
+from lore_notion.ops.wake_up_hook import wake_up_in
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.worker import Desk
 from lore_notion.settings.load import Settings
-from lore_notion.settings.remembered import current_settings
+from lore_notion.settings.settings_cache import current_settings
 from lore_notion.store.plans import new_run
-from lore_notion.vault.session import Session
 from lore_notion.web import probes
 from lore_notion.web.routes import dashboard
 
@@ -39,7 +39,7 @@ _MCP_RUN_S = 3_600.0
 def build_site(desk: Desk, side_desk: Desk, own: Callable[[], Settings], vitals: Vitals) -> Site:
     """A slow page runs on the `side_desk`, where it holds up no search or hook."""
 
-    def with_session(work: Callable[[Session], Any], searches: bool = False) -> Future[Any]:
+    def with_session(work: Callable[[VaultSession], Any], searches: bool = False) -> Future[Any]:
         chosen = desk if searches else side_desk
 
         def in_session() -> Any:
@@ -81,7 +81,7 @@ class _Mcp:
         vault = self._desk.vault(self._own())
         if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
             self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)
-        return vault.call(op, arguments, run=self._run)[0]
+        return call_operation(vault, op, arguments, mcp_run=self._run)[0]
 
 
 def _calls(desk: Desk, own: Callable[[], Settings]) -> Callable[[Request], Any]:
@@ -114,7 +114,7 @@ def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] |
             )
             settings = settings.model_copy(update={"env": env})
             return {"text": wake_up_in(desk.vault(settings), call["arguments"])}
-        answer, _ = desk.vault(settings).call(op, call["arguments"], from_cli=True)
+        answer, _ = call_operation(desk.vault(settings), op, call["arguments"], from_cli=True)
     except (LoreError, OSError):
         return None
     return asdict(answer) | {"settingsWarnings": settings.warnings}

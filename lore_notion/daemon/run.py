@@ -8,17 +8,17 @@ from contextlib import ExitStack
 from functools import partial
 
 from lore_notion.cache.identity import FileIdentity
-from lore_notion.daemon.chores import Chore
-from lore_notion.daemon.indexer import Indexer
-from lore_notion.daemon.locks import STOP_FILE, as_daemon, syncer_lock
+from lore_notion.daemon.file_watcher import Watch
 from lore_notion.daemon.log import log, open_log
 from lore_notion.daemon.server import Site, serving
-from lore_notion.daemon.syncer import Syncer
+from lore_notion.daemon.subprocess_jobs import Chore
 from lore_notion.daemon.timers import Timers
-from lore_notion.daemon.vitals import Vitals
-from lore_notion.daemon.watching import Watch
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of
+from lore_notion.runtime.indexer import Indexer
+from lore_notion.runtime.locks import STOP_FILE, as_daemon, syncer_lock
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.syncer import Syncer
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store import plans

@@ -3,22 +3,22 @@
 from contextlib import closing
 from functools import partial
 
-from lore_notion.app import neighbours
-from lore_notion.app.autosaving import ABANDONED_AFTER_S, prune_sessions
-from lore_notion.app.desk import Desk
-from lore_notion.app.lore_md_keeper import Keeper
-from lore_notion.app.site import build_site
-from lore_notion.app.syncing import make_engine
-from lore_notion.app.vault import OpenVault
-from lore_notion.daemon.chores import Chore
 from lore_notion.daemon.log import log
+from lore_notion.daemon.lore_md_watcher import Keeper
+from lore_notion.daemon.routes import build_site
 from lore_notion.daemon.run import Daemon
-from lore_notion.daemon.vitals import Vitals
+from lore_notion.daemon.subprocess_jobs import Chore
+from lore_notion.hygiene import timetable
 from lore_notion.model.time import utc_date
+from lore_notion.runtime import linked_vaults
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.sync_now import make_engine
+from lore_notion.runtime.vault import OpenVault
+from lore_notion.runtime.worker import Desk
 from lore_notion.sessions import queue
+from lore_notion.sessions.worker import ABANDONED_AFTER_S, prune_sessions
 from lore_notion.settings.load import Settings
 from lore_notion.store.plans import apply_plan
-from lore_notion.upkeep import timetable
 from lore_notion.vault.usage import plan_sharing
 
 _SHARED_ON = "usage shared on"
@@ -45,7 +45,7 @@ def run_daemon(vault: OpenVault) -> None:
             chores=[
                 Chore(("sweeps", "run", "--due"), partial(_any_due, vault)),
                 Chore(("sessions", "work"), partial(_any_abandoned, vault)),
-                Chore(("sync", "--neighbours"), partial(neighbours.are_due, vault)),
+                Chore(("sync", "--neighbours"), partial(linked_vaults.are_due, vault)),
             ],
             on_settings=desk.warm_up,
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lore_notion.client.detach import LORE
-from lore_notion.daemon.syncer import Log
+from lore_notion.runtime.syncer import Log
 from lore_notion.settings.load import Settings
 
 _AFTER_FAILURE_S = 600.0

@@ -4,8 +4,8 @@ import codecs
 import stat
 from pathlib import Path
 
-from lore_notion.model.decoding import encoding_of, read_text
-from lore_notion.settings.paths import replace_file
+from lore_notion.files.atomic import replace_file
+from lore_notion.files.decoding import encoding_of, read_text
 
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 

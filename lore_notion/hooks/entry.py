@@ -72,7 +72,7 @@ def _wake_up(event: dict[str, Any]) -> str:
 
     if served := ask_daemon(WAKE_UP, event, _DAEMON_PATIENCE_S):
         return str(served["text"])
-    from lore_notion.app.waking import wake_up_here
+    from lore_notion.ops.wake_up_hook import wake_up_here
 
     return wake_up_here(event)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from tomlkit.exceptions import TOMLKitError
 
-from lore_notion.formats import jsonc
-from lore_notion.formats.text_file import text_or_blank
+from lore_notion.files.text_file import text_or_blank
+from lore_notion.hosts import jsonc
 from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch, is_ours, own_variables
 from lore_notion.model.errors import InvalidInput

@@ -1,1 +1,1 @@
-"""Bulk work on a vault, such as an import. Each kind yields a Plan, and writes nothing itself."""
+"""Scheduled upkeep: sweeps, the debt scan, Dream and digests."""

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from lore_notion.document.compare import plain_words
+from lore_notion.hygiene.debt.item import KEY_KINDS
+from lore_notion.hygiene.debt.rows import narrates
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel
+from lore_notion.migrations.synopses import extracted, lacks_synopsis
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start
 from lore_notion.model.derived import natural_key
-from lore_notion.model.invention import invented
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.time import iso, utc_date
-from lore_notion.upkeep.debt.item import KEY_KINDS
-from lore_notion.upkeep.debt.rows import narrates
-from lore_notion.upkeep.migrations.synopses import extracted, lacks_synopsis
+from lore_notion.model.unsupported_claims import invented
 from lore_notion.vault import tasks
 from lore_notion.vault.projects import Project, projects_to_write
 from lore_notion.vault.session import Session

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from lore_notion.model.likeness import jaccard, trigrams
 from lore_notion.model.row import Row
+from lore_notion.model.similarity import jaccard, trigrams
 from lore_notion.model.words import query_terms
 from lore_notion.vault.projects import Project
 from lore_notion.vault.scopes import is_host

@@ -4,26 +4,26 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from lore_notion.app.checking import check_vault
-from lore_notion.app.snapshots import back_up
-from lore_notion.app.syncing import deliver, read_pages, sync_once
-from lore_notion.app.vault import OpenVault
+from lore_notion.admin.check import check_vault
+from lore_notion.admin.snapshots import back_up
 from lore_notion.cache.file import COPIES, remove_file
-from lore_notion.daemon.locks import sweep_lock
+from lore_notion.files.atomic import private_folder
+from lore_notion.hygiene import digest, team_diary, timetable
+from lore_notion.hygiene.debt.item import PRIORITIES
+from lore_notion.hygiene.debt.scan import DEBT_TREND, scan
+from lore_notion.hygiene.debt.tasks import plan_tasks
+from lore_notion.hygiene.dream.run import dream
+from lore_notion.hygiene.task_expiry import expirable, expire_tasks
 from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, MINUTE_S, iso
-from lore_notion.settings.paths import private_folder
+from lore_notion.runtime.locks import sweep_lock
+from lore_notion.runtime.sync_now import deliver, read_pages, sync_once
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.plans import apply_plan
 from lore_notion.sync import housekeeping
-from lore_notion.upkeep import digest, team_diary, timetable
-from lore_notion.upkeep.debt.item import PRIORITIES
-from lore_notion.upkeep.debt.scan import DEBT_TREND, scan
-from lore_notion.upkeep.debt.tasks import plan_tasks
-from lore_notion.upkeep.dream.run import dream
-from lore_notion.upkeep.scope import declared_reach
-from lore_notion.upkeep.task_expiry import expirable, expire_tasks
+from lore_notion.vault.project_scope import declared_reach
 from lore_notion.vault.projects import Project, all_projects
 from lore_notion.vault.session import Caller, Session
 from lore_notion.vault.usage import prune_queries

@@ -3,9 +3,9 @@
 from lore_notion.model import labels
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
-from lore_notion.upkeep.scope import Reach
 from lore_notion.vault import tasks
 from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.project_scope import Reach
 from lore_notion.vault.session import Session
 
 _OPENING = "Cancelled by task expiry sweep:"

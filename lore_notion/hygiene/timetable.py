@@ -12,7 +12,7 @@ from cronsim import CronSim
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.time import DAY_S, iso
-from lore_notion.upkeep.scope import NO_SCOPE
+from lore_notion.vault.project_scope import NO_SCOPE
 
 if TYPE_CHECKING:
     from lore_notion.settings.load import Settings

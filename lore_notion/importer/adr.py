@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from lore_notion.formats.records import Record, option_for, plain
+from lore_notion.importer.records import Record, option_for, plain
 from lore_notion.model.registry import RECORDS
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?(\d{1,5})(?![-_]\d\d[-_]\d\d)(?:[-_ .]|$)", re.IGNORECASE)

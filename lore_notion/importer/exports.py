@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from lore_notion.formats import notes
-from lore_notion.formats.export_line import fields_of
+from lore_notion.importer import notes
+from lore_notion.importer.export_line import fields_of
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 

@@ -9,7 +9,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lore_notion.document.compare import says_the_same
-from lore_notion.formats.export_line import Line
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.planned_rows import Outlook
+from lore_notion.importer.sheet_ids import sheet_ids
+from lore_notion.importer.update import HELD, Match, retirements, revisit
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
@@ -18,13 +21,10 @@ from lore_notion.model.plan import Plan, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
-from lore_notion.store.door import Door
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
-from lore_notion.upkeep.outlook import Outlook
-from lore_notion.upkeep.reimporting import HELD, Match, retirements, revisit
-from lore_notion.upkeep.sheet_ids import sheet_ids
+from lore_notion.store.writer import Door
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 

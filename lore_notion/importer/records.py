@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from urllib.parse import unquote
 
-from lore_notion.formats import spare_cells
-from lore_notion.formats.dates import read_date
-from lore_notion.formats.export_line import BY_PATH, Line
+from lore_notion.importer import spare_cells
+from lore_notion.importer.dates import read_date
+from lore_notion.importer.export_line import BY_PATH, Line
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT, Field, Kind

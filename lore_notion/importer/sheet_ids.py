@@ -7,8 +7,8 @@ sheet, and one for its ID cell. Both reach Notion in its receipt, where any mach
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from lore_notion.formats.export_line import Line
-from lore_notion.formats.records import is_numbered
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.records import is_numbered
 from lore_notion.model.registry import COLLECTIONS, RECEIPT
 from lore_notion.store.ordering import derived_id
 from lore_notion.store.store import Store

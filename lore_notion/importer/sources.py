@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lore_notion.formats.adr import as_decisions, is_template
-from lore_notion.formats.dates import order_of
-from lore_notion.formats.export_line import Line
-from lore_notion.formats.notes import name_of, read_note, without_properties
-from lore_notion.formats.records import (
+from lore_notion.importer.adr import as_decisions, is_template
+from lore_notion.importer.dates import order_of
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.folder import NOTES, TABLES, Tree
+from lore_notion.importer.notes import name_of, read_note, without_properties
+from lore_notion.importer.records import (
     Reader,
     Record,
     collection_named,
@@ -18,8 +19,7 @@ from lore_notion.formats.records import (
     page_id_in,
     rate_header,
 )
-from lore_notion.formats.table import read_table
-from lore_notion.formats.tree import NOTES, TABLES, Tree
+from lore_notion.importer.table import read_table
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import count_of, one_line
 

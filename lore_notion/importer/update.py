@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
-from lore_notion.formats import spare_cells
-from lore_notion.formats.export_line import Line
-from lore_notion.formats.records import is_numbered, option_for
+from lore_notion.importer import spare_cells, update_base
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.planned_rows import Outlook
+from lore_notion.importer.records import is_numbered, option_for
 from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.ids import as_id
@@ -16,10 +17,8 @@ from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.model.values import Value, Values, picked
-from lore_notion.store.door import Door
 from lore_notion.store.store import Store
-from lore_notion.upkeep import import_base
-from lore_notion.upkeep.outlook import Outlook
+from lore_notion.store.writer import Door
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.succession import UNADOPTED, successors
@@ -83,7 +82,7 @@ def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> l
     changes = _changes(store, match, outlook)
     try:
         changes |= _text_change(store, row, match)
-    except import_base.TextLeft as why:
+    except update_base.TextLeft as why:
         remarks.append(Skip(row.id, row.title, f"its text is left as it is: {why}"))
     if not changes:
         return [*remarks] or [Skip(row.id, row.title, HELD)]
@@ -133,7 +132,7 @@ def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
         if name not in kept and not (line.file and _reads_as(row, name, value))
     }
     history = store.cache.journal.of_row(row.key)
-    base = None if _is_own_export(store, line) else import_base.imported_cells(store, row, history)
+    base = None if _is_own_export(store, line) else update_base.imported_cells(store, row, history)
     if base is not None:
         edited = _effect(store, replace(row, local=base), wanted)
         wanted = {name: value for name, value in wanted.items() if name in edited}
@@ -191,10 +190,10 @@ def _text_change(store: Store, row: Row, match: Match) -> Values:
     history, is_export = store.cache.journal.of_row(row.key), _is_own_export(store, line)
     if is_export and not line.file:
         return _effect(store, row, {BODY: text})  # export lines are a backup, to be put back
-    base = None if is_export else import_base.imported_text(store, history)
+    base = None if is_export else update_base.imported_text(store, history)
     if BODY in line.assumed:
         text = spare_cells.merged_into(base.sent if base else row.body, text)
     if base is None:
-        find = import_base.nearest_text if is_export else import_base.guessed_text
+        find = update_base.nearest_text if is_export else update_base.guessed_text
         base = find(row, [] if BODY in line.assumed else history, text)
-    return _effect(store, row, {BODY: import_base.updated_text(base, text, row.body)})
+    return _effect(store, row, {BODY: update_base.updated_text(base, text, row.body)})

@@ -18,9 +18,10 @@ from lore_notion.document.read import parse
 from lore_notion.document.rewording import reworded
 from lore_notion.document.text import words
 from lore_notion.document.tree import TooDeep
-from lore_notion.formats import lore_md
-from lore_notion.formats.lore_md import FILE, Entry
-from lore_notion.formats.text_file import rewrite, text_or_blank
+from lore_notion.files.atomic import replace_file
+from lore_notion.files.text_file import rewrite, text_or_blank
+from lore_notion.lore_md import file_format
+from lore_notion.lore_md.file_format import FILE, Entry
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, SyncError
@@ -30,7 +31,6 @@ from lore_notion.model.registry import BODY, KIND, RECEIPT
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
-from lore_notion.settings.paths import replace_file
 from lore_notion.store.ordering import derived_id
 from lore_notion.sync.progress import is_filling
 from lore_notion.vault.pins import is_read_only
@@ -70,7 +70,7 @@ class LoreMd:
         self._session, self._project, self._root = session, project, settings.config_root
         self._path = self._inside(FILE)
         self._text = text_or_blank(self._path, _LONGEST_BYTES)
-        self._parsed = lore_md.parse(self._text, FILE)
+        self._parsed = file_format.parse(self._text, FILE)
         self._known = session.cache.exported.of_file(str(self._root))
         self._present: set[int] = set()
         self._refused: list[Entry] = []
@@ -84,8 +84,8 @@ class LoreMd:
         session, entries = self._session, self._parsed.entries
         if not self._path.exists() and (pointer := self._pointer_file()):
             text = text_or_blank(pointer, _LONGEST_BYTES)
-            section = lore_md.first_section(text)
-            entries = lore_md.parse(
+            section = file_format.first_section(text)
+            entries = file_format.parse(
                 text * from_any_list if section is None else section, pointer.name
             ).entries
         run = session.begin_run("lore-md", f"Import {FILE}")
@@ -104,7 +104,7 @@ class LoreMd:
         if self._refused:
             raise InvalidInput(f"{FILE} was not rewritten. {self.outcome.skipped[0]}")
         chosen = self._chosen()
-        text = lore_md.render(chosen.values(), self._parsed.other_lines)
+        text = file_format.render(chosen.values(), self._parsed.other_lines)
         # A file that says the same is left as its formatter or loreai has laid it out.
         if Counter(self._parsed.entries) != Counter(chosen.values()) or not self._path.exists():
             if text_or_blank(self._path, _LONGEST_BYTES) != self._text:
@@ -118,7 +118,7 @@ class LoreMd:
             self._remember()
         if pointer := self._pointer_file():
             before = text_or_blank(pointer, _LONGEST_BYTES)
-            if (after := lore_md.with_pointer(before, chosen.values())) != before:
+            if (after := file_format.with_pointer(before, chosen.values())) != before:
                 rewrite(pointer, after)
                 self.outcome.written.append(pointer)
         self.outcome.entries = len(chosen)
@@ -173,7 +173,7 @@ class LoreMd:
         same_title = [
             row
             for row in reversed(self._session.cache.listings.find(titled))
-            if lore_md.unescaped(row.title).casefold() == entry.title.casefold()
+            if file_format.unescaped(row.title).casefold() == entry.title.casefold()
             if self._session.cache.listings.keys(self._wanted, [row.key])
             if not (entry.marker and row.key in self._present)
         ]
@@ -280,14 +280,14 @@ class LoreMd:
         )
         room = (
             self._session.settings.lore_md.max_bytes
-            - len(lore_md.render([], self._parsed.other_lines).encode())
+            - len(file_format.render([], self._parsed.other_lines).encode())
             - 30
         )
         chosen: dict[int, Entry] = {}
         categories: set[str] = set()
         for number, row in enumerate(rows):
             entry = _entry_of(row, self._marker(row))
-            text = lore_md.entry_text(entry)
+            text = file_format.entry_text(entry)
             heading = "" if entry.category in categories else f"### {entry.category}\n\n"
             if not (entry.title and entry.content) or credentials_in(text):
                 continue

@@ -9,16 +9,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from lore_notion.app.desk import Desk
-from lore_notion.app.syncing import deliver, make_engine
-from lore_notion.app.vault import OpenVault
-from lore_notion.daemon.indexer import Indexer
-from lore_notion.daemon.locks import daemon_syncs, syncer_lock
-from lore_notion.daemon.syncer import Syncer
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.text import one_line, printable
-from lore_notion.ops.operation import Answer, Operation
+from lore_notion.ops.operation import Answer, Operation, call_operation
+from lore_notion.runtime.indexer import Indexer
+from lore_notion.runtime.locks import daemon_syncs, syncer_lock
+from lore_notion.runtime.sync_now import deliver, make_engine
+from lore_notion.runtime.syncer import Syncer
+from lore_notion.runtime.vault import OpenVault
+from lore_notion.runtime.worker import Desk
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
 
@@ -54,7 +54,7 @@ class Assistant:
         vault = self._vault()
         self._run = self._run or new_run(vault.store, "mcp", "An MCP session", vault.actor)
         notices = vault.cache.state.notices()  # first: nothing may fail once a write is saved
-        answer, touched = vault.call(op, arguments, run=self._run)
+        answer, touched = call_operation(vault, op, arguments, mcp_run=self._run)
         self._written |= touched
         standing = [self._trouble, *(notices.get(n, "") for n in ("notion", "vault", "writing"))]
         news = [

@@ -8,7 +8,7 @@ from lore_notion.model.plan import Caution, Skip, Step
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, difference, patched, picked
-from lore_notion.upkeep.scope import Reach
+from lore_notion.vault.project_scope import Reach
 from lore_notion.vault.session import MEMORY_LIKE, Session
 
 

@@ -3,13 +3,13 @@
 import re
 from collections import Counter, defaultdict
 
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.registry import migration
 from lore_notion.model.derived import derived_values, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import decode_prose, entity_key, fold, subject_key
 from lore_notion.model.row import Row
-from lore_notion.upkeep.migrations.draft import Draft
-from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.facts import confidence_score, holds
 from lore_notion.vault.scopes import is_host

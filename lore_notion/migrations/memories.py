@@ -3,11 +3,11 @@
 import re
 
 from lore_notion.document.rewording import with_prose_changed
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.registry import migration
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.plan import Caution
 from lore_notion.model.registry import BODY, KIND, RECORDS
-from lore_notion.upkeep.migrations.draft import Draft
-from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.vocabulary import options_in_vault
 
 _VOCABULARY = RECORDS["memory"].fields["Tags"].options

@@ -4,9 +4,9 @@ import importlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from lore_notion.migrations.draft import Draft
 from lore_notion.model.plan import Plan
 from lore_notion.model.row import Row
-from lore_notion.upkeep.migrations.draft import Draft
 
 Function = Callable[[Draft], None]
 

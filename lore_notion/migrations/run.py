@@ -5,23 +5,23 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from lore_notion.app.connect import connect
-from lore_notion.app.syncing import make_engine, read_pages, sync_once
-from lore_notion.app.vault import OpenVault
-from lore_notion.formats.run_file import encoded_run, read_run
+from lore_notion.files.atomic import replace_file
+from lore_notion.migrations.run_file import encoded_run, read_run
 from lore_notion.model.errors import InvalidInput, SyncError
 from lore_notion.model.plan import Effect, Plan, SavedRun, Skip
 from lore_notion.model.registry import BODY
 from lore_notion.model.text import count_of
-from lore_notion.settings.paths import replace_file
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.sync_now import make_engine, read_pages, sync_once
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.profiles import profile_of
 from lore_notion.store.pending import outgoing
 from lore_notion.store.plans import apply_plan, require_run, resume
 from lore_notion.store.undo import effects_of, part_of, plan_undo
 from lore_notion.sync import upgrade
-from lore_notion.sync.absorb import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.engine import Limits
-from lore_notion.sync.survey import adopt
+from lore_notion.sync.pull_merge import BOTH_CHANGED, TRASHED_THERE
+from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.timing import LATE_CREATE_S
 from lore_notion.sync.upgrade import Upgrade
 from lore_notion.vault.facts import holds

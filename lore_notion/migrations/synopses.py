@@ -9,12 +9,12 @@ from lore_notion.document.partial import opening
 from lore_notion.document.text import span_label
 from lore_notion.document.tree import TEXT_BLOCKS, Mark, Span, Type, walk
 from lore_notion.llm.backends import ModelFailure
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.registry import migration
 from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable, utf16_length
-from lore_notion.upkeep.migrations.draft import Draft
-from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.scopes import is_host
 
 PLACEHOLDER = "[awaiting backfill]"

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.registry import migration
 from lore_notion.model import cells
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.labels import task_words
@@ -10,8 +12,6 @@ from lore_notion.model.plan import Caution
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store.validate import MAX_MEMBERS
-from lore_notion.upkeep.migrations.draft import Draft
-from lore_notion.upkeep.migrations.registry import migration
 from lore_notion.vault.topics import spelling_key
 
 

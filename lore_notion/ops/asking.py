@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from lore_notion.model import labels
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
@@ -34,26 +34,26 @@ def ask(session: Session, given: Ask) -> Answer:
     name = given.entity.strip()
     known = asking.ask(session, name, project, as_of=given.as_of, history=given.include_history)
     if not known.entity and (several := entities_called(session, name)):
-        names = ", ".join(lines.quoted(row.title) for row in several)
+        names = ", ".join(render_text.quoted(row.title) for row in several)
         session.warn(f"That is an alias of several entities: {names}. Ask about one of them.")
     groups = {"governance": known.governance, "structure": known.structure, "tasks": known.tasks}
     shown = {group: rows[: given.limit] for group, rows in groups.items()}
     session.shown(row for rows in shown.values() for row in rows)
-    about = shapes.project_json(project.rows[0]) if project and project.rows else None
+    about = render_json.project_json(project.rows[0]) if project and project.rows else None
     data = {
         "entity": given.entity,
-        "resolvedEntity": known.entity and shapes.entity_json(known.entity),
+        "resolvedEntity": known.entity and render_json.entity_json(known.entity),
         "project": about,
         "isCatchAllFallback": bool(project and project.is_catch_all),
-        "facts": {g: [*map(shapes.fact_json, shown[g])] for g in ("governance", "structure")},
-        "tasks": [shapes.memory_json(session, task, content=False) for task in shown["tasks"]],
+        "facts": {g: [*map(render_json.fact_json, shown[g])] for g in ("governance", "structure")},
+        "tasks": [render_json.memory_json(session, task, content=False) for task in shown["tasks"]],
         "counts": {group: len(rows) for group, rows in groups.items()}
         | {f"visible{group.title()}": len(rows) for group, rows in shown.items()},
     }
     sections = [
-        lines.section(
+        render_text.section(
             group.title(),
-            (lines.line_of(session, row) for row in rows),
+            (render_text.line_of(session, row) for row in rows),
             left_out=len(groups[group]) - len(rows),
         )
         for group, rows in shown.items()
@@ -61,12 +61,12 @@ def ask(session: Session, given: Ask) -> Answer:
     context = ""
     if about and given.include_context and any(sections):
         context = one_line(f"Project: {about['name']}. {about['description']}", 300)
-    subject = lines.quoted(known.entity.title if known.entity else name)
+    subject = render_text.quoted(known.entity.title if known.entity else name)
     when = f" as of {given.as_of}" * bool(given.as_of)
     headline = (
         f"About {subject}{when}:" if any(sections) else f"Nothing is known about {subject}{when}."
     )
-    return Answer(headline, data, lines.joined(context, *sections))
+    return Answer(headline, data, render_text.joined(context, *sections))
 
 
 def overdue(session: Session, project: Project | None, collection: str) -> list[Row]:
@@ -96,19 +96,19 @@ def audit(session: Session, given: Audit) -> Answer:
     """List the facts, decisions and tasks that are due for review."""
     project = project_in_view(session, given.project_name)
     due = {name: overdue(session, project, name) for name in ("facts", "decisions", "tasks")}
-    data: shapes.Json = {"counts": {name: len(rows) for name, rows in due.items()}}
+    data: render_json.Json = {"counts": {name: len(rows) for name, rows in due.items()}}
     sections = []
     for name, rows in due.items():
         shown = rows[: given.limit]
         data[name] = [
-            shapes.fact_json(row)
+            render_json.fact_json(row)
             if name == "facts"
-            else shapes.memory_json(session, row, content=False)
+            else render_json.memory_json(session, row, content=False)
             for row in shown
         ]
-        listed = (lines.line_of(session, row) for row in shown)
+        listed = (render_text.line_of(session, row) for row in shown)
         sections.append(
-            lines.section(f"Overdue {name.title()}", listed, left_out=len(rows) - len(shown))
+            render_text.section(f"Overdue {name.title()}", listed, left_out=len(rows) - len(shown))
         )
     total = sum(map(len, due.values()))
-    return Answer(f"{count_of(total, 'row')} due for review.", data, lines.joined(*sections))
+    return Answer(f"{count_of(total, 'row')} due for review.", data, render_text.joined(*sections))

@@ -5,19 +5,19 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from lore_notion.hygiene import pairs
+from lore_notion.hygiene.debt.item import PRIORITIES, Item
+from lore_notion.hygiene.debt.scan import CATEGORIES, Findings, scan
+from lore_notion.hygiene.debt.tasks import outdated_tasks, plan_tasks
 from lore_notion.model.errors import InvalidInput, SyncError, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, operation
 from lore_notion.store.plans import apply_plan
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep import pairs
-from lore_notion.upkeep.debt.item import PRIORITIES, Item
-from lore_notion.upkeep.debt.scan import CATEGORIES, Findings, scan
-from lore_notion.upkeep.debt.tasks import outdated_tasks, plan_tasks
 from lore_notion.vault.compare import DIRECTED, UNDIRECTED
 from lore_notion.vault.projects import Project, project_names, require_project
 from lore_notion.vault.session import Session
@@ -126,7 +126,7 @@ def debt_scan(session: Session, given: Scan) -> Answer:
     )
 
 
-def _item_json(session: Session, item: Item) -> shapes.Json:
+def _item_json(session: Session, item: Item) -> render_json.Json:
     projects = {"projects": project_names(session, item.project_ids)} if item.project_ids else {}
     return {
         "id": item.id,
@@ -144,7 +144,7 @@ def _item_json(session: Session, item: Item) -> shapes.Json:
     }
 
 
-def _stats(found: Findings) -> shapes.Json:
+def _stats(found: Findings) -> render_json.Json:
     counts = Counter(item.id.partition("::")[0] for item in found.items)
     counted = {
         "orphanFacts": "orphan_fact",
@@ -211,8 +211,8 @@ def create_tasks(session: Session, given: CreateTasks) -> Answer:
         session.warn(f"{count_of(planned.left, 'more item')} had no room under the limit.")
     data = {
         "created": [{"id": None if dry else step.row_id, "title": step.title} for step in steps],
-        "reused": [shapes.brief_json(row) for row in planned.reused],
-        "outdated": [shapes.brief_json(row) for row in outdated],
+        "reused": [render_json.brief_json(row) for row in planned.reused],
+        "outdated": [render_json.brief_json(row) for row in outdated],
         "runId": run_id,
     }
     return Answer("\n".join(text), data, failed=bool(refused))
@@ -269,12 +269,12 @@ def conflicts_scan(session: Session, given: Conflicts) -> Answer:
             for pair in best
         ],
     }
-    text = lines.joined(
+    text = render_text.joined(
         *(
-            lines.section(
+            render_text.section(
                 ", ".join(_signals(pair)),
                 (
-                    lines.memory_line(session, row, content=given.include_bodies)
+                    render_text.memory_line(session, row, content=given.include_bodies)
                     for row in (pair.one, pair.other)
                 ),
             )
@@ -289,8 +289,8 @@ def _signals(pair: pairs.Pair) -> list[str]:
     return [f"{name} {share:.2f}" for name, share in shares.items() if share]
 
 
-def _side(session: Session, row: Row, body: bool) -> shapes.Json:
-    return shapes.brief_json(row) | {
+def _side(session: Session, row: Row, body: bool) -> render_json.Json:
+    return render_json.brief_json(row) | {
         "project": ", ".join(project_names(session, row.members("Project"))) or None,
         "kind": row.kind,
         "synopsis": row.text("Synopsis"),

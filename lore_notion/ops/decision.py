@@ -7,7 +7,7 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, utc_date
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import (
     AN_ID,
@@ -96,21 +96,25 @@ def create(session: Session, given: Create) -> Answer:
             olds = []
         replaced = [supersede(session, row, old) for old in olds]
         row = session.store.require(row.id)
-    data = {"id": row.id, "decision": row.title, "url": shapes.url_of(row)}
-    said = data | shapes.place_json(session, row) | _replacements(replaced)
+    data = {"id": row.id, "decision": row.title, "url": render_json.url_of(row)}
+    said = data | render_json.place_json(session, row) | _replacements(replaced)
     said |= {"affected": names, "decidedByFactIds": [fact.id for fact in governed]}
     near = [other for other in memories.nearest(session, row) if other.collection == "decisions"]
-    text = lines.joined(
-        lines.section("Superseded", (lines.memory_line(session, each.old) for each in replaced)),
-        lines.section("Similar decisions", (lines.memory_line(session, other) for other in near)),
+    text = render_text.joined(
+        render_text.section(
+            "Superseded", (render_text.memory_line(session, each.old) for each in replaced)
+        ),
+        render_text.section(
+            "Similar decisions", (render_text.memory_line(session, other) for other in near)
+        ),
     )
-    data_row = {"row": shapes.memory_json(session, row)}
-    return Answer(f"Created decision: {lines.named(row)}", said | data_row, text)
+    data_row = {"row": render_json.memory_json(session, row)}
+    return Answer(f"Created decision: {render_text.named(row)}", said | data_row, text)
 
 
-def _replacements(replaced: list[Superseded]) -> shapes.Json:
+def _replacements(replaced: list[Superseded]) -> render_json.Json:
     return {
-        "superseded": [shapes.brief_json(each.old) for each in replaced],
+        "superseded": [render_json.brief_json(each.old) for each in replaced],
         "supersedesFactIds": [each.fact.id for each in replaced if each.fact],
         "reachabilityUpdates": [
             {
@@ -139,9 +143,9 @@ def list_decisions(session: Session, given: Listing) -> Answer:
     if not given.status:
         wanted = replace(wanted, none_of={"Status": ("rejected", "superseded", "deprecated")})
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
-    listed = [shapes.memory_json(session, row, content=False) for row in rows]
+    listed = [render_json.memory_json(session, row, content=False) for row in rows]
     text = "\n".join(
-        lines.memory_line(session, row, synopsis=given.include_synopsis) for row in rows
+        render_text.memory_line(session, row, synopsis=given.include_synopsis) for row in rows
     )
     headline = f"{count_of(len(rows), 'decision')}.{more(cursor)}"
     return Answer(headline, {"decisions": listed, "nextCursor": cursor}, text)
@@ -182,7 +186,7 @@ def update(session: Session, given: Update) -> Answer:
             and (later := replacing(session.cache, row))
         ):
             raise InvalidInput(
-                f"The {row.label} is superseded by {lines.named(later[0])}.",
+                f"The {row.label} is superseded by {render_text.named(later[0])}.",
                 hint="To go back to it, record a new decision that supersedes that one.",
             )
         patch = inputs.described(session, given, row) | cells(
@@ -196,8 +200,12 @@ def update(session: Session, given: Update) -> Answer:
         if not (patch := patch | inputs.placed(session, given, patch, row)):
             raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
         row = memories.update(session, row, patch)
-    data = {"id": row.id, "url": shapes.url_of(row), "row": shapes.memory_json(session, row)}
-    return Answer(f"Updated decision: {lines.named(row)}", data)
+    data = {
+        "id": row.id,
+        "url": render_json.url_of(row),
+        "row": render_json.memory_json(session, row),
+    }
+    return Answer(f"Updated decision: {render_text.named(row)}", data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,12 +220,12 @@ def context(session: Session, given: Context) -> Answer:
     rows = governing(session, given.entity.strip(), project_in_view(session, given.project_name))
     shown = rows[: given.limit]
     session.shown(shown)
-    listed = [shapes.memory_json(session, row) for row in shown]
+    listed = [render_json.memory_json(session, row) for row in shown]
     data = {"entity": given.entity, "total": len(rows), "decisions": listed}
     text = "\n".join(
-        lines.memory_line(session, row, passage=current_start(row.body, 240)) for row in shown
+        render_text.memory_line(session, row, passage=current_start(row.body, 240)) for row in shown
     )
-    headline = f"Governing {lines.quoted(given.entity)}: {count_of(len(rows), 'decision')}"
+    headline = f"Governing {render_text.quoted(given.entity)}: {count_of(len(rows), 'decision')}"
     return Answer(
         headline + (f", of which {len(shown)} shown." if rows != shown else "."), data, text
     )
@@ -242,7 +250,7 @@ def supersede_decision(session: Session, given: Supersede) -> Answer:
             raise InvalidInput(f"The {new.label} awaits review.", hint="Have it approved first.")
         replaced = supersede(session, new, old)
     data = {"id": new.id} | _replacements([replaced])
-    return Answer(f"Superseded {lines.named(old)} with {lines.named(new)}", data)
+    return Answer(f"Superseded {render_text.named(old)} with {render_text.named(new)}", data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -259,5 +267,5 @@ def review(session: Session, given: Review) -> Answer:
         row = session.require(given.decision_id, "decisions")
         refuse_read_only(row)
         row = session.door.update(row.id, {"Review By": due, "Verified At": session.today})
-    headline = f"Reviewed {lines.named(row)}. Next review: {due or 'none'}."
-    return Answer(headline, shapes.brief_json(row) | {"reviewBy": due or None})
+    headline = f"Reviewed {render_text.named(row)}. Next review: {due or 'none'}."
+    return Answer(headline, render_json.brief_json(row) | {"reviewBy": due or None})

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+from lore_notion.hygiene import digest
 from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S, from_iso, iso
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
-from lore_notion.upkeep import digest
 from lore_notion.vault.projects import needed_project, project_in_view
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable, visible
@@ -38,23 +38,25 @@ def activity(session: Session, given: Activity) -> Answer:
         "tasks": visible(session, project, "tasks"),
         "facts": replace(visible(session, project, "facts"), none_of={"Predicate": ["mentions"]}),
     }
-    data: shapes.Json = {"since": iso(since), "until": iso(until)}
+    data: render_json.Json = {"since": iso(since), "until": iso(until)}
     sections = []
     for name, wanted in groups.items():
         edited = session.cache.listings.find(replace(wanted, edited_since=iso(since)))
         rows = [row for row in edited if min(row.created_at, row.edited_at) <= iso(until)]
         shown = rows[: given.limit]
         data[name] = [
-            shapes.fact_json(r) if name == "facts" else shapes.memory_json(session, r)
+            render_json.fact_json(r) if name == "facts" else render_json.memory_json(session, r)
             for r in shown
         ]
-        listed = (lines.line_of(session, row) for row in shown)
-        sections.append(lines.section(name.title(), listed, left_out=len(rows) - len(shown)))
+        listed = (render_text.line_of(session, row) for row in shown)
+        sections.append(render_text.section(name.title(), listed, left_out=len(rows) - len(shown)))
     title = " — ".join(["Digest", session.today, *([project.name] if project else [])])
     headline = f"Activity from {iso(since)[:16]}Z to {iso(until)[:16]}Z."
-    advice = f' Save what lasts as {lines.quoted(title)}, with the source "digest".'
+    advice = f' Save what lasts as {render_text.quoted(title)}, with the source "digest".'
     return Answer(
-        headline + (advice if any(sections) else " There was none."), data, lines.joined(*sections)
+        headline + (advice if any(sections) else " There was none."),
+        data,
+        render_text.joined(*sections),
     )
 
 
@@ -76,16 +78,16 @@ def write(session: Session, given: Write) -> Answer:
     project, (since, until) = needed_project(session, given.project_name), _window(session, given)
     model = None if given.dry_run else optional_model(session.settings, session.warn)
     made = digest.draft(session, project, since, until, model)
-    data: shapes.Json = {"id": None, "title": made.title, "content": made.body}
-    data["sources"] = [*map(shapes.brief_json, made.rows)]
+    data: render_json.Json = {"id": None, "title": made.title, "content": made.body}
+    data["sources"] = [*map(render_json.brief_json, made.rows)]
     if not made.body:
         return Answer(
             f"{project.name} has no activity in that period, so it needs no digest.", data
         )
     if given.dry_run:
-        return Answer(f"Would save {lines.quoted(made.title)}.", data, made.body)
+        return Answer(f"Would save {render_text.quoted(made.title)}.", data, made.body)
     data["id"] = digest.save(session, project, made).id
-    return Answer(f"Saved {lines.quoted(made.title)} ({data['id']}).", data, made.body)
+    return Answer(f"Saved {render_text.quoted(made.title)} ({data['id']}).", data, made.body)
 
 
 def _window(session: Session, given: Period) -> tuple[float, float]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lore_notion.daemon.locks import sweep_lock
+from lore_notion.hygiene.dream import review
+from lore_notion.hygiene.dream.run import dream
 from lore_notion.llm.model import optional_model
 from lore_notion.model.diffs import field_diffs, readable_step
 from lore_notion.model.dream import Diary, Mark, Note, State
@@ -11,12 +12,11 @@ from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.plan import Step
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
-from lore_notion.ops import inputs, shapes
+from lore_notion.ops import inputs, render_json
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import Answer, operation
-from lore_notion.upkeep.dream import review
-from lore_notion.upkeep.dream.run import dream
-from lore_notion.upkeep.scope import NO_SCOPE, Reach, declared_reach, reach_of
+from lore_notion.runtime.locks import sweep_lock
+from lore_notion.vault.project_scope import NO_SCOPE, Reach, declared_reach, reach_of
 from lore_notion.vault.session import Session
 
 _DIFF_LINES = 40
@@ -172,8 +172,8 @@ def _step_lines(session: Session, step: Step) -> list[str]:
 
 def _diary_json(
     session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool
-) -> shapes.Json:
-    def note_json(note: Note) -> shapes.Json:
+) -> render_json.Json:
+    def note_json(note: Note) -> render_json.Json:
         rows = filter(None, map(session.cache.rows.at, note.row_keys))
         said = {"kind": note.kind, "title": note.title, "why": note.why, "evidence": note.evidence}
         said |= {"rowIds": [row.id for row in rows]}
@@ -195,5 +195,5 @@ def _diary_json(
     }
 
 
-def _step_json(step: Step) -> shapes.Json:
+def _step_json(step: Step) -> render_json.Json:
     return {"rowId": step.row_id, "title": step.title, **readable_step(step)}

@@ -7,7 +7,7 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.registry import RECORDS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, InProjects, Writes, cells
 from lore_notion.ops.operation import Answer, operation
@@ -113,8 +113,13 @@ def extend(session: Session, given: Extend) -> Answer:
 
 
 def _answer(session: Session, said: str, fact: Row, **more: bool) -> Answer:
-    data = {"id": fact.id, "url": shapes.url_of(fact), "fact": shapes.fact_json(fact), **more}
-    return Answer(f"{said}: {fact.id}", data, lines.fact_line(session, fact))
+    data = {
+        "id": fact.id,
+        "url": render_json.url_of(fact),
+        "fact": render_json.fact_json(fact),
+        **more,
+    }
+    return Answer(f"{said}: {fact.id}", data, render_text.fact_line(session, fact))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,8 +147,8 @@ def list_facts(session: Session, given: Facts) -> Answer:
         if (given.history or facts.holds(fact)) and is_sound(session, fact, now=not given.history)
     ]
     shown = rows[: given.limit]
-    data = {"total": len(rows), "facts": [shapes.fact_json(fact) for fact in shown]}
-    text = "\n".join(lines.fact_line(session, fact) for fact in shown)
+    data = {"total": len(rows), "facts": [render_json.fact_json(fact) for fact in shown]}
+    text = "\n".join(render_text.fact_line(session, fact) for fact in shown)
     return Answer(f"{len(shown):,} of {count_of(len(rows), 'fact')}.", data, text)
 
 
@@ -153,7 +158,7 @@ def list_entities(session: Session, given: Listing) -> Answer:
     project = project_in_view(session, given.project_name)
     wanted = Filter(["entities"], project.ids if project else None)
     rows = sorted(session.cache.listings.find(wanted), key=lambda row: row.title.lower())
-    listed = [shapes.entity_json(row) for row in rows[: given.limit]]
+    listed = [render_json.entity_json(row) for row in rows[: given.limit]]
     text = [
         one_line(f"- {e['name']} [{', '.join(e['aliases'])}] {e['id']}".replace(" []", ""))
         for e in listed
@@ -179,7 +184,7 @@ def alias(session: Session, given: Alias) -> Answer:
         entity = entities.add_aliases(
             session, entities.require_entity(session, given.entity), given.aliases
         )
-    return Answer(f"Added aliases to {lines.named(entity)}", shapes.entity_json(entity))
+    return Answer(f"Added aliases to {render_text.named(entity)}", render_json.entity_json(entity))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,7 +205,7 @@ def describe(session: Session, given: Describe) -> Answer:
         entity = session.door.update(
             entity.id, inputs.cells(Kind=kind, Description=given.description)
         )
-    return Answer(f"Updated {lines.named(entity)}", shapes.entity_json(entity))
+    return Answer(f"Updated {render_text.named(entity)}", render_json.entity_json(entity))
 
 
 @dataclass(frozen=True, kw_only=True)

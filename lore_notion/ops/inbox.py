@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from lore_notion.model import labels
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, Writes
 from lore_notion.ops.operation import Answer, operation
@@ -40,8 +40,8 @@ def list_inbox(session: Session, given: Listing) -> Answer:
     rows = list(filter(curation.awaits_review, proposals(session, project, for_anyone=True)))
     shown = rows[: given.limit]
     listed = [
-        shapes.memory_json(session, row)
-        | {"resembles": [*map(shapes.brief_json, curation.resembled(session, row))]}
+        render_json.memory_json(session, row)
+        | {"resembles": [*map(render_json.brief_json, curation.resembled(session, row))]}
         for row in shown
     ]
     data = {"total": len(rows), "memories": listed}
@@ -50,8 +50,10 @@ def list_inbox(session: Session, given: Listing) -> Answer:
 
 
 def _line(session: Session, row: Row) -> str:
-    alike = (f"  Resembles {lines.named(other)}" for other in curation.resembled(session, row))
-    return "\n".join([lines.memory_line(session, row), *alike])
+    alike = (
+        f"  Resembles {render_text.named(other)}" for other in curation.resembled(session, row)
+    )
+    return "\n".join([render_text.memory_line(session, row), *alike])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +81,12 @@ def _review(session: Session, given: Review, *, approve: bool) -> Answer:
         row = curation.review(
             session, row, approve=approve, reviewer=given.reviewer, reason=given.reason
         )
-    data = {"id": row.id, "status": row.get("Status"), "memory": shapes.memory_json(session, row)}
-    return Answer(f"{'Approved' if approve else 'Rejected'} memory: {lines.named(row)}", data)
+    data = {
+        "id": row.id,
+        "status": row.get("Status"),
+        "memory": render_json.memory_json(session, row),
+    }
+    return Answer(f"{'Approved' if approve else 'Rejected'} memory: {render_text.named(row)}", data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,4 +101,4 @@ def archive(session: Session, given: Archive) -> Answer:
         row = session.require(given.memory_id, "memories", "decisions")
         curation.require_proposed(row)
         memories.archive(session, row)
-    return Answer(f"Archived memory: {lines.named(row)}", shapes.brief_json(row))
+    return Answer(f"Archived memory: {render_text.named(row)}", render_json.brief_json(row))

@@ -9,7 +9,7 @@ from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import CacheError
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
-from lore_notion.ops import lines
+from lore_notion.ops import render_text
 from lore_notion.ops.budget import Item, Section
 from lore_notion.recall.searcher import Searcher
 from lore_notion.settings.paths import neighbour_folder
@@ -56,7 +56,7 @@ def _items(other: Session, query: str) -> list[Item]:
         row.id: row for row in (*(hit.row for hit in matches), *pins, *find(wanted, _FROM_EACH))
     }
     return [
-        Item(row, lines.memory_line(other, row, passage=_gist(row)))
+        Item(row, render_text.memory_line(other, row, passage=_gist(row)))
         for row in list(rows.values())[:_FROM_EACH]
     ]
 

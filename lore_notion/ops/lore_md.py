@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from lore_notion.lore_md.checkouts import enrol
+from lore_notion.lore_md.reconcile import LoreMd, Outcome
 from lore_notion.model.text import count_of
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, operation
-from lore_notion.upkeep.lore_md import LoreMd, Outcome
-from lore_notion.upkeep.lore_md_roots import enrol
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.session import Session
 

@@ -7,7 +7,7 @@ from lore_notion.model.keys import state_key
 from lore_notion.model.registry import KIND
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, ANOTHER_ID, Attributed, Described, Placed, Writes, cells
 from lore_notion.ops.operation import Answer, operation
@@ -74,13 +74,15 @@ def save(session: Session, given: Save) -> Answer:
     row = saved.row
     near = memories.nearest(session, row) if saved.outcome == "created" else []
     counts = {"revisions": row.get("Revision Count"), "seen": row.get("Seen Count")}
-    headline = _HEADLINES[saved.outcome].format(name=lines.named(row), **counts)
+    headline = _HEADLINES[saved.outcome].format(name=render_text.named(row), **counts)
     if near:
         headline += "\nSimilar memories follow. If one says the same, reinforce it and archive "
         headline += "this; if one disagrees, compare or supersede it."
-    data = _written(session, row) | shapes.place_json(session, row)
-    data |= {"outcome": saved.outcome, "nearest": [shapes.brief_json(other) for other in near]}
-    return Answer(headline, data, "\n".join(lines.memory_line(session, other) for other in near))
+    data = _written(session, row) | render_json.place_json(session, row)
+    data |= {"outcome": saved.outcome, "nearest": [render_json.brief_json(other) for other in near]}
+    return Answer(
+        headline, data, "\n".join(render_text.memory_line(session, other) for other in near)
+    )
 
 
 def _kind_and_key(given: Save) -> Values:
@@ -151,7 +153,7 @@ def update(session: Session, given: Update) -> Answer:
         if not (patch or session.warnings):
             raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
         row = memories.update(session, row, patch)
-    return Answer(f"Updated memory: {lines.named(row)}", _written(session, row))
+    return Answer(f"Updated memory: {render_text.named(row)}", _written(session, row))
 
 
 def _ids(
@@ -176,7 +178,7 @@ def archive(session: Session, given: One) -> Answer:
         row = memories.archive(
             session, session.require(given.memory_id, *MEMORY_LIKE, archived=True)
         )
-    return Answer(f"Archived memory: {lines.named(row)}", _written(session, row))
+    return Answer(f"Archived memory: {render_text.named(row)}", _written(session, row))
 
 
 @operation("memory reinforce", writes=True, example={"memoryId": AN_ID})
@@ -184,7 +186,7 @@ def reinforce(session: Session, given: One) -> Answer:
     """Record that the same thing was learnt again."""
     with session.writing():
         row = memories.reinforce(session, session.require(given.memory_id, "memories", "decisions"))
-    headline = f"Reinforced, now seen {row.get('Seen Count')} times: {lines.named(row)}"
+    headline = f"Reinforced, now seen {row.get('Seen Count')} times: {render_text.named(row)}"
     return Answer(headline, _written(session, row))
 
 
@@ -194,7 +196,7 @@ def verify(session: Session, given: One) -> Answer:
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
         row = session.door.update(row.id, {"Verified At": session.today})
-    return Answer(f"Verified today: {lines.named(row)}", _written(session, row))
+    return Answer(f"Verified today: {render_text.named(row)}", _written(session, row))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,14 +227,12 @@ def supersede_memory(session: Session, given: Supersede) -> Answer:
         if awaits_review(new):
             check_supersession(session, new, old)
             session.door.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
-            headline = (
-                f"Proposed {lines.named(new)}. Once approved, it supersedes {lines.named(old)}"
-            )
+            headline = f"Proposed {render_text.named(new)}. Once approved, it supersedes {render_text.named(old)}"
         else:
             supersede(session, new, old)
-            headline = f"Superseded {lines.named(old)} with {lines.named(new)}"
+            headline = f"Superseded {render_text.named(old)} with {render_text.named(new)}"
     data = _written(session, session.store.require(new.id))
-    return Answer(headline, data | {"superseded": shapes.brief_json(old)})
+    return Answer(headline, data | {"superseded": render_json.brief_json(old)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -272,9 +272,11 @@ def compare(session: Session, given: Compare) -> Answer:
         fresh = verdicts.compare(session, one, other, verdict)
     said = "Recorded" if fresh else "Already recorded"
     data = {"memoryIdA": one.id, "memoryIdB": other.id, "verdict": given.verdict, "recorded": fresh}
-    return Answer(f"{said} {given.verdict}: {lines.named(one)} and {lines.named(other)}", data)
+    return Answer(
+        f"{said} {given.verdict}: {render_text.named(one)} and {render_text.named(other)}", data
+    )
 
 
-def _written(session: Session, row: Row) -> shapes.Json:
-    memory = shapes.memory_json(session, row)
-    return {"id": row.id, "title": row.title, "url": shapes.url_of(row), "memory": memory}
+def _written(session: Session, row: Row) -> render_json.Json:
+    memory = render_json.memory_json(session, row)
+    return {"id": row.id, "title": row.title, "url": render_json.url_of(row), "memory": memory}

@@ -1,18 +1,21 @@
 """An operation: a typed input, a function, and the names by which each surface offers it."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
-from lore_notion.model.plan import Plan
+from lore_notion.model.ids import page_url
+from lore_notion.model.plan import Plan, Run
 from lore_notion.model.time import MINUTE_S, duration
 from lore_notion.ops.params import POSITIONAL, Param, params_of, parse
+from lore_notion.runtime.vault import OpenVault, VaultSession
+from lore_notion.store.ordering import renamed
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.session import Session
 from lore_notion.vault.usage import count_reads
 
-Function = TypeVar("Function", bound=Callable[[Session, Any], "Answer"])
+Function = TypeVar("Function", bound=Callable[[VaultSession, Any], "Answer"])
 # From a call's arguments, the seconds after which the command line syncs before it answers.
 MaxAge = Callable[[Mapping[str, Any]], float]
 
@@ -34,7 +37,7 @@ class Operation:
     name: str  # `memory save`: the MCP tool `lore-memory`, and its action `save`
     commands: tuple[str, ...]
     input_type: type[Any]
-    function: Callable[[Session, Any], Answer]
+    function: Callable[[VaultSession, Any], Answer]
     example: Mapping[str, Any]
     writes: bool
     mcp: bool
@@ -86,7 +89,7 @@ def operation(
 
 
 def run(
-    op: Operation, session: Session, arguments: Mapping[str, Any], *, from_cli: bool = False
+    op: Operation, session: VaultSession, arguments: Mapping[str, Any], *, from_cli: bool = False
 ) -> Answer:
     if session.caller.over_mcp:
         offered = {param.key for param in op.params if param.mcp}
@@ -102,6 +105,36 @@ def run(
     answer.warnings = list(dict.fromkeys([*answer.warnings, *session.warnings, *notes]))
     answer.data["warnings"] = answer.warnings
     return answer
+
+
+def call_operation(
+    vault: OpenVault,
+    op: Operation,
+    arguments: Mapping[str, Any],
+    *,
+    from_cli: bool = False,
+    mcp_run: Run | None = None,
+) -> tuple[Answer, set[int]]:
+    """The answer, and the keys of the rows that it wrote."""
+    session = vault.session(mcp_run)
+    return run(op, session, arguments, from_cli=from_cli), session.touched
+
+
+def with_page_ids(vault: OpenVault, answer: Answer, row_keys: Collection[int]) -> Answer:
+    """The answer as it would be now that these rows, or some of them, have their pages."""
+    rows = filter(None, map(vault.cache.rows.at, row_keys))
+    pages = {old: row.id for row in rows for old in vault.cache.rows.aliases(row.key)}
+
+    def current(value: Any) -> Any:
+        if isinstance(value, dict):
+            born = "url" in value and value.get("id") in pages
+            link = {"url": page_url(pages[value["id"]])} if born else {}
+            return {key: current(part) for key, part in value.items()} | link
+        if isinstance(value, list):
+            return [*map(current, value)]
+        return renamed({"": value}, pages)[""]
+
+    return Answer(**current(asdict(answer)))
 
 
 def _as_typed(param: Param) -> str:

@@ -7,7 +7,7 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.model.values import Values
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, Writes, cells
 from lore_notion.ops.operation import Answer, operation
@@ -84,8 +84,8 @@ def list_pins(session: Session, given: Listing) -> Answer:
     project = project_in_view(session, given.project_name)
     rows = pins.pins_for(session, project, given.audience, everyone=given.include_all_audiences)
     shown = rows[: given.limit]
-    data = {"total": len(rows), "pins": [shapes.memory_json(session, row) for row in shown]}
-    text = "\n".join(lines.memory_line(session, row) for row in shown)
+    data = {"total": len(rows), "pins": [render_json.memory_json(session, row) for row in shown]}
+    text = "\n".join(render_text.memory_line(session, row) for row in shown)
     return Answer(f"{len(shown)} of {count_of(len(rows), 'pin')}.", data, text)
 
 
@@ -94,5 +94,5 @@ def _row(session: Session, given: Unpin) -> Row:
 
 
 def _answer(session: Session, said: str, row: Row) -> Answer:
-    data = shapes.brief_json(row) | {"memory": shapes.memory_json(session, row)}
-    return Answer(f"{said}: {lines.named(row)}", data)
+    data = render_json.brief_json(row) | {"memory": render_json.memory_json(session, row)}
+    return Answer(f"{said}: {render_text.named(row)}", data)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, ANOTHER_ID, InProject, Writes
 from lore_notion.ops.operation import Answer, operation
@@ -46,11 +46,11 @@ def scan(session: Session, given: Scan) -> Answer:
         }
         for each in shown
     ]
-    text = lines.joined(
+    text = render_text.joined(
         *(
-            lines.section(
+            render_text.section(
                 f"{one_line(each.entity, 100)} (procedure/{each.key}, score {each.score})",
-                (lines.memory_line(session, row, synopsis=False) for row in each.sources),
+                (render_text.memory_line(session, row, synopsis=False) for row in each.sources),
             )
             for each in shown
         )
@@ -106,14 +106,17 @@ def propose(session: Session, given: Propose) -> Answer:
         by = inputs.attributed(session, inputs.Attributed())
         row, new = procedures.propose(session, draft, projects, by)
     steps = [
-        f"{'Proposed procedure' if new else 'Reused the proposed procedure'}: {lines.named(row)}",
+        f"{'Proposed procedure' if new else 'Reused the proposed procedure'}: {render_text.named(row)}",
         f"To approve it: lore inbox approve {row.id}",
         *(
             f'Then: lore procedures deprecate {old} --reason "Superseded by {row.id}"'
             for old in row.members("Supersedes")
         ),
     ]
-    data = shapes.brief_json(row) | {"reused": not new, "memory": shapes.memory_json(session, row)}
+    data = render_json.brief_json(row) | {
+        "reused": not new,
+        "memory": render_json.memory_json(session, row),
+    }
     return Answer("\n".join(steps), data)
 
 
@@ -130,4 +133,6 @@ def deprecate(session: Session, given: Deprecate) -> Answer:
         row = session.require(given.memory_id, "memories")
         procedures.deprecate(session, row, given.reason)
     said = "Already deprecated" if row.get("Status") == "deprecated" else "Deprecated"
-    return Answer(f"{said}: {lines.named(row)}", shapes.brief_json(row) | {"status": "deprecated"})
+    return Answer(
+        f"{said}: {render_text.named(row)}", render_json.brief_json(row) | {"status": "deprecated"}
+    )

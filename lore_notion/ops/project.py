@@ -6,8 +6,8 @@ from lore_notion.model.errors import NotFound
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import lines, shapes
 from lore_notion.ops import params as p
+from lore_notion.ops import render_json, render_text
 from lore_notion.ops.inputs import Writes, cells
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.vault.projects import all_projects, project_in_view, project_names, require_project
@@ -32,7 +32,7 @@ def list_projects(session: Session, given: Listing) -> Answer:
     survivors = {task_words(row.title): row for row in reversed(all_projects(session.cache))}
     rows = [row for _, row in sorted(survivors.items()) if status in ("any", row.get("Status"))]
     counts = session.cache.rows.link_counts("Project")
-    listed = [shapes.project_json(row) | {"rows": _count(counts, row)} for row in rows]
+    listed = [render_json.project_json(row) | {"rows": _count(counts, row)} for row in rows]
     text = "\n".join(_project_line(each) for each in listed)
     return Answer(f"{count_of(len(rows), 'project')}.", {"projects": listed}, text)
 
@@ -53,15 +53,17 @@ def get(session: Session, given: Get) -> Answer:
     )
     topics = [topic for topic in all_topics(session, project.ids) if topic.members("Project")]
     recent = session.cache.listings.find(recallable(session, project), _RECENT)
-    about = shapes.project_json(row) | {"id": project.id}
+    about = render_json.project_json(row) | {"id": project.id}
     data = about | {
         "topics": [{"id": topic.id, "name": topic.title} for topic in topics],
-        "memories": [shapes.memory_json(session, each, content=False) for each in recent],
+        "memories": [render_json.memory_json(session, each, content=False) for each in recent],
     }
-    text = lines.joined(
+    text = render_text.joined(
         _project_line(about),
-        lines.section("Topics", (f"- {one_line(topic.title, 160)}" for topic in topics)),
-        lines.section("Recent Memories", (lines.memory_line(session, each) for each in recent)),
+        render_text.section("Topics", (f"- {one_line(topic.title, 160)}" for topic in topics)),
+        render_text.section(
+            "Recent Memories", (render_text.memory_line(session, each) for each in recent)
+        ),
     )
     return Answer("", data, text)
 
@@ -86,7 +88,7 @@ def save(session: Session, given: Save) -> Answer:
         except NotFound:
             new = cells(Name=given.name, Type="project", Status="active")
             row, said = session.door.create("projects", new | values), "Created"
-    return Answer(f"{said} project: {lines.named(row)}", shapes.project_json(row))
+    return Answer(f"{said} project: {render_text.named(row)}", render_json.project_json(row))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +101,7 @@ def topics(session: Session, given: Topics) -> Answer:
     """List topics, with the number of rows in each."""
     project = project_in_view(session, given.project)
     counts = session.cache.rows.link_counts("Topic")
-    listed: list[shapes.Json] = [
+    listed: list[render_json.Json] = [
         {
             "id": topic.id,
             "name": topic.title,
@@ -122,7 +124,7 @@ def _count(counts: dict[tuple[str, str], int], row: Row) -> int:
     return sum(counts.get((row.id, collection), 0) for collection in MEMORY_LIKE)
 
 
-def _project_line(about: shapes.Json) -> str:
+def _project_line(about: render_json.Json) -> str:
     rows = count_of(about["rows"], "row") if "rows" in about else ""
     facets = ", ".join(filter(None, [about["path"], about["type"], about["status"], rows]))
     return one_line(f"- {about['name']} [{facets}] {about['description']}", 500)

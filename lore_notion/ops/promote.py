@@ -16,10 +16,11 @@ from lore_notion.model.rich_text import Span
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values, patched
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID
 from lore_notion.ops.operation import Answer, operation
+from lore_notion.runtime.vault import VaultSession
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session
@@ -51,7 +52,7 @@ class Promote:
 @operation(
     "memory promote", "promote", writes=True, example={"memoryId": AN_ID, "targetName": "Company"}
 )
-def promote(session: Session, given: Promote) -> Answer:
+def promote(session: VaultSession, given: Promote) -> Answer:
     """Copy a memory to another vault, once, without its projects, tags or agent."""
     targets = {each.name.casefold(): each for each in session.settings.promotion_targets}
     if (target := targets.get(given.target_name.strip().casefold())) is None:
@@ -91,20 +92,21 @@ def promote(session: Session, given: Promote) -> Answer:
         other.touched.add(copy.key)
         return copy
 
-    assert session.abroad
-    copy, why = session.abroad(target.page_id, find_or_make)
+    from lore_notion.runtime.linked_vaults import write_abroad  # the sync engine is slow to import
+
+    copy, why = write_abroad(session.vault, target.page_id, find_or_make)
     if why:
         session.warn(f"The copy is saved on this machine. {why}")
     data = {
         "outcome": outcome,
         "target": target.name,
         "id": copy and copy.id,
-        "url": copy and shapes.url_of(copy),
+        "url": copy and render_json.url_of(copy),
     }
     waits = " It waits there for review." * (
         target.require_review and outcome != "already-promoted"
     )
-    said = f"Promotion of {lines.named(row)} to {lines.quoted(target.name)}.{waits}"
+    said = f"Promotion of {render_text.named(row)} to {render_text.quoted(target.name)}.{waits}"
     return Answer(f"{said}\nOutcome: {outcome}" + (f"\n{data['url']}" if data["url"] else ""), data)
 
 

@@ -9,15 +9,15 @@ from lore_notion.model.progress import BodyDue
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.transcript import USER, Turn
-from lore_notion.ops import lines, operation
+from lore_notion.ops import operation, render_text
 from lore_notion.ops.table import commands_under
 from lore_notion.recall.hits import Hit
+from lore_notion.runtime.vault import VaultSession
 from lore_notion.sessions.storing import store_file, store_turn
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.memories import gist, stems
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.searching import search_memories
-from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable
 
 _BUDGET = (
@@ -35,7 +35,7 @@ _CLEAR_COSINE = 0.55
 _LIKELY_COSINE = 0.3
 
 
-def at_prompt(session: Session, store: Transcripts | None, event: Mapping[str, str]) -> str:
+def at_prompt(session: VaultSession, store: Transcripts | None, event: Mapping[str, str]) -> str:
     """With no `store` or no session id, nothing is remembered, and every call is the first."""
     hooks, chat_id = session.settings.hooks, event.get("session_id", "")[:200]
     prompt = event.get("prompt", "").strip()
@@ -59,7 +59,7 @@ def at_prompt(session: Session, store: Transcripts | None, event: Mapping[str, s
     return text
 
 
-def _fullness(session: Session) -> int:
+def _fullness(session: VaultSession) -> int:
     if session.settings.vault.page_id is None:
         return _FULL
     if last_sync_at(session.cache) is None:
@@ -67,12 +67,12 @@ def _fullness(session: Session) -> int:
     return _UNREAD if session.cache.pages.bodies_due(BodyDue.FIRST) else _FULL
 
 
-def _troubles(session: Session) -> list[str]:
+def _troubles(session: VaultSession) -> list[str]:
     notices = session.cache.state.notices()
     return [notices[name] for name in ("notion", "vault", "writing") if name in notices]
 
 
-def _wake_up(session: Session, query: str) -> str:
+def _wake_up(session: VaultSession, query: str) -> str:
     budget = min(_BUDGET, session.settings.recall.wake_up_tokens)
     given = {"userQuery": query, "governanceContext": True, "tokenBudget": budget}
     answer = operation.run(commands_under("wake-up")[""], session, given)
@@ -80,13 +80,13 @@ def _wake_up(session: Session, query: str) -> str:
     return _framed("Lore Context", answer.vault_text, [*remarks, *_troubles(session)])
 
 
-def _matches(session: Session, query: str, shown: set[int]) -> str:
+def _matches(session: VaultSession, query: str, shown: set[int]) -> str:
     wanted = recallable(session, project_in_view(session, None))
     hits = search_memories(session, query, wanted, 2 * _AT_A_PROMPT, "semantic")
     session.searcher.notes.clear()
     rows = [h.row for h in hits if h.row.key not in shown and _is_clear(query, h)][:_AT_A_PROMPT]
     session.shown(rows)
-    text = "\n".join(lines.memory_line(session, row, passage=_opening(row)) for row in rows)
+    text = "\n".join(render_text.memory_line(session, row, passage=_opening(row)) for row in rows)
     return _framed("Lore Recall", text, []) if rows else ""
 
 
@@ -106,7 +106,9 @@ def _opening(row: Row) -> str:
     return one_line(gist(row).partition("\n")[2], 300)
 
 
-def _after_compaction(session: Session, store: Transcripts, chat_id: str, path: str | None) -> str:
+def _after_compaction(
+    session: VaultSession, store: Transcripts, chat_id: str, path: str | None
+) -> str:
     from lore_notion.sessions.context import rebuild
 
     try:

@@ -8,7 +8,7 @@ from lore_notion.model import labels
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import InProject, Paged
 from lore_notion.ops.operation import Answer, operation
@@ -66,10 +66,10 @@ def recall(session: Session, given: Recall) -> Answer:
     project, wanted = _filter(session, given)
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
     session.shown(rows)
-    listed = [shapes.memory_json(session, row, content=given.include_content) for row in rows]
+    listed = [render_json.memory_json(session, row, content=given.include_content) for row in rows]
     data = {"projectId": project and project.id, "memories": listed, "nextCursor": cursor}
     text = "\n".join(
-        lines.memory_line(
+        render_text.memory_line(
             session, row, synopsis=given.include_synopsis, content=given.include_content
         )
         for row in rows
@@ -144,18 +144,18 @@ def search(session: Session, given: Search) -> Answer:
     listed = {
         name: [_hit_line(session, hit, given) for hit in group] for name, group in groups.items()
     }
-    text = lines.joined(
+    text = render_text.joined(
         *(
-            lines.section(name.capitalize(), each) if name else "\n".join(each)
+            render_text.section(name.capitalize(), each) if name else "\n".join(each)
             for name, each in listed.items()
         ),
-        lines.section("Score trace", _trace(session, hits) if given.explain else []),
+        render_text.section("Score trace", _trace(session, hits) if given.explain else []),
     )
     return Answer(f"{count_of(len(hits), 'memory', 'memories')} found.", data, text)
 
 
-def _hit_json(session: Session, hit: Hit, explain: bool) -> shapes.Json:
-    found = shapes.memory_json(session, hit.row) | {
+def _hit_json(session: Session, hit: Hit, explain: bool) -> render_json.Json:
+    found = render_json.memory_json(session, hit.row) | {
         "score": round(hit.score, 4),
         "passage": hit.passage,
     }
@@ -167,7 +167,7 @@ def _hit_json(session: Session, hit: Hit, explain: bool) -> shapes.Json:
 
 def _hit_line(session: Session, hit: Hit, given: Search) -> str:
     row, whole = hit.row, given.include_content
-    line = lines.memory_line(session, row, synopsis=given.include_synopsis, content=whole)
+    line = render_text.memory_line(session, row, synopsis=given.include_synopsis, content=whole)
     passage = hit.passage.removeprefix(row.text("Synopsis")).strip()
     # A synopsis stands for the start of a body, but not for a passage further down.
     opens = hit.passage.startswith(row.text("Synopsis")) and row.get("Synopsis")

@@ -8,7 +8,7 @@ from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.keys import state_key
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProjects
 from lore_notion.ops.operation import Answer, operation
@@ -41,22 +41,24 @@ def whole(session: Session, row: Row) -> Answer:
     session.shown([row])
     later, chain = successors(session.cache, row), follow(session, row)
     reads, last_read = session.cache.usage.of_row(row.key)
-    memory = shapes.memory_json(session, row)
+    memory = render_json.memory_json(session, row)
     data = memory | {
         "memory": memory,
-        "supersededBy": [shapes.brief_json(other) for other in later],
+        "supersededBy": [render_json.brief_json(other) for other in later],
         "current": [
-            shapes.brief_json(other) | {"status": other.get("Status")} for other in chain.ends
+            render_json.brief_json(other) | {"status": other.get("Status")} for other in chain.ends
         ],
         "cycle": [other.id for other in chain.cycle],
         "usage": {"reads": reads, "lastReadAt": last_read},
     }
-    text = lines.joined(
-        lines.memory_page(session, row),
-        lines.section("Superseded by", (lines.memory_line(session, other) for other in later)),
-        lines.section(
+    text = render_text.joined(
+        render_text.memory_page(session, row),
+        render_text.section(
+            "Superseded by", (render_text.memory_line(session, other) for other in later)
+        ),
+        render_text.section(
             "Current",
-            (lines.memory_line(session, end) for end in chain.ends if chain.ends != later),
+            (render_text.memory_line(session, end) for end in chain.ends if chain.ends != later),
         ),
     )
     return Answer("", data, text)
@@ -80,14 +82,14 @@ def expand(session: Session, given: Expand) -> Answer:
     rows = [row for row in found.values() if row]
     session.shown(rows)
     data = {
-        "memories": [shapes.memory_json(session, row) for row in rows],
+        "memories": [render_json.memory_json(session, row) for row in rows],
         "unresolved": [name for name, row in found.items() if row is None],
     }
     pages = [
-        lines.memory_page(session, row) if row else f"(unresolved: {name})"
+        render_text.memory_page(session, row) if row else f"(unresolved: {name})"
         for name, row in found.items()
     ]
-    return Answer("", data, lines.joined(*pages))
+    return Answer("", data, render_text.joined(*pages))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +113,7 @@ def history(session: Session, given: History) -> Answer:
         }
         for r in chain
     ]
-    text = lines.joined(
+    text = render_text.joined(
         *(
             f"## Revision {r.number} ({r.date or row.created_at[:10]}) {r.title}".rstrip()
             + f"\n{displayed(r.text)}"
@@ -119,7 +121,7 @@ def history(session: Session, given: History) -> Answer:
         )
     )
     data = {"id": row.id, "title": row.title, "topicKey": row.get("Topic Key"), "revisions": listed}
-    return Answer(f"{count_of(len(chain), 'revision')} of {lines.named(row)}", data, text)
+    return Answer(f"{count_of(len(chain), 'revision')} of {render_text.named(row)}", data, text)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from lore_notion.document.display import displayed
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
-from lore_notion.ops.shapes import staleness_days
+from lore_notion.ops.render_json import staleness_days
 from lore_notion.vault.compare import opponents
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names

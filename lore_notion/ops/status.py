@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from lore_notion.daemon.locks import running_daemon
+from lore_notion.hygiene.team_diary import last_swept, was_swept_lately
 from lore_notion.model import labels
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
-from lore_notion.ops import shapes
+from lore_notion.ops import render_json
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
+from lore_notion.runtime.locks import running_daemon
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep.team_diary import last_swept, was_swept_lately
 from lore_notion.vault import tasks
 from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.projects import Project, project_in_view
@@ -58,7 +58,7 @@ def status(session: Session, given: InProject) -> Answer:
     return Answer("", data, text, warnings=[*session.cache.state.notices().values()])
 
 
-def _sync(session: Session) -> shapes.Json:
+def _sync(session: Session) -> render_json.Json:
     cache, settings = session.cache, session.settings
     page_id, synced_at = settings.vault.page_id, last_sync_at(cache)
     pending, parked = cache.outbox.counts()
@@ -83,7 +83,7 @@ def _sync(session: Session) -> shapes.Json:
     }
 
 
-def _attention(session: Session, project: Project | None) -> shapes.Json:
+def _attention(session: Session, project: Project | None) -> render_json.Json:
     listings = session.cache.listings
     standings = [
         tasks.standing(t, session.today)
@@ -104,7 +104,7 @@ def _attention(session: Session, project: Project | None) -> shapes.Json:
     }
 
 
-def _swept(sweeps: shapes.Json) -> str:
+def _swept(sweeps: render_json.Json) -> str:
     if not sweeps["overdue"]:
         return str(sweeps["lastOn"])
     since = f" since {sweeps['lastOn']}" if sweeps["lastOn"] else " lately"

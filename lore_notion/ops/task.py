@@ -8,7 +8,7 @@ from lore_notion.model.labels import CLOSED_STATES, task_words
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.values import Values, same
-from lore_notion.ops import inputs, lines, shapes
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import (
     AN_ID,
@@ -88,9 +88,11 @@ def create(session: Session, given: Create) -> Answer:
     ]
     if ignored:
         session.warn(f"Ignored on reuse: {', '.join(ignored)}. Update the task to change those.")
-    data = shapes.task_json(task) | shapes.place_json(session, task)
-    data |= {"url": shapes.url_of(task), "reused": reused, "ignoredOnReuse": ignored}
-    return Answer(f"{'Reused existing' if reused else 'Created'} task: {lines.named(task)}", data)
+    data = render_json.task_json(task) | render_json.place_json(session, task)
+    data |= {"url": render_json.url_of(task), "reused": reused, "ignoredOnReuse": ignored}
+    return Answer(
+        f"{'Reused existing' if reused else 'Created'} task: {render_text.named(task)}", data
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +122,9 @@ def update(session: Session, given: Update) -> Answer:
         if not (patch := _values(session, given, given.subject, task)):
             raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
         task = tasks.update(session, task, patch)
-    return Answer(f"Updated task: {lines.named(task)}, {task.get(STATE)}", shapes.task_json(task))
+    return Answer(
+        f"Updated task: {render_text.named(task)}, {task.get(STATE)}", render_json.task_json(task)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +138,7 @@ class Close(Closing):
     task_id: str = inputs.row_id("The task's id or link.")
 
 
-def _close(session: Session, task: Row, given: Closing) -> shapes.Json:
+def _close(session: Session, task: Row, given: Closing) -> render_json.Json:
     if given.reason is not None and not given.reason.strip():
         raise InvalidInput("The reason is blank.", hint="Give one, or leave it out.")
     closed, noted = tasks.close(session, task, given.state, given.reason)
@@ -157,7 +161,8 @@ def close(session: Session, given: Close) -> Answer:
         result = _close(session, task, given)
     said = "Already closed" if tasks.is_closed(task) else "Closed"
     return Answer(
-        f"{said} task: {lines.named(task)}, {result['state']}", result | {"partialFailure": False}
+        f"{said} task: {render_text.named(task)}, {result['state']}",
+        result | {"partialFailure": False},
     )
 
 
@@ -171,7 +176,7 @@ class CloseMany(Closing):
 @operation("task close-many", "tasks close-many", writes=True, example={"ids": [AN_ID]})
 def close_many(session: Session, given: CloseMany) -> Answer:
     """Close several tasks. One that cannot be closed is reported, and does not stop the rest."""
-    results: dict[str, shapes.Json] = {}
+    results: dict[str, render_json.Json] = {}
     with session.writing():
         for reference in given.ids:
             try:
@@ -250,10 +255,11 @@ def list_tasks(session: Session, given: Listing) -> Answer:
         },
     }
     headings = ("Overdue", "Closed" if given.state in CLOSED_STATES else "Active")
-    text = lines.joined(
+    text = render_text.joined(
         *(
-            lines.section(
-                name, (lines.task_line(session, t, synopsis=given.include_synopsis) for t in rows)
+            render_text.section(
+                name,
+                (render_text.task_line(session, t, synopsis=given.include_synopsis) for t in rows),
             )
             for name, rows in zip(headings, shown, strict=True)
         )
@@ -261,11 +267,11 @@ def list_tasks(session: Session, given: Listing) -> Answer:
     return Answer(f"{count_of(len(found), 'task')}.{more(cursor)}", data, text)
 
 
-def _listed(session: Session, task: Row) -> shapes.Json:
-    return shapes.task_json(task) | {
+def _listed(session: Session, task: Row) -> render_json.Json:
+    return render_json.task_json(task) | {
         "projects": project_names(session, task.members("Project")),
         "overdueDays": None if tasks.is_closed(task) else tasks.overdue_days(task, session.today),
-        "stalenessDays": shapes.staleness_days(task, session.today),
+        "stalenessDays": render_json.staleness_days(task, session.today),
     }
 
 
@@ -281,13 +287,17 @@ def reconcile(session: Session, given: Reconcile) -> Answer:
     found = tasks.likely_closures(session, project_in_view(session, given.project_name))
     shown = [each for each in found if each.score >= given.min_score][: given.limit]
     listed = [
-        shapes.brief_json(each.task)
-        | {"score": each.score, "word": each.word, "evidence": shapes.brief_json(each.evidence)}
+        render_json.brief_json(each.task)
+        | {
+            "score": each.score,
+            "word": each.word,
+            "evidence": render_json.brief_json(each.evidence),
+        }
         for each in shown
     ]
     text = "\n".join(
-        f"{lines.task_line(session, each.task, synopsis=False)}\n"
-        f'  score {each.score}: {lines.named(each.evidence)} says "{each.word}"'
+        f"{render_text.task_line(session, each.task, synopsis=False)}\n"
+        f'  score {each.score}: {render_text.named(each.evidence)} says "{each.word}"'
         for each in shown
     )
     return Answer(f"{count_of(len(shown), 'task')} may be finished.", {"candidates": listed}, text)

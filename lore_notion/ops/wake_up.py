@@ -10,8 +10,8 @@ from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
-from lore_notion.ops import lines, shapes
 from lore_notion.ops import params as p
+from lore_notion.ops import render_json, render_text
 from lore_notion.ops.asking import overdue
 from lore_notion.ops.budget import Item, Section, fit
 from lore_notion.ops.inbox import proposals
@@ -73,7 +73,7 @@ def wake_up(session: Session, given: WakeUp) -> Answer:
     if project:
         description = project.rows[0].text("Description") if project.rows else ""
         about = one_line(f"Project: {project.name}. {description}", min(300, budget // 2))
-    text = lines.joined(about, fit(sections, budget - _FRAME_TOKENS - tokens_in(about)))
+    text = render_text.joined(about, fit(sections, budget - _FRAME_TOKENS - tokens_in(about)))
     shown = {s.name: [item.row for item in s.kept] for s in sections}
     session.shown(
         row for name, rows in shown.items() if not name.startswith(INHERITED) for row in rows
@@ -82,7 +82,7 @@ def wake_up(session: Session, given: WakeUp) -> Answer:
         "projectId": project and project.id,
         "text": text,
         "tokens": tokens_in(text),
-        "sections": {name: [*map(shapes.brief_json, rows)] for name, rows in shown.items()},
+        "sections": {name: [*map(render_json.brief_json, rows)] for name, rows in shown.items()},
         "leftOut": {section.name: section.left_out for section in sections if section.left_out},
     }
     counters = ", ".join(f"{name} {len(rows)}" for name, rows in shown.items())
@@ -144,18 +144,18 @@ class _Gathering:
         for row in islice((row for row in rows if row.key not in self._taken), limit):
             self._taken.add(row.key)
             gist = "" if brief else one_line(current_start(row.body, 400), 160)
-            short = lines.memory_line(session, row, synopsis=not brief, passage=gist)
+            short = render_text.memory_line(session, row, synopsis=not brief, passage=gist)
             whole = self._given.expand and not brief and row.body
             items.append(self._whole(row, group) if whole else Item(row, short, group=group))
         return items
 
     def _whole(self, row: Row, group: str = "") -> Item:
-        line = lines.memory_line(self._session, row)
+        line = render_text.memory_line(self._session, row)
         short, text = f"{line}\n    (Its text is left out: expand it.)", current_text(row.body)
         budget = self._given.token_budget or self._session.settings.recall.wake_up_tokens
         if len(text) > max(_ALWAYS_READ_CHARS, _MOST_CHARS_IN_A_TOKEN * budget):
             return Item(row, short, group=group)
-        return Item(row, f"{line}\n{lines.indented(displayed(text))}".rstrip(), short, group)
+        return Item(row, f"{line}\n{render_text.indented(displayed(text))}".rstrip(), short, group)
 
     def _pins(self) -> Section:
         rows = pins_for(self._session, self._project) if self._governs else []
@@ -235,7 +235,7 @@ class _Gathering:
             row for row in overdue(self._session, self._project, "decisions") if row not in proposed
         ]
         items = [
-            Item(row, lines.memory_line(self._session, row, synopsis=False), group=group)
+            Item(row, render_text.memory_line(self._session, row, synopsis=False), group=group)
             for group, rows in (("Proposed", proposed), ("Overdue for Review", late))
             for row in rows[:_PROPOSALS]
         ]
@@ -249,7 +249,7 @@ class _Gathering:
         for task in active:
             groups[tasks.standing(task, session.today)].append(task)
         items = [
-            Item(task, lines.task_line(session, task), group=name.title())
+            Item(task, render_text.task_line(session, task), group=name.title())
             for name, rows in groups.items()
             for task in rows[: self._given.task_limit]
         ]
@@ -262,5 +262,5 @@ class _Gathering:
         sound = (f for f in self._listings.newest(wanted) if holds(f) and is_sound(session, f))
         shown = islice(sound, (10 if self._query else 25) if limit is None else limit)
         return Section(
-            "facts", "Active Facts", [Item(f, lines.fact_line(session, f)) for f in shown]
+            "facts", "Active Facts", [Item(f, render_text.fact_line(session, f)) for f in shown]
         )

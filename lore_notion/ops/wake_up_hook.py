@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.transcripts import Transcripts
+from lore_notion.lore_md.checkouts import enrol
 from lore_notion.model.errors import CacheError
 from lore_notion.ops.prompting import at_prompt
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import find_config
-from lore_notion.settings.remembered import settings_for
-from lore_notion.upkeep.lore_md_roots import enrol
+from lore_notion.settings.settings_cache import settings_for
 
 
 def wake_up_here(event: Mapping[str, str]) -> str:

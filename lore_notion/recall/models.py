@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lore_notion.files.atomic import write_private
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import one_line
 from lore_notion.settings import paths
@@ -70,7 +71,7 @@ def download(settings: "Settings", *, again: bool = False) -> Model:
             hint="Run `lore index` without it.",
         )
     files = _fetch(name, _onnx_names(settings), again)
-    paths.write_private(_receipt(settings), json.dumps(files))
+    write_private(_receipt(settings), json.dumps(files))
     model = locate(settings)
     assert model
     return model

@@ -6,11 +6,11 @@ from contextlib import closing
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.cache.identity import FileIdentity
-from lore_notion.daemon.locks import index_lock
-from lore_notion.daemon.syncer import Log
 from lore_notion.model.errors import LoreError
 from lore_notion.recall import models
 from lore_notion.recall.searcher import embedder_for
+from lore_notion.runtime.locks import index_lock
+from lore_notion.runtime.syncer import Log
 from lore_notion.settings.load import Settings
 
 BATCH_TOKENS = 4_000

@@ -1,21 +1,21 @@
 """Other vaults: upstream ones, which are only read, and the targets of promotion."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 
-from lore_notion.app.syncing import deliver, sync_once
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model.errors import CacheError, InvalidInput, LoreError, SyncError
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.time import MINUTE_S
-from lore_notion.ops.promote import SOURCE_KEY
+from lore_notion.runtime.sync_now import deliver, sync_once
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings
 from lore_notion.settings.schema import Vault
 from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.sync.engine import Limits
-from lore_notion.vault.session import Work
+from lore_notion.vault.session import Session
 
 _TRIED = "neighbours tried"
 _EVERY_S = 10 * MINUTE_S
@@ -65,7 +65,9 @@ def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool
 def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
     """A copy that has yet to leave goes with its source."""
     for copy in filter(None, map(other.cache.rows.at, other.cache.outbox.row_keys())):
-        source = vault.cache.rows.get(as_id(copy.text(SOURCE_KEY).rpartition(":")[2]) or "")
+        source = vault.cache.rows.get(
+            as_id(copy.text("Promotion Source Key").rpartition(":")[2]) or ""
+        )
         if source and source.title == PURGED:
             with suppress(InvalidInput):  # one in flight is left to settle first
                 purge(other.store, copy.id, other.cause("its source was purged"))
@@ -80,7 +82,9 @@ def pending_promotions(vault: OpenVault) -> int:
     return count
 
 
-def write_abroad(vault: OpenVault, page_id: str, work: Work) -> tuple[Row | None, str]:
+def write_abroad(
+    vault: OpenVault, page_id: str, work: Callable[[Session], Row | None]
+) -> tuple[Row | None, str]:
     """The row that `work` names, pushed if `work` touched it; and why it is not, if it is not."""
     with _opened(vault, page_id) as other:
         if error := _pass(other, Limits(push=False, bodies=tuple), _PATIENCE_S):

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lore_notion.client.daemon import CARD
+from lore_notion.files.atomic import write_private
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import iso
-from lore_notion.settings.paths import write_private
 
 STOP_FILE = "daemon.stop"  # asks the daemon to end, on systems with no signals too
 

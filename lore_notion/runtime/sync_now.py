@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from lore_notion.app.connect import connect
-from lore_notion.app.vault import OpenVault
-from lore_notion.daemon.locks import daemon_syncs, syncer_lock
-from lore_notion.daemon.syncer import STOP_PATIENCE_S
 from lore_notion.model.errors import LoreError, SyncError
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.locks import daemon_syncs, syncer_lock
+from lore_notion.runtime.syncer import STOP_PATIENCE_S
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
 from lore_notion.sync.engine import Engine, Limits, timed_out

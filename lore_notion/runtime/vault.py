@@ -1,26 +1,19 @@
 """One vault, opened by one process: its settings, its cache, and the way in for writes."""
 
-from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import asdict
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.cache.identity import FileIdentity
+from lore_notion.files.atomic import private_folder
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.ids import page_url
 from lore_notion.model.plan import Run
-from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
-from lore_notion.ops import operation
-from lore_notion.ops.operation import Answer, Operation
 from lore_notion.recall.searcher import Searcher
-from lore_notion.settings import paths
-from lore_notion.store.door import Door, writing
-from lore_notion.store.ordering import renamed
 from lore_notion.store.store import Store
-from lore_notion.vault.session import Caller, Session, Work
+from lore_notion.store.writer import Door, writing
+from lore_notion.vault.session import Caller, Session
 
 if TYPE_CHECKING:
     import httpx
@@ -42,7 +35,7 @@ class OpenVault:
         self.clock = clock or Clock()
         self.transport = transport
         self.folder = settings.vault_folder
-        paths.private_folder(self.folder)
+        private_folder(self.folder)
         self.cache = Cache(self.folder / CACHE_FILE)
         self.file = FileIdentity(self.folder / CACHE_FILE)
         self.store = Store(self.cache, self.clock)
@@ -74,44 +67,9 @@ class OpenVault:
     def actor(self) -> str:
         return self._caller().actor
 
-    def session(self, run: Run | None = None) -> Session:
+    def session(self, run: Run | None = None) -> "VaultSession":
         """With a `run`, the caller is an MCP client, and its writes belong to that run."""
-        session = Session(self.settings, self.store, self.searcher, self._caller(run))
-        session.abroad = self._abroad
-        return session
-
-    def _abroad(self, page_id: str, work: Work) -> tuple[Row | None, str]:
-        from lore_notion.app.neighbours import write_abroad
-
-        return write_abroad(self, page_id, work)
-
-    def call(
-        self,
-        op: Operation,
-        arguments: Mapping[str, Any],
-        *,
-        from_cli: bool = False,
-        run: Run | None = None,
-    ) -> tuple[Answer, set[int]]:
-        """The answer, and the keys of the rows that it wrote."""
-        session = self.session(run)
-        return operation.run(op, session, arguments, from_cli=from_cli), session.touched
-
-    def with_page_ids(self, answer: Answer, row_keys: Collection[int]) -> Answer:
-        """The answer as it would be now that these rows, or some of them, have their pages."""
-        rows = filter(None, map(self.cache.rows.at, row_keys))
-        pages = {old: row.id for row in rows for old in self.cache.rows.aliases(row.key)}
-
-        def current(value: Any) -> Any:
-            if isinstance(value, dict):
-                born = "url" in value and value.get("id") in pages
-                link = {"url": page_url(pages[value["id"]])} if born else {}
-                return {key: current(part) for key, part in value.items()} | link
-            if isinstance(value, list):
-                return [*map(current, value)]
-            return renamed({"": value}, pages)[""]
-
-        return Answer(**current(asdict(answer)))
+        return VaultSession(self, self._caller(run))
 
     def _caller(self, run: Run | None = None) -> Caller:
         return Caller(self.user, self.settings.env.agent_name or "", run is not None, run)
@@ -121,3 +79,11 @@ class OpenVault:
 
     def writing(self, reason: str, *, allow_secrets: bool = False) -> AbstractContextManager[Door]:
         return writing(self.store, self.cause(reason), allow_secrets=allow_secrets)
+
+
+class VaultSession(Session):
+    """The session that an operation is given. Through `vault` it can sync, or wait for Notion."""
+
+    def __init__(self, vault: OpenVault, caller: Caller) -> None:
+        super().__init__(vault.settings, vault.store, vault.searcher, caller)
+        self.vault = vault

@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from lore_notion.app.vault import OpenVault
 from lore_notion.model.errors import LoreError
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.visibility import recallable

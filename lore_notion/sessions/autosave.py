@@ -7,10 +7,11 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.document.compare import plain_words
 from lore_notion.document.display import displayed
 from lore_notion.llm.model import LanguageModel
+from lore_notion.migrations.synopses import extracted
 from lore_notion.model.bodies import current_text, repeats
-from lore_notion.model.likeness import jaccard
 from lore_notion.model.registry import BODY, KIND, RECORDS
 from lore_notion.model.row import Row
+from lore_notion.model.similarity import jaccard
 from lore_notion.model.text import one_line
 from lore_notion.model.time import utc_date
 from lore_notion.model.transcript import Chat
@@ -18,7 +19,6 @@ from lore_notion.model.values import Values, patched
 from lore_notion.sessions import extracting
 from lore_notion.sessions.extracting import Extraction, Item
 from lore_notion.store.ordering import derived_id
-from lore_notion.upkeep.migrations.synopses import extracted
 from lore_notion.vault import memories
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.pins import is_read_only

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from lore_notion.hygiene.debt.rows import narrates
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.bodies import repeats
-from lore_notion.model.invention import invented
 from lore_notion.model.secrets import REDACTED, credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.transcript import TOOL, Turn
+from lore_notion.model.unsupported_claims import invented
 from lore_notion.sessions.patterns import statements
-from lore_notion.upkeep.debt.rows import narrates
 
 MOST_LEARNINGS = 5
 SESSION_OF = "Session of "  # starts the title of a synopsis that only quotes its learnings

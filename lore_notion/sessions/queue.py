@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from lore_notion.client.detach import start_detached
+from lore_notion.files.atomic import write_private
 from lore_notion.model.secrets import redacted
 from lore_notion.settings.discovery import find_config
-from lore_notion.settings.paths import vault_folder, write_private
+from lore_notion.settings.paths import vault_folder
 from lore_notion.settings.variables import variable
 
 # Who was at work, and their switches. Where text is sent is for the worker's own settings to say.

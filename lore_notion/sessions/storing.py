@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lore_notion.cache.transcripts import Transcripts
-from lore_notion.formats.transcript import turns_in
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.secrets import redacted
 from lore_notion.model.time import DAY_S
 from lore_notion.model.transcript import TOOL, USER, Turn
+from lore_notion.sessions.transcript import turns_in
 from lore_notion.vault.session import Session
 
 PIECE = 12_000  # characters; a longer message is stored in pieces, each well inside a segment

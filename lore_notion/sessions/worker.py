@@ -7,21 +7,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from lore_notion.app.syncing import deliver
-from lore_notion.app.vault import OpenVault
 from lore_notion.cache.transcripts import SESSIONS_FILE, Transcripts
-from lore_notion.daemon.locks import Lock
+from lore_notion.files.atomic import write_private
+from lore_notion.hygiene import digest, team_diary
 from lore_notion.llm.model import LanguageModel, configured_model
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import DAY_S, Clock
 from lore_notion.model.transcript import ASSISTANT, Turn
+from lore_notion.runtime.locks import Lock
+from lore_notion.runtime.sync_now import deliver
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.sessions import autosave, queue
 from lore_notion.sessions.distilling import distil
 from lore_notion.sessions.storing import store_file, store_turn
 from lore_notion.settings.load import Settings, load_settings
-from lore_notion.settings.paths import write_private
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep import digest, team_diary
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.session import Session
 

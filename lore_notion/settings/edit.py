@@ -15,9 +15,9 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from lore_notion.files.atomic import replace_file
 from lore_notion.model.errors import SettingsError
 from lore_notion.settings.document import compose, is_null, parse, read_source
-from lore_notion.settings.paths import replace_file
 
 
 def update_config(path: Path, values: Mapping[str, object]) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
+from lore_notion.files.atomic import write_private
 from lore_notion.model.version import VERSION
 from lore_notion.settings import paths
 from lore_notion.settings.discovery import find_config
@@ -35,7 +36,7 @@ def settings_for(config_file: Path, cwd: Path, env: Mapping[str, str]) -> "Setti
     settings = load_settings(cwd, env)
     plain = _plain(settings) | {"stamp": stamp, "vault_folder": settings.vault_folder}
     with suppress(OSError):
-        paths.write_private(file, json.dumps(plain, default=_plain))
+        write_private(file, json.dumps(plain, default=_plain))
     return settings
 
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lore_notion.model.decoding import read_text
+from lore_notion.files.atomic import write_private
+from lore_notion.files.decoding import read_text
 from lore_notion.model.errors import AuthError, InvalidInput
 from lore_notion.model.ids import looks_like_token
 from lore_notion.settings import keychain, ntn
 from lore_notion.settings.environment import DEFAULT_BASE_URL
 from lore_notion.settings.load import Settings
-from lore_notion.settings.paths import user_settings_file, write_private
+from lore_notion.settings.paths import user_settings_file
 from lore_notion.settings.variables import path_variable, variable
 
 TOKEN_VARIABLE = "NOTION_API_TOKEN"

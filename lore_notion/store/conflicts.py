@@ -17,10 +17,10 @@ from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, Kind, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.values import Value, Values
-from lore_notion.store.door import Door, writing
 from lore_notion.store.restore import replacement_id
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
+from lore_notion.store.writer import Door, writing
 
 
 def keep_passages(

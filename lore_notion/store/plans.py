@@ -13,10 +13,10 @@ from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values, difference, picked, same
-from lore_notion.store.door import Door, writing
 from lore_notion.store.pending import ids_in
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
+from lore_notion.store.writer import Door, writing
 
 _BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
 

@@ -22,8 +22,8 @@ from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.notion import writes
 from lore_notion.notion.pages import Body
-from lore_notion.sync.absorb import Absorber
 from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.pull_merge import Absorber
 from lore_notion.sync.send import Sender
 
 TRUNCATED = "Notion shows only a part of this page, so its text can be added to but not changed"

@@ -19,8 +19,8 @@ from lore_notion.model.time import DAY_S, iso
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.validate import MAX_MEMBERS
-from lore_notion.sync.arrive import MADE_TWICE
 from lore_notion.sync.context import Context
+from lore_notion.sync.pull_new import MADE_TWICE
 
 _ACTOR = "lore"
 _LOOK_BACK_S = DAY_S

@@ -18,13 +18,13 @@ from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
 from lore_notion.sync.context import Context, Options, Tally, Work
+from lore_notion.sync.duplicates import Twins
 from lore_notion.sync.followups import Followups
 from lore_notion.sync.push import Pusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.report import Report, report
 from lore_notion.sync.scans import Scans
-from lore_notion.sync.survey import Surveyor
-from lore_notion.sync.twins import Twins
+from lore_notion.sync.schema_refresh import Surveyor
 
 _TICK_S = 1.0
 _BUSY_TICK_S = 0.25

@@ -16,8 +16,8 @@ from lore_notion.model.values import Values, difference, patched, same
 from lore_notion.notion.decode import Page, page_values
 from lore_notion.store.pending import stays_here
 from lore_notion.store.undo import FOLDED
-from lore_notion.sync.absorb import Absorber
 from lore_notion.sync.context import Context
+from lore_notion.sync.pull_merge import Absorber
 
 MADE_TWICE = "another machine or person made the same row"
 

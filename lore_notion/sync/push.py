@@ -12,13 +12,13 @@ from lore_notion.notion.errors import Forbidden, Refused, Unavailable, Undecodab
 from lore_notion.notion.pacer import Priority
 from lore_notion.store.ordering import is_derived
 from lore_notion.sync.context import Context, Work
-from lore_notion.sync.denials import BARRED_S, Denials
+from lore_notion.sync.push_row import Rounds
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import Recovery, given_up_at
-from lore_notion.sync.rounds import Rounds
 from lore_notion.sync.scans import Scans
+from lore_notion.sync.schema_refresh import Surveyor
 from lore_notion.sync.send import Sender
-from lore_notion.sync.survey import Surveyor
+from lore_notion.sync.write_permissions import BARRED_S, Denials
 
 PUSH = "push"
 _QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them

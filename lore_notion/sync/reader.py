@@ -13,11 +13,11 @@ from lore_notion.notion.calls import Json, Task
 from lore_notion.notion.decode import Page, drifted, page_values, parse_page
 from lore_notion.notion.errors import Missing, Undecodable
 from lore_notion.notion.scan import Batch
-from lore_notion.sync.absorb import Absorber
-from lore_notion.sync.arrive import Arrivals
 from lore_notion.sync.body_pull import version_to_read
 from lore_notion.sync.context import Context
-from lore_notion.sync.survey import Surveyor
+from lore_notion.sync.pull_merge import Absorber
+from lore_notion.sync.pull_new import Arrivals
+from lore_notion.sync.schema_refresh import Surveyor
 
 _BULK_ROWS = 100  # a scan that has changed this many is a bulk edit, whose bodies can wait
 _TRUST_DATABASE_S = 10.0

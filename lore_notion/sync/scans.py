@@ -20,7 +20,7 @@ from lore_notion.notion.scan import Scanner
 from lore_notion.sync import timing
 from lore_notion.sync.context import Context, Work
 from lore_notion.sync.reader import Reader
-from lore_notion.sync.survey import Surveyor
+from lore_notion.sync.schema_refresh import Surveyor
 
 POLL, LISTING = "poll", "listing"
 _WATCHED_BODIES = 3

@@ -9,9 +9,9 @@ from lore_notion.model.bodies import current_start, current_text, rekey_block, r
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.filter import Filter
-from lore_notion.model.likeness import jaccard
 from lore_notion.model.registry import ARCHIVED, BODY, KIND, collection_of
 from lore_notion.model.row import Row
+from lore_notion.model.similarity import jaccard
 from lore_notion.model.values import Values, difference, patched
 from lore_notion.model.words import query_terms
 from lore_notion.vault import revisions

@@ -1,6 +1,6 @@
 """One call into the vault: who makes it, from where, what it wrote and what it should be told."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,16 +14,15 @@ from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.recall.searcher import Searcher
-from lore_notion.store.door import Door, writing
 from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
+from lore_notion.store.writer import Door, writing
 from lore_notion.vault.scopes import reader_of
 
 if TYPE_CHECKING:
     from lore_notion.settings.load import Settings
 
 MEMORY_LIKE = ("memories", "tasks", "decisions")
-Work = Callable[["Session"], Row | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +63,6 @@ class Session:
         self.warnings: list[str] = []
         self.touched: set[int] = set()  # the keys of the rows that it wrote
         self.read: set[int] = set()  # and of those that it showed
-        # Does work in another vault, between a pull and a push. The layer that syncs sets it.
-        self.abroad: Callable[[str, Work], tuple[Row | None, str]] | None = None
         self._door: Door | None = None
 
     @cached_property

@@ -8,8 +8,8 @@ from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.keys import decode_entities, decode_prose
 from lore_notion.model.labels import task_words
-from lore_notion.model.likeness import jaccard, trigrams
 from lore_notion.model.row import Row
+from lore_notion.model.similarity import jaccard, trigrams
 from lore_notion.vault.session import Session
 
 _TOO_ALIKE = 0.85

@@ -4,17 +4,17 @@ from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.store import conflicts, settle
+from lore_notion.runtime.vault import VaultSession
+from lore_notion.store import conflicts, parked
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import plan_undo, undone_runs
-from lore_notion.vault.session import Session
 from lore_notion.web.pages import Given, call
 from lore_notion.web.rendering import version_of
 
 Done = tuple[str, str]
 
 
-def review(session: Session, given: Given) -> Done:
+def review(session: VaultSession, given: Given) -> Done:
     verb = _one_of(given, "approve", "reject")
     _require_as_shown(given, session.store.require(given["id"]))
     answer = call(
@@ -23,7 +23,7 @@ def review(session: Session, given: Given) -> Done:
     return "/inbox", answer.headline.partition(" (")[0]
 
 
-def resolve(session: Session, given: Given) -> Done:
+def resolve(session: VaultSession, given: Given) -> Done:
     keep, found = (
         _one_of(given, "ours", "theirs"),
         conflicts.conflicts_named(session.store, given["id"]),
@@ -38,14 +38,14 @@ def resolve(session: Session, given: Given) -> Done:
     )
 
 
-def retry(session: Session, given: Given) -> Done:
+def retry(session: VaultSession, given: Given) -> Done:
     with session.cache.transaction():
-        for row, _ in settle.parked_rows(session.store, (given["id"],)):
+        for row, _ in parked.parked_rows(session.store, (given["id"],)):
             session.store.park(row, None)
     return "/conflicts", "It is being tried again."
 
 
-def undo(session: Session, given: Given) -> Done:
+def undo(session: VaultSession, given: Given) -> Done:
     run = require_run(session.store, given["id"])
     if run.id in undone_runs(session.store):
         raise InvalidInput("That run has been rolled back already.")
@@ -59,7 +59,7 @@ def undo(session: Session, given: Given) -> Done:
     )
 
 
-def judge_dream(session: Session, given: Given) -> Done:
+def judge_dream(session: VaultSession, given: Given) -> Done:
     verb = _one_of(given, "approve", "dismiss", "rollback")
     answer = call(session, f"dream {verb}", run=given["id"])
     left = _left(len(answer.data["skipped"])) if verb == "rollback" else ""

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from lore_notion.daemon.vitals import Vitals
+from lore_notion.hygiene import timetable
+from lore_notion.hygiene.debt.scan import CATEGORIES, DEBT_TREND, scan
+from lore_notion.hygiene.dream import review
 from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
 from lore_notion.model.filter import Filter
@@ -16,18 +18,16 @@ from lore_notion.ops import operation
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
-from lore_notion.store import settle
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.vault import VaultSession
+from lore_notion.store import parked
 from lore_notion.store.conflicts import standing
 from lore_notion.store.plans import require_run
 from lore_notion.store.undo import effects_of, plan_undo, undone_runs
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep import timetable
-from lore_notion.upkeep.debt.scan import CATEGORIES, DEBT_TREND, scan
-from lore_notion.upkeep.dream import review
 from lore_notion.vault import asking, curation
 from lore_notion.vault.entities import aliases_of, entity_called
 from lore_notion.vault.projects import all_projects
-from lore_notion.vault.session import Session
 from lore_notion.web import drawing
 from lore_notion.web.diffs import Difference, differences, field_name
 
@@ -39,18 +39,18 @@ _IN_A_GRAPH = 14
 _LONG_LAG_S = 300
 
 
-def frame(session: Session) -> Shown:
+def frame(session: VaultSession) -> Shown:
     """For the navigation on every page."""
     cache = session.cache
     stuck = cache.conflicts.count() + cache.outbox.counts()[1]
     return {"badges": {"/inbox": len(_awaiting(session)), "/conflicts": stuck}, "now": session.now}
 
 
-def call(session: Session, name: str, **arguments: object) -> operation.Answer:
+def call(session: VaultSession, name: str, **arguments: object) -> operation.Answer:
     return operation.run(all_operations()[name], session, arguments)
 
 
-def health(session: Session, given: Given, vitals: Vitals) -> Shown:
+def health(session: VaultSession, given: Given, vitals: Vitals) -> Shown:
     cache, answer = session.cache, call(session, "context status")
     synced_at, status = last_sync_at(cache), answer.data
     lag_s = synced_at and max(0, session.now - synced_at)
@@ -90,7 +90,7 @@ def health(session: Session, given: Given, vitals: Vitals) -> Shown:
     }
 
 
-def search(session: Session, given: Given) -> Shown:
+def search(session: VaultSession, given: Given) -> Shown:
     query, project = given.get("q", "")[:1_000], given.get("project") or None
     answer = call(session, "query search", query=query, projectName=project, limit=20, explain=True)
     hits = [
@@ -111,7 +111,7 @@ def search(session: Session, given: Given) -> Shown:
     }
 
 
-def row(session: Session, given: Given) -> Shown:
+def row(session: VaultSession, given: Given) -> Shown:
     cache, found = session.cache, session.store.require(given["id"])
     hidden = (
         found.record.title,
@@ -148,7 +148,7 @@ def row(session: Session, given: Given) -> Shown:
     }
 
 
-def entities(session: Session, given: Given) -> Shown:
+def entities(session: VaultSession, given: Given) -> Shown:
     facts: Counter[str] = Counter()
     for name in ("SubjectEntity", "ObjectEntity"):
         facts.update({key[0]: n for key, n in session.cache.rows.link_counts(name).items()})
@@ -162,7 +162,7 @@ def entities(session: Session, given: Given) -> Shown:
     }
 
 
-def entity(session: Session, given: Given) -> Shown:
+def entity(session: VaultSession, given: Given) -> Shown:
     found = session.require(given["id"], "entities", archived=True)
     known = asking.ask(session, found.title, None, as_of=None, history=False)
     edges = []
@@ -181,7 +181,7 @@ def entity(session: Session, given: Given) -> Shown:
     }
 
 
-def inbox(session: Session, given: Given) -> Shown:
+def inbox(session: VaultSession, given: Given) -> Shown:
     rows = _awaiting(session)
     beside = {
         r.id: curation.resembled(session, r) or _rows(session, r.members("Supersedes"))
@@ -190,7 +190,7 @@ def inbox(session: Session, given: Given) -> Shown:
     return {"rows": rows[:_LISTED], "total": len(rows), "beside": beside}
 
 
-def conflicts(session: Session, given: Given) -> Shown:
+def conflicts(session: VaultSession, given: Given) -> Shown:
     found = []
     for conflict in session.cache.conflicts.all()[:_LISTED]:
         if held := session.cache.rows.at(conflict.row_key):
@@ -198,10 +198,10 @@ def conflicts(session: Session, given: Given) -> Shown:
             theirs = standing(session.store, conflict, held)
             sides = ({conflict.field: value} for value in (theirs, conflict.ours))
             found += [(conflict, held, each) for each in differences(session, held, *sides)]
-    return {"conflicts": found, "parked": settle.parked_rows(session.store)[:_LISTED]}
+    return {"conflicts": found, "parked": parked.parked_rows(session.store)[:_LISTED]}
 
 
-def debt(session: Session, given: Given) -> Shown:
+def debt(session: VaultSession, given: Given) -> Shown:
     if (category := given.get("category")) and category not in CATEGORIES:
         raise unknown("category", category, CATEGORIES)
     items = scan(session, None).items
@@ -214,7 +214,7 @@ def debt(session: Session, given: Given) -> Shown:
     }
 
 
-def runs(session: Session, given: Given) -> Shown:
+def runs(session: VaultSession, given: Given) -> Shown:
     others = [run for run in session.cache.runs.all() if run.kind != "dream"]
     return {
         "dreams": review.diaries(session, 30),
@@ -223,7 +223,7 @@ def runs(session: Session, given: Given) -> Shown:
     }
 
 
-def run(session: Session, given: Given) -> Shown:
+def run(session: VaultSession, given: Given) -> Shown:
     found = require_run(session.store, given["id"])
     effects, undoing = effects_of(session.store, found), plan_undo(session.store, found)
     return {
@@ -238,7 +238,7 @@ def run(session: Session, given: Given) -> Shown:
     }
 
 
-def dream(session: Session, given: Given) -> Shown:
+def dream(session: VaultSession, given: Given) -> Shown:
     diary, _ = review.find(session, given["id"])
     steps = {
         n.number: [_change(session, s.row_id, s.title, s.before, s.after) for s in n.steps[:20]]
@@ -248,22 +248,22 @@ def dream(session: Session, given: Given) -> Shown:
     return {"diary": diary, "steps": steps, "rows": rows}
 
 
-def _awaiting(session: Session) -> list[Row]:
+def _awaiting(session: VaultSession) -> list[Row]:
     return [*filter(curation.awaits_review, proposals(session, None, for_anyone=True))]
 
 
-def _rows(session: Session, ids: list[str]) -> list[Row]:
+def _rows(session: VaultSession, ids: list[str]) -> list[Row]:
     return [*filter(None, map(session.cache.rows.get, ids[:_LISTED]))]
 
 
-def _named(session: Session, text: str) -> tuple[str, Row | None]:
+def _named(session: VaultSession, text: str) -> tuple[str, Row | None]:
     """A fact's subject or object. It names a decision by its id."""
     found = session.cache.rows.get(text) or entity_called(session, text)
     return (found.title if found else text), found
 
 
 def _change(
-    session: Session, row_id: str, title: str, before: Patch | None, after: Patch
+    session: VaultSession, row_id: str, title: str, before: Patch | None, after: Patch
 ) -> tuple[Row | None, str, bool, list[Difference]]:
     found = session.cache.rows.get(row_id)
     return found, title, before is None, differences(session, found, before or {}, after)

@@ -17,13 +17,13 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from lore_notion.cache.file import CACHE_FILE, Cache
-from lore_notion.daemon.vitals import Vitals
+from lore_notion.hygiene.debt.item import PRIORITIES
+from lore_notion.hygiene.debt.scan import DEBT_TREND
+from lore_notion.hygiene.timetable import NAMES
 from lore_notion.model.errors import CacheError
 from lore_notion.model.progress import BodyDue
+from lore_notion.runtime.stats import Vitals
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.upkeep.debt.item import PRIORITIES
-from lore_notion.upkeep.debt.scan import DEBT_TREND
-from lore_notion.upkeep.timetable import NAMES
 
 
 def routes(folder: Callable[[], Path], is_local: Callable[[], bool], vitals: Vitals) -> list[Route]:

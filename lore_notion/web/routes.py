@@ -13,14 +13,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from lore_notion.daemon.vitals import Vitals
 from lore_notion.model.errors import InvalidInput, LoreError, NotFound
-from lore_notion.vault.session import Session
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.vault import VaultSession
 from lore_notion.web import actions, pages
 from lore_notion.web.pages import Given, Shown
 from lore_notion.web.rendering import HERE, templates
 
-WithSession = Callable[[Callable[[Session], Any], bool], Future[Any]]  # the flag: it searches
+WithSession = Callable[[Callable[[VaultSession], Any], bool], Future[Any]]  # the flag: it searches
 
 _LONGEST_FORM_BYTES = 10_000
 _MESSAGES_KEPT = 20
@@ -35,7 +35,7 @@ _HEADERS = {
 
 def dashboard(with_session: WithSession, vitals: Vitals) -> list[BaseRoute]:
     site = _Dashboard(with_session)
-    shown: dict[str, tuple[str, Callable[[Session, Given], Shown]]] = {
+    shown: dict[str, tuple[str, Callable[[VaultSession, Given], Shown]]] = {
         "/": ("health", partial(pages.health, vitals=vitals)),
         "/search": ("search", pages.search),
         "/rows/{id}": ("row", pages.row),
@@ -71,12 +71,12 @@ class _Dashboard:
         self._messages: dict[str, str] = {}  # an address carries only a key, so none can be forged
 
     async def show(
-        self, name: str, page: Callable[[Session, Given], Shown], request: Request
+        self, name: str, page: Callable[[VaultSession, Given], Shown], request: Request
     ) -> Response:
         given = {**request.query_params, **request.path_params}
         message = self._messages.pop(given.get("said", ""), "")
 
-        def render(session: Session) -> str:
+        def render(session: VaultSession) -> str:
             return _rendered(name, request, page(session, given) | pages.frame(session), message)
 
         try:
@@ -88,7 +88,7 @@ class _Dashboard:
             return _failure(request, error)
 
     async def act(
-        self, action: Callable[[Session, Given], actions.Done], request: Request
+        self, action: Callable[[VaultSession, Given], actions.Done], request: Request
     ) -> Response:
         length = request.headers.get("content-length", "")
         fits = length.isdecimal() and int(length) <= _LONGEST_FORM_BYTES

@@ -4,17 +4,18 @@ from contextlib import suppress
 
 import pytest
 
-from lore_notion.app import migrating, snapshots
-from lore_notion.app.connect import connect
-from lore_notion.app.neighbours import sync_neighbours
+from lore_notion.admin import snapshots
+from lore_notion.migrations import run as migration_run
 from lore_notion.model.binding import Binding
 from lore_notion.model.errors import LoreError
 from lore_notion.model.registry import Layout
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.linked_vaults import sync_neighbours
 from lore_notion.sandbox import Fault
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.paths import neighbour_folder
 from lore_notion.store.erase import purge
-from lore_notion.store.settle import parked_rows
+from lore_notion.store.parked import parked_rows
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
 from lore_notion.web import actions, pages
@@ -33,7 +34,7 @@ def restore(replica, path):
     replica.close()
     snapshots.restore_backup(settings, path, force=True)
     replica.crash()
-    migrating.refresh(replica.vault, lambda: None)
+    migration_run.refresh(replica.vault, lambda: None)
     replica.sync()
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from lore_notion.app.connect import connect
 from lore_notion.model.errors import SyncError
+from lore_notion.runtime.connect import connect
 from lore_notion.sandbox import Fault
 from lore_notion.sync.assumptions import check_assumptions
 

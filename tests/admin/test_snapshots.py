@@ -2,8 +2,8 @@
 
 import pytest
 
-from lore_notion.app import snapshots
-from lore_notion.app.checking import check_vault
+from lore_notion.admin import snapshots
+from lore_notion.admin.check import check_vault
 
 
 def test_a_seeded_machine_reads_only_what_changed_and_keeps_only_what_it_can_list(

@@ -6,8 +6,8 @@ import random
 import subprocess
 import time
 
-from lore_notion.app import snapshots
-from lore_notion.app.checking import check_vault
+from lore_notion.admin import snapshots
+from lore_notion.admin.check import check_vault
 from lore_notion.model.plan import Plan, Step
 from lore_notion.sandbox import serve
 from lore_notion.store.plans import apply_plan

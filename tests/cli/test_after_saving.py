@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from lore_notion import Lore, LoreError
-from lore_notion.app import syncing
-from lore_notion.app.assisting import Assistant
 from lore_notion.cache.database import Database
+from lore_notion.mcp.backend import Assistant
 from lore_notion.ops.table import all_operations
+from lore_notion.runtime import sync_now
 from tests.support.shell import eventually
 
 DECIDE = ("decision", "create", "Use Redis", "--rationale", "It is quick")
@@ -75,7 +75,7 @@ def test_any_other_failure_of_the_push(notion, lore, monkeypatch, step, error):
         raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(syncing, step, fail)
+        patch.setattr(sync_now, step, fail)
         said = lore.run(*DECIDE).stderr
     assert "still pending" in said and error.args[-1] in said
     lore.run("sync")

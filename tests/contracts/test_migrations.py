@@ -2,12 +2,12 @@
 
 import pytest
 
-from lore_notion.app import migrating
+from lore_notion.migrations import run
+from lore_notion.migrations.draft import Choices, Draft
+from lore_notion.migrations.registry import migrations, plan_migrations
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.undo import plan_undo
-from lore_notion.upkeep.migrations.draft import Choices, Draft
-from lore_notion.upkeep.migrations.registry import migrations, plan_migrations
-from lore_notion.upkeep.scope import reach_of
+from lore_notion.vault.project_scope import reach_of
 from tests.support.legacy import fill_legacy
 
 CHOICES = Choices(topic_merges={"Kubernetes": ["k8s", "Helm charts"]})
@@ -31,9 +31,7 @@ def test_a_migration_keeps_to_its_scope_runs_once_and_can_be_undone(make_team, n
     here = team.replica(settings={"notion.rateLimit.requestsPerSecond": 1_000})
     here.sync()
     for entities_only in (True, False):
-        migrating.apply_schema(
-            here.vault, migrating.plan_schema(here.vault, entities_only=entities_only)
-        )
+        run.apply_schema(here.vault, run.plan_schema(here.vault, entities_only=entities_only))
     here.sync()
     before, last_change = contents(team), here.cache.journal.last_id()
     team.notion.log.clear()

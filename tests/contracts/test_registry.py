@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from lore_notion.cache.views import column_name
-from lore_notion.formats.export_line import export_line
+from lore_notion.importer.export_line import export_line
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.registry import COLLECTIONS, KIND, RECEIPT, Direction, Kind, Layout, Rule
 from lore_notion.model.values import same

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from lore_notion.model.decoding import decode_text, read_text
+from lore_notion.files.decoding import decode_text, read_text
 from lore_notion.model.errors import InvalidInput
 
 TEXT = "name: Zürich – “café”\npath: €\n"

@@ -8,11 +8,11 @@ import time
 
 import platformdirs
 import pytest
+from tests.sessions.conftest import Transcript
 
-from lore_notion.app.waking import wake_up_in
 from lore_notion.client.home import state_home
-from tests.daily.conftest import Transcript
-from tests.daily.test_autosave import RULE
+from lore_notion.ops.wake_up_hook import wake_up_in
+from tests.sessions.test_autosave import RULE
 from tests.support.shell import RUN_THEN, eventually
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from lore_notion.hygiene import pairs
 from lore_notion.model.time import DAY_S
 from lore_notion.sandbox import Fault
-from lore_notion.upkeep import pairs
 from tests.support.http import answering
 from tests.support.legacy import fill_legacy
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from lore_notion.hygiene.dream import reports
 from lore_notion.model.errors import InvalidInput
 from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import plan_undo
-from lore_notion.upkeep.dream import reports
 
 WORDS = "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november"
 MANY = [f"{one}{other}" for one in WORDS.split() for other in ("", "ware", "land")]

@@ -3,7 +3,7 @@
 import pytest
 
 from lore_notion.document.display import displayed
-from lore_notion.model.invention import invented, may_disagree
+from lore_notion.model.unsupported_claims import invented, may_disagree
 from tests.support.rich_page import TABLE, TOGGLE
 
 CODE = "```bash\nmake drain\n```"

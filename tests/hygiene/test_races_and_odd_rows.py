@@ -2,10 +2,10 @@
 
 import pytest
 
+from lore_notion.hygiene.dream import reports
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.sandbox import Fault
-from lore_notion.upkeep.dream import reports
 from tests.hygiene.test_sweeps import RUNNER, sweep
 from tests.support.model import scripted
 

@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lore_notion.app.sweeping import run_sweeps
 from lore_notion.cache.file import Cache
-from lore_notion.daemon.locks import sweep_lock
+from lore_notion.hygiene import timetable
+from lore_notion.hygiene.sweeps import run_sweeps
 from lore_notion.model.errors import LoreError, SettingsError
 from lore_notion.model.time import DAY_S, utc_date
+from lore_notion.runtime.locks import sweep_lock
 from lore_notion.sandbox import Fault
-from lore_notion.upkeep import timetable
 from tests.support.shell import eventually
 
 RUNNER = {"sweeps.runner": True, "sweeps.allowUnscoped": True, "sweeps.timeZone": "UTC"}

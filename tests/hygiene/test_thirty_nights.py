@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from lore_notion.app.sweeping import run_sweeps
+from lore_notion.hygiene.sweeps import run_sweeps
 from lore_notion.model.time import DAY_S
+from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import all_operations
 from tests.hygiene.test_dream import MANY
 from tests.recall.conftest import model  # noqa: F401
@@ -89,9 +90,9 @@ def test_debt_falls_recall_does_not_and_it_all_rolls_back(
     here.sync()
 
     def search(query):
-        return here.vault.call(all_operations()["query search"], {"query": query})[0].data[
-            "results"
-        ]
+        return call_operation(here.vault, all_operations()["query search"], {"query": query})[
+            0
+        ].data["results"]
 
     def measure():
         here.vault.searcher.catch_up(1_000)

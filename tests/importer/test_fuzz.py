@@ -10,17 +10,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lore_notion.formats import jsonc, lore_md
-from lore_notion.formats.dates import read_date
-from lore_notion.formats.export_line import read_lines
-from lore_notion.formats.run_file import read_run
-from lore_notion.formats.sources import Choices, read_texts
-from lore_notion.formats.table import read_table, write_table
-from lore_notion.formats.topic_merges import read_topic_merges
-from lore_notion.formats.transcript import turns_in
+from lore_notion.hosts import jsonc
+from lore_notion.importer.dates import read_date
+from lore_notion.importer.export_line import read_lines
+from lore_notion.importer.sources import Choices, read_texts
+from lore_notion.importer.table import read_table, write_table
+from lore_notion.lore_md import file_format
+from lore_notion.migrations.run_file import read_run
+from lore_notion.migrations.topic_merges import read_topic_merges
 from lore_notion.model.errors import LoreError
 from lore_notion.model.ids import parse_id
 from lore_notion.model.secrets import redacted
+from lore_notion.sessions.transcript import turns_in
 from lore_notion.settings.document import parse
 from tests.reference import ROOT
 
@@ -58,7 +59,7 @@ SAMPLES = {
     ),
     "lore.md": (
         "### A\n<!-- lore:1 -->\n* **T**: `c` &amp;\n```\nx\n```",
-        lambda text: lore_md.parse(text, "file"),
+        lambda text: file_format.parse(text, "file"),
     ),
     "yaml": (
         "vault: {pageId: 0x1f}\nx: &a [1, 2027-01-05]\ny: *a\n",
@@ -121,10 +122,10 @@ def test_json_with_comments_reads_plain_json_as_json_does(text):
 @given(TEXT, TEXT)
 def test_an_entry_comes_back_from_lore_md_as_it_went(title, content):
     texts = (" ".join(f"a{text}".split()) for text in (title, content))
-    entry = lore_md.Entry(
+    entry = file_format.Entry(
         "gotcha", *texts, "019f3a10-7c2e-7b41-9d05-3e8a61c4f7b2", stamp="00aa00.00aa00.00aa00"
     )
-    assert lore_md.parse(lore_md.render([entry]), "file") == lore_md.Parsed([entry], [])
+    assert file_format.parse(file_format.render([entry]), "file") == file_format.Parsed([entry], [])
 
 
 @fuzz

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.formats.test_reimports import bring, page_of
+from tests.importer.test_reimports import bring, page_of
 
 RUNBOOK = "---\nKind: runbook\nTopic Key: runbook/{}\n---\n# {}\n\nText"
 STANDING = "---\nKind: runbook\nTopic Key: runbook/deploy\nStatus: {}\n---\n# {}\n\nText"

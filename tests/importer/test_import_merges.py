@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.formats.test_reimports import bring, page_of
+from tests.importer.test_reimports import bring, page_of
 
 SHEET = 'ID,Task,Status,Due,Tags,Notes\n1,{title},{state},{due},"{tags}","{notes}"\n'
 FIRST = {"title": "Ship", "state": "open", "due": "2027-01-05", "tags": "a", "notes": "One\n\nTwo"}

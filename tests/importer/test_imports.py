@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.daily.test_install import write
+from tests.hosts.test_install import write
 
 CLEAN = 'Name,Status,Due,Tags\nCafé keys,Done,2027-01-05,"api, db"\nShip,Not started,,\n'
 ROW, PROJECT = "1a2b3c4d5e6f40718293a4b5c6d7e8f9", "9f8e7d6c5b4a43928170f6e5d4c3b2a1"

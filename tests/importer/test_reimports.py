@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from lore_notion.formats.export_line import Line
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.plan import plan_import
 from lore_notion.model.resources import resource_path
 from lore_notion.sync.engine import Limits
-from lore_notion.upkeep.importing import plan_import
-from tests.daily.test_install import write
+from tests.hosts.test_install import write
 
 QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` and <b>bold</b>\n"
 SUCCESSOR = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from lore_notion.formats.spare_cells import merged_into
-from tests.formats.test_reimports import bring, page_of
+from lore_notion.importer.spare_cells import merged_into
+from tests.importer.test_reimports import bring, page_of
 
 
 @pytest.fixture

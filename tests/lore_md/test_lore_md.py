@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lore_notion.formats.lore_md import with_pointer
+from lore_notion.lore_md.file_format import with_pointer
 from lore_notion.model.errors import InvalidInput
 from tests.support.shell import eventually
 

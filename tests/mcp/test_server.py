@@ -11,10 +11,10 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from lore_notion.daemon.locks import syncer_lock
 from lore_notion.mcp.definitions import definitions
 from lore_notion.model.text import tokens_in
 from lore_notion.ops.table import tools
+from lore_notion.runtime.locks import syncer_lock
 from tests.support.shell import eventually
 from tests.support.tour import check_notion, take_tour
 

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from lore_notion.app import migrating
+from lore_notion.migrations import run
 from lore_notion.model.errors import SyncError
 from lore_notion.sandbox import Fault
 from tests.reference import ROOT
@@ -125,7 +125,7 @@ def test_an_ambiguous_or_inaccessible_project_stops_it(notion, legacy):
 def test_a_failed_lookup_is_retryable_and_never_suggests_the_whole_vault(team, here, fault):
     team.notion.inject(fault)
     with pytest.raises(SyncError) as refusal:
-        migrating.refresh(here.vault, lambda: None)
+        run.refresh(here.vault, lambda: None)
     assert "retryable" in str(refusal.value) and "unscoped" not in str(refusal.value)
 
 

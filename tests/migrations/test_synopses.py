@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from lore_notion.migrations.synopses import extracted
 from lore_notion.model.text import utf16_length
-from lore_notion.upkeep.migrations.synopses import extracted
 from tests.support.http import answering
 
 BACKFILL = ("migrate", "--backfill-synopses", "--allow-unscoped")

@@ -5,8 +5,8 @@ import json
 import httpx
 import pytest
 
-from lore_notion.app.connect import connect
 from lore_notion.model.binding import Binding
+from lore_notion.runtime.connect import connect
 from lore_notion.sandbox import Fault
 from lore_notion.sync import setup, upgrade
 from lore_notion.sync.discovery import discover

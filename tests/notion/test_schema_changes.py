@@ -2,10 +2,10 @@
 
 import pytest
 
-from lore_notion.app.connect import connect
 from lore_notion.model.registry import RECORDS
 from lore_notion.notion import databases
 from lore_notion.notion.databases import NewColumn
+from lore_notion.runtime.connect import connect
 
 FIELDS = RECORDS["memory"].fields
 

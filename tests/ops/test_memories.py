@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lore_notion.app.serving import share_usage
+from lore_notion.daemon.start import share_usage
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.time import DAY_S
 

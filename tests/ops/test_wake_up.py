@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from lore_notion.formats.export_line import read_lines
+from lore_notion.importer.export_line import read_lines
+from lore_notion.importer.plan import plan_import
 from lore_notion.model.resources import resource_path
 from lore_notion.model.text import tokens_in
 from lore_notion.model.time import DAY_S
 from lore_notion.store.plans import apply_plan
-from lore_notion.upkeep.importing import plan_import
 
 
 def headings(answer):

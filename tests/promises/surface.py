@@ -7,12 +7,12 @@ from contextlib import closing
 import click
 
 import lore_notion
-from lore_notion.app.desk import Desk
-from lore_notion.app.site import build_site
 from lore_notion.cli.main import COMMANDS, UNLISTED, lore
-from lore_notion.daemon.vitals import Vitals
+from lore_notion.daemon.routes import build_site
 from lore_notion.model.time import Clock
 from lore_notion.ops.table import tools
+from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.worker import Desk
 from tests.reference import ROOT
 
 RELEASED = ROOT / "fixtures/surface.txt"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from lore_notion.formats.run_file import read_run
+from lore_notion.migrations.run_file import read_run
 from lore_notion.settings.load import load_settings
 from tests.promises.test_promises import within
 from tests.reference import ROOT

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from lore_notion.cache.seed import Seed, is_seed
-from lore_notion.formats.run_file import read_run
+from lore_notion.migrations.run_file import read_run
 from lore_notion.settings.load import load_settings
 from tests.promises.surface import released, surface
 from tests.reference import ROOT

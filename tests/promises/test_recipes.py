@@ -17,7 +17,7 @@ def test_a_field_and_a_migration_each_take_one_file(notion, shell, tmp_path):
     registry = json.loads((path := tmp_path / "copy/schemas/registry.json").read_text("utf-8"))
     registry["records"]["memory"]["fields"] |= json.loads(f"{{{recipes['json']}}}")
     path.write_text(json.dumps(registry))
-    with (tmp_path / "copy/lore_notion/upkeep/migrations/memories.py").open("a") as module:
+    with (tmp_path / "copy/lore_notion/migrations/memories.py").open("a") as module:
         module.write(recipes["python"])
 
     def changed(*words):

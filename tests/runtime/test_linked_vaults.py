@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.daily.test_install import write
+from tests.hosts.test_install import write
 from tests.support.rich_page import UPLOAD
 from tests.sync.test_cells import RANGE, URL, text
 

@@ -7,15 +7,15 @@ from contextlib import closing, suppress
 import pytest
 
 from lore_notion.cache.transcripts import Transcripts
-from lore_notion.formats.sources import Choices, read_texts
-from lore_notion.formats.transcript import turns_in
 from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch
 from lore_notion.hosts.files import edits
+from lore_notion.importer.sources import Choices, read_texts
 from lore_notion.model.errors import InvalidInput
-from tests.daily.test_autosave import saved, talk
-from tests.daily.test_install import write
-from tests.daily.test_lore_md import edit
+from lore_notion.sessions.transcript import turns_in
+from tests.hosts.test_install import write
+from tests.lore_md.test_lore_md import edit
+from tests.sessions.test_autosave import saved, talk
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from lore_notion.document import compare
 from lore_notion.model import cells, rich_text
 from lore_notion.notion import pages
 from lore_notion.notion.scan import Scanner
-from lore_notion.sync.absorb import Absorber
+from lore_notion.sync.pull_merge import Absorber
 from lore_notion.sync.send import Sender
 from tests.simulation.attempts import attempt
 

@@ -3,9 +3,9 @@
 import random
 from collections import Counter
 
-from lore_notion.app.syncing import sync_once
 from lore_notion.document.tree import Version
 from lore_notion.document.write import write
+from lore_notion.runtime.sync_now import sync_once
 from lore_notion.sandbox import Fault
 from lore_notion.sync.invariants import ROW_CHECKS, VAULT_CHECKS
 from tests.simulation import verdict

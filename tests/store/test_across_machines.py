@@ -2,12 +2,12 @@
 
 import pytest
 
-from lore_notion.formats.export_line import read_lines
+from lore_notion.importer.export_line import read_lines
+from lore_notion.importer.plan import plan_import
 from lore_notion.store.erase import purge
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.restore import plan_restore
 from lore_notion.store.undo import plan_undo
-from lore_notion.upkeep.importing import plan_import
 
 LINE = '{"collection": "memories", "title": "Imported", "body": "Text"}'
 

@@ -4,6 +4,9 @@ In that file a row has a name for an id, and a date is a number of days from tod
 """
 
 import json
+import time
+
+import pytest
 
 from lore_notion.model.time import DAY_S, utc_date
 from tests.reference import ROOT
@@ -80,3 +83,12 @@ def _cell(name, value, made, now):
     return (
         [made[target] for target in value] if isinstance(value, list) and name != "Tags" else value
     )
+
+
+@pytest.fixture
+def legacy(notion, shell):
+    """A machine with only the `.lore.yaml` of a damaged vault. `notion.made` names its pages."""
+    notion.made = fill_legacy(notion.ada, notion.page, time.time())
+    (shell.project / ".lore.yaml").write_text(f"vault:\n  pageId: {notion.page}\n")
+    shell.env["LORE_USER_NAME"] = "Bo"
+    return shell

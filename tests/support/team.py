@@ -3,13 +3,14 @@
 import random
 import uuid
 
-from lore_notion.app.connect import connect
-from lore_notion.app.syncing import deliver, make_engine, sync_once
-from lore_notion.app.vault import OpenVault
 from lore_notion.model.binding import Binding
 from lore_notion.model.registry import COLLECTIONS, Layout
 from lore_notion.model.time import Clock
+from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import all_operations
+from lore_notion.runtime.connect import connect
+from lore_notion.runtime.sync_now import deliver, make_engine, sync_once
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.sandbox import Behaviour, ManualClock, Sandbox
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import load_settings
@@ -189,7 +190,7 @@ class Replica:
     def ask(self, name, /, *, mcp=False, **arguments):
         """Runs an operation, and returns its answer. `mcp` is true, or the session's run."""
         run = new_run(self.store, "mcp", "A session", "test") if mcp is True else mcp or None
-        answer, _ = self.vault.call(all_operations()[name], arguments, run=run)
+        answer, _ = call_operation(self.vault, all_operations()[name], arguments, mcp_run=run)
         self.check()
         return answer
 

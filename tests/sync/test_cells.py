@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import pytest
 
-from lore_notion.formats.export_line import export_line, read_lines
-from lore_notion.formats.run_file import encoded_run, read_run
+from lore_notion.importer.export_line import export_line, read_lines
+from lore_notion.importer.plan import plan_import
+from lore_notion.migrations.run_file import encoded_run, read_run
 from lore_notion.model.diffs import field_diffs
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.plan import Plan, SavedRun, Step
 from lore_notion.model.progress import DETAILS_UNREAD
 from lore_notion.model.registry import COLLECTIONS, DETAIL, Kind
 from lore_notion.notion.details import written_date
-from lore_notion.store import conflicts, settle
+from lore_notion.store import conflicts, parked
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.restore import plan_restore_since
 from lore_notion.store.undo import effects_of, plan_undo
-from lore_notion.upkeep.importing import plan_import
 from tests.contracts.test_registry import own_fields
 
 URL = "https://example.com/docs"
@@ -217,7 +217,7 @@ def test_a_mention_that_notion_refuses_parks_the_row_and_is_named(team, here):
     here.sync()
     here.update(page, Title=reworded(here, page))
     assert not here.sync().ok
-    ((row, reason),) = settle.parked_rows(here.store)
+    ((row, reason),) = parked.parked_rows(here.store)
     assert row.live and "a mention in Title" in reason
     here.update(page, Title="New")
     assert here.sync().ok

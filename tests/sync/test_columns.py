@@ -2,7 +2,7 @@
 
 import pytest
 
-from lore_notion.app import migrating
+from lore_notion.migrations import run
 from lore_notion.model.registry import COLLECTIONS, Kind
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.restore import plan_restore_since
@@ -15,7 +15,7 @@ def restore_plan(here):
 
 
 def add_columns(here):
-    migrating.apply_schema(here.vault, migrating.plan_schema(here.vault))
+    run.apply_schema(here.vault, run.plan_schema(here.vault))
 
 
 @pytest.mark.parametrize("age_s", [0, 90_000])

@@ -1,13 +1,13 @@
 """Refused writes, purges, restored backups and repeated imports, in awkward states."""
 
-from lore_notion.app import snapshots
-from lore_notion.app.connect import connect
+from lore_notion.admin import snapshots
 from lore_notion.cli.imports import Choices, read_tree
+from lore_notion.importer.plan import plan_import
+from lore_notion.runtime.connect import connect
 from lore_notion.sandbox import Fault
 from lore_notion.store.erase import purge
 from lore_notion.store.plans import apply_plan
 from lore_notion.sync import upgrade
-from lore_notion.upkeep.importing import plan_import
 from lore_notion.vault.projects import require_project
 
 

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lore_notion.document.display import displayed
-from lore_notion.model.ids import as_id
-from lore_notion.model.row import Row
-from lore_notion.model.time import DAY_S, utc_date
-from lore_notion.upkeep.debt.github import PullRequests
-from lore_notion.upkeep.debt.item import (
+from lore_notion.hygiene.debt.github import PullRequests
+from lore_notion.hygiene.debt.item import (
     Item,
     fact_points,
     governance_points,
@@ -16,6 +13,9 @@ from lore_notion.upkeep.debt.item import (
     lateness_points,
     reach_points,
 )
+from lore_notion.model.ids import as_id
+from lore_notion.model.row import Row
+from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.vault import tasks
 from lore_notion.vault.facts import holds
 from lore_notion.vault.session import Session

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from lore_notion.hygiene.debt import rows
+from lore_notion.hygiene.debt.github import PullRequests
+from lore_notion.hygiene.debt.item import KEY_KINDS, Item, item_for
+from lore_notion.hygiene.pairs import ALIKE_IN_TEXT, Pair, candidate_pairs
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, utc_date
-from lore_notion.upkeep.debt import rows
-from lore_notion.upkeep.debt.github import PullRequests
-from lore_notion.upkeep.debt.item import KEY_KINDS, Item, item_for
-from lore_notion.upkeep.pairs import ALIKE_IN_TEXT, Pair, candidate_pairs
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import Project
 from lore_notion.vault.session import MEMORY_LIKE, Session

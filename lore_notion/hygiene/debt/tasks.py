@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from lore_notion.hygiene.debt.item import Item
 from lore_notion.model.derived import natural_key
 from lore_notion.model.keys import debt_marker
 from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
-from lore_notion.upkeep.debt.item import Item
 from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import active_tasks
 

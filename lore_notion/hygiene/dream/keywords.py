@@ -7,12 +7,12 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from lore_notion.document.display import displayed_start
+from lore_notion.hygiene.dream.night import A_WHILE_S, Change, Night, steps_to
 from lore_notion.model.bodies import current_start
-from lore_notion.model.invention import is_identifier
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
+from lore_notion.model.unsupported_claims import is_identifier
 from lore_notion.model.words import STOP_WORDS, query_terms
-from lore_notion.upkeep.dream.night import A_WHILE_S, Change, Night, steps_to
 from lore_notion.vault.topics import spelling_key
 
 MOST_KEYWORDS = 30

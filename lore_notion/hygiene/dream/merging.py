@@ -13,23 +13,23 @@ from lore_notion.document.display import displayed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
+from lore_notion.hygiene.dream.night import FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.hygiene.pairs import candidate_pairs
+from lore_notion.migrations.draft import Choices, Draft
+from lore_notion.migrations.topics import each_merge
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_text
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
-from lore_notion.model.invention import may_disagree
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Caution, Step
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import from_iso, iso
+from lore_notion.model.unsupported_claims import may_disagree
 from lore_notion.model.values import Values
-from lore_notion.upkeep.dream.night import FOR_GOOD_S, Change, Night, steps_to
-from lore_notion.upkeep.migrations.draft import Choices, Draft
-from lore_notion.upkeep.migrations.topics import each_merge
-from lore_notion.upkeep.pairs import candidate_pairs
 from lore_notion.vault.compare import notes_of
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.session import Session

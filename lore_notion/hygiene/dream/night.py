@@ -22,8 +22,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S
 from lore_notion.model.values import Patch, difference, patched, picked
-from lore_notion.upkeep.scope import Reach
 from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.project_scope import Reach
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from lore_notion.cache.file import COPIES, Cache, remove_file
+from lore_notion.files.atomic import private_folder
+from lore_notion.hygiene.dream.night import Change, Night
 from lore_notion.model.errors import NotFound
 from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.text import count_of, one_line
 from lore_notion.recall.hits import Hit
 from lore_notion.recall.searcher import Searcher
-from lore_notion.settings.paths import private_folder
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.store import Store
-from lore_notion.upkeep.dream.night import Change, Night
 from lore_notion.vault.projects import require_project
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from lore_notion.hygiene.dream.keywords import keyword_counts, keywords_of
+from lore_notion.hygiene.dream.night import Night
+from lore_notion.hygiene.dream.rewriting import LONG_BODY, is_long
 from lore_notion.model.dream import State
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.upkeep.dream.keywords import keyword_counts, keywords_of
-from lore_notion.upkeep.dream.night import Night
-from lore_notion.upkeep.dream.rewriting import LONG_BODY, is_long
 from lore_notion.vault.projects import all_projects
 from lore_notion.vault.topics import spelling_key
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from lore_notion.hygiene.dream.night import FOR_GOOD_S, cells_digest
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.plan import Plan, Skip
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import part_of, plan_undo, undone_runs
-from lore_notion.upkeep.dream.night import FOR_GOOD_S, cells_digest
 from lore_notion.vault.session import Session
 
 

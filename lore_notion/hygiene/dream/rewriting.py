@@ -13,20 +13,20 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
 from lore_notion.document.write import write
+from lore_notion.hygiene.debt.rows import narrates
+from lore_notion.hygiene.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.filter import SEEN_BY_ALL
-from lore_notion.model.invention import invented
 from lore_notion.model.plan import Step
 from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable, utf16_length
+from lore_notion.model.unsupported_claims import invented
 from lore_notion.model.values import patched
 from lore_notion.store.ordering import derived_id
-from lore_notion.upkeep.debt.rows import narrates
-from lore_notion.upkeep.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
-from lore_notion.upkeep.migrations.synopses import lacks_synopsis
 from lore_notion.vault.topics import all_topics
 
 LONG_BODY = 4_000

@@ -5,15 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import cache
 
-from lore_notion.llm.model import LanguageModel
-from lore_notion.model.dream import Diary, Mark, Note, State
-from lore_notion.model.errors import LoreError
-from lore_notion.model.row import Row
-from lore_notion.model.time import DAY_S
-from lore_notion.store.plans import new_run, resume
-from lore_notion.upkeep import team_diary
-from lore_notion.upkeep.dream import keywords, merging, reports, rewriting
-from lore_notion.upkeep.dream.night import (
+from lore_notion.hygiene import team_diary
+from lore_notion.hygiene.dream import keywords, merging, reports, rewriting
+from lore_notion.hygiene.dream.night import (
     A_WHILE_S,
     FOR_GOOD_S,
     Change,
@@ -21,8 +15,14 @@ from lore_notion.upkeep.dream.night import (
     cells_digest,
     signature,
 )
-from lore_notion.upkeep.dream.rehearsal import Rehearsal, logged_queries
-from lore_notion.upkeep.scope import Reach
+from lore_notion.hygiene.dream.rehearsal import Rehearsal, logged_queries
+from lore_notion.llm.model import LanguageModel
+from lore_notion.model.dream import Diary, Mark, Note, State
+from lore_notion.model.errors import LoreError
+from lore_notion.model.row import Row
+from lore_notion.model.time import DAY_S
+from lore_notion.store.plans import new_run, resume
+from lore_notion.vault.project_scope import Reach
 from lore_notion.vault.session import Session
 
 _MOST_TRIES = 100  # changes that a job may rehearse, before it gives way to the next

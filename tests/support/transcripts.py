@@ -1,9 +1,11 @@
+"""A transcript as Claude Code writes it, and the fixture that makes one."""
+
 import json
 
 import pytest
 
-from lore_notion.app.autosaving import run_job
 from lore_notion.model.time import iso
+from lore_notion.sessions.worker import run_job
 
 
 class Transcript:

@@ -1,3 +1,5 @@
+"""The fixture of a machine whose daemon is running."""
+
 import subprocess
 
 import httpx

@@ -1,0 +1,1 @@
+"""Reading and replacing a user's text file."""

@@ -1,0 +1,1 @@
+"""Importing and exporting: the readers of each file format, and the planner of an import."""
