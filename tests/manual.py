@@ -32,7 +32,7 @@ def schema():
                 + (f" to {', '.join(field.targets)}" * bool(field.targets)),
                 field.merge,
                 field.direction,
-                ", ".join(field.homes[Layout.SPLIT]),
+                ", ".join(field.databases[Layout.SPLIT]),
                 ", ".join(field.options),
             )
             for field in record.fields.values()

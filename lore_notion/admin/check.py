@@ -88,6 +88,6 @@ def _read_again(vault: OpenVault, differences: list[Violation]) -> None:
 
     state = vault.cache.state
     invariants.repair(vault.store, differences)
-    for home in state.binding().sources:
-        state.set_marks(home, replace(state.marks(home), relist=True))
+    for database in state.binding().sources:
+        state.set_marks(database, replace(state.marks(database), relist=True))
     sync_once(vault, full=True)

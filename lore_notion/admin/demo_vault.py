@@ -31,11 +31,13 @@ def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterato
     text = resource_path("fixtures/demo/vault.jsonl").read_text(encoding="utf-8")
     lines = list(read_lines(text, "the demo vault"))
     shift_s = (now - from_iso(lines[-1].created_at)) // DAY_S * DAY_S
-    homes = {line.id: line.collection for line in lines}
+    databases = {line.id: line.collection for line in lines}
     waiting = list(lines)
     for line in waiting:
         assert line.id
-        if line.id not in pages and any(i in homes and i not in pages for i in ids_in(line.values)):
+        if line.id not in pages and any(
+            i in databases and i not in pages for i in ids_in(line.values)
+        ):
             waiting.append(line)
         values = renamed(line.values, pages)
         row = Row("", line.collection, values)
@@ -54,7 +56,7 @@ def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterato
                 elif detail:
                     cells[column.name] = written_text(detail["spans"])
                 elif column.target:
-                    targets = (t for t in line.values[name] if homes[t] == column.target)
+                    targets = (t for t in line.values[name] if databases[t] == column.target)
                     cells[column.name] = [pages[target] for target in targets if target in pages]
                 else:
                     cells[column.name] = value

@@ -26,7 +26,7 @@ from lore_notion.settings.variables import home_folder, variable
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault.project_scope import declared_reach
+from lore_notion.vault.project_scope import declared_project_scope
 
 OK, WARN, FAIL = "ok", "warn", "fail"
 
@@ -148,7 +148,7 @@ def _cache(settings: Settings) -> Iterator[Finding]:
                 )
         if synced_at and settings.sweeps.projects:
             try:
-                declared_reach(cache, settings.sweeps)
+                declared_project_scope(cache, settings.sweeps)
             except LoreError as error:
                 yield Finding("settings", WARN, f"sweeps.projects: {error.message}", error.hint)
         yield from (Finding("cache", WARN, notice) for notice in cache.state.notices().values())
@@ -177,7 +177,7 @@ def _daemon(settings: Settings) -> Iterator[Finding]:
 
 
 def _hosts(settings: Settings) -> Iterator[Finding]:
-    root, home, any_set_up = (
+    root, database, any_set_up = (
         settings.config_root or settings.cwd,
         home_folder(settings.environ),
         False,
@@ -185,13 +185,13 @@ def _hosts(settings: Settings) -> Iterator[Finding]:
     launch = launch_for(root, settings.environ)
     for host, name in HOSTS.items():
         for for_user in (False, True) if host == "cursor" else (False,):
-            removals = edits(host, root, home, None, for_user=for_user)
+            removals = edits(host, root, database, None, for_user=for_user)
             if not any(edit.after != edit.before for edit in removals):
                 continue
             any_set_up = True
             stale = [
                 e.path.name
-                for e in edits(host, root, home, launch, for_user=for_user)
+                for e in edits(host, root, database, launch, for_user=for_user)
                 if e.after != e.before
             ]
             if stale:

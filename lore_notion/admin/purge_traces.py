@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import RECEIPT, Kind
+from lore_notion.model.registry import LORE_ID, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.values import Values
@@ -14,7 +14,7 @@ from lore_notion.model.values import Values
 _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
 _WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 # Lore fills these in, alike for rows that have nothing else in common.
-_STAMPS = (RECEIPT, "Author", "Agent", "Session", "Scope Key")
+_STAMPS = (LORE_ID, "Author", "Agent", "Session", "Scope Key")
 _WORDED_LINKS = ("Source", "SubjectEntity", "ObjectEntity")
 
 

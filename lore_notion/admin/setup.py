@@ -106,15 +106,23 @@ class Setup:
         previous = afresh(self._saved_binding(page_id))
         found = self._discover(page_id, previous)
         gone = {
-            home: source
-            for home, source in previous.sources.items()
-            if home in found.unreachable and home in found.binding.sources
+            database: source
+            for database, source in previous.sources.items()
+            if database in found.unreachable and database in found.binding.sources
         }
         if gone:
-            rest = {home: source for home, source in previous.sources.items() if home not in gone}
+            rest = {
+                database: source
+                for database, source in previous.sources.items()
+                if database not in gone
+            }
             found = self._discover(page_id, replace(previous, sources=rest))
         # An unshared database looks just like a deleted one, and must not get a twin.
-        lost = [source.title for home, source in gone.items() if home not in found.binding.sources]
+        lost = [
+            source.title
+            for database, source in gone.items()
+            if database not in found.binding.sources
+        ]
         if lost and not recreate:
             raise VaultUnreachable(
                 f'Notion cannot find the database "{lost[0]}", and the page has no replacement.',
@@ -172,7 +180,7 @@ class Setup:
                 # The write may have landed. Going on is safe only once the page shows that it did.
                 found = self._discover(page_id, found.binding)
                 plan = setup.plan_additions(found, plan.layout, self._choices)
-                if error.home in (plan.databases if error.creating else plan.columns):
+                if error.database in (plan.databases if error.creating else plan.columns):
                     raise
 
     def _discover(self, page_id: str, previous: Binding) -> Discovery:
@@ -188,10 +196,10 @@ class Setup:
 
 def _save_binding(vault: OpenVault, binding: Binding) -> None:
     adopt(vault.store, binding)
-    for home, source in binding.sources.items():
-        vault.cache.state.clear_notice(f"database {home}")
+    for database, source in binding.sources.items():
+        vault.cache.state.clear_notice(f"database {database}")
         if not any(column.retyped for column in source.columns):
-            vault.cache.state.clear_notice(f"columns {home}")
+            vault.cache.state.clear_notice(f"columns {database}")
 
 
 def _at_page(settings: Settings, page_id: str) -> Settings:

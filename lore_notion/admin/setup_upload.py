@@ -105,8 +105,8 @@ class LocalVault:
 def _bring(local: Cache, row: Row, since: int, vault: OpenVault, cause: Cause) -> int:
     store, held = vault.store, vault.cache.rows.get(row.id)
     if held is None:
-        home = vault.cache.state.binding().home_for(row.collection)
-        new = replace(row, key=0, home=home, local=refitted(store.current_ids(row.local)))
+        database = vault.cache.state.binding().database_for(row.collection)
+        new = replace(row, key=0, database=database, local=refitted(store.current_ids(row.local)))
         return store.save(new, None, cause).key
     # The row may have changed in Notion since it came, so only what changed locally is set.
     changes = [change for change in local.journal.of_row(row.key) if change.id > since]

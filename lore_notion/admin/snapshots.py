@@ -133,7 +133,7 @@ def _take_bodies(vault: OpenVault, seed: Seed, version: Version, *, vectors: boo
                         and not state.body_read_at
                     ):
                         text = from_notion(page.body, version)
-                        engine.reader.absorber.body(row, Body(text, page.truncated, page.read_at))
+                        engine.reader.merger.body(row, Body(text, page.truncated, page.read_at))
                         count += 1
                         if vectors:
                             cache.vectors.lend(row.key, page.vectors)

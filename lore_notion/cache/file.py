@@ -9,7 +9,7 @@ from lore_notion.cache.conflicts import Conflicts
 from lore_notion.cache.database import Database
 from lore_notion.cache.dreams import Dreams
 from lore_notion.cache.exported import Exported
-from lore_notion.cache.format import bring_forward
+from lore_notion.cache.format import migrate_format
 from lore_notion.cache.journal import Journal
 from lore_notion.cache.keywords import Keywords
 from lore_notion.cache.listings import Listings
@@ -48,7 +48,7 @@ class Cache:
         self.transaction = db.transaction
         self.snapshot = db.snapshot
         try:
-            bring_forward(db)
+            migrate_format(db)
             refresh_views(db)
             if not self.keywords.is_current():
                 self.rows.rebuild_indexes()

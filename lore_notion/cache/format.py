@@ -196,7 +196,7 @@ DROP TABLE IF EXISTS keywords
 MIGRATIONS: Sequence[str] = (_FORMAT_1, _FORMAT_2)
 
 
-def bring_forward(db: Database, migrations: Sequence[str] = MIGRATIONS) -> None:
+def migrate_format(db: Database, migrations: Sequence[str] = MIGRATIONS) -> None:
     """Create or migrate the tables. A file that is newer, or is not ours, is left untouched."""
     found = _format_of(db, len(migrations))
     _use_wal(db)

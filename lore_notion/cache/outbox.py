@@ -112,6 +112,6 @@ class Outbox:
 
 
 def _entry(row_key: int, ticket: int, bulk: int, ready: int, *rest: Any) -> Entry:
-    queued_at, due_at, parked, caution, heir_key = rest
+    queued_at, due_at, parked, caution, merged_into_key = rest
     state = (bool(bulk), bool(ready), queued_at, due_at, parked)
-    return Entry(row_key, ticket, *state, Caution(caution), heir_key)
+    return Entry(row_key, ticket, *state, Caution(caution), merged_into_key)

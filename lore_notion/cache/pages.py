@@ -54,7 +54,7 @@ class Pages:
     def next_body(
         self,
         due: BodyDue,
-        homes: Collection[str],
+        databases: Collection[str],
         busy: Collection[str],
         stamp_before: float,
         among: Collection[str] | None,
@@ -64,7 +64,7 @@ class Pages:
         sql = _READABLE.format(
             f"body_due > 0 AND body_due = ? AND stamp <= ? {chosen}", "stamp DESC"
         )
-        lists = [homes, busy] if among is None else [among, homes, busy]
+        lists = [databases, busy] if among is None else [among, databases, busy]
         found = self._db.one(sql, [due, stamp_before, *(dumps([*each]) for each in lists)])
         return found[1] if found else None
 
@@ -75,10 +75,10 @@ class Pages:
         }
 
     def stalest_body(
-        self, homes: Collection[str], busy: Collection[str], read_before: float
+        self, databases: Collection[str], busy: Collection[str], read_before: float
     ) -> str | None:
         sql = _READABLE.format("body_read_at > 0 AND body_read_at < ?", "body_read_at")
-        found = self._db.one(sql, [read_before, dumps([*homes]), dumps([*busy])])
+        found = self._db.one(sql, [read_before, dumps([*databases]), dumps([*busy])])
         return found[1] if found else None
 
     def bodies_due(self, at_least: BodyDue) -> int:
@@ -96,39 +96,41 @@ class Pages:
         sql = "UPDATE pages SET body_due = ? WHERE body_due = 0 AND body_read_at > 0"
         self._db.run(sql, [BodyDue.BACKGROUND])
 
-    def doubt(self, page_id: str, home: str) -> None:
+    def queue_refetch(self, page_id: str, database: str) -> None:
         """Note that only fetching this page can tell what it holds."""
         sql = "INSERT INTO doubts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET raised = raised + 1"
-        self._db.run(sql, [page_id, home])
+        self._db.run(sql, [page_id, database])
 
-    def any_unlisted(self, home: str, listing: int) -> bool:
+    def any_unlisted(self, database: str, listing: int) -> bool:
         sql = """SELECT 1 FROM pages CROSS JOIN rows ON row_key = key
                  WHERE listing < ? AND home = ? AND state = 'live' LIMIT 1"""
-        return bool(self._db.value(sql, [listing, home]))
+        return bool(self._db.value(sql, [listing, database]))
 
-    def doubt_unlisted(self, home: str, listing: int) -> None:
+    def refetch_unlisted(self, database: str, listing: int) -> None:
         self._db.run(
             """INSERT INTO doubts SELECT id, home, 1 FROM rows JOIN pages ON row_key = key
                WHERE home = ? AND listing < ? AND state = 'live'
                ON CONFLICT DO UPDATE SET raised = raised + 1""",
-            [home, listing],
+            [database, listing],
         )
 
-    def next_doubt(
-        self, homes: Collection[str], busy: Collection[str]
+    def next_refetch(
+        self, databases: Collection[str], busy: Collection[str]
     ) -> tuple[str, str, int] | None:
         """A page id, its home, and how often the doubt was raised."""
         sql = """SELECT * FROM doubts WHERE home IN (SELECT value FROM json_each(?))
                  AND id NOT IN (SELECT value FROM json_each(?))
                  AND id NOT IN (SELECT id FROM sends JOIN rows ON key = row_key)
                  ORDER BY rowid LIMIT 1"""
-        found: tuple[str, str, int] | None = self._db.one(sql, [dumps([*homes]), dumps([*busy])])
+        found: tuple[str, str, int] | None = self._db.one(
+            sql, [dumps([*databases]), dumps([*busy])]
+        )
         return found
 
-    def doubts_of(self, page_id: str) -> int:
+    def refetches_of(self, page_id: str) -> int:
         return int(self._db.value("SELECT raised FROM doubts WHERE id = ?", [page_id]) or 0)
 
-    def clear_doubt(self, page_id: str, raised: int) -> None:
+    def clear_refetch(self, page_id: str, raised: int) -> None:
         """One raised again since the fetch began stays: the fetch may predate its cause."""
         self._db.run("DELETE FROM doubts WHERE id = ? AND raised = ?", [page_id, raised])
 

@@ -9,7 +9,7 @@ from lore_notion.cache.keywords import Keywords
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.derived import derived_values, natural_key
 from lore_notion.model.labels import labels_of
-from lore_notion.model.registry import BODY, COLLECTIONS, RECEIPT
+from lore_notion.model.registry import BODY, COLLECTIONS, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.values import difference, patched
 from lore_notion.model.words import indexed_texts
@@ -53,7 +53,7 @@ class Rows:
         """The survivor first: pages before provisional rows, then by age, then by id."""
         return self.select("natural_key = ? ORDER BY base IS NULL, created_at, id", [key])
 
-    def with_receipt(self, receipt: str) -> list[Row]:
+    def with_lore_id(self, receipt: str) -> list[Row]:
         return self.select("receipt = ? ORDER BY created_at, id", [receipt])
 
     def shared_keys(self, column: Literal["natural_key", "receipt"]) -> list[str]:
@@ -65,9 +65,9 @@ class Rows:
         """The keys of rows whose `local` is not their `base`."""
         return self._db.column("SELECT key FROM rows WHERE base IS NOT '{}' ORDER BY key")
 
-    def edited_without_key(self, home: str) -> list[Row]:
+    def edited_without_key(self, database: str) -> list[Row]:
         """Pages with a pending change and no natural key, which Notion's copy may still have."""
-        return self.select("base != '{}' AND home = ? AND +natural_key IS NULL", [home])
+        return self.select("base != '{}' AND home = ? AND +natural_key IS NULL", [database])
 
     def any_archived(self) -> bool:
         sql = """SELECT 1 FROM rows WHERE collection IN (SELECT value FROM json_each(?))
@@ -98,11 +98,13 @@ class Rows:
         """The provisional ids that a row has had."""
         return self._db.column("SELECT id FROM aliases WHERE row_key = ?", [key])
 
-    def count_at(self, home: str, *, up_to: int) -> int:
-        kinds = [name for name, c in COLLECTIONS.items() if home in (name, *c.homes.values())]
+    def count_at(self, database: str, *, up_to: int) -> int:
+        kinds = [
+            name for name, c in COLLECTIONS.items() if database in (name, *c.databases.values())
+        ]
         sql = """SELECT count(*) FROM (SELECT 1 FROM rows WHERE state = 'live' AND home = ?
                  AND collection IN (SELECT value FROM json_each(?)) LIMIT ?)"""
-        return int(self._db.value(sql, [home, dumps(kinds), up_to]))
+        return int(self._db.value(sql, [database, dumps(kinds), up_to]))
 
     def linking_to(self, row_id: str, field: str | None = None) -> list[Row]:
         clause = (
@@ -125,7 +127,7 @@ class Rows:
         fields = {name: value for name, value in row.local.items() if name != BODY}
         base = None if row.base is None else dumps(difference(row.local, row.base))
         values = [
-            *(row.id, row.home, row.created_at, row.edited_at, row.created_by, row.edited_by),
+            *(row.id, row.database, row.created_at, row.edited_at, row.created_by, row.edited_by),
             *(dumps(fields), base, row.body, *_indexed(row)),
         ]
         if before is None:
@@ -173,7 +175,7 @@ class Rows:
             self._db.run("DELETE FROM labels")
             self._keywords.start_over()
             for row in self.each():
-                if row.home in COLLECTIONS:
+                if row.database in COLLECTIONS:
                     sql = f"UPDATE rows SET ({_INDEXED}) = (?, ?, ?, ?, ?, ?) WHERE key = ?"
                     self._db.run(sql, [*_indexed(row), row.key])
                     self._write_links(row.key, _links(row))
@@ -198,7 +200,7 @@ class Rows:
         found = self._db.all(f"SELECT {_READ} FROM rows WHERE {clause}", parameters)
         return [self._row(*columns) for columns in found]
 
-    def _row(self, key: int, row_id: str, home: str, state: str, *rest: Any) -> Row:
+    def _row(self, key: int, row_id: str, database: str, state: str, *rest: Any) -> Row:
         created_at, edited_at, created_by, edited_by, fields, to_base, body = rest
         local = self._db.loads(fields)
         if body:
@@ -207,13 +209,13 @@ class Rows:
         if to_base is not None:
             base = dict(local) if to_base == "{}" else patched(local, self._db.loads(to_base))
         made = (created_at, edited_at, created_by, edited_by)
-        return Row(row_id, home, local, base, *made, hidden=state == "hidden", key=key)
+        return Row(row_id, database, local, base, *made, hidden=state == "hidden", key=key)
 
 
 def _indexed(row: Row) -> tuple[Any, ...]:
     state = "hidden" if row.hidden else "archived" if row.archived else "live"
     derived = derived_values(row)
-    keys = (natural_key(row), row.local.get(RECEIPT), dumps(derived) if derived else None)
+    keys = (natural_key(row), row.local.get(LORE_ID), dumps(derived) if derived else None)
     return (row.collection, state, row.title, *keys)
 
 

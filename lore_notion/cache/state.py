@@ -40,15 +40,15 @@ class State:
             # Random, since a count could be reused after a rollback.
             self.set("binding edition", self._db.value("SELECT random() | 1"))
 
-    def marks(self, home: str) -> Marks:
+    def marks(self, database: str) -> Marks:
         # The engine asks at every step, so the text is parsed again only when it has changed.
-        text = self._db.value("SELECT value FROM meta WHERE name = ?", [f"marks {home}"])
-        if self._marks.get(home, ("",))[0] != text:
-            self._marks[home] = (text, self._db.loads(text or "{}"))
-        return Marks(**self._marks[home][1])
+        text = self._db.value("SELECT value FROM meta WHERE name = ?", [f"marks {database}"])
+        if self._marks.get(database, ("",))[0] != text:
+            self._marks[database] = (text, self._db.loads(text or "{}"))
+        return Marks(**self._marks[database][1])
 
-    def set_marks(self, home: str, marks: Marks) -> None:
-        self.set(f"marks {home}", asdict(marks))
+    def set_marks(self, database: str, marks: Marks) -> None:
+        self.set(f"marks {database}", asdict(marks))
 
     def scan(self, name: str) -> Scan | None:
         saved = self.get(f"scan {name}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lore_notion.cache.database import Database
-from lore_notion.cache.format import bring_forward
+from lore_notion.cache.format import migrate_format
 from lore_notion.cache.keywords import match_any
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.transcript import Chat, Distillation, Turn
@@ -65,7 +65,7 @@ class Transcripts:
         self.transaction = self._db.transaction
         self.if_unlocked = self._db.if_unlocked
         try:
-            bring_forward(self._db, MIGRATIONS)
+            migrate_format(self._db, MIGRATIONS)
         except BaseException:
             self.close()
             raise

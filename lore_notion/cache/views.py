@@ -3,7 +3,7 @@
 import re
 
 from lore_notion.cache.database import Database
-from lore_notion.model.registry import COLLECTIONS, RECEIPT, Collection, Field, Kind, Layout
+from lore_notion.model.registry import COLLECTIONS, LORE_ID, Collection, Field, Kind, Layout
 
 
 def column_name(field: str) -> str:
@@ -23,7 +23,7 @@ def _view(collection: Collection) -> str:
     fields = [
         field
         for field in collection.record.fields.values()
-        if collection.name in field.homes[Layout.SPLIT] and field.name != RECEIPT
+        if collection.name in field.databases[Layout.SPLIT] and field.name != LORE_ID
     ]
     columns = [
         "id",

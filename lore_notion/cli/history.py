@@ -39,7 +39,7 @@ def history_command(row_id: str, as_json: bool) -> None:
     """
     with open_vault() as vault:
         row, cache = vault.store.require(row_id), vault.cache
-        source = cache.state.binding().sources.get(row.home)
+        source = cache.state.binding().sources.get(row.database)
         columns = {EXTRA + column.id: column.name for column in (source.columns if source else ())}
         changes, people = cache.journal.of_row(row.key), cache.journal.names()
         entries = [_entry(change, people, columns) for change in changes]

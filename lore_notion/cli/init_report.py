@@ -14,7 +14,7 @@ def show_found(found: Discovery) -> None:
         say(f"Found {', '.join(usual)}.")
     for source in sources:
         if not source.made_by_lore:
-            say(f'"{one_line(source.title)}" holds the {source.home}:')
+            say(f'"{one_line(source.title)}" holds the {source.database}:')
             rows = [[f"  {c.name}", c.type, *_meaning(source, c)] for c in source.columns]
             say_table(["  Your column", "Type", "Lore's field", "Notes"], rows)
             say()
@@ -25,10 +25,10 @@ def show_found(found: Discovery) -> None:
 
 
 def show_additions(additions: Additions, binding: Binding, create: str, add: str) -> None:
-    if titles := [COLLECTIONS[home].title for home in additions.databases]:
+    if titles := [COLLECTIONS[database].title for database in additions.databases]:
         say(f"{create} {', '.join(titles)}.")
-    for home, names in additions.columns.items():
-        say(f"{add} to {one_line(binding.sources[home].title)}: {', '.join(names)}.")
+    for database, names in additions.columns.items():
+        say(f"{add} to {one_line(binding.sources[database].title)}: {', '.join(names)}.")
 
 
 def warn_of_misfits(binding: Binding) -> None:
@@ -42,7 +42,7 @@ def warn_of_misfits(binding: Binding) -> None:
                 and (source.made_by_lore or field.essential)
                 and not column.holds
                 and column.name not in source.by_field
-                and source.home in field.homes[binding.layout]
+                and source.database in field.databases[binding.layout]
             ):
                 warn(
                     f'"{column.name}" in {source.title} ({column.type}) is not bound, so it is '
@@ -52,7 +52,7 @@ def warn_of_misfits(binding: Binding) -> None:
 
 
 def _named(source: Source) -> str:
-    usual = COLLECTIONS[source.home].title
+    usual = COLLECTIONS[source.database].title
     return usual if source.title == usual else f'{usual} ("{one_line(source.title)}")'
 
 

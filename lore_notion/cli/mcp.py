@@ -20,10 +20,10 @@ def mcp_command() -> None:
     Example:
       claude mcp add lore -- lore mcp
     """
-    from lore_notion.mcp.backend import Assistant
+    from lore_notion.mcp.backend import McpBackend
     from lore_notion.mcp.server import serve
 
-    with closing(Assistant()) as assistant:
+    with closing(McpBackend()) as assistant:
         try:
             assistant.start()
         except (LoreError, OSError) as error:

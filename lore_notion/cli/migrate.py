@@ -20,7 +20,7 @@ from lore_notion.migrations.facts import orphan_rate
 from lore_notion.migrations.registry import migrations, plan_migrations
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.vault.project_scope import Reach, reach_of
+from lore_notion.vault.project_scope import ProjectScope, project_scope_of
 from lore_notion.vault.session import MEMORY_LIKE
 
 _BACKENDS = ("model", "claude", "extractive", "placeholder")
@@ -181,19 +181,21 @@ def _check(asked: dict[str, Any], wishes: Wishes) -> None:
         )
 
 
-def _refreshed(vault: OpenVault, names: list[str], wishes: Wishes) -> Reach:
-    def reach() -> Reach:
-        return reach_of(vault.cache, wishes.project, include_archived=wishes.include_archived)
+def _refreshed(vault: OpenVault, names: list[str], wishes: Wishes) -> ProjectScope:
+    def project_scope() -> ProjectScope:
+        return project_scope_of(
+            vault.cache, wishes.project, include_archived=wishes.include_archived
+        )
 
     def bodies() -> list[str]:
         needs = [need for name in names if (need := migrations()[name].needs_body)]
         rows = (row for name in MEMORY_LIKE for row in vault.cache.rows.each(name)) if needs else ()
-        scope = reach()
+        scope = project_scope()
         return [row.id for row in rows if scope.covers(row) and any(need(row) for need in needs)]
 
     with sync_progress(vault) as tick:
         run.refresh(vault, tick, bodies)
-    return reach()
+    return project_scope()
 
 
 def _choices(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> Choices:
@@ -222,8 +224,10 @@ def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
     run_ids = run.open_runs(vault, "migration")
     for run_id in run_ids:
         note(f"The run {run_id} was cut short. With --yes, this finishes it too.")
-    reach, schema = _refreshed(vault, [*asked], wishes), run.plan_schema(vault)
-    draft = Draft(vault.session(), reach, replace(choices, new_columns=schema.additions.columns))
+    project_scope, schema = _refreshed(vault, [*asked], wishes), run.plan_schema(vault)
+    draft = Draft(
+        vault.session(), project_scope, replace(choices, new_columns=schema.additions.columns)
+    )
     rates = {"pre-pass": orphan_rate(draft)} if wishes.report_orphan_rate else {}
     plan = plan_migrations(draft, asked)
     rates |= {"post-pass": orphan_rate(draft)} if rates else {}
@@ -250,15 +254,19 @@ def _migrate(vault: OpenVault, asked: dict[str, Any], wishes: Wishes) -> None:
 
 def _survey(vault: OpenVault, wishes: Wishes) -> None:
     names = [name for name in migrations() if name != _TAKES_A_FILE]
-    reach, counts = _refreshed(vault, names, wishes), {}
+    project_scope, counts = _refreshed(vault, names, wishes), {}
     choices = Choices(new_columns=run.plan_schema(vault).additions.columns)
     for name in names:
-        draft = Draft(vault.session(), reach, choices)
+        draft = Draft(vault.session(), project_scope, choices)
         try:
             counts[name] = len({step.row_id for step in plan_migrations(draft, [name]).steps})
         except InvalidInput as error:
             note(f"--{name}: {error}")
-    scope = ["--project", reach.project.title] if reach.project else ["--allow-unscoped"]
+    scope = (
+        ["--project", project_scope.project.title]
+        if project_scope.project
+        else ["--allow-unscoped"]
+    )
     report.survey(counts, scope + ["--include-archived"] * wishes.include_archived, wishes.as_json)
 
 

@@ -48,7 +48,7 @@ class Planned:
 
     def _also_in(self) -> dict[str, list[str]]:
         """The other projects of each changed row that has some."""
-        ours = self.draft.reach.project
+        ours = self.draft.project_scope.project
         others = {
             row.id: project_names(
                 self.draft.session, [p for p in row.members("Project") if p != ours.id]
@@ -63,12 +63,12 @@ class Planned:
             say(f"{verb} {line}")
         for moment, rate in self.orphan_rates.items():
             say(f"Orphan rate, {moment}: {rate:.0%} of subjects have one fact.")
-        reach = self.draft.reach
-        tally = reach.tally(self.draft.changed.values())
+        project_scope = self.draft.project_scope
+        tally = project_scope.tally(self.draft.changed.values())
         if self.plan.steps:
-            where = one_line(reach.project.title) if reach.project else "projects"
+            where = one_line(project_scope.project.title) if project_scope.project else "projects"
             shared = f", {tally['shared']:,} of them also in other projects" * bool(
-                reach.project and tally["shared"]
+                project_scope.project and tally["shared"]
             )
             say(
                 f"In scope: {count_of(tally['project'], 'row')} in {where}{shared}; "
@@ -76,10 +76,13 @@ class Planned:
             )
 
     def _context(self) -> dict[str, Any]:
-        reach, (requests, seconds) = self.draft.reach, estimate(self.vault, self.plan)
+        project_scope, (requests, seconds) = (
+            self.draft.project_scope,
+            estimate(self.vault, self.plan),
+        )
         return {
-            "project": reach.project and reach.project.title,
-            "counts": reach.tally(self.draft.changed.values()),
+            "project": project_scope.project and project_scope.project.title,
+            "counts": project_scope.tally(self.draft.changed.values()),
             "alsoIn": self._also_in(),
             "requests": requests,
             "seconds": round(seconds),
@@ -124,16 +127,16 @@ def _schema_json(schema: Upgrade) -> dict[str, Any]:
 
 
 def _schema_lines(schema: Upgrade) -> list[str]:
-    titles = {home: collection.title for home, collection in COLLECTIONS.items()}
+    titles = {database: collection.title for database, collection in COLLECTIONS.items()}
     return [
-        *(f"the database {titles[home]}." for home in schema.additions.databases),
+        *(f"the database {titles[database]}." for database in schema.additions.databases),
         *(
-            f"to {titles[home]}: {', '.join(names)}."
-            for home, names in schema.additions.columns.items()
+            f"to {titles[database]}: {', '.join(names)}."
+            for database, names in schema.additions.columns.items()
         ),
         *(
-            f"to {titles[home]}' {one_line(column)}: {', '.join(names)}."
-            for home, options in schema.options.items()
+            f"to {titles[database]}' {one_line(column)}: {', '.join(names)}."
+            for database, options in schema.options.items()
             for column, names in options.items()
         ),
     ]

@@ -7,7 +7,7 @@ from lore_notion.cli.common import open_vault, sync_with_progress
 from lore_notion.cli.output import json_option, note, say, say_json, warn
 from lore_notion.model.errors import SyncError
 from lore_notion.model.text import count_of
-from lore_notion.runtime.linked_vaults import sync_neighbours
+from lore_notion.runtime.linked_vaults import sync_linked_vaults
 from lore_notion.sync.report import Report
 
 _COUNTS = ("pulled", "pushed", "removed", "pending", "parked", "conflicts", "requests", "unclear")
@@ -49,7 +49,7 @@ def sync_command(
             report = Report(pending=vault.cache.outbox.counts()[0])
         else:
             report = sync_with_progress(vault, full=full, bodies=bodies, timeout_s=timeout)
-        others = sync_neighbours(vault) if neighbours or not (report.errors or timeout) else []
+        others = sync_linked_vaults(vault) if neighbours or not (report.errors or timeout) else []
     for warning in dict.fromkeys([*report.warnings, *others]):
         warn(warning)
     if as_json:

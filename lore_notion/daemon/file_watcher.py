@@ -9,7 +9,7 @@ import watchfiles
 from lore_notion.runtime.syncer import Log
 
 
-class Watch:
+class FileWatcher:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._files: set[Path] = set()

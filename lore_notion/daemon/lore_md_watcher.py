@@ -3,34 +3,34 @@
 from concurrent.futures import Future
 from pathlib import Path
 
-from lore_notion.daemon.file_watcher import Watch
-from lore_notion.lore_md.checkouts import enrol, roots, strike
+from lore_notion.daemon.file_watcher import FileWatcher
+from lore_notion.lore_md.checkouts import add_checkout, remove_checkout, roots
 from lore_notion.lore_md.file_format import FILE
 from lore_notion.model.errors import LoreError, SyncError
 from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import commands_under
 from lore_notion.runtime.syncer import Log
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.runtime.worker import Desk
+from lore_notion.runtime.worker import Worker
 from lore_notion.settings.discovery import CONFIG_NAME
 from lore_notion.settings.load import Settings, load_settings
 
 _PASSES_PER_REST = 20  # after the vault changes, it spends at most a twentieth of its time on this
 
 
-class Keeper:
-    def __init__(self, vault: OpenVault, desk: Desk, log: Log) -> None:
+class LoreMdWatcher:
+    def __init__(self, vault: OpenVault, worker: Worker, log: Log) -> None:
         self._vault = vault
-        self._desk = desk
+        self._worker = worker
         self._log = log
-        self._watch = Watch(log)
+        self._watch = FileWatcher(log)
         self._done_for: object = None
         self._pass: Future[None] | None = None
         self._rest_until = float("-inf")
 
     def look(self, settings: Settings) -> None:
         cache = self._vault.cache
-        enrol(cache, settings)
+        add_checkout(cache, settings)
         enrolled = roots(cache)
         self._watch.follow([root / name for root in enrolled for name in (FILE, CONFIG_NAME)])
         if not enrolled or (self._pass and not self._pass.done()):
@@ -39,7 +39,7 @@ class Keeper:
         rested = self._vault.clock.monotonic() >= self._rest_until
         if self._watch.was_edited() or (state != self._done_for and rested):
             self._done_for = state
-            self._pass = self._desk.submit(lambda: self._pass_over(settings, enrolled))
+            self._pass = self._worker.submit(lambda: self._pass_over(settings, enrolled))
 
     def close(self) -> None:
         self._watch.close()
@@ -49,7 +49,7 @@ class Keeper:
         began = clock.monotonic()
         env = {name: value for name, value in own.environ.items() if name != "LORE_CONFIG_ROOT"}
         for root in enrolled:
-            cache, subject = self._desk.vault(own).cache, f"event lore-md {root}"
+            cache, subject = self._worker.vault(own).cache, f"event lore-md {root}"
             try:
                 settings = load_settings(root, env) if (root / CONFIG_NAME).exists() else None
                 if not (
@@ -57,10 +57,10 @@ class Keeper:
                     and settings.lore_md.enabled
                     and settings.vault_folder == own.vault_folder
                 ):
-                    strike(cache, root)
+                    remove_checkout(cache, root)
                 elif (
                     answer := call_operation(
-                        self._desk.vault(settings), commands_under("lore-md")["export"], {}
+                        self._worker.vault(settings), commands_under("lore-md")["export"], {}
                     )[0]
                 ).data["written"] or answer.data["runId"]:
                     self._log("INFO", f"{root / FILE}: {answer.headline} {answer.vault_text}")

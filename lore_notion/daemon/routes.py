@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from lore_notion.client.daemon import CALL_PATH, WAKE_UP
-from lore_notion.daemon.server import Site
+from lore_notion.daemon.server import Routes
 from lore_notion.mcp.server import over_http
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
@@ -23,9 +23,9 @@ from lore_notion.model.version import VERSION
 from lore_notion.ops.operation import Answer, Operation, call_operation
 from lore_notion.ops.table import all_operations
 from lore_notion.ops.wake_up_hook import wake_up_in
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.runtime.vault import VaultSession
-from lore_notion.runtime.worker import Desk
+from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings
 from lore_notion.settings.settings_cache import current_settings
 from lore_notion.store.plans import new_run
@@ -36,11 +36,13 @@ _LONGEST_CALL_BYTES = 2_000_000
 _MCP_RUN_S = 3_600.0
 
 
-def build_site(desk: Desk, side_desk: Desk, own: Callable[[], Settings], vitals: Vitals) -> Site:
+def build_routes(
+    worker: Worker, side_worker: Worker, own: Callable[[], Settings], stats: Stats
+) -> Routes:
     """A slow page runs on the `side_desk`, where it holds up no search or hook."""
 
     def with_session(work: Callable[[VaultSession], Any], searches: bool = False) -> Future[Any]:
-        chosen = desk if searches else side_desk
+        chosen = worker if searches else side_worker
 
         def in_session() -> Any:
             # A person is reading, and wants the whole vault wherever the daemon was started.
@@ -52,21 +54,21 @@ def build_site(desk: Desk, side_desk: Desk, own: Callable[[], Settings], vitals:
 
         return chosen.submit(in_session)
 
-    mcp = _Mcp(desk, own)
+    mcp = _Mcp(worker, own)
     routes = [
-        Route(CALL_PATH, _calls(desk, own), methods=["POST"]),
+        Route(CALL_PATH, _calls(worker, own), methods=["POST"]),
         Route("/mcp", mcp),
-        *probes.routes(lambda: own().vault_folder, lambda: own().vault.page_id is None, vitals),
-        *dashboard(with_session, vitals),
+        *probes.routes(lambda: own().vault_folder, lambda: own().vault.page_id is None, stats),
+        *dashboard(with_session, stats),
     ]
-    return Site(routes, mcp.lifespan)
+    return Routes(routes, mcp.lifespan)
 
 
 class _Mcp:
-    def __init__(self, desk: Desk, own: Callable[[], Settings]) -> None:
-        self._desk = desk
+    def __init__(self, worker: Worker, own: Callable[[], Settings]) -> None:
+        self._worker = worker
         self._own = own
-        self._manager = over_http(lambda op, given: desk.submit(lambda: self._call(op, given)))
+        self._manager = over_http(lambda op, given: worker.submit(lambda: self._call(op, given)))
         self._run: Run | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -78,20 +80,20 @@ class _Mcp:
             yield
 
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
-        vault = self._desk.vault(self._own())
+        vault = self._worker.vault(self._own())
         if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
             self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)
         return call_operation(vault, op, arguments, mcp_run=self._run)[0]
 
 
-def _calls(desk: Desk, own: Callable[[], Settings]) -> Callable[[Request], Any]:
+def _calls(worker: Worker, own: Callable[[], Settings]) -> Callable[[Request], Any]:
     async def respond(request: Request) -> Response:
         length = request.headers.get("content-length", "")
         if not length.isdecimal() or int(length) > _LONGEST_CALL_BYTES:
             return Response(status_code=413)
         try:
             call = json.loads(await request.body())
-            answer = await asyncio.wrap_future(desk.submit(lambda: _answer(desk, own(), call)))
+            answer = await asyncio.wrap_future(worker.submit(lambda: _answer(worker, own(), call)))
         except (ValueError, TypeError, KeyError, AttributeError):
             return Response(status_code=400)
         return Response(json.dumps(answer), 200 if answer else 409, media_type="application/json")
@@ -99,7 +101,7 @@ def _calls(desk: Desk, own: Callable[[], Settings]) -> Callable[[Request], Any]:
     return respond
 
 
-def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
+def _answer(worker: Worker, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
     """None if the caller should do the work: any other answer than its own would be a surprise."""
     op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
     try:
@@ -113,8 +115,8 @@ def _answer(desk: Desk, own: Settings, call: dict[str, Any]) -> dict[str, Any] |
                 update={"embeddings": own.env.embeddings and settings.env.embeddings}
             )
             settings = settings.model_copy(update={"env": env})
-            return {"text": wake_up_in(desk.vault(settings), call["arguments"])}
-        answer, _ = call_operation(desk.vault(settings), op, call["arguments"], from_cli=True)
+            return {"text": wake_up_in(worker.vault(settings), call["arguments"])}
+        answer, _ = call_operation(worker.vault(settings), op, call["arguments"], from_cli=True)
     except (LoreError, OSError):
         return None
     return asdict(answer) | {"settingsWarnings": settings.warnings}

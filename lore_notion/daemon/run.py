@@ -8,16 +8,16 @@ from contextlib import ExitStack
 from functools import partial
 
 from lore_notion.cache.identity import FileIdentity
-from lore_notion.daemon.file_watcher import Watch
+from lore_notion.daemon.file_watcher import FileWatcher
 from lore_notion.daemon.log import log, open_log
-from lore_notion.daemon.server import Site, serving
-from lore_notion.daemon.subprocess_jobs import Chore
+from lore_notion.daemon.server import Routes, serving
+from lore_notion.daemon.subprocess_jobs import SubprocessJob
 from lore_notion.daemon.timers import Timers
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of
 from lore_notion.runtime.indexer import Indexer
 from lore_notion.runtime.locks import STOP_FILE, as_daemon, syncer_lock
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.runtime.syncer import Syncer
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings, load_settings
@@ -42,11 +42,11 @@ class Daemon:
         store: Store,
         make_engine: Callable[[Settings], Engine] | None,
         *,
-        site: Site,
-        vitals: Vitals,
+        site: Routes,
+        stats: Stats,
         often: Sequence[Job],
         hourly: Sequence[Job],
-        chores: Sequence[Chore],
+        subprocess_jobs: Sequence[SubprocessJob],
         on_settings: Job,
     ) -> None:
         """With no `make_engine` it syncs nothing. `on_settings` runs at first and on a reload."""
@@ -55,14 +55,14 @@ class Daemon:
         self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), log)
         self._file = FileIdentity(store.cache.db.path)
         self._site = site
-        self._vitals = vitals
+        self._stats = stats
         self._often = often
         self._hourly = hourly
-        self._chores = chores
+        self._subprocess_jobs = subprocess_jobs
         self._on_settings = on_settings
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
-        self._watch = Watch(log)
+        self._watch = FileWatcher(log)
         self._outage = store.cache.state.notices().get("notion")
 
     def run(self) -> None:
@@ -118,8 +118,8 @@ class Daemon:
                 if self._watch.was_edited():
                     self._guarded(self._reload)
         finally:
-            for chore in self._chores:
-                chore.stop()
+            for subprocess_job in self._subprocess_jobs:
+                subprocess_job.stop()
             if self._syncer:
                 self._syncer.stop()
 
@@ -139,7 +139,7 @@ class Daemon:
             log("ERROR", str(lost))
             raise lost
         engine = self._syncer.engine if self._syncer else None
-        self._vitals.note(engine.runner if engine else None, bool(engine and engine.trouble))
+        self._stats.note(engine.runner if engine else None, bool(engine and engine.trouble))
         if (self.settings.vault_folder / STOP_FILE).exists():
             self._stopping.set()
 
@@ -148,8 +148,8 @@ class Daemon:
             job(self.settings)
 
     def _start_chores(self) -> None:
-        for chore in self._chores:
-            chore.look(self.settings, self._store.clock.monotonic(), log)
+        for subprocess_job in self._subprocess_jobs:
+            subprocess_job.look(self.settings, self._store.clock.monotonic(), log)
 
     def _follow_outage(self) -> None:
         """The engine logs its start. A failure that passes at once is no outage."""

@@ -21,13 +21,13 @@ _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class Routes:
     routes: Sequence[BaseRoute]
     lifespan: StatelessLifespan[Starlette]
 
 
 @contextmanager
-def serving(settings: Settings, site: Site) -> Iterator[str]:
+def serving(settings: Settings, site: Routes) -> Iterator[str]:
     """Yields the address at which this machine reaches it."""
     host, port = settings.daemon.host, settings.daemon.port
     try:

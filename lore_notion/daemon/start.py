@@ -4,17 +4,17 @@ from contextlib import closing
 from functools import partial
 
 from lore_notion.daemon.log import log
-from lore_notion.daemon.lore_md_watcher import Keeper
-from lore_notion.daemon.routes import build_site
+from lore_notion.daemon.lore_md_watcher import LoreMdWatcher
+from lore_notion.daemon.routes import build_routes
 from lore_notion.daemon.run import Daemon
-from lore_notion.daemon.subprocess_jobs import Chore
+from lore_notion.daemon.subprocess_jobs import SubprocessJob
 from lore_notion.hygiene import timetable
 from lore_notion.model.time import utc_date
 from lore_notion.runtime import linked_vaults
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.runtime.sync_now import make_engine
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.runtime.worker import Desk
+from lore_notion.runtime.worker import Worker
 from lore_notion.sessions import queue
 from lore_notion.sessions.worker import ABANDONED_AFTER_S, prune_sessions
 from lore_notion.settings.load import Settings
@@ -28,26 +28,26 @@ def run_daemon(vault: OpenVault) -> None:
     syncs = not (vault.is_local or vault.settings.env.offline)
     if syncs:
         make_engine(vault, timed=True).stop(0)  # a missing token is for now, not for the log
-    vitals, now = Vitals(vault.clock), vault.clock.now
+    stats, now = Stats(vault.clock), vault.clock.now
     with (
-        closing(Desk()) as desk,
-        closing(Desk()) as side_desk,
-        closing(Keeper(vault, desk, log)) as keeper,
+        closing(Worker()) as worker,
+        closing(Worker()) as side_worker,
+        closing(LoreMdWatcher(vault, worker, log)) as keeper,
     ):
         daemon: Daemon = Daemon(
             vault.settings,
             vault.store,
             (lambda settings: make_engine(vault, settings, timed=True)) if syncs else None,
-            site=build_site(desk, side_desk, lambda: daemon.settings, vitals),
-            vitals=vitals,
+            site=build_routes(worker, side_worker, lambda: daemon.settings, stats),
+            stats=stats,
             often=[keeper.look],
             hourly=[partial(share_usage, vault), lambda settings: prune_sessions(settings, now())],
-            chores=[
-                Chore(("sweeps", "run", "--due"), partial(_any_due, vault)),
-                Chore(("sessions", "work"), partial(_any_abandoned, vault)),
-                Chore(("sync", "--neighbours"), partial(linked_vaults.are_due, vault)),
+            subprocess_jobs=[
+                SubprocessJob(("sweeps", "run", "--due"), partial(_any_due, vault)),
+                SubprocessJob(("sessions", "work"), partial(_any_abandoned, vault)),
+                SubprocessJob(("sync", "--neighbours"), partial(linked_vaults.are_due, vault)),
             ],
-            on_settings=desk.warm_up,
+            on_settings=worker.warm_up,
         )
         daemon.run()
 

@@ -14,7 +14,7 @@ _STOP_PATIENCE_S = 5.0
 
 
 @dataclass(slots=True)
-class Chore:
+class SubprocessJob:
     arguments: Sequence[str]  # of `lore`
     is_due: Callable[[Settings], bool]
     _process: subprocess.Popen[str] | None = field(default=None, init=False)

@@ -19,7 +19,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.time import iso, utc_date
-from lore_notion.model.unsupported_claims import invented
+from lore_notion.model.unsupported_claims import unsupported_claims
 from lore_notion.vault import tasks
 from lore_notion.vault.projects import Project, projects_to_write
 from lore_notion.vault.session import Session
@@ -86,9 +86,11 @@ def save(session: Session, project: Project | None, made: Draft) -> Row:
     with session.writing():
         key = natural_key(Row("", "memories", values)) or ""
         if held := session.cache.rows.with_natural_key(key):
-            return session.door.update(held[0].id, values)
+            return session.writer.update(held[0].id, values)
         place = projects_to_write(session, project.name) if project else []
-        return session.door.create("memories", values | {"Project": place, "Agent": "lore digest"})
+        return session.writer.create(
+            "memories", values | {"Project": place, "Agent": "lore digest"}
+        )
 
 
 def made_since(session: Session, project: Project | None, moment: float) -> bool:
@@ -139,7 +141,9 @@ def _by_model(
     source = "\n".join(line for lines in given.values() for line in lines)
     sections = {
         heading: [
-            one_line(line, _LINE) for line in lines if _is_fit(line) and not invented(line, source)
+            one_line(line, _LINE)
+            for line in lines
+            if _is_fit(line) and not unsupported_claims(line, source)
         ]
         for heading, lines in zip(
             groups, (said.decisions, said.lessons, said.open_loops), strict=True

@@ -23,7 +23,7 @@ from lore_notion.runtime.sync_now import deliver, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.plans import apply_plan
 from lore_notion.sync import housekeeping
-from lore_notion.vault.project_scope import declared_reach
+from lore_notion.vault.project_scope import declared_project_scope
 from lore_notion.vault.projects import Project, all_projects
 from lore_notion.vault.session import Caller, Session
 from lore_notion.vault.usage import prune_queries
@@ -109,15 +109,15 @@ def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
     said = f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
     if not _makes_tasks(vault):
         return said
-    reach = declared_reach(vault.cache, vault.settings.sweeps)
+    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
     wanted = (
         item
         for item in items
         if item.score >= PRIORITIES[chosen.priority_floor.upper()]
         if (
-            reach.covers(row)
+            project_scope.covers(row)
             if (row := vault.cache.rows.get(item.entity_id))
-            else not reach.project
+            else not project_scope.project
         )
     )
     plan = plan_tasks(session, wanted, chosen.limit).plan
@@ -139,9 +139,11 @@ def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 
 def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    reach = declared_reach(vault.cache, vault.settings.sweeps)
+    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
     active = [row for row in all_projects(vault.cache) if row.get("Status") != "archived"]
-    named = {row.title: Project(row.title, [row]) for row in reversed(reach.projects or active)}
+    named = {
+        row.title: Project(row.title, [row]) for row in reversed(project_scope.projects or active)
+    }
     projects: list[Project | None] = [*named.values()] or [None]
     since = session.now - DAY_S * (1 if vault.settings.sweeps.digest.period == "day" else 7)
     model, count = optional_model(vault.settings, session.warn), 0
@@ -154,10 +156,12 @@ def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 
 def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    reach = declared_reach(vault.cache, vault.settings.sweeps)
-    if scheduled and not _is_our_turn(vault, session, reach.name):
+    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
+    if scheduled and not _is_our_turn(vault, session, project_scope.name):
         return "Another machine dreams over this scope."
-    diary = dream(session, reach, optional_model(vault.settings, session.warn), dry_run=False)
+    diary = dream(
+        session, project_scope, optional_model(vault.settings, session.warn), dry_run=False
+    )
     return f"{count_of(len(diary.changes), 'change')}. See `lore dream show {diary.id}`."
 
 
@@ -177,10 +181,13 @@ def _is_our_turn(vault: OpenVault, session: Session, scope: str) -> bool:
 
 def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
     sweeps = vault.settings.sweeps
-    reach, days = declared_reach(vault.cache, sweeps), sweeps.task_expiry.overdue_days
+    project_scope, days = (
+        declared_project_scope(vault.cache, sweeps),
+        sweeps.task_expiry.overdue_days,
+    )
     # A query can lag behind the very edit that saves a task.
-    read_pages(vault, [task.id for task in expirable(session, reach, days)])
-    closed = expire_tasks(session, reach, days)
+    read_pages(vault, [task.id for task in expirable(session, project_scope, days)])
+    closed = expire_tasks(session, project_scope, days)
     return f"Cancelled {count_of(len(closed), 'task')}."
 
 

@@ -5,18 +5,18 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.vault import tasks
 from lore_notion.vault.pins import is_read_only
-from lore_notion.vault.project_scope import Reach
+from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.session import Session
 
 _OPENING = "Cancelled by task expiry sweep:"
 
 
-def expirable(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
+def expirable(session: Session, project_scope: ProjectScope, overdue_days: int) -> list[Row]:
     cache = session.cache
     wanted = Filter(["tasks"], labels=[labels.ACTIVE_TASK], review_by=session.today)
     return [
         task
-        for task in filter(reach.covers, cache.listings.find(wanted))
+        for task in filter(project_scope.covers, cache.listings.find(wanted))
         if (tasks.overdue_days(task, session.today) or 0) >= overdue_days
         # A task with the note has been reopened since, and one not yet read may have it.
         if _OPENING not in task.body and not cache.pages.awaits_first_body(task.key)
@@ -24,10 +24,10 @@ def expirable(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
     ]
 
 
-def expire_tasks(session: Session, reach: Reach, overdue_days: int) -> list[Row]:
+def expire_tasks(session: Session, project_scope: ProjectScope, overdue_days: int) -> list[Row]:
     session.begin_run("task-expiry", "Cancel overdue tasks")
     with session.writing():
-        return [_cancel(session, task) for task in expirable(session, reach, overdue_days)]
+        return [_cancel(session, task) for task in expirable(session, project_scope, overdue_days)]
 
 
 def _cancel(session: Session, task: Row) -> Row:

@@ -37,7 +37,7 @@ _LATELY_S = 8 * DAY_S
 _BEATS_KEPT_S = 30 * DAY_S
 
 
-class Beat(NamedTuple):
+class Heartbeat(NamedTuple):
     what: str
     day: str
     machine: str
@@ -90,7 +90,7 @@ def _write(session: Session, what: str, entry: str) -> None:
     own = Session(session.settings, session.store, session.searcher, session.caller.outside_runs)
     own.reason = "upkeep diary"
     with own.writing():
-        pages, beat = _pages(session), Beat(what, session.today, _machine(session))
+        pages, beat = _pages(session), Heartbeat(what, session.today, _machine(session))
         oldest = utc_date(session.now - _BEATS_KEPT_S)
         beats = [
             b for b in _beats(pages[:1]) if b._replace(day=beat.day) != beat and b.day > oldest
@@ -100,15 +100,15 @@ def _write(session: Session, what: str, entry: str) -> None:
             "Expires At": f"{int(session.today[:4]) + 1}-12-31",
         }
         if not pages:
-            own.door.create("memories", _CELLS | cells | {BODY: entry})
+            own.writer.create("memories", _CELLS | cells | {BODY: entry})
         else:
-            page = own.door.update(pages[0].id, cells)
+            page = own.writer.update(pages[0].id, cells)
             if entry:
-                body = own.door.append(page.id, entry).body
+                body = own.writer.append(page.id, entry).body
                 starts = [b.place.start for b in blocks_matching(body, _ENTRY) if b.place]
                 if len(starts) > _ENTRIES_KEPT:
                     kept = body[: starts[0]] + body[starts[-_ENTRIES_KEPT] :]
-                    own.door.update(page.id, {BODY: kept})
+                    own.writer.update(page.id, {BODY: kept})
     session.touched |= own.touched
 
 
@@ -120,9 +120,9 @@ def _pages(session: Session) -> list[Row]:
     return sorted(ours, key=lambda row: (row.created_at, row.id))
 
 
-def _beats(pages: list[Row]) -> list[Beat]:
+def _beats(pages: list[Row]) -> list[Heartbeat]:
     words = (word for page in pages for word in page.text("Keywords").split())
-    return [Beat(*match.groups()) for match in map(_BEAT.fullmatch, words) if match]
+    return [Heartbeat(*match.groups()) for match in map(_BEAT.fullmatch, words) if match]
 
 
 def _claim(scope: str) -> str:

@@ -19,7 +19,7 @@ from lore_notion.model.registry import (
     DETAIL,
     EXTRA,
     KIND,
-    RECEIPT,
+    LORE_ID,
     Direction,
 )
 from lore_notion.model.row import Row
@@ -74,12 +74,12 @@ def fields_of(row: Row) -> Values:
     return {
         name: values[name]
         for name, field in row.record.fields.items()
-        if name in values and name != RECEIPT and field.direction is not Direction.LOCAL_ONLY
+        if name in values and name != LORE_ID and field.direction is not Direction.LOCAL_ONLY
     }
 
 
 def _extra(row: Row, binding: Binding) -> Values:
-    source = binding.sources.get(row.home)
+    source = binding.sources.get(row.database)
     if source is None:
         return {}
     return {c.name: row.local[EXTRA + c.id] for c in source.columns if EXTRA + c.id in row.local}

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from lore_notion.document.compare import says_the_same
 from lore_notion.importer.export_line import Line
-from lore_notion.importer.planned_rows import Outlook
+from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.sheet_ids import sheet_ids
 from lore_notion.importer.update import HELD, Match, retirements, revisit
 from lore_notion.model.change import Cause, Origin
@@ -18,13 +18,13 @@ from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, LORE_ID
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
-from lore_notion.store.writer import Door
+from lore_notion.store.writer import Writer
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
 
@@ -48,12 +48,12 @@ def plan_import(
     stuck: set[str] = set()  # those that cannot move after all, once new rows have their keys
     while True:
         planned, matches, skipped = _placed(store, lines, project, vacated - stuck, update=update)
-        outlook = Outlook(store.cache, planned)
-        for step in retirements(outlook, matches, planned):
+        planned_rows = PlannedRows(store.cache, planned)
+        for step in retirements(planned_rows, matches, planned):
             planned.append(step)
-            outlook.take(step)
-        outcomes = revisit(store, matches, outlook, update=update)
-        rekeyed = {m.row.id for m in matches if outlook.rekeys(m.row)}
+            planned_rows.take(step)
+        outcomes = revisit(store, matches, planned_rows, update=update)
+        rekeyed = {m.row.id for m in matches if planned_rows.rekeys(m.row)}
         left = {match.row.id for match in matches if match.by_key} & rekeyed
         if left <= vacated and vacated - rekeyed <= stuck:
             break
@@ -84,7 +84,7 @@ def _placed(
     for line in lines:
         spec = COLLECTIONS[line.collection]
         values = patched({}, line.values) | ({KIND: spec.kind} if spec.kind else {})
-        values.pop(RECEIPT, None)
+        values.pop(LORE_ID, None)
         for name in spec.record.links:
             if name in values:
                 values[name] = [as_id(target) or target for target in values[name]]
@@ -181,7 +181,7 @@ def _held(store: Store, line: Line, *row_ids: str | None) -> Row | None:
     rows = store.cache.rows
     candidates = [
         rows.get(line.id) if line.id else None,
-        *(row for i in row_ids if i for row in (rows.get(i), *rows.with_receipt(i))),
+        *(row for i in row_ids if i for row in (rows.get(i), *rows.with_lore_id(i))),
     ]
     record = COLLECTIONS[line.collection].record
     return next((row for row in candidates if row and row.record is record), None)
@@ -216,7 +216,7 @@ def _linked(
 
 
 def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
-    door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
+    writer = Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
     problems: list[tuple[str, int, str]] = []
     for line in lines:
         spec = COLLECTIONS[line.collection]
@@ -225,8 +225,8 @@ def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) ->
             if not (line.id or str(line.values.get(spec.record.title) or "").strip()):
                 raise InvalidInput(f"It needs a {spec.record.title}.", hint="Put it in `fields`.")
             if line.values.get(spec.record.title) != PURGED:
-                given = {n: v for n, v in line.values.items() if n not in (RECEIPT, ARCHIVED)}
-                door.check(line.collection, given)
+                given = {n: v for n, v in line.values.items() if n not in (LORE_ID, ARCHIVED)}
+                writer.check(line.collection, given)
         except InvalidInput as error:
             problems.append((line.file, line.number, f"{line.place}: {error}"))
     if problems:

@@ -10,7 +10,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
 
-class Outlook:
+class PlannedRows:
     def __init__(self, cache: Cache, steps: Iterable[Step]) -> None:
         self._rows = cache.rows
         self._planned: dict[str, Row] = {}

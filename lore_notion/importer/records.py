@@ -12,7 +12,7 @@ from lore_notion.importer.dates import read_date
 from lore_notion.importer.export_line import BY_PATH, Line
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, RECEIPT, Field, Kind
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, LORE_ID, Field, Kind
 from lore_notion.model.text import one_line
 from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Value, Values
@@ -104,8 +104,8 @@ def id_of_file(path: str) -> str:
 def meanings(collection: str) -> dict[str, str]:
     """From a column's plain name to a field, or to a special name. The first claim wins."""
     spec = COLLECTIONS[collection]
-    fields = [f for f in spec.record.fields.values() if f.name not in (spec.record.title, RECEIPT)]
-    own = [f for f in fields if collection in f.homes["split"]]
+    fields = [f for f in spec.record.fields.values() if f.name not in (spec.record.title, LORE_ID)]
+    own = [f for f in fields if collection in f.databases["split"]]
     claims = [
         *((name, f.name) for f in own for name in (f.name, *f.aka) if name == f.name or spec.kind),
         *((name, special) for special, names in _SPECIAL.items() for name in names),
@@ -155,7 +155,7 @@ class Reader:
         title_column = titles[0][1] if titles else "" if record.title else "summary"
         for name, given in cells:
             text = given if isinstance(given, str) else ", ".join(given)
-            is_field = record.is_exported and name in spec.record.fields and name != RECEIPT
+            is_field = record.is_exported and name in spec.record.fields and name != LORE_ID
             meaning = name if is_field else known.get(plain(name), "")
             if plain(name) == plain(title_column) and spec.record.title not in values:
                 values[spec.record.title] = text if record.is_exported else one_line(text)

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 from lore_notion.importer import spare_cells, update_base
 from lore_notion.importer.export_line import Line
-from lore_notion.importer.planned_rows import Outlook
+from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.records import is_numbered, option_for
 from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
@@ -18,7 +18,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.model.values import Value, Values, picked
 from lore_notion.store.store import Store
-from lore_notion.store.writer import Door
+from lore_notion.store.writer import Writer
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.succession import UNADOPTED, successors
@@ -37,10 +37,12 @@ class Match:
     by_key: bool  # only a natural key ties the two, so the row may have come from elsewhere
 
 
-def retirements(outlook: Outlook, matches: list[Match], planned: list[Step]) -> list[Step]:
+def retirements(planned_rows: PlannedRows, matches: list[Match], planned: list[Step]) -> list[Step]:
     """Even with no update, a row that a new one supersedes is marked so."""
     replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
-    rows = {m.row.id: outlook.of(m.row) for m in matches if _RETIRED.items() <= m.values.items()}
+    rows = {
+        m.row.id: planned_rows.of(m.row) for m in matches if _RETIRED.items() <= m.values.items()
+    }
     return [
         Step(row.id, row.collection, row.title, dict(_RETIRED), picked(row.local, _RETIRED))
         for row in rows.values()
@@ -49,7 +51,7 @@ def retirements(outlook: Outlook, matches: list[Match], planned: list[Step]) -> 
 
 
 def revisit(
-    store: Store, matches: list[Match], outlook: Outlook, *, update: bool
+    store: Store, matches: list[Match], planned_rows: PlannedRows, *, update: bool
 ) -> list[Step | Skip]:
     """A row waits while another's change may yet free its key, or withdraw its successor."""
     outcomes: list[Step | Skip] = []
@@ -62,24 +64,26 @@ def revisit(
     while waiting:
         tried, waiting = waiting, []
         for match in tried:
-            found, *remarks = _outcome(store, match, outlook, update=update)
+            found, *remarks = _outcome(store, match, planned_rows, update=update)
             wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
-            if may_wait and (wants_key or _stays_superseded(store, match, outlook)):
+            if may_wait and (wants_key or _stays_superseded(store, match, planned_rows)):
                 waiting.append(match)
                 continue
             outcomes += [found, *remarks]
             if isinstance(found, Step):
-                outlook.take(found)
+                planned_rows.take(found)
         may_wait = len(waiting) < len(tried)
     return outcomes
 
 
-def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> list[Step | Skip]:
+def _outcome(
+    store: Store, match: Match, planned_rows: PlannedRows, *, update: bool
+) -> list[Step | Skip]:
     """What becomes of the row, and then any remark on its text."""
-    row, remarks = outlook.of(match.row), []
+    row, remarks = planned_rows.of(match.row), []
     if row.purged:
         return [Skip(row.id, row.title, HELD)]
-    changes = _changes(store, match, outlook)
+    changes = _changes(store, match, planned_rows)
     try:
         changes |= _text_change(store, row, match)
     except update_base.TextLeft as why:
@@ -92,7 +96,7 @@ def _outcome(store: Store, match: Match, outlook: Outlook, *, update: bool) -> l
         "only its key is the same": match.by_key and row.record.has_body,
         "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
         "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
-        _KEY_TAKEN: outlook.takes_a_key(row, changes),
+        _KEY_TAKEN: planned_rows.takes_a_key(row, changes),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
     }
@@ -110,20 +114,20 @@ def _is_superseded(row: Row) -> bool:
     return row.local.get("Status") == "superseded"
 
 
-def _stays_superseded(store: Store, match: Match, outlook: Outlook) -> bool:
-    return _is_superseded(outlook.of(match.row)) and any(
-        outlook.of(later).get("Status") not in UNADOPTED
+def _stays_superseded(store: Store, match: Match, planned_rows: PlannedRows) -> bool:
+    return _is_superseded(planned_rows.of(match.row)) and any(
+        planned_rows.of(later).get("Status") not in UNADOPTED
         for later in successors(store.cache, match.row)
     )
 
 
-def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
+def _changes(store: Store, match: Match, planned_rows: PlannedRows) -> Values:
     """The cells that the file has changed since its last import, and that the row lacks."""
-    row, line = outlook.of(match.row), match.line
+    row, line = planned_rows.of(match.row), match.line
     kept = {ARCHIVED, BODY, *line.assumed}
     if match.by_key or not (as_id(line.id or "") or is_numbered(line)):
         kept.add(row.record.title)  # the title is what identifies it
-    if _stays_superseded(store, match, outlook):
+    if _stays_superseded(store, match, planned_rows):
         kept.add("Status")
     unticked = {name: None for name, value in line.values.items() if value is False}
     wanted = {
@@ -140,7 +144,7 @@ def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
         field = row.record.field(name)
         if name in row.record.links:
             # Notion hides a link to a page in the trash, so one would be added for ever.
-            targets = ((i, outlook.get(i)) for i in match.values[name])
+            targets = ((i, planned_rows.get(i)) for i in match.values[name])
             named = [i for i, target in targets if target is None or target.live]
             held = row.members(name)
             if name == "Topic" and named:
@@ -152,10 +156,10 @@ def _changes(store: Store, match: Match, outlook: Outlook) -> Values:
 
 
 def _effect(store: Store, row: Row, wanted: Values) -> Values:
-    door = Door(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
+    writer = Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
     return {
         name: value
-        for name, value in door.effect(row, wanted).items()
+        for name, value in writer.effect(row, wanted).items()
         if not (field := row.record.field(name)).derived
         if field.direction is not Direction.PULL_ONLY
         if field.kind is not Kind.MULTI_SELECT or _folded(value) != _folded(row.local.get(name))

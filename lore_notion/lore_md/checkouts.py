@@ -16,7 +16,7 @@ def roots(cache: Cache) -> list[Path]:
     return [*map(Path, cache.state.get(_ROOTS) or ())]
 
 
-def enrol(cache: Cache, settings: "Settings") -> None:
+def add_checkout(cache: Cache, settings: "Settings") -> None:
     if (
         settings.lore_md.enabled
         and settings.config_root
@@ -25,7 +25,7 @@ def enrol(cache: Cache, settings: "Settings") -> None:
         cache.db.if_unlocked(lambda: _keep(cache, [*roots(cache), settings.config_root]))
 
 
-def strike(cache: Cache, root: Path) -> None:
+def remove_checkout(cache: Cache, root: Path) -> None:
     _keep(cache, [other for other in roots(cache) if other != root])
 
 

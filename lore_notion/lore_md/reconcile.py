@@ -27,7 +27,7 @@ from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, SyncError
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import BODY, KIND, RECEIPT
+from lore_notion.model.registry import BODY, KIND, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
@@ -79,7 +79,7 @@ class LoreMd:
         self._wanted = replace(wanted, any_of={"Scope Kind": ["", "repo"]})
         self.outcome = Outcome()
 
-    def take_in(self, *, from_any_list: bool = False) -> None:
+    def import_file(self, *, from_any_list: bool = False) -> None:
         """With no `.lore.md`, it reads AGENTS.md's managed section, or `from_any_list` in it."""
         session, entries = self._session, self._parsed.entries
         if not self._path.exists() and (pointer := self._pointer_file()):
@@ -99,7 +99,7 @@ class LoreMd:
             self._remember()
         self.outcome.run_id = run.id if session.touched else None
 
-    def give_out(self) -> None:
+    def export_file(self) -> None:
         """After `take_in`, so that nothing is overwritten which the vault has not seen."""
         if self._refused:
             raise InvalidInput(f"{FILE} was not rewritten. {self.outcome.skipped[0]}")
@@ -178,7 +178,7 @@ class LoreMd:
             if not (entry.marker and row.key in self._present)
         ]
         return next(
-            filter(None, [*named, rows.get(marker), *rows.with_receipt(marker), *same_title]), None
+            filter(None, [*named, rows.get(marker), *rows.with_lore_id(marker), *same_title]), None
         )
 
     def _id_for(self, entry: Entry) -> str:
@@ -190,7 +190,7 @@ class LoreMd:
         values |= {KIND: "note", "Source": "file", "Author": session.caller.user}
         values["Project"] = projects_to_write(session, project.name) if project else []
         # Its marker reaches Notion as its receipt, by which other machines know it.
-        row = session.door.create("memories", values, row_id=entry.marker or self._id_for(entry))
+        row = session.writer.create("memories", values, row_id=entry.marker or self._id_for(entry))
         for part in _PARTS:
             self._see(row.key, replace(entry, marker=row.id), part, agreed=True)
         self.outcome.created += 1
@@ -228,7 +228,7 @@ class LoreMd:
                 self.outcome.conflicts += 1
             verdicts.append((part, ours == theirs or name in patch))
         if patch:
-            session.door.update(row.id, patch)
+            session.writer.update(row.id, patch)
             self.outcome.updated += 1
         for part, agreed in verdicts:
             self._see(row.key, entry, part, agreed=agreed)
@@ -267,8 +267,8 @@ class LoreMd:
         """The same on every machine, before its page exists and after."""
         if row.key in self._known:
             return self._known[row.key].marker
-        receipt = as_id(row.text(RECEIPT)) or row.id
-        holders = self._session.cache.rows.with_receipt(receipt)
+        receipt = as_id(row.text(LORE_ID)) or row.id
+        holders = self._session.cache.rows.with_lore_id(receipt)
         return receipt if holders[:1] == [row] else row.id
 
     def _chosen(self) -> dict[int, Entry]:

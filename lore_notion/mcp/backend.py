@@ -18,7 +18,7 @@ from lore_notion.runtime.locks import daemon_syncs, syncer_lock
 from lore_notion.runtime.sync_now import deliver, make_engine
 from lore_notion.runtime.syncer import Syncer
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.runtime.worker import Desk
+from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
 
@@ -26,11 +26,11 @@ _LOOK_EVERY_S = 0.5
 _REOPEN_AFTER_S = 15.0
 
 
-class Assistant:
+class McpBackend:
     """A broken set-up is reported at each call, and tried again at the next."""
 
     def __init__(self) -> None:
-        self._desk = Desk()
+        self._worker = Worker()
         self._settings: Settings | None = None
         self._stamp: object = None
         self._background = ExitStack()
@@ -41,14 +41,14 @@ class Assistant:
 
     def start(self) -> None:
         """Raises if the set-up is broken."""
-        self._desk.submit(self._vault).result()
+        self._worker.submit(self._vault).result()
 
     def call(self, op: Operation, arguments: Mapping[str, Any]) -> Future[Answer]:
-        return self._desk.submit(lambda: self._call(op, arguments))
+        return self._worker.submit(lambda: self._call(op, arguments))
 
     def close(self) -> None:
-        self._desk.submit(self._finish)
-        self._desk.close()
+        self._worker.submit(self._finish)
+        self._worker.close()
 
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
         vault = self._vault()
@@ -70,15 +70,15 @@ class Assistant:
         settings = self._settings
         if settings is None or _stamp(settings.config_file) != self._stamp:
             settings = load_settings()
-            self._desk.vault(settings)
+            self._worker.vault(settings)
             self._settings, self._stamp = settings, _stamp(settings.config_file)
             self._start_background(settings)
-        return self._desk.vault(settings)
+        return self._worker.vault(settings)
 
     def _start_background(self, settings: Settings) -> None:
         self._background.close()
         self._trouble = ""
-        self._desk.warm_up(settings)
+        self._worker.warm_up(settings)
         self._background.enter_context(Indexer(lambda: settings, self._log, in_charge=False))
         if settings.vault.page_id and not settings.env.offline:
             stopping = threading.Event()
@@ -120,7 +120,7 @@ class Assistant:
         self._background.close()
         if self._settings and self._written:
             with suppress(LoreError):  # the writes are safe here, and the next syncer takes them
-                deliver(self._desk.vault(self._settings), self._written)
+                deliver(self._worker.vault(self._settings), self._written)
 
     def _log(self, level: str, message: str) -> None:
         if level in ("ERROR", "EXCEPTION"):

@@ -8,7 +8,7 @@ from lore_notion.model.plan import Caution, Skip, Step
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, difference, patched, picked
-from lore_notion.vault.project_scope import Reach
+from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.session import MEMORY_LIKE, Session
 
 
@@ -24,9 +24,9 @@ class Choices:
 
 
 class Draft:
-    def __init__(self, session: Session, reach: Reach, choices: Choices) -> None:
+    def __init__(self, session: Session, project_scope: ProjectScope, choices: Choices) -> None:
         self.session = session
-        self.reach = reach
+        self.project_scope = project_scope
         self.choices = choices
         self.steps: list[Step] = []
         self.skipped: list[Skip] = []
@@ -40,7 +40,7 @@ class Draft:
 
     def rows(self, record: str) -> Iterator[Row]:
         """Those in scope, which alone may change."""
-        return filter(self.reach.covers, self.everywhere(record))
+        return filter(self.project_scope.covers, self.everywhere(record))
 
     def has_expired(self, row: Row) -> bool:
         return "" < row.text("Expires At") < self.session.today
@@ -48,7 +48,7 @@ class Draft:
     def change(self, row: Row, patch: Patch) -> bool:
         """All of `patch` or, if Notion could not take a part of it, none."""
         row = self._of(row.record.name)[row.id]
-        if not self.reach.covers(row):
+        if not self.project_scope.covers(row):
             raise AssertionError(f"a migration would change {row.id}, which is out of scope")
         after = patched(row.local, patch)
         change = difference(row.local, after)
@@ -64,13 +64,13 @@ class Draft:
         return True
 
     def _unwritable(self, row: Row, change: Patch) -> list[str]:
-        source = self.session.cache.state.binding().sources.get(row.home)
+        source = self.session.cache.state.binding().sources.get(row.database)
         if source is None or row.base is None:
             return []
         names = [name for name in change if name in row.record.fields]
         # A key that goes with another change can be worked out again.
         needed = [name for name in names if not row.record.fields[name].derived] or names
-        coming = self.choices.new_columns.get(row.home, ())
+        coming = self.choices.new_columns.get(row.database, ())
         return [name for name in needed if not (source.can_write(name) or name in coming)]
 
     def create(self, collection: str, values: Patch) -> Row:

@@ -31,7 +31,7 @@ def merge(draft: Draft) -> None:
     groups: dict[tuple[str | None, bool], list[Row]] = defaultdict(list)
     for fact in filter(holds, draft.rows("fact")):
         # A fact that looks unscoped may be in a project that this token cannot see.
-        apart = bool(draft.reach.project and fact.members("Project"))
+        apart = bool(draft.project_scope.project and fact.members("Project"))
         groups[natural_key(fact), apart].append(fact)
     for group in (group for (key, _), group in groups.items() if key and len(group) > 1):
         kept = max(group, key=lambda fact: fact.text("Review By"))  # of equals, the oldest

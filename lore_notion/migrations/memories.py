@@ -106,7 +106,7 @@ def archive_expired(draft: Draft) -> None:
         if not draft.has_expired(row):
             continue
         citing = draft.session.cache.rows.linking_to(row.id, "Source")
-        if any(other.live and not draft.reach.covers(other) for other in citing):
+        if any(other.live and not draft.project_scope.covers(other) for other in citing):
             draft.skip(row, "it is the source of a row in another project")
         else:
             draft.archive(row, Caution.UNLESS_EDITED)

@@ -49,6 +49,10 @@ def plan_migrations(draft: Draft, names: Collection[str]) -> Plan:
     chosen = [each for each in migrations().values() if each.name in names]
     for each in chosen:
         each.function(draft)
-    where = f"the project {draft.reach.project.title}" if draft.reach.project else "the whole vault"
+    where = (
+        f"the project {draft.project_scope.project.title}"
+        if draft.project_scope.project
+        else "the whole vault"
+    )
     summary = f"Migrate {where}: {', '.join(each.name for each in chosen)}"
     return Plan("migration", summary, draft.steps, draft.skipped, restores=True)

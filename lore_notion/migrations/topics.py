@@ -91,7 +91,7 @@ class _Merger:
         kept = []
         for topic in topics:
             users = self._users[topic.id]
-            if outside := sum(not self._draft.reach.covers(row) for row in users):
+            if outside := sum(not self._draft.project_scope.covers(row) for row in users):
                 self._draft.skip(
                     topic, f"it also holds {count_of(outside, 'row')} of other projects"
                 )
@@ -104,7 +104,7 @@ class _Merger:
     def merge(self, winner: Row, losers: list[Row]) -> None:
         draft, gone = self._draft, {loser.id for loser in losers}
         group = [winner, *losers]
-        if draft.reach.covers(winner):
+        if draft.project_scope.covers(winner):
             projects = dict.fromkeys(
                 project for topic in group for project in topic.members("Project")
             )

@@ -35,7 +35,7 @@ class Column:
 class Source:
     """One database of the vault."""
 
-    home: str
+    database: str
     database_id: str
     data_source_id: str
     title: str
@@ -43,7 +43,7 @@ class Source:
 
     @property
     def record(self) -> Record:
-        return COLLECTIONS[self.home].record
+        return COLLECTIONS[self.database].record
 
     @cached_property
     def readable(self) -> list[Column]:
@@ -89,7 +89,7 @@ class Source:
         wanted = [
             name
             for name, spec in self.record.fields.items()
-            if spec.origin == "classic" and self.home in spec.homes[Layout.SPLIT]
+            if spec.origin == "classic" and self.database in spec.databases[Layout.SPLIT]
         ]
         return sum(name in self.by_field for name in wanted) * 2 > len(wanted)
 
@@ -101,9 +101,9 @@ class Binding:
     sources: dict[str, Source] = field(default_factory=dict)
     layout: Layout = Layout.SPLIT
 
-    def home_for(self, collection: str) -> str:
+    def database_for(self, collection: str) -> str:
         """Where a new row of a collection goes."""
-        usual, shared = (COLLECTIONS[collection].homes[way] for way in (self.layout, "classic"))
+        usual, shared = (COLLECTIONS[collection].databases[way] for way in (self.layout, "classic"))
         if usual in self.sources:
             return usual
         return collection if collection in self.sources and shared not in self.sources else shared
@@ -113,20 +113,28 @@ class Binding:
 
     def to_json(self) -> dict[str, Any]:
         """By hand, as `asdict` is slow, and every new tag changes the binding."""
-
-        def plain(part: Source | Column) -> dict[str, Any]:
-            return {name: getattr(part, name) for name in part.__match_args__}
-
         sources = {
-            home: plain(source) | {"columns": [*map(plain, source.columns)]}
-            for home, source in self.sources.items()
+            name: {
+                "home": source.database,
+                "database_id": source.database_id,
+                "data_source_id": source.data_source_id,
+                "title": source.title,
+                "columns": [{k: getattr(c, k) for k in c.__match_args__} for c in source.columns],
+            }
+            for name, source in self.sources.items()
         }
         return {"sources": sources, "layout": self.layout}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Binding":
         sources = {
-            home: Source(**{**source, "columns": [Column(**c) for c in source["columns"]]})
-            for home, source in data["sources"].items()
+            name: Source(
+                name,
+                source["database_id"],
+                source["data_source_id"],
+                source["title"],
+                [Column(**column) for column in source["columns"]],
+            )
+            for name, source in data["sources"].items()
         }
         return cls(sources, Layout(data["layout"]))

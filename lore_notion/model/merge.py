@@ -17,7 +17,7 @@ from lore_notion.model.registry import (
     BODY,
     DETAIL,
     FORMER,
-    RECEIPT,
+    LORE_ID,
     Direction,
     Field,
     Kind,
@@ -33,7 +33,7 @@ _GOES_WITH = {"Task State": "Done At"}
 
 
 @dataclass(frozen=True, slots=True)
-class Clash:
+class FieldConflict:
     field: str
     base: Value
     ours: Value  # the cell's detail, if it has or had one: that holds its plain value too
@@ -43,7 +43,7 @@ class Clash:
 @dataclass(frozen=True, slots=True)
 class Merged:
     local: Values
-    clashes: list[Clash]
+    clashes: list[FieldConflict]
     passages: Sequence[Passage] = ()  # of the body, each standing in the merged text
 
 
@@ -71,12 +71,14 @@ def merge(
         their_cell = {name: theirs, DETAIL + name: remote.get(DETAIL + name)}
         if cell is None or (trashed_there and name in pushable and difference(their_cell, cell)):
             if name in pushable and not field.bookkeeping and not field.derived:
-                clashes.append(Clash(name, was, _whole(name, cell or local, base), theirs))
+                clashes.append(FieldConflict(name, was, _whole(name, cell or local, base), theirs))
             cell = their_cell
         result |= cell
     for name in filter(None, (_GOES_WITH.get(clash.field) for clash in clashes[:])):
         if name in pushable and not same(result.get(name, remote.get(name)), remote.get(name)):
-            clashes.append(Clash(name, base.get(name), _whole(name, local, base), remote.get(name)))
+            clashes.append(
+                FieldConflict(name, base.get(name), _whole(name, local, base), remote.get(name))
+            )
             result |= {key: remote.get(key) for key in (name, DETAIL + name)}
     return Merged(patched(local, result), clashes, passages if BODY in pushable else ())
 
@@ -85,7 +87,7 @@ def merge_cell(field: Field, base: Patch, local: Patch, remote: Patch) -> Values
     """A field's plain value and its detail, which merge as one. None if either clashes."""
     name, key = field.name, DETAIL + field.name
     value = merge_value(field, base.get(name), local.get(name), remote.get(name))
-    if isinstance(value, Clash):
+    if isinstance(value, FieldConflict):
         return None
     value = remote.get(name) if same(value, remote.get(name)) else value
     detail, agreed = cells.merged(base.get(key), local.get(key), remote.get(key), value)
@@ -97,7 +99,7 @@ def _whole(name: str, values: Patch, base: Patch) -> Value:
     return detail or (cells.bare(plain, was) if plain and was else plain)
 
 
-def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value | Clash:
+def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value | FieldConflict:
     if same(local, base):
         return remote
     if same(remote, base):
@@ -120,7 +122,7 @@ def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value
         text = merge_lines(base or "", local or "", remote or "")
         if text is not None:
             return text or None
-    return Clash(field.name, base, local, remote)
+    return FieldConflict(field.name, base, local, remote)
 
 
 def alike(sent: Value, held: Value) -> bool:
@@ -134,23 +136,23 @@ def alike(sent: Value, held: Value) -> bool:
     return same(plain(sent), plain(held))
 
 
-def absorb_twin(record: Record, survivor: Patch, twin: Patch) -> Merged:
+def merge_duplicate(record: Record, survivor: Patch, duplicate: Patch) -> Merged:
     """Two rows made for one thing. The survivor's values stand, and the twin fills its gaps."""
     result = dict(survivor)
     clashes = []
-    twin = cells.relabelled(twin, survivor)
-    for name in cells.field_names(twin):
-        field, ours, theirs = record.field(name), twin.get(name), survivor.get(name)
-        if name == RECEIPT or field.direction is Direction.PULL_ONLY:
+    duplicate = cells.relabelled(duplicate, survivor)
+    for name in cells.field_names(duplicate):
+        field, ours, theirs = record.field(name), duplicate.get(name), survivor.get(name)
+        if name == LORE_ID or field.direction is Direction.PULL_ONLY:
             continue
         # Adding counts would not be idempotent, and several machines may merge the same pair.
         rule = Rule.LATEST if field.merge is Rule.COUNTER else field.merge
-        if cell := merge_cell(replace(field, merge=rule), {}, twin, survivor):
+        if cell := merge_cell(replace(field, merge=rule), {}, duplicate, survivor):
             result = patched(result, cell)
             continue
         respelt = ours != theirs and fold(str(ours)) == fold(str(theirs))
         if not (name in _PROVENANCE or field.derived or respelt):
-            clashes.append(Clash(name, None, _whole(name, twin, {}), theirs))
+            clashes.append(FieldConflict(name, None, _whole(name, duplicate, {}), theirs))
     return Merged(result, clashes)
 
 

@@ -20,7 +20,7 @@ class Entry:
     due_at: float
     parked: str | None = None  # why Notion refused it
     caution: Caution = Caution.NONE  # if it is being trashed
-    heir_key: int = 0  # see `Step.heir`
+    merged_into_key: int = 0  # see `Step.heir`
 
 
 # Only a person puts a row that is parked for this back in line; an edit does not.

@@ -25,7 +25,7 @@ class Step:
     before: Values | None = None  # what those fields held when it was planned; None creates the row
     caution: Caution = Caution.NONE
     created_at: str = ""  # for a row that is older than its copy in this vault
-    heir: str = ""  # a row that Notion must show to have the text which this step gives up
+    merged_into: str = ""  # a row that Notion must show to have the text which this step gives up
 
 
 @dataclass(frozen=True, slots=True)

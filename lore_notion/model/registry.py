@@ -16,7 +16,7 @@ from lore_notion.model.resources import resource_path
 BODY = "body"
 ARCHIVED = "archived"
 KIND = "Kind"
-RECEIPT = "Lore ID"
+LORE_ID = "Lore ID"
 EXTRA = "extra:"  # followed by the property id of a column that the registry does not know
 DETAIL = "detail:"  # followed by a field's name: its rich text or date range (see `model.cells`)
 FORMER = "former:"  # followed by a key, in a `base` alone: what its column held until deleted
@@ -62,7 +62,7 @@ class Field:
     merge: Rule = Rule.SCALAR
     direction: Direction = Direction.TWO_WAY
     origin: str = "lore"  # `classic`, `legacy` (classic retired it) or `lore`
-    homes: Mapping[str, list[str]] = field(default_factory=dict)  # by layout
+    databases: Mapping[str, list[str]] = field(default_factory=dict)  # by layout
     options: tuple[str, ...] = ()
     default: str | int | None = None  # what an empty cell reads as
     targets: tuple[str, ...] = ()  # homes that a link may point into
@@ -102,7 +102,7 @@ class Collection:
     noun: str
     icon: str
     kind: str | None  # the Kind that makes a memory a member
-    homes: Mapping[str, str]  # by layout
+    databases: Mapping[str, str]  # by layout
     busy: bool  # polled at the quicker interval
     aka: tuple[str, ...]
     signature: tuple[str, ...]  # columns that identify its database under any title
@@ -121,7 +121,7 @@ def _field(name: str, spec: dict[str, Any]) -> Field:
         merge=Rule(spec["merge"]),
         direction=Direction(spec["direction"]),
         origin=spec["origin"],
-        homes=spec["homes"],
+        databases=spec["homes"],
         options=(*spec.get("options", ()), *spec.get("addedOptions", ())),
         default=spec.get("default"),
         targets=tuple(spec.get("targets", ())),
@@ -163,7 +163,7 @@ COLLECTIONS = {
         noun=spec["noun"],
         icon=spec["icon"],
         kind=spec.get("kind"),
-        homes=spec["homes"],
+        databases=spec["homes"],
         busy=spec["busy"],
         aka=tuple(spec["aka"]),
         signature=tuple(spec["signature"]),
@@ -174,23 +174,25 @@ COLLECTIONS = {
 _BY_KIND = {(c.record.name, c.kind): c.name for c in COLLECTIONS.values()}
 
 
-def collection_of(home: str, kind: object) -> str:
+def collection_of(database: str, kind: object) -> str:
     """A Memories row whose Kind is `task` is a task, in either layout."""
-    collection = COLLECTIONS[home]
+    collection = COLLECTIONS[database]
     if collection.kind or not isinstance(kind, str):
-        return home
-    return _BY_KIND.get((collection.record.name, kind), home)
+        return database
+    return _BY_KIND.get((collection.record.name, kind), database)
 
 
-def homes_of(layout: Layout) -> list[str]:
+def databases_of(layout: Layout) -> list[str]:
     """The databases that a vault of this layout has."""
-    return [name for name, collection in COLLECTIONS.items() if collection.homes[layout] == name]
+    return [
+        name for name, collection in COLLECTIONS.items() if collection.databases[layout] == name
+    ]
 
 
-def link_columns(link: Field, home: str, available: list[str]) -> dict[str, str]:
+def link_columns(link: Field, database: str, available: list[str]) -> dict[str, str]:
     """Column name to target home. A Notion relation has one target, so a link may need several."""
     targets = [target for target in link.targets if target in available]
     if link.own_database_first:
-        targets.sort(key=lambda target: target != home)
+        targets.sort(key=lambda target: target != database)
     names = [f"{link.name} {COLLECTIONS[target].noun.title()}" for target in targets[1:]]
     return dict(zip([link.name, *names], targets, strict=False))

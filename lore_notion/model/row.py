@@ -11,7 +11,7 @@ PURGED = "[purged by Lore]"  # the title that tells every replica to erase what 
 @dataclass(frozen=True, slots=True)
 class Row:
     id: str  # the page id, or a provisional id while `base` is None
-    home: str
+    database: str
     local: Values  # what readers see
     base: Values | None = None  # what Notion last confirmed
     created_at: str = ""
@@ -23,11 +23,11 @@ class Row:
 
     @property
     def record(self) -> Record:
-        return COLLECTIONS[self.home].record
+        return COLLECTIONS[self.database].record
 
     @property
     def collection(self) -> str:
-        return collection_of(self.home, self.local.get(KIND))
+        return collection_of(self.database, self.local.get(KIND))
 
     @property
     def kind(self) -> str:

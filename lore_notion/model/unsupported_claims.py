@@ -41,7 +41,7 @@ def is_identifier(word: str) -> bool:
     return bool(_IDENTIFIER.search(word.strip(",;.()[]\"'`")))
 
 
-def invented(
+def unsupported_claims(
     rewrite: str, source: str, names: Collection[str] = (), *, openers_are_names: bool = True
 ) -> list[str]:
     """`names` are lower-case words that count as names however they are written."""
@@ -69,7 +69,11 @@ def may_disagree(one: str, other: str) -> bool:
     """
     denials = [len(_DENIAL.findall(text)) > 0 for text in (one, other)]
     swaps = _swaps(one, other) or _swaps(one.partition("\n")[0], other.partition("\n")[0])
-    return swaps or denials[0] != denials[1] or bool(invented(one, other) or invented(other, one))
+    return (
+        swaps
+        or denials[0] != denials[1]
+        or bool(unsupported_claims(one, other) or unsupported_claims(other, one))
+    )
 
 
 def _swaps(one: str, other: str) -> bool:

@@ -91,7 +91,7 @@ def drifted(page: Page, source: Source) -> bool:
 def page_values(page: Page, source: Source) -> Values:
     """A patch of what the page shows. A property that is absent is unread, and has no key."""
     values: Values = {ARCHIVED: page.archived or None}
-    if kind := COLLECTIONS[source.home].kind:
+    if kind := COLLECTIONS[source.database].kind:
         values[KIND] = kind
     for name, columns in source.by_field.items():
         found = [page.properties.get(column.id) for column in columns]

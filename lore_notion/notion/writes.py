@@ -9,7 +9,7 @@ from lore_notion.document.tree import Blocks, Version
 from lore_notion.document.write import write
 from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
 from lore_notion.model.row import PURGED
 from lore_notion.model.values import Patch, Value
 from lore_notion.notion.calls import Json, Request, Task, once
@@ -20,13 +20,15 @@ from lore_notion.notion.pages import all_results, markdown_option
 
 _WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
 
-HomeOf = Callable[[str], str | None]  # the home of the row with this id
+DatabaseOf = Callable[[str], str | None]  # the home of the row with this id
 
 
-def create_payload(source: Source, values: Patch, home_of: HomeOf, version: Version) -> Json:
+def create_payload(
+    source: Source, values: Patch, database_of: DatabaseOf, version: Version
+) -> Json:
     payload: Json = {
         "parent": {"type": "data_source_id", "data_source_id": source.data_source_id},
-        "properties": _properties(source, values, home_of, None),
+        "properties": _properties(source, values, database_of, None),
     }
     if values.get(BODY):
         markdown = write(parse(values[BODY]), version, sending=True)
@@ -34,9 +36,9 @@ def create_payload(source: Source, values: Patch, home_of: HomeOf, version: Vers
     return payload
 
 
-def update_payload(source: Source, patch: Patch, home_of: HomeOf, page: Page) -> Json:
+def update_payload(source: Source, patch: Patch, database_of: DatabaseOf, page: Page) -> Json:
     payload: Json = {}
-    if properties := _properties(source, patch, home_of, page):
+    if properties := _properties(source, patch, database_of, page):
         payload["properties"] = properties
     if ARCHIVED in patch:
         payload["in_trash"] = bool(patch[ARCHIVED])
@@ -69,7 +71,7 @@ def blank_body_payload(kept: Blocks, version: Version) -> Json:
 
 def blank_cells_payload(source: Source | None, page: Page) -> Json:
     """Empties every cell that can hold free text, in columns that we do not know too."""
-    receipts = [column.id for column in (source.by_field.get(RECEIPT, []) if source else [])]
+    receipts = [column.id for column in (source.by_field.get(LORE_ID, []) if source else [])]
     properties = {
         column_id: _cell(cell["type"], PURGED if cell["type"] == "title" else None)
         for column_id, cell in page.properties.items()
@@ -91,12 +93,12 @@ def update_body(page_id: str, payload: Json) -> Request:
     return Request("pages.updateMarkdown", "PATCH", path, payload, writes=True)
 
 
-def _properties(source: Source, patch: Patch, home_of: HomeOf, page: Page | None) -> Json:
+def _properties(source: Source, patch: Patch, database_of: DatabaseOf, page: Page | None) -> Json:
     properties: Json = {}
     for name, value in patch.items():
         columns = source.by_field.get(name, [])
         if name in source.record.links:
-            properties |= dict(_link_cells(columns, value or [], home_of, page))
+            properties |= dict(_link_cells(columns, value or [], database_of, page))
         elif columns:
             detail = cells.fitted(patch.get(DETAIL + name), value)
             properties[columns[0].id] = _cell(columns[0].type, _theirs(columns[0], value), detail)
@@ -104,20 +106,21 @@ def _properties(source: Source, patch: Patch, home_of: HomeOf, page: Page | None
 
 
 def _link_cells(
-    columns: list[Column], links: list[str], home_of: HomeOf, page: Page | None
+    columns: list[Column], links: list[str], database_of: DatabaseOf, page: Page | None
 ) -> Iterator[tuple[str, Json]]:
     """A link stays in the column that holds it. A new one goes to its target's database's."""
     held: dict[str, list[str]] = {
         c.id: plain_value(page.properties[c.id]) if page else [] for c in columns
     }
     placed = {link for found in held.values() for link in found}
-    by_home = {column.target: column.id for column in columns}
+    by_database = {column.target: column.id for column in columns}
     for column in columns:
         cell = [link for link in held[column.id] if link in links]
         cell += [
             link
             for link in links
-            if link not in placed and by_home.get(home_of(link) or "", columns[0].id) == column.id
+            if link not in placed
+            and by_database.get(database_of(link) or "", columns[0].id) == column.id
         ]
         if cell != held[column.id]:
             yield column.id, {"relation": [{"id": link} for link in cell]}

@@ -35,14 +35,14 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reach:
+class ScanScope:
     project_name: str | None = p.text(
         "Only that project's rows, and those with none.", cli="-p --project"
     )
     all_projects: bool = p.flag("The whole vault, which is the default.")
 
 
-def _project(session: Session, given: Reach) -> Project | None:
+def _project(session: Session, given: ScanScope) -> Project | None:
     if given.project_name is None:
         return None
     if given.all_projects:
@@ -65,7 +65,7 @@ def _scan(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scan(Reach):
+class Scan(ScanScope):
     category: list[str] | None = p.texts("Only these categories.", cli="-c --category")
     more_categories: list[str] | None = p.texts("More of them.", cli=p.POSITIONAL)
     limit: int | None = p.integer(
@@ -175,7 +175,7 @@ def _stats(found: Findings) -> render_json.Json:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CreateTasks(Reach):
+class CreateTasks(ScanScope):
     priority_floor: str = p.text("Default: P2.", "p2", choices=_PRIORITIES)
     limit: int = inputs.limit(25)
     dry_run: bool = p.flag("Create nothing.")
@@ -219,7 +219,7 @@ def create_tasks(session: Session, given: CreateTasks) -> Answer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Conflicts(Reach):
+class Conflicts(ScanScope):
     limit: int = inputs.limit(50, 1_000_000)
     raw_limit: int | None = p.integer("No effect: every row is looked at.", between=(1, 1e9))
     exhaustive: bool = p.flag("Compare each row with twenty times as many neighbours.")

@@ -87,12 +87,12 @@ def create(session: Session, given: Create) -> Answer:
             Consequences=given.consequences,
         )
         values |= inputs.placed(session, given, values)
-        row = session.door.create("decisions", curated(session, values))
+        row = session.writer.create("decisions", curated(session, values))
         governed = [add_automatic(session, row, (n, DECIDED_BY, row.id), "likely") for n in names]
         if awaits_review(row):  # approving it supersedes them
             for old in olds:
                 check_supersession(session, row, old)
-            session.door.update(row.id, {"Supersedes": [old.id for old in olds]})
+            session.writer.update(row.id, {"Supersedes": [old.id for old in olds]})
             olds = []
         replaced = [supersede(session, row, old) for old in olds]
         row = session.store.require(row.id)
@@ -266,6 +266,6 @@ def review(session: Session, given: Review) -> Answer:
     with session.writing():
         row = session.require(given.decision_id, "decisions")
         refuse_read_only(row)
-        row = session.door.update(row.id, {"Review By": due, "Verified At": session.today})
+        row = session.writer.update(row.id, {"Review By": due, "Verified At": session.today})
     headline = f"Reviewed {render_text.named(row)}. Next review: {due or 'none'}."
     return Answer(headline, render_json.brief_json(row) | {"reviewBy": due or None})

@@ -16,7 +16,12 @@ from lore_notion.ops import inputs, render_json
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.runtime.locks import sweep_lock
-from lore_notion.vault.project_scope import NO_SCOPE, Reach, declared_reach, reach_of
+from lore_notion.vault.project_scope import (
+    NO_SCOPE,
+    ProjectScope,
+    declared_project_scope,
+    project_scope_of,
+)
 from lore_notion.vault.session import Session
 
 _DIFF_LINES = 40
@@ -35,29 +40,31 @@ class Run:
 @operation("dream run", mcp=False, writes=True, example={"dryRun": True}, max_age=lambda _: 0)
 def run(session: Session, given: Run) -> Answer:
     """Tidy the vault now. With no scope, it takes the one that is declared for sweeps."""
-    reach, settings = _reach(session, given), session.settings
+    project_scope, settings = _project_scope(session, given), session.settings
     if settings.sync.read_only and not given.dry_run:
         raise InvalidInput("sync.readOnly is set.", hint="Add --dry-run, or use another machine.")
     with sweep_lock(settings.vault_folder).if_free() as ours:
         if not ours:
             raise LoreError("Another sweep is running.", hint="Try again when it has finished.")
-        diary = dream(session, reach, optional_model(settings, session.warn), dry_run=given.dry_run)
+        diary = dream(
+            session, project_scope, optional_model(settings, session.warn), dry_run=given.dry_run
+        )
     return _shown(session, diary, diary.notes, diffs=given.dry_run)
 
 
-def _reach(session: Session, given: Run) -> Reach:
+def _project_scope(session: Session, given: Run) -> ProjectScope:
     sweeps = session.settings.sweeps
     if given.project_name is not None and given.allow_unscoped:
         raise InvalidInput("Give --project or --allow-unscoped, not both.", hint="Leave one out.")
     if given.project_name is not None or given.allow_unscoped:
-        return reach_of(session.cache, given.project_name, include_archived=False)
+        return project_scope_of(session.cache, given.project_name, include_archived=False)
     if not (sweeps.projects or sweeps.allow_unscoped):
         raise InvalidInput(
             "Dream needs a scope.",
             hint="Run `lore dream run --project NAME` or `lore dream run --allow-unscoped`, or "
             f"{NO_SCOPE}.",
         )
-    return declared_reach(session.cache, sweeps)
+    return declared_project_scope(session.cache, sweeps)
 
 
 @dataclass(frozen=True, kw_only=True)

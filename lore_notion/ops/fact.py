@@ -106,7 +106,7 @@ def extend(session: Session, given: Extend) -> Answer:
     """Set or clear a fact's review date."""
     with session.writing():
         fact = session.require(given.fact_id, "facts")
-        fact = session.door.update(fact.id, {"Review By": given.review_by})
+        fact = session.writer.update(fact.id, {"Review By": given.review_by})
     return _answer(
         session, f"{'Set' if given.review_by else 'Cleared'} the review date of fact", fact
     )
@@ -202,7 +202,7 @@ def describe(session: Session, given: Describe) -> Answer:
     kind = given.kind and checked_entity_kind(session, given.kind)
     with session.writing():
         entity = entities.require_entity(session, given.entity)
-        entity = session.door.update(
+        entity = session.writer.update(
             entity.id, inputs.cells(Kind=kind, Description=given.description)
         )
     return Answer(f"Updated {render_text.named(entity)}", render_json.entity_json(entity))

@@ -12,7 +12,7 @@ from lore_notion.model.text import one_line
 from lore_notion.ops import render_text
 from lore_notion.ops.budget import Item, Section
 from lore_notion.recall.searcher import Searcher
-from lore_notion.settings.paths import neighbour_folder
+from lore_notion.settings.paths import linked_vault_folder
 from lore_notion.store.store import Store
 from lore_notion.vault.pins import pin_rank
 from lore_notion.vault.searching import search_memories
@@ -27,7 +27,7 @@ _FROM_EACH = 3
 def inherited(session: Session, query: str) -> list[Section]:
     settings, sections = session.settings, []
     for upstream in sorted(settings.upstream_vaults, key=lambda each: each.priority):
-        path = neighbour_folder(settings.vault_folder, upstream.page_id) / CACHE_FILE
+        path = linked_vault_folder(settings.vault_folder, upstream.page_id) / CACHE_FILE
         name = one_line(upstream.name, 60)
         if not path.exists():
             session.warn(f'The upstream vault "{name}" is not mirrored yet. `lore sync` does that.')

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lore_notion.lore_md.checkouts import enrol
+from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.lore_md.reconcile import LoreMd, Outcome
 from lore_notion.model.text import count_of
 from lore_notion.ops import params as p
@@ -20,7 +20,7 @@ class Pass:
 def import_file(session: Session, given: Pass) -> Answer:
     """Take what is new or edited in .lore.md into the vault. It deletes nothing."""
     file = _open(session, given)
-    file.take_in(from_any_list=True)
+    file.import_file(from_any_list=True)
     return _answer(file.outcome, "")
 
 
@@ -28,8 +28,8 @@ def import_file(session: Session, given: Pass) -> Answer:
 def export_file(session: Session, given: Pass) -> Answer:
     """Write .lore.md and its pointer in AGENTS.md, having first taken in the file's own edits."""
     file = _open(session, given)
-    file.take_in()
-    file.give_out()
+    file.import_file()
+    file.export_file()
     done = file.outcome
     wrote = f"Wrote {' and '.join(path.name for path in done.written)}." if done.written else ""
     left = f" {done.left_out:,} more had no room under loreMd.maxBytes." * bool(done.left_out)
@@ -39,7 +39,7 @@ def export_file(session: Session, given: Pass) -> Answer:
 
 def _open(session: Session, given: Pass) -> LoreMd:
     settings = session.settings
-    enrol(session.cache, settings)
+    add_checkout(session.cache, settings)
     # The file is the root's, wherever the command is run.
     session.settings = settings.model_copy(update={"cwd": settings.config_root})
     return LoreMd(session, project_in_view(session, given.project_name or settings.lore_md.project))

@@ -195,7 +195,7 @@ def verify(session: Session, given: One) -> Answer:
     """Confirm that a memory still holds, which resets its stalenessDays."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
-        row = session.door.update(row.id, {"Verified At": session.today})
+        row = session.writer.update(row.id, {"Verified At": session.today})
     return Answer(f"Verified today: {render_text.named(row)}", _written(session, row))
 
 
@@ -222,11 +222,11 @@ def supersede_memory(session: Session, given: Supersede) -> Answer:
         else:
             said = cells(Title=given.title, body=given.content, Synopsis=given.synopsis)
             values = memories.inherited(old) | said | inputs.attributed(session, given)
-            new = session.door.create("memories", curated(session, values))
+            new = session.writer.create("memories", curated(session, values))
             record_mentions(session, new)
         if awaits_review(new):
             check_supersession(session, new, old)
-            session.door.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
+            session.writer.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
             headline = f"Proposed {render_text.named(new)}. Once approved, it supersedes {render_text.named(old)}"
         else:
             supersede(session, new, old)

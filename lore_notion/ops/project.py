@@ -83,11 +83,13 @@ def save(session: Session, given: Save) -> Answer:
     values = cells(Path=given.path, Description=given.description, Status=given.status)
     with session.writing():
         try:
-            row = session.door.update(require_project(session.cache, given.name).rows[0].id, values)
+            row = session.writer.update(
+                require_project(session.cache, given.name).rows[0].id, values
+            )
             said = "Updated"
         except NotFound:
             new = cells(Name=given.name, Type="project", Status="active")
-            row, said = session.door.create("projects", new | values), "Created"
+            row, said = session.writer.create("projects", new | values), "Created"
     return Answer(f"{said} project: {render_text.named(row)}", render_json.project_json(row))
 
 

@@ -11,7 +11,7 @@ from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
-from lore_notion.model.registry import BODY, DETAIL, KIND, RECEIPT
+from lore_notion.model.registry import BODY, DETAIL, KIND, LORE_ID
 from lore_notion.model.rich_text import Span
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -73,12 +73,12 @@ def promote(session: VaultSession, given: Promote) -> Answer:
             Filter(["memories", "decisions"], labels=[labels.promoted(key)]),
         )
         # Its receipt finds it too, in a vault that has no column for the key.
-        found = [*other.cache.listings.find(wanted), rows.get(row_id), *rows.with_receipt(row_id)]
+        found = [*other.cache.listings.find(wanted), rows.get(row_id), *rows.with_lore_id(row_id)]
         held = next(filter(None, found), None)
         if held and held.base is not None:
             return held
         source = other.cache.state.binding().sources.get("memories")
-        if not (source and source.by_field.keys() & {RECEIPT, SOURCE_KEY}):
+        if not (source and source.by_field.keys() & {LORE_ID, SOURCE_KEY}):
             raise InvalidInput(
                 f'"{target.name}" has no column by which a copy could be known again.',
                 hint="Run `lore migrate` in that vault.",
@@ -87,14 +87,16 @@ def promote(session: VaultSession, given: Promote) -> Answer:
         if given.dry_run:
             return None
         with other.writing():
-            copy = held or other.door.create("memories", values, row_id=row_id)
+            copy = held or other.writer.create("memories", values, row_id=row_id)
             other.store.park(copy, None)  # an earlier try may have been refused
         other.touched.add(copy.key)
         return copy
 
-    from lore_notion.runtime.linked_vaults import write_abroad  # the sync engine is slow to import
+    from lore_notion.runtime.linked_vaults import (
+        write_to_linked_vault,
+    )  # the sync engine is slow to import
 
-    copy, why = write_abroad(session.vault, target.page_id, find_or_make)
+    copy, why = write_to_linked_vault(session.vault, target.page_id, find_or_make)
     if why:
         session.warn(f"The copy is saved on this machine. {why}")
     data = {

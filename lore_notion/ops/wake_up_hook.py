@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from lore_notion.cache.transcripts import Transcripts
-from lore_notion.lore_md.checkouts import enrol
+from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.model.errors import CacheError
 from lore_notion.ops.prompting import at_prompt
 from lore_notion.runtime.vault import OpenVault
@@ -24,7 +24,7 @@ def wake_up_here(event: Mapping[str, str]) -> str:
 
 
 def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
-    enrol(vault.cache, vault.settings)
+    add_checkout(vault.cache, vault.settings)
     try:
         with closing(Transcripts(vault.folder)) as store:
             return at_prompt(vault.session(), store, event)

@@ -31,7 +31,7 @@ def are_due(vault: OpenVault, settings: Settings) -> bool:
     )
 
 
-def sync_neighbours(vault: OpenVault) -> list[str]:
+def sync_linked_vaults(vault: OpenVault) -> list[str]:
     """Returns what went wrong, which `lore status` then shows too."""
     settings, state, troubles = vault.settings, vault.cache.state, []
     upstream = {each.page_id: each.name for each in settings.upstream_vaults}
@@ -42,7 +42,7 @@ def sync_neighbours(vault: OpenVault) -> list[str]:
         try:
             error = _sync_one(vault, page_id, page_id in upstream, page_id in targets)
         except CacheError:
-            folder = paths.neighbour_folder(vault.folder, page_id)
+            folder = paths.linked_vault_folder(vault.folder, page_id)
             error = f"Its mirror cannot be read. Delete {folder}, and sync."
         if error:
             troubles.append(f'The vault "{name}" could not be synced. {error}')
@@ -53,7 +53,9 @@ def sync_neighbours(vault: OpenVault) -> list[str]:
 
 
 def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool) -> str:
-    if not (is_upstream or (paths.neighbour_folder(vault.folder, page_id) / CACHE_FILE).exists()):
+    if not (
+        is_upstream or (paths.linked_vault_folder(vault.folder, page_id) / CACHE_FILE).exists()
+    ):
         return ""
     with _opened(vault, page_id) as other:
         _drop_purged(vault, other)
@@ -76,13 +78,13 @@ def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
 
 def pending_promotions(vault: OpenVault) -> int:
     count = 0
-    for path in paths.neighbour_folder(vault.folder, "*").parent.glob(f"*/{CACHE_FILE}"):
+    for path in paths.linked_vault_folder(vault.folder, "*").parent.glob(f"*/{CACHE_FILE}"):
         with suppress(CacheError), closing(Cache(path)) as cache:
             count += cache.outbox.counts()[0]
     return count
 
 
-def write_abroad(
+def write_to_linked_vault(
     vault: OpenVault, page_id: str, work: Callable[[Session], Row | None]
 ) -> tuple[Row | None, str]:
     """The row that `work` names, pushed if `work` touched it; and why it is not, if it is not."""
@@ -98,7 +100,7 @@ def write_abroad(
 
 def _opened(vault: OpenVault, page_id: str) -> OpenVault:
     own = {"vault": Vault(page_id=page_id), "projects": ()}
-    folder = paths.neighbour_folder(vault.folder, page_id)
+    folder = paths.linked_vault_folder(vault.folder, page_id)
     settings = vault.settings.model_copy(update=own | {"folder": folder})
     return OpenVault(settings, clock=vault.clock, transport=vault.transport)
 

@@ -20,7 +20,7 @@ _GLANCE_S = 1.0  # a command that asks whether a daemon runs holds its lock for 
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class LockHolder:
     """What a running daemon says about itself."""
 
     pid: int | None = None
@@ -66,7 +66,7 @@ def sweep_lock(folder: Path) -> Lock:
     return Lock(folder / "sweep.lock")
 
 
-def running_daemon(folder: Path) -> Card | None:
+def running_daemon(folder: Path) -> LockHolder | None:
     if not (folder / CARD).exists():
         return None
     # The wait outlasts another command's glance, which would otherwise pass for a daemon.
@@ -95,7 +95,7 @@ def as_daemon(
             )
 
         def announce(url: str | None) -> None:
-            card = Card(os.getpid(), iso(now), str(config_file), url, syncs)
+            card = LockHolder(os.getpid(), iso(now), str(config_file), url, syncs)
             write_private(folder / CARD, json.dumps(asdict(card)))
 
         (folder / STOP_FILE).unlink(missing_ok=True)
@@ -109,9 +109,9 @@ def as_daemon(
                 (folder / STOP_FILE).unlink(missing_ok=True)
 
 
-def _card(folder: Path) -> Card:
+def _card(folder: Path) -> LockHolder:
     try:
         saved = json.loads((folder / CARD).read_bytes())
-        return Card(**{name: saved.get(name) for name in Card.__match_args__})
+        return LockHolder(**{name: saved.get(name) for name in LockHolder.__match_args__})
     except (OSError, ValueError, AttributeError):
-        return Card()
+        return LockHolder()

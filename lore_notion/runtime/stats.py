@@ -8,7 +8,7 @@ MINUTES_KEPT = 120
 _STUCK_AFTER_S = 5 * MINUTE_S
 
 
-class Vitals:
+class Stats:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.started_at = clock.now()

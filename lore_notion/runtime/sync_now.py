@@ -113,7 +113,7 @@ def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
         engine = make_engine(vault, timed=False, push=False)
         with closing(engine.runner.gateway):
             for row in rows:
-                engine.runner.run(engine.reader.fetch(row.id, row.home))
+                engine.runner.run(engine.reader.fetch(row.id, row.database))
 
 
 def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:

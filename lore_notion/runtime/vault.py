@@ -12,7 +12,7 @@ from lore_notion.model.plan import Run
 from lore_notion.model.time import Clock
 from lore_notion.recall.searcher import Searcher
 from lore_notion.store.store import Store
-from lore_notion.store.writer import Door, writing
+from lore_notion.store.writer import Writer, writing
 from lore_notion.vault.session import Caller, Session
 
 if TYPE_CHECKING:
@@ -77,7 +77,9 @@ class OpenVault:
     def cause(self, reason: str) -> Cause:
         return Cause(Origin.LOCAL, self.clock.now(), self.actor, reason)
 
-    def writing(self, reason: str, *, allow_secrets: bool = False) -> AbstractContextManager[Door]:
+    def writing(
+        self, reason: str, *, allow_secrets: bool = False
+    ) -> AbstractContextManager[Writer]:
         return writing(self.store, self.cause(reason), allow_secrets=allow_secrets)
 
 

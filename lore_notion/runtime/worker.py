@@ -14,7 +14,7 @@ from lore_notion.vault.visibility import recallable
 T = TypeVar("T")
 
 
-class Desk:
+class Worker:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "desk")
         self._vault: OpenVault | None = None

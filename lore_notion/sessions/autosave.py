@@ -123,10 +123,10 @@ def _learn(
         project = project_in_view(session, None)
         place = project.name if project else ""
         row_id = derived_id(LEARNING, place, plain_words(item.content))
-        saved = rows.get(row_id) or next(iter(rows.with_receipt(row_id)), None)
+        saved = rows.get(row_id) or next(iter(rows.with_lore_id(row_id)), None)
         if saved and _differs_only_in_code(saved, item):
             row_id = derived_id(LEARNING, place, "exact", item.content)
-        if rows.get(row_id) or rows.with_receipt(row_id):
+        if rows.get(row_id) or rows.with_lore_id(row_id):
             return None  # it was saved once, and somebody has archived or reworded it
     stems = memories.stems(f"{item.title} {item.content}")
     shares = [(jaccard(stems, memories.stems(memories.gist(row))), c, row) for row, c in held]
@@ -141,7 +141,7 @@ def _learn(
         "Status": status,
         "Affects": alike[:1],
     }
-    row = session.door.create("memories", values, row_id=row_id)
+    row = session.writer.create("memories", values, row_id=row_id)
     record_mentions(session, row)
     return row
 
@@ -157,11 +157,11 @@ def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) 
     held, values = session.cache.rows.get(chat.synopsis_id), _values(session, chat, item)
     status = {"Status": "proposed"} if proposed else {}
     if held is None:
-        session.door.create(
+        session.writer.create(
             "memories", values | status | {"Source": "conversation"}, row_id=chat.synopsis_id
         )
     elif held.live and not is_read_only(held) and held.get("Status") not in INACTIVE[1:]:
-        session.door.update(
+        session.writer.update(
             held.id, {name: values.get(name) for name in (BODY, "Synopsis")} | status
         )
 

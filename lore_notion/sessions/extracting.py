@@ -10,7 +10,7 @@ from lore_notion.model.bodies import repeats
 from lore_notion.model.secrets import REDACTED, credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.transcript import TOOL, Turn
-from lore_notion.model.unsupported_claims import invented
+from lore_notion.model.unsupported_claims import unsupported_claims
 from lore_notion.sessions.patterns import statements
 
 MOST_LEARNINGS = 5
@@ -77,5 +77,7 @@ def _is_fit(item: Item, source: str) -> bool:
     sized = item.title.strip() and _SHORTEST_CONTENT <= len(item.content) <= _LONGEST_CONTENT
     unsafe = REDACTED in text or credentials_in(text) or printable(text) != text
     # A title may be in title case, so only its numbers and identifiers are held to the source.
-    strays = invented(f"{item.title.lower()}\n{item.content}", source, openers_are_names=False)
+    strays = unsupported_claims(
+        f"{item.title.lower()}\n{item.content}", source, openers_are_names=False
+    )
     return bool(sized) and not (unsafe or narrates(text) or strays)

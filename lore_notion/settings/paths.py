@@ -14,7 +14,7 @@ def vault_folder(key: str, env: Mapping[str, str]) -> Path:
     return Path(state_home(env)) / key
 
 
-def neighbour_folder(own: Path, page_id: str) -> Path:
+def linked_vault_folder(own: Path, page_id: str) -> Path:
     """The mirror of an upstream vault or a promotion target."""
     return own / "neighbours" / page_id.replace("-", "")
 

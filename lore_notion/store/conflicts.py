@@ -20,7 +20,7 @@ from lore_notion.model.values import Value, Values
 from lore_notion.store.restore import replacement_id
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
-from lore_notion.store.writer import Door, writing
+from lore_notion.store.writer import Writer, writing
 
 
 def keep_passages(
@@ -85,19 +85,19 @@ def standing(store: Store, conflict: Conflict, row: Row) -> Value:
 
 def resolve(store: Store, conflicts: list[Conflict], cause: Cause, *, keep_ours: bool) -> set[int]:
     """Keeping ours writes it again, and takes the row out of the trash. Returns changed rows."""
-    with writing(store, cause, allow_secrets=True, lenient=True) as door:
+    with writing(store, cause, allow_secrets=True, lenient=True) as writer:
         for conflict in conflicts:
             if keep_ours:
-                _write(door, conflict, parse(conflict.ours) if conflict.place else ())
+                _write(writer, conflict, parse(conflict.ours) if conflict.place else ())
             store.cache.conflicts.drop(conflict.id)
-    return door.touched
+    return writer.touched
 
 
 def resolve_with(
     store: Store, conflict: Conflict, text: str, cause: Cause, *, allow_secrets: bool = False
 ) -> set[int]:
     """`text` takes the place of both versions."""
-    with writing(store, cause, allow_secrets=allow_secrets, lenient=True) as door:
+    with writing(store, cause, allow_secrets=allow_secrets, lenient=True) as writer:
         row = destination(store, conflict)
         field = row.record.field(conflict.field) if row else None
         if field is None or field.kind not in (Kind.BODY, Kind.TITLE, Kind.TEXT):
@@ -109,18 +109,18 @@ def resolve_with(
             raise InvalidInput(f"{field.name} cannot be blank.", hint="Give it some text.")
         assert row
         if conflict.place:
-            _write(door, conflict, _typed_passage(conflict, text))
+            _write(writer, conflict, _typed_passage(conflict, text))
         else:
             now = row.local.get(field.name)
             ours = typed_body(text, row.body) if field.kind is Kind.BODY else text.strip("\n")
-            _write(door, replace(conflict, ours=ours, theirs=now, detail=None), ())
+            _write(writer, replace(conflict, ours=ours, theirs=now, detail=None), ())
         store.cache.conflicts.drop(conflict.id)
-    return door.touched
+    return writer.touched
 
 
-def _write(door: Door, conflict: Conflict, passage: Blocks) -> None:
+def _write(writer: Writer, conflict: Conflict, passage: Blocks) -> None:
     """Whatever else has changed in a text since the conflict stays."""
-    row = destination(door.store, conflict)
+    row = destination(writer.store, conflict)
     if row is None:
         return
     if row.purged:
@@ -136,14 +136,14 @@ def _write(door: Door, conflict: Conflict, passage: Blocks) -> None:
         )
     name, ours, then = conflict.field, conflict.ours, conflict.theirs or ""
     if conflict.place:
-        then = door.store.cache.conflicts.body_of(conflict.id)
+        then = writer.store.cache.conflicts.body_of(conflict.id)
         ours = _with_passage(conflict, then, passage)
     if name == BODY:
         ours, _ = merge_texts(then, ours or "", row.body, ours_win=True)
     elif row.record.field(name).merge is Rule.LINES:
         ours = merge_lines(then, ours or "", row.text(name), ours_win=True)
     detail: Values = {DETAIL + name: conflict.detail} if conflict.detail else {}
-    door.update(row.id, {ARCHIVED: None, name: ours, **detail})
+    writer.update(row.id, {ARCHIVED: None, name: ours, **detail})
 
 
 def _with_passage(conflict: Conflict, body: str, new: Blocks) -> str:

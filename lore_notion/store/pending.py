@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lore_notion.cache.file import Cache
 from lore_notion.model import cells
 from lore_notion.model.binding import Binding, Source
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value, Values, difference, same
 
@@ -26,15 +26,15 @@ def stays_here(row: Row, binding: Binding) -> bool:
     """A row with no page gets none if it is archived, is this machine's, or has no database."""
     if row.base is not None:
         return False
-    homeless = bool(binding.sources) and row.home not in binding.sources
-    return row.archived or homeless or row.local.get("Scope Kind") == HOST_SCOPE
+    has_no_database = bool(binding.sources) and row.database not in binding.sources
+    return row.archived or has_no_database or row.local.get("Scope Kind") == HOST_SCOPE
 
 
 def pushable(row: Row, binding: Binding) -> set[str]:
     """The fields whose changes go to Notion. Any other value lives on this machine alone."""
     if stays_here(row, binding) or (row.archived and ARCHIVED in (row.base or {})):
         return set()
-    source = binding.sources.get(row.home)
+    source = binding.sources.get(row.database)
     if source is None:
         # Until the vault has databases, all of a new row is bound for them.
         return {row.record.title, *row.local} if row.base is None else set()
@@ -45,7 +45,7 @@ def ids_in(values: Patch) -> Iterator[str]:
     """Ids in link fields and inside text. A row's own receipt is not a reference."""
     for name, value in values.items():
         for text in value if isinstance(value, list) else [value]:
-            if isinstance(text, str) and name != RECEIPT and "-" in text:
+            if isinstance(text, str) and name != LORE_ID and "-" in text:
                 yield from ID_IN_TEXT.findall(text)
 
 
@@ -56,7 +56,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
     if not changed and not mentioned:
         return Outgoing({}, {}, set())
     binding = cache.state.binding()
-    source = binding.sources.get(row.home)
+    source = binding.sources.get(row.database)
     named = {found: held for found in mentioned if (held := cache.rows.get(found))}
     provisional = {found: held for found, held in named.items() if held.base is None}
     coming = {found: held for found, held in provisional.items() if not stays_here(held, binding)}
@@ -91,7 +91,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
 def _can_link(target: Row | None, source: Source | None, name: str, binding: Binding) -> bool:
     if target is None or source is None:
         return True
-    has_column = any(column.target == target.home for column in source.by_field[name])
+    has_column = any(column.target == target.database for column in source.by_field[name])
     return has_column and not stays_here(target, binding)
 
 

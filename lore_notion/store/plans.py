@@ -16,7 +16,7 @@ from lore_notion.model.values import Values, difference, picked, same
 from lore_notion.store.pending import ids_in
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
-from lore_notion.store.writer import Door, writing
+from lore_notion.store.writer import Writer, writing
 
 _BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
 
@@ -52,19 +52,19 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
     unmade: set[str] = set()
     while True:
         cause = Cause(Origin.LOCAL, store.clock.now(), run.actor, run.summary, run.id, bulk=True)
-        with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as door:
+        with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as writer:
             steps = store.cache.runs.next_steps(run.id, _BATCH)
             if not steps:
                 return Outcome(run.id, len(changed), skipped)
             for _, step in steps:
                 lacking = unmade and not unmade.isdisjoint(ids_in(step.after))
                 unmet = "a row that it refers to was not made"
-                reason = unmet if lacking else _apply(door, step, restores=run.restores)
+                reason = unmet if lacking else _apply(writer, step, restores=run.restores)
                 if reason:
                     skipped.append(Skip(step.row_id, step.title, reason))
                     unmade |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
             store.cache.runs.drop_steps(run.id, through=steps[-1][0])
-        changed |= door.touched
+        changed |= writer.touched
         if progress:
             progress(len(steps))
 
@@ -78,31 +78,37 @@ def require_run(store: Store, run_id: str) -> Run:
     return run
 
 
-def _apply(door: Door, step: Step, *, restores: bool) -> str | None:
+def _apply(writer: Writer, step: Step, *, restores: bool) -> str | None:
     """None once it is done; otherwise why the row was left alone."""
-    cache = door.store.cache
+    cache = writer.store.cache
     row = cache.rows.get(step.row_id)
     try:
         if step.before is None:
             if row:
                 return "it exists already"
-            door.create(step.collection, step.after, row_id=step.row_id, created_at=step.created_at)
+            writer.create(
+                step.collection, step.after, row_id=step.row_id, created_at=step.created_at
+            )
             return None
         if row is None:
             return "it is not in the vault"
-        before, after = map(door.store.current_ids, (step.before, step.after))
+        before, after = map(writer.store.current_ids, (step.before, step.after))
         if after.get(BODY) and not restores and row.body != (held := before.get(BODY) or ""):
             after[BODY] = typed_body(after[BODY], held)  # it is about to be merged as blocks
         patch, clashes = rechecked(row, before, after, reverting=restores)
         if clashes:
             return f"its {', '.join(clashes)} changed after this was planned"
-        row = door.update(row.id, patch)
+        row = writer.update(row.id, patch)
     except InvalidInput as error:
         return str(error)
     if step.caution and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
         cache.outbox.put(replace(entry, caution=step.caution, ticket=cache.outbox.new_ticket()))
-    if step.heir and (heir := cache.rows.get(step.heir)) and (entry := cache.outbox.get(row.key)):
-        cache.outbox.put(replace(entry, heir_key=heir.key))
+    if (
+        step.merged_into
+        and (merged_into := cache.rows.get(step.merged_into))
+        and (entry := cache.outbox.get(row.key))
+    ):
+        cache.outbox.put(replace(entry, merged_into_key=merged_into.key))
     return None
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
@@ -73,7 +73,7 @@ def _is_wanted(change: Change, row: Row, by: Callable[[str], bool]) -> bool:
 
 
 def _own(values: Patch) -> Values:
-    return {n: v for n, v in values.items() if n != RECEIPT and not n.startswith(EXTRA)}
+    return {n: v for n, v in values.items() if n != LORE_ID and not n.startswith(EXTRA)}
 
 
 def replacement_id(store: Store, row_id: str) -> str:
@@ -85,7 +85,7 @@ def _copy_ids(store: Store, row_id: str) -> Iterator[str]:
     """Its copy, then that copy's if it was lost too, and so on."""
     while True:
         row_id = derived_id("restore", row_id)
-        made = [store.cache.rows.get(row_id), *store.cache.rows.with_receipt(row_id)]
+        made = [store.cache.rows.get(row_id), *store.cache.rows.with_lore_id(row_id)]
         copy = next(filter(None, made), None)
         row_id = copy.id if copy else row_id
         yield row_id

@@ -86,7 +86,7 @@ class Store:
         if written:
             # A new value deserves a new try, even if Notion refused the last.
             entry.parked = FROM_BACKUP if entry.parked == FROM_BACKUP else None
-            entry.caution, entry.heir_key = Caution.NONE, 0
+            entry.caution, entry.merged_into_key = Caution.NONE, 0
             entry.bulk = entry.bulk and written.bulk
             if not unsettled and not written.bulk:
                 entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)
@@ -114,9 +114,9 @@ class Store:
             for key in keys:
                 row = self.cache.rows.at(key)
                 if row and row.base is None and not self.cache.outbox.send_of(key):
-                    home = binding.home_for(row.collection)
-                    if home != row.home:
-                        self.cache.rows.put(replace(row, home=home), row)
+                    database = binding.database_for(row.collection)
+                    if database != row.database:
+                        self.cache.rows.put(replace(row, database=database), row)
             self._requeue_all(keys)
 
     def current_ids(self, values: Patch) -> Values:

@@ -38,7 +38,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     effects = run.effects if isinstance(run, SavedRun) else effects_of(store, run)
     for effect in reversed(effects):
         # A run that was saved before Notion had all of it names some rows by their receipts.
-        found = [cache.rows.get(effect.row_id), *cache.rows.with_receipt(effect.row_id)]
+        found = [cache.rows.get(effect.row_id), *cache.rows.with_lore_id(effect.row_id)]
         if (row := next(filter(None, found), None)) is None:
             skipped.append(Skip(effect.row_id, "", "it is not in this machine's copy of the vault"))
             continue

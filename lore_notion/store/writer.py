@@ -19,7 +19,7 @@ from lore_notion.model.registry import (
     COLLECTIONS,
     DETAIL,
     KIND,
-    RECEIPT,
+    LORE_ID,
     Direction,
     Field,
     Kind,
@@ -34,7 +34,7 @@ from lore_notion.store.store import Store
 from lore_notion.store.validate import MAX_ROW_BYTES, check_writable, checked, is_detail, typed_body
 
 
-class Door:
+class Writer:
     """Get one from `writing`. Each method checks everything before it saves anything."""
 
     def __init__(self, store: Store, cause: Cause, *, allow_secrets: bool, lenient: bool) -> None:
@@ -50,9 +50,11 @@ class Door:
         spec = COLLECTIONS[collection]
         values = {**values, KIND: spec.kind} if spec.kind else values
         binding = self.store.cache.state.binding()
-        home = binding.home_for(collection_of(collection, values.get(KIND)))
+        database = binding.database_for(collection_of(collection, values.get(KIND)))
         now, row_id = iso(self.cause.at), row_id or self.store.new_id()
-        blank = Row(row_id, home, {RECEIPT: row_id}, created_at=created_at or now, edited_at=now)
+        blank = Row(
+            row_id, database, {LORE_ID: row_id}, created_at=created_at or now, edited_at=now
+        )
         row = self._changed(blank, values)
         if not row.title.strip() and not self._lenient:
             raise InvalidInput(f"A {spec.noun} needs a {row.record.title}.", hint="Give it one.")
@@ -60,7 +62,7 @@ class Door:
 
     def check(self, collection: str, values: Patch) -> None:
         """Raises what `create` would, but takes links on trust: their targets may be to come."""
-        blank = Row("", self.store.cache.state.binding().home_for(collection), {})
+        blank = Row("", self.store.cache.state.binding().database_for(collection), {})
         for name in blank.record.links:
             checked(blank.record.field(name), values.get(name), None, lenient=self._lenient)
         self._changed(blank, {n: v for n, v in values.items() if n not in blank.record.links})
@@ -98,9 +100,9 @@ class Door:
             )
         if before.title and not row.title.strip() and not self._lenient:
             raise InvalidInput(f"{row.record.title} cannot be blank.", hint="Give it some text.")
-        if KIND in change and COLLECTIONS[row.home].kind:
+        if KIND in change and COLLECTIONS[row.database].kind:
             raise InvalidInput(
-                f"The {before.label} is in the {COLLECTIONS[row.home].title} database, so its "
+                f"The {before.label} is in the {COLLECTIONS[row.database].title} database, so its "
                 "Kind cannot change.",
                 hint="Save a new memory of that kind, and archive this row.",
             )
@@ -128,7 +130,7 @@ class Door:
 
     def _changed(self, row: Row, patch: Patch, *, stored: bool = False) -> Row:
         """A body is Markdown that somebody typed, unless it is `stored` or the vault's own."""
-        source = self.store.cache.state.binding().sources.get(row.home)
+        source = self.store.cache.state.binding().sources.get(row.database)
         change: Values = {}
         for name, value in patch.items():
             if name in row.record.details:
@@ -136,7 +138,7 @@ class Door:
             field = _field(row, name)
             if type(value) is type(row.local.get(name)) and value == row.local.get(name):
                 continue  # what the vault holds already may be past a limit, and need not be sent
-            if name == RECEIPT or (field.direction is Direction.PULL_ONLY and not self._lenient):
+            if name == LORE_ID or (field.direction is Direction.PULL_ONLY and not self._lenient):
                 raise InvalidInput(f"{name} is read-only.", hint="Leave it out.")
             columns = source.by_field.get(name) if source else None
             value = checked(field, value, columns[0] if columns else None, lenient=self._lenient)
@@ -229,7 +231,7 @@ def _field(row: Row, name: str) -> Field:
 @contextmanager
 def writing(
     store: Store, cause: Cause, *, allow_secrets: bool = False, lenient: bool = False
-) -> Iterator[Door]:
+) -> Iterator[Writer]:
     """Everything written inside commits together, and is on disk when the block ends."""
     with store.cache.transaction():
-        yield Door(store, cause, allow_secrets=allow_secrets, lenient=lenient)
+        yield Writer(store, cause, allow_secrets=allow_secrets, lenient=lenient)

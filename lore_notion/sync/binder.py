@@ -44,60 +44,66 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
 
 
-def home_by_title(title: str) -> tuple[str, int] | None:
+def database_by_title(title: str) -> tuple[str, int] | None:
     """The collection that a title names, and how surely: 3 exactly, 1 as one word among others."""
     title_words = {_plain(word) for word in title.split()}
     mentioned = []
-    for home, collection in COLLECTIONS.items():
+    for db_name, collection in COLLECTIONS.items():
         names = {_plain(name) for name in (collection.title, collection.noun, *collection.aka)}
         if title == collection.title:
-            return home, 3
+            return db_name, 3
         if _plain(title) in names:
-            return home, 2
+            return db_name, 2
         if names & title_words:
-            mentioned.append(home)
+            mentioned.append(db_name)
     # "Project tasks" holds tasks: only a plural, or the sole mention, says what the rows are.
-    plural = [home for home in mentioned if home in title_words]
+    plural = [db_name for db_name in mentioned if db_name in title_words]
     return (found[0], 1) if len(found := plural or mentioned) == 1 else None
 
 
-def assign_homes(databases: list[Database], wanted: Iterable[str]) -> dict[str, Database]:
+def assign_databases(databases: list[Database], wanted: Iterable[str]) -> dict[str, Database]:
     """By title, where a later duplicate wins as in classic; then by classic's column signatures."""
     wanted = list(wanted)
-    titled = [(guess, db) for db in databases if (guess := home_by_title(db.title))]
-    homes: dict[str, Database] = {}
+    titled = [(guess, db) for db in databases if (guess := database_by_title(db.title))]
+    db_names: dict[str, Database] = {}
 
     def by_title(sureness: int) -> None:
-        for home in wanted:
-            matches = [db for guess, db in titled if guess == (home, sureness)]
-            matches = [db for db in matches if db not in homes.values()]
+        for db_name in wanted:
+            matches = [db for guess, db in titled if guess == (db_name, sureness)]
+            matches = [db for db in matches if db not in db_names.values()]
             # A linked view shares its database's title, but cannot be read.
             matches = [db for db in matches if db.data_source_id] or matches
-            if home not in homes and matches and (sureness > 1 or len(matches) == 1):
-                homes[home] = matches[-1]
+            if db_name not in db_names and matches and (sureness > 1 or len(matches) == 1):
+                db_names[db_name] = matches[-1]
 
     by_title(3)
     by_title(2)
     for database in databases:
         sources = database.data_sources or [database]
-        fitting = [home for home in COLLECTIONS if any(_has_signature(s, home) for s in sources)]
+        fitting = [
+            db_name for db_name in COLLECTIONS if any(_has_signature(s, db_name) for s in sources)
+        ]
         # Entities has every column of Topics, and a classic Memories those of Tasks.
-        home = max(fitting, key=lambda name: len(COLLECTIONS[name].signature), default=None)
-        if home in wanted and home not in homes and database not in homes.values():
-            homes[home] = database
+        db_name = max(fitting, key=lambda name: len(COLLECTIONS[name].signature), default=None)
+        if db_name in wanted and db_name not in db_names and database not in db_names.values():
+            db_names[db_name] = database
     by_title(1)
-    return homes
+    return db_names
 
 
-def own_source(home: str, database: Database) -> Database:
+def own_source(db_name: str, database: Database) -> Database:
     """Of several data sources, the only one with the columns that Lore makes. Raises if unclear."""
     if not database.data_sources:
         return database
-    names = [n for n, f in COLLECTIONS[home].record.fields.items() if home in f.homes[Layout.SPLIT]]
+    names = [
+        n
+        for n, f in COLLECTIONS[db_name].record.fields.items()
+        if db_name in f.databases[Layout.SPLIT]
+    ]
     fitting = [
         source
         for source in database.data_sources
-        if _has_signature(source, home)
+        if _has_signature(source, db_name)
         or sum(column.name in names for column in source.columns) * 2 > len(names)
     ]
     if len(fitting) == 1:
@@ -105,13 +111,13 @@ def own_source(home: str, database: Database) -> Database:
     listed = ", ".join(f'"{s.source_title}" ({s.data_source_id})' for s in database.data_sources)
     raise SettingsError(
         f'"{database.title}" has several data sources, and their columns do not show which holds '
-        f"the vault's {home}: {listed}.",
-        hint=f"Set vault.databases.{home} in .lore.yaml to the id of the right one.",
+        f"the vault's {db_name}: {listed}.",
+        hint=f"Set vault.databases.{db_name} in .lore.yaml to the id of the right one.",
     )
 
 
-def _has_signature(database: Database, home: str) -> bool:
-    collection = COLLECTIONS[home]
+def _has_signature(database: Database, db_name: str) -> bool:
+    collection = COLLECTIONS[db_name]
     types = {column.name: column.type for column in database.columns}
     fields = collection.record.fields
     return all(types.get(n) == COLUMN_TYPES[fields[n].kind][0] for n in collection.signature)
@@ -120,30 +126,32 @@ def _has_signature(database: Database, home: str) -> bool:
 def bind(
     databases: Mapping[str, Database], previous: Binding, choices: Mapping[str, DatabaseChoice]
 ) -> Binding:
-    home_at = {database.data_source_id: home for home, database in databases.items()}
+    database_at = {database.data_source_id: db_name for db_name, database in databases.items()}
     sources = {
-        home: _bind_source(home, databases[home], home_at, previous, choices.get(home, _NO_CHOICE))
-        for home in COLLECTIONS
-        if home in databases
+        db_name: _bind_source(
+            db_name, databases[db_name], database_at, previous, choices.get(db_name, _NO_CHOICE)
+        )
+        for db_name in COLLECTIONS
+        if db_name in databases
     }
-    sources = {home: _without_back_links(source, sources) for home, source in sources.items()}
+    sources = {db_name: _without_back_links(source, sources) for db_name, source in sources.items()}
     return Binding(sources, _layout(sources, choices))
 
 
 def afresh(binding: Binding) -> Binding:
     """`binding`, with no memory of the type that a column had, so a retyped one is judged anew."""
     sources = {
-        home: replace(source, columns=[replace(c, bound_type="") for c in source.columns])
-        for home, source in binding.sources.items()
+        db_name: replace(source, columns=[replace(c, bound_type="") for c in source.columns])
+        for db_name, source in binding.sources.items()
     }
     return replace(binding, sources=sources)
 
 
 def _layout(sources: Mapping[str, Source], choices: Mapping[str, DatabaseChoice]) -> Layout:
     """A team's own Tasks database beside a classic vault is mirrored, but does not split it."""
-    own = [sources[home] for home in ("tasks", "decisions") if home in sources]
+    own = [sources[db_name] for db_name in ("tasks", "decisions") if db_name in sources]
     memories = sources.get("memories")
-    if memories is None or any(s.made_by_lore or s.home in choices for s in own):
+    if memories is None or any(s.made_by_lore or s.database in choices for s in own):
         return Layout.SPLIT
     is_classic = memories.made_by_lore and _TASK_STATE in memories.by_field
     return Layout.CLASSIC if is_classic or not own else Layout.SPLIT
@@ -157,17 +165,17 @@ def _without_back_links(source: Source, sources: Mapping[str, Source]) -> Source
 
 
 def _bind_source(
-    home: str,
+    db_name: str,
     database: Database,
-    home_at: Mapping[str, str],
+    database_at: Mapping[str, str],
     previous: Binding,
     choice: DatabaseChoice,
 ) -> Source:
     fields = {
         name: field
-        for name, field in COLLECTIONS[home].record.fields.items()
+        for name, field in COLLECTIONS[db_name].record.fields.items()
         if field.direction is not Direction.LOCAL_ONLY
-        and not (name == KIND and COLLECTIONS[home].kind)
+        and not (name == KIND and COLLECTIONS[db_name].kind)
     }
     free = {column.id: column for column in database.columns}
     bound: dict[str, Column] = {}
@@ -175,14 +183,14 @@ def _bind_source(
     def fits(field: Field, column: Column) -> bool:
         if column.type == "checkbox" and field.kind is Kind.SELECT:
             return field.name == _TASK_STATE
-        if column.type == "relation" and home_at.get(column.points_at) not in field.targets:
+        if column.type == "relation" and database_at.get(column.points_at) not in field.targets:
             return False
         return column.type in COLUMN_TYPES[field.kind]
 
     def take(field: Field, column: Column) -> None:
         if column.id not in free or not fits(field, column):
             return
-        target = home_at.get(column.points_at, "")
+        target = database_at.get(column.points_at, "")
         if not any(c.holds == field.name and c.target == target for c in bound.values()):
             values = _option_map(field, column, choice.values.get(field.name, {}))
             bound[column.id] = replace(
@@ -197,19 +205,19 @@ def _bind_source(
         if name not in fields:
             likely = "".join(f' Did you mean "{n}"?' for n in nearest(name, fields, 1))
             raise SettingsError(
-                f'vault.databases.{home} names "{name}", which is not a field.{likely}',
+                f'vault.databases.{db_name} names "{name}", which is not a field.{likely}',
                 hint="Correct it in .lore.yaml; docs/schema.md lists the fields.",
             )
-    earlier = previous.sources.get(home)
+    earlier = previous.sources.get(db_name)
     kept = earlier.columns if earlier and earlier.data_source_id == database.data_source_id else []
     for name, wanted in choice.columns.items():
         if wanted is not None:
-            column = _chosen_column(home, name, wanted, database, kept)
+            column = _chosen_column(db_name, name, wanted, database, kept)
             if column and not fits(fields[name], column) and not _was_bound(name, column, kept):
                 raise SettingsError(
                     f'"{column.name}" in {database.title} is a {column.type} column, which cannot '
                     f"hold {name}.",
-                    hint=f"Change vault.databases.{home}.columns in .lore.yaml.",
+                    hint=f"Change vault.databases.{db_name}.columns in .lore.yaml.",
                 )
             if column:
                 take(fields[name], column)
@@ -222,10 +230,12 @@ def _bind_source(
             else:  # suspended until somebody changes it back or runs `lore init`
                 bound[old.id] = replace(old, name=now.name, type=free.pop(old.id).type)
     open_fields = [field for name, field in fields.items() if name not in choice.columns]
-    for field, column in _candidates(home, open_fields, database.columns, list(home_at.values())):
+    for field, column in _candidates(
+        db_name, open_fields, database.columns, list(database_at.values())
+    ):
         take(field, column)
     columns = [bound.get(column.id, column) for column in database.columns]
-    return Source(home, database.id, database.data_source_id, database.title, columns)
+    return Source(db_name, database.id, database.data_source_id, database.title, columns)
 
 
 def _was_bound(name: str, column: Column, kept: list[Column]) -> bool:
@@ -233,7 +243,7 @@ def _was_bound(name: str, column: Column, kept: list[Column]) -> bool:
 
 
 def _chosen_column(
-    home: str, name: str, wanted: str, database: Database, kept: list[Column]
+    db_name: str, name: str, wanted: str, database: Database, kept: list[Column]
 ) -> Column | None:
     """None when it was there and has since been deleted, which must not stop the rest."""
     for column in database.columns:
@@ -244,16 +254,16 @@ def _chosen_column(
     names = ", ".join(column.name for column in database.columns)
     raise SettingsError(
         f'{database.title} has no column "{wanted}". Its columns are: {names}.',
-        hint=f"Change vault.databases.{home}.columns in .lore.yaml.",
+        hint=f"Change vault.databases.{db_name}.columns in .lore.yaml.",
     )
 
 
 def _candidates(
-    home: str, fields: list[Field], columns: list[Column], available: list[str]
+    db_name: str, fields: list[Field], columns: list[Column], available: list[str]
 ) -> Iterable[tuple[Field, Column]]:
     """Every plausible pairing, the surest first."""
-    own = [field for field in fields if home in field.homes[Layout.SPLIT]]
-    others = [field for field in fields if home not in field.homes[Layout.SPLIT]]
+    own = [field for field in fields if db_name in field.databases[Layout.SPLIT]]
+    others = [field for field in fields if db_name not in field.databases[Layout.SPLIT]]
     by_name: dict[str, list[Column]] = {}
     for column in columns:
         by_name.setdefault(_plain(column.name), []).append(column)
@@ -265,7 +275,7 @@ def _candidates(
         if field.kind is not Kind.RELATION:
             return [field.name]
         extra = [f"{field.name} {COLLECTIONS[target].noun}" for target in field.targets]
-        own = [field.name, *link_columns(field, home, available)]
+        own = [field.name, *link_columns(field, db_name, available)]
         return [*own, *(name + SPARE_ENDING for name in own), *extra, f"{field.name}s"]
 
     yield from ((f, c) for f in own for c in columns if f.kind is Kind.TITLE)

@@ -23,7 +23,7 @@ from lore_notion.model.row import Row
 from lore_notion.notion import writes
 from lore_notion.notion.pages import Body
 from lore_notion.sync.context import EVENT, Context
-from lore_notion.sync.pull_merge import Absorber
+from lore_notion.sync.pull_merge import PullMerger
 from lore_notion.sync.send import Sender
 
 TRUNCATED = "Notion shows only a part of this page, so its text can be added to but not changed"
@@ -35,9 +35,9 @@ NO_ANCHOR = "Notion cannot be told where this passage is without resending the b
 class BodyPusher:
     """Callers hold a transaction."""
 
-    def __init__(self, context: Context, absorber: Absorber, sender: Sender) -> None:
+    def __init__(self, context: Context, merger: PullMerger, sender: Sender) -> None:
         self._context = context
-        self._absorber = absorber
+        self._merger = merger
         self._sender = sender
 
     def version_for(self, row: Row) -> Version:
@@ -76,7 +76,7 @@ class BodyPusher:
         local = with_filled_columns(parse(row.body))
         wanted = with_fixed(held, local)
         changes = passages_between(wanted, local) if wanted != local else []
-        self._absorber.keep_passages(row, write(wanted), [p for p in changes if p.ours], FIXED)
+        self._merger.keep_passages(row, write(wanted), [p for p in changes if p.ours], FIXED)
         if any(not passage.ours for passage in changes):
             self._context.notice(
                 f"{EVENT}fixed {row.id}",
@@ -89,7 +89,7 @@ class BodyPusher:
         self, row: Row, changes: list[Passage], unsendable: list[Passage], reason: str
     ) -> Blocks:
         """Keeps some changes as conflicts, and returns the base with only the others made."""
-        self._absorber.keep_passages(row, _base(row), unsendable, reason)
+        self._merger.keep_passages(row, _base(row), unsendable, reason)
         blocks, aside = parse(_base(row)), set(map(id, unsendable))
         for passage in reversed(changes):
             if id(passage) not in aside:

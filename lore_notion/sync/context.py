@@ -98,12 +98,16 @@ class Context:
     def sources(self) -> dict[str, Source]:
         """The databases that can be reached."""
         bound = self.cache.state.binding().sources
-        return {home: source for home, source in bound.items() if home not in self.unreachable}
+        return {
+            database: source
+            for database, source in bound.items()
+            if database not in self.unreachable
+        }
 
-    def source(self, home: str) -> Source:
-        source = self.cache.state.binding().sources.get(home)
+    def source(self, database: str) -> Source:
+        source = self.cache.state.binding().sources.get(database)
         if source is None:
-            raise VaultUnreachable(f"No database is bound to {home}.", hint="Run `lore init`.")
+            raise VaultUnreachable(f"No database is bound to {database}.", hint="Run `lore init`.")
         return source
 
     def busy(self, kind: str) -> list[Any]:
@@ -122,13 +126,13 @@ class Context:
             self.cache.state.raise_notice(subject, message, self.clock.now())
             self.log("WARNING", message)
 
-    def lose(self, home: str, title: str) -> VaultUnreachable:
+    def lose(self, database: str, title: str) -> VaultUnreachable:
         """A database that cannot be read stops syncing, and its rows stay as they are."""
-        self.unreachable.add(home)
+        self.unreachable.add(database)
         error = VaultUnreachable(
             f'Notion cannot find the database "{title}": it is in the trash, or is not shared '
             "with this token. Its rows are kept here.",
             hint=f"{SHARE_HINT}, or restore it; `lore init` binds a replacement.",
         )
-        self.notice(f"database {home}", str(error))
+        self.notice(f"database {database}", str(error))
         return error

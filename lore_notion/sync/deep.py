@@ -69,7 +69,7 @@ class _Comparison:
 
     def unlisted(self) -> Iterator[str]:
         for row in self._cache.rows.each():
-            held = row.home == self._source.home and _has_live_page(row)
+            held = row.database == self._source.database and _has_live_page(row)
             if held and row.id not in self._seen:
                 yield row.id
 
@@ -82,7 +82,7 @@ class _Comparison:
             page = None
         row = self._cache.rows.get(page_id)
         there = page and not page.archived and page.data_source_id == self._source.data_source_id
-        here = row and row.home == self._source.home and _has_live_page(row)
+        here = row and row.database == self._source.database and _has_live_page(row)
         if page and there and here:
             if names := self._differing(page):
                 self._report(page_id, f"Its {', '.join(names)} is not what Notion holds.")
@@ -94,7 +94,7 @@ class _Comparison:
 
     def _differing(self, page: Page) -> list[str]:
         row = self._cache.rows.get(page.id)
-        if row is None or row.home != self._source.home or not _has_live_page(row):
+        if row is None or row.database != self._source.database or not _has_live_page(row):
             return ["presence"]
         names = {EXTRA + c.id: c.name for c in self._source.columns}
         shown = page_values(page, self._source)

@@ -12,7 +12,7 @@ from lore_notion.notion.calls import Task
 from lore_notion.notion.databases import Database
 from lore_notion.notion.errors import Refused
 from lore_notion.settings.schema import DatabaseChoice
-from lore_notion.sync.binder import assign_homes, bind, own_source
+from lore_notion.sync.binder import assign_databases, bind, own_source
 from lore_notion.sync.context import SHARE_HINT
 
 
@@ -39,23 +39,23 @@ def discover(
     on_page = yield from _databases_on(page_id, nested=thorough)
     titles = {database.id: database.title for database in on_page}
 
-    for home in COLLECTIONS:
-        choice, source = choices.get(home), previous.sources.get(home)
+    for db_name in COLLECTIONS:
+        choice, source = choices.get(db_name), previous.sources.get(db_name)
         if choice and choice.ignored:
             continue
-        chosen = choice and choice.database and _chosen(home, choice.database, on_page, source)
+        chosen = choice and choice.database and _chosen(db_name, choice.database, on_page, source)
         if source and (not chosen or chosen.id in (source.database_id, source.data_source_id)):
-            found[home] = as_database(source, titles.get(source.database_id))
+            found[db_name] = as_database(source, titles.get(source.database_id))
             try:
                 columns = yield from api.get_columns(source.data_source_id)
-                found[home] = replace(found[home], columns=columns)
+                found[db_name] = replace(found[db_name], columns=columns)
                 if counts_sources:
-                    whole = yield from _read(found[home])
-                    found[home] = _with_source(whole, source.data_source_id) or found[home]
+                    whole = yield from _read(found[db_name])
+                    found[db_name] = _with_source(whole, source.data_source_id) or found[db_name]
             except Refused:
-                unreachable[home] = source.title
+                unreachable[db_name] = source.title
         elif chosen:
-            found[home] = yield from _read_chosen(home, chosen)
+            found[db_name] = yield from _read_chosen(db_name, chosen)
 
     wanted = [
         h for h in COLLECTIONS if h not in found and not (h in choices and choices[h].ignored)
@@ -67,18 +67,18 @@ def discover(
             skip = not wanted or (not thorough and database.id in known_unused)
             others.append(replace(database, title="") if skip else (yield from _read(database)))
     unclear = []
-    for home, database in assign_homes(others, wanted).items():
+    for db_name, database in assign_databases(others, wanted).items():
         try:
-            found[home] = own_source(home, database)
+            found[db_name] = own_source(db_name, database)
         except SettingsError as error:
             if thorough:
                 raise
             unclear.append(str(error))  # the databases that are bound go on syncing
 
-    unreachable |= {home: db.title for home, db in found.items() if not db.data_source_id}
-    readable = {home: database for home, database in found.items() if database.data_source_id}
+    unreachable |= {db_name: db.title for db_name, db in found.items() if not db.data_source_id}
+    readable = {db_name: database for db_name, database in found.items() if database.data_source_id}
     binding = bind(readable, previous, choices)
-    held = {home: previous.sources[home] for home in unreachable if home in readable}
+    held = {db_name: previous.sources[db_name] for db_name in unreachable if db_name in readable}
     used = {database.id for database in found.values()}
     unused = [database for database in others if database.id not in used]
     binding = replace(binding, sources=binding.sources | held)
@@ -118,7 +118,7 @@ def _refuse_a_database(page_id: str) -> Task[None]:
     )
 
 
-def _chosen(home: str, wanted: str, on_page: list[Database], bound: Source | None) -> Database:
+def _chosen(db_name: str, wanted: str, on_page: list[Database], bound: Source | None) -> Database:
     if database_id := as_id(wanted):
         return Database(database_id, wanted)
     for database in reversed(on_page):
@@ -128,17 +128,17 @@ def _chosen(home: str, wanted: str, on_page: list[Database], bound: Source | Non
         return Database(bound.database_id, bound.title)
     titles = ", ".join(database.title for database in on_page) or "none"
     raise SettingsError(
-        f'vault.databases.{home} names "{wanted}", which is not on the vault page '
+        f'vault.databases.{db_name} names "{wanted}", which is not on the vault page '
         f"(it has: {titles}).",
         hint="Correct the title in .lore.yaml, or give the database's link.",
     )
 
 
-def _read_chosen(home: str, chosen: Database) -> Task[Database]:
+def _read_chosen(db_name: str, chosen: Database) -> Task[Database]:
     """Its id may be a database's, or that of one of a database's data sources."""
     database = yield from _read(chosen)
     if database.data_source_id:
-        return own_source(home, database)
+        return own_source(db_name, database)
     try:
         whole = yield from api.get_database((yield from api.database_of(chosen.id)))
     except Refused:

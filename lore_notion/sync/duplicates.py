@@ -10,10 +10,10 @@ from lore_notion.document.text import words
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.ids import as_id
-from lore_notion.model.merge import absorb_twin, alike
+from lore_notion.model.merge import alike, merge_duplicate
 from lore_notion.model.plan import Caution, Plan, Step
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, iso
 from lore_notion.model.values import Values, difference, picked
@@ -26,7 +26,7 @@ _ACTOR = "lore"
 _LOOK_BACK_S = DAY_S
 
 
-class Twins:
+class Duplicates:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
@@ -41,9 +41,9 @@ class Twins:
             self._drop_doubles(receipt)
         for key in rows.shared_keys("natural_key"):
             survivor, *others = rows.with_natural_key(key)
-            for twin in others:
-                if self._can_merge(survivor, twin):
-                    self._merge(rows.at(survivor.key) or survivor, twin)
+            for duplicate in others:
+                if self._can_merge(survivor, duplicate):
+                    self._merge(rows.at(survivor.key) or survivor, duplicate)
         shared = ("projects", "topics", "entities")
         linked = [row for collection in shared for row in rows.archived_but_linked(collection)]
         if not self._looked_back:  # the last process may have ended before it got this far
@@ -62,7 +62,7 @@ class Twins:
         ours, me = self._cache.rows.get(receipt), self._context.me
         if ours is None or ours.base is None:
             return
-        for copy in self._cache.rows.with_receipt(receipt):
+        for copy in self._cache.rows.with_lore_id(receipt):
             subject = f"double {copy.id}"
             # Notion's Duplicate button copies a receipt too, and that copy is somebody's own.
             if copy.key == ours.key or not copy.live or copy.created_by != me.user_id:
@@ -95,29 +95,35 @@ class Twins:
         untouched = copy.edited_by == copy.created_by and not self._was_restored(copy)
         return untouched and not linked and all(map(once_held, copy.local))
 
-    def _can_merge(self, survivor: Row, twin: Row) -> bool:
-        if twin.base is None or not (self._is_at_rest(survivor) and self._is_at_rest(twin)):
+    def _can_merge(self, survivor: Row, duplicate: Row) -> bool:
+        if duplicate.base is None or not (
+            self._is_at_rest(survivor) and self._is_at_rest(duplicate)
+        ):
             return False
-        if not self._is_ours(twin) or twin.edited_by != twin.created_by or self._was_restored(twin):
+        if (
+            not self._is_ours(duplicate)
+            or duplicate.edited_by != duplicate.created_by
+            or self._was_restored(duplicate)
+        ):
             return False  # a person's page is never merged without asking
         # Two machines appending one text could double it, so only its maker moves a body.
-        made_here = bool(self._cache.rows.aliases(twin.key))
-        return made_here or not twin.body or says_the_same(twin.body, survivor.body)
+        made_here = bool(self._cache.rows.aliases(duplicate.key))
+        return made_here or not duplicate.body or says_the_same(duplicate.body, survivor.body)
 
     def _is_ours(self, row: Row) -> bool:
         """Whether a workflow made it. An import's receipts are of another version, and a page
         that shares its receipt is a copy, unless the other is its maker's own double, now gone."""
-        receipt = as_id(row.text(RECEIPT))
+        receipt = as_id(row.text(LORE_ID))
         if not receipt or uuid.UUID(receipt).version != 4:
             return False
-        others = [other for other in self._cache.rows.with_receipt(receipt) if other.key != row.key]
+        others = [other for other in self._cache.rows.with_lore_id(receipt) if other.key != row.key]
         return all(not other.live and other.created_by == row.created_by for other in others)
 
     def _is_at_rest(self, row: Row) -> bool:
         page = self._cache.pages.get(row.key)
         unread = page is None or page.body_due > BodyDue.SETTLE or page.unrendered
         return not (
-            unread or self._cache.outbox.get(row.key) or self._cache.pages.doubts_of(row.id)
+            unread or self._cache.outbox.get(row.key) or self._cache.pages.refetches_of(row.id)
         )
 
     def _was_restored(self, row: Row) -> bool:
@@ -129,15 +135,15 @@ class Twins:
             for change in self._cache.journal.of_row(row.key)
         )
 
-    def _merge(self, survivor: Row, twin: Row) -> None:
-        same_words = says_the_same(twin.body, survivor.body)
-        given = {n: v for n, v in twin.local.items() if not (n == BODY and same_words)}
-        merged = absorb_twin(twin.record, survivor.local, given)
+    def _merge(self, survivor: Row, duplicate: Row) -> None:
+        same_words = says_the_same(duplicate.body, survivor.body)
+        given = {n: v for n, v in duplicate.local.items() if not (n == BODY and same_words)}
+        merged = merge_duplicate(duplicate.record, survivor.local, given)
         gained = difference(survivor.local, merged.local)
         steps = [
             *([_step(survivor, gained)] if gained else []),
-            *self._repointed(twin, survivor),
-            _step(twin, {ARCHIVED: True}),
+            *self._repointed(duplicate, survivor),
+            _step(duplicate, {ARCHIVED: True}),
         ]
         lists = [
             value for step in steps for value in step.after.values() if isinstance(value, list)
@@ -145,8 +151,8 @@ class Twins:
         if any(len(members) > MAX_MEMBERS for members in lists):
             return  # Notion would refuse that step, and trashing the twin would then lose a link
         with self._cache.transaction():
-            self._apply(f"Merge {twin.id} into its twin {survivor.id}", steps)
-            for clash in merged.clashes if self._cache.rows.aliases(twin.key) else ():
+            self._apply(f"Merge {duplicate.id} into its twin {survivor.id}", steps)
+            for clash in merged.clashes if self._cache.rows.aliases(duplicate.key) else ():
                 now = self._context.clock.now()
                 self._cache.conflicts.add(
                     survivor.key, clash.field, clash.ours, clash.theirs, MADE_TWICE, now
@@ -164,9 +170,9 @@ class Twins:
         elif key and merged.edited_at >= iso(self._context.notion_now() - _LOOK_BACK_S):
             self._without_survivor.add(merged.id)
 
-    def _repointed(self, twin: Row, survivor: Row) -> Iterator[Step]:
+    def _repointed(self, duplicate: Row, survivor: Row) -> Iterator[Step]:
         rows = self._cache.rows
-        hidden = self._cache.journal.hidden_links(twin.id) if twin.archived else []
+        hidden = self._cache.journal.hidden_links(duplicate.id) if duplicate.archived else []
         # A row that has had the survivor, and has it no longer, lost it by somebody's choice.
         places = [
             (key, name)
@@ -176,11 +182,13 @@ class Twins:
                 for c in self._cache.journal.of_row(key)
             )
         ]
-        for row in rows.linking_to(twin.id):
-            places += [(row.key, name) for name in row.record.links if twin.id in row.members(name)]
+        for row in rows.linking_to(duplicate.id):
+            places += [
+                (row.key, name) for name in row.record.links if duplicate.id in row.members(name)
+            ]
         for key, name in dict.fromkeys(places):
-            if (holder := rows.at(key)) and holder.live and key != twin.key:
-                kept = [link for link in holder.members(name) if link != twin.id]
+            if (holder := rows.at(key)) and holder.live and key != duplicate.key:
+                kept = [link for link in holder.members(name) if link != duplicate.id]
                 links = list(dict.fromkeys([*kept, survivor.id]))
                 if links != holder.members(name):
                     yield _step(holder, {name: links})

@@ -18,13 +18,13 @@ from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
 from lore_notion.sync.context import Context, Options, Tally, Work
-from lore_notion.sync.duplicates import Twins
+from lore_notion.sync.duplicates import Duplicates
 from lore_notion.sync.followups import Followups
 from lore_notion.sync.push import Pusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.report import Report, report
 from lore_notion.sync.scans import Scans
-from lore_notion.sync.schema_refresh import Surveyor
+from lore_notion.sync.schema_refresh import SchemaRefresher
 
 _TICK_S = 1.0
 _BUSY_TICK_S = 0.25
@@ -67,12 +67,12 @@ class Engine:
         self.context = context = Context(store, runner, options)
         self.runner = runner
         self._timed = timed
-        self._surveyor = Surveyor(context)
-        self.reader = Reader(context, self._surveyor)
-        self.scans = Scans(context, self.reader, self._surveyor)
+        self._schemas = SchemaRefresher(context)
+        self.reader = Reader(context, self._schemas)
+        self.scans = Scans(context, self.reader, self._schemas)
         self._followups = Followups(context, self.reader)
-        self.pusher = Pusher(context, self.reader, self.scans, self._surveyor)
-        self._twins = Twins(context)
+        self.pusher = Pusher(context, self.reader, self.scans, self._schemas)
+        self._duplicates = Duplicates(context)
         self._failures: dict[tuple[str, Any], int] = {}
         self._reviewed_at = float("-inf")
         self._polls_first = False
@@ -111,7 +111,7 @@ class Engine:
             context.cache.pages.reread_bodies()
         context.resting.clear()
         context.tally = Tally()
-        self._surveyor.asked = True
+        self._schemas.asked = True
         self.pusher.wake()
         self._pass, self.report = _Pass(full, self.runner.requests, limits), None
         self._followups.only = [] if limits and limits.bodies else None
@@ -133,9 +133,9 @@ class Engine:
         with cache.transaction(durable=False):
             for key in keys:
                 cache.outbox.rest(key, 0)
-        self._surveyor.asked = not self.context.sources() or not self.context.me.user_id
+        self._schemas.asked = not self.context.sources() or not self.context.me.user_id
         # With a token that is new here, the first request must be the one that asks whose it is.
-        known = not self._surveyor.asked and self.context.knows_token
+        known = not self._schemas.asked and self.context.knows_token
         self._polls_first = known and self._opening_polls()
 
     def stop(self, patience_s: float) -> None:
@@ -160,7 +160,7 @@ class Engine:
         if not (timed or self._pass or self.pusher.among is not None):
             return
         if self.trouble is None:
-            yield from self._surveyor.work(timed=timed)
+            yield from self._schemas.work(timed=timed)
         # After a failure, or a sleep, nothing goes until one harmless request has got through.
         if self.trouble or self.runner.gateway.notion_now() is None:
             if self._polls_first and not self.trouble:
@@ -169,7 +169,7 @@ class Engine:
                 yield from self._probe()
             return
         phase = self._pass.phase if self._pass else None
-        if not timed and (phase is _Phase.SURVEY or self._surveyor.asked):
+        if not timed and (phase is _Phase.SURVEY or self._schemas.asked):
             return
         if timed or phase in (None, _Phase.PUSH):
             yield from self.pusher.work()
@@ -185,10 +185,14 @@ class Engine:
         """A command's create needs proof that Notion is there. A poll gives it, and is of use."""
         context = self.context
         rows = filter(None, map(context.cache.rows.at, self.pusher.among or ()))
-        homes = {row.home for row in rows} & context.sources().keys()
-        listed = [home for home in homes if context.cache.state.marks(home).polled is not None]
-        for home in listed:
-            self.scans.ask_poll(home, context.cache.outbox.last_ticket())
+        databases = {row.database for row in rows} & context.sources().keys()
+        listed = [
+            database
+            for database in databases
+            if context.cache.state.marks(database).polled is not None
+        ]
+        for database in listed:
+            self.scans.ask_poll(database, context.cache.outbox.last_ticket())
         return bool(listed)
 
     def _reap(self) -> None:
@@ -223,7 +227,7 @@ class Engine:
             context.notice("vault", str(error))
             # The databases that are bound can go on, even if their page cannot be read.
             fatal = not context.sources() or isinstance(error, SettingsError)
-            self._surveyor.asked = False
+            self._schemas.asked = False
         elif fatal or (key[0] == "survey" and not self._timed):
             context.notice("notion", str(error))
             fatal = True
@@ -253,9 +257,9 @@ class Engine:
         match current.phase:
             case _Phase.SURVEY:
                 current.phase, current.started_at = _Phase.PULL, context.notion_now()
-                homes = context.sources()
-                self.scans.ask_all(homes, full=current.full, if_due=not self._timed)
-                listed = self.scans.lists_all(homes)
+                databases = context.sources()
+                self.scans.ask_all(databases, full=current.full, if_due=not self._timed)
+                listed = self.scans.lists_all(databases)
                 self._followups.hint_asked = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
@@ -276,8 +280,8 @@ class Engine:
         context = self.context
         context.news, self._reviewed_at = False, context.clock.monotonic()
         if not context.options.read_only:
-            self._twins.repair()
-        self._followups.doubt_linkers()
+            self._duplicates.repair()
+        self._followups.refetch_linking_rows()
         housekeeping.after_pull(context)
 
 

@@ -37,15 +37,19 @@ class Followups:
 
     def work(self, *, timed: bool) -> Iterator[Work]:
         context = self._context
-        homes = list(context.sources())
+        databases = list(context.sources())
         while context.free_slots("doubt") > 0:
-            doubt = self._cache.pages.next_doubt(homes, context.busy("doubt"))
+            doubt = self._cache.pages.next_refetch(databases, context.busy("doubt"))
             if doubt is None:
                 break
             yield Work("doubt", doubt[0], self._resolve(*doubt), Priority.POLL)
         # Properties first, so that all of a new vault is searchable early.
-        listed = [home for home in homes if self._cache.state.marks(home).polled is not None]
-        if len(listed) == len(homes) or any(kind == "listing" for kind, _ in context.resting):
+        listed = [
+            database
+            for database in databases
+            if self._cache.state.marks(database).polled is not None
+        ]
+        if len(listed) == len(databases) or any(kind == "listing" for kind, _ in context.resting):
             yield from self._bodies(listed, timed=timed)
         due = timed and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
         if (due or self.hint_asked) and not context.busy("trash"):
@@ -53,7 +57,7 @@ class Followups:
         if not context.busy("name") and (user_id := self._cache.journal.next_unnamed()):
             yield Work("name", user_id, self._name(user_id), Priority.BACKGROUND)
 
-    def doubt_linkers(self) -> None:
+    def refetch_linking_rows(self) -> None:
         """A link is hidden while its target is in the trash, and no stamp tells of that."""
         cache, moved = self._cache, self._context.came_or_went
         linkers: dict[int, Row] = {}
@@ -63,14 +67,16 @@ class Followups:
             linkers |= {r.key: r for r in found if r and r.live and r.base is not None}
         with cache.transaction(durable=False):
             if max(len(moved), len(linkers)) > _MAX_LINKERS:
-                for home in self._context.sources():
-                    cache.state.set_marks(home, replace(cache.state.marks(home), relist=True))
+                for database in self._context.sources():
+                    cache.state.set_marks(
+                        database, replace(cache.state.marks(database), relist=True)
+                    )
             else:
                 for row in linkers.values():
-                    cache.pages.doubt(row.id, row.home)
+                    cache.pages.queue_refetch(row.id, row.database)
         moved.clear()
 
-    def _bodies(self, homes: list[str], *, timed: bool) -> Iterator[Work]:
+    def _bodies(self, databases: list[str], *, timed: bool) -> Iterator[Work]:
         context, table = self._context, self._cache.pages
         now = context.notion_now()
         earliest = table.earliest_stamps() if self.only is None or self.only else {}
@@ -84,7 +90,7 @@ class Followups:
             while waiting and context.free_slots("body", priority) > 0:
                 busy = [*context.busy("body"), *pushed]
                 page_id = len(busy) < _MAX_FAILING and table.next_body(
-                    due, homes, busy, closed, self.only
+                    due, databases, busy, closed, self.only
                 )
                 if not page_id:
                     break
@@ -94,16 +100,16 @@ class Followups:
             stale = now - timing.ROTATE_BODY_AFTER_S
             busy = [*context.busy("body"), *context.busy("rotation")]
             idle = not any(kind == "rotation" for kind, _ in context.running)
-            if idle and (oldest := table.stalest_body(homes, busy, stale)):
+            if idle and (oldest := table.stalest_body(databases, busy, stale)):
                 task = self._read_body(oldest)
                 yield Work("rotation", oldest, task, Priority.BACKGROUND, timing.ROTATION_LANE)
 
-    def _resolve(self, page_id: str, home: str, raised: int) -> Task[None]:
+    def _resolve(self, page_id: str, database: str, raised: int) -> Task[None]:
         try:
-            yield from self._reader.fetch(page_id, home)
+            yield from self._reader.fetch(page_id, database)
         except Undecodable as error:
             self._context.notice(f"row {page_id}", undecodable_notice(page_id, error))
-            self._cache.pages.clear_doubt(page_id, raised)
+            self._cache.pages.clear_refetch(page_id, raised)
 
     def _read_body(self, page_id: str) -> Task[None]:
         try:
@@ -111,7 +117,7 @@ class Followups:
         except (Refused, Undecodable) as error:
             row = self._cache.rows.get(page_id)
             if row and isinstance(error, Refused):
-                yield from self._reader.fetch(page_id, row.home)
+                yield from self._reader.fetch(page_id, row.database)
                 row = self._cache.rows.get(page_id)
             if row and row.live:
                 said = f"The body of {page_id} cannot be read, and will be tried again. {error}"
@@ -129,7 +135,7 @@ class Followups:
             # A page may have been taken out, purged and trashed again since we last saw it.
             purged = title == PURGED and row and not row.purged
             if row and not row.hidden and (purged or ARCHIVED not in (row.base or {})):
-                self._cache.pages.doubt(row.id, row.home)
+                self._cache.pages.queue_refetch(row.id, row.database)
 
     def _name(self, user_id: str) -> Task[None]:
         try:

@@ -59,8 +59,8 @@ def violations(cache: Cache) -> list[Violation]:
 
 @_of_rows
 def registered_collection(cache: Cache, row: Row) -> str | None:
-    if row.home not in COLLECTIONS:
-        return f'Its collection "{row.home}" is not in the registry.'
+    if row.database not in COLLECTIONS:
+        return f'Its collection "{row.database}" is not in the registry.'
     known = (BODY, ARCHIVED, *row.record.fields, *row.record.details)
     unknown = [name for name in row.local if name not in known and not name.startswith(EXTRA)]
     return f"It holds fields that are not in the registry: {unknown}." if unknown else None
@@ -216,7 +216,7 @@ def _repair_row(store: Store, row: Row) -> None:
         state = cache.pages.get(row.key) or PageState(row.key, 0)
         due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
         cache.pages.put(replace(state, body_due=due))
-        cache.pages.doubt(row.id, row.home)
+        cache.pages.queue_refetch(row.id, row.database)
         theirs = {n: row.base.get(n) for n in {*row.local, *row.base} if n.startswith(EXTRA)}
         row = store.save(row.patched(theirs), row, cause)
     store.requeue(row)

@@ -8,7 +8,7 @@ from lore_notion.model.time import duration
 
 def last_sync_at(cache: Cache) -> float | None:
     """The moment, by Notion's clock, up to which every database has been read."""
-    marks = [cache.state.marks(home).polled for home in cache.state.binding().sources]
+    marks = [cache.state.marks(database).polled for database in cache.state.binding().sources]
     return None if not marks or None in marks else min(mark or 0 for mark in marks)
 
 
@@ -29,7 +29,9 @@ class Meter:
         cache = self._cache
         sources = cache.state.binding().sources
         bodies = 0 if pushing else cache.pages.bodies_due(BodyDue.BACKGROUND)
-        if unlisted := [s for s in sources.values() if cache.state.marks(s.home).polled is None]:
+        if unlisted := [
+            s for s in sources.values() if cache.state.marks(s.database).polled is None
+        ]:
             rows = count_of(sum(cache.rows.counts().values()), "row")
             return f"Listing {', '.join(source.title for source in unlisted)}: {rows} so far"
         if bodies:

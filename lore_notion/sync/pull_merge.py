@@ -38,7 +38,7 @@ TRASHED_THERE = "the row was trashed in Notion"
 _COMPUTED_TYPES = frozenset({"formula", "rollup", "relation", "verification"})
 
 
-class Absorber:
+class PullMerger:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
@@ -54,9 +54,13 @@ class Absorber:
             state.listing = listing
             self._cache.pages.put(state)
         if not row.live and (row.hidden or ARCHIVED in (row.base or {})):
-            return self._doubt(row)  # restored, or the query has yet to notice that it is gone
-        if row.home != source.home or self._cache.outbox.send_of(row.key):
-            return self._doubt(row)  # moved; or it may show our own write, yet to be settled
+            return self._queue_refetch(
+                row
+            )  # restored, or the query has yet to notice that it is gone
+        if row.database != source.database or self._cache.outbox.send_of(row.key):
+            return self._queue_refetch(
+                row
+            )  # moved; or it may show our own write, yet to be settled
         if (age := self.age_of(page, state)) > 0:
             return False
         values = page_values(page, source)
@@ -70,7 +74,7 @@ class Absorber:
         computed = {EXTRA + c.id for c in source.columns if c.type in _COMPUTED_TYPES}
         beyond_lag = max(state.stamp, state.fetched_at) < page.read_at - LAG_BOUND_S
         if not beyond_lag and not changed.keys() <= computed:
-            return self._doubt(row)  # either a second edit in that minute, or an older view
+            return self._queue_refetch(row)  # either a second edit in that minute, or an older view
         self.update(row, page, source, values, action=Action.READ)
         return True
 
@@ -87,13 +91,13 @@ class Absorber:
         source = self._cache.state.binding().source_at(page.data_source_id)
         if source is None or source.record is not row.record:
             values: Values = {ARCHIVED: True}
-        elif source.home != row.home:  # what its old database's columns held stays behind
+        elif source.database != row.database:  # what its old database's columns held stays behind
             values = dict.fromkeys(n for n in row.base or {} if n != BODY)
             values |= page_values(page, source)
         else:
             values = page_values(page, source)
-        home = source if source and source.record is row.record else None
-        return self.update(row, page, home, values, direct=True, own_write=own_write)
+        database = source if source and source.record is row.record else None
+        return self.update(row, page, database, values, direct=True, own_write=own_write)
 
     def update(
         self,
@@ -122,7 +126,7 @@ class Absorber:
                 base = row.base or {}
         remote = patched(base, values)
         changed = difference(base, remote)
-        moved = replace(row, home=source.home if source else row.home, hidden=False)
+        moved = replace(row, database=source.database if source else row.database, hidden=False)
         moved = replace(moved, edited_at=page.edited_at, edited_by=page.edited_by)
         cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
         if not later and page.edited_by == row.edited_by and _only_unlinks(row, changed):
@@ -133,7 +137,7 @@ class Absorber:
         if remote.get(title) == PURGED and title in changed:
             remote = patched({}, values)
             saved = erase(self._store, row, replace(moved, local=remote, base=dict(remote)), cause)
-        elif changed or later or row.hidden or moved.home != row.home:
+        elif changed or later or row.hidden or moved.database != row.database:
             saved = self.settle(row, remote, cause, action, into=moved)
         else:
             saved = row
@@ -293,8 +297,8 @@ class Absorber:
         if state := self._cache.pages.get(row.key):
             self._cache.pages.put(replace(state, version=state.version + 1))
 
-    def _doubt(self, row: Row) -> bool:
-        self._cache.pages.doubt(row.id, row.home)
+    def _queue_refetch(self, row: Row) -> bool:
+        self._cache.pages.queue_refetch(row.id, row.database)
         return False
 
     def _count(self, row: Row, *, removed: bool) -> None:

@@ -6,10 +6,10 @@ from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import natural_key
-from lore_notion.model.merge import absorb_twin, alike
+from lore_notion.model.merge import alike, merge_duplicate
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import BodyDue, PageState
-from lore_notion.model.registry import BODY, DETAIL, RECEIPT
+from lore_notion.model.registry import BODY, DETAIL, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import Values, difference, patched, same
@@ -17,23 +17,23 @@ from lore_notion.notion.decode import Page, page_values
 from lore_notion.store.pending import stays_here
 from lore_notion.store.undo import FOLDED
 from lore_notion.sync.context import Context
-from lore_notion.sync.pull_merge import Absorber
+from lore_notion.sync.pull_merge import PullMerger
 
 MADE_TWICE = "another machine or person made the same row"
 
 
-class Arrivals:
-    def __init__(self, context: Context, absorber: Absorber) -> None:
+class NewPages:
+    def __init__(self, context: Context, merger: PullMerger) -> None:
         self._context = context
         self._cache = context.cache
-        self._absorber = absorber
+        self._merger = merger
 
-    def arrive(self, page: Page, source: Source, listing: int, body_due: BodyDue) -> None:
+    def add_page(self, page: Page, source: Source, listing: int, body_due: BodyDue) -> None:
         new = self.claim_if_sent(page, source)
         if new is None:
             return
-        if twin := self._unsent_twin(new):
-            row = self._fold(twin, new)
+        if duplicate := self._unsent_duplicate(new):
+            row = self._fold(duplicate, new)
         else:
             at = min(page.read_at, from_iso(page.created_at))
             row = self._context.store.save(new, None, Cause(Origin.NOTION, at, page.created_by))
@@ -45,7 +45,7 @@ class Arrivals:
     def claim_if_sent(self, page: Page, source: Source) -> Row | None:
         """Binds the page if a create of ours made it. If not, returns it as an unsaved row."""
         values = {n: v for n, v in page_values(page, source).items() if v is not None}
-        new = _on_page(Row("", source.home, values, dict(values)), page)
+        new = _on_page(Row("", source.database, values, dict(values)), page)
         if ours := self._sender_of(new, source):
             self.claim(ours, page, source)
             return None
@@ -60,7 +60,7 @@ class Arrivals:
         sent = send.sent if send else agreed
         self._cache.outbox.close_send(row.key)
         due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
-        listing = self._cache.state.marks(source.home).listing
+        listing = self._cache.state.marks(source.database).listing
         state = PageState(row.key, page.stamp, listing, page.read_at, due, unrendered=BODY in sent)
         if send:  # we know what body it was made with
             state.body_read_at = page.read_at
@@ -70,8 +70,8 @@ class Arrivals:
         named = cells.relabelled(sent, values)
         kept = {n: v for n, v in values.items() if n in sent and (answered or alike(named[n], v))}
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
-        placed = replace(_on_page(row, page), home=source.home)
-        row = self._absorber.settle(
+        placed = replace(_on_page(row, page), database=source.database)
+        row = self._merger.settle(
             row,
             cells.refitted(patched(sent, kept)),
             cause,
@@ -84,10 +84,10 @@ class Arrivals:
         # Whatever else the page shows is a column's default, or somebody's edit since.
         action = Action.READ if answered else Action.UPDATE
         row = self._cache.rows.at(row.key) or row
-        return self._absorber.update(row, page, source, values, action=action)
+        return self._merger.update(row, page, source, values, action=action)
 
     def _sender_of(self, new: Row, source: Source) -> Row | None:
-        if receipt := new.local.get(RECEIPT):
+        if receipt := new.local.get(LORE_ID):
             row = self._cache.rows.get(receipt)
             if row is None or row.base is not None or row.record is not new.record:
                 return None
@@ -99,7 +99,7 @@ class Arrivals:
                 return self._cache.rows.at(send.row_key)
         return None
 
-    def _unsent_twin(self, new: Row) -> Row | None:
+    def _unsent_duplicate(self, new: Row) -> Row | None:
         key, binding = natural_key(new), self._cache.state.binding()
         for row in self._cache.rows.with_natural_key(key) if key else ():
             unsent = row.base is None and not self._cache.outbox.send_of(row.key)
@@ -109,9 +109,9 @@ class Arrivals:
 
     def _fold(self, row: Row, new: Row) -> Row:
         """Our row becomes that page, and what it adds to the page is pushed as an edit."""
-        merged = absorb_twin(row.record, new.local, row.local)
+        merged = merge_duplicate(row.record, new.local, row.local)
         for clash in merged.clashes:
-            self._absorber.keep(row, clash.field, clash.ours, clash.theirs, MADE_TWICE)
+            self._merger.keep(row, clash.field, clash.ours, clash.theirs, MADE_TWICE)
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason=FOLDED)
         if not difference(row.local, merged.local):
             self._note_folding(row)
@@ -141,7 +141,7 @@ def _is_result(new: Row, send: Send, source: Source) -> bool:
     sent = cells.relabelled(send.sent, new.local)
     plain: Values = {n: v for n, v in sent.items() if n != BODY and not n.startswith(DETAIL)}
     return (
-        RECEIPT not in send.sent
+        LORE_ID not in send.sent
         and send.payload["parent"]["data_source_id"] == source.data_source_id
         and new.created_by == send.sender
         and from_iso(new.created_at) >= floor_minute(send.sent_at) - MINUTE_S

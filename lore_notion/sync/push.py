@@ -12,13 +12,13 @@ from lore_notion.notion.errors import Forbidden, Refused, Unavailable, Undecodab
 from lore_notion.notion.pacer import Priority
 from lore_notion.store.ordering import is_derived
 from lore_notion.sync.context import Context, Work
-from lore_notion.sync.push_row import Rounds
+from lore_notion.sync.push_row import RowPusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import Recovery, given_up_at
 from lore_notion.sync.scans import Scans
-from lore_notion.sync.schema_refresh import Surveyor
+from lore_notion.sync.schema_refresh import SchemaRefresher
 from lore_notion.sync.send import Sender
-from lore_notion.sync.write_permissions import BARRED_S, Denials
+from lore_notion.sync.write_permissions import BARRED_S, WritePermissions
 
 PUSH = "push"
 _QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
@@ -28,28 +28,30 @@ _MAX_HELD = 50  # rows passed over in one go while they wait for a poll
 
 
 class Pusher:
-    def __init__(self, context: Context, reader: Reader, scans: Scans, surveyor: Surveyor) -> None:
+    def __init__(
+        self, context: Context, reader: Reader, scans: Scans, schemas: SchemaRefresher
+    ) -> None:
         self._context = context
         self._cache = context.cache
         self._outbox = context.cache.outbox
         self._scans = scans
-        self._surveyor = surveyor
+        self._schemas = schemas
         self.sender = Sender(context, reader)
-        self._rounds = Rounds(context, reader, self.sender)
+        self._row_pusher = RowPusher(context, reader, self.sender)
         self._recovery = Recovery(context, reader, self.sender)
-        self._denials = Denials(context)
+        self._permissions = WritePermissions(context)
         self.among: Collection[int] | None = None  # push only these rows
 
     def wake(self) -> None:
         """Try everything again now, as somebody has asked for a pass."""
-        self._denials.lift()
+        self._permissions.lift()
         self._outbox.wake()
 
     def work(self) -> Iterator[Work]:
         context = self._context
         if context.options.read_only or not self._cache.state.binding().sources:
             return  # the first survey is yet to say where rows go
-        self._denials.prune()
+        self._permissions.prune()
         held: list[int] = []
         for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):
             limit = len(held) + _MAX_HELD
@@ -63,8 +65,14 @@ class Pusher:
                     break
                 if self._must_rest(row):
                     continue
-                awaits_heir = entry.heir_key and self._outbox.get(entry.heir_key)
-                if awaits_heir or self._awaits_poll(row, entry) or self._awaits_its_key(row):
+                awaits_merge_target = entry.merged_into_key and self._outbox.get(
+                    entry.merged_into_key
+                )
+                if (
+                    awaits_merge_target
+                    or self._awaits_poll(row, entry)
+                    or self._awaits_its_key(row)
+                ):
                     held.append(row.key)
                 else:
                     yield Work(PUSH, row.key, self._push(row.key), priority)
@@ -72,8 +80,8 @@ class Pusher:
     def _must_rest(self, row: Row) -> bool:
         """Rows that are sure to fail wait without a request, and stay pending."""
         now = self._context.clock.now()
-        until = self._denials.barred_until(row)
-        if row.home not in self._context.sources():
+        until = self._permissions.barred_until(row)
+        if row.database not in self._context.sources():
             until = now + MINUTE_S
         if not now < until <= now + BARRED_S:
             return False
@@ -83,13 +91,17 @@ class Pusher:
 
     def _awaits_poll(self, row: Row, entry: Entry) -> bool:
         """Another machine may have made the same row, or linked to one that an undo would trash."""
-        homes = list(self._context.sources()) if entry.caution else []
+        databases = list(self._context.sources()) if entry.caution else []
         shared = row.base is None and (natural_key(row) or is_derived(row.id))
         if shared and not self._outbox.send_of(row.key):
-            homes = [row.home]
-        behind = [home for home in homes if self._scans.covered.get(home, 0) < entry.ticket]
-        for home in behind:
-            self._scans.ask_poll(home, entry.ticket)
+            databases = [row.database]
+        behind = [
+            database
+            for database in databases
+            if self._scans.covered.get(database, 0) < entry.ticket
+        ]
+        for database in behind:
+            self._scans.ask_poll(database, entry.ticket)
         return bool(behind)
 
     def _awaits_its_key(self, row: Row) -> bool:
@@ -100,19 +112,19 @@ class Pusher:
             natural_key(replace(other, local=other.base or {})) == key
             and (entry := self._outbox.get(other.key))
             and not entry.parked
-            for other in self._cache.rows.edited_without_key(row.home)
+            for other in self._cache.rows.edited_without_key(row.database)
         )
 
     def _push(self, key: int) -> Task[None]:
         had_send, row = self._outbox.send_of(key), self._cache.rows.at(key)
-        sort = self._denials.sort_of(row) if row else ""
+        sort = self._permissions.sort_of(row) if row else ""
         refusals: list[object] = []
         while True:
             try:
                 yield from retrying(lambda: self._round(key))
                 break
             except Unavailable as error:
-                if self._denials.parks_as_blocked(key, error):
+                if self._permissions.parks_as_blocked(key, error):
                     return
                 raise
             except (Refused, Undecodable) as error:
@@ -120,11 +132,11 @@ class Pusher:
                 if row is None:
                     return
                 if isinstance(error, Forbidden):
-                    self._denials.forbidden(row, error)
+                    self._permissions.forbidden(row, error)
                     return
                 # A column or the page may have changed under the write. If neither has, it is us.
-                rebound = yield from self._surveyor.refresh(row.home)
-                attempt = (row.base, row.local, self._context.source(row.home))
+                rebound = yield from self._schemas.refresh(row.database)
+                attempt = (row.base, row.local, self._context.source(row.database))
                 hopeless = (row.base is None and not rebound) or attempt in refusals
                 refusals.append(attempt)
                 if hopeless or len(refusals) >= _MAX_REFUSALS:
@@ -139,21 +151,21 @@ class Pusher:
                 yield from retrying(lambda: self._round(key))
         self._after(key)
         if key in self._context.tally.pushed and not self._outbox.get(key):
-            self._denials.allowed(sort)
+            self._permissions.allowed(sort)
 
     def _round(self, key: int) -> Task[None]:
         row, send = self._cache.rows.at(key), self._outbox.send_of(key)
         if row is None or self._outbox.get(key) is None:
             return  # a pull has brought the same change meanwhile
         if send and send.kind is SendKind.PURGE:
-            yield from self._rounds.purge(row, send)
+            yield from self._row_pusher.purge(row, send)
         elif send:
             if (yield from self._recovery.look(row, send)):
-                yield from self._rounds.create(key, again=send)
+                yield from self._row_pusher.create(key, again=send)
         elif row.base is None:
-            yield from self._rounds.create(key)
+            yield from self._row_pusher.create(key)
         else:
-            yield from self._rounds.update(row)
+            yield from self._row_pusher.update(row)
 
     def _after(self, key: int) -> None:
         context = self._context

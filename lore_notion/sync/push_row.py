@@ -27,14 +27,14 @@ from lore_notion.sync.send import Sender
 MOVED = "Its page was moved out of the vault's databases. Move it back in Notion."
 
 
-class Rounds:
+class RowPusher:
     def __init__(self, context: Context, reader: Reader, sender: Sender) -> None:
         self._context = context
         self._cache = context.cache
         self._store = context.store
         self._reader = reader
         self._sender = sender
-        self._bodies = BodyPusher(context, reader.absorber, sender)
+        self._bodies = BodyPusher(context, reader.merger, sender)
 
     def create(self, key: int, again: Send | None = None) -> Task[None]:
         """`again` is an earlier create that never landed, whose very payload is sent."""
@@ -53,8 +53,8 @@ class Rounds:
                 sent, payload = again.sent, again.payload
             else:
                 body, version = self._bodies.opening(sent.get(BODY, ""))
-                sent, source = patched(sent, {BODY: body}), self._context.source(row.home)
-                payload = writes.create_payload(source, sent, self._home_of, version)
+                sent, source = patched(sent, {BODY: body}), self._context.source(row.database)
+                payload = writes.create_payload(source, sent, self._database_of, version)
             send = self._sender.record(row, SendKind.CREATE, sent, payload)
         if not (yield from self._sender.send(row, send)):
             return
@@ -67,7 +67,7 @@ class Rounds:
             yield from self._reader.fetch_body(row.id)
 
     def update(self, row: Row) -> Task[None]:
-        if not (yield from self._heir_has_the_text(row)):
+        if not (yield from self._merge_target_has_the_text(row)):
             return
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
         cautious = bool(entry and entry.caution)
@@ -76,7 +76,7 @@ class Rounds:
         reads_body = row.record.has_body and (cautious or (BODY in sendable and not cells))
         reads_body = reads_body and not restoring
         yield Turn(3 if reads_body else 2)
-        page = yield from self._reader.fetch(row.id, row.home, retry=False)
+        page = yield from self._reader.fetch(row.id, row.database, retry=False)
         if not isinstance(page, Page):
             if page:
                 self._park(row.key, GONE)
@@ -97,7 +97,7 @@ class Rounds:
 
     def purge(self, row: Row, send: Send) -> Task[None]:
         """Every request here can be repeated, so one that fails is simply made again."""
-        page = yield from self._reader.read_page(row.id, row.home)
+        page = yield from self._reader.read_page(row.id, row.database)
         if page:
             if page.archived:  # Notion edits no page in the trash, and polls would not see it
                 flags = {"in_trash": False} | ({"is_archived": False} if page.shelved else {})
@@ -108,8 +108,8 @@ class Rounds:
             yield from once(writes.update_page(row.id, writes.blank_cells_payload(source, page)))
         with self._cache.transaction():
             self._sender.close(send)
-            self._cache.pages.doubt(row.id, row.home)
-            self._reader.absorber.touch(row)
+            self._cache.pages.queue_refetch(row.id, row.database)
+            self._reader.merger.touch(row)
             self._context.tally.pushed.add(row.key)
 
     def _blank_body(self, page_id: str) -> Task[None]:
@@ -138,7 +138,7 @@ class Rounds:
             if not patch:
                 return
             payload = writes.update_payload(
-                self._context.source(row.home), patch, self._home_of, page
+                self._context.source(row.database), patch, self._database_of, page
             )
             send = self._sender.record(row, SendKind.UPDATE, patch, payload)
         yield from self._sender.send(row, send)
@@ -159,29 +159,35 @@ class Rounds:
         ):
             yield from self._reader.fetch_body(row.id)
 
-    def _heir_has_the_text(self, row: Row) -> Task[bool]:
+    def _merge_target_has_the_text(self, row: Row) -> Task[bool]:
         """By a fresh read. If it has not, the change that gives the text up is taken back."""
         entry = self._cache.outbox.get(row.key)
-        heir = self._cache.rows.at(entry.heir_key) if entry and entry.heir_key else None
-        if heir is None:
+        merged_into = (
+            self._cache.rows.at(entry.merged_into_key) if entry and entry.merged_into_key else None
+        )
+        if merged_into is None:
             return True
-        if heir.base is not None:
-            page = yield from self._reader.fetch(heir.id, heir.home)
+        if merged_into.base is not None:
+            page = yield from self._reader.fetch(merged_into.id, merged_into.database)
             if isinstance(page, Page) and not page.archived:
-                yield from self._reader.fetch_body(heir.id)
+                yield from self._reader.fetch_body(merged_into.id)
         with self._cache.transaction():
-            heir, now = self._cache.rows.at(heir.key), self._cache.rows.at(row.key)
+            merged_into, now = self._cache.rows.at(merged_into.key), self._cache.rows.at(row.key)
             entry = self._cache.outbox.get(row.key)
-            if not (heir and now and entry and entry.heir_key):
+            if not (merged_into and now and entry and entry.merged_into_key):
                 return False  # somebody has written it meanwhile, so the next round starts afresh
-            base, held = now.base or {}, parse((heir.base or {}).get(BODY, "").lower())
+            base, held = now.base or {}, parse((merged_into.base or {}).get(BODY, "").lower())
             stays = set() if now.archived else {b.head for b in walk(parse(now.body.lower()))}
             every = walk(parse(base.get(BODY, "").lower()))
             leaving = (block.with_children(()) for block in every if block.head not in stays)
-            if heir.live and heir.base is not None and all(keeps_words([b], held) for b in leaving):
-                self._cache.outbox.put(replace(entry, heir_key=0))
+            if (
+                merged_into.live
+                and merged_into.base is not None
+                and all(keeps_words([b], held) for b in leaving)
+            ):
+                self._cache.outbox.put(replace(entry, merged_into_key=0))
                 return True
-            why = f"the row {heir.id} does not have its text"
+            why = f"the row {merged_into.id} does not have its text"
             kept = patched(now.local, picked(base, outgoing(self._cache, now).pending))
             self._store.save(
                 replace(now, local=kept),
@@ -196,7 +202,7 @@ class Rounds:
     def _spare_if_linked(self, row: Row) -> bool:
         if not any(other.live for other in self._cache.rows.linking_to(row.id)):
             return False
-        local = self._reader.absorber.spare(row, row.local, "another row links to it")
+        local = self._reader.merger.spare(row, row.local, "another row links to it")
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="another row links to it")
         self._store.save(replace(row, local=local), row, cause)
         return True
@@ -210,6 +216,6 @@ class Rounds:
             if row := self._cache.rows.at(key):
                 self._store.park(row, reason)
 
-    def _home_of(self, row_id: str) -> str | None:
+    def _database_of(self, row_id: str) -> str | None:
         row = self._cache.rows.get(row_id)
-        return row.home if row else None
+        return row.database if row else None

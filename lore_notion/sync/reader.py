@@ -15,53 +15,55 @@ from lore_notion.notion.errors import Missing, Undecodable
 from lore_notion.notion.scan import Batch
 from lore_notion.sync.body_pull import version_to_read
 from lore_notion.sync.context import Context
-from lore_notion.sync.pull_merge import Absorber
-from lore_notion.sync.pull_new import Arrivals
-from lore_notion.sync.schema_refresh import Surveyor
+from lore_notion.sync.pull_merge import PullMerger
+from lore_notion.sync.pull_new import NewPages
+from lore_notion.sync.schema_refresh import SchemaRefresher
 
 _BULK_ROWS = 100  # a scan that has changed this many is a bulk edit, whose bodies can wait
 _TRUST_DATABASE_S = 10.0
 
 
 class Reader:
-    def __init__(self, context: Context, surveyor: Surveyor) -> None:
+    def __init__(self, context: Context, schemas: SchemaRefresher) -> None:
         self._context = context
         self._cache = context.cache
-        self._surveyor = surveyor
-        self.absorber = Absorber(context)
-        self.arrivals = Arrivals(context, self.absorber)
+        self._schemas = schemas
+        self.merger = PullMerger(context)
+        self.new_pages = NewPages(context, self.merger)
         self._verified_at: dict[str, float] = {}
 
-    def prepare(self, batch: Batch, home: str) -> Task[list[Page]]:
+    def prepare(self, batch: Batch, database: str) -> Task[list[Page]]:
         """The batch's pages, whole. One that cannot be decoded is reported and left out."""
         found = []
         checked = False
         for data in batch.results:
             try:
                 page = parse_page(data, batch.read_at)
-                if not checked and drifted(page, self._context.source(home)):
+                if not checked and drifted(page, self._context.source(database)):
                     checked = True
-                    yield from self._surveyor.refresh(home)
-                yield from pages.complete(page, self._context.source(home))
+                    yield from self._schemas.refresh(database)
+                yield from pages.complete(page, self._context.source(database))
                 found.append(page)
             except Undecodable as error:
                 self._report(data, error)
             except Missing:
-                self._cache.pages.doubt(page.id, home)  # it went between the query and its cells
+                self._cache.pages.queue_refetch(
+                    page.id, database
+                )  # it went between the query and its cells
         return found
 
-    def take(self, found: list[Page], home: str, changed: int = 0) -> int:
+    def take(self, found: list[Page], database: str, changed: int = 0) -> int:
         """Absorb a query's pages, inside a transaction. Returns `changed` plus the rows changed."""
-        source, marks = self._context.source(home), self._cache.state.marks(home)
+        source, marks = self._context.source(database), self._cache.state.marks(database)
         reported = self._cache.state.notices()
         for page in found:
             row, bulk = self._cache.rows.get(page.id), changed >= _BULK_ROWS
             try:
                 if row:
-                    changed += self.absorber.listed(row, page, source, marks.listing, bulk=bulk)
+                    changed += self.merger.listed(row, page, source, marks.listing, bulk=bulk)
                 elif page.data_source_id == source.data_source_id:
                     due = BodyDue.FIRST if bulk or marks.polled is None else BodyDue.CHANGED
-                    self.arrivals.arrive(page, source, marks.listing, due)
+                    self.new_pages.add_page(page, source, marks.listing, due)
                     changed += 1
             except Undecodable as error:
                 self._report({"id": page.id}, error)
@@ -70,37 +72,37 @@ class Reader:
                     self._cache.state.clear_notice(f"row {page.id}")
         return changed
 
-    def read_page(self, page_id: str, home: str, *, retry: bool = True) -> Task[Page | None]:
+    def read_page(self, page_id: str, database: str, *, retry: bool = True) -> Task[Page | None]:
         """A page as it is now, whole. None if it is gone though its database is still there."""
         try:
             page = yield from pages.get_page(page_id, retry=retry)
             source = self._cache.state.binding().source_at(page.data_source_id)
             if source and (drifted(page, source) or _lacks_columns(page, source.by_field)):
-                yield from self._surveyor.refresh(source.home)
-                source = self._context.source(source.home)
+                yield from self._schemas.refresh(source.database)
+                source = self._context.source(source.database)
             if source:
                 yield from pages.complete(page, source)
                 page_values(page, source)  # what cannot be decoded fails here, before any change
         except Missing:
-            yield from self._surveyor.refresh(home)  # raises if the whole database is gone
+            yield from self._schemas.refresh(database)  # raises if the whole database is gone
             return None
         row, now = self._cache.rows.get(page_id), self._context.clock.monotonic()
-        unchecked = now - self._verified_at.get(home, float("-inf")) > _TRUST_DATABASE_S
+        unchecked = now - self._verified_at.get(database, float("-inf")) > _TRUST_DATABASE_S
         if page.archived and row and not row.archived and unchecked:
-            yield from self._surveyor.refresh(home)  # a trashed database takes its rows with it
-            self._verified_at[home] = now
+            yield from self._schemas.refresh(database)  # a trashed database takes its rows with it
+            self._verified_at[database] = now
         return page
 
-    def fetch(self, page_id: str, home: str, *, retry: bool = True) -> Task[Page | bool]:
+    def fetch(self, page_id: str, database: str, *, retry: bool = True) -> Task[Page | bool]:
         """Read a page and absorb it. False if the answer was overtaken; True if it is gone."""
-        version, raised = self._version(page_id), self._cache.pages.doubts_of(page_id)
-        page = yield from self.read_page(page_id, home, retry=retry)
+        version, raised = self._version(page_id), self._cache.pages.refetches_of(page_id)
+        page = yield from self.read_page(page_id, database, retry=retry)
         with self._cache.transaction(durable=False):
             row = self._cache.rows.get(page_id)
             if self._overtaken(row, version):
                 return False
             self.take_page(row, page)
-            self._cache.pages.clear_doubt(page_id, raised)
+            self._cache.pages.clear_refetch(page_id, raised)
             self._cache.state.clear_notice(f"row {page_id}")
         return page or True
 
@@ -114,12 +116,12 @@ class Reader:
             yield from pages.complete(page, source)
             with self._cache.transaction():
                 if not self._cache.rows.get(page_id):
-                    self.arrivals.arrive(page, source, 0, BodyDue.CHANGED)
+                    self.new_pages.add_page(page, source, 0, BodyDue.CHANGED)
 
     def take_page(self, row: Row | None, page: Page | None) -> None:
         if page is None:
             if row:
-                self.absorber.gone(row)
+                self.merger.gone(row)
             return
         source = self._cache.state.binding().source_at(page.data_source_id)
         if row and source and source.record is not row.record:
@@ -129,36 +131,36 @@ class Reader:
             store.save(retired, row, Cause(Origin.NOTION, page.read_at, page.edited_by))
             row = None
         if row:
-            self.absorber.fetched(row, page)
+            self.merger.fetched(row, page)
         elif source and not page.archived:
-            listing = self._cache.state.marks(source.home).listing
-            self.arrivals.arrive(page, source, listing, BodyDue.CHANGED)
+            listing = self._cache.state.marks(source.database).listing
+            self.new_pages.add_page(page, source, listing, BodyDue.CHANGED)
 
     def fetch_body(
         self, page_id: str, *, retry: bool = True, markdown: Version | None = None
     ) -> Task[pages.Body | None]:
         """Read a body and absorb it. None if the answer was overtaken."""
         row = self._cache.rows.get(page_id)
-        version = self.absorber.state_of(row).version if row else None
+        version = self.merger.state_of(row).version if row else None
         markdown = markdown or version_to_read(row, self._context.markdown_version)
         body = yield from pages.get_body(page_id, markdown, retry=retry)
         with self._cache.transaction(durable=False):
             row = self._cache.rows.get(page_id)
             if row is None or self._overtaken(row, version):
                 return None
-            self.absorber.body(row, body)
+            self.merger.body(row, body)
             self._cache.state.clear_notice(f"body {page_id}")
         return body
 
     def _version(self, page_id: str) -> int | None:
         row = self._cache.rows.get(page_id)
-        return self.absorber.state_of(row).version if row else None
+        return self.merger.state_of(row).version if row else None
 
     def _overtaken(self, row: Row | None, version: int | None) -> bool:
         if row is None:
             return False
         sending = self._cache.outbox.send_of(row.key) is not None
-        return sending or self.absorber.state_of(row).version != version
+        return sending or self.merger.state_of(row).version != version
 
     def _report(self, data: Json, error: Undecodable) -> None:
         page_id = str(data.get("id", "with no id"))

@@ -12,7 +12,7 @@ from lore_notion.model import cells
 from lore_notion.model.merge import alike, from_members, members
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import Scan, Window
-from lore_notion.model.registry import BODY, DETAIL, RECEIPT, Rule
+from lore_notion.model.registry import BODY, DETAIL, LORE_ID, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, iso
 from lore_notion.model.values import Patch, Values, same
@@ -50,26 +50,26 @@ class Recovery:
 
     def _look_for_page(self, row: Row, send: Send) -> Task[bool]:
         if send.committed_id and not self._cache.rows.get(send.committed_id):
-            page = yield from self._reader.read_page(send.committed_id, row.home)
+            page = yield from self._reader.read_page(send.committed_id, row.database)
             with self._cache.transaction():
                 source = page and self._cache.state.binding().source_at(page.data_source_id)
                 held = self._cache.rows.at(row.key)
                 free = page and not self._cache.rows.get(page.id)
                 if page and source and held and held.base is None and free:
-                    self._reader.arrivals.claim(held, page, source)
+                    self._reader.new_pages.claim(held, page, source)
                     return False
-        source = self._context.source(row.home)
-        receipts = source.by_field.get(RECEIPT) if RECEIPT in send.sent else None
+        source = self._context.source(row.database)
+        receipts = source.by_field.get(LORE_ID) if LORE_ID in send.sent else None
         where: Json | None = None
         if receipts:
-            where = {"property": receipts[0].id, receipts[0].type: {"equals": send.sent[RECEIPT]}}
+            where = {"property": receipts[0].id, receipts[0].type: {"equals": send.sent[LORE_ID]}}
         since = None if where else floor_minute(send.sent_at) - MINUTE_S
         scanner = Scanner(Scan(windows=[Window(created_from=since)]), where)
         while not scanner.scan.finished:
-            batch = yield from scanner.next_batch(self._context.source(row.home))
-            found = yield from self._reader.prepare(batch, row.home)
+            batch = yield from scanner.next_batch(self._context.source(row.database))
+            found = yield from self._reader.prepare(batch, row.database)
             with self._cache.transaction():
-                self._reader.take(found, row.home)  # which binds the row, as any pull would
+                self._reader.take(found, row.database)  # which binds the row, as any pull would
         if not (
             self._cache.outbox.send_of(row.key) and _is_late(send, scanner.scan.started_at or 0)
         ):
@@ -84,19 +84,19 @@ class Recovery:
         except (Refused, Undecodable):
             return  # it is only a hint
         source, earliest = (
-            self._context.source(row.home),
+            self._context.source(row.database),
             iso(floor_minute(send.sent_at) - MINUTE_S),
         )
         for hint in trashed:
             likely = hint.data_source_id == source.data_source_id and hint.created_at >= earliest
             if likely and not self._cache.rows.get(hint.id):
-                page = yield from self._reader.read_page(hint.id, row.home)
+                page = yield from self._reader.read_page(hint.id, row.database)
                 with self._cache.transaction():
                     if page and not self._cache.rows.get(page.id):
-                        self._reader.arrivals.claim_if_sent(page, source)
+                        self._reader.new_pages.claim_if_sent(page, source)
 
     def _look_at_cells(self, row: Row, send: Send) -> Task[None]:
-        page = yield from self._reader.read_page(row.id, row.home)
+        page = yield from self._reader.read_page(row.id, row.database)
         with self._cache.transaction():
             row = self._cache.rows.at(row.key) or row
             source = page and self._cache.state.binding().source_at(page.data_source_id)
@@ -109,7 +109,7 @@ class Recovery:
                 self._cache.outbox.close_send(row.key)
                 landed = _landed(row, send.sent, there)
                 kept = {n: there[n] for n in landed if _holds(row, send.sent, there, n)}
-                row = self._reader.absorber.confirm(row, landed, kept)
+                row = self._reader.merger.confirm(row, landed, kept)
                 if whole:
                     self._context.tally.pushed.add(row.key)
             self._sender.close(send)
@@ -121,13 +121,13 @@ class Recovery:
             body = yield from pages.get_body(row.id, Version.V2 if in_v2 else Version.V1)
         except Refused:
             # With the page out of reach there is no telling, so the record must wait for it.
-            if (yield from self._reader.read_page(row.id, row.home)):
+            if (yield from self._reader.read_page(row.id, row.database)):
                 raise
             with self._cache.transaction():
                 self._reader.take_page(self._cache.rows.at(row.key), None)
                 self._context.store.park(row, GONE)
             return
-        absorber, expected, added = self._reader.absorber, send.sent[BODY], send.payload["added"]
+        merger, expected, added = self._reader.merger, send.sent[BODY], send.payload["added"]
         with self._cache.transaction():
             row = self._cache.rows.at(row.key) or row
             before = (row.base or {}).get(BODY, "")
@@ -141,14 +141,16 @@ class Recovery:
                 # It may have landed and been reworded, and sending it again would then double it.
                 with_ours, _ = merge_texts(before, expected, body.text, ours_win=True)
                 unsure = passages_between(parse(body.text), parse(with_ours))
-                absorber.keep_passages(row, body.text, unsure, UNSURE)
+                merger.keep_passages(row, body.text, unsure, UNSURE)
             if found or (inserts and grown):
-                absorber.body(row, body, sent=expected)
+                merger.body(row, body, sent=expected)
                 self._context.tally.pushed.add(row.key)
             else:
-                absorber.body(row, body)
+                merger.body(row, body)
             self._sender.close(send)
-            self._cache.pages.doubt(row.id, row.home)  # pull has been passing over its cells
+            self._cache.pages.queue_refetch(
+                row.id, row.database
+            )  # pull has been passing over its cells
 
 
 def given_up_at(send: Send) -> float:

@@ -31,14 +31,14 @@ def queue_refill(store: Store, before: Source, after: Source) -> None:
     collections = [name for name, spec in COLLECTIONS.items() if spec.record is after.record]
     rows = (row for name in collections for row in cache.rows.each(name)) if added else ()
     for row in rows:
-        if row.home != after.home or row.base is None or row.purged:
+        if row.database != after.database or row.base is None or row.purged:
             continue
         base = row.base
         for column in (column for column in added if column.holds in row.base):
             name = column.holds
             if name in row.record.links:  # a set, whose other columns hold the other links
                 held = ((link, cache.rows.get(link)) for link in base.get(name, ()))
-                others = [link for link, to in held if not (to and to.home == column.target)]
+                others = [link for link, to in held if not (to and to.database == column.target)]
                 base = patched(base, {name: others})
             else:
                 cell = {key: base.get(key) for key in (name, DETAIL + name)}

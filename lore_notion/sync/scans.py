@@ -20,19 +20,19 @@ from lore_notion.notion.scan import Scanner
 from lore_notion.sync import timing
 from lore_notion.sync.context import Context, Work
 from lore_notion.sync.reader import Reader
-from lore_notion.sync.schema_refresh import Surveyor
+from lore_notion.sync.schema_refresh import SchemaRefresher
 
 POLL, LISTING = "poll", "listing"
 _WATCHED_BODIES = 3
 
 
 class Scans:
-    def __init__(self, context: Context, reader: Reader, surveyor: Surveyor) -> None:
+    def __init__(self, context: Context, reader: Reader, schemas: SchemaRefresher) -> None:
         self._context = context
         self._cache = context.cache
         self._state = context.cache.state
         self._reader = reader
-        self._surveyor = surveyor
+        self._schemas = schemas
         self._scanners: dict[tuple[str, str], Scanner] = {}
         self._asked: set[tuple[str, str]] = set()  # each needs a scan that starts after the asking
         self._hurried: set[str] = set()  # homes whose listing somebody is waiting for
@@ -40,77 +40,82 @@ class Scans:
         self._tickets: dict[tuple[str, str], int] = {}
         self.covered: dict[str, int] = {}  # the last outbox ticket older than a finished scan
 
-    def ask_poll(self, home: str, ticket: int) -> None:
+    def ask_poll(self, database: str, ticket: int) -> None:
         """Have the database read, unless a scan under way started after that outbox ticket."""
-        if all(self._tickets.get((kind, home), -1) < ticket for kind in (POLL, LISTING)):
-            self._asked.add((POLL, home))
+        if all(self._tickets.get((kind, database), -1) < ticket for kind in (POLL, LISTING)):
+            self._asked.add((POLL, database))
 
-    def ask_all(self, homes: Iterable[str], *, full: bool, if_due: bool) -> None:
-        for home in homes:
-            marks = self._state.marks(home)
+    def ask_all(self, databases: Iterable[str], *, full: bool, if_due: bool) -> None:
+        for database in databases:
+            marks = self._state.marks(database)
             # Listing a small database takes one request, just as polling it does.
-            small = self._cache.rows.count_at(home, up_to=PAGE_SIZE) < PAGE_SIZE
+            small = self._cache.rows.count_at(database, up_to=PAGE_SIZE) < PAGE_SIZE
             listing = full or small or marks.relist or marks.polled is None
-            under_way = self._scanner(LISTING, home) is not None
-            if listing or (if_due and (under_way or self._listing_is_due(home, marks))):
-                self._hurried.add(home)
+            under_way = self._scanner(LISTING, database) is not None
+            if listing or (if_due and (under_way or self._listing_is_due(database, marks))):
+                self._hurried.add(database)
             # A listing that was interrupted is finished, and a poll then covers the time since.
-            fresh = home in self._hurried and (full or not under_way)
-            self._asked.add((LISTING if fresh else POLL, home))
+            fresh = database in self._hurried and (full or not under_way)
+            self._asked.add((LISTING if fresh else POLL, database))
 
-    def lists_all(self, homes: Iterable[str]) -> bool:
-        return self._hurried.issuperset(homes)
+    def lists_all(self, databases: Iterable[str]) -> bool:
+        return self._hurried.issuperset(databases)
 
     def work(self, *, timed: bool) -> Iterator[Work]:
         context = self._context
         polling, listing = context.busy(POLL), context.busy(LISTING)
         background = None
-        for home in context.sources():
-            marks = self._state.marks(home)
-            wanted = (POLL, home) in self._asked or (timed and self._poll_is_due(home))
+        for database in context.sources():
+            marks = self._state.marks(database)
+            wanted = (POLL, database) in self._asked or (timed and self._poll_is_due(database))
             first = marks.polled is None
-            if home in self._hurried or (first and wanted):
-                self._hurried.add(home)
-                if home not in listing:
-                    yield Work(LISTING, home, self._advance(LISTING, home), Priority.POLL)
-            elif timed and not first and home not in listing:
-                under_way = self._scanner(LISTING, home) is not None
-                if under_way or self._listing_is_due(home, marks):
-                    rank = (not marks.relist, not under_way, marks.listed, home)
+            if database in self._hurried or (first and wanted):
+                self._hurried.add(database)
+                if database not in listing:
+                    yield Work(LISTING, database, self._advance(LISTING, database), Priority.POLL)
+            elif timed and not first and database not in listing:
+                under_way = self._scanner(LISTING, database) is not None
+                if under_way or self._listing_is_due(database, marks):
+                    rank = (not marks.relist, not under_way, marks.listed, database)
                     background = min(background or rank, rank)
-            if not first and home not in polling and (wanted or self._scanner(POLL, home)):
-                yield Work(POLL, home, self._advance(POLL, home), Priority.POLL)
+            if not first and database not in polling and (wanted or self._scanner(POLL, database)):
+                yield Work(POLL, database, self._advance(POLL, database), Priority.POLL)
         if background and not any(kind == LISTING for kind, _ in context.running):
-            home = background[-1]
+            database = background[-1]
             # After a change to its columns the listing is not idle work, and need not crawl.
-            lane = timing.RECONCILE_LANE if background[0] and not self._is_relist(home) else ""
-            yield Work(LISTING, home, self._advance(LISTING, home), Priority.BACKGROUND, lane)
+            lane = timing.RECONCILE_LANE if background[0] and not self._is_relist(database) else ""
+            yield Work(
+                LISTING, database, self._advance(LISTING, database), Priority.BACKGROUND, lane
+            )
 
-    def _is_relist(self, home: str) -> bool:
-        scanner = self._scanner(LISTING, home)
+    def _is_relist(self, database: str) -> bool:
+        scanner = self._scanner(LISTING, database)
         return bool(scanner and scanner.scan.relist)
 
-    def _poll_is_due(self, home: str) -> bool:
+    def _poll_is_due(self, database: str) -> bool:
         options = self._context.options
-        every_s = options.poll_s if COLLECTIONS[home].busy else options.slow_poll_s
-        return self._context.is_time(self._polled_at.get(home, float("-inf")), every_s)
+        every_s = options.poll_s if COLLECTIONS[database].busy else options.slow_poll_s
+        return self._context.is_time(self._polled_at.get(database, float("-inf")), every_s)
 
-    def _listing_is_due(self, home: str, marks: Marks) -> bool:
+    def _listing_is_due(self, database: str, marks: Marks) -> bool:
         age_s = abs(self._context.notion_now() - marks.listed)
         crawl_s = marks.rows / PAGE_SIZE / timing.BACKGROUND_PER_MINUTE * MINUTE_S
         return marks.relist or age_s >= max(timing.RELIST_EVERY_S, crawl_s)
 
-    def _scanner(self, kind: str, home: str) -> Scanner | None:
+    def _scanner(self, kind: str, database: str) -> Scanner | None:
         """The scan under way. The cache has the last word, as a failed batch was never saved."""
-        saved, scanner = self._state.scan(f"{kind} {home}"), self._scanners.get((kind, home))
+        saved, scanner = (
+            self._state.scan(f"{kind} {database}"),
+            self._scanners.get((kind, database)),
+        )
         if saved is None:
             return None
         if scanner is None or scanner.scan != saved:
-            scanner = self._scanners[kind, home] = Scanner(saved)
+            scanner = self._scanners[kind, database] = Scanner(saved)
         return scanner
 
-    def _begin(self, kind: str, home: str) -> Scanner:
-        marks = self._state.marks(home)
+    def _begin(self, kind: str, database: str) -> Scanner:
+        marks = self._state.marks(database)
         if kind == LISTING:
             scan = Scan(relist=marks.relist)
             marks = replace(marks, listing=marks.listing + 1, relist=False)
@@ -122,48 +127,48 @@ class Scans:
                 since = min(since, marks.rescanned - timing.RESCAN_EVERY_S)
             scan = Scan(edited_since=max(0, floor_minute(since)))
         with self._cache.transaction(durable=False):
-            self._state.set_marks(home, marks)
-            self._state.set_scan(f"{kind} {home}", scan)
-        self._asked.discard((kind, home))
-        if kind == POLL or home in self._hurried:
-            self._asked.discard((POLL, home))
-            self._polled_at[home] = self._context.clock.monotonic()
-            self._tickets[kind, home] = self._cache.outbox.last_ticket()
-        scanner = self._scanners[kind, home] = Scanner(scan)
+            self._state.set_marks(database, marks)
+            self._state.set_scan(f"{kind} {database}", scan)
+        self._asked.discard((kind, database))
+        if kind == POLL or database in self._hurried:
+            self._asked.discard((POLL, database))
+            self._polled_at[database] = self._context.clock.monotonic()
+            self._tickets[kind, database] = self._cache.outbox.last_ticket()
+        scanner = self._scanners[kind, database] = Scanner(scan)
         return scanner
 
-    def _advance(self, kind: str, home: str) -> Task[None]:
-        scanner = self._scanner(kind, home) or self._begin(kind, home)
-        scan, source = scanner.scan, self._context.source(home)
+    def _advance(self, kind: str, database: str) -> Task[None]:
+        scanner = self._scanner(kind, database) or self._begin(kind, database)
+        scan, source = scanner.scan, self._context.source(database)
         try:
             batch = yield from scanner.next_batch(source)
         except Refused:
-            if (yield from self._surveyor.refresh(home)):
+            if (yield from self._schemas.refresh(database)):
                 return  # it asked for a column that is gone; the next try will not
             raise
-        found = yield from self._reader.prepare(batch, home)
+        found = yield from self._reader.prepare(batch, database)
         scan.rows += len(batch.results)
-        listing = self._state.marks(home).listing
+        listing = self._state.marks(database).listing
         empty = kind == LISTING and scan.finished and not scan.rows
-        if empty and self._cache.pages.any_unlisted(home, listing):
-            yield from self._surveyor.refresh(home)  # a trashed database can look empty
+        if empty and self._cache.pages.any_unlisted(database, listing):
+            yield from self._schemas.refresh(database)  # a trashed database can look empty
         with self._cache.transaction(durable=False):
-            if self._state.scan(f"{kind} {home}") is None:
+            if self._state.scan(f"{kind} {database}") is None:
                 return  # another database was bound in its place meanwhile
-            scan.changed = self._reader.take(found, home, scan.changed)
-            self._state.set_scan(f"{kind} {home}", None if scan.finished else scan)
+            scan.changed = self._reader.take(found, database, scan.changed)
+            self._state.set_scan(f"{kind} {database}", None if scan.finished else scan)
             if scan.finished:
-                self._finish(kind, home, scan)
+                self._finish(kind, database, scan)
             if kind == POLL:
                 self._watch(found)
         if scan.finished:
-            self._report(kind, home, scan)
+            self._report(kind, database, scan)
 
-    def _finish(self, kind: str, home: str, scan: Scan) -> None:
-        marks, started_at = self._state.marks(home), scan.started_at or 0
+    def _finish(self, kind: str, database: str, scan: Scan) -> None:
+        marks, started_at = self._state.marks(database), scan.started_at or 0
         if kind == LISTING:
             if self.is_complete(scan):
-                self._cache.pages.doubt_unlisted(home, marks.listing)
+                self._cache.pages.refetch_unlisted(database, marks.listing)
             marks.listed, marks.rows = started_at, scan.rows
             marks.polled = max(marks.polled or 0, started_at)
             marks.rescanned = max(marks.rescanned, started_at)
@@ -171,34 +176,34 @@ class Scans:
             marks.polled = started_at
             if (scan.edited_since or 0) <= marks.rescanned - timing.RESCAN_EVERY_S:
                 marks.rescanned = started_at
-        self._state.set_marks(home, marks)
+        self._state.set_marks(database, marks)
 
     def is_complete(self, scan: Scan) -> bool:
         """A page that is absent from a partial listing may just be unread."""
         return scan.complete
 
-    def _report(self, kind: str, home: str, scan: Scan) -> None:
-        if (ticket := self._tickets.pop((kind, home), None)) is not None:
-            self.covered[home] = max(ticket, self.covered.get(home, 0))
-        if kind == LISTING and (LISTING, home) not in self._asked:
-            self._hurried.discard(home)
+    def _report(self, kind: str, database: str, scan: Scan) -> None:
+        if (ticket := self._tickets.pop((kind, database), None)) is not None:
+            self.covered[database] = max(ticket, self.covered.get(database, 0))
+        if kind == LISTING and (LISTING, database) not in self._asked:
+            self._hurried.discard(database)
         if scan.complete:
             if kind == LISTING:
-                self._state.clear_notice(f"listing {home}")
+                self._state.clear_notice(f"listing {database}")
             return
         error = SyncError(
-            f"Some rows of {self._context.source(home).title} cannot be listed: more were made in "
+            f"Some rows of {self._context.source(database).title} cannot be listed: more were made in "
             "one minute than Notion returns, and no column tells them apart.",
             hint="Give them distinct titles, then run `lore sync --full`.",
         )
-        self._context.notice(f"listing {home}", str(error))
+        self._context.notice(f"listing {database}", str(error))
         raise error
 
     def _watch(self, found: list[Page]) -> None:
         """Somebody may still be typing in a page, and within a minute no stamp would say so."""
         me = self._context.me.user_id
         rows = (self._cache.rows.get(page.id) for page in found if page.edited_by != me)
-        states = [self._reader.absorber.state_of(row) for row in rows if row]
+        states = [self._reader.merger.state_of(row) for row in rows if row]
         unsettled = [state for state in states if state.body_due is BodyDue.SETTLE]
         for state in unsettled if len(unsettled) <= _WATCHED_BODIES else ():
             self._cache.pages.put(replace(state, body_due=BodyDue.CHANGED))

@@ -18,12 +18,12 @@ from lore_notion.sync.context import EVENT, Context, Work
 from lore_notion.sync.discovery import as_database, discover
 from lore_notion.sync.options import note_new_names
 from lore_notion.sync.refill import note_absent_columns, queue_refill
-from lore_notion.sync.timing import SURVEY_EVERY_S
+from lore_notion.sync.timing import SCHEMA_REFRESH_EVERY_S
 
 _WHILE_UNREACHABLE_S = 2 * MINUTE_S
 
 
-class Surveyor:
+class SchemaRefresher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
@@ -32,24 +32,24 @@ class Surveyor:
         self.asked = False
 
     def work(self, *, timed: bool) -> Iterator[Work]:
-        every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SURVEY_EVERY_S
+        every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SCHEMA_REFRESH_EVERY_S
         due = timed and self._context.clock.monotonic() - self._done_at >= every_s
         if (self.asked or due) and not self._context.busy("survey"):
             yield Work("survey", None, self._survey(), Priority.POLL)
 
-    def refresh(self, home: str) -> Task[bool]:
+    def refresh(self, db_name: str) -> Task[bool]:
         """Reread one database's columns. True if they had changed."""
-        before = self._context.source(home)
+        before = self._context.source(db_name)
         try:
             columns = yield from databases.get_columns(before.data_source_id)
         except Refused as error:
-            raise self._context.lose(home, before.title) from error
+            raise self._context.lose(db_name, before.title) from error
         binding = self._cache.state.binding()
         found = {name: as_database(source) for name, source in binding.sources.items()}
-        if home in found and found[home].data_source_id == before.data_source_id:
-            found[home] = replace(found[home], columns=columns)
+        if db_name in found and found[db_name].data_source_id == before.data_source_id:
+            found[db_name] = replace(found[db_name], columns=columns)
             self._adopt(bind(found, binding, self._context.options.choices))
-        return self._cache.state.binding().sources.get(home) != before
+        return self._cache.state.binding().sources.get(db_name) != before
 
     def _survey(self) -> Task[None]:
         context, state = self._context, self._cache.state
@@ -74,11 +74,11 @@ class Surveyor:
             self._adopt(found.binding)
             if found.remarks:
                 context.notice(f"{EVENT}data sources", " ".join(found.remarks))
-            for home in {*previous.sources, *found.binding.sources} - found.unreachable.keys():
-                state.clear_notice(f"database {home}")
+            for db_name in {*previous.sources, *found.binding.sources} - found.unreachable.keys():
+                state.clear_notice(f"database {db_name}")
             context.unreachable = set()
-            for home, title in found.unreachable.items():
-                context.lose(home, title)
+            for db_name, title in found.unreachable.items():
+                context.lose(db_name, title)
         self._unused = [database.id for database in found.unused]
         self._done_at, self.asked = context.clock.monotonic(), False
 
@@ -86,8 +86,8 @@ class Surveyor:
         previous = self._cache.state.binding()
         with self._cache.transaction():
             adopt(self._context.store, binding)
-            for home, source in binding.sources.items():
-                self._report(source, previous.sources.get(home))
+            for db_name, source in binding.sources.items():
+                self._report(source, previous.sources.get(db_name))
 
     def _report(self, source: Source, before: Source | None) -> None:
         retyped = [
@@ -98,14 +98,14 @@ class Surveyor:
             if column.retyped
         ]
         if retyped:
-            self._context.notice(f"columns {source.home}", " ".join(retyped))
+            self._context.notice(f"columns {source.database}", " ".join(retyped))
         else:
-            self._cache.state.clear_notice(f"columns {source.home}")
+            self._cache.state.clear_notice(f"columns {source.database}")
         held = {column.holds for column in source.columns}
         for column in before.columns if before else ():
             if column.holds and column.holds not in held:
                 self._context.notice(
-                    f"{EVENT}column {source.home} {column.holds}",
+                    f"{EVENT}column {source.database} {column.holds}",
                     f'{source.title} no longer has its "{column.name}" column, so {column.holds} '
                     "stays on this machine. Restore the column in Notion, or run `lore migrate` to "
                     "add it again with the values kept here.",
@@ -119,19 +119,19 @@ def adopt(store: Store, binding: Binding) -> None:
         previous = state.binding()
         if binding == previous:
             return
-        for home, source in binding.sources.items():
+        for db_name, source in binding.sources.items():
             for column in source.columns:
-                state.clear_notice(f"{EVENT}column {home} {column.holds}")
-        for home, source in binding.sources.items():
-            before, marks = previous.sources.get(home), state.marks(home)
+                state.clear_notice(f"{EVENT}column {db_name} {column.holds}")
+        for db_name, source in binding.sources.items():
+            before, marks = previous.sources.get(db_name), state.marks(db_name)
             if before is None or before.data_source_id != source.data_source_id:
-                state.set_marks(home, Marks(listing=marks.listing))
+                state.set_marks(db_name, Marks(listing=marks.listing))
                 for kind in ("poll", "listing"):
-                    state.set_scan(f"{kind} {home}", None)
+                    state.set_scan(f"{kind} {db_name}", None)
                 continue
             note_absent_columns(store.cache, before, source)
             if _reads_differently(before, source):
-                state.set_marks(home, replace(marks, relist=True))
+                state.set_marks(db_name, replace(marks, relist=True))
                 note_new_names(store.cache, before, source)
                 queue_refill(store, before, source)
         store.rebind(binding)

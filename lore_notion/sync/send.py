@@ -30,7 +30,7 @@ class Sender:
         context = self._context
         send = Send(row.key, kind, sent, payload, context.notion_now(), context.me.user_id)
         self._cache.outbox.open_send(send)
-        self._reader.absorber.touch(row)
+        self._reader.merger.touch(row)
         return send
 
     def send(self, row: Row, send: Send) -> Task[bool]:
@@ -66,15 +66,15 @@ class Sender:
                 self._context.store.requeue(row)
 
     def _settle(self, send: Send, reply: Reply) -> None:
-        row, absorber = self._cache.rows.at(send.row_key), self._reader.absorber
+        row, merger = self._cache.rows.at(send.row_key), self._reader.merger
         if row is None:
             return
         if send.kind is SendKind.BODY:
             self._cache.outbox.close_send(row.key)
             body = parse_body(reply, markdown_version_of(send))
             # The write moved the stamp to about now, though its answer does not say so.
-            row = absorber.body(row, body, sent=send.sent[BODY], added=send.payload["added"])
-            self._cache.pages.put(replace(absorber.state_of(row), body_due=BodyDue.SETTLE))
+            row = merger.body(row, body, sent=send.sent[BODY], added=send.payload["added"])
+            self._cache.pages.put(replace(merger.state_of(row), body_due=BodyDue.SETTLE))
             self._context.tally.pushed.add(row.key)
             return
         page = parse_page(reply.json, reply.started_at)
@@ -84,13 +84,13 @@ class Sender:
         if send.kind is SendKind.UPDATE:
             self._cache.outbox.close_send(row.key)
             values = page_values(page, source) if source and source.record is row.record else {}
-            row = absorber.confirm(row, send.sent, {n: values[n] for n in send.sent if n in values})
-            absorber.fetched(row, page, own_write=True)
+            row = merger.confirm(row, send.sent, {n: values[n] for n in send.sent if n in values})
+            merger.fetched(row, page, own_write=True)
             self._context.tally.pushed.add(row.key)
         elif self._cache.rows.get(page.id):
             return  # a poll has brought the page already, and bound it
         elif source and row.base is None:
-            self._reader.arrivals.claim(row, page, source, answered=True)
+            self._reader.new_pages.claim(row, page, source, answered=True)
         else:  # an earlier create of this row landed after all, so this page is a double
             self._reader.take_page(None, page)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import SyncError, VaultUnreachable
-from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, homes_of, link_columns
+from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, databases_of, link_columns
 from lore_notion.notion import databases as api
 from lore_notion.notion.calls import T, Task
 from lore_notion.notion.databases import Database, NewColumn
@@ -30,13 +30,13 @@ class Additions:
 class Unconfirmed(SyncError):
     """A step got no clear answer. Repeating it at once could make a twin."""
 
-    def __init__(self, cause: Unclear, home: str, *, creating: bool) -> None:
+    def __init__(self, cause: Unclear, db_name: str, *, creating: bool) -> None:
         super().__init__(
-            f"The set-up stopped at {COLLECTIONS[home].title}. {cause.message}",
+            f"The set-up stopped at {COLLECTIONS[db_name].title}. {cause.message}",
             hint="Run the same command again in three minutes, when Notion has either saved that "
             "step or dropped it.",
         )
-        self.home = home
+        self.database = db_name
         self.creating = creating  # the database, rather than more columns for it
 
 
@@ -55,9 +55,9 @@ def plan_additions(
     own = "tasks" in sources or "decisions" in sources
     layout = found.binding.layout if adopted or own else layout or Layout.SPLIT
     missing = [
-        home
-        for home in homes_of(Layout.CLASSIC if adopted else layout)
-        if home not in sources and not (home in choices and choices[home].ignored)
+        db_name
+        for db_name in databases_of(Layout.CLASSIC if adopted else layout)
+        if db_name not in sources and not (db_name in choices and choices[db_name].ignored)
     ]
     binding = replace(found.binding, layout=layout)
     return Additions(layout, missing, missing_columns(binding, missing, choices, everything=False))
@@ -69,12 +69,13 @@ def missing_columns(
     """By home, once the databases that are `coming` are there."""
     places = dict.fromkeys(coming, "") | _places(binding)
     columns = {
-        home: [
-            c.name for c in _missing(source, places, binding.layout, choices.get(home), everything)
+        db_name: [
+            c.name
+            for c in _missing(source, places, binding.layout, choices.get(db_name), everything)
         ]
-        for home, source in binding.sources.items()
+        for db_name, source in binding.sources.items()
     }
-    return {home: names for home, names in columns.items() if names}
+    return {db_name: names for db_name, names in columns.items() if names}
 
 
 def add(
@@ -85,28 +86,28 @@ def add(
     reread: Collection[str] = (),
 ) -> Task[Binding]:
     """`reread` names the homes whose columns have changed since `binding` was made."""
-    databases = {home: as_database(source) for home, source in binding.sources.items()}
-    for home in reread:
-        databases[home] = yield from _reread(databases[home])
+    databases = {db_name: as_database(source) for db_name, source in binding.sources.items()}
+    for db_name in reread:
+        databases[db_name] = yield from _reread(databases[db_name])
     places = dict.fromkeys(plan.databases, "") | _places(binding)
-    for home in plan.databases:
-        collection = COLLECTIONS[home]
+    for db_name in plan.databases:
+        collection = COLLECTIONS[db_name]
         # A link into a database that does not exist yet, or into itself, is added afterwards.
         columns = [
             column
-            for column in columns_of(home, places, plan.layout)
+            for column in columns_of(db_name, places, plan.layout)
             if column.holds.kind is not Kind.RELATION or column.points_at
         ]
         create = api.create_database(page_id, collection.title, collection.icon, columns)
-        made = yield from _step(create, home, creating=True)
-        places[home] = made.data_source_id
-        databases[home] = yield from api.get_database(made.id)
+        made = yield from _step(create, db_name, creating=True)
+        places[db_name] = made.data_source_id
+        databases[db_name] = yield from api.get_database(made.id)
     binding = bind(databases, binding, choices)
-    for home, source in binding.sources.items():
-        if columns := _missing(source, places, plan.layout, choices.get(home), plan.everything):
-            adding = _add_columns(source, columns, is_new=home in plan.databases)
-            yield from _step(adding, home, creating=False)
-            databases[home] = yield from _reread(databases[home])
+    for db_name, source in binding.sources.items():
+        if columns := _missing(source, places, plan.layout, choices.get(db_name), plan.everything):
+            adding = _add_columns(source, columns, is_new=db_name in plan.databases)
+            yield from _step(adding, db_name, creating=False)
+            databases[db_name] = yield from _reread(databases[db_name])
     return bind(databases, binding, choices)
 
 
@@ -122,37 +123,40 @@ def _add_columns(source: Source, columns: list[NewColumn], *, is_new: bool) -> T
         yield from api.add_link_column(source.data_source_id, column)
 
 
-def _step(write: Task[T], home: str, *, creating: bool) -> Task[T]:
+def _step(write: Task[T], db_name: str, *, creating: bool) -> Task[T]:
     try:
         return (yield from write)
     except Unclear as error:
-        raise Unconfirmed(error, home, creating=creating) from error
+        raise Unconfirmed(error, db_name, creating=creating) from error
 
 
-def columns_of(home: str, places: Mapping[str, str], layout: Layout) -> list[NewColumn]:
+def columns_of(db_name: str, places: Mapping[str, str], layout: Layout) -> list[NewColumn]:
     """Every column that a database should have. `places` maps each home to its data source."""
     # Memories also holds the columns of any collection that has no database of its own.
     served = [
         name
         for name, collection in COLLECTIONS.items()
-        if name == home or (name not in places and collection.homes[Layout.CLASSIC] == home)
+        if name == db_name
+        or (name not in places and collection.databases[Layout.CLASSIC] == db_name)
     ]
     columns = []
-    for field in COLLECTIONS[home].record.fields.values():
-        if home in field.homes[layout] or any(name in field.homes[Layout.SPLIT] for name in served):
+    for field in COLLECTIONS[db_name].record.fields.values():
+        if db_name in field.databases[layout] or any(
+            name in field.databases[Layout.SPLIT] for name in served
+        ):
             if field.kind is not Kind.RELATION:
                 columns.append(NewColumn(field.name, field))
-            for name, target in link_columns(field, home, _linkable(places, layout)).items():
+            for name, target in link_columns(field, db_name, _linkable(places, layout)).items():
                 columns.append(NewColumn(name, field, places[target], target))
     return columns
 
 
 def _linkable(places: Mapping[str, str], layout: Layout) -> list[str]:
-    return [home for home in homes_of(layout) if home in places]
+    return [db_name for db_name in databases_of(layout) if db_name in places]
 
 
 def _places(binding: Binding) -> dict[str, str]:
-    return {home: source.data_source_id for home, source in binding.sources.items()}
+    return {db_name: source.data_source_id for db_name, source in binding.sources.items()}
 
 
 def _missing(
@@ -172,7 +176,7 @@ def _missing(
     names = {column.name.lower() for column in source.columns}
     return [
         column
-        for column in columns_of(source.home, places, layout)
+        for column in columns_of(source.database, places, layout)
         if needed(column.holds)
         and (column.holds.name, column.target) not in held
         and column.name.lower() not in names

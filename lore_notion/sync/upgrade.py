@@ -37,15 +37,15 @@ def plan_upgrade(
     additions = Additions(binding.layout, coming, columns, everything=True)
     if entities_only:
         return Upgrade(additions, {})
-    options = {home: _missing_options(source, vocabulary) for home, source in sources.items()}
-    return Upgrade(additions, {home: found for home, found in options.items() if found})
+    options = {db_name: _missing_options(source, vocabulary) for db_name, source in sources.items()}
+    return Upgrade(additions, {db_name: found for db_name, found in options.items() if found})
 
 
 def apply(
     page_id: str, binding: Binding, upgrade: Upgrade, choices: Mapping[str, DatabaseChoice]
 ) -> Task[Binding]:
-    for home, options in upgrade.options.items():
-        yield from api.add_options(binding.sources[home].data_source_id, options)
+    for db_name, options in upgrade.options.items():
+        yield from api.add_options(binding.sources[db_name].data_source_id, options)
     return (
         yield from setup.add(page_id, binding, upgrade.additions, choices, reread=upgrade.options)
     )

@@ -18,7 +18,7 @@ _BLOCKED = "Notion's firewall refuses this write, probably for something in its 
 _SAVED = "denials"
 
 
-class Denials:
+class WritePermissions:
     """A *sort* is a database and a kind of write. What is known lasts from command to command."""
 
     def __init__(self, context: Context) -> None:
@@ -37,9 +37,9 @@ class Denials:
 
     def sort_of(self, row: Row) -> str:
         if row.base is None:
-            return f"{row.home} create"
+            return f"{row.database} create"
         names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
-        return f"{row.home} {'body' if names == {BODY} else 'cells'}"
+        return f"{row.database} {'body' if names == {BODY} else 'cells'}"
 
     def barred_until(self, row: Row) -> float:
         if not self._barred:

@@ -48,7 +48,7 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
             "Compare Notes": f"{row.text('Compare Notes')}\n{text}".lstrip("\n"),
             "Compared With": [*row.members("Compared With"), target.id],
         }
-        session.door.update(row.id, patch)
+        session.writer.update(row.id, patch)
         fresh = True
     if loser and fresh:
         _act(session, other if loser.key == one.key else one, loser, verdict)

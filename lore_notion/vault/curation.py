@@ -70,8 +70,8 @@ def review(
     if is_curated(session):  # an agent may not sign as a person alone
         name = f"{caller.agent or 'An agent'} for {name}" if name != caller.agent else name
     verdict = "approved" if approve else "rejected"
-    session.door.update(row.id, {"Status": "accepted" if approve else "rejected"})
-    row = session.door.append(row.id, review_block(iso(session.now), verdict, name, reason))
+    session.writer.update(row.id, {"Status": "accepted" if approve else "rejected"})
+    row = session.writer.append(row.id, review_block(iso(session.now), verdict, name, reason))
     # A procedure's predecessor is deprecated by a step of its own.
     for old_id in row.members("Supersedes") if approve and row.get("Kind") != "procedure" else ():
         if (old := session.cache.rows.get(old_id)) and old.live:

@@ -45,7 +45,7 @@ def entity_link(
     thing = entity_key(name) and len(name) <= _LONGEST_NAME and not as_id(name)
     if not (create and thing) or entities_called(session, name):
         return None
-    return [session.door.create("entities", {"Name": name, "Project": list(project_ids)}).id]
+    return [session.writer.create("entities", {"Name": name, "Project": list(project_ids)}).id]
 
 
 def require_entity(session: Session, reference: str) -> Row:
@@ -68,7 +68,7 @@ def add_aliases(session: Session, entity: Row, names: Sequence[str]) -> Row:
                 f'"{name}" already means the {owner.label}.',
                 hint="If they are one thing, use `lore entities merge`.",
             )
-    return session.door.update(entity.id, {"Aliases": _with_aliases(entity, names)})
+    return session.writer.update(entity.id, {"Aliases": _with_aliases(entity, names)})
 
 
 def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:

@@ -33,7 +33,7 @@ def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[R
     held = session.cache.rows.with_natural_key(natural_key(Row("", "facts", values)) or "")
     if not held:
         dated = {"Valid From": session.today, "Observed At": session.today}
-        return session.door.create("facts", dated | values | links), True
+        return session.writer.create("facts", dated | values | links), True
     fact = held[0]
     filled = {"Source": values.get("Source"), **links}
     patch: Values = {name: value for name, value in filled.items() if name not in fact.local}
@@ -41,7 +41,7 @@ def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[R
         patch["Project"] = [*fact.members("Project"), *projects]
     if values.get("Review By", "") > fact.text("Review By"):
         patch["Review By"] = values["Review By"]
-    return session.door.update(fact.id, patch), False
+    return session.writer.update(fact.id, patch), False
 
 
 def add_automatic(
@@ -60,7 +60,7 @@ def invalidate(session: Session, fact: Row, source: Row | None = None) -> Row:
     dated = dict.fromkeys(("Valid Until", "Invalidated At", "Last Referenced At"), session.today)
     score = {"Confidence Score": round(confidence_score(fact, session.today) / 2, 4)}
     by = {"Invalidated By": [source.id]} if source else {}
-    return session.door.update(fact.id, {**dated, **score, **by})
+    return session.writer.update(fact.id, {**dated, **score, **by})
 
 
 def holds(fact: Row) -> bool:

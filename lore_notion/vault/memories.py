@@ -44,11 +44,11 @@ def save(session: Session, values: Values) -> Saved:
         revised = revisions.revise(session, held, values)
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
     elif values.get("Source") == "digest" and (held := _same_digest(session, values)):
-        saved = Saved(session.door.update(held.id, values), "updated")
+        saved = Saved(session.writer.update(held.id, values), "updated")
     elif "Topic Key" not in values and (held := _same_memory(session, values)):
         saved = Saved(reinforce(session, held, values), "reinforced")
     else:
-        saved = Saved(session.door.create("memories", curated(session, values)), "created")
+        saved = Saved(session.writer.create("memories", curated(session, values)), "created")
     record_mentions(session, saved.row)
     _advise(session, saved.row)
     return saved
@@ -63,7 +63,7 @@ def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
         patch["Keywords"] = " ".join(dict.fromkeys(keywords))
         gaps = ("Topic", "Synopsis", "Category", "Review By", "Expires On")
         patch |= {name: repeat[name] for name in gaps if name in repeat and name not in row.local}
-    return session.door.update(row.id, patch)
+    return session.writer.update(row.id, patch)
 
 
 def update(session: Session, row: Row, patch: Values) -> Row:
@@ -74,10 +74,10 @@ def update(session: Session, row: Row, patch: Values) -> Row:
     _refuse(row, patch, changes)
     if "Topic Key" in changes:
         revisions.check_rekey(session, row, changes)
-    updated = session.door.update(row.id, curated(session, changes, row))
+    updated = session.writer.update(row.id, curated(session, changes, row))
     if "Topic Key" in changes:
         block = rekey_block(session.today, row.text("Topic Key"), changes["Topic Key"])
-        updated = session.door.append(row.id, block)
+        updated = session.writer.append(row.id, block)
     if changes.keys() & set(SCOPE_FIELDS):
         follow_scope(session, updated)
     if changes.keys() & _NAMING and updated.collection == "memories":
@@ -92,7 +92,7 @@ def update(session: Session, row: Row, patch: Values) -> Row:
 def archive(session: Session, row: Row) -> Row:
     if session.caller.over_mcp:
         refuse_read_only(row)
-    return session.door.update(row.id, {ARCHIVED: True})
+    return session.writer.update(row.id, {ARCHIVED: True})
 
 
 def nearest(session: Session, row: Row) -> list[Row]:

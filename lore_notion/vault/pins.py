@@ -84,11 +84,11 @@ def pin_rank(row: Row) -> tuple[float, str]:
 
 
 def _change(session: Session, row: Row, patch: Values, verb: str, reason: str | None) -> Row:
-    changed = session.door.update(row.id, patch)
+    changed = session.writer.update(row.id, patch)
     if changed.local | {"Verified At": None} == row.local | {"Verified At": None}:
         return changed
     name = session.caller.user or session.caller.agent
-    return session.door.append(row.id, pin_line(verb, session.today, name, reason))
+    return session.writer.append(row.id, pin_line(verb, session.today, name, reason))
 
 
 def _tokens(audience: str) -> set[str]:

@@ -104,7 +104,7 @@ def propose(
         "Supersedes": [row.id for row in predecessors],
         BODY: _body(draft, sources),
     }
-    return session.door.create("memories", values | by), True
+    return session.writer.create("memories", values | by), True
 
 
 def deprecate(session: Session, row: Row, reason: str | None) -> Row:
@@ -119,8 +119,10 @@ def deprecate(session: Session, row: Row, reason: str | None) -> Row:
         )
         raise InvalidInput(f"The {row.label} is {status}, so cannot be deprecated.", hint=hint)
     refuse_read_only(row)
-    row = session.door.update(row.id, {"Status": "deprecated"})
-    return session.door.append(row.id, deprecation_block(session.today, reason)) if reason else row
+    row = session.writer.update(row.id, {"Status": "deprecated"})
+    return (
+        session.writer.append(row.id, deprecation_block(session.today, reason)) if reason else row
+    )
 
 
 def _subjects(session: Session, row: Row) -> list[str]:

@@ -13,7 +13,7 @@ NO_SCOPE = "set sweeps.projects or sweeps.allowUnscoped"
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class ProjectScope:
     """One project's rows and the rows with no project or, with no project, the whole vault."""
 
     project: Row | None = None
@@ -44,9 +44,9 @@ class Reach:
         }
 
 
-def reach_of(cache: Cache, name: str | None, *, include_archived: bool) -> Reach:
+def project_scope_of(cache: Cache, name: str | None, *, include_archived: bool) -> ProjectScope:
     if name is None:
-        return Reach()
+        return ProjectScope()
     rows = require_project(cache, name, otherwise="`lore project list -a` lists them.").rows
     if len(rows) > 1:
         raise InvalidInput(
@@ -60,14 +60,17 @@ def reach_of(cache: Cache, name: str | None, *, include_archived: bool) -> Reach
         )
     gone = (row for row in cache.rows.each("projects") if not row.live)
     links = (link for row in gone for link in cache.journal.hidden_links(row.id))
-    return Reach(rows[0], frozenset(key for key, _ in links))
+    return ProjectScope(rows[0], frozenset(key for key, _ in links))
 
 
-def declared_reach(cache: Cache, sweeps: Sweeps) -> Reach:
+def declared_project_scope(cache: Cache, sweeps: Sweeps) -> ProjectScope:
     """Where sweeps may write. Named projects win over `allowUnscoped`, being the narrower."""
     if not (sweeps.projects or sweeps.allow_unscoped):
         raise InvalidInput("No scope is declared for sweeps.", hint=f"In .lore.yaml, {NO_SCOPE}.")
-    each = [reach_of(cache, name, include_archived=False) for name in sweeps.projects]
+    each = [project_scope_of(cache, name, include_archived=False) for name in sweeps.projects]
     if not each:
-        return Reach()
-    return replace(each[0], others=tuple(reach.project for reach in each[1:] if reach.project))
+        return ProjectScope()
+    return replace(
+        each[0],
+        others=tuple(project_scope.project for project_scope in each[1:] if project_scope.project),
+    )

@@ -104,7 +104,7 @@ def projects_to_write(session: Session, name: str | None, names: Sequence[str] =
     for project in filter(None, (project_in_view(session, each) for each in wanted or [None])):
         if project.rows and project.rows[0].get("Status") == "archived":
             session.warn(f'The project "{project.name}" is archived.')
-        ids.append(project.id or session.door.create("projects", project.cells).id)
+        ids.append(project.id or session.writer.create("projects", project.cells).id)
     return list(dict.fromkeys(ids))
 
 

@@ -19,12 +19,12 @@ def follow_scope(session: Session, row: Row) -> None:
         if private and not _is_unsent(session, fact):
             session.warn(f"Notion has the {fact.label} already. `lore purge` erases it.")
         elif private or fact.get("Predicate") in RESERVED_PREDICATES:
-            session.door.update(fact.id, scope)
+            session.writer.update(fact.id, scope)
             named += [*fact.members("SubjectEntity"), *fact.members("ObjectEntity")]
     for made in filter(None, map(rows.get, dict.fromkeys(named if private else ()))):
         users = [other for other in rows.linking_to(made.id) if other.live]
         if _is_unsent(session, made) and all(is_host(other.local) for other in users):
-            session.door.update(made.id, {ARCHIVED: True})
+            session.writer.update(made.id, {ARCHIVED: True})
 
 
 def _is_unsent(session: Session, row: Row) -> bool:

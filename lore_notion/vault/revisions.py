@@ -91,13 +91,15 @@ def revise(session: Session, row: Row, values: Values) -> Row:
         # Classic writes the body first, and may have stopped before the cells.
         behind = last.number > row.get("Revision Count")
         return (
-            session.door.update(row.id, cells | {"Revision Count": last.number}) if behind else row
+            session.writer.update(row.id, cells | {"Revision Count": last.number})
+            if behind
+            else row
         )
     number = max(last.number, int(row.get("Revision Count"))) + 1
     block = revision_block(number, session.today, fingerprint, values["Title"], values[BODY])
     patch = curated(session, cells | {"Revision Count": number, BODY: block}, row)
-    session.door.append(row.id, patch.pop(BODY))
-    return session.door.update(row.id, patch)
+    session.writer.append(row.id, patch.pop(BODY))
+    return session.writer.update(row.id, patch)
 
 
 def check_rekey(session: Session, row: Row, changes: Values) -> None:

@@ -16,7 +16,7 @@ from lore_notion.model.time import utc_date
 from lore_notion.recall.searcher import Searcher
 from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
-from lore_notion.store.writer import Door, writing
+from lore_notion.store.writer import Writer, writing
 from lore_notion.vault.scopes import reader_of
 
 if TYPE_CHECKING:
@@ -63,28 +63,28 @@ class Session:
         self.warnings: list[str] = []
         self.touched: set[int] = set()  # the keys of the rows that it wrote
         self.read: set[int] = set()  # and of those that it showed
-        self._door: Door | None = None
+        self._writer: Writer | None = None
 
     @cached_property
     def reader(self) -> dict[str, list[str]]:
         return reader_of(self.settings)
 
     @property
-    def door(self) -> Door:
-        assert self._door, "a write needs `with session.writing()`"
-        return self._door
+    def writer(self) -> Writer:
+        assert self._writer, "a write needs `with session.writing()`"
+        return self._writer
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Everything inside commits as one, or not at all."""
         caller, run = self.caller, self.caller.run
         cause = Cause(Origin.LOCAL, self.now, caller.actor, self.reason, run.id if run else None)
-        with writing(self.store, cause, allow_secrets=self.allow_secrets) as self._door:
+        with writing(self.store, cause, allow_secrets=self.allow_secrets) as self._writer:
             yield
-            if run and self._door.touched:
+            if run and self._writer.touched:
                 self.cache.runs.add(run)
-        self.touched |= self._door.touched
-        self._door = None
+        self.touched |= self._writer.touched
+        self._writer = None
 
     def begin_run(self, kind: str, summary: str) -> Run:
         """What is written from now on belongs to this run, which is listed once it has written."""

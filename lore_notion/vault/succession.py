@@ -46,10 +46,10 @@ def check_supersession(session: Session, new: Row, old: Row) -> None:
 
 def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") -> Superseded:
     """The old row stays, out of default recall. Repeating this changes nothing."""
-    new, door = session.store.require(new.id), session.door
+    new, writer = session.store.require(new.id), session.writer
     check_supersession(session, new, old)
-    door.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
-    old = door.update(old.id, {"Status": "superseded"})
+    writer.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
+    old = writer.update(old.id, {"Status": "superseded"})
     if not new.collection == old.collection == "decisions" or is_host(old.local) > is_host(
         new.local
     ):

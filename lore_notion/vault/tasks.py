@@ -82,14 +82,14 @@ def create(session: Session, values: Values, *, allow_pointer: bool) -> tuple[Ro
     values |= _state_change(session, None, values)
     if session.settings.features.task_reuse and (held := _same_task(session, values)):
         later = values.get("Review By", "") > held.text("Review By")
-        return session.door.update(
+        return session.writer.update(
             held.id, {"Review By": values["Review By"]} if later else {}
         ), True
-    return session.door.create("tasks", values), False
+    return session.writer.create("tasks", values), False
 
 
 def update(session: Session, task: Row, patch: Values) -> Row:
-    return session.door.update(task.id, patch | _state_change(session, task, patch))
+    return session.writer.update(task.id, patch | _state_change(session, task, patch))
 
 
 def close(session: Session, task: Row, state: str, reason: str | None) -> tuple[Row, bool]:
@@ -99,7 +99,7 @@ def close(session: Session, task: Row, state: str, reason: str | None) -> tuple[
         task = update(session, task, {STATE: state})
     if not reason or (was_closed and has_closure(task.body)):
         return task, False
-    return session.door.append(
+    return session.writer.append(
         task.id, closure_block(session.today, task.text(STATE), reason)
     ), True
 

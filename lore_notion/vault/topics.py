@@ -53,7 +53,7 @@ def topic_to_write(
     ]
     if found:
         gained = [*found[0].members("Project"), *project_ids]
-        return session.door.update(found[0].id, {"Project": gained}) if may_create else found[0]
+        return session.writer.update(found[0].id, {"Project": gained}) if may_create else found[0]
     if not (project_ids and may_create):
         why = "a new topic needs a project" if may_create else "a new topic would reach Notion"
         session.warn(f'The topic "{name}" was left out: {why}.')
@@ -64,7 +64,7 @@ def topic_to_write(
                 f'The topic "{name}" is much like "{topic.title}".',
                 hint="Use that one, or pass forceNewTopic (--force-new-topic).",
             )
-    return session.door.create("topics", {"Name": name, "Project": list(project_ids)})
+    return session.writer.create("topics", {"Name": name, "Project": list(project_ids)})
 
 
 def spelling_key(name: str) -> str:

@@ -10,7 +10,7 @@ from lore_notion.hygiene.dream import review
 from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
 from lore_notion.model.filter import Filter
-from lore_notion.model.registry import ARCHIVED, BODY, RECEIPT
+from lore_notion.model.registry import ARCHIVED, BODY, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Patch
@@ -18,7 +18,7 @@ from lore_notion.ops import operation
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.runtime.vault import VaultSession
 from lore_notion.store import parked
 from lore_notion.store.conflicts import standing
@@ -50,19 +50,19 @@ def call(session: VaultSession, name: str, **arguments: object) -> operation.Ans
     return operation.run(all_operations()[name], session, arguments)
 
 
-def health(session: VaultSession, given: Given, vitals: Vitals) -> Shown:
+def health(session: VaultSession, given: Given, stats: Stats) -> Shown:
     cache, answer = session.cache, call(session, "context status")
     synced_at, status = last_sync_at(cache), answer.data
     lag_s = synced_at and max(0, session.now - synced_at)
     budget = round(session.settings.notion.rate_limit.requests_per_second * 60)
-    minutes = vitals.by_minute()
+    minutes = stats.by_minute()
     requests = [(f"{iso(at)[11:16]} UTC: {count} requests", [count]) for at, count in minutes]
     peak = max(count for _, count in minutes)
     trend = list((cache.state.get(DEBT_TREND) or {}).items())[-60:]
     days = [(f"{day}: {p1} P1, {p2} P2, {p3} P3", [p1, p2, p3]) for day, (p1, p2, p3) in trend]
     most = max((sum(parts) for _, parts in days), default=0)
     states = [
-        (vitals.is_troubled, "bad", "Notion is out of reach"),
+        (stats.is_troubled, "bad", "Notion is out of reach"),
         (status["parked"] or status["conflicts"], "warn", "Some writes need a person"),
         (not status["vault"]["url"], "good", "This vault is only on this machine"),
         (lag_s is None or status["bodiesToRead"] > _LISTED, "warn", "The mirror is filling"),
@@ -117,7 +117,7 @@ def row(session: VaultSession, given: Given) -> Shown:
         found.record.title,
         BODY,
         ARCHIVED,
-        RECEIPT,
+        LORE_ID,
         "DedupKey",
         "SubjectKey",
         "Compare Notes",

@@ -22,20 +22,20 @@ from lore_notion.hygiene.debt.scan import DEBT_TREND
 from lore_notion.hygiene.timetable import NAMES
 from lore_notion.model.errors import CacheError
 from lore_notion.model.progress import BodyDue
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.sync.progress import last_sync_at
 
 
-def routes(folder: Callable[[], Path], is_local: Callable[[], bool], vitals: Vitals) -> list[Route]:
+def routes(folder: Callable[[], Path], is_local: Callable[[], bool], stats: Stats) -> list[Route]:
     def opened() -> closing[Cache]:
         return closing(Cache(folder() / CACHE_FILE))
 
     registry = CollectorRegistry()
-    registry.register(_Gauges(opened, vitals))
+    registry.register(_Gauges(opened, stats))
     ProcessCollector(registry=registry)
 
     def healthz(request: Request) -> Response:
-        return PlainTextResponse(*(("ok\n", 200) if vitals.is_alive else ("stuck\n", 503)))
+        return PlainTextResponse(*(("ok\n", 200) if stats.is_alive else ("stuck\n", 503)))
 
     def readyz(request: Request) -> Response:
         """An outage of Notion leaves it ready: serving through one is what a mirror is for."""
@@ -53,12 +53,12 @@ def routes(folder: Callable[[], Path], is_local: Callable[[], bool], vitals: Vit
 
 
 class _Gauges(Collector):
-    def __init__(self, opened: Callable[[], closing[Cache]], vitals: Vitals) -> None:
+    def __init__(self, opened: Callable[[], closing[Cache]], stats: Stats) -> None:
         self._opened = opened
-        self._vitals = vitals
+        self._stats = stats
 
     def collect(self) -> Iterator[Metric]:
-        vitals = self._vitals
+        stats = self._stats
         with self._opened() as cache:
             (pending, parked), synced_at = cache.outbox.counts(), last_sync_at(cache)
             gauges = {
@@ -68,7 +68,7 @@ class _Gauges(Collector):
                 "unread_bodies": ("Bodies to read.", cache.pages.bodies_due(BodyDue.FIRST)),
                 "unembedded_rows": ("Rows that wait for vectors.", cache.vectors.backlog()),
                 "warnings": ("Warnings in `lore status`.", len(cache.state.notices())),
-                "notion_up": ("0 while Notion is out of reach.", int(not vitals.is_troubled)),
+                "notion_up": ("0 while Notion is out of reach.", int(not stats.is_troubled)),
                 "last_sync_timestamp_seconds": ("All is read up to then.", synced_at or 0),
             }
             trend = cache.state.get(DEBT_TREND) or {"": ()}
@@ -89,7 +89,7 @@ class _Gauges(Collector):
             for key, count in values.items():
                 family.add_metric([key], count)
             yield family
-        yield CounterMetricFamily("lore_notion_requests", "Requests to Notion.", vitals.requests)
+        yield CounterMetricFamily("lore_notion_requests", "Requests to Notion.", stats.requests)
         yield CounterMetricFamily(
-            "lore_notion_failures", "429s, 5xxs and silences.", vitals.failures
+            "lore_notion_failures", "429s, 5xxs and silences.", stats.failures
         )

@@ -14,7 +14,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from lore_notion.model.errors import InvalidInput, LoreError, NotFound
-from lore_notion.runtime.stats import Vitals
+from lore_notion.runtime.stats import Stats
 from lore_notion.runtime.vault import VaultSession
 from lore_notion.web import actions, pages
 from lore_notion.web.pages import Given, Shown
@@ -33,10 +33,10 @@ _HEADERS = {
 }
 
 
-def dashboard(with_session: WithSession, vitals: Vitals) -> list[BaseRoute]:
+def dashboard(with_session: WithSession, stats: Stats) -> list[BaseRoute]:
     site = _Dashboard(with_session)
     shown: dict[str, tuple[str, Callable[[VaultSession, Given], Shown]]] = {
-        "/": ("health", partial(pages.health, vitals=vitals)),
+        "/": ("health", partial(pages.health, stats=stats)),
         "/search": ("search", pages.search),
         "/rows/{id}": ("row", pages.row),
         "/entities": ("entities", pages.entities),

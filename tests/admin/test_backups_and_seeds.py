@@ -10,10 +10,10 @@ from lore_notion.model.binding import Binding
 from lore_notion.model.errors import LoreError
 from lore_notion.model.registry import Layout
 from lore_notion.runtime.connect import connect
-from lore_notion.runtime.linked_vaults import sync_neighbours
+from lore_notion.runtime.linked_vaults import sync_linked_vaults
 from lore_notion.sandbox import Fault
 from lore_notion.settings.edit import update_config
-from lore_notion.settings.paths import neighbour_folder
+from lore_notion.settings.paths import linked_vault_folder
 from lore_notion.store.erase import purge
 from lore_notion.store.parked import parked_rows
 from lore_notion.sync import setup
@@ -208,7 +208,7 @@ def test_a_purged_memory_is_not_promoted_afterwards(team, here, company):
     promote_refused(team, here, page, 403)
     purge(here.store, page, here.vault.cause("lore purge"))
     here.sync()
-    sync_neighbours(here.vault)
+    sync_linked_vaults(here.vault)
     assert not any("swordfish" in team.notion.body(p) for p in memories_in(team, company))
 
 
@@ -217,7 +217,7 @@ def test_a_promotion_that_notion_refused_can_be_made_later(team, here, company):
     promote_refused(team, here, page, 400)
     team.wait(3600)
     promote(here, page)
-    sync_neighbours(here.vault)
+    sync_linked_vaults(here.vault)
     assert len(memories_in(team, company)) == 1
 
 
@@ -252,18 +252,18 @@ def test_an_upstream_vault_that_is_no_longer_shared_leaves_the_wake_up(team, her
     here.configure({"upstreamVaults": [{"name": "Company", "pageId": company}]})
     team.ada.add_row(team.notion.databases(company)["Memories"], {"Title": "Merger plans"}, "Hush.")
     team.wait(120)
-    sync_neighbours(here.vault)
+    sync_linked_vaults(here.vault)
     team.ada.unshare(company)
     team.wait(30 * 86400)
-    assert sync_neighbours(here.vault)
+    assert sync_linked_vaults(here.vault)
     assert "Merger plans" not in str(here.ask("context wake-up"))
 
 
 def test_a_damaged_mirror_of_an_upstream_vault_does_not_fail_the_sync(team, here, company):
     here.configure({"upstreamVaults": [{"name": "Company", "pageId": company}]})
-    sync_neighbours(here.vault)
-    (neighbour_folder(here.vault.folder, company) / "cache.db").write_bytes(b"junk" * 2000)
-    assert "Delete" in sync_neighbours(here.vault)[0]
+    sync_linked_vaults(here.vault)
+    (linked_vault_folder(here.vault.folder, company) / "cache.db").write_bytes(b"junk" * 2000)
+    assert "Delete" in sync_linked_vaults(here.vault)[0]
 
 
 def test_a_stale_conflict_page_does_not_overwrite_what_it_never_showed(team, here):

@@ -9,7 +9,7 @@ import pytest
 
 from lore_notion.cache.database import Database
 from lore_notion.cache.file import Cache
-from lore_notion.cache.format import MIGRATIONS, bring_forward
+from lore_notion.cache.format import MIGRATIONS, migrate_format
 from lore_notion.model.errors import CacheDamaged, CacheError
 from lore_notion.sync import invariants
 
@@ -26,7 +26,7 @@ def test_an_older_format_is_migrated_and_a_newer_one_refused_untouched(here):
     path = here.cache.db.path
     here.close()
     with closing(Database(path)) as db:
-        bring_forward(db, [*MIGRATIONS, "ALTER TABLE rows ADD COLUMN later TEXT"])
+        migrate_format(db, [*MIGRATIONS, "ALTER TABLE rows ADD COLUMN later TEXT"])
         assert db.all("SELECT title, later FROM rows") == [("Kept", None)]
     before = path.read_bytes()
     with pytest.raises(CacheError, match="Upgrade lore-notion"):
@@ -36,7 +36,7 @@ def test_an_older_format_is_migrated_and_a_newer_one_refused_untouched(here):
 
 def test_a_migration_that_fails_changes_nothing(here):
     with pytest.raises(sqlite3.Error):
-        bring_forward(here.cache.db, [*MIGRATIONS, "CREATE TABLE half (a); NOT SQL"])
+        migrate_format(here.cache.db, [*MIGRATIONS, "CREATE TABLE half (a); NOT SQL"])
     assert here.cache.db.value("PRAGMA user_version") == len(MIGRATIONS)
     assert not here.cache.db.value("SELECT count(*) FROM sqlite_master WHERE name = 'half'")
 

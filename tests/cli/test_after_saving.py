@@ -10,7 +10,7 @@ import pytest
 
 from lore_notion import Lore, LoreError
 from lore_notion.cache.database import Database
-from lore_notion.mcp.backend import Assistant
+from lore_notion.mcp.backend import McpBackend
 from lore_notion.ops.table import all_operations
 from lore_notion.runtime import sync_now
 from tests.support.shell import eventually
@@ -60,7 +60,7 @@ def test_a_disk_that_fills_under_an_assistant(notion, lore, monkeypatch, capsys)
     for name, value in lore.env.items():
         monkeypatch.setenv(name, value)
     arguments = {"decision": "Use Redis", "rationale": "It is quick"}
-    with disk_filling(notion, monkeypatch), closing(Assistant()) as server:
+    with disk_filling(notion, monkeypatch), closing(McpBackend()) as server:
         server.start()
         assert server.call(all_operations()["decision create"], arguments).result().data["id"]
         eventually(lambda: "disk is full" in capsys.readouterr().err)

@@ -7,7 +7,7 @@ from lore_notion.migrations.draft import Choices, Draft
 from lore_notion.migrations.registry import migrations, plan_migrations
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.undo import plan_undo
-from lore_notion.vault.project_scope import reach_of
+from lore_notion.vault.project_scope import project_scope_of
 from tests.support.legacy import fill_legacy
 
 CHOICES = Choices(topic_merges={"Kubernetes": ["k8s", "Helm charts"]})
@@ -37,8 +37,8 @@ def test_a_migration_keeps_to_its_scope_runs_once_and_can_be_undone(make_team, n
     team.notion.log.clear()
 
     def planned():
-        reach = reach_of(here.cache, "Widget", include_archived=False)
-        return plan_migrations(Draft(here.vault.session(), reach, CHOICES), [name])
+        project_scope = project_scope_of(here.cache, "Widget", include_archived=False)
+        return plan_migrations(Draft(here.vault.session(), project_scope, CHOICES), [name])
 
     plan = planned()
     assert plan.steps, "the fixture has no damage of this kind"

@@ -8,7 +8,7 @@ import pytest
 from lore_notion.cache.views import column_name
 from lore_notion.importer.export_line import export_line
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.registry import COLLECTIONS, KIND, RECEIPT, Direction, Kind, Layout, Rule
+from lore_notion.model.registry import COLLECTIONS, KIND, LORE_ID, Direction, Kind, Layout, Rule
 from lore_notion.model.values import same
 from tests.reference import shared
 
@@ -22,9 +22,9 @@ def own_fields(layout, collection):
     return [
         field
         for field in spec.record.fields.values()
-        if spec.homes[layout] in field.homes[layout]
+        if spec.databases[layout] in field.databases[layout]
         and field.direction is Direction.TWO_WAY
-        and field.name != RECEIPT
+        and field.name != LORE_ID
         and not field.derived
         and not (field.name == KIND and spec.record.has_body)
     ]
@@ -46,14 +46,16 @@ def sample(field, n, team, layout):
         case Kind.CHECKBOX:
             return True
         case Kind.RELATION:
-            own = field.own_database_first and team.home in field.targets
-            return [team.add(team.home if own else field.targets[0], f"Target {field.name} {n}")]
+            own = field.own_database_first and team.collection in field.targets
+            return [
+                team.add(team.collection if own else field.targets[0], f"Target {field.name} {n}")
+            ]
 
 
 @pytest.fixture
 def rig(make_team, layout, collection):
     team = make_team(layout, query_lag_s=0)
-    team.home = collection
+    team.collection = collection
     fields = own_fields(layout, collection)
     versions = [{field.name: sample(field, n, team, layout) for field in fields} for n in range(3)]
     here = team.replica()
@@ -101,11 +103,11 @@ def test_a_row_with_only_a_title_is_a_good_row(rig, collection):
 def test_every_field_is_created_changed_and_cleared_in_notion(rig, collection):
     team, here, fields, (first, second, _) = rig
     title = COLLECTIONS[collection].record.title
-    with here.vault.writing("test") as door:
-        row_id = door.create(collection, first).id
+    with here.vault.writing("test") as writer:
+        row_id = writer.create(collection, first).id
     for wanted in (first, second, dict.fromkeys(second) | {title: second[title]}):
-        with here.vault.writing("test") as door:
-            door.update(row_id, wanted)
+        with here.vault.writing("test") as writer:
+            writer.update(row_id, wanted)
         assert here.sync().ok
         assert shown(team.notion.cells(here.row(row_id).id), fields) == wanted
     team.notion.log.clear()
@@ -119,8 +121,8 @@ def test_when_both_sides_change_a_field_its_rule_decides(rig, collection):
     team, here, fields, (base, ours, theirs) = rig
     page = typed(team, collection, base)
     here.sync()
-    with here.vault.writing("test") as door:
-        door.update(page, ours)
+    with here.vault.writing("test") as writer:
+        writer.update(page, ours)
     team.ada.edit(page, theirs)
     assert here.sync().ok
     cells, lost = team.notion.cells(page), {field: value for field, value, _ in here.conflicts()}
@@ -146,8 +148,8 @@ def test_when_both_sides_change_a_field_its_rule_decides(rig, collection):
 def test_the_door_refuses_a_value_of_the_wrong_type_and_names_the_field(rig, collection):
     _, here, fields, (cells, *_) = rig
     for field in fields:
-        with pytest.raises(InvalidInput, match=field.name), here.vault.writing("test") as door:
-            door.create(collection, cells | {field.name: {"not": "this"}})
+        with pytest.raises(InvalidInput, match=field.name), here.vault.writing("test") as writer:
+            writer.create(collection, cells | {field.name: {"not": "this"}})
     assert here.pending == 0
 
 

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from lore_notion import Lore
-from lore_notion.files.atomic import replace_file
 from tests.daemon.test_processes import titles
 from tests.mcp.test_server import connected
 from tests.support.shell import eventually

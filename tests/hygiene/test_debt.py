@@ -205,9 +205,9 @@ def test_conflict_pairs_share_a_project_and_drop_out_once_judged(here):
 
 
 def test_a_pair_is_found_among_many_without_comparing_them_all(here, monkeypatch):
-    with here.vault.writing("test") as door:
+    with here.vault.writing("test") as writer:
         for n in range(600):
-            door.create("memories", {"Title": f"Service {n} restarts nightly", "Tags": ["ci"]})
+            writer.create("memories", {"Title": f"Service {n} restarts nightly", "Tags": ["ci"]})
     ids = {
         here.create("memories", title)
         for title in ("Archive the ledger exports", "Ledger exports: archive them")

@@ -3,7 +3,7 @@
 import pytest
 
 from lore_notion.document.display import displayed
-from lore_notion.model.unsupported_claims import invented, may_disagree
+from lore_notion.model.unsupported_claims import may_disagree, unsupported_claims
 from tests.support.rich_page import TABLE, TOGGLE
 
 CODE = "```bash\nmake drain\n```"
@@ -27,7 +27,7 @@ NO_SPLIT = {"moved": []}
 )
 def test_numbers_names_and_identifiers_must_come_from_the_source(rewrite, new):
     source = "Billing API: 1,000 requests a minute; retry send\\_invoice."
-    assert invented(rewrite, source, {"kafka"}) == new
+    assert unsupported_claims(rewrite, source, {"kafka"}) == new
 
 
 def test_look_alikes_may_disagree():

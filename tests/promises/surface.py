@@ -8,11 +8,11 @@ import click
 
 import lore_notion
 from lore_notion.cli.main import COMMANDS, UNLISTED, lore
-from lore_notion.daemon.routes import build_site
+from lore_notion.daemon.routes import build_routes
 from lore_notion.model.time import Clock
 from lore_notion.ops.table import tools
-from lore_notion.runtime.stats import Vitals
-from lore_notion.runtime.worker import Desk
+from lore_notion.runtime.stats import Stats
+from lore_notion.runtime.worker import Worker
 from tests.reference import ROOT
 
 RELEASED = ROOT / "fixtures/surface.txt"
@@ -54,8 +54,8 @@ def _python():
 
 
 def _routes():
-    with closing(Desk()) as desk:
-        for route in build_site(desk, desk, None, Vitals(Clock())).routes:
+    with closing(Worker()) as worker:
+        for route in build_routes(worker, worker, None, Stats(Clock())).routes:
             methods = set(getattr(route, "methods", None) or ["ANY"]) - {"HEAD"}
             yield from (f"route {method} {route.path}" for method in methods)
 

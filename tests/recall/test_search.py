@@ -81,9 +81,9 @@ def test_contains_looks_in_titles_keywords_and_synopses_only(here):
 
 @pytest.mark.parametrize("mode", ["keyword", "semantic"])
 def test_filters_apply_before_the_cut(here, mode):
-    with here.vault.writing("test") as door:
+    with here.vault.writing("test") as writer:
         for n in range(450):
-            door.create(
+            writer.create(
                 "memories",
                 {"Title": "Deploy deploy deploy", "Status": "proposed", "Session": str(n)},
             )

@@ -11,7 +11,7 @@ from lore_notion.document import compare
 from lore_notion.model import cells, rich_text
 from lore_notion.notion import pages
 from lore_notion.notion.scan import Scanner
-from lore_notion.sync.pull_merge import Absorber
+from lore_notion.sync.pull_merge import PullMerger
 from lore_notion.sync.send import Sender
 from tests.simulation.attempts import attempt
 
@@ -64,7 +64,7 @@ def _words_alone(text):
 
 
 GUARDS = {
-    "settling": (Absorber, "is_settled", lambda *_: True),
+    "settling": (PullMerger, "is_settled", lambda *_: True),
     "the send record": (Sender, "leave_open", lambda sender, send, _: sender.close(send)),
     "relation paging": (pages, "complete", _no_paging),
     "the complete-listing check": (Scanner, "_restart", _trusts_a_capped_listing),
@@ -72,7 +72,7 @@ GUARDS = {
     "a range's end": (cells, "_starting", lambda detail, start: {"start": start}),
     "exact comparison": (compare, "_rendered_text", _words_alone),
     "keeping a passage": (Conflicts, "add_passages", lambda *_: None),
-    "the stale-result check": (Absorber, "age_of", lambda *_: -1),
+    "the stale-result check": (PullMerger, "age_of", lambda *_: -1),
 }
 
 

@@ -58,7 +58,7 @@ def _equals_notion(world, replica, pages):
     for page, values in live.items():
         row = rows[page]
         for name in row.record.fields:
-            if name != "Kind" or not COLLECTIONS[row.home].kind:
+            if name != "Kind" or not COLLECTIONS[row.database].kind:
                 ours, theirs = (_sorted(side.get(name)) for side in (row.local, values))
                 if name in row.record.links and ours:
                     # A row that was archived before it was sent has no page to link to.
@@ -136,8 +136,8 @@ def _nothing_doubled(world, pages):
     projects = [live[page] for page in world.team.notion.rows(world.team.db("projects"))]
     for name, count in Counter(values["Name"] for values in projects).items():
         late = any(v["Name"] == name and v["Lore ID"] in world.ledger.very_late for v in projects)
-        twins = [page for page, values in live.items() if values.get("Name") == name]
-        assert count == 1 or late, f"{twins} are all called {name}"
+        duplicates = [page for page, values in live.items() if values.get("Name") == name]
+        assert count == 1 or late, f"{duplicates} are all called {name}"
 
 
 def _counters(world, pages):

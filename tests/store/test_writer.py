@@ -50,11 +50,14 @@ def test_a_link_to_the_wrong_collection(here):
 @pytest.mark.parametrize("field", ["body", "Keywords"])
 def test_a_credential_is_refused_without_being_echoed_unless_allowed(here, likeness, field):
     values = {"Title": "Row", field: f"use {CREDENTIALS[likeness]} here"}
-    with pytest.raises(InvalidInput, match=likeness) as refusal, here.vault.writing("test") as door:
-        door.create("memories", values)
+    with (
+        pytest.raises(InvalidInput, match=likeness) as refusal,
+        here.vault.writing("test") as writer,
+    ):
+        writer.create("memories", values)
     assert CREDENTIALS[likeness] not in str(refusal.value)
-    with here.vault.writing("test", allow_secrets=True) as door:
-        row = door.create("memories", values)
+    with here.vault.writing("test", allow_secrets=True) as writer:
+        row = writer.create("memories", values)
     assert here.append(row.id, "More").body.endswith("More")
 
 
@@ -66,9 +69,9 @@ def test_talk_of_credentials_is_no_credential(here, text):
 
 
 def test_writes_in_one_block_commit_together_or_not_at_all(here):
-    with pytest.raises(InvalidInput), here.vault.writing("test") as door:
-        door.create("memories", {"Title": "First"})
-        door.create("memories", {"Title": " "})
+    with pytest.raises(InvalidInput), here.vault.writing("test") as writer:
+        writer.create("memories", {"Title": "First"})
+        writer.create("memories", {"Title": " "})
     assert (here.titles("memories"), here.cache.journal.last_id()) == ([], 0)
 
 

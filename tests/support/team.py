@@ -171,12 +171,12 @@ class Replica:
     def create(self, collection, title, body=None, **fields):
         """Returns the provisional id, which resolves for ever."""
         values = {COLLECTIONS[collection].record.title: title, **_named(fields)}
-        with self.vault.writing("test") as door:
-            return door.create(collection, values | ({"body": body} if body else {})).id
+        with self.vault.writing("test") as writer:
+            return writer.create(collection, values | ({"body": body} if body else {})).id
 
     def update(self, row_id, **fields):
-        with self.vault.writing("test") as door:
-            return door.update(row_id, _named(fields))
+        with self.vault.writing("test") as writer:
+            return writer.update(row_id, _named(fields))
 
     def purge(self, row_id):
         """And sync, so that Notion is told."""
@@ -184,8 +184,8 @@ class Replica:
         self.sync()
 
     def append(self, row_id, text):
-        with self.vault.writing("test") as door:
-            return door.append(row_id, text)
+        with self.vault.writing("test") as writer:
+            return writer.append(row_id, text)
 
     def ask(self, name, /, *, mcp=False, **arguments):
         """Runs an operation, and returns its answer. `mcp` is true, or the session's run."""

@@ -45,7 +45,7 @@ def test_a_renamed_option_is_no_edit(team, here, age_s):
 
 @pytest.mark.parametrize("collection", COLLECTIONS)
 def test_columns_that_are_added_again_get_their_values_back(team, here, collection):
-    team.home, database = collection, team.db(collection)
+    team.collection, database = collection, team.db(collection)
     fields = own_fields("split", collection)
     page = typed(team, collection, {f.name: sample(f, 0, team, "split") for f in fields})
     there = team.replica()

@@ -151,10 +151,10 @@ def test_a_twin_whose_links_cannot_all_be_moved_is_kept(team, here, there):
 def test_a_link_is_moved_when_the_twins_trashing_is_seen_before_its_survivor(team, here):
     survivor = team.add("topics", "Billing", at=team.time.now() - 600)
     team.ada.unshare(survivor)
-    twin = here.create("topics", "Billing")
-    memory = here.create("memories", "Filed", Topic=[twin])
+    duplicate = here.create("topics", "Billing")
+    memory = here.create("memories", "Filed", Topic=[duplicate])
     here.run_for(30)
-    team.ada.trash(here.row(twin).id)
+    team.ada.trash(here.row(duplicate).id)
     here.run_for(100)
     assert here.row(memory).members("Topic") == []
     team.ada.share(survivor)

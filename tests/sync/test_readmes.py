@@ -46,8 +46,8 @@ def reworded(block, word):
 def test_a_readme_arrives_whole_and_one_changed_word_is_one_small_write(team, api_version):
     here = team.replica("here", settings={"notion.apiVersion": api_version})
     assert here.sync().ok
-    with here.vault.writing("test", allow_secrets=True) as door:
-        ids = {n: door.create("memories", {"Title": n, "body": t}).id for n, t in READMES.items()}
+    with here.vault.writing("test", allow_secrets=True) as writer:
+        ids = {n: writer.create("memories", {"Title": n, "body": t}).id for n, t in READMES.items()}
     assert here.sync().ok
     assert here.conflicts() == []
     edited, before = {}, {}

@@ -66,19 +66,21 @@ def of_memory(session: Session, row: Row, pull_requests: PullRequests | None) ->
     closed = row.collection == "tasks" and tasks.is_closed(row)
     if closed or row.get("Status") in _RETIRED:
         return
-    reach = reach_points(row, session.today)
-    yield from _overdue(session, row, reach)
-    yield from _narration(row, reach)
+    project_scope = reach_points(row, session.today)
+    yield from _overdue(session, row, project_scope)
+    yield from _narration(row, project_scope)
     if row.kind == "operational" and pull_requests:
-        yield from _expiry(session, row, reach, pull_requests)
+        yield from _expiry(session, row, project_scope, pull_requests)
     if not any(row.get(name) for name in ("Topic", "Author", "Agent")):
         command = ("memory", "update", row.id, "--author", session.caller.user or "NAME")
         said = ("It has no topic, author or agent.", "Give it one of them.", *command)
-        yield item_for(row, "ownerless", "ownerless", 15 + reach + governance_points(row), *said)
-    yield from _stale_pin(session, row, reach)
+        yield item_for(
+            row, "ownerless", "ownerless", 15 + project_scope + governance_points(row), *said
+        )
+    yield from _stale_pin(session, row, project_scope)
 
 
-def _stale_pin(session: Session, row: Row, reach: int) -> Iterator[Item]:
+def _stale_pin(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
     days = (
         days_since(row.text("Verified At") or row.created_at, session.today)
         if row.get("Pinned")
@@ -96,7 +98,7 @@ def _stale_pin(session: Session, row: Row, reach: int) -> Iterator[Item]:
             row,
             "stale_pin",
             "stale_pin",
-            30 + reach + min(20, (days - _UNVERIFIED_DAYS) / 9),
+            30 + project_scope + min(20, (days - _UNVERIFIED_DAYS) / 9),
             *said,
         )
 
@@ -105,9 +107,9 @@ def _late(days: int) -> str:
     return f"Its review is {days} days overdue." if days else "Its review is due today."
 
 
-def _overdue(session: Session, row: Row, reach: int) -> Iterator[Item]:
+def _overdue(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
     late = overdue_days(row, session.today)
-    score = 35 + reach + governance_points(row) + lateness_points(late or 0)
+    score = 35 + project_scope + governance_points(row) + lateness_points(late or 0)
     if (
         row.collection == "decisions"
         and late is not None
@@ -148,7 +150,7 @@ def narrates(text: str, least: int = 2) -> bool:
     return chronology >= least and chronology > len(_SIGNAL.findall(text))
 
 
-def _narration(row: Row, reach: int) -> Iterator[Item]:
+def _narration(row: Row, project_scope: int) -> Iterator[Item]:
     for is_body, text in (
         (True, displayed(row.body) if row.get("Source") == "digest" else ""),
         (False, row.text("Synopsis")),
@@ -158,12 +160,14 @@ def _narration(row: Row, reach: int) -> Iterator[Item]:
             command = ("archive", row.id) if is_body else ("update", row.id, "--synopsis", "")
             reason = f"Its {'text' if is_body else 'synopsis'} narrates what was done."
             said = (reason, "Rewrite it as what lasts, or remove it.", "memory", *command)
-            score = 30 + reach + min(25, 3 * chronology) - min(10, signal)
+            score = 30 + project_scope + min(25, 3 * chronology) - min(10, signal)
             yield item_for(row, "summary_quality", "summary_quality", score, *said)
             return
 
 
-def _expiry(session: Session, row: Row, reach: int, pull_requests: PullRequests) -> Iterator[Item]:
+def _expiry(
+    session: Session, row: Row, project_scope: int, pull_requests: PullRequests
+) -> Iterator[Item]:
     marker, name = row.text("Expires On").strip(), "operational_expiry"
     if marker.startswith("pr-closed:"):
         over = pull_requests.is_closed(marker)
@@ -174,9 +178,15 @@ def _expiry(session: Session, row: Row, reach: int, pull_requests: PullRequests)
         )
     if over:
         said = (f"Its event has happened: {marker}.", "Archive it.", "memory", "archive", row.id)
-        yield item_for(row, name, name, 25 + reach + 15, *said)
+        yield item_for(row, name, name, 25 + project_scope + 15, *said)
     elif not (marker or row.get("Expires At")):
         command = ("memory", "update", row.id, "--expires-at", _in_days(session, 14))
         yield item_for(
-            row, name, name, 25 + reach + 5, "It never expires.", "Give it an end.", *command
+            row,
+            name,
+            name,
+            25 + project_scope + 5,
+            "It never expires.",
+            "Give it an end.",
+            *command,
         )

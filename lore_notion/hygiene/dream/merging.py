@@ -137,7 +137,7 @@ def judged_by_model(night: Night) -> Iterator[Change]:
 
 
 def duplicate_topics(night: Night) -> Iterator[Change]:
-    draft, done = Draft(night.session, night.reach, Choices()), 0
+    draft, done = Draft(night.session, night.project_scope, Choices()), 0
     for winner, losers in each_merge(draft, spelling_key):
         steps, done = draft.steps[done:], len(draft.steps)
         if len({topic.text("Description") for topic in (winner, *losers)} - {""}) > 1:
@@ -208,7 +208,7 @@ def _drifted(one: Row, other: Row, moment: str) -> bool:
 
 def _own_cells(night: Night, row: Row) -> Values:
     """What it holds in columns that the team has added, which Lore cannot copy."""
-    source = night.cache.state.binding().sources.get(row.home)
+    source = night.cache.state.binding().sources.get(row.database)
     names = (
         EXTRA + c.id
         for c in (source.columns if source else ())
@@ -255,7 +255,7 @@ def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
         return
     steps = [*steps_to(winner, _absorbed(winner, loser)), *_repointed(night, winner, loser)]
     steps += [
-        replace(s, caution=Caution.UNLESS_USED, heir=winner.id)
+        replace(s, caution=Caution.UNLESS_USED, merged_into=winner.id)
         for s in steps_to(loser, {ARCHIVED: True})
     ]
     yield Change(MERGE, [winner, loser], why, steps, is_content=True, heirs={loser.id: winner.id})

@@ -23,7 +23,7 @@ from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S
 from lore_notion.model.values import Patch, difference, patched, picked
 from lore_notion.vault.pins import is_read_only
-from lore_notion.vault.project_scope import Reach
+from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
@@ -55,10 +55,12 @@ class Change:
 
 
 class Night:
-    def __init__(self, session: Session, reach: Reach, model: LanguageModel | None) -> None:
+    def __init__(
+        self, session: Session, project_scope: ProjectScope, model: LanguageModel | None
+    ) -> None:
         self.session = session
         self.cache = session.cache
-        self.reach = reach
+        self.project_scope = project_scope
         self.model = model
         self.notes: list[Note] = []
         self.tried: dict[str, float] = {}
@@ -72,7 +74,7 @@ class Night:
         wanted = Filter(["memories", "decisions"], none_of=hidden, unexpired_on=self.session.today)
         found = self.cache.listings.find(wanted)
         found.sort(key=lambda row: (row.created_at, row.id))
-        return [row for row in found if self.reach.covers(row) and not is_host(row.local)]
+        return [row for row in found if self.project_scope.covers(row) and not is_host(row.local)]
 
     @cached_property
     def queries(self) -> list[LoggedQuery]:
@@ -111,7 +113,7 @@ class Night:
 
     def _obstacle(self, row: Row, synced: bool) -> str | None:
         noun = f"the {COLLECTIONS[row.collection].noun} {row.id}"
-        if not self.reach.covers(row):
+        if not self.project_scope.covers(row):
             return f"{noun} is outside the scope"
         if row.record.has_body and is_read_only(row):
             return f"{noun} is a read-only pin"

@@ -24,7 +24,7 @@ from lore_notion.model.plan import Step
 from lore_notion.model.registry import BODY, KIND
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable, utf16_length
-from lore_notion.model.unsupported_claims import invented
+from lore_notion.model.unsupported_claims import unsupported_claims
 from lore_notion.model.values import patched
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.topics import all_topics
@@ -103,7 +103,7 @@ def splits(night: Night) -> Iterator[Change]:
             values = patched(inherited, {"Title": titles[1], BODY: gone})
             made = Step(derived_id("split", row.id, gone), "memories", titles[1], values)
             (cut,) = steps_to(row, {"Title": titles[0], BODY: kept})
-            steps = [made, replace(cut, heir=made.row_id)]
+            steps = [made, replace(cut, merged_into=made.row_id)]
             why = f'It covers two subjects, and one moves to "{titles[1]}" word for word.'
             yield Change("split", [row], why, steps, is_content=True, heirs={row.id: made.row_id})
 
@@ -137,7 +137,7 @@ def descriptions(night: Night) -> Iterator[Change]:
     bare = (
         topic
         for topic in all_topics(night.session)
-        if len(filed.get(topic.id, ())) > 1 and night.reach.covers(topic)
+        if len(filed.get(topic.id, ())) > 1 and night.project_scope.covers(topic)
         if _PLACEHOLDER.fullmatch(topic.text("Description").removeprefix(topic.title))
     )
     for topic in _each_open(night, "describe", bare):
@@ -176,7 +176,7 @@ def _each_open(night: Night, kind: str, rows: Iterable[Row]) -> Iterator[Row]:
 def _is_faithful(night: Night, kind: str, row: Row, rewrite: str, source: str) -> bool:
     if not rewrite.strip() or printable(rewrite) != rewrite:
         night.skip(kind, [row], "the rewrite is blank, or not plain text", A_WHILE_S)
-    elif new := invented(rewrite, source, night.names):
+    elif new := unsupported_claims(rewrite, source, night.names):
         night.skip(kind, [row], f"the rewrite brings in {one_line(', '.join(new), 120)}", A_WHILE_S)
     else:
         return True

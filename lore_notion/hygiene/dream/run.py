@@ -22,7 +22,7 @@ from lore_notion.model.errors import LoreError
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S
 from lore_notion.store.plans import new_run, resume
-from lore_notion.vault.project_scope import Reach
+from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.session import Session
 
 _MOST_TRIES = 100  # changes that a job may rehearse, before it gives way to the next
@@ -44,13 +44,20 @@ _JOBS: list[tuple[Callable[[Night], Iterator[Change]], bool, bool]] = [
 Planned = tuple[Note, list[Row]]  # a change, and every row that it reads or writes, as it was
 
 
-def dream(session: Session, reach: Reach, model: LanguageModel | None, *, dry_run: bool) -> Diary:
+def dream(
+    session: Session, project_scope: ProjectScope, model: LanguageModel | None, *, dry_run: bool
+) -> Diary:
     """The caller holds the sweep lock."""
-    night = Night(session, reach, model)
+    night = Night(session, project_scope, model)
     planned = _plan(night)
     reports.report(night)
     diary = Diary(
-        None, session.now, reach.name, model.name if model else None, len(logged_queries(night)), []
+        None,
+        session.now,
+        project_scope.name,
+        model.name if model else None,
+        len(logged_queries(night)),
+        [],
     )
     if dry_run:
         diary.notes = _numbered(night.notes)
@@ -118,7 +125,7 @@ def _consider(night: Night, change: Change, rehearsal: Callable[[], Rehearsal]) 
 def _apply(night: Night, planned: list[Planned]) -> str:
     """Inside a transaction, so that each change is made whole or not at all."""
     session, store = night.session, night.session.store
-    run = new_run(store, "dream", f"Dream over {night.reach.name}", session.caller.actor)
+    run = new_run(store, "dream", f"Dream over {night.project_scope.name}", session.caller.actor)
     for note, rows in planned:
         now = [store.cache.rows.at(row.key) for row in rows]
         if any(

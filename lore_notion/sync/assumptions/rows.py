@@ -4,7 +4,7 @@ import uuid
 
 from lore_notion.document.read import parse
 from lore_notion.model.binding import Binding
-from lore_notion.model.registry import ARCHIVED, DETAIL, RECEIPT, Layout
+from lore_notion.model.registry import ARCHIVED, DETAIL, LORE_ID, Layout
 from lore_notion.model.rich_text import relabelled, text_of
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import same
@@ -64,9 +64,9 @@ def shows_new_rows(trial: Trial) -> str:
 def finds_by_receipt(trial: Trial) -> None:
     """A query finds a row by its Lore ID, and no other"""
     receipt = str(uuid.uuid4())
-    page = trial.create({RECEIPT: receipt})
+    page = trial.create({LORE_ID: receipt})
     where = {
-        "property": trial.sources["memories"].by_field[RECEIPT][0].id,
+        "property": trial.sources["memories"].by_field[LORE_ID][0].id,
         "rich_text": {"equals": receipt},
     }
     trial.until(lambda: [*trial.listed(None, where)] == [page.id], "it did not")

@@ -55,9 +55,9 @@ class Trial:
         self.sources: dict[str, Source] = {}
 
     def create(
-        self, values: Values, home: str = "memories", version: Version | None = None
+        self, values: Values, database: str = "memories", version: Version | None = None
     ) -> Page:
-        source = self.sources[home]
+        source = self.sources[database]
         values = {source.record.title: f"Trial {uuid.uuid4().hex[:6]}"} | values
         request = writes.create_page(
             writes.create_payload(source, values, lambda _: "topics", version or self.version)
