@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import LORE_ID, Kind
+from lore_notion.model.registry import Kind
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.values import Values
@@ -14,8 +15,8 @@ from lore_notion.model.values import Values
 _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
 _WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 # Lore fills these in, alike for rows that have nothing else in common.
-_STAMPS = (LORE_ID, "Author", "Agent", "Session", "Scope Key")
-_WORDED_LINKS = ("Source", "SubjectEntity", "ObjectEntity")
+_STAMPS = (Field.LORE_ID, Field.AUTHOR, Field.AGENT, Field.SESSION, Field.SCOPE_KEY)
+_WORDED_LINKS = (Field.SOURCE, Field.SUBJECT_ENTITY, Field.OBJECT_ENTITY)
 
 
 @dataclass(frozen=True, slots=True)

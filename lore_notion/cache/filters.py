@@ -5,8 +5,9 @@ from typing import Any
 
 from lore_notion.cache.database import dumps
 from lore_notion.cache.views import cell_sql
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL, Filter
-from lore_notion.model.registry import COLLECTIONS, Field, Kind
+from lore_notion.model.registry import COLLECTIONS, FieldSpec, Kind
 from lore_notion.model.row import PURGED
 
 _ORPHAN = "__lore-cleanup-orphan"  # classic's keyword on what a failed create left behind
@@ -25,7 +26,7 @@ def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
         parameters.extend(values)
         return f"IN ({', '.join('?' * len(values))})"
 
-    def matches(field: Field, values: Collection[str]) -> str:
+    def matches(field: FieldSpec, values: Collection[str]) -> str:
         if field.kind in (Kind.MULTI_SELECT, Kind.RELATION):
             each = f"json_each({cell_sql(field)})"
             return f"EXISTS (SELECT 1 FROM {each} WHERE value COLLATE NOCASE {among(values)})"
@@ -43,18 +44,18 @@ def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
     parts += [matches(fields[name], values) for name, values in wanted.any_of.items()]
     parts += [f"NOT {matches(fields[name], values)}" for name, values in wanted.none_of.items()]
     if wanted.project_ids is not None:
-        project = fields["Project"]
+        project = fields[Field.PROJECT]
         parts.append(f"({cell_sql(project)} IS NULL OR {matches(project, wanted.project_ids)})")
     if wanted.review_by:
-        day = f"substr({cell_sql(fields['Review By'])}, 1, 10)"
+        day = f"substr({cell_sql(fields[Field.REVIEW_BY])}, 1, 10)"
         parts.append(compared(day, "<=", wanted.review_by))
     if wanted.unexpired_on:
-        day = f"coalesce({cell_sql(fields['Expires At'])}, '9999')"
+        day = f"coalesce({cell_sql(fields[Field.EXPIRES_AT])}, '9999')"
         parts.append(compared(day, ">=", wanted.unexpired_on))
     if wanted.edited_since:
         parts.append(compared("edited_at", ">=", wanted.edited_since))
     if wanted.reader is not None:
-        kind, key = fields["Scope Kind"], fields["Scope Key"]
+        kind, key = fields[Field.SCOPE_KIND], fields[Field.SCOPE_KEY]
         scopes = [matches(kind, ["", *SEEN_BY_ALL])]
         scopes += [
             f"({matches(kind, [scope])} AND {matches(key, keys)})"

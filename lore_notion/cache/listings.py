@@ -6,13 +6,17 @@ from dataclasses import replace
 from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.filters import where
 from lore_notion.cache.rows import Rows
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 
 Place = tuple[str, int]  # a row's place in a listing: when it was edited, and its key
 
 _SCANNED = " || char(10) || ".join(
-    ["title", *(f"coalesce(json_extract(fields, '$.{n}'), '')" for n in ("Keywords", "Synopsis"))]
+    [
+        "title",
+        *(f"coalesce(json_extract(fields, '$.{n}'), '')" for n in (Field.KEYWORDS, Field.SYNOPSIS)),
+    ]
 )
 _FIRST_BATCH = 32
 

@@ -8,8 +8,9 @@ from lore_notion.cache.database import Database, Parameters, dumps
 from lore_notion.cache.keywords import Keywords
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.derived import derived_values, natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.labels import labels_of
-from lore_notion.model.registry import BODY, COLLECTIONS, LORE_ID
+from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.values import difference, patched
 from lore_notion.model.words import indexed_texts
@@ -215,7 +216,7 @@ class Rows:
 def _indexed(row: Row) -> tuple[Any, ...]:
     state = "hidden" if row.hidden else "archived" if row.archived else "live"
     derived = derived_values(row)
-    keys = (natural_key(row), row.local.get(LORE_ID), dumps(derived) if derived else None)
+    keys = (natural_key(row), row.local.get(Field.LORE_ID), dumps(derived) if derived else None)
     return (row.collection, state, row.title, *keys)
 
 

@@ -3,7 +3,8 @@
 import re
 
 from lore_notion.cache.database import Database
-from lore_notion.model.registry import COLLECTIONS, LORE_ID, Collection, Field, Kind, Layout
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import COLLECTIONS, Collection, FieldSpec, Kind, Layout
 
 
 def column_name(field: str) -> str:
@@ -11,7 +12,7 @@ def column_name(field: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])| ", "_", field).lower()
 
 
-def cell_sql(field: Field) -> str:
+def cell_sql(field: FieldSpec) -> str:
     """The SQL for a field of `rows`, with an empty cell read as its default."""
     cell = f"json_extract({'derived' if field.derived else 'fields'}, '$.\"{field.name}\"')"
     default = 0 if field.kind is Kind.CHECKBOX else field.default
@@ -23,7 +24,7 @@ def _view(collection: Collection) -> str:
     fields = [
         field
         for field in collection.record.fields.values()
-        if collection.name in field.databases[Layout.SPLIT] and field.name != LORE_ID
+        if collection.name in field.databases[Layout.SPLIT] and field.name != Field.LORE_ID
     ]
     columns = [
         "id",

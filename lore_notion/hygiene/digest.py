@@ -14,6 +14,7 @@ from lore_notion.migrations.synopses import extracted, lacks_synopsis
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start
 from lore_notion.model.derived import natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
@@ -82,21 +83,21 @@ def draft(
 def save(session: Session, project: Project | None, made: Draft) -> Row:
     """Its title is its natural key, so a project has one for each date."""
     session.begin_run("digest", made.title)
-    values = {"Title": made.title, "Source": "digest", BODY: made.body}
+    values = {Field.TITLE: made.title, Field.SOURCE: "digest", BODY: made.body}
     with session.writing():
         key = natural_key(Row("", "memories", values)) or ""
         if held := session.cache.rows.with_natural_key(key):
             return session.writer.update(held[0].id, values)
         place = projects_to_write(session, project.name) if project else []
         return session.writer.create(
-            "memories", values | {"Project": place, "Agent": "lore digest"}
+            "memories", values | {Field.PROJECT: place, Field.AGENT: "lore digest"}
         )
 
 
 def made_since(session: Session, project: Project | None, moment: float) -> bool:
     wanted = replace(visible(session, project, "memories"), labels=[labels.DIGEST])
     return any(
-        row.created_at >= iso(moment) and bool(row.members("Project")) == bool(project)
+        row.created_at >= iso(moment) and bool(row.members(Field.PROJECT)) == bool(project)
         for row in session.cache.listings.find(wanted)
     )
 
@@ -104,9 +105,11 @@ def made_since(session: Session, project: Project | None, moment: float) -> bool
 def _weight(row: Row) -> tuple[float, str, str]:
     """The same on every machine, so that two runners write the same text."""
     points = (
-        KEY_KINDS.get(row.kind, 0) + 10 * bool(row.get("Pinned")) + 5 * bool(row.get("Category"))
+        KEY_KINDS.get(row.kind, 0)
+        + 10 * bool(row.get(Field.PINNED))
+        + 5 * bool(row.get(Field.CATEGORY))
     )
-    return -(points + min(10, row.get("Seen Count"))), row.created_at, row.id
+    return -(points + min(10, row.get(Field.SEEN_COUNT))), row.created_at, row.id
 
 
 def _lines(groups: dict[str, list[Row]], line_of: Callable[[Row], str]) -> dict[str, list[str]]:
@@ -120,9 +123,9 @@ def _lines(groups: dict[str, list[Row]], line_of: Callable[[Row], str]) -> dict[
 def _extract(row: Row) -> str:
     title = one_line(row.title, 160).rstrip(".")
     if row.collection == "tasks":
-        due, blocker = row.text("Review By")[:10], one_line(row.text("Blocked By"), 80)
+        due, blocker = row.text(Field.REVIEW_BY)[:10], one_line(row.text(Field.BLOCKED_BY), 80)
         return title + f", due {due}" * bool(due) + f", blocked by {blocker}" * bool(blocker)
-    gist = extracted(row.body, 200) if lacks_synopsis(row) else one_line(row.text("Synopsis"))
+    gist = extracted(row.body, 200) if lacks_synopsis(row) else one_line(row.text(Field.SYNOPSIS))
     adds = gist and not narrates(gist, 1) and plain_words(gist) != plain_words(title)
     return f"{title}: {gist}" if adds else title
 

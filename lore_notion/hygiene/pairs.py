@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard, trigrams
 from lore_notion.model.words import query_terms
@@ -34,7 +35,8 @@ class Pair:
     def is_judged(self) -> bool:
         pairs = ((self.one, self.other), (self.other, self.one))
         return any(
-            b.id in (*a.members("Compared With"), *a.members("Supersedes")) for a, b in pairs
+            b.id in (*a.members(Field.COMPARED_WITH), *a.members(Field.SUPERSEDES))
+            for a, b in pairs
         )
 
 
@@ -46,18 +48,18 @@ def candidate_pairs(
     terms = [_terms(row) for row in rows]
     index: dict[tuple[str, str], list[int]] = defaultdict(list)
     places: list[list[tuple[list[int], int]]] = [[] for _ in rows]
-    everywhere = {p for row in rows for p in row.members("Project")} | {""}
+    everywhere = {p for row in rows for p in row.members(Field.PROJECT)} | {""}
     for number, row in enumerate(rows):
         # A row with no project is in every project.
         for key in (
             (p, term)
-            for p in sorted(row.members("Project") or everywhere)
+            for p in sorted(row.members(Field.PROJECT) or everywhere)
             for term in terms[number]
         ):
             places[number].append((index[key], len(index[key])))
             index[key].append(number)
     grams = lru_cache(maxsize=20_000)(lambda number: trigrams(_text(rows[number])))
-    tagged = [frozenset(row.members("Tags")) for row in rows]
+    tagged = [frozenset(row.members(Field.TAGS)) for row in rows]
     is_private = [is_host(row.local) for row in rows]
     for number, row in enumerate(rows):
         near: dict[int, None] = {}
@@ -75,9 +77,9 @@ def candidate_pairs(
 
 
 def _text(row: Row) -> str:
-    return f"{row.title[:300]} {row.text('Keywords')[:600]}"
+    return f"{row.title[:300]} {row.text(Field.KEYWORDS)[:600]}"
 
 
 def _terms(row: Row) -> list[str]:
     stems = {term[:_STEM] for term in query_terms(_text(row))}
-    return sorted(stems | {f"#{tag}" for tag in row.members("Tags")})
+    return sorted(stems | {f"#{tag}" for tag in row.members(Field.TAGS)})

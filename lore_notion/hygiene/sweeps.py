@@ -16,6 +16,7 @@ from lore_notion.hygiene.dream.run import dream
 from lore_notion.hygiene.task_expiry import expirable, expire_tasks
 from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput, LoreError
+from lore_notion.model.fields import Field
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, MINUTE_S, iso
 from lore_notion.runtime.locks import sweep_lock
@@ -140,7 +141,7 @@ def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
     project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
-    active = [row for row in all_projects(vault.cache) if row.get("Status") != "archived"]
+    active = [row for row in all_projects(vault.cache) if row.get(Field.STATUS) != "archived"]
     named = {
         row.title: Project(row.title, [row]) for row in reversed(project_scope.projects or active)
     }

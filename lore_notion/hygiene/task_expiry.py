@@ -1,6 +1,7 @@
 """Cancels tasks that are long overdue, by the path that a person would take."""
 
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.vault import tasks
@@ -31,7 +32,7 @@ def expire_tasks(session: Session, project_scope: ProjectScope, overdue_days: in
 
 
 def _cancel(session: Session, task: Row) -> Row:
-    due, late = task.text("Review By")[:10], tasks.overdue_days(task, session.today)
+    due, late = task.text(Field.REVIEW_BY)[:10], tasks.overdue_days(task, session.today)
     reason = (
         f"{_OPENING} Review By {due} was {late} days overdue. "
         "No operator extended or closed the task before the sweep."

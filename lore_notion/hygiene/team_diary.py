@@ -11,23 +11,25 @@ from typing import NamedTuple
 from lore_notion.document.partial import blocks_matching
 from lore_notion.model import labels
 from lore_notion.model.dream import Diary, State
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, iso, utc_date
+from lore_notion.model.values import Values
 from lore_notion.vault.session import Session
 
 TITLE = "Upkeep diary"
 AGENT = "lore sweeps"
 
 _CELLS = {
-    "Title": TITLE,
-    KIND: "operational",
-    "Topic Key": "operational/upkeep-diary",
-    "Source": "manual",
-    "Agent": AGENT,
-    "Synopsis": "What Dream has changed lately. Lore writes this page.",
+    Field.TITLE: TITLE,
+    Field.KIND: "operational",
+    Field.TOPIC_KEY: "operational/upkeep-diary",
+    Field.SOURCE: "manual",
+    Field.AGENT: AGENT,
+    Field.SYNOPSIS: "What Dream has changed lately. Lore writes this page.",
 }
 _SWEPT = "swept"
 _BEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
@@ -95,9 +97,9 @@ def _write(session: Session, what: str, entry: str) -> None:
         beats = [
             b for b in _beats(pages[:1]) if b._replace(day=beat.day) != beat and b.day > oldest
         ]
-        cells = {
-            "Keywords": " ".join(sorted(map(":".join, [*beats, beat]))),
-            "Expires At": f"{int(session.today[:4]) + 1}-12-31",
+        cells: Values = {
+            Field.KEYWORDS: " ".join(sorted(map(":".join, [*beats, beat]))),
+            Field.EXPIRES_AT: f"{int(session.today[:4]) + 1}-12-31",
         }
         if not pages:
             own.writer.create("memories", _CELLS | cells | {BODY: entry})
@@ -115,13 +117,13 @@ def _write(session: Session, what: str, entry: str) -> None:
 def _pages(session: Session) -> list[Row]:
     found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(TITLE)]))
     # A database made by hand may lack any of these columns.
-    marks = ("Agent", "Topic Key", "Synopsis")
+    marks = (Field.AGENT, Field.TOPIC_KEY, Field.SYNOPSIS)
     ours = (row for row in found if any(row.get(name) == _CELLS[name] for name in marks))
     return sorted(ours, key=lambda row: (row.created_at, row.id))
 
 
 def _beats(pages: list[Row]) -> list[Heartbeat]:
-    words = (word for page in pages for word in page.text("Keywords").split())
+    words = (word for page in pages for word in page.text(Field.KEYWORDS).split())
     return [Heartbeat(*match.groups()) for match in map(_BEAT.fullmatch, words) if match]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from lore_notion.importer.records import Record, option_for, plain
+from lore_notion.model.fields import Field
 from lore_notion.model.registry import RECORDS
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?(\d{1,5})(?![-_]\d\d[-_]\d\d)(?:[-_ .]|$)", re.IGNORECASE)
@@ -54,11 +55,11 @@ def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record
                 remarks.append(f"{note.file} names a record that is not here: {relation[0][:80]}")
             for other in others:
                 new, old = (other, note) if relation["by"] else (note, other)
-                new.fixed["Supersedes"] = [
-                    *dict.fromkeys([*new.fixed.get("Supersedes", []), old.id])
+                new.fixed[Field.SUPERSEDES] = [
+                    *dict.fromkeys([*new.fixed.get(Field.SUPERSEDES, []), old.id])
                 ]
-                if new.fixed.get("Status") not in ("proposed", "rejected"):
-                    old.fixed["Status"] = "superseded"
+                if new.fixed.get(Field.STATUS) not in ("proposed", "rejected"):
+                    old.fixed[Field.STATUS] = "superseded"
     return [note for note in notes if note.file not in left_out], remarks
 
 
@@ -105,15 +106,15 @@ def _status(note: Record) -> str:
 
 
 def _describe(note: Record, said: str, remarks: list[str]) -> None:
-    field, opening = RECORDS["memory"].fields["Status"], plain(said.partition("\n")[0]).split()
+    field, opening = RECORDS["memory"].fields[Field.STATUS], plain(said.partition("\n")[0]).split()
     known = option_for(field, " ".join(opening[:2])) or option_for(field, " ".join(opening[:1]))
     if any(relation["by"] for relation in _RELATION.finditer(said)):
         known = "superseded"
     if known is None and opening:
         remarks.append(f'{note.file} has the status "{opening[0]}", which is taken as proposed.')
     note.collection = "decisions"
-    note.assumed["Status"] = "accepted"
-    note.fixed |= {"Status": known or "proposed"} if known or opening else {}
+    note.assumed[Field.STATUS] = "accepted"
+    note.fixed |= {Field.STATUS: known or "proposed"} if known or opening else {}
     note.cells = [
         c for c in note.cells if plain(c[0]) != "status" and not _RELATION.fullmatch(plain(c[0]))
     ]

@@ -11,6 +11,7 @@ from lore_notion.document.tree import TooDeep, Version
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.registry import (
     ARCHIVED,
@@ -18,8 +19,6 @@ from lore_notion.model.registry import (
     COLLECTIONS,
     DETAIL,
     EXTRA,
-    KIND,
-    LORE_ID,
     Direction,
 )
 from lore_notion.model.row import Row
@@ -70,11 +69,11 @@ def encoded(line: dict[str, Any]) -> bytes:
 
 def fields_of(row: Row) -> Values:
     kind = COLLECTIONS[row.collection].kind
-    values = row.local | ({KIND: kind} if kind else {})
+    values = row.local | ({Field.KIND: kind} if kind else {})
     return {
         name: values[name]
         for name, field in row.record.fields.items()
-        if name in values and name != LORE_ID and field.direction is not Direction.LOCAL_ONLY
+        if name in values and name != Field.LORE_ID and field.direction is not Direction.LOCAL_ONLY
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lore_notion.importer import notes
 from lore_notion.importer.export_line import fields_of
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
@@ -11,7 +12,9 @@ from lore_notion.model.values import Values
 def table_rows(rows: Sequence[Row]) -> Iterator[list[object]]:
     """The header, then the rows. A column that is empty throughout is left out."""
     cells = [_cells(row) | ({"Body": row.body} if row.body else {}) for row in rows]
-    names = dict.fromkeys(["Collection", "ID", "Title", *(name for row in cells for name in row)])
+    names = dict.fromkeys(
+        ["Collection", "ID", Field.TITLE, *(name for row in cells for name in row)]
+    )
     header = sorted(names, key=lambda name: name == "Body")
     yield [*header]
     for row in cells:
@@ -32,7 +35,7 @@ def _cells(row: Row) -> Values:
     head = {
         "Collection": row.collection,
         "ID": row.id,
-        "Title": row.title,
+        Field.TITLE: row.title,
         "Created": row.created_at,
     }
     return head | fields | ({"Archived": True} if row.archived else {})

@@ -13,9 +13,10 @@ from lore_notion.files.decoding import read_text
 from lore_notion.model import labels
 from lore_notion.model.bodies import is_no_edit
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.values import Values, patched
@@ -53,7 +54,12 @@ def plan_mining(session: Session, wanted: Wanted) -> Plan:
     steps = []
     for title, body in islice(texts, wanted.limit):
         if (held := _held(session, title, place)) is None:
-            values = {"Title": title, KIND: "note", "Source": "file", "Author": session.caller.user}
+            values: Values = {
+                Field.TITLE: title,
+                Field.KIND: "note",
+                Field.SOURCE: "file",
+                Field.AUTHOR: session.caller.user,
+            }
             steps.append(
                 Step(
                     session.store.new_id(), "memories", title, patched(values, place | {BODY: body})
@@ -77,14 +83,14 @@ def _place(session: Session, wanted: Wanted) -> tuple[list[Step], Values]:
     if project and not project.id:
         steps.append(Step(ids[0], "projects", project.name, project.cells))
     if not wanted.topic:
-        return steps, {"Project": ids}
+        return steps, {Field.PROJECT: ids}
     held = [
         t.id for t in all_topics(session) if spelling_key(t.title) == spelling_key(wanted.topic)
     ]
     if not held:
-        values = patched({}, {"Name": wanted.topic, "Project": ids})
+        values = patched({}, {Field.NAME: wanted.topic, Field.PROJECT: ids})
         steps.append(Step(session.store.new_id(), "topics", wanted.topic, values))
-    return steps, {"Project": ids, "Topic": held[:1] or [steps[-1].row_id]}
+    return steps, {Field.PROJECT: ids, Field.TOPIC: held[:1] or [steps[-1].row_id]}
 
 
 def _held(session: Session, title: str, place: Values) -> Row | None:
@@ -92,7 +98,8 @@ def _held(session: Session, title: str, place: Values) -> Row | None:
     same = (
         r
         for r in found
-        if (r.title, r.get("Source"), r.members("Project")) == (title, "file", place["Project"])
+        if (r.title, r.get(Field.SOURCE), r.members(Field.PROJECT))
+        == (title, "file", place[Field.PROJECT])
     )
     return min(same, key=lambda row: row.created_at, default=None)
 

@@ -16,9 +16,10 @@ from lore_notion.importer.update import HELD, Match, retirements, revisit
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, LORE_ID
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
@@ -83,8 +84,8 @@ def _placed(
     unfiled = sheet_ids(store, lines, None, update=update) if project else {}
     for line in lines:
         spec = COLLECTIONS[line.collection]
-        values = patched({}, line.values) | ({KIND: spec.kind} if spec.kind else {})
-        values.pop(LORE_ID, None)
+        values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
+        values.pop(Field.LORE_ID, None)
         for name in spec.record.links:
             if name in values:
                 values[name] = [as_id(target) or target for target in values[name]]
@@ -96,8 +97,8 @@ def _placed(
             earlier = _held(store, line, _id_of(line, values, None), unfiled.get(place))
             loose = earlier if earlier and _joins(earlier, values, project_id) else None
         stated = dict(values)
-        if project_id and "Project" in spec.record.fields:
-            values.setdefault("Project", [project_id])
+        if project_id and Field.PROJECT in spec.record.fields:
+            values.setdefault(Field.PROJECT, [project_id])
         if title == PURGED:
             continue
         own = _held(store, line, by_content, row_id) or loose
@@ -128,8 +129,10 @@ def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Ste
     """Out of the trash, or else into the project."""
     if not values.get(ARCHIVED) and _was_undone(store, row):
         return Step(row.id, row.collection, row.title, {ARCHIVED: None}, {ARCHIVED: True})
-    if project_id and values.get("Project") == [project_id] and not row.members("Project"):
-        return Step(row.id, row.collection, row.title, {"Project": [project_id]}, {"Project": None})
+    if project_id and values.get(Field.PROJECT) == [project_id] and not row.members(Field.PROJECT):
+        return Step(
+            row.id, row.collection, row.title, {Field.PROJECT: [project_id]}, {Field.PROJECT: None}
+        )
     return None
 
 
@@ -140,9 +143,9 @@ def _in_the_way(store: Store, row: Row, move: Step, vacated: set[str]) -> Row | 
 
 def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
     """The file's key in the same step, so that the row never shares its old one."""
-    if "Topic Key" not in values or is_read_only(row):
+    if Field.TOPIC_KEY not in values or is_read_only(row):
         return move
-    after = move.after | {"Topic Key": values["Topic Key"]}
+    after = move.after | {Field.TOPIC_KEY: values[Field.TOPIC_KEY]}
     return replace(move, after=after, before=picked(row.local, after))
 
 
@@ -164,11 +167,11 @@ def _id_of(line: Line, values: Values, project: Project | None) -> str:
 
 def _joins(row: Row, values: Values, project_id: str) -> bool:
     """A row imported with no project is the line's if it has joined since, or says the same."""
-    if project_id in row.members("Project"):
+    if project_id in row.members(Field.PROJECT):
         return True
     is_alike = says_the_same(row.body, typed_body(values.get(BODY, "")))
     is_alike &= row.title == values.get(row.record.title)
-    return row.live and is_alike and not row.members("Project")
+    return row.live and is_alike and not row.members(Field.PROJECT)
 
 
 def _with_key(store: Store, row: Row, vacated: set[str]) -> Row | None:
@@ -225,7 +228,7 @@ def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) ->
             if not (line.id or str(line.values.get(spec.record.title) or "").strip()):
                 raise InvalidInput(f"It needs a {spec.record.title}.", hint="Put it in `fields`.")
             if line.values.get(spec.record.title) != PURGED:
-                given = {n: v for n, v in line.values.items() if n not in (LORE_ID, ARCHIVED)}
+                given = {n: v for n, v in line.values.items() if n not in (Field.LORE_ID, ARCHIVED)}
                 writer.check(line.collection, given)
         except InvalidInput as error:
             problems.append((line.file, line.number, f"{line.place}: {error}"))

@@ -11,8 +11,9 @@ from lore_notion.importer import spare_cells
 from lore_notion.importer.dates import read_date
 from lore_notion.importer.export_line import BY_PATH, Line
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, LORE_ID, Field, Kind
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, FieldSpec, Kind
 from lore_notion.model.text import one_line
 from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Value, Values
@@ -104,7 +105,9 @@ def id_of_file(path: str) -> str:
 def meanings(collection: str) -> dict[str, str]:
     """From a column's plain name to a field, or to a special name. The first claim wins."""
     spec = COLLECTIONS[collection]
-    fields = [f for f in spec.record.fields.values() if f.name not in (spec.record.title, LORE_ID)]
+    fields = [
+        f for f in spec.record.fields.values() if f.name not in (spec.record.title, Field.LORE_ID)
+    ]
     own = [f for f in fields if collection in f.databases["split"]]
     claims = [
         *((name, f.name) for f in own for name in (f.name, *f.aka) if name == f.name or spec.kind),
@@ -155,7 +158,7 @@ class Reader:
         title_column = titles[0][1] if titles else "" if record.title else "summary"
         for name, given in cells:
             text = given if isinstance(given, str) else ", ".join(given)
-            is_field = record.is_exported and name in spec.record.fields and name != LORE_ID
+            is_field = record.is_exported and name in spec.record.fields and name != Field.LORE_ID
             meaning = name if is_field else known.get(plain(name), "")
             if plain(name) == plain(title_column) and spec.record.title not in values:
                 values[spec.record.title] = text if record.is_exported else one_line(text)
@@ -183,7 +186,9 @@ class Reader:
             texts = [*filter(None, [values.pop(BODY, None), record.body])]
             (values if texts else assumed)[BODY] = "\n\n".join(filter(None, [*texts, kept]))
             values = {n: v for n, v in values.items() if v is not None}
-            assumed |= {"Source": "file"} | ({"Task State": "open"} if spec.name == "tasks" else {})
+            assumed |= {Field.SOURCE: "file"} | (
+                {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
+            )
         extra = [] if spec.record.has_body else [name for name, _ in left]
         values |= record.fixed
         unstated, values = frozenset(assumed.keys() - values.keys()), assumed | values
@@ -195,7 +200,7 @@ class Reader:
         said = {plain(name): text for name, text in record.cells if isinstance(text, str)}
         if own := said.get(COLLECTION):
             return collection_named(own) or self._collection or "memories"
-        by_kind = collection_named(said.get(plain(KIND)) or said.get("type") or "")
+        by_kind = collection_named(said.get(plain(Field.KIND)) or said.get("type") or "")
         hints = {
             "facts": {"predicate"},
             "tasks": {"task", "task name", "task state", "due", "due date"},
@@ -207,7 +212,7 @@ class Reader:
             "decisions",
         ):
             return by_kind
-        has_kind = plain(KIND) in names and by_columns != "facts"
+        has_kind = plain(Field.KIND) in names and by_columns != "facts"
         return (
             self._collection
             or record.collection
@@ -216,7 +221,7 @@ class Reader:
         )
 
     def _value(
-        self, record: Record, spec: Field, given: str | list[str], order: str | None
+        self, record: Record, spec: FieldSpec, given: str | list[str], order: str | None
     ) -> Value:
         """None for a cell that the field cannot hold, which is then kept as text."""
         text = given if isinstance(given, str) else (spec.separator or ", ").join(given)
@@ -241,7 +246,7 @@ class Reader:
                 return self._links(record, spec, given) or None
         return text
 
-    def _links(self, record: Record, spec: Field, given: str | list[str]) -> list[str]:
+    def _links(self, record: Record, spec: FieldSpec, given: str | list[str]) -> list[str]:
         if isinstance(given, str) and (found := [*_LINKED.finditer(given[:20_000])]):
             here = posixpath.dirname(record.file)
             paths = (
@@ -261,12 +266,12 @@ class Reader:
         ids = [row_id or f"{target}:{name.casefold()}" for name, row_id in pairs]
         for (name, _), row_id in zip(pairs, ids, strict=True):
             if not as_id(name):
-                made = Line(record.line, target, row_id, {"Name": name}, "", [], record.file)
+                made = Line(record.line, target, row_id, {Field.NAME: name}, "", [], record.file)
                 self.named.setdefault(row_id, made)
         return ids
 
 
-def _as_exported(spec: Field, text: str) -> Value:
+def _as_exported(spec: FieldSpec, text: str) -> Value:
     """None where the usual reading loses nothing."""
     match spec.kind:
         case Kind.MULTI_SELECT:  # Notion allows any character in an option but a comma
@@ -278,9 +283,9 @@ def _as_exported(spec: Field, text: str) -> Value:
     return None
 
 
-def option_for(spec: Field, text: str) -> str | None:
+def option_for(spec: FieldSpec, text: str) -> str | None:
     word = plain(text)
-    if spec.name == "Task State" and word in (*_TRUE, *_FALSE) and word:
+    if spec.name == Field.TASK_STATE and word in (*_TRUE, *_FALSE) and word:
         return "done" if word in _TRUE else "open"
     names = {
         plain(n): option
@@ -288,14 +293,14 @@ def option_for(spec: Field, text: str) -> str | None:
         for n in (option, *spec.option_aka.get(option, ()))
     }
     is_free = (
-        spec.name in ("Predicate", "Category", "Scope Kind")
+        spec.name in (Field.PREDICATE, Field.CATEGORY, Field.SCOPE_KIND)
         and "," not in text
         and len(text) <= 100
     )
     return names.get(word) or (word.replace(" ", "_") if is_free else None)
 
 
-def _number(spec: Field, text: str) -> float:
+def _number(spec: FieldSpec, text: str) -> float:
     # 1,234 and 1.234 are each a thousand somewhere, but 0.125 and 1.5 are not.
     if not re.fullmatch(r"-?(?:\d+|0[.,]\d+|\d+[.,](?:\d{1,2}|\d{4,}))", text):
         raise InvalidInput(

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.records import is_numbered
-from lore_notion.model.registry import COLLECTIONS, LORE_ID
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import COLLECTIONS
 from lore_notion.store.ordering import derived_id
 from lore_notion.store.store import Store
 
@@ -27,7 +28,7 @@ def sheet_ids(
         files[line.file].append(line)
     titles: dict[str, dict[str, str]] = defaultdict(dict)  # by the ID's part, then the sheet's
     for row in store.cache.rows.each(None) if files else ():
-        receipt = row.text(LORE_ID)
+        receipt = row.text(Field.LORE_ID)
         titles[receipt[_SHEET_PART:]][receipt[:_SHEET_PART]] = row.title
     found: dict[str, Line] = {}
     for name, own in files.items():

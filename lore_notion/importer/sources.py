@@ -21,6 +21,7 @@ from lore_notion.importer.records import (
 )
 from lore_notion.importer.table import read_table
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.text import count_of, one_line
 
 
@@ -97,7 +98,7 @@ def _rows(name: str, text: str, pages: list[Record]) -> list[Record]:
     is_notions = bool(page_id_in(name))
     table = read_table(text, name, (lambda cells: 1) if is_notions else rate_header)
     # Notion's first column is the title, whatever it is called.
-    header = ["Title", *table.header[1:]] if is_notions else table.header
+    header = [Field.TITLE, *table.header[1:]] if is_notions else table.header
     titled: dict[str, list[Record]] = defaultdict(list)
     for page in pages:
         titled[page.title].append(page)

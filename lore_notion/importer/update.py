@@ -9,6 +9,7 @@ from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.records import is_numbered, option_for
 from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES
 from lore_notion.model.merge import merge_value
@@ -26,7 +27,7 @@ from lore_notion.vault.tasks import STATE
 
 HELD = "it is in the vault already"
 _KEY_TAKEN = "another row has that key"
-_RETIRED: Values = {"Status": "superseded"}
+_RETIRED: Values = {Field.STATUS: "superseded"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Match:
 
 def retirements(planned_rows: PlannedRows, matches: list[Match], planned: list[Step]) -> list[Step]:
     """Even with no update, a row that a new one supersedes is marked so."""
-    replaced = {old for step in planned for old in step.after.get("Supersedes", ())}
+    replaced = {old for step in planned for old in step.after.get(Field.SUPERSEDES, ())}
     rows = {
         m.row.id: planned_rows.of(m.row) for m in matches if _RETIRED.items() <= m.values.items()
     }
@@ -94,8 +95,8 @@ def _outcome(
         "it is archived or gone": not row.live,
         "it is of another kind now": row.collection != match.line.collection,
         "only its key is the same": match.by_key and row.record.has_body,
-        "it is a read-only pin": "Pinned" in row.local and is_read_only(row),
-        "it is kept to this machine": is_host(row.local) and "Scope Kind" in changes,
+        "it is a read-only pin": Field.PINNED in row.local and is_read_only(row),
+        "it is kept to this machine": is_host(row.local) and Field.SCOPE_KIND in changes,
         _KEY_TAKEN: planned_rows.takes_a_key(row, changes),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
         "--update takes the file's": not update,
@@ -103,20 +104,20 @@ def _outcome(
     if hindrance := next((said for said, holds in hindrances.items() if holds), None):
         names = ", ".join("text" if name == BODY else name for name in field_names(changes))
         return [Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")]
-    if STATE in changes and "Done At" not in match.values:
+    if STATE in changes and Field.DONE_AT not in match.values:
         closes = changes[STATE] in CLOSED_STATES
-        changes |= {"Done At": utc_date(store.clock.now())} if closes else {}
-        changes |= {"Done At": None} if row.get("Done At") and not closes else {}
+        changes |= {Field.DONE_AT: utc_date(store.clock.now())} if closes else {}
+        changes |= {Field.DONE_AT: None} if row.get(Field.DONE_AT) and not closes else {}
     return [Step(row.id, row.collection, row.title, changes, picked(row.local, changes)), *remarks]
 
 
 def _is_superseded(row: Row) -> bool:
-    return row.local.get("Status") == "superseded"
+    return row.local.get(Field.STATUS) == "superseded"
 
 
 def _stays_superseded(store: Store, match: Match, planned_rows: PlannedRows) -> bool:
     return _is_superseded(planned_rows.of(match.row)) and any(
-        planned_rows.of(later).get("Status") not in UNADOPTED
+        planned_rows.of(later).get(Field.STATUS) not in UNADOPTED
         for later in successors(store.cache, match.row)
     )
 
@@ -128,7 +129,7 @@ def _changes(store: Store, match: Match, planned_rows: PlannedRows) -> Values:
     if match.by_key or not (as_id(line.id or "") or is_numbered(line)):
         kept.add(row.record.title)  # the title is what identifies it
     if _stays_superseded(store, match, planned_rows):
-        kept.add("Status")
+        kept.add(Field.STATUS)
     unticked = {name: None for name, value in line.values.items() if value is False}
     wanted = {
         name: value
@@ -147,7 +148,7 @@ def _changes(store: Store, match: Match, planned_rows: PlannedRows) -> Values:
             targets = ((i, planned_rows.get(i)) for i in match.values[name])
             named = [i for i, target in targets if target is None or target.live]
             held = row.members(name)
-            if name == "Topic" and named:
+            if name == Field.TOPIC and named:
                 held = [i for i in held if i in line.values[name]]
             wanted[name] = list(dict.fromkeys([*held, *named]))
         elif field.merge is Rule.SET and base is not None:

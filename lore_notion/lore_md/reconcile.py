@@ -25,9 +25,10 @@ from lore_notion.lore_md.file_format import FILE, Entry
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, SyncError
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import BODY, KIND, LORE_ID
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
@@ -43,7 +44,7 @@ _LONGEST_BYTES = 4_000_000
 _LONGEST_ENTRY = 1_200
 _READ_FOR_ENTRY = 50_000  # characters of a stored body, in which markup can far outweigh text
 _VERSIONS_KEPT = 200
-_PARTS = {"title": "Title", "content": BODY, "category": "Category"}
+_PARTS = {"title": Field.TITLE, "content": BODY, "category": Field.CATEGORY}
 _BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
 _OPERATOR = re.compile(r"(?<![\w-])[-+!~](?=\w)|[!<>=]=|&&|\|\||[%$/]|(?<= )[<>=](?= )")
 _BOTH_CHANGED = f"both {FILE} and the vault have changed"
@@ -76,7 +77,7 @@ class LoreMd:
         self._refused: list[Entry] = []
         repo = own_anchors(settings).get("repo", [])
         wanted = replace(recallable(session, project), reader={"repo": repo} if repo else {})
-        self._wanted = replace(wanted, any_of={"Scope Kind": ["", "repo"]})
+        self._wanted = replace(wanted, any_of={Field.SCOPE_KIND: ["", "repo"]})
         self.outcome = Outcome()
 
     def import_file(self, *, from_any_list: bool = False) -> None:
@@ -187,8 +188,8 @@ class LoreMd:
     def _create(self, entry: Entry) -> Row:
         session, project = self._session, self._project
         values = {name: getattr(entry, part) for part, name in _PARTS.items()}
-        values |= {KIND: "note", "Source": "file", "Author": session.caller.user}
-        values["Project"] = projects_to_write(session, project.name) if project else []
+        values |= {Field.KIND: "note", Field.SOURCE: "file", Field.AUTHOR: session.caller.user}
+        values[Field.PROJECT] = projects_to_write(session, project.name) if project else []
         # Its marker reaches Notion as its receipt, by which other machines know it.
         row = session.writer.create("memories", values, row_id=entry.marker or self._id_for(entry))
         for part in _PARTS:
@@ -267,7 +268,7 @@ class LoreMd:
         """The same on every machine, before its page exists and after."""
         if row.key in self._known:
             return self._known[row.key].marker
-        receipt = as_id(row.text(LORE_ID)) or row.id
+        receipt = as_id(row.text(Field.LORE_ID)) or row.id
         holders = self._session.cache.rows.with_lore_id(receipt)
         return receipt if holders[:1] == [row] else row.id
 
@@ -276,7 +277,11 @@ class LoreMd:
         rows = self._session.cache.listings.find(self._wanted)
         rows.sort(key=lambda row: (row.created_at, row.id), reverse=True)
         rows.sort(
-            key=lambda r: (not r.get("Pinned"), r.key not in self._present, -r.get("Seen Count"))
+            key=lambda r: (
+                not r.get(Field.PINNED),
+                r.key not in self._present,
+                -r.get(Field.SEEN_COUNT),
+            )
         )
         room = (
             self._session.settings.lore_md.max_bytes
@@ -304,8 +309,8 @@ def _entry_of(row: Row, marker: str) -> Entry:
         return one_line(printable(text), width)
 
     start = display(opening(current_text(row.body), _READ_FOR_ENTRY))
-    content = start.strip() or row.text("Synopsis")
-    category = plain(row.text("Category"), 100).lower() or _BY_KIND.get(row.kind, "pattern")
+    content = start.strip() or row.text(Field.SYNOPSIS)
+    category = plain(row.text(Field.CATEGORY), 100).lower() or _BY_KIND.get(row.kind, "pattern")
     entry = Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
     return replace(entry, stamp=".".join(_digest(p, getattr(entry, p))[:6] for p in _PARTS))
 

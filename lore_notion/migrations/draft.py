@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from lore_notion.llm.model import LanguageModel
+from lore_notion.model.fields import Field
 from lore_notion.model.plan import Caution, Skip, Step
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
@@ -43,7 +44,7 @@ class Draft:
         return filter(self.project_scope.covers, self.everywhere(record))
 
     def has_expired(self, row: Row) -> bool:
-        return "" < row.text("Expires At") < self.session.today
+        return "" < row.text(Field.EXPIRES_AT) < self.session.today
 
     def change(self, row: Row, patch: Patch) -> bool:
         """All of `patch` or, if Notion could not take a part of it, none."""

@@ -7,9 +7,11 @@ from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
 from lore_notion.model.derived import derived_values, natural_key
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import decode_prose, entity_key, fold, subject_key
 from lore_notion.model.row import Row
+from lore_notion.model.values import Values
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.facts import confidence_score, holds
 from lore_notion.vault.scopes import is_host
@@ -31,16 +33,20 @@ def merge(draft: Draft) -> None:
     groups: dict[tuple[str | None, bool], list[Row]] = defaultdict(list)
     for fact in filter(holds, draft.rows("fact")):
         # A fact that looks unscoped may be in a project that this token cannot see.
-        apart = bool(draft.project_scope.project and fact.members("Project"))
+        apart = bool(draft.project_scope.project and fact.members(Field.PROJECT))
         groups[natural_key(fact), apart].append(fact)
     for group in (group for (key, _), group in groups.items() if key and len(group) > 1):
-        kept = max(group, key=lambda fact: fact.text("Review By"))  # of equals, the oldest
-        everywhere = not all(fact.members("Project") for fact in group)
-        projects = dict.fromkeys(p for fact in (kept, *group) for p in fact.members("Project"))
-        source = next(filter(None, (fact.members("Source") for fact in (kept, *group))), None)
+        kept = max(group, key=lambda fact: fact.text(Field.REVIEW_BY))  # of equals, the oldest
+        everywhere = not all(fact.members(Field.PROJECT) for fact in group)
+        projects = dict.fromkeys(p for fact in (kept, *group) for p in fact.members(Field.PROJECT))
+        source = next(filter(None, (fact.members(Field.SOURCE) for fact in (kept, *group))), None)
         # No project that saw one of them may lose the fact.
-        if draft.change(kept, {"Project": [] if everywhere else list(projects), "Source": source}):
-            ended = dict.fromkeys(("Valid Until", "Invalidated At"), draft.session.today)
+        if draft.change(
+            kept, {Field.PROJECT: [] if everywhere else list(projects), Field.SOURCE: source}
+        ):
+            ended: Values = dict.fromkeys(
+                (Field.VALID_UNTIL, Field.INVALIDATED_AT), draft.session.today
+            )
             for fact in (fact for fact in group if fact is not kept):
                 draft.change(fact, ended)
                 draft.stand_ins[fact.id] = kept.id
@@ -52,24 +58,24 @@ def backfill_fact_sources(draft: Draft) -> None:
     by_word: dict[str, list[tuple[str, Row]]] = defaultdict(list)
     for row in sorted(draft.everywhere("memory"), key=lambda row: row.edited_at, reverse=True):
         words = _WORD.findall(subject_key(row.title))
-        unfit = is_host(row.local) or row.get("Status") == "rejected" or draft.has_expired(row)
+        unfit = is_host(row.local) or row.get(Field.STATUS) == "rejected" or draft.has_expired(row)
         for word in () if unfit else set(words):
             by_word[word].append((f" {' '.join(words)} ", row))
 
     def source_for(fact: Row, name: str) -> Row | None:
-        words, ours = _WORD.findall(subject_key(name)), set(fact.members("Project"))
+        words, ours = _WORD.findall(subject_key(name)), set(fact.members(Field.PROJECT))
         if len(" ".join(words)) < _SHORTEST_WORD and len(words) < 2:
             return None
         for title, row in min((by_word.get(word, []) for word in words), key=len):
-            theirs = row.members("Project")
+            theirs = row.members(Field.PROJECT)
             if f" {' '.join(words)} " in title and (not ours or not theirs or ours & set(theirs)):
                 return row
         return None
 
     for fact in draft.rows("fact"):
-        if holds(fact) and not fact.members("Source"):
-            if found := source_for(fact, fact.title) or source_for(fact, fact.text("Object")):
-                draft.change(fact, {"Source": [found.id]})
+        if holds(fact) and not fact.members(Field.SOURCE):
+            if found := source_for(fact, fact.title) or source_for(fact, fact.text(Field.OBJECT)):
+                draft.change(fact, {Field.SOURCE: [found.id]})
             else:
                 draft.skip(fact, "no memory's title names its subject or its object")
 
@@ -79,7 +85,10 @@ def fix_fact_encoding(draft: Draft) -> None:
     """Decode HTML entities in the subjects and objects of facts."""
     holders = Counter(map(natural_key, draft.everywhere("fact")))
     for fact in draft.rows("fact"):
-        patch = {"Subject": decode_prose(fact.title), "Object": decode_prose(fact.text("Object"))}
+        patch: Values = {
+            Field.SUBJECT: decode_prose(fact.title),
+            Field.OBJECT: decode_prose(fact.text(Field.OBJECT)),
+        }
         decoded = fact.patched(patch)
         if decoded.local == fact.local:
             continue
@@ -103,20 +112,23 @@ def build_entities(draft: Draft) -> None:
         for alias in aliases_of(entity):
             by_alias[entity_key(alias)].add(entity.id)
     ids = by_alias | {entity_key(entity.title): {entity.id} for entity in reversed(known)}
-    uses: dict[str, list[tuple[Row, str]]] = defaultdict(list)
+    uses: dict[str, list[tuple[Row, Field]]] = defaultdict(list)
     for fact in draft.rows("fact"):
-        for side in ("Subject", "Object") if holds(fact) and not is_host(fact.local) else ():
+        for side in (
+            (Field.SUBJECT, Field.OBJECT) if holds(fact) and not is_host(fact.local) else ()
+        ):
             if not fact.members(f"{side}Entity") and not as_id(fact.text(side)):
                 uses[fold(fact.text(side))].append((fact, side))
     for key, places in uses.items():
         if key and key not in ids:
             spellings = {fact.text(side).strip() for fact, side in places}
             name, *aliases = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
-            projects = dict.fromkeys(p for fact, _ in places for p in fact.members("Project"))
+            projects = dict.fromkeys(p for fact, _ in places for p in fact.members(Field.PROJECT))
             listed = ", ".join(alias for alias in aliases if "," not in alias)
             ids[key] = {
                 draft.create(
-                    "entities", {"Name": name, "Aliases": listed, "Project": [*projects]}
+                    "entities",
+                    {Field.NAME: name, Field.ALIASES: listed, Field.PROJECT: [*projects]},
                 ).id
             }
         for fact, side in places if len(ids.get(key, ())) == 1 else ():
@@ -126,7 +138,7 @@ def build_entities(draft: Draft) -> None:
 def orphan_rate(draft: Draft) -> float:
     """The share of subjects that have just one live fact."""
     counts = Counter(
-        next(iter(fact.members("SubjectEntity")), subject_key(fact.title))
+        next(iter(fact.members(Field.SUBJECT_ENTITY)), subject_key(fact.title))
         for fact in filter(holds, draft.rows("fact"))
     )
     return sum(count == 1 for count in counts.values()) / max(1, len(counts))
@@ -136,15 +148,20 @@ def orphan_rate(draft: Draft) -> float:
 def build_fact_confidence_scores(draft: Draft) -> None:
     """Give facts that have no Confidence Score one, from their confidence and their age."""
     for fact in draft.rows("fact"):
-        if "Confidence Score" not in fact.local:
+        if Field.CONFIDENCE_SCORE not in fact.local:
             score = round(confidence_score(fact, draft.session.today), 4)
-            referenced = fact.text("Last Referenced At") or fact.created_at[:10]
-            draft.change(fact, {"Confidence Score": score, "Last Referenced At": referenced})
+            referenced = fact.text(Field.LAST_REFERENCED_AT) or fact.created_at[:10]
+            draft.change(
+                fact, {Field.CONFIDENCE_SCORE: score, Field.LAST_REFERENCED_AT: referenced}
+            )
 
 
 @migration(160)
 def backfill_fact_observed_at(draft: Draft) -> None:
     """Fill in when facts were observed, and when they were invalidated."""
     for fact in draft.rows("fact"):
-        usual = {"Observed At": fact.created_at[:10], "Invalidated At": fact.get("Valid Until")}
+        usual = {
+            Field.OBSERVED_AT: fact.created_at[:10],
+            Field.INVALIDATED_AT: fact.get(Field.VALID_UNTIL),
+        }
         draft.change(fact, {name: day for name, day in usual.items() if name not in fact.local})

@@ -5,12 +5,14 @@ import re
 from lore_notion.document.rewording import with_prose_changed
 from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.plan import Caution
-from lore_notion.model.registry import BODY, KIND, RECORDS
+from lore_notion.model.registry import BODY, RECORDS
+from lore_notion.model.values import Values
 from lore_notion.vault.vocabulary import options_in_vault
 
-_VOCABULARY = RECORDS["memory"].fields["Tags"].options
+_VOCABULARY = RECORDS["memory"].fields[Field.TAGS].options
 _LONGEST_BODY_BYTES = 100 * 1024
 _KEYWORD_LIKE = re.compile(
     r"(?i:(?:pr[ -]?#?|#)\d+)"  # a pull request
@@ -26,10 +28,12 @@ _CLAUDE_CODE = re.compile(r"claude (?:code|(?:code )?opus \d[\d. ]*?) ?(?:[(\[].
 def upgrade_decision_tags(draft: Draft) -> None:
     """Turn memories tagged `decision` into decisions."""
     for row in draft.rows("memory"):
-        tags = [tag for tag in row.members("Tags") if tag.lower() != "decision"]
-        if tags != row.members("Tags") and row.collection != "tasks":
+        tags = [tag for tag in row.members(Field.TAGS) if tag.lower() != "decision"]
+        if tags != row.members(Field.TAGS) and row.collection != "tasks":
             draft.change(
-                row, {"Tags": tags} | ({} if row.collection == "decisions" else {KIND: "decision"})
+                row,
+                {Field.TAGS: tags}
+                | ({} if row.collection == "decisions" else {Field.KIND: "decision"}),
             )
 
 
@@ -37,16 +41,16 @@ def upgrade_decision_tags(draft: Draft) -> None:
 def tags(draft: Draft) -> None:
     """Lower-case the vocabulary's tags, and move identifiers from tags to keywords."""
     # Notion matches options in any case, so a row cannot say `bug` while the option is `Bug`.
-    options = options_in_vault(draft.session, "memory", "Tags")
+    options = options_in_vault(draft.session, "memory", Field.TAGS)
     miscased = {option.lower() for option in options} - set(options)
     known = set(_VOCABULARY) - miscased
     for row in draft.rows("memory"):
-        spelt = [tag.lower() if tag.lower() in known else tag for tag in row.members("Tags")]
+        spelt = [tag.lower() if tag.lower() in known else tag for tag in row.members(Field.TAGS)]
         foreign = [tag for tag in spelt if tag.lower() not in _VOCABULARY]
         moved = [tag for tag in foreign if _KEYWORD_LIKE.fullmatch(tag)]
         kept = list(dict.fromkeys(tag for tag in spelt if tag not in moved))
-        keywords = " ".join(dict.fromkeys(" ".join([row.text("Keywords"), *moved]).split()))
-        draft.change(row, {"Tags": kept} | ({"Keywords": keywords} if moved else {}))
+        keywords = " ".join(dict.fromkeys(" ".join([row.text(Field.KEYWORDS), *moved]).split()))
+        draft.change(row, {Field.TAGS: kept} | ({Field.KEYWORDS: keywords} if moved else {}))
         if odd := [tag for tag in foreign if tag not in moved]:
             draft.skip(row, f"its tags {', '.join(odd)} are outside the vocabulary, and stay")
         if odd := [tag for tag in kept if tag not in (*foreign, *_VOCABULARY)]:
@@ -57,7 +61,7 @@ def tags(draft: Draft) -> None:
 def fix_memory_encoding(draft: Draft) -> None:
     """Decode HTML entities in titles and bodies, outside code and links."""
     for row in draft.rows("memory"):
-        patch = {"Title": decode_prose(row.title)}
+        patch: Values = {Field.TITLE: decode_prose(row.title)}
         page = draft.session.cache.pages.get(row.key)
         if len(row.body.encode()) <= _LONGEST_BODY_BYTES and not (page and page.truncated):
             patch[BODY] = (
@@ -75,28 +79,28 @@ def normalize_agents(draft: Draft) -> None:
     """Spell Claude Code's name one way."""
     for row in draft.rows("memory"):
         if _CLAUDE_CODE.fullmatch(
-            " ".join(row.text("Agent")[:200].lower().replace("-", " ").split())
+            " ".join(row.text(Field.AGENT)[:200].lower().replace("-", " ").split())
         ):
-            draft.change(row, {"Agent": "Claude Code"})
+            draft.change(row, {Field.AGENT: "Claude Code"})
 
 
 @migration(140)
 def backfill_autosave_learning_source(draft: Draft) -> None:
     """Give old autosaved learnings their own source."""
     for row in draft.rows("memory"):
-        signs = (row.get("Source"), row.get(KIND), row.get("Confidence"))
-        if signs == ("conversation", "note", "likely") and row.get("Session"):
-            draft.change(row, {"Source": "autosave_learning"})
+        signs = (row.get(Field.SOURCE), row.get(Field.KIND), row.get(Field.CONFIDENCE))
+        if signs == ("conversation", "note", "likely") and row.get(Field.SESSION):
+            draft.change(row, {Field.SOURCE: "autosave_learning"})
 
 
 @migration(135)
 def migrate_agent_diary(draft: Draft) -> None:
     """Reject diary rows that have no kind, and make diary notes ordinary."""
     for row in draft.rows("memory"):
-        if row.get("Source") == "agent_diary" and KIND not in row.local:
-            draft.change(row, {"Status": "rejected"})
-        elif (row.get("Source"), row.get(KIND)) == ("agent_diary", "note"):
-            draft.change(row, {"Source": "conversation"})
+        if row.get(Field.SOURCE) == "agent_diary" and Field.KIND not in row.local:
+            draft.change(row, {Field.STATUS: "rejected"})
+        elif (row.get(Field.SOURCE), row.get(Field.KIND)) == ("agent_diary", "note"):
+            draft.change(row, {Field.SOURCE: "conversation"})
 
 
 @migration(5)
@@ -105,7 +109,7 @@ def archive_expired(draft: Draft) -> None:
     for row in (*draft.rows("memory"), *draft.rows("fact")):
         if not draft.has_expired(row):
             continue
-        citing = draft.session.cache.rows.linking_to(row.id, "Source")
+        citing = draft.session.cache.rows.linking_to(row.id, Field.SOURCE)
         if any(other.live and not draft.project_scope.covers(other) for other in citing):
             draft.skip(row, "it is the source of a row in another project")
         else:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
 from lore_notion.model import cells
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.labels import task_words
 from lore_notion.model.plan import Caution
@@ -25,7 +26,7 @@ def fix_topic_encoding(draft: Draft) -> None:
             # Classic fails on two topics of one name.
             draft.skip(topic, f'"{name}" exists already; --merge-duplicate-topics joins the two')
         else:
-            draft.change(topic, {"Name": name})
+            draft.change(topic, {Field.NAME: name})
             taken.add(name)
 
 
@@ -50,9 +51,11 @@ def merge_topics(draft: Draft) -> None:
         losers = merger.movable([t for t in draft.rows("topic") if task_words(t.title) in names])
         held = [t for t in draft.everywhere("topic") if task_words(t.title) == task_words(name)]
         if losers:
-            projects = losers[0].members("Project")
+            projects = losers[0].members(Field.PROJECT)
             merger.merge(
-                held[0] if held else draft.create("topics", {"Name": name, "Project": projects}),
+                held[0]
+                if held
+                else draft.create("topics", {Field.NAME: name, Field.PROJECT: projects}),
                 losers,
             )
 
@@ -73,7 +76,7 @@ def each_merge(draft: Draft, key: Callable[[str], str]) -> Iterator[tuple[Row, l
         if merger and (losers := merger.movable(others)):
             merger.merge(oldest, losers)
             if all(loser in losers for loser in others):
-                draft.change(oldest, {"Name": decode_prose(oldest.title)})
+                draft.change(oldest, {Field.NAME: decode_prose(oldest.title)})
             yield oldest, losers
 
 
@@ -83,7 +86,7 @@ class _Merger:
         self._users: dict[str, list[Row]] = defaultdict(list)
         self._topics: dict[str, list[str]] = {}  # each user's, as the merges go on
         for row in draft.everywhere("memory"):
-            for topic in row.members("Topic"):
+            for topic in row.members(Field.TOPIC):
                 self._users[topic].append(row)
 
     def movable(self, topics: list[Row]) -> list[Row]:
@@ -95,7 +98,7 @@ class _Merger:
                 self._draft.skip(
                     topic, f"it also holds {count_of(outside, 'row')} of other projects"
                 )
-            elif any(len(row.members("Topic")) > MAX_MEMBERS for row in users):
+            elif any(len(row.members(Field.TOPIC)) > MAX_MEMBERS for row in users):
                 self._draft.skip(topic, f"one of its rows has over {MAX_MEMBERS} topics")
             else:
                 kept.append(topic)
@@ -106,18 +109,18 @@ class _Merger:
         group = [winner, *losers]
         if draft.project_scope.covers(winner):
             projects = dict.fromkeys(
-                project for topic in group for project in topic.members("Project")
+                project for topic in group for project in topic.members(Field.PROJECT)
             )
-            described = next((topic for topic in group if topic.text("Description")), winner)
-            everyones = not all(topic.members("Project") for topic in group)
-            description = cells.copied(described.local, ["Description"])
-            draft.change(winner, {"Project": [] if everyones else [*projects], **description})
+            described = next((topic for topic in group if topic.text(Field.DESCRIPTION)), winner)
+            everyones = not all(topic.members(Field.PROJECT) for topic in group)
+            description = cells.copied(described.local, [Field.DESCRIPTION])
+            draft.change(winner, {Field.PROJECT: [] if everyones else [*projects], **description})
         for loser in losers:
             for row in self._users.pop(loser.id, []):
-                topics = self._topics.get(row.id, row.members("Topic"))
+                topics = self._topics.get(row.id, row.members(Field.TOPIC))
                 self._topics[row.id] = [
                     *dict.fromkeys(winner.id if t in gone else t for t in topics)
                 ]
                 self._users[winner.id].append(row)
-                draft.change(row, {"Topic": self._topics[row.id]})
+                draft.change(row, {Field.TOPIC: self._topics[row.id]})
             draft.archive(loser, Caution.UNLESS_USED)

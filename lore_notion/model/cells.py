@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from lore_notion.model import rich_text
-from lore_notion.model.registry import DETAIL, Field
+from lore_notion.model.registry import DETAIL, FieldSpec
 from lore_notion.model.values import Patch, Value, Values, patched
 
 Detail = dict[str, Any]
@@ -52,7 +52,7 @@ def copied(values: Patch, names: Iterable[str]) -> Values:
     return plain | {DETAIL + n: values[DETAIL + n] for n in plain if DETAIL + n in values}
 
 
-def gathered(field: Field, plain: Value, sources: Iterable[tuple[Patch, str]]) -> Values:
+def gathered(field: FieldSpec, plain: Value, sources: Iterable[tuple[Patch, str]]) -> Values:
     """A set made of the members of other text cells, each a row's values and a field's name."""
     spans: list[rich_text.Span] = []
     for values, name in sources:

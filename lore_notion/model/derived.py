@@ -4,10 +4,11 @@ import re
 
 from lore_notion.document.partial import blocks_matching
 from lore_notion.model import keys
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
-SCOPE_FIELDS = ("Scope Kind", "Scope Key", "Audience", "Lifetime", "Expires At")
+SCOPE_FIELDS = (Field.SCOPE_KIND, Field.SCOPE_KEY, Field.AUDIENCE, Field.LIFETIME, Field.EXPIRES_AT)
 _DEBT_MARKER = "lore-debt-id-"
 _DEBT_ID = re.compile(r"Debt ID: (\S+)$")
 _DIGEST = re.compile(r"Digest — \d{4}-\d\d-\d\d")
@@ -18,8 +19,10 @@ def derived_values(row: Row) -> Values:
     if row.record.name != "fact":
         return {}
     return {
-        "DedupKey": keys.dedup_key(row.title, row.text("Predicate"), row.text("Object")),
-        "SubjectKey": keys.subject_key(row.title),
+        Field.DEDUP_KEY: keys.dedup_key(
+            row.title, row.text(Field.PREDICATE), row.text(Field.OBJECT)
+        ),
+        Field.SUBJECT_KEY: keys.subject_key(row.title),
     }
 
 
@@ -35,8 +38,11 @@ def _identity(row: Row) -> list[str] | None:
             return [" ".join(keys.decode_entities(row.title).lower().split())]
         case "entity":
             return [keys.entity_key(row.title) or row.title]
-        case "fact" if "Valid Until" not in row.local:
-            return [derived_values(row)["DedupKey"], *(row.text(name) for name in SCOPE_FIELDS)]
+        case "fact" if Field.VALID_UNTIL not in row.local:
+            return [
+                derived_values(row)[Field.DEDUP_KEY],
+                *(row.text(name) for name in SCOPE_FIELDS),
+            ]
         case "memory":
             return _memory_identity(row)
     return None
@@ -44,16 +50,29 @@ def _identity(row: Row) -> list[str] | None:
 
 def _memory_identity(row: Row) -> list[str] | None:
     if row.collection == "tasks":
-        markers = [word for word in row.text("Keywords").split() if word.startswith(_DEBT_MARKER)]
+        markers = [
+            word for word in row.text(Field.KEYWORDS).split() if word.startswith(_DEBT_MARKER)
+        ]
         # A vault may lack the Keywords or the Source column, and then the text has to tell.
         lines = blocks_matching(row.body, _DEBT_ID) if row.title.startswith("[debt:") else ()
         named = [found[1] for block in lines if (found := _DEBT_ID.match(block.plain))]
         return markers[:1] or [keys.debt_marker(name) for name in named[-1:]]
-    if row.local.get("Source", "digest" if _DIGEST.match(row.title) else "") == "digest":
-        return ["digest", row.title, row.text("Scope Kind"), row.text("Scope Key")]
-    if row.get("Topic Key") and row.get("Status") not in ("superseded", "deprecated", "rejected"):
-        place = [row.text("Scope Kind"), row.text("Scope Key"), *sorted(row.members("Project"))]
+    if row.local.get(Field.SOURCE, "digest" if _DIGEST.match(row.title) else "") == "digest":
+        return ["digest", row.title, row.text(Field.SCOPE_KIND), row.text(Field.SCOPE_KEY)]
+    if row.get(Field.TOPIC_KEY) and row.get(Field.STATUS) not in (
+        "superseded",
+        "deprecated",
+        "rejected",
+    ):
+        place = [
+            row.text(Field.SCOPE_KIND),
+            row.text(Field.SCOPE_KEY),
+            *sorted(row.members(Field.PROJECT)),
+        ]
         # A proposal, or a replacement, shares its key with the row in force and is no twin of it.
-        standing = [str(row.get("Status") == "proposed"), *sorted(row.members("Supersedes"))]
-        return ["key", row.text("Topic Key"), row.text("Kind"), *place, *standing]
+        standing = [
+            str(row.get(Field.STATUS) == "proposed"),
+            *sorted(row.members(Field.SUPERSEDES)),
+        ]
+        return ["key", row.text(Field.TOPIC_KEY), row.text(Field.KIND), *place, *standing]
     return None

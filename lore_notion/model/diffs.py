@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from lore_notion.document.tree import unsigned
 from lore_notion.model import cells
+from lore_notion.model.fields import Field
 from lore_notion.model.outgoing import Conflict
 from lore_notion.model.plan import Step
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Patch, Value, Values
 
@@ -43,7 +44,7 @@ def field_diffs(before: Patch, after: Patch, title_of: TitleOf) -> list[str]:
     return [
         line
         for name, value in after.items()
-        if name != LORE_ID
+        if name != Field.LORE_ID
         for line in field_diff(name, before.get(name), value, title_of)
     ]
 

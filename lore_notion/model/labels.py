@@ -4,6 +4,7 @@ import unicodedata
 
 from lore_notion.document.compare import plain_words
 from lore_notion.model import keys
+from lore_notion.model.fields import Field
 from lore_notion.model.merge import members
 from lore_notion.model.row import Row
 
@@ -56,26 +57,26 @@ def labels_of(row: Row) -> set[str]:
     if not row.live or row.purged:
         return set()
     cell = row.local.get
-    found = {HAS_REVIEW_DATE} if cell("Review By") else set()
+    found = {HAS_REVIEW_DATE} if cell(Field.REVIEW_BY) else set()
     match row.record.name:
         case "entity":
-            aliases = members(row.record.fields["Aliases"], cell("Aliases"))
+            aliases = members(row.record.fields[Field.ALIASES], cell(Field.ALIASES))
             found |= {named(name) for name in (row.title, *aliases)}
         case "fact":
-            found |= {about(row.title), about(row.text("Object"))}
+            found |= {about(row.title), about(row.text(Field.OBJECT))}
         case "memory":
             task = row.collection == "tasks"
             wanted = {
                 titled(row.title): True,
-                keyed(row.text("Topic Key")): cell("Topic Key"),
-                in_session(row.text("Agent"), row.text("Session")): cell("Session"),
-                scoped(row.text("Scope Kind")): cell("Scope Kind"),
-                about(row.text("Entity") or row.title) if task else "": task,
-                promoted(row.text("Promotion Source Key")): cell("Promotion Source Key"),
-                PINNED: cell("Pinned"),
-                PROPOSED: cell("Status") == "proposed",
-                ACTIVE_TASK: task and cell("Task State") not in CLOSED_STATES,
-                DIGEST: cell("Source") == "digest",
+                keyed(row.text(Field.TOPIC_KEY)): cell(Field.TOPIC_KEY),
+                in_session(row.text(Field.AGENT), row.text(Field.SESSION)): cell(Field.SESSION),
+                scoped(row.text(Field.SCOPE_KIND)): cell(Field.SCOPE_KIND),
+                about(row.text(Field.ENTITY) or row.title) if task else "": task,
+                promoted(row.text(Field.PROMOTION_SOURCE_KEY)): cell(Field.PROMOTION_SOURCE_KEY),
+                PINNED: cell(Field.PINNED),
+                PROPOSED: cell(Field.STATUS) == "proposed",
+                ACTIVE_TASK: task and cell(Field.TASK_STATE) not in CLOSED_STATES,
+                DIGEST: cell(Field.SOURCE) == "digest",
             }
             found |= {label for label, holds in wanted.items() if holds}
     return found

@@ -11,15 +11,15 @@ from lore_notion.document.merge import merge_lines
 from lore_notion.document.passage import Passage
 from lore_notion.document.stored import merge_texts
 from lore_notion.model import cells
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import fold
 from lore_notion.model.registry import (
     ARCHIVED,
     BODY,
     DETAIL,
     FORMER,
-    LORE_ID,
     Direction,
-    Field,
+    FieldSpec,
     Kind,
     Record,
     Rule,
@@ -27,9 +27,11 @@ from lore_notion.model.registry import (
 from lore_notion.model.values import Patch, Value, Values, difference, patched, same
 
 # These say who made a row and when, so the first maker's stand and are no conflict.
-_PROVENANCE = frozenset({"Author", "Agent", "Session", "Valid From", "Observed At"})
+_PROVENANCE = frozenset(
+    {Field.AUTHOR, Field.AGENT, Field.SESSION, Field.VALID_FROM, Field.OBSERVED_AT}
+)
 # Where our value of the first loses, ours of the second would contradict the winner.
-_GOES_WITH = {"Task State": "Done At"}
+_GOES_WITH: dict[str, str] = {Field.TASK_STATE: Field.DONE_AT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,7 @@ def merge(
     return Merged(patched(local, result), clashes, passages if BODY in pushable else ())
 
 
-def merge_cell(field: Field, base: Patch, local: Patch, remote: Patch) -> Values | None:
+def merge_cell(field: FieldSpec, base: Patch, local: Patch, remote: Patch) -> Values | None:
     """A field's plain value and its detail, which merge as one. None if either clashes."""
     name, key = field.name, DETAIL + field.name
     value = merge_value(field, base.get(name), local.get(name), remote.get(name))
@@ -99,7 +101,9 @@ def _whole(name: str, values: Patch, base: Patch) -> Value:
     return detail or (cells.bare(plain, was) if plain and was else plain)
 
 
-def merge_value(field: Field, base: Value, local: Value, remote: Value) -> Value | FieldConflict:
+def merge_value(
+    field: FieldSpec, base: Value, local: Value, remote: Value
+) -> Value | FieldConflict:
     if same(local, base):
         return remote
     if same(remote, base):
@@ -143,7 +147,7 @@ def merge_duplicate(record: Record, survivor: Patch, duplicate: Patch) -> Merged
     duplicate = cells.relabelled(duplicate, survivor)
     for name in cells.field_names(duplicate):
         field, ours, theirs = record.field(name), duplicate.get(name), survivor.get(name)
-        if name == LORE_ID or field.direction is Direction.PULL_ONLY:
+        if name == Field.LORE_ID or field.direction is Direction.PULL_ONLY:
             continue
         # Adding counts would not be idempotent, and several machines may merge the same pair.
         rule = Rule.LATEST if field.merge is Rule.COUNTER else field.merge
@@ -156,7 +160,7 @@ def merge_duplicate(record: Record, survivor: Patch, duplicate: Patch) -> Merged
     return Merged(result, clashes)
 
 
-def members(field: Field, value: Value) -> list[str]:
+def members(field: FieldSpec, value: Value) -> list[str]:
     """The members of a set, whether it is stored as a list or as separated text."""
     if field.kind is not Kind.TEXT:
         return list(value or ())
@@ -164,12 +168,12 @@ def members(field: Field, value: Value) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
-def from_members(field: Field, found: list[str]) -> Value:
+def from_members(field: FieldSpec, found: list[str]) -> Value:
     unique = list(dict.fromkeys(found))
     return (field.separator.join(unique) if field.kind is Kind.TEXT else unique) or None
 
 
-def _merge_set(field: Field, base: Value, local: Value, remote: Value) -> Value:
+def _merge_set(field: FieldSpec, base: Value, local: Value, remote: Value) -> Value:
     was, ours, theirs = (members(field, value) for value in (base, local, remote))
     removed, known = set(was) - set(ours), set(was)
     kept = [member for member in theirs if member not in removed]

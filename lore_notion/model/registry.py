@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from lore_notion.model.fields import Field
 from lore_notion.model.resources import resource_path
 
 BODY = "body"
 ARCHIVED = "archived"
-KIND = "Kind"
-LORE_ID = "Lore ID"
+KIND = Field.KIND
+LORE_ID = Field.LORE_ID
 EXTRA = "extra:"  # followed by the property id of a column that the registry does not know
 DETAIL = "detail:"  # followed by a field's name: its rich text or date range (see `model.cells`)
 FORMER = "former:"  # followed by a key, in a `base` alone: what its column held until deleted
@@ -56,7 +57,7 @@ class Direction(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FieldSpec:
     name: str
     kind: Kind
     merge: Rule = Rule.SCALAR
@@ -80,17 +81,17 @@ class Field:
 @dataclass(frozen=True, slots=True)
 class Record:
     name: str
-    fields: Mapping[str, Field]
+    fields: Mapping[str, FieldSpec]
     title: str
     has_body: bool
     links: tuple[str, ...]
-    details: Mapping[str, Field]  # by key, for each field whose cell can be more than plain
+    details: Mapping[str, FieldSpec]  # by key, for each field whose cell can be more than plain
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> FieldSpec:
         """The field behind any key of a row's values, the body and unknown columns included."""
         name = name.removeprefix(FORMER)
         if name.startswith(EXTRA):
-            return Field(name, Kind.TEXT, direction=Direction.PULL_ONLY)
+            return FieldSpec(name, Kind.TEXT, direction=Direction.PULL_ONLY)
         return self.fields.get(name) or self.details.get(name) or _PAGE_PARTS[name]
 
 
@@ -109,13 +110,13 @@ class Collection:
 
 
 _PAGE_PARTS = {
-    BODY: Field(BODY, Kind.BODY, Rule.LINES),
-    ARCHIVED: Field(ARCHIVED, Kind.CHECKBOX),
+    BODY: FieldSpec(BODY, Kind.BODY, Rule.LINES),
+    ARCHIVED: FieldSpec(ARCHIVED, Kind.CHECKBOX),
 }
 
 
-def _field(name: str, spec: dict[str, Any]) -> Field:
-    return Field(
+def _field(name: str, spec: dict[str, Any]) -> FieldSpec:
+    return FieldSpec(
         name=name,
         kind=Kind(spec["kind"]),
         merge=Rule(spec["merge"]),
@@ -189,7 +190,7 @@ def databases_of(layout: Layout) -> list[str]:
     ]
 
 
-def link_columns(link: Field, database: str, available: list[str]) -> dict[str, str]:
+def link_columns(link: FieldSpec, database: str, available: list[str]) -> dict[str, str]:
     """Column name to target home. A Notion relation has one target, so a link may need several."""
     targets = [target for target in link.targets if target in available]
     if link.own_database_first:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, KIND, Record, collection_of
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, Record, collection_of
 from lore_notion.model.values import Patch, Value, Values, patched
 
 PURGED = "[purged by Lore]"  # the title that tells every replica to erase what the row held
@@ -27,12 +28,12 @@ class Row:
 
     @property
     def collection(self) -> str:
-        return collection_of(self.database, self.local.get(KIND))
+        return collection_of(self.database, self.local.get(Field.KIND))
 
     @property
     def kind(self) -> str:
         """A database of tasks or of decisions has no Kind column."""
-        return COLLECTIONS[self.collection].kind or self.text(KIND)
+        return COLLECTIONS[self.collection].kind or self.text(Field.KIND)
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ import re
 
 from lore_notion.document.text import searchable_text
 from lore_notion.model.bodies import current_text
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -12,8 +13,8 @@ _MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
 _MAX_TERMS = 64
-_TERM_FIELDS = ("Keywords", "Synopsis", "Entity")
-_PROSE_FIELDS = ("Alternatives", "Consequences")
+_TERM_FIELDS = (Field.KEYWORDS, Field.SYNOPSIS, Field.ENTITY)
+_PROSE_FIELDS = (Field.ALTERNATIVES, Field.CONSEQUENCES)
 
 _STOP_WORDS = """
 a about an and any are as at be been but by can could did do does for from had has have he her him
@@ -31,7 +32,7 @@ def indexed_texts(row: Row) -> tuple[str, str, str] | None:
     terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
     prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
     body = "\n".join([searchable_text(current_text(row.body)), *prose])
-    return row.title, " ".join([*terms, *row.members("Tags")]), body
+    return row.title, " ".join([*terms, *row.members(Field.TAGS)]), body
 
 
 def searchable(text: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from lore_notion.model.binding import Column
-from lore_notion.model.registry import Field, Kind
+from lore_notion.model.registry import FieldSpec, Kind
 from lore_notion.notion.calls import Json, Request, Task, once, read, retrying
 from lore_notion.notion.decode import decoding, plain_text
 from lore_notion.notion.errors import Missing, Refused
@@ -47,7 +47,7 @@ class Database:
 @dataclass(frozen=True, slots=True)
 class NewColumn:
     name: str
-    holds: Field
+    holds: FieldSpec
     points_at: str = ""  # a relation's data source
     target: str = ""  # and that data source's home
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
-from lore_notion.model.registry import ARCHIVED, COLLECTIONS, EXTRA, KIND, Kind
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS, EXTRA, Kind
 from lore_notion.model.time import floor_minute, from_iso
 from lore_notion.model.values import Value, Values, is_empty
 from lore_notion.notion import details
@@ -92,7 +93,7 @@ def page_values(page: Page, source: Source) -> Values:
     """A patch of what the page shows. A property that is absent is unread, and has no key."""
     values: Values = {ARCHIVED: page.archived or None}
     if kind := COLLECTIONS[source.database].kind:
-        values[KIND] = kind
+        values[Field.KIND] = kind
     for name, columns in source.by_field.items():
         found = [page.properties.get(column.id) for column in columns]
         if all(cell and cell.get("type") == c.type for c, cell in zip(columns, found, strict=True)):

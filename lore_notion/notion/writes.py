@@ -9,7 +9,8 @@ from lore_notion.document.tree import Blocks, Version
 from lore_notion.document.write import write
 from lore_notion.model import cells
 from lore_notion.model.binding import Column, Source
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL
 from lore_notion.model.row import PURGED
 from lore_notion.model.values import Patch, Value
 from lore_notion.notion.calls import Json, Request, Task, once
@@ -71,7 +72,7 @@ def blank_body_payload(kept: Blocks, version: Version) -> Json:
 
 def blank_cells_payload(source: Source | None, page: Page) -> Json:
     """Empties every cell that can hold free text, in columns that we do not know too."""
-    receipts = [column.id for column in (source.by_field.get(LORE_ID, []) if source else [])]
+    receipts = [column.id for column in (source.by_field.get(Field.LORE_ID, []) if source else [])]
     properties = {
         column_id: _cell(cell["type"], PURGED if cell["type"] == "title" else None)
         for column_id, cell in page.properties.items()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
@@ -78,7 +79,7 @@ def overdue(session: Session, project: Project | None, collection: str) -> list[
     )
     in_force = {
         "facts": holds,
-        "decisions": lambda row: row.get("Status") in ("accepted", "proposed", "informational"),
+        "decisions": lambda row: row.get(Field.STATUS) in ("accepted", "proposed", "informational"),
         "tasks": lambda row: not is_closed(row),
     }
     return sorted(

@@ -10,6 +10,7 @@ from lore_notion.hygiene.debt.item import PRIORITIES, Item
 from lore_notion.hygiene.debt.scan import CATEGORIES, Findings, scan
 from lore_notion.hygiene.debt.tasks import outdated_tasks, plan_tasks
 from lore_notion.model.errors import InvalidInput, SyncError, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
@@ -291,9 +292,9 @@ def _signals(pair: pairs.Pair) -> list[str]:
 
 def _side(session: Session, row: Row, body: bool) -> render_json.Json:
     return render_json.brief_json(row) | {
-        "project": ", ".join(project_names(session, row.members("Project"))) or None,
+        "project": ", ".join(project_names(session, row.members(Field.PROJECT))) or None,
         "kind": row.kind,
-        "synopsis": row.text("Synopsis"),
-        "keywords": row.text("Keywords").split(),
+        "synopsis": row.text(Field.SYNOPSIS),
+        "keywords": row.text(Field.KEYWORDS).split(),
         **({"body": row.body} if body else {}),
     }

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, utc_date
@@ -92,7 +93,7 @@ def create(session: Session, given: Create) -> Answer:
         if awaits_review(row):  # approving it supersedes them
             for old in olds:
                 check_supersession(session, row, old)
-            session.writer.update(row.id, {"Supersedes": [old.id for old in olds]})
+            session.writer.update(row.id, {Field.SUPERSEDES: [old.id for old in olds]})
             olds = []
         replaced = [supersede(session, row, old) for old in olds]
         row = session.store.require(row.id)
@@ -141,7 +142,7 @@ def list_decisions(session: Session, given: Listing) -> Answer:
     narrowing = Narrowing(kind="decision", status=given.status, review_before=given.review_before)
     wanted = recallable(session, project, narrowing)
     if not given.status:
-        wanted = replace(wanted, none_of={"Status": ("rejected", "superseded", "deprecated")})
+        wanted = replace(wanted, none_of={Field.STATUS: ("rejected", "superseded", "deprecated")})
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
     listed = [render_json.memory_json(session, row, content=False) for row in rows]
     text = "\n".join(
@@ -182,7 +183,7 @@ def update(session: Session, given: Update) -> Answer:
         row = session.require(given.decision_id, "decisions")
         if (
             given.status
-            and row.get("Status") == "superseded"
+            and row.get(Field.STATUS) == "superseded"
             and (later := replacing(session.cache, row))
         ):
             raise InvalidInput(
@@ -266,6 +267,8 @@ def review(session: Session, given: Review) -> Answer:
     with session.writing():
         row = session.require(given.decision_id, "decisions")
         refuse_read_only(row)
-        row = session.writer.update(row.id, {"Review By": due, "Verified At": session.today})
+        row = session.writer.update(
+            row.id, {Field.REVIEW_BY: due, Field.VERIFIED_AT: session.today}
+        )
     headline = f"Reviewed {render_text.named(row)}. Next review: {due or 'none'}."
     return Answer(headline, render_json.brief_json(row) | {"reviewBy": due or None})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from lore_notion.hygiene import digest
 from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S, from_iso, iso
 from lore_notion.ops import inputs, render_json, render_text
@@ -36,7 +37,9 @@ def activity(session: Session, given: Activity) -> Answer:
     groups = {
         "memories": recallable(session, project),
         "tasks": visible(session, project, "tasks"),
-        "facts": replace(visible(session, project, "facts"), none_of={"Predicate": ["mentions"]}),
+        "facts": replace(
+            visible(session, project, "facts"), none_of={Field.PREDICATE: ["mentions"]}
+        ),
     }
     data: render_json.Json = {"since": iso(since), "until": iso(until)}
     sections = []

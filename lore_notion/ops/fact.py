@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.registry import RECORDS
 from lore_notion.model.row import Row
@@ -20,7 +21,7 @@ from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.visibility import visible
 from lore_notion.vault.vocabulary import checked_entity_kind, checked_predicate
 
-_CONFIDENCES = RECORDS["fact"].fields["Confidence"].options
+_CONFIDENCES = RECORDS["fact"].fields[Field.CONFIDENCE].options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,7 @@ def create(session: Session, given: Create) -> Answer:
             Subject=given.subject,
             Predicate=predicate,
             Object=given.object,
-            Project=projects or source.members("Project"),
+            Project=projects or source.members(Field.PROJECT),
             Source=[source.id],
             Review_By=given.review_by,
             Confidence=given.confidence,
@@ -106,7 +107,7 @@ def extend(session: Session, given: Extend) -> Answer:
     """Set or clear a fact's review date."""
     with session.writing():
         fact = session.require(given.fact_id, "facts")
-        fact = session.writer.update(fact.id, {"Review By": given.review_by})
+        fact = session.writer.update(fact.id, {Field.REVIEW_BY: given.review_by})
     return _answer(
         session, f"{'Set' if given.review_by else 'Cleared'} the review date of fact", fact
     )
@@ -139,11 +140,11 @@ def list_facts(session: Session, given: Facts) -> Answer:
     project = project_in_view(session, given.project_name)
     wanted = visible(session, project, "facts", expired=given.history)
     if given.predicate:
-        wanted = replace(wanted, any_of={"Predicate": [given.predicate]})
+        wanted = replace(wanted, any_of={Field.PREDICATE: [given.predicate]})
     rows = [
         fact
         for fact in session.cache.listings.newest(wanted)
-        if given.predicate or fact.get("Predicate") != MENTIONS
+        if given.predicate or fact.get(Field.PREDICATE) != MENTIONS
         if (given.history or facts.holds(fact)) and is_sound(session, fact, now=not given.history)
     ]
     shown = rows[: given.limit]

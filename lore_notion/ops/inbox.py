@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.ops import inputs, render_json, render_text
@@ -23,7 +24,7 @@ def proposals(session: Session, project: Project | None, *, for_anyone: bool) ->
     rows = [
         row
         for row in found
-        if is_for_reader(session, row) or (for_anyone and row.get("Scope Kind") in SHARED)
+        if is_for_reader(session, row) or (for_anyone and row.get(Field.SCOPE_KIND) in SHARED)
     ]
     return sorted(rows, key=lambda row: (row.created_at, row.key))
 
@@ -83,7 +84,7 @@ def _review(session: Session, given: Review, *, approve: bool) -> Answer:
         )
     data = {
         "id": row.id,
-        "status": row.get("Status"),
+        "status": row.get(Field.STATUS),
         "memory": render_json.memory_json(session, row),
     }
     return Answer(f"{'Approved' if approve else 'Rejected'} memory: {render_text.named(row)}", data)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.registry import RECORDS
@@ -21,11 +22,11 @@ from lore_notion.vault.topics import topic_to_write
 from lore_notion.vault.vocabulary import checked_tags
 
 _FIELDS = RECORDS["memory"].fields
-KINDS = _FIELDS["Kind"].options
-STATUSES = _FIELDS["Status"].options
-SOURCES = _FIELDS["Source"].options
-CATEGORIES = _FIELDS["Category"].options
-TASK_STATES = _FIELDS["Task State"].options
+KINDS = _FIELDS[Field.KIND].options
+STATUSES = _FIELDS[Field.STATUS].options
+SOURCES = _FIELDS[Field.SOURCE].options
+CATEGORIES = _FIELDS[Field.CATEGORY].options
+TASK_STATES = _FIELDS[Field.TASK_STATE].options
 AN_ID = "1a2b3c4d-5e6f-4071-8293-a4b5c6d7e8f9"
 ANOTHER_ID = "9f8e7d6c-5b4a-4392-8170-f6e5d4c3b2a1"
 
@@ -99,7 +100,7 @@ def described(
     scope = given.scope
     if expires_at is not None:
         scope = replace(scope or Scope(), expires_at=expires_at)
-    held = row.members("Tags") if row else []
+    held = row.members(Field.TAGS) if row else []
     tags = given.tags and checked_tags(session, given.tags, held)
     own = cells(Tags=tags, Keywords=given.keywords, Synopsis=given.synopsis)
     return own | scope_values(session.settings, scope, row)
@@ -109,21 +110,23 @@ def placed(session: Session, given: Placed, values: Values, row: Row | None = No
     """Project and Topic. For a row that exists, only what was passed."""
     place: Values = {}
     if row is None or given.project_name is not None or given.project_names:
-        place["Project"] = projects_to_write(session, given.project_name, given.project_names or ())
+        place[Field.PROJECT] = projects_to_write(
+            session, given.project_name, given.project_names or ()
+        )
     elif given.project_names is not None:
-        place["Project"] = []
+        place[Field.PROJECT] = []
     after = (row.local if row else {}) | values | place
     if given.topic_name is not None and not given.topic_name.strip():
-        place["Topic"] = []
+        place[Field.TOPIC] = []
     elif given.topic_name:
         topic = topic_to_write(
             session,
             given.topic_name,
-            after.get("Project", []),
+            after.get(Field.PROJECT, []),
             force_new=given.force_new_topic,
             may_create=not is_host(after),
         )
-        place |= {"Topic": [topic.id]} if topic else {}
+        place |= {Field.TOPIC: [topic.id]} if topic else {}
     return place
 
 

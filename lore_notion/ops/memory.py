@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import state_key
-from lore_notion.model.registry import KIND
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs, render_json, render_text
@@ -73,7 +73,7 @@ def save(session: Session, given: Save) -> Answer:
         saved = memories.save(session, values | inputs.placed(session, given, values))
     row = saved.row
     near = memories.nearest(session, row) if saved.outcome == "created" else []
-    counts = {"revisions": row.get("Revision Count"), "seen": row.get("Seen Count")}
+    counts = {"revisions": row.get(Field.REVISION_COUNT), "seen": row.get(Field.SEEN_COUNT)}
     headline = _HEADLINES[saved.outcome].format(name=render_text.named(row), **counts)
     if near:
         headline += "\nSimilar memories follow. If one says the same, reinforce it and archive "
@@ -96,14 +96,14 @@ def _kind_and_key(given: Save) -> Values:
                 "A state is saved with both subject and replace, and no other kind or topic key.",
                 hint='For example subject "auth" and replace true (--subject auth --replace).',
             )
-        return {KIND: "state", "Topic Key": state_key(given.subject)}
+        return {Field.KIND: "state", Field.TOPIC_KEY: state_key(given.subject)}
     if given.kind in ("task", "procedure"):
         action = "`lore tasks create`" if given.kind == "task" else "`lore procedures propose`"
         raise InvalidInput(f"A {given.kind} is not saved as a memory.", hint=f"Use {action}.")
     kind = given.kind or "note"
     return {
-        KIND: kind,
-        "Topic Key": given.topic_key and revisions.checked_key(given.topic_key, kind),
+        Field.KIND: kind,
+        Field.TOPIC_KEY: given.topic_key and revisions.checked_key(given.topic_key, kind),
     }
 
 
@@ -161,7 +161,7 @@ def _ids(
 ) -> list[str] | None:
     targets = [session.require(reference, *MEMORY_LIKE) for reference in given or ()]
     for target in targets if superseded else ():
-        if target.id not in row.members("Supersedes"):
+        if target.id not in row.members(Field.SUPERSEDES):
             check_supersession(session, row, target)
     return given and [target.id for target in targets]
 
@@ -186,7 +186,7 @@ def reinforce(session: Session, given: One) -> Answer:
     """Record that the same thing was learnt again."""
     with session.writing():
         row = memories.reinforce(session, session.require(given.memory_id, "memories", "decisions"))
-    headline = f"Reinforced, now seen {row.get('Seen Count')} times: {render_text.named(row)}"
+    headline = f"Reinforced, now seen {row.get(Field.SEEN_COUNT)} times: {render_text.named(row)}"
     return Answer(headline, _written(session, row))
 
 
@@ -195,7 +195,7 @@ def verify(session: Session, given: One) -> Answer:
     """Confirm that a memory still holds, which resets its stalenessDays."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
-        row = session.writer.update(row.id, {"Verified At": session.today})
+        row = session.writer.update(row.id, {Field.VERIFIED_AT: session.today})
     return Answer(f"Verified today: {render_text.named(row)}", _written(session, row))
 
 
@@ -226,8 +226,11 @@ def supersede_memory(session: Session, given: Supersede) -> Answer:
             record_mentions(session, new)
         if awaits_review(new):
             check_supersession(session, new, old)
-            session.writer.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
-            headline = f"Proposed {render_text.named(new)}. Once approved, it supersedes {render_text.named(old)}"
+            session.writer.update(
+                new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]}
+            )
+            proposal, replaced = render_text.named(new), render_text.named(old)
+            headline = f"Proposed {proposal}. Once approved, it supersedes {replaced}"
         else:
             supersede(session, new, old)
             headline = f"Superseded {render_text.named(old)} with {render_text.named(new)}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.model.values import Values
@@ -45,7 +46,7 @@ def pin(session: Session, given: Pin) -> Answer:
     """Keep a memory in front of every session. Pinning verifies it."""
     with session.writing():
         row = pins.pin(session, _row(session, given), _settings(given), given.reason)
-    return _answer(session, "Pinned", row)
+    return _answer(session, Field.PINNED, row)
 
 
 @operation("pinned unpin", writes=True, example={"memoryId": AN_ID})

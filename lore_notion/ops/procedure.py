@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
@@ -106,11 +107,12 @@ def propose(session: Session, given: Propose) -> Answer:
         by = inputs.attributed(session, inputs.Attributed())
         row, new = procedures.propose(session, draft, projects, by)
     steps = [
-        f"{'Proposed procedure' if new else 'Reused the proposed procedure'}: {render_text.named(row)}",
+        f"{'Proposed procedure' if new else 'Reused the proposed procedure'}: "
+        f"{render_text.named(row)}",
         f"To approve it: lore inbox approve {row.id}",
         *(
             f'Then: lore procedures deprecate {old} --reason "Superseded by {row.id}"'
-            for old in row.members("Supersedes")
+            for old in row.members(Field.SUPERSEDES)
         ),
     ]
     data = render_json.brief_json(row) | {
@@ -132,7 +134,7 @@ def deprecate(session: Session, given: Deprecate) -> Answer:
     with session.writing():
         row = session.require(given.memory_id, "memories")
         procedures.deprecate(session, row, given.reason)
-    said = "Already deprecated" if row.get("Status") == "deprecated" else "Deprecated"
+    said = "Already deprecated" if row.get(Field.STATUS) == "deprecated" else "Deprecated"
     return Answer(
         f"{said}: {render_text.named(row)}", render_json.brief_json(row) | {"status": "deprecated"}
     )

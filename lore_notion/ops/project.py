@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lore_notion.model.errors import NotFound
+from lore_notion.model.fields import Field
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
@@ -30,8 +31,8 @@ def list_projects(session: Session, given: Listing) -> Answer:
     """List projects."""
     status = "archived" if given.archived_only else "any" if given.all else given.status
     survivors = {task_words(row.title): row for row in reversed(all_projects(session.cache))}
-    rows = [row for _, row in sorted(survivors.items()) if status in ("any", row.get("Status"))]
-    counts = session.cache.rows.link_counts("Project")
+    rows = [row for _, row in sorted(survivors.items()) if status in ("any", row.get(Field.STATUS))]
+    counts = session.cache.rows.link_counts(Field.PROJECT)
     listed = [render_json.project_json(row) | {"rows": _count(counts, row)} for row in rows]
     text = "\n".join(_project_line(each) for each in listed)
     return Answer(f"{count_of(len(rows), 'project')}.", {"projects": listed}, text)
@@ -49,9 +50,9 @@ def get(session: Session, given: Get) -> Answer:
     row = (
         project.rows[0]
         if project.rows
-        else Row("", "projects", {"Name": project.name, "Path": project.path})
+        else Row("", "projects", {Field.NAME: project.name, Field.PATH: project.path})
     )
-    topics = [topic for topic in all_topics(session, project.ids) if topic.members("Project")]
+    topics = [topic for topic in all_topics(session, project.ids) if topic.members(Field.PROJECT)]
     recent = session.cache.listings.find(recallable(session, project), _RECENT)
     about = render_json.project_json(row) | {"id": project.id}
     data = about | {
@@ -102,13 +103,13 @@ class Topics:
 def topics(session: Session, given: Topics) -> Answer:
     """List topics, with the number of rows in each."""
     project = project_in_view(session, given.project)
-    counts = session.cache.rows.link_counts("Topic")
+    counts = session.cache.rows.link_counts(Field.TOPIC)
     listed: list[render_json.Json] = [
         {
             "id": topic.id,
             "name": topic.title,
-            "projects": project_names(session, topic.members("Project")),
-            "description": topic.text("Description"),
+            "projects": project_names(session, topic.members(Field.PROJECT)),
+            "description": topic.text(Field.DESCRIPTION),
             "rows": _count(counts, topic),
         }
         for topic in sorted(

@@ -9,9 +9,10 @@ from lore_notion.document.write_inline import escaped
 from lore_notion.model import cells, labels
 from lore_notion.model.bodies import current_text
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import page_url
-from lore_notion.model.registry import BODY, DETAIL, KIND, LORE_ID
+from lore_notion.model.registry import BODY, DETAIL
 from lore_notion.model.rich_text import Span
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -26,17 +27,17 @@ from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
 
-SOURCE_KEY = "Promotion Source Key"
+SOURCE_KEY = Field.PROMOTION_SOURCE_KEY
 
 _COPIED = (
-    "Expires At",
-    "Title",
-    "Synopsis",
-    "Keywords",
-    "Category",
-    "Decided At",
-    "Alternatives",
-    "Consequences",
+    Field.EXPIRES_AT,
+    Field.TITLE,
+    Field.SYNOPSIS,
+    Field.KEYWORDS,
+    Field.CATEGORY,
+    Field.DECIDED_AT,
+    Field.ALTERNATIVES,
+    Field.CONSEQUENCES,
 )
 
 
@@ -62,7 +63,9 @@ def promote(session: VaultSession, given: Promote) -> Answer:
         )
         raise unknown("promotion target", given.target_name, names, otherwise=hint)
     row = session.require(given.memory_id, "memories", "decisions")
-    values = _copy(session, row, given) | ({"Status": "proposed"} if target.require_review else {})
+    values = _copy(session, row, given) | (
+        {Field.STATUS: "proposed"} if target.require_review else {}
+    )
     key = values[SOURCE_KEY]
     outcome, row_id = "already-promoted", derived_id("promote", key)
 
@@ -78,7 +81,7 @@ def promote(session: VaultSession, given: Promote) -> Answer:
         if held and held.base is not None:
             return held
         source = other.cache.state.binding().sources.get("memories")
-        if not (source and source.by_field.keys() & {LORE_ID, SOURCE_KEY}):
+        if not (source and source.by_field.keys() & {Field.LORE_ID, SOURCE_KEY}):
             raise InvalidInput(
                 f'"{target.name}" has no column by which a copy could be known again.',
                 hint="Run `lore migrate` in that vault.",
@@ -118,7 +121,7 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
         raise InvalidInput(
             f"The {row.label} is not synced with Notion.", hint="Run `lore sync` first."
         )
-    if row.get("Status") in INACTIVE or row.text("Scope Kind") not in ("", *SHARED):
+    if row.get(Field.STATUS) in INACTIVE or row.text(Field.SCOPE_KIND) not in ("", *SHARED):
         raise InvalidInput(
             f"The {row.label} is not in force for the whole team.",
             hint="Approve it, or give it a shared scope, first.",
@@ -129,7 +132,7 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
         raise InvalidInput("sync.readOnly is set.", hint="Promote it on a machine that may write.")
     promoter = given.promoter or session.caller.user
     said = {
-        "Source": page_url(row.id),
+        Field.SOURCE: page_url(row.id),
         "Promoted by": promoter,
         "On": session.today,
         "Reason": given.reason,
@@ -147,10 +150,10 @@ def _copy(session: Session, row: Row, given: Promote) -> Values:
     body = write((*origin, *without_fixed(blocks)))
     key = f"v1:{vault_id}:{row.id}".replace("-", "")
     own = {
-        KIND: row.kind,
-        "Status": row.local.get("Status"),
-        "Source": "manual",
-        "Author": promoter,
+        Field.KIND: row.kind,
+        Field.STATUS: row.local.get(Field.STATUS),
+        Field.SOURCE: "manual",
+        Field.AUTHOR: promoter,
     }
     copied = cells.copied(row.local, _COPIED)
     for name in cells.owners(copied):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable
@@ -93,7 +94,7 @@ def _matches(session: VaultSession, query: str, shown: set[int]) -> str:
 def _is_clear(query: str, hit: Hit) -> bool:
     """A score is relative to the best hit, so it cannot say that nothing matches. These can."""
     asked, titled = stems(query), stems(hit.row.title)
-    shared = asked & stems(f"{gist(hit.row)} {hit.passage} {hit.row.text('Keywords')}")
+    shared = asked & stems(f"{gist(hit.row)} {hit.passage} {hit.row.text(Field.KEYWORDS)}")
     by_words = len(shared) >= 2 and (
         2 * len(shared) > len(asked) or 3 * len(asked & titled) >= max(6, len(titled))
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.cache.listings import place_of
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
@@ -86,13 +87,13 @@ def page_of(
     pins = sorted(
         listings.find(replace(wanted, labels=[labels.PINNED])), key=pin_rank, reverse=True
     )
-    unpinned = replace(wanted, none_of={**wanted.none_of, "Pinned": [True]})
+    unpinned = replace(wanted, none_of={**wanted.none_of, Field.PINNED: [True]})
     others = listings.find(unpinned, limit + 1, after=(edited_at, key) if key else None)
     waiting = [*([] if key else pins[pins_shown:]), *others]
     rows = waiting[:limit]
     if len(waiting) <= limit:
         return rows, None
-    place = ("", 0) if rows[-1].get("Pinned") else place_of(rows[-1])
+    place = ("", 0) if rows[-1].get(Field.PINNED) else place_of(rows[-1])
     return rows, inputs.cursor_for([pins_shown + len(rows), *place])
 
 
@@ -168,9 +169,9 @@ def _hit_json(session: Session, hit: Hit, explain: bool) -> render_json.Json:
 def _hit_line(session: Session, hit: Hit, given: Search) -> str:
     row, whole = hit.row, given.include_content
     line = render_text.memory_line(session, row, synopsis=given.include_synopsis, content=whole)
-    passage = hit.passage.removeprefix(row.text("Synopsis")).strip()
+    passage = hit.passage.removeprefix(row.text(Field.SYNOPSIS)).strip()
     # A synopsis stands for the start of a body, but not for a passage further down.
-    opens = hit.passage.startswith(row.text("Synopsis")) and row.get("Synopsis")
+    opens = hit.passage.startswith(row.text(Field.SYNOPSIS)) and row.get(Field.SYNOPSIS)
     if whole or opens or not passage or not given.include_synopsis:
         return line
     return f"{line}\n  {one_line(excerpt(passage, given.query, _PASSAGE_SHOWN), _PASSAGE_SHOWN)}"
@@ -187,6 +188,7 @@ def _trace(session: Session, hits: Sequence[Hit]) -> list[str]:
         return f"{weight:g} × {words} + {1 - weight:g} × {meaning}"
 
     return [
-        f"{rank}. {hit.row.id} {hit.score:.3f}: {why(hit)}{'; a pin' * bool(hit.row.get('Pinned'))}"
+        f"{rank}. {hit.row.id} {hit.score:.3f}: {why(hit)}"
+        + ("; a pin" if hit.row.get(Field.PINNED) else "")
         for rank, hit in enumerate(hits, 1)
     ]

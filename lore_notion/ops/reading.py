@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lore_notion.document.display import displayed
 from lore_notion.model.bodies import revisions as revisions_in
 from lore_notion.model.errors import InvalidInput, NotFound
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import state_key
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
@@ -46,7 +47,8 @@ def whole(session: Session, row: Row) -> Answer:
         "memory": memory,
         "supersededBy": [render_json.brief_json(other) for other in later],
         "current": [
-            render_json.brief_json(other) | {"status": other.get("Status")} for other in chain.ends
+            render_json.brief_json(other) | {"status": other.get(Field.STATUS)}
+            for other in chain.ends
         ],
         "cycle": [other.id for other in chain.cycle],
         "usage": {"reads": reads, "lastReadAt": last_read},
@@ -120,7 +122,12 @@ def history(session: Session, given: History) -> Answer:
             for r in chain
         )
     )
-    data = {"id": row.id, "title": row.title, "topicKey": row.get("Topic Key"), "revisions": listed}
+    data = {
+        "id": row.id,
+        "title": row.title,
+        "topicKey": row.get(Field.TOPIC_KEY),
+        "revisions": listed,
+    }
     return Answer(f"{count_of(len(chain), 'revision')} of {render_text.named(row)}", data, text)
 
 
@@ -146,13 +153,15 @@ def _keyed(session: Session, key: str, given: InProjects, scope: Scope | None) -
     wanted = scope_values(session.settings, scope and Scope(scope.kind, scope.key))
 
     def fits(row: Row) -> bool:
-        placed = not projects or not row.members("Project") or ids & set(row.members("Project"))
+        placed = (
+            not projects or not row.members(Field.PROJECT) or ids & set(row.members(Field.PROJECT))
+        )
         in_scope = all(row.get(name) == value for name, value in wanted.items())
         return bool(placed) and (in_scope if wanted else is_for_reader(session, row))
 
     def rank(row: Row) -> tuple[bool, int, bool]:
-        apart = len(set(row.members("Project")) ^ {project.id for project in projects})
-        return row.get("Status") in RETIRED, apart, bool(row.get("Scope Kind"))
+        apart = len(set(row.members(Field.PROJECT)) ^ {project.id for project in projects})
+        return row.get(Field.STATUS) in RETIRED, apart, bool(row.get(Field.SCOPE_KIND))
 
     found = sorted(filter(fits, rows_keyed(session, key)), key=rank)
     if not found:
@@ -160,7 +169,7 @@ def _keyed(session: Session, key: str, given: InProjects, scope: Scope | None) -
             f"No memory has the key {one_line(key, 120)} in this project and scope.",
             hint="Name its project or scope, or search for it.",
         )
-    if others := [row for row in found[1:] if row.get("Status") not in RETIRED]:
+    if others := [row for row in found[1:] if row.get(Field.STATUS) not in RETIRED]:
         session.warn(
             f"Other projects or scopes have that key too: {', '.join(r.id for r in others)}."
         )

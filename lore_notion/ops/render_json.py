@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
 from lore_notion.vault.compare import opponents
@@ -12,62 +13,62 @@ from lore_notion.vault.tasks import STATE, days_since, entity_of
 Json = dict[str, Any]
 
 _MEMORY_TEXTS = {
-    "alternatives": "Alternatives",
-    "consequences": "Consequences",
-    "author": "Author",
-    "agent": "Agent",
-    "keywords": "Keywords",
-    "synopsis": "Synopsis",
-    "session": "Session",
-    "blockedBy": "Blocked By",
-    "entity": "Entity",
-    "topicKey": "Topic Key",
-    "compareNotes": "Compare Notes",
-    "promotionSourceKey": "Promotion Source Key",
+    "alternatives": Field.ALTERNATIVES,
+    "consequences": Field.CONSEQUENCES,
+    "author": Field.AUTHOR,
+    "agent": Field.AGENT,
+    "keywords": Field.KEYWORDS,
+    "synopsis": Field.SYNOPSIS,
+    "session": Field.SESSION,
+    "blockedBy": Field.BLOCKED_BY,
+    "entity": Field.ENTITY,
+    "topicKey": Field.TOPIC_KEY,
+    "compareNotes": Field.COMPARE_NOTES,
+    "promotionSourceKey": Field.PROMOTION_SOURCE_KEY,
 }
 _MEMORY_CELLS = {
-    "source": "Source",
-    "status": "Status",
-    "category": "Category",
-    "reviewBy": "Review By",
-    "doneAt": "Done At",
-    "decidedAt": "Decided At",
-    "lastReferencedAt": "Last Referenced At",
-    "verifiedAt": "Verified At",
-    "expiresOn": "Expires On",
-    "revisionCount": "Revision Count",
-    "seenCount": "Seen Count",
+    "source": Field.SOURCE,
+    "status": Field.STATUS,
+    "category": Field.CATEGORY,
+    "reviewBy": Field.REVIEW_BY,
+    "doneAt": Field.DONE_AT,
+    "decidedAt": Field.DECIDED_AT,
+    "lastReferencedAt": Field.LAST_REFERENCED_AT,
+    "verifiedAt": Field.VERIFIED_AT,
+    "expiresOn": Field.EXPIRES_ON,
+    "revisionCount": Field.REVISION_COUNT,
+    "seenCount": Field.SEEN_COUNT,
 }
 _MEMORY_LISTS = {
-    "projectIds": "Project",
-    "supersedesIds": "Supersedes",
-    "affectsIds": "Affects",
-    "comparedWith": "Compared With",
-    "tags": "Tags",
+    "projectIds": Field.PROJECT,
+    "supersedesIds": Field.SUPERSEDES,
+    "affectsIds": Field.AFFECTS,
+    "comparedWith": Field.COMPARED_WITH,
+    "tags": Field.TAGS,
 }
 _FACT_CELLS = {
-    "predicate": "Predicate",
-    "validFrom": "Valid From",
-    "validUntil": "Valid Until",
-    "reviewBy": "Review By",
-    "confidence": "Confidence",
-    "confidenceScore": "Confidence Score",
-    "lastReferencedAt": "Last Referenced At",
-    "observedAt": "Observed At",
-    "invalidatedAt": "Invalidated At",
+    "predicate": Field.PREDICATE,
+    "validFrom": Field.VALID_FROM,
+    "validUntil": Field.VALID_UNTIL,
+    "reviewBy": Field.REVIEW_BY,
+    "confidence": Field.CONFIDENCE,
+    "confidenceScore": Field.CONFIDENCE_SCORE,
+    "lastReferencedAt": Field.LAST_REFERENCED_AT,
+    "observedAt": Field.OBSERVED_AT,
+    "invalidatedAt": Field.INVALIDATED_AT,
 }
 _FACT_LINKS = {
-    "sourceMemoryId": "Source",
-    "subjectEntityId": "SubjectEntity",
-    "objectEntityId": "ObjectEntity",
-    "invalidatedBySourceMemoryId": "Invalidated By",
+    "sourceMemoryId": Field.SOURCE,
+    "subjectEntityId": Field.SUBJECT_ENTITY,
+    "objectEntityId": Field.OBJECT_ENTITY,
+    "invalidatedBySourceMemoryId": Field.INVALIDATED_BY,
 }
 _SCOPE = {
-    "kind": "Scope Kind",
-    "key": "Scope Key",
-    "audience": "Audience",
-    "lifetime": "Lifetime",
-    "expiresAt": "Expires At",
+    "kind": Field.SCOPE_KIND,
+    "key": Field.SCOPE_KEY,
+    "audience": Field.AUDIENCE,
+    "lifetime": Field.LIFETIME,
+    "expiresAt": Field.EXPIRES_AT,
 }
 
 
@@ -77,13 +78,13 @@ def url_of(row: Row) -> str | None:
 
 def staleness_days(row: Row, today: str) -> int:
     """Since it was last verified, or else since it was made."""
-    return max(0, days_since(row.text("Verified At") or row.created_at, today))
+    return max(0, days_since(row.text(Field.VERIFIED_AT) or row.created_at, today))
 
 
 def memory_json(session: Session, row: Row, *, content: bool = True) -> Json:
     pin = {
-        "priority": row.get("Pinned Priority") or 0,
-        "mutability": row.get("Mutability") or "mutable",
+        "priority": row.get(Field.PINNED_PRIORITY) or 0,
+        "mutability": row.get(Field.MUTABILITY) or "mutable",
     }
     return {
         "id": row.id,
@@ -93,10 +94,10 @@ def memory_json(session: Session, row: Row, *, content: bool = True) -> Json:
         **{key: row.get(name) for key, name in _MEMORY_CELLS.items()},
         **{key: row.text(name) for key, name in _MEMORY_TEXTS.items()},
         **{key: row.members(name) for key, name in _MEMORY_LISTS.items()},
-        "topicId": _first(row, "Topic"),
+        "topicId": _first(row, Field.TOPIC),
         "taskState": row.get(STATE) if row.collection == "tasks" else None,
         "scope": _scope(row),
-        "pinned": pin if row.get("Pinned") else None,
+        "pinned": pin if row.get(Field.PINNED) else None,
         "stalenessDays": staleness_days(row, session.today),
         "conflictsWith": [other.id for other in opponents(session, row)],
         "archived": row.archived,
@@ -110,10 +111,10 @@ def fact_json(row: Row) -> Json:
     return {
         "id": row.id,
         "subject": row.title,
-        "object": row.text("Object"),
+        "object": row.text(Field.OBJECT),
         **{key: row.get(name) for key, name in _FACT_CELLS.items()},
         **{key: _first(row, name) for key, name in _FACT_LINKS.items()},
-        "projectIds": row.members("Project"),
+        "projectIds": row.members(Field.PROJECT),
         "scope": _scope(row),
         "createdAt": row.created_at,
     }
@@ -124,15 +125,18 @@ def task_json(row: Row) -> Json:
         "id": row.id,
         "title": row.title,
         "state": row.get(STATE),
-        "projectIds": row.members("Project"),
+        "projectIds": row.members(Field.PROJECT),
         "entity": None if entity_of(row) == row.title else entity_of(row),
-        "reviewBy": row.get("Review By"),
-        "blockedBy": row.get("Blocked By"),
+        "reviewBy": row.get(Field.REVIEW_BY),
+        "blockedBy": row.get(Field.BLOCKED_BY),
     }
 
 
 def project_json(row: Row) -> Json:
-    cells = {name.lower(): row.text(name) for name in ("Path", "Type", "Status", "Description")}
+    cells = {
+        name.lower(): row.text(name)
+        for name in (Field.PATH, Field.TYPE, Field.STATUS, Field.DESCRIPTION)
+    }
     return {"id": row.id, "name": row.title, **cells}
 
 
@@ -147,7 +151,7 @@ def brief_json(row: Row) -> Json:
 def place_json(session: Session, row: Row) -> Json:
     """Where a row was filed."""
     found: Json = {}
-    for name in ("Project", "Topic"):
+    for name in (Field.PROJECT, Field.TOPIC):
         titles = [
             target.title for target in map(session.cache.rows.get, row.members(name)) if target
         ]

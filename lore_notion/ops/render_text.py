@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from lore_notion.document.display import displayed
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -16,8 +17,22 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import STATE, entity_of, overdue_days
 
 _TITLE = 160
-_DETAILS = ("Synopsis", "Keywords", "Topic Key", "Decided At", "Review By", "Alternatives")
-_MORE_DETAILS = ("Consequences", "Expires At", "Expires On", "Author", "Agent", "Verified At")
+_DETAILS = (
+    Field.SYNOPSIS,
+    Field.KEYWORDS,
+    Field.TOPIC_KEY,
+    Field.DECIDED_AT,
+    Field.REVIEW_BY,
+    Field.ALTERNATIVES,
+)
+_MORE_DETAILS = (
+    Field.CONSEQUENCES,
+    Field.EXPIRES_AT,
+    Field.EXPIRES_ON,
+    Field.AUTHOR,
+    Field.AGENT,
+    Field.VERIFIED_AT,
+)
 
 
 def named(row: Row) -> str:
@@ -32,7 +47,7 @@ def quoted(text: str) -> str:
 def memory_line(
     session: Session, row: Row, *, synopsis: bool = True, content: bool = False, passage: str = ""
 ) -> str:
-    gist = (row.text("Synopsis") if synopsis else "") or passage
+    gist = (row.text(Field.SYNOPSIS) if synopsis else "") or passage
     lines = [f"- {one_line(row.title, _TITLE) or 'Untitled'} [{_facets(session, row)}] {row.id}"]
     lines += [f"  {one_line(gist, 500)}"] if gist and not (content and passage) else []
     return "\n".join([*lines, *([indented(displayed(row.body))] if content and row.body else [])])
@@ -41,12 +56,12 @@ def memory_line(
 def memory_page(session: Session, row: Row) -> str:
     """All of a memory, task or decision."""
     rows = session.cache.rows
-    of_task = ("Entity", "Blocked By", "Done At") * (row.collection == "tasks")
+    of_task = (Field.ENTITY, Field.BLOCKED_BY, Field.DONE_AT) * (row.collection == "tasks")
     details = {name: row.text(name) for name in (*of_task, *_DETAILS, *_MORE_DETAILS)}
-    details["Tags"] = ", ".join(row.members("Tags"))
-    for name in ("Project", "Topic"):
+    details[Field.TAGS] = ", ".join(row.members(Field.TAGS))
+    for name in (Field.PROJECT, Field.TOPIC):
         details[name] = ", ".join(project_names(session, row.members(name)))
-    for name in ("Supersedes", "Affects"):
+    for name in (Field.SUPERSEDES, Field.AFFECTS):
         details[name] = ", ".join(map(named, filter(None, map(rows.get, row.members(name)))))
     listed = [f"{name}: {one_line(value)}" for name, value in details.items() if value]
     head = [f"## {one_line(row.title) or 'Untitled'}", f"[{_facets(session, row)}] {row.id}"]
@@ -56,28 +71,30 @@ def memory_page(session: Session, row: Row) -> str:
 
 def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
     late = overdue_days(row, session.today)
-    due = f"due {row.text('Review By')[:10]}" if row.get("Review By") else ""
+    due = f"due {row.text(Field.REVIEW_BY)[:10]}" if row.get(Field.REVIEW_BY) else ""
     facets = [
         row.text(STATE),
         f"{due}, {late} d overdue" if late else due,
-        f"blocked by {one_line(row.text('Blocked By'), 80)}" * bool(row.get("Blocked By")),
+        f"blocked by {one_line(row.text(Field.BLOCKED_BY), 80)}" * bool(row.get(Field.BLOCKED_BY)),
         f"about {one_line(entity_of(row), 80)}" * (entity_of(row) != row.title),
     ]
     line = f"- {one_line(row.title, _TITLE)} [{', '.join(filter(None, facets))}] {row.id}"
     return (
-        f"{line}\n  {one_line(row.text('Synopsis'))}" if synopsis and row.get("Synopsis") else line
+        f"{line}\n  {one_line(row.text(Field.SYNOPSIS))}"
+        if synopsis and row.get(Field.SYNOPSIS)
+        else line
     )
 
 
 def fact_line(session: Session, row: Row) -> str:
-    subject, target = (_term(session, text) for text in (row.title, row.text("Object")))
+    subject, target = (_term(session, text) for text in (row.title, row.text(Field.OBJECT)))
     facets = [
-        row.text("Confidence"),
-        f"review by {row.text('Review By')}" * bool(row.get("Review By")),
-        f"invalidated {row.text('Valid Until')}" * (not holds(row)),
+        row.text(Field.CONFIDENCE),
+        f"review by {row.text(Field.REVIEW_BY)}" * bool(row.get(Field.REVIEW_BY)),
+        f"invalidated {row.text(Field.VALID_UNTIL)}" * (not holds(row)),
         scope_label(row),
     ]
-    predicate = row.text("Predicate").replace("_", " ")
+    predicate = row.text(Field.PREDICATE).replace("_", " ")
     return one_line(
         f"- {subject} {predicate} {target} [{', '.join(filter(None, facets))}] {row.id}"
     )
@@ -107,16 +124,16 @@ def _facets(session: Session, row: Row) -> str:
     task = row.collection == "tasks"
     days = staleness_days(row, session.today)
     facets = [
-        "pinned" * bool(row.get("Pinned")),
+        "pinned" * bool(row.get(Field.PINNED)),
         "archived" * row.archived,
         row.kind,
-        row.text(STATE) if task else row.text("Status").replace("informational", ""),
-        row.text("Category"),
+        row.text(STATE) if task else row.text(Field.STATUS).replace("informational", ""),
+        row.text(Field.CATEGORY),
         scope_label(row),
-        f"seen {row.get('Seen Count')}×" * (row.get("Seen Count") > 1),
-        f"revision {row.get('Revision Count')}" * (row.get("Revision Count") > 1),
-        (row.text("Decided At") or row.created_at)[:10],
-        f"review was due {row.text('Review By')[:10]}"
+        f"seen {row.get(Field.SEEN_COUNT)}×" * (row.get(Field.SEEN_COUNT) > 1),
+        f"revision {row.get(Field.REVISION_COUNT)}" * (row.get(Field.REVISION_COUNT) > 1),
+        (row.text(Field.DECIDED_AT) or row.created_at)[:10],
+        f"review was due {row.text(Field.REVIEW_BY)[:10]}"
         * (overdue_days(row, session.today) is not None),
         f"stalenessDays {days}" * (days > 0),
         *(f"conflicts with {other.id}" for other in opponents(session, row)),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lore_notion.hygiene.team_diary import last_swept, was_swept_lately
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import COLLECTIONS
@@ -38,7 +39,7 @@ def status(session: Session, given: InProject) -> Answer:
         if vault["url"]
         else "only on this machine",
         "Profile": data["profile"],
-        "Project": project.name if project else "the whole vault",
+        Field.PROJECT: project.name if project else "the whole vault",
         "Rows": ", ".join(
             count_of(count, COLLECTIONS[name].noun, name) for name, count in data["counts"].items()
         ),

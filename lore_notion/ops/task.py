@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.labels import CLOSED_STATES, task_words
 from lore_notion.model.row import Row
@@ -32,13 +33,13 @@ from lore_notion.vault.visibility import visible
 _PARAMETERS = {
     "body": "description",
     STATE: "state",
-    "Blocked By": "blockedBy",
-    "Review By": "dueDate",
-    "Affects": "affectsIds",
-    "Topic": "topicName",
-    "Tags": "tags",
-    "Keywords": "keywords",
-    "Synopsis": "synopsis",
+    Field.BLOCKED_BY: "blockedBy",
+    Field.REVIEW_BY: "dueDate",
+    Field.AFFECTS: "affectsIds",
+    Field.TOPIC: "topicName",
+    Field.TAGS: "tags",
+    Field.KEYWORDS: "keywords",
+    Field.SYNOPSIS: "synopsis",
 }
 
 
@@ -78,7 +79,9 @@ def create(session: Session, given: Create) -> Answer:
     """Track work across sessions. An active task with the same subject is reused."""
     with session.writing():
         values = _values(session, given, given.subject, None)
-        values["Affects"] = [session.require(i, *MEMORY_LIKE).id for i in given.affects_ids or ()]
+        values[Field.AFFECTS] = [
+            session.require(i, *MEMORY_LIKE).id for i in given.affects_ids or ()
+        ]
         values |= inputs.attributed(session, given) | inputs.placed(session, given, values)
         task, reused = tasks.create(session, values, allow_pointer=given.allow_pointer_subject)
     ignored = [
@@ -146,7 +149,7 @@ def _close(session: Session, task: Row, given: Closing) -> render_json.Json:
         "id": closed.id,
         "status": "already-closed" if tasks.is_closed(task) else "closed",
         "state": closed.get(STATE),
-        "doneAt": closed.get("Done At"),
+        "doneAt": closed.get(Field.DONE_AT),
         "closureNote": given.reason if noted else None,
     }
 
@@ -238,7 +241,7 @@ def list_tasks(session: Session, given: Listing) -> Answer:
     data = {
         "total": len(found),
         "distinctTaskIds": len(found),
-        "multiProjectTaskCount": sum(len(task.members("Project")) > 1 for task in found),
+        "multiProjectTaskCount": sum(len(task.members(Field.PROJECT)) > 1 for task in found),
         "saturated": cursor is not None,
         "saturationReason": cursor and "user-limit",
         "maxFetched": len(found),
@@ -269,7 +272,7 @@ def list_tasks(session: Session, given: Listing) -> Answer:
 
 def _listed(session: Session, task: Row) -> render_json.Json:
     return render_json.task_json(task) | {
-        "projects": project_names(session, task.members("Project")),
+        "projects": project_names(session, task.members(Field.PROJECT)),
         "overdueDays": None if tasks.is_closed(task) else tasks.overdue_days(task, session.today),
         "stalenessDays": render_json.staleness_days(task, session.today),
     }

@@ -7,6 +7,7 @@ from itertools import islice
 from lore_notion.document.display import displayed
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start, current_text
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
@@ -71,7 +72,7 @@ def wake_up(session: Session, given: WakeUp) -> Answer:
     budget = given.token_budget or session.settings.recall.wake_up_tokens
     about = ""
     if project:
-        description = project.rows[0].text("Description") if project.rows else ""
+        description = project.rows[0].text(Field.DESCRIPTION) if project.rows else ""
         about = one_line(f"Project: {project.name}. {description}", min(300, budget // 2))
     text = render_text.joined(about, fit(sections, budget - _FRAME_TOKENS - tokens_in(about)))
     shown = {s.name: [item.row for item in s.kept] for s in sections}
@@ -170,7 +171,7 @@ class _Gathering:
         session = self._session
         wanted = visible(session, self._project, "memories")
         found = self._listings.find(
-            replace(wanted, labels=[labels.DIGEST], none_of={"Status": INACTIVE})
+            replace(wanted, labels=[labels.DIGEST], none_of={Field.STATUS: INACTIVE})
         )
         row = max(found, key=lambda each: each.created_at, default=None)
         if row is None or tasks.days_since(row.created_at, session.today) > _DIGEST_DAYS:
@@ -258,7 +259,9 @@ class _Gathering:
     def _facts(self) -> Section:
         session, limit = self._session, self._given.knowledge_fact_limit
         wanted = visible(session, self._project, "facts", expired=self._given.include_expired)
-        wanted = replace(wanted, none_of={"Predicate": [*wanted.none_of["Predicate"], MENTIONS]})
+        wanted = replace(
+            wanted, none_of={Field.PREDICATE: [*wanted.none_of[Field.PREDICATE], MENTIONS]}
+        )
         sound = (f for f in self._listings.newest(wanted) if holds(f) and is_sound(session, f))
         shown = islice(sound, (10 if self._query else 25) if limit is None else limit)
         return Section(

@@ -2,6 +2,7 @@
 
 import re
 
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.words import indexed_texts, query_terms, searchable
 
@@ -18,7 +19,7 @@ _BREAKS = (
 def passages(row: Row) -> list[str]:
     """At least one, which is empty for a row with no text but its title."""
     texts = indexed_texts(row)
-    prose = "\n".join(filter(None, [row.text("Synopsis"), texts[2] if texts else ""]))
+    prose = "\n".join(filter(None, [row.text(Field.SYNOPSIS), texts[2] if texts else ""]))
     # Without blank lines, which Notion drops: its rendering of a text then needs no new vector.
     prose = "\n".join(line for line in prose.split("\n") if line.strip())
     found: list[str] = []

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.model.errors import CacheError, InvalidInput, LoreError, SyncError
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.time import MINUTE_S
@@ -68,7 +69,7 @@ def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
     """A copy that has yet to leave goes with its source."""
     for copy in filter(None, map(other.cache.rows.at, other.cache.outbox.row_keys())):
         source = vault.cache.rows.get(
-            as_id(copy.text("Promotion Source Key").rpartition(":")[2]) or ""
+            as_id(copy.text(Field.PROMOTION_SOURCE_KEY).rpartition(":")[2]) or ""
         )
         if source and source.title == PURGED:
             with suppress(InvalidInput):  # one in flight is left to settle first

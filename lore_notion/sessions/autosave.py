@@ -9,7 +9,8 @@ from lore_notion.document.display import displayed
 from lore_notion.llm.model import LanguageModel
 from lore_notion.migrations.synopses import extracted
 from lore_notion.model.bodies import current_text, repeats
-from lore_notion.model.registry import BODY, KIND, RECORDS
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import BODY, RECORDS
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard
 from lore_notion.model.text import one_line
@@ -88,7 +89,9 @@ def _save(session: Session, chat: Chat, found: Extraction, *, proposes: bool, qu
             if row := _learn(session, chat, item, [*held, *((r, 0.0) for r in made)], proposes):
                 made.append(row)
         if found.synopsis and (made or not found.learnings):
-            waits = quotes and (proposes or any(row.get("Status") == "proposed" for row in made))
+            waits = quotes and (
+                proposes or any(row.get(Field.STATUS) == "proposed" for row in made)
+            )
             _save_synopsis(session, chat, found.synopsis, proposed=waits)
 
 
@@ -97,7 +100,7 @@ def _candidates(session: Session, item: Item) -> list[tuple[Row, float]]:
     if not session.settings.features.autosave_learning_dedup:
         return []
     wanted = visible(session, project_in_view(session, None), "memories", "decisions")
-    wanted = replace(wanted, none_of={"Source": ["digest", "agent_diary"]})
+    wanted = replace(wanted, none_of={Field.SOURCE: ["digest", "agent_diary"]})
     (hits,) = session.searcher.rank(
         f"{item.title}\n{item.content}", wanted, [(wanted, _CANDIDATES)]
     )
@@ -115,7 +118,7 @@ def _learn(
     for row, _ in held if session.settings.features.autosave_learning_dedup else ():
         if repeats(current_text(row.body), item.content):
             # Said again in its own session, or after it was turned down, it is no new sighting.
-            if row.get("Session") != chat.id and row.get("Status") not in INACTIVE[1:]:
+            if row.get(Field.SESSION) != chat.id and row.get(Field.STATUS) not in INACTIVE[1:]:
                 memories.reinforce(session, row)
             return None
     row_id, rows = session.store.new_id(), session.cache.rows
@@ -137,9 +140,9 @@ def _learn(
     ] * session.settings.features.autosave_learning_dedup
     status = "proposed" if proposes or alike else None
     values = _values(session, chat, item) | {
-        "Source": LEARNING,
-        "Status": status,
-        "Affects": alike[:1],
+        Field.SOURCE: LEARNING,
+        Field.STATUS: status,
+        Field.AFFECTS: alike[:1],
     }
     row = session.writer.create("memories", values, row_id=row_id)
     record_mentions(session, row)
@@ -155,29 +158,29 @@ def _differs_only_in_code(row: Row, item: Item) -> bool:
 
 def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) -> None:
     held, values = session.cache.rows.get(chat.synopsis_id), _values(session, chat, item)
-    status = {"Status": "proposed"} if proposed else {}
+    status = {Field.STATUS: "proposed"} if proposed else {}
     if held is None:
         session.writer.create(
-            "memories", values | status | {"Source": "conversation"}, row_id=chat.synopsis_id
+            "memories", values | status | {Field.SOURCE: "conversation"}, row_id=chat.synopsis_id
         )
-    elif held.live and not is_read_only(held) and held.get("Status") not in INACTIVE[1:]:
+    elif held.live and not is_read_only(held) and held.get(Field.STATUS) not in INACTIVE[1:]:
         session.writer.update(
-            held.id, {name: values.get(name) for name in (BODY, "Synopsis")} | status
+            held.id, {name: values.get(name) for name in (BODY, Field.SYNOPSIS)} | status
         )
 
 
 def _values(session: Session, chat: Chat, item: Item) -> Values:
-    known, title = RECORDS["memory"].fields["Category"].options, one_line(item.title, 160)
+    known, title = RECORDS["memory"].fields[Field.CATEGORY].options, one_line(item.title, 160)
     gist = extracted(item.content, session.settings.memory.synopsis_max_chars)
     values = {
-        "Title": title,
+        Field.TITLE: title,
         BODY: item.content.strip(),
-        KIND: "note",
-        "Synopsis": gist if gist.rstrip(".") != title else None,
-        "Category": item.category if item.category in known else None,
-        "Project": projects_to_write(session, None),
-        "Author": session.caller.user,
-        "Agent": session.caller.agent,
-        "Session": chat.id,
+        Field.KIND: "note",
+        Field.SYNOPSIS: gist if gist.rstrip(".") != title else None,
+        Field.CATEGORY: item.category if item.category in known else None,
+        Field.PROJECT: projects_to_write(session, None),
+        Field.AUTHOR: session.caller.user,
+        Field.AGENT: session.caller.agent,
+        Field.SESSION: chat.id,
     }
     return patched({}, values)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from lore_notion.model.change import Action, Cause
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.outgoing import Entry, Send, SendKind
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import ARCHIVED, EXTRA, FORMER, LORE_ID, Kind
+from lore_notion.model.registry import ARCHIVED, EXTRA, FORMER, Kind
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values
 from lore_notion.store.store import Store
@@ -21,7 +22,7 @@ def blanked(row: Row, values: Patch) -> Values:
         name: value
         for name, value in values.items()
         if not name.startswith((EXTRA, FORMER))
-        if name == LORE_ID or row.record.field(name).kind not in _WORDED
+        if name == Field.LORE_ID or row.record.field(name).kind not in _WORDED
     }
     return kept | {row.record.title: PURGED}
 

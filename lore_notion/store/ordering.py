@@ -4,8 +4,9 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lore_notion.model.fields import Field
 from lore_notion.model.plan import Step
-from lore_notion.model.registry import ARCHIVED, COLLECTIONS, LORE_ID
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.values import Patch, Value, Values
 from lore_notion.store.pending import ID_IN_TEXT, ids_in
 
@@ -32,7 +33,9 @@ def renamed(values: Patch, new_ids: Mapping[str, str]) -> Values:
             return ID_IN_TEXT.sub(lambda match: new_ids.get(match[0], match[0]), value)
         return value
 
-    return {name: value if name == LORE_ID else rewritten(value) for name, value in values.items()}
+    return {
+        name: value if name == Field.LORE_ID else rewritten(value) for name, value in values.items()
+    }
 
 
 def in_order(steps: list[Step]) -> list[Step]:

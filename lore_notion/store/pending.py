@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from lore_notion.cache.file import Cache
 from lore_notion.model import cells
 from lore_notion.model.binding import Binding, Source
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value, Values, difference, same
 
@@ -27,7 +28,7 @@ def stays_here(row: Row, binding: Binding) -> bool:
     if row.base is not None:
         return False
     has_no_database = bool(binding.sources) and row.database not in binding.sources
-    return row.archived or has_no_database or row.local.get("Scope Kind") == HOST_SCOPE
+    return row.archived or has_no_database or row.local.get(Field.SCOPE_KIND) == HOST_SCOPE
 
 
 def pushable(row: Row, binding: Binding) -> set[str]:
@@ -45,7 +46,7 @@ def ids_in(values: Patch) -> Iterator[str]:
     """Ids in link fields and inside text. A row's own receipt is not a reference."""
     for name, value in values.items():
         for text in value if isinstance(value, list) else [value]:
-            if isinstance(text, str) and name != LORE_ID and "-" in text:
+            if isinstance(text, str) and name != Field.LORE_ID and "-" in text:
                 yield from ID_IN_TEXT.findall(text)
 
 
@@ -101,7 +102,7 @@ def _must_wait(cache: Cache, row: Row, pending: Values, coming: dict[str, Row]) 
     It waits only for older rows, so no two wait for each other. A fact is nothing without its
     subject and object, so it waits for those whatever their age, and nothing waits for a fact.
     """
-    triple = set(ids_in({n: pending.get(n) for n in ("Subject", "Object")}))
+    triple = set(ids_in({n: pending.get(n) for n in (Field.SUBJECT, Field.OBJECT)}))
     for found in set(ids_in(pending)) & coming.keys():
         target = coming[found]
         if target.record.name == "fact":

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from lore_notion.model.change import Action, Change, Origin
 from lore_notion.model.errors import InvalidInput, NotFound
+from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, LORE_ID
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
@@ -73,7 +74,7 @@ def _is_wanted(change: Change, row: Row, by: Callable[[str], bool]) -> bool:
 
 
 def _own(values: Patch) -> Values:
-    return {n: v for n, v in values.items() if n != LORE_ID and not n.startswith(EXTRA)}
+    return {n: v for n, v in values.items() if n != Field.LORE_ID and not n.startswith(EXTRA)}
 
 
 def replacement_id(store: Store, row_id: str) -> str:

@@ -11,7 +11,7 @@ from lore_notion.model import rich_text
 from lore_notion.model.binding import Column
 from lore_notion.model.cells import Detail
 from lore_notion.model.errors import InvalidInput, nearest
-from lore_notion.model.registry import BODY, Field, Kind
+from lore_notion.model.registry import BODY, FieldSpec, Kind
 from lore_notion.model.text import one_line, utf16_length
 from lore_notion.model.values import Value, is_empty
 
@@ -26,7 +26,7 @@ MAX_ROW_BYTES = 250_000  # of a request's 500 KB, which a create shares with its
 _COLUMN_LIMITS = {"url": 2_000, "email": 200, "phone_number": 200}
 
 
-def checked(field: Field, value: Value, column: Column | None, *, lenient: bool) -> Value:
+def checked(field: FieldSpec, value: Value, column: Column | None, *, lenient: bool) -> Value:
     """`lenient` is for values that a vault has held, which only Notion's own limits bind."""
     if value is None or (is_empty(value) and field.kind is not Kind.NUMBER):
         return None
@@ -55,7 +55,7 @@ def checked(field: Field, value: Value, column: Column | None, *, lenient: bool)
             return True
 
 
-def is_detail(field: Field, value: Value) -> bool:
+def is_detail(field: FieldSpec, value: Value) -> bool:
     """Whether a value from a file has the form of this field's detail."""
     if field.kind is Kind.DATE:
         return _is_range(value)
@@ -88,7 +88,7 @@ def _is_span(span: Value) -> bool:
     return isinstance(span, dict) and "text" in span and all(fits(*pair) for pair in span.items())
 
 
-def check_writable(field: Field, detail: Detail) -> None:
+def check_writable(field: FieldSpec, detail: Detail) -> None:
     """People can put more in a cell than one write takes, and a write replaces all of it."""
     spans = detail.get("spans", [])
     hint = "Edit this cell in Notion, or remove some of its formatting there first."
@@ -107,12 +107,12 @@ def check_writable(field: Field, detail: Detail) -> None:
             )
 
 
-def _wrong(field: Field, value: Value, expected: str) -> InvalidInput:
+def _wrong(field: FieldSpec, value: Value, expected: str) -> InvalidInput:
     shown = one_line(ascii(value), 60)
     return InvalidInput(f"{field.name} cannot be {shown}.", hint=f"Give {expected}.")
 
 
-def _string(field: Field, value: Value) -> str:
+def _string(field: FieldSpec, value: Value) -> str:
     if not isinstance(value, str):
         raise _wrong(field, value, "text")
     try:
@@ -126,7 +126,7 @@ def _string(field: Field, value: Value) -> str:
     return value.replace("\r\n", "\n")
 
 
-def _text(field: Field, value: Value, limit: int) -> str:
+def _text(field: FieldSpec, value: Value, limit: int) -> str:
     text = _string(field, value)
     if (length := utf16_length(text)) > limit:
         raise InvalidInput(
@@ -136,7 +136,7 @@ def _text(field: Field, value: Value, limit: int) -> str:
     return text
 
 
-def _body(field: Field, value: Value) -> str | None:
+def _body(field: FieldSpec, value: Value) -> str | None:
     text = _string(field, value)
     if (size := len(text.encode())) > MAX_BODY_BYTES:
         raise InvalidInput(
@@ -148,7 +148,7 @@ def _body(field: Field, value: Value) -> str | None:
 
 def typed_body(text: Value, held: str = "") -> str:
     """The stored form of Markdown that somebody gave, in place of the body `held`."""
-    text = _body(Field(BODY, Kind.BODY), text) or ""
+    text = _body(FieldSpec(BODY, Kind.BODY), text) or ""
     if len(text.encode()) > MAX_BLOCK_BYTES:  # before CommonMark's slower reader has it
         _refuse_long_blocks(text, held)
     try:
@@ -174,7 +174,7 @@ def _refuse_long_blocks(text: str, held: str) -> None:
         )
 
 
-def _members(field: Field, value: Value) -> list[Value]:
+def _members(field: FieldSpec, value: Value) -> list[Value]:
     if not isinstance(value, list | tuple):
         raise _wrong(field, value, "a list")
     members = list(dict.fromkeys(_string(field, member) for member in value))
@@ -187,14 +187,14 @@ def _members(field: Field, value: Value) -> list[Value]:
     return members
 
 
-def _option(field: Field, value: Value) -> str:
+def _option(field: FieldSpec, value: Value) -> str:
     option = _text(field, value, MAX_OPTION).strip()
     if "," in option or not option:
         raise _wrong(field, value, "a name with no comma in it, as Notion requires of an option")
     return option
 
 
-def _choice(field: Field, option: str, column: Column | None) -> str:
+def _choice(field: FieldSpec, option: str, column: Column | None) -> str:
     """A select gains any option that is written to it. A Status column or a checkbox does not."""
     if column is None or column.type not in ("status", "checkbox"):
         return option
@@ -209,7 +209,7 @@ def _choice(field: Field, option: str, column: Column | None) -> str:
     return option
 
 
-def _number(field: Field, value: Value) -> int | float:
+def _number(field: FieldSpec, value: Value) -> int | float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise _wrong(field, value, "a number")
     if not abs(value) < 2**53 or not math.isfinite(value):
@@ -217,7 +217,7 @@ def _number(field: Field, value: Value) -> int | float:
     return value
 
 
-def _date(field: Field, value: Value) -> str:
+def _date(field: FieldSpec, value: Value) -> str:
     text = _string(field, value)
     try:
         if len(text) == 10 and date.fromisoformat(text).isoformat() == text:

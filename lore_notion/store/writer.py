@@ -12,16 +12,15 @@ from lore_notion.model import cells
 from lore_notion.model.change import Cause
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import parse_id
 from lore_notion.model.registry import (
     ARCHIVED,
     BODY,
     COLLECTIONS,
     DETAIL,
-    KIND,
-    LORE_ID,
     Direction,
-    Field,
+    FieldSpec,
     Kind,
     collection_of,
 )
@@ -48,12 +47,12 @@ class Writer:
         self, collection: str, values: Patch, *, row_id: str = "", created_at: str = ""
     ) -> Row:
         spec = COLLECTIONS[collection]
-        values = {**values, KIND: spec.kind} if spec.kind else values
+        values = {**values, Field.KIND: spec.kind} if spec.kind else values
         binding = self.store.cache.state.binding()
-        database = binding.database_for(collection_of(collection, values.get(KIND)))
+        database = binding.database_for(collection_of(collection, values.get(Field.KIND)))
         now, row_id = iso(self.cause.at), row_id or self.store.new_id()
         blank = Row(
-            row_id, database, {LORE_ID: row_id}, created_at=created_at or now, edited_at=now
+            row_id, database, {Field.LORE_ID: row_id}, created_at=created_at or now, edited_at=now
         )
         row = self._changed(blank, values)
         if not row.title.strip() and not self._lenient:
@@ -100,14 +99,14 @@ class Writer:
             )
         if before.title and not row.title.strip() and not self._lenient:
             raise InvalidInput(f"{row.record.title} cannot be blank.", hint="Give it some text.")
-        if KIND in change and COLLECTIONS[row.database].kind:
+        if Field.KIND in change and COLLECTIONS[row.database].kind:
             raise InvalidInput(
                 f"The {before.label} is in the {COLLECTIONS[row.database].title} database, so its "
                 "Kind cannot change.",
                 hint="Save a new memory of that kind, and archive this row.",
             )
         leaving = row.base is not None or self.store.cache.outbox.send_of(row.key)
-        if change.get("Scope Kind") == HOST_SCOPE and leaving:
+        if change.get(Field.SCOPE_KIND) == HOST_SCOPE and leaving:
             raise InvalidInput(
                 f"The {before.label} is in Notion already, so it cannot be kept to this machine.",
                 hint="Save a new one with the host scope, and archive this row.",
@@ -138,7 +137,9 @@ class Writer:
             field = _field(row, name)
             if type(value) is type(row.local.get(name)) and value == row.local.get(name):
                 continue  # what the vault holds already may be past a limit, and need not be sent
-            if name == LORE_ID or (field.direction is Direction.PULL_ONLY and not self._lenient):
+            if name == Field.LORE_ID or (
+                field.direction is Direction.PULL_ONLY and not self._lenient
+            ):
                 raise InvalidInput(f"{name} is read-only.", hint="Leave it out.")
             columns = source.by_field.get(name) if source else None
             value = checked(field, value, columns[0] if columns else None, lenient=self._lenient)
@@ -189,7 +190,7 @@ class Writer:
             details[key] = detail
         return details
 
-    def _target(self, row: Row, field: Field, reference: str) -> str:
+    def _target(self, row: Row, field: FieldSpec, reference: str) -> str:
         if reference in row.members(field.name):
             return reference  # it may lead outside the vault, where we cannot check it
         if self._lenient and not self.store.cache.rows.get(parse_id(reference)):
@@ -202,7 +203,7 @@ class Writer:
             )
         return target.id
 
-    def _refuse_credentials(self, field: Field, value: Value, held: Value) -> None:
+    def _refuse_credentials(self, field: FieldSpec, value: Value, held: Value) -> None:
         if self._allow_secrets or not isinstance(value, str | list):
             return
         known = credentials_in(str(held or ""))
@@ -220,7 +221,7 @@ def _addresses(detail: cells.Detail | None) -> str:
     return " ".join(span.get("link", "") for span in (detail or {}).get("spans", ()))
 
 
-def _field(row: Row, name: str) -> Field:
+def _field(row: Row, name: str) -> FieldSpec:
     names = [*row.record.fields, ARCHIVED, *([BODY] if row.record.has_body else [])]
     if name not in names:
         likely = ", ".join(nearest(name, names) or names)

@@ -10,11 +10,11 @@ from functools import lru_cache
 
 from lore_notion.model.binding import Binding, Column, Source
 from lore_notion.model.errors import SettingsError, nearest
+from lore_notion.model.fields import Field
 from lore_notion.model.registry import (
     COLLECTIONS,
-    KIND,
     Direction,
-    Field,
+    FieldSpec,
     Kind,
     Layout,
     link_columns,
@@ -33,7 +33,7 @@ COLUMN_TYPES = {
     Kind.CHECKBOX: ("checkbox",),
     Kind.RELATION: ("relation",),
 }
-_TASK_STATE = "Task State"
+_TASK_STATE = Field.TASK_STATE
 _STATE_OF_GROUP = {"todo": "open", "inprogress": "in-progress", "complete": "done"}
 _NO_CHOICE = DatabaseChoice()
 
@@ -175,19 +175,19 @@ def _bind_source(
         name: field
         for name, field in COLLECTIONS[db_name].record.fields.items()
         if field.direction is not Direction.LOCAL_ONLY
-        and not (name == KIND and COLLECTIONS[db_name].kind)
+        and not (name == Field.KIND and COLLECTIONS[db_name].kind)
     }
     free = {column.id: column for column in database.columns}
     bound: dict[str, Column] = {}
 
-    def fits(field: Field, column: Column) -> bool:
+    def fits(field: FieldSpec, column: Column) -> bool:
         if column.type == "checkbox" and field.kind is Kind.SELECT:
             return field.name == _TASK_STATE
         if column.type == "relation" and database_at.get(column.points_at) not in field.targets:
             return False
         return column.type in COLUMN_TYPES[field.kind]
 
-    def take(field: Field, column: Column) -> None:
+    def take(field: FieldSpec, column: Column) -> None:
         if column.id not in free or not fits(field, column):
             return
         target = database_at.get(column.points_at, "")
@@ -259,8 +259,8 @@ def _chosen_column(
 
 
 def _candidates(
-    db_name: str, fields: list[Field], columns: list[Column], available: list[str]
-) -> Iterable[tuple[Field, Column]]:
+    db_name: str, fields: list[FieldSpec], columns: list[Column], available: list[str]
+) -> Iterable[tuple[FieldSpec, Column]]:
     """Every plausible pairing, the surest first."""
     own = [field for field in fields if db_name in field.databases[Layout.SPLIT]]
     others = [field for field in fields if db_name not in field.databases[Layout.SPLIT]]
@@ -268,10 +268,10 @@ def _candidates(
     for column in columns:
         by_name.setdefault(_plain(column.name), []).append(column)
 
-    def named(field: Field, names: Iterable[str]) -> list[tuple[Field, Column]]:
+    def named(field: FieldSpec, names: Iterable[str]) -> list[tuple[FieldSpec, Column]]:
         return [(field, column) for name in names for column in by_name.get(_plain(name), ())]
 
-    def usual_names(field: Field) -> list[str]:
+    def usual_names(field: FieldSpec) -> list[str]:
         if field.kind is not Kind.RELATION:
             return [field.name]
         extra = [f"{field.name} {COLLECTIONS[target].noun}" for target in field.targets]
@@ -287,23 +287,25 @@ def _candidates(
     for field in fields:
         if field.kind is Kind.RELATION:
             alike = [c for c in columns if len(field.targets) == 1 and c.type == "relation"]
-            alike = alike if field.name in ("Project", "Topic") else []
+            alike = alike if field.name in (Field.PROJECT, Field.TOPIC) else []
         else:
             alike = [c for c in columns if _shares_options(field, c)]
         yield from ((field, column) for column in alike)
 
 
-def _alias_fits(field: Field, column: Column) -> bool:
+def _alias_fits(field: FieldSpec, column: Column) -> bool:
     """A "Type" column is a Kind only if it holds kinds."""
-    return field.name != KIND or any(_plain(option) in field.options for option in column.options)
+    return field.name != Field.KIND or any(
+        _plain(option) in field.options for option in column.options
+    )
 
 
-def _shares_options(field: Field, column: Column) -> bool:
+def _shares_options(field: FieldSpec, column: Column) -> bool:
     shared = set(field.options) & set(column.options) if field.options and column.options else ()
     return len(shared) >= 2 and len(shared) * 4 >= len(field.options) * 3
 
 
-def _option_map(field: Field, column: Column, chosen: Mapping[str, str]) -> dict[str, str]:
+def _option_map(field: FieldSpec, column: Column, chosen: Mapping[str, str]) -> dict[str, str]:
     """Their option names that mean one of ours. Any other is mirrored as it is written."""
     if column.type == "checkbox" and field.kind is Kind.SELECT:
         return {"true": "done", "false": "open", **chosen}

@@ -9,11 +9,12 @@ from lore_notion.document.read import parse
 from lore_notion.document.text import words
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.merge import alike, merge_duplicate
 from lore_notion.model.plan import Caution, Plan, Step
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, LORE_ID
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, iso
 from lore_notion.model.values import Values, difference, picked
@@ -113,7 +114,7 @@ class Duplicates:
     def _is_ours(self, row: Row) -> bool:
         """Whether a workflow made it. An import's receipts are of another version, and a page
         that shares its receipt is a copy, unless the other is its maker's own double, now gone."""
-        receipt = as_id(row.text(LORE_ID))
+        receipt = as_id(row.text(Field.LORE_ID))
         if not receipt or uuid.UUID(receipt).version != 4:
             return False
         others = [other for other in self._cache.rows.with_lore_id(receipt) if other.key != row.key]

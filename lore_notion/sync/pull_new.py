@@ -6,10 +6,11 @@ from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.merge import alike, merge_duplicate
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import BodyDue, PageState
-from lore_notion.model.registry import BODY, DETAIL, LORE_ID
+from lore_notion.model.registry import BODY, DETAIL
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import Values, difference, patched, same
@@ -87,7 +88,7 @@ class NewPages:
         return self._merger.update(row, page, source, values, action=action)
 
     def _sender_of(self, new: Row, source: Source) -> Row | None:
-        if receipt := new.local.get(LORE_ID):
+        if receipt := new.local.get(Field.LORE_ID):
             row = self._cache.rows.get(receipt)
             if row is None or row.base is not None or row.record is not new.record:
                 return None
@@ -141,7 +142,7 @@ def _is_result(new: Row, send: Send, source: Source) -> bool:
     sent = cells.relabelled(send.sent, new.local)
     plain: Values = {n: v for n, v in sent.items() if n != BODY and not n.startswith(DETAIL)}
     return (
-        LORE_ID not in send.sent
+        Field.LORE_ID not in send.sent
         and send.payload["parent"]["data_source_id"] == source.data_source_id
         and new.created_by == send.sender
         and from_iso(new.created_at) >= floor_minute(send.sent_at) - MINUTE_S

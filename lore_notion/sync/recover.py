@@ -9,10 +9,11 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import merge_texts
 from lore_notion.document.tree import Version, walk
 from lore_notion.model import cells
+from lore_notion.model.fields import Field
 from lore_notion.model.merge import alike, from_members, members
 from lore_notion.model.outgoing import Send, SendKind
 from lore_notion.model.progress import Scan, Window
-from lore_notion.model.registry import BODY, DETAIL, LORE_ID, Rule
+from lore_notion.model.registry import BODY, DETAIL, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, iso
 from lore_notion.model.values import Patch, Values, same
@@ -59,10 +60,13 @@ class Recovery:
                     self._reader.new_pages.claim(held, page, source)
                     return False
         source = self._context.source(row.database)
-        receipts = source.by_field.get(LORE_ID) if LORE_ID in send.sent else None
+        receipts = source.by_field.get(Field.LORE_ID) if Field.LORE_ID in send.sent else None
         where: Json | None = None
         if receipts:
-            where = {"property": receipts[0].id, receipts[0].type: {"equals": send.sent[LORE_ID]}}
+            where = {
+                "property": receipts[0].id,
+                receipts[0].type: {"equals": send.sent[Field.LORE_ID]},
+            }
         since = None if where else floor_minute(send.sent_at) - MINUTE_S
         scanner = Scanner(Scan(windows=[Window(created_from=since)]), where)
         while not scanner.scan.finished:

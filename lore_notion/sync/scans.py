@@ -192,7 +192,8 @@ class Scans:
                 self._state.clear_notice(f"listing {database}")
             return
         error = SyncError(
-            f"Some rows of {self._context.source(database).title} cannot be listed: more were made in "
+            f"Some rows of {self._context.source(database).title} cannot be listed: "
+            "more were made in "
             "one minute than Notion returns, and no column tells them apart.",
             hint="Give them distinct titles, then run `lore sync --full`.",
         )

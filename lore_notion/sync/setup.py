@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import SyncError, VaultUnreachable
-from lore_notion.model.registry import COLLECTIONS, Field, Kind, Layout, databases_of, link_columns
+from lore_notion.model.registry import (
+    COLLECTIONS,
+    FieldSpec,
+    Kind,
+    Layout,
+    databases_of,
+    link_columns,
+)
 from lore_notion.notion import databases as api
 from lore_notion.notion.calls import T, Task
 from lore_notion.notion.databases import Database, NewColumn
@@ -168,7 +175,7 @@ def _missing(
 ) -> list[NewColumn]:
     """What init adds to a database that is there or, with `everything`, what migrate does."""
 
-    def needed(field: Field) -> bool:
+    def needed(field: FieldSpec) -> bool:
         ours = field.origin == "lore" or field.kind is Kind.RELATION
         return everything or field.essential or (ours and source.made_by_lore)
 

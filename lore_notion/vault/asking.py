@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.model import labels
 from lore_notion.model.derived import natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
 from lore_notion.model.row import Row
 from lore_notion.vault.entities import aliases_of, entity_called
@@ -44,9 +45,9 @@ def ask(
     ]
     # Twins that have yet to be merged count once.
     facts = list({natural_key(fact) or fact.id: fact for fact in reversed(facts)}.values())[::-1]
-    facts.sort(key=lambda fact: (not holds(fact), fact.get("Predicate") == MENTIONS))
-    governance = [fact for fact in facts if fact.get("Predicate") in GOVERNANCE]
-    structure = [fact for fact in facts if fact.get("Predicate") not in GOVERNANCE]
+    facts.sort(key=lambda fact: (not holds(fact), fact.get(Field.PREDICATE) == MENTIONS))
+    governance = [fact for fact in facts if fact.get(Field.PREDICATE) in GOVERNANCE]
+    structure = [fact for fact in facts if fact.get(Field.PREDICATE) not in GOVERNANCE]
     return Knowledge(entity, governance, structure, _tasks(session, names, project, history))
 
 
@@ -55,25 +56,29 @@ def governing(session: Session, name: str, project: Project | None) -> list[Row]
     entity, names = _names(session, name)
     found: dict[int, Row] = {}
     for fact in _facts(session, entity, names, project, expired=False):
-        if fact.get("Predicate") != DECIDED_BY or not holds(fact):
+        if fact.get(Field.PREDICATE) != DECIDED_BY or not holds(fact):
             continue
-        decision = decision_named(session.cache, fact, fact.text("Object"))
+        decision = decision_named(session.cache, fact, fact.text(Field.OBJECT))
         if decision and is_replaced(session, decision):
             found |= {row.key: row for row in follow(session, decision).ends}
-        elif decision and decision.get("Status") not in ("deprecated", "rejected"):
+        elif decision and decision.get(Field.STATUS) not in ("deprecated", "rejected"):
             found[decision.key] = decision
     rows = [row for row in found.values() if is_for_reader(session, row)]
-    return sorted(rows, key=lambda r: (r.text("Decided At") or r.created_at, r.created_at))[::-1]
+    return sorted(rows, key=lambda r: (r.text(Field.DECIDED_AT) or r.created_at, r.created_at))[
+        ::-1
+    ]
 
 
 def is_sound(session: Session, fact: Row, *, now: bool = True) -> bool:
     """False for a fact that would let out a memory which recall keeps back."""
-    sources = [row for row in map(session.cache.rows.get, fact.members("Source")) if row]
-    if fact.get("Predicate") == MENTIONS and now:
+    sources = [row for row in map(session.cache.rows.get, fact.members(Field.SOURCE)) if row]
+    if fact.get(Field.PREDICATE) == MENTIONS and now:
         # Notion hides the link to a trashed source, and the fact is then left with none.
-        return any(is_for_reader(session, r) and r.get("Status") not in INACTIVE for r in sources)
-    unreviewed = [row for row in sources if row.get("Status") in ("proposed", "rejected")]
-    return fact.get("Predicate") not in (MENTIONS, *GOVERNANCE) or not unreviewed
+        return any(
+            is_for_reader(session, r) and r.get(Field.STATUS) not in INACTIVE for r in sources
+        )
+    unreviewed = [row for row in sources if row.get(Field.STATUS) in ("proposed", "rejected")]
+    return fact.get(Field.PREDICATE) not in (MENTIONS, *GOVERNANCE) or not unreviewed
 
 
 def _names(session: Session, name: str) -> tuple[Row | None, list[str]]:
@@ -95,7 +100,7 @@ def _facts(
     found = {
         fact.key: fact
         for fact in listings.find(replace(wanted, labels=[*map(labels.about, names)]))
-        if keys & {subject_key(fact.title), subject_key(fact.text("Object"))}
+        if keys & {subject_key(fact.title), subject_key(fact.text(Field.OBJECT))}
     }
     linked = {row.key: row for row in session.cache.rows.linking_to(entity.id)} if entity else {}
     found |= {key: linked[key] for key in listings.keys(wanted, linked)}
@@ -104,7 +109,7 @@ def _facts(
 
 def _is_wanted(fact: Row, as_of: str | None, history: bool) -> bool:
     if as_of:
-        return fact.text("Observed At")[:10] <= as_of if history else held_on(fact, as_of)
+        return fact.text(Field.OBSERVED_AT)[:10] <= as_of if history else held_on(fact, as_of)
     return history or holds(fact)
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
+from lore_notion.model.values import Values
 from lore_notion.vault.facts import add_automatic
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
@@ -44,9 +46,9 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
         when = {"judgedAt": iso(session.now), "promptVersion": verdict.prompt_version}
         lines.append(said | {"reason": verdict.reason} | when)
         text = "\n".join(json.dumps(n, ensure_ascii=False, separators=(",", ":")) for n in lines)
-        patch = {
-            "Compare Notes": f"{row.text('Compare Notes')}\n{text}".lstrip("\n"),
-            "Compared With": [*row.members("Compared With"), target.id],
+        patch: Values = {
+            Field.COMPARE_NOTES: f"{row.text(Field.COMPARE_NOTES)}\n{text}".lstrip("\n"),
+            Field.COMPARED_WITH: [*row.members(Field.COMPARED_WITH), target.id],
         }
         session.writer.update(row.id, patch)
         fresh = True
@@ -58,7 +60,7 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
 def notes_of(row: Row) -> list[dict[str, Any]]:
     """People can edit the cell, so a line that is no JSON object is passed over."""
     notes = []
-    for line in row.text("Compare Notes").split("\n"):
+    for line in row.text(Field.COMPARE_NOTES).split("\n"):
         try:
             note = json.loads(line)
         except (ValueError, RecursionError):
@@ -69,7 +71,7 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
 
 def opponents(session: Session, row: Row) -> list[Row]:
     """The rows in force whose last verdict against this one is conflicts_with."""
-    if "conflicts_with" not in row.text("Compare Notes") or not _is_in_force(row):
+    if "conflicts_with" not in row.text(Field.COMPARE_NOTES) or not _is_in_force(row):
         return []
     last = {
         other.key: (other, note.get("verdict"))
@@ -85,7 +87,7 @@ def opponents(session: Session, row: Row) -> list[Row]:
 
 
 def _is_in_force(row: Row) -> bool:
-    return row.live and row.local.get("Status") not in INACTIVE
+    return row.live and row.local.get(Field.STATUS) not in INACTIVE
 
 
 def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:
@@ -113,7 +115,7 @@ def _dispatch(verdict: str, winner_id: str, loser_id: str) -> dict[str, Any]:
 
 def _check(session: Session, one: Row, other: Row, verdict: Verdict) -> None:
     loser = verdict.loser
-    ours, theirs = (project_set(session, row.members("Project")) for row in (one, other))
+    ours, theirs = (project_set(session, row.members(Field.PROJECT)) for row in (one, other))
     if one.key == other.key:
         raise InvalidInput("Those are the same memory.", hint="Give two.")
     if ours and theirs and not ours & theirs:

@@ -3,6 +3,7 @@
 from lore_notion.model.bodies import review_block
 from lore_notion.model.change import Origin
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values
@@ -11,7 +12,7 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.succession import supersede
 
 _ACTIVE = (None, "informational", "accepted")
-_WHAT_IS_SAID = frozenset({"Title", "body", "Synopsis", "Scope Kind", "Scope Key"})
+_WHAT_IS_SAID = frozenset({Field.TITLE, "body", Field.SYNOPSIS, Field.SCOPE_KIND, Field.SCOPE_KEY})
 
 
 def is_curated(session: Session) -> bool:
@@ -23,34 +24,35 @@ def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
     held = row.local if row else {}
     after = held | patch
     _explain_scope(session, patch)
-    if not is_curated(session) or after.get("Status") not in _ACTIVE:
+    if not is_curated(session) or after.get(Field.STATUS) not in _ACTIVE:
         return patch
-    scope = after.get("Scope Kind")
+    scope = after.get(Field.SCOPE_KIND)
     private = scope is not None and scope not in SHARED
-    if row and held.get("Status") in ("proposed", "rejected") and not private:
+    if row and held.get(Field.STATUS) in ("proposed", "rejected") and not private:
         raise InvalidInput(
-            f"The {row.label} is {held['Status']}, and an agent cannot change that by an update.",
+            f"The {row.label} is {held[Field.STATUS]}, and an agent "
+            "cannot change that by an update.",
             hint="Somebody else can approve it with `lore inbox approve`.",
         )
     rewrites = any(patch[name] != held.get(name) for name in _WHAT_IS_SAID & patch.keys())
-    claims = after.get("Status") == "accepted" != held.get("Status")
+    claims = after.get(Field.STATUS) == "accepted" != held.get(Field.STATUS)
     # A decision is accepted by being made, unless it is meant to bind a whole scope.
-    decides = after.get("Kind") == "decision"
+    decides = after.get(Field.KIND) == "decision"
     if (scope in SHARED and (rewrites or claims)) or (claims and not private and not decides):
         session.warn("It is proposed, and out of recall until somebody else approves it.")
-        return patch | {"Status": "proposed"}
+        return patch | {Field.STATUS: "proposed"}
     return patch
 
 
 def awaits_review(row: Row) -> bool:
     """A proposed decision is a team's open question, unless it was proposed for a shared scope."""
-    scoped = row.get("Scope Kind") in SHARED
-    return row.get("Status") == "proposed" and (row.collection != "decisions" or scoped)
+    scoped = row.get(Field.SCOPE_KIND) in SHARED
+    return row.get(Field.STATUS) == "proposed" and (row.collection != "decisions" or scoped)
 
 
 def resembled(session: Session, row: Row) -> list[Row]:
     """What autosave found a learning to be much like, for a reviewer to compare it with."""
-    links = row.members("Affects") if row.get("Source") == "autosave_learning" else []
+    links = row.members(Field.AFFECTS) if row.get(Field.SOURCE) == "autosave_learning" else []
     return [other for other in map(session.cache.rows.get, links) if other and other.live]
 
 
@@ -70,19 +72,21 @@ def review(
     if is_curated(session):  # an agent may not sign as a person alone
         name = f"{caller.agent or 'An agent'} for {name}" if name != caller.agent else name
     verdict = "approved" if approve else "rejected"
-    session.writer.update(row.id, {"Status": "accepted" if approve else "rejected"})
+    session.writer.update(row.id, {Field.STATUS: "accepted" if approve else "rejected"})
     row = session.writer.append(row.id, review_block(iso(session.now), verdict, name, reason))
     # A procedure's predecessor is deprecated by a step of its own.
-    for old_id in row.members("Supersedes") if approve and row.get("Kind") != "procedure" else ():
+    for old_id in (
+        row.members(Field.SUPERSEDES) if approve and row.get(Field.KIND) != "procedure" else ()
+    ):
         if (old := session.cache.rows.get(old_id)) and old.live:
             supersede(session, row, old)
     return row
 
 
 def require_proposed(row: Row) -> None:
-    if row.get("Status") != "proposed":
+    if row.get(Field.STATUS) != "proposed":
         raise InvalidInput(
-            f"The {row.label} is {row.get('Status')}, not proposed.",
+            f"The {row.label} is {row.get(Field.STATUS)}, not proposed.",
             hint="`lore inbox list` shows what awaits review.",
         )
     if not awaits_review(row):
@@ -100,15 +104,15 @@ def _is_own(session: Session, row: Row) -> bool:
     wrote = any(
         change.cause.origin is Origin.LOCAL
         and change.cause.actor.partition(" for ")[0] == agent
-        and change.after.keys() & {*_WHAT_IS_SAID, "Status"}
+        and change.after.keys() & {*_WHAT_IS_SAID, Field.STATUS}
         for change in session.cache.journal.of_row(row.key)
     )
-    signed = (row.text("Agent"), row.text("Author")) == (caller.agent, caller.user)
+    signed = (row.text(Field.AGENT), row.text(Field.AUTHOR)) == (caller.agent, caller.user)
     return wrote or (signed and bool(caller.agent))
 
 
 def _explain_scope(session: Session, patch: Values) -> None:
-    binding, kind = session.cache.state.binding(), patch.get("Scope Kind")
+    binding, kind = session.cache.state.binding(), patch.get(Field.SCOPE_KIND)
     if is_host(patch):
         session.warn("It has the host scope, so it stays on this machine.")
     elif kind in HIDDEN_FROM_CLASSIC and binding.sources and binding.layout == "classic":

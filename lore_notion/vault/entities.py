@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lore_notion.model import cells, labels
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import entity_key
@@ -14,12 +15,12 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Values, picked
 from lore_notion.vault.session import Session
 
-_ALIASES = RECORDS["entity"].fields["Aliases"]
+_ALIASES = RECORDS["entity"].fields[Field.ALIASES]
 _LONGEST_NAME = 100  # a longer subject or object is a statement, not a thing
 
 
 def aliases_of(entity: Row) -> list[str]:
-    return members(_ALIASES, entity.local.get("Aliases"))
+    return members(_ALIASES, entity.local.get(Field.ALIASES))
 
 
 def entities_called(session: Session, name: str) -> list[Row]:
@@ -45,7 +46,9 @@ def entity_link(
     thing = entity_key(name) and len(name) <= _LONGEST_NAME and not as_id(name)
     if not (create and thing) or entities_called(session, name):
         return None
-    return [session.writer.create("entities", {"Name": name, "Project": list(project_ids)}).id]
+    return [
+        session.writer.create("entities", {Field.NAME: name, Field.PROJECT: list(project_ids)}).id
+    ]
 
 
 def require_entity(session: Session, reference: str) -> Row:
@@ -68,7 +71,7 @@ def add_aliases(session: Session, entity: Row, names: Sequence[str]) -> Row:
                 f'"{name}" already means the {owner.label}.',
                 hint="If they are one thing, use `lore entities merge`.",
             )
-    return session.writer.update(entity.id, {"Aliases": _with_aliases(entity, names)})
+    return session.writer.update(entity.id, {Field.ALIASES: _with_aliases(entity, names)})
 
 
 def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:
@@ -84,13 +87,17 @@ def plan_merge(session: Session, loser: Row, winner: Row) -> Plan:
         }
         steps += [_step(fact, links)] if fact.live else []
     aliases = _with_aliases(winner, [loser.title, *aliases_of(loser)])
-    sources = [(winner.local, "Aliases"), (loser.local, "Name"), (loser.local, "Aliases")]
+    sources = [
+        (winner.local, Field.ALIASES),
+        (loser.local, Field.NAME),
+        (loser.local, Field.ALIASES),
+    ]
     gained = cells.gathered(_ALIASES, aliases, sources)
-    for name in ("Project", "Source"):
+    for name in (Field.PROJECT, Field.SOURCE):
         gained[name] = list(dict.fromkeys([*winner.members(name), *loser.members(name)])) or None
     note = f"Merged into {winner.title} ({winner.id}) on {session.today}."
-    described = f"{loser.text('Description')}\n{note}".strip()
-    steps += [_step(winner, gained), _step(loser, {"Description": described, ARCHIVED: True})]
+    described = f"{loser.text(Field.DESCRIPTION)}\n{note}".strip()
+    steps += [_step(winner, gained), _step(loser, {Field.DESCRIPTION: described, ARCHIVED: True})]
     return Plan("merge", f"Merge {loser.title} into {winner.title}", steps, restores=True)
 
 

@@ -7,6 +7,7 @@ from lore_notion.cache.file import Cache
 from lore_notion.model import labels
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
@@ -25,22 +26,22 @@ _READ_GAIN = 0.05
 def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[Row, bool]:
     """The fact, and whether it is new. An equal live one in the same scope absorbs the write."""
     values = patched({}, session.store.current_ids(values))
-    projects, create = values.get("Project", []), new_entities and not is_host(values)
+    projects, create = values.get(Field.PROJECT, []), new_entities and not is_host(values)
     links = {
         f"{side}Entity": entity_link(session, values[side], projects, create=create)
-        for side in ("Subject", "Object")
+        for side in (Field.SUBJECT, Field.OBJECT)
     }
     held = session.cache.rows.with_natural_key(natural_key(Row("", "facts", values)) or "")
     if not held:
-        dated = {"Valid From": session.today, "Observed At": session.today}
+        dated = {Field.VALID_FROM: session.today, Field.OBSERVED_AT: session.today}
         return session.writer.create("facts", dated | values | links), True
     fact = held[0]
-    filled = {"Source": values.get("Source"), **links}
+    filled = {Field.SOURCE: values.get(Field.SOURCE), **links}
     patch: Values = {name: value for name, value in filled.items() if name not in fact.local}
-    if fact.members("Project"):  # with none, it is in every project already
-        patch["Project"] = [*fact.members("Project"), *projects]
-    if values.get("Review By", "") > fact.text("Review By"):
-        patch["Review By"] = values["Review By"]
+    if fact.members(Field.PROJECT):  # with none, it is in every project already
+        patch[Field.PROJECT] = [*fact.members(Field.PROJECT), *projects]
+    if values.get(Field.REVIEW_BY, "") > fact.text(Field.REVIEW_BY):
+        patch[Field.REVIEW_BY] = values[Field.REVIEW_BY]
     return session.writer.update(fact.id, patch), False
 
 
@@ -48,37 +49,39 @@ def add_automatic(
     session: Session, source: Row, triple: tuple[str, str, str], confidence: str
 ) -> Row:
     """A fact that follows from `source`, in its projects and its scope."""
-    values = dict(zip(("Subject", "Predicate", "Object"), triple, strict=True))
-    inherited = {name: source.local.get(name) for name in ("Project", *SCOPE_FIELDS)}
-    given = values | inherited | {"Source": [source.id], "Confidence": confidence}
+    values: Values = dict(zip((Field.SUBJECT, Field.PREDICATE, Field.OBJECT), triple, strict=True))
+    inherited = {name: source.local.get(name) for name in (Field.PROJECT, *SCOPE_FIELDS)}
+    given = values | inherited | {Field.SOURCE: [source.id], Field.CONFIDENCE: confidence}
     return add_fact(session, given, new_entities=triple[1] == "decided_by")[0]
 
 
 def invalidate(session: Session, fact: Row, source: Row | None = None) -> Row:
     if not holds(fact):
         return fact
-    dated = dict.fromkeys(("Valid Until", "Invalidated At", "Last Referenced At"), session.today)
-    score = {"Confidence Score": round(confidence_score(fact, session.today) / 2, 4)}
-    by = {"Invalidated By": [source.id]} if source else {}
+    dated: Values = dict.fromkeys(
+        (Field.VALID_UNTIL, Field.INVALIDATED_AT, Field.LAST_REFERENCED_AT), session.today
+    )
+    score: Values = {Field.CONFIDENCE_SCORE: round(confidence_score(fact, session.today) / 2, 4)}
+    by: Values = {Field.INVALIDATED_BY: [source.id]} if source else {}
     return session.writer.update(fact.id, {**dated, **score, **by})
 
 
 def holds(fact: Row) -> bool:
-    return fact.live and "Valid Until" not in fact.local
+    return fact.live and Field.VALID_UNTIL not in fact.local
 
 
 def held_on(fact: Row, day: str) -> bool:
     """Whether it was known, and not yet invalidated, on that day."""
-    ended = (fact.text("Invalidated At") or fact.text("Valid Until"))[:10]
-    return fact.text("Observed At")[:10] <= day and (not ended or ended > day)
+    ended = (fact.text(Field.INVALIDATED_AT) or fact.text(Field.VALID_UNTIL))[:10]
+    return fact.text(Field.OBSERVED_AT)[:10] <= day and (not ended or ended > day)
 
 
 def confidence_score(fact: Row, today: str) -> float:
     """The stored score, or its label's, decayed for the time since the fact was last referenced."""
-    stored = fact.local.get("Confidence Score")
-    since = (stored is not None and fact.text("Last Referenced At")) or fact.created_at
+    stored = fact.local.get(Field.CONFIDENCE_SCORE)
+    since = (stored is not None and fact.text(Field.LAST_REFERENCED_AT)) or fact.created_at
     idle_days = (date.fromisoformat(today) - date.fromisoformat(since[:10])).days
-    score = _SEEDS.get(fact.text("Confidence"), _SEEDS["certain"]) if stored is None else stored
+    score = _SEEDS.get(fact.text(Field.CONFIDENCE), _SEEDS["certain"]) if stored is None else stored
     return float(score * _DAILY_DECAY ** max(0, idle_days - _GRACE_DAYS))
 
 
@@ -117,7 +120,7 @@ def provenance(
         raise InvalidInput(f"{code}-unresolved: {missing}", hint="Save the memory first.")
     ours = project_set(session, project_ids)
     for row in reversed(found):
-        theirs = project_set(session, row.members("Project"))
+        theirs = project_set(session, row.members(Field.PROJECT))
         if not ours or not theirs or ours & theirs:
             return row
     raise InvalidInput(

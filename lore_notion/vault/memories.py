@@ -8,8 +8,9 @@ from lore_notion.model import labels
 from lore_notion.model.bodies import current_start, current_text, rekey_block, repeats
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.registry import ARCHIVED, BODY, KIND, collection_of
+from lore_notion.model.registry import ARCHIVED, BODY, collection_of
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard
 from lore_notion.model.values import Values, difference, patched
@@ -29,7 +30,7 @@ Outcome = Literal["created", "revised", "unchanged", "reinforced", "updated"]
 _NEAREST = 3
 _NEAR_WORDS = 0.3
 _NEAR_COSINE = 0.7
-_NAMING = frozenset({"Title", "Keywords", "Synopsis"})
+_NAMING = frozenset({Field.TITLE, Field.KEYWORDS, Field.SYNOPSIS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +44,9 @@ def save(session: Session, values: Values) -> Saved:
     if held := revisions.chain_for(session, values):
         revised = revisions.revise(session, held, values)
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
-    elif values.get("Source") == "digest" and (held := _same_digest(session, values)):
+    elif values.get(Field.SOURCE) == "digest" and (held := _same_digest(session, values)):
         saved = Saved(session.writer.update(held.id, values), "updated")
-    elif "Topic Key" not in values and (held := _same_memory(session, values)):
+    elif Field.TOPIC_KEY not in values and (held := _same_memory(session, values)):
         saved = Saved(reinforce(session, held, values), "reinforced")
     else:
         saved = Saved(session.writer.create("memories", curated(session, values)), "created")
@@ -56,12 +57,12 @@ def save(session: Session, values: Values) -> Saved:
 
 def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
     """Count one more sighting. Tags and keywords that a repeat brings are kept too."""
-    patch: Values = {"Seen Count": int(row.get("Seen Count")) + 1}
+    patch: Values = {Field.SEEN_COUNT: int(row.get(Field.SEEN_COUNT)) + 1}
     if repeat and not is_read_only(row):
-        patch["Tags"] = [*row.members("Tags"), *repeat.get("Tags", ())]
-        keywords = f"{row.text('Keywords')} {repeat.get('Keywords', '')}".split()
-        patch["Keywords"] = " ".join(dict.fromkeys(keywords))
-        gaps = ("Topic", "Synopsis", "Category", "Review By", "Expires On")
+        patch[Field.TAGS] = [*row.members(Field.TAGS), *repeat.get(Field.TAGS, ())]
+        keywords = f"{row.text(Field.KEYWORDS)} {repeat.get(Field.KEYWORDS, '')}".split()
+        patch[Field.KEYWORDS] = " ".join(dict.fromkeys(keywords))
+        gaps = (Field.TOPIC, Field.SYNOPSIS, Field.CATEGORY, Field.REVIEW_BY, Field.EXPIRES_ON)
         patch |= {name: repeat[name] for name in gaps if name in repeat and name not in row.local}
     return session.writer.update(row.id, patch)
 
@@ -69,21 +70,21 @@ def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
 def update(session: Session, row: Row, patch: Values) -> Row:
     refuse_read_only(row)
     changes = difference(row.local, patched(row.local, patch))
-    if changes.get(KIND) == row.get(KIND):  # an empty cell reads as a note already
-        del changes[KIND]
+    if changes.get(Field.KIND) == row.get(Field.KIND):  # an empty cell reads as a note already
+        del changes[Field.KIND]
     _refuse(row, patch, changes)
-    if "Topic Key" in changes:
+    if Field.TOPIC_KEY in changes:
         revisions.check_rekey(session, row, changes)
     updated = session.writer.update(row.id, curated(session, changes, row))
-    if "Topic Key" in changes:
-        block = rekey_block(session.today, row.text("Topic Key"), changes["Topic Key"])
+    if Field.TOPIC_KEY in changes:
+        block = rekey_block(session.today, row.text(Field.TOPIC_KEY), changes[Field.TOPIC_KEY])
         updated = session.writer.append(row.id, block)
     if changes.keys() & set(SCOPE_FIELDS):
         follow_scope(session, updated)
     if changes.keys() & _NAMING and updated.collection == "memories":
         record_mentions(session, updated)
     _advise(session, updated)
-    if row.get("Status") == "superseded" and "Status" in changes:
+    if row.get(Field.STATUS) == "superseded" and Field.STATUS in changes:
         for later in replacing(session.cache, row):
             session.warn(f'"{later.title}" ({later.id}) still supersedes it.')
     return updated
@@ -99,7 +100,7 @@ def nearest(session: Session, row: Row) -> list[Row]:
     """Memories that are like this one. Likeness cannot tell a paraphrase from a contradiction."""
     if not session.settings.features.near_duplicate_probe:
         return []
-    projects = list(filter(None, map(session.cache.rows.get, row.members("Project"))))
+    projects = list(filter(None, map(session.cache.rows.get, row.members(Field.PROJECT))))
     wanted = recallable(session, Project("", projects) if projects else None)
     text, searcher = gist(row), session.searcher
     # Loading the model would cost a write more than the write itself.
@@ -123,9 +124,9 @@ def stems(text: str) -> set[str]:
 
 
 def _titled(session: Session, values: Values) -> list[Row]:
-    collection = collection_of("memories", values.get(KIND))
+    collection = collection_of("memories", values.get(Field.KIND))
     found = session.cache.listings.find(
-        Filter([collection], labels=[labels.titled(values["Title"])])
+        Filter([collection], labels=[labels.titled(values[Field.TITLE])])
     )
     return sorted(found, key=lambda row: (row.created_at, row.key))
 
@@ -137,13 +138,13 @@ def _same_digest(session: Session, values: Values) -> Row | None:
 
 def _same_memory(session: Session, values: Values) -> Row | None:
     new = Row("", "memories", values)
-    projects = project_set(session, new.members("Project"))
+    projects = project_set(session, new.members(Field.PROJECT))
     for row in _titled(session, values):
         alike = (
             plain_words(row.title) == plain_words(new.title)
-            and all(row.get(name) == new.get(name) for name in (KIND, *SCOPE_FIELDS))
-            and row.get("Status") not in set(INACTIVE) - {"proposed"}
-            and project_set(session, row.members("Project")) == projects
+            and all(row.get(name) == new.get(name) for name in (Field.KIND, *SCOPE_FIELDS))
+            and row.get(Field.STATUS) not in set(INACTIVE) - {"proposed"}
+            and project_set(session, row.members(Field.PROJECT)) == projects
         )
         if alike and repeats(current_text(row.body), new.body):
             return row
@@ -151,28 +152,33 @@ def _same_memory(session: Session, values: Values) -> Row | None:
 
 
 def _refuse(row: Row, patch: Values, changes: Values) -> None:
-    kind = row.get(KIND)
-    if "Topic Key" in patch and KIND in patch:
+    kind = row.get(Field.KIND)
+    if Field.TOPIC_KEY in patch and Field.KIND in patch:
         raise InvalidInput("topicKey and kind cannot change together.", hint="Make two updates.")
-    if kind == "procedure" and changes.get("Status") == "deprecated":
+    if kind == "procedure" and changes.get(Field.STATUS) == "deprecated":
         raise InvalidInput(
             "An update cannot deprecate a procedure.", hint="Use its deprecate action."
         )
-    if kind == "procedure" and row.get("Status") == "proposed" and "Status" in changes:
+    if kind == "procedure" and row.get(Field.STATUS) == "proposed" and Field.STATUS in changes:
         raise InvalidInput("A proposed procedure needs a review.", hint="Approve or reject it.")
-    if kind == "state" and changes.keys() & {BODY, "Project", KIND, "Topic Key"}:
+    if kind == "state" and changes.keys() & {BODY, Field.PROJECT, Field.KIND, Field.TOPIC_KEY}:
         raise InvalidInput(
             f"The {row.label} is a state, so its text, project, kind and key stay as they are.",
             hint="Save again with its subject and replace, which adds a revision.",
         )
-    if changes.get(KIND) in ("state", "procedure") or (KIND in changes and kind == "task"):
+    if changes.get(Field.KIND) in ("state", "procedure") or (
+        Field.KIND in changes and kind == "task"
+    ):
         raise InvalidInput(
-            f"The {row.label} cannot become a {changes[KIND]}.", hint="Make a new one of that kind."
+            f"The {row.label} cannot become a {changes[Field.KIND]}.",
+            hint="Make a new one of that kind.",
         )
 
 
 def _advise(session: Session, row: Row) -> None:
-    if row.get(KIND) == "operational" and not (row.get("Expires At") or row.get("Expires On")):
+    if row.get(Field.KIND) == "operational" and not (
+        row.get(Field.EXPIRES_AT) or row.get(Field.EXPIRES_ON)
+    ):
         session.warn("An operational memory should expire: give it expiresAt or expiresOn.")
     if advisory := revisions.promotion_advisory(row):
         session.warn(advisory)
@@ -180,12 +186,25 @@ def _advise(session: Session, row: Row) -> None:
 
 def inherited(old: Row) -> Values:
     """What a memory's replacement starts from: its place, scope and kind, but not its history."""
-    if old.get(KIND) == "procedure":
+    if old.get(Field.KIND) == "procedure":
         raise InvalidInput(
             "A procedure is replaced by a proposal.", hint="Use `lore procedures propose`."
         )
-    kept = ("Title", KIND, "Project", "Topic", "Tags", "Category", "Topic Key", "Source")
-    values = {name: old.local.get(name) for name in (*kept, "Scope Kind", "Scope Key", "Audience")}
+    kept = (
+        Field.TITLE,
+        Field.KIND,
+        Field.PROJECT,
+        Field.TOPIC,
+        Field.TAGS,
+        Field.CATEGORY,
+        Field.TOPIC_KEY,
+        Field.SOURCE,
+    )
+    values: Values = {
+        name: old.local.get(name)
+        for name in (*kept, Field.SCOPE_KIND, Field.SCOPE_KEY, Field.AUDIENCE)
+    }
     return patched(
-        values, {KIND: "decision", "Status": "accepted"} if old.collection == "decisions" else {}
+        values,
+        {Field.KIND: "decision", Field.STATUS: "accepted"} if old.collection == "decisions" else {},
     )

@@ -3,6 +3,7 @@
 import re
 
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.keys import entity_key, subject_key
 from lore_notion.model.row import Row
@@ -31,7 +32,7 @@ _ADDRESS = re.compile(r"://\S+")
 def names_in(session: Session, row: Row) -> list[str]:
     """Entities that the vault knows come first, then whatever is shaped like an identifier."""
     text = " \n ".join(
-        part[:1_000] for part in (row.title, row.text("Keywords"), row.text("Synopsis"))
+        part[:1_000] for part in (row.title, row.text(Field.KEYWORDS), row.text(Field.SYNOPSIS))
     )
     text = _ADDRESS.sub(" ", text[:_LONGEST_TEXT])
     words = [word.strip("()[]\"'`") for word in text.split()]
@@ -52,9 +53,9 @@ def record_mentions(session: Session, row: Row) -> list[str]:
         return []
     names = [name for name in names_in(session, row) if subject_key(name) != subject_key(row.title)]
     current = {(subject_key(row.title), subject_key(name)) for name in names}
-    for fact in session.cache.rows.linking_to(row.id, "Source"):
-        said = (subject_key(fact.title), subject_key(str(fact.local.get("Object", ""))))
-        if fact.local.get("Predicate") == MENTIONS and holds(fact) and said not in current:
+    for fact in session.cache.rows.linking_to(row.id, Field.SOURCE):
+        said = (subject_key(fact.title), subject_key(str(fact.local.get(Field.OBJECT, ""))))
+        if fact.local.get(Field.PREDICATE) == MENTIONS and holds(fact) and said not in current:
             invalidate(session, fact)
     for name in names:
         add_automatic(session, row, (row.title, MENTIONS, name), "speculative")

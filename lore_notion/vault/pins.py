@@ -5,6 +5,7 @@ from dataclasses import replace
 from lore_notion.model import labels
 from lore_notion.model.bodies import pin_line
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
@@ -17,7 +18,7 @@ _ANYONE = frozenset({"all", "*", "everyone", "agents"})
 
 
 def is_read_only(row: Row) -> bool:
-    return bool(row.get("Pinned")) and row.get("Mutability") == "read-only"
+    return bool(row.get(Field.PINNED)) and row.get(Field.MUTABILITY) == "read-only"
 
 
 def refuse_read_only(row: Row) -> None:
@@ -30,23 +31,25 @@ def refuse_read_only(row: Row) -> None:
 
 def pin(session: Session, row: Row, settings: Values, reason: str | None) -> Row:
     refuse_read_only(row)
-    if not row.get("Pinned") and count_pins(session) >= MOST_PINS:
+    if not row.get(Field.PINNED) and count_pins(session) >= MOST_PINS:
         raise InvalidInput(f"The vault has {MOST_PINS} pins, its limit.", hint="Unpin one first.")
-    defaults = {} if row.get("Pinned") else {"Pinned Priority": 0, "Mutability": "mutable"}
-    patch = defaults | settings | {"Pinned": True, "Verified At": session.today}
-    return _change(session, row, patch, "Pinned", reason)
+    defaults = (
+        {} if row.get(Field.PINNED) else {Field.PINNED_PRIORITY: 0, Field.MUTABILITY: "mutable"}
+    )
+    patch = defaults | settings | {Field.PINNED: True, Field.VERIFIED_AT: session.today}
+    return _change(session, row, patch, Field.PINNED, reason)
 
 
 def unpin(session: Session, row: Row, reason: str | None) -> Row:
     refuse_read_only(row)
-    cleared: Values = dict.fromkeys(("Pinned", "Pinned Priority", "Mutability"))
-    return _change(session, row, cleared, "Unpinned", reason) if row.get("Pinned") else row
+    cleared: Values = dict.fromkeys((Field.PINNED, Field.PINNED_PRIORITY, Field.MUTABILITY))
+    return _change(session, row, cleared, "Unpinned", reason) if row.get(Field.PINNED) else row
 
 
 def update_pin(
     session: Session, row: Row, patch: Values, reason: str | None, *, force: bool
 ) -> Row:
-    if not row.get("Pinned"):
+    if not row.get(Field.PINNED):
         raise InvalidInput(f"The {row.label} is not pinned.", hint="Pin it first.")
     if is_read_only(row) and not force:
         raise InvalidInput(f"The {row.label} is a read-only pin.", hint="Pass force to change it.")
@@ -67,12 +70,12 @@ def pins_for(
 ) -> list[Row]:
     """Highest priority first, then newest."""
     wanted = visible(session, project, "memories", "decisions")
-    wanted = replace(wanted, labels=[labels.PINNED], none_of={"Status": INACTIVE})
+    wanted = replace(wanted, labels=[labels.PINNED], none_of={Field.STATUS: INACTIVE})
     own = [key for kind in ("user", "agent", "role") for key in session.reader.get(kind, ())]
     names = _tokens(audience) if audience else {name.lower() for name in own}
 
     def reaches(row: Row) -> bool:
-        addressed = _tokens(row.text("Audience"))
+        addressed = _tokens(row.text(Field.AUDIENCE))
         return everyone or not addressed or bool(addressed & (names | _ANYONE))
 
     found = filter(reaches, session.cache.listings.find(wanted))
@@ -80,12 +83,12 @@ def pins_for(
 
 
 def pin_rank(row: Row) -> tuple[float, str]:
-    return row.get("Pinned Priority") or 0, row.created_at
+    return row.get(Field.PINNED_PRIORITY) or 0, row.created_at
 
 
 def _change(session: Session, row: Row, patch: Values, verb: str, reason: str | None) -> Row:
     changed = session.writer.update(row.id, patch)
-    if changed.local | {"Verified At": None} == row.local | {"Verified At": None}:
+    if changed.local | {Field.VERIFIED_AT: None} == row.local | {Field.VERIFIED_AT: None}:
         return changed
     name = session.caller.user or session.caller.agent
     return session.writer.append(row.id, pin_line(verb, session.today, name, reason))

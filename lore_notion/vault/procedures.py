@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from lore_notion.model import keys
 from lore_notion.model.bodies import deprecation_block
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.words import query_terms
@@ -51,8 +52,8 @@ def candidates(session: Session, project: Project) -> list[Candidate]:
     find = session.cache.listings.find
     episodes = replace(
         visible(session, project, "memories"),
-        any_of={KIND: _EPISODES},
-        none_of={"Status": INACTIVE},
+        any_of={Field.KIND: _EPISODES},
+        none_of={Field.STATUS: INACTIVE},
     )
     closed = replace(visible(session, project, "tasks"), any_of={STATE: ["done"]})
     named = [(name, row) for row in find(episodes) for name in _subjects(session, row)]
@@ -77,39 +78,42 @@ def propose(
     ours = project_set(session, project_ids)
     sources = _sources(session, draft.source_ids, ours)
     predecessors = [session.require(reference, "memories") for reference in draft.predecessor_ids]
-    if odd := next((r for r in predecessors if r.get(KIND) not in ("procedure", "runbook")), None):
+    if odd := next(
+        (r for r in predecessors if r.get(Field.KIND) not in ("procedure", "runbook")), None
+    ):
         raise InvalidInput(
-            f"The {odd.label} is a {odd.get(KIND)}.", hint="Supersede a procedure or a runbook."
+            f"The {odd.label} is a {odd.get(Field.KIND)}.",
+            hint="Supersede a procedure or a runbook.",
         )
     for row in rows_keyed(session, key):
-        if project_set(session, row.members("Project")) != ours:
+        if project_set(session, row.members(Field.PROJECT)) != ours:
             continue
-        if (row.get(KIND), row.get("Status")) == ("procedure", "proposed"):
+        if (row.get(Field.KIND), row.get(Field.STATUS)) == ("procedure", "proposed"):
             return row, False
         raise InvalidInput(
-            f"The key {key} belongs to the {row.label}, which is {row.get('Status')}.",
+            f"The key {key} belongs to the {row.label}, which is {row.get(Field.STATUS)}.",
             hint=f"Give another topic key, such as {key}-v2, and supersede that one.",
         )
     entity = draft.entity or draft.title
     terms = [term for text in draft.conditions for term in query_terms(text) if len(term) >= 3]
     values = {
-        "Title": draft.title,
-        KIND: "procedure",
-        "Status": "proposed",
-        "Source": "manual",
-        "Project": project_ids,
-        "Topic Key": key,
-        "Keywords": " ".join(dict.fromkeys([*draft.entity.split(), *terms]))[:2_000],
-        "Synopsis": f'Reusable procedure for "{entity}"; {len(draft.steps)} steps.',
-        "Supersedes": [row.id for row in predecessors],
+        Field.TITLE: draft.title,
+        Field.KIND: "procedure",
+        Field.STATUS: "proposed",
+        Field.SOURCE: "manual",
+        Field.PROJECT: project_ids,
+        Field.TOPIC_KEY: key,
+        Field.KEYWORDS: " ".join(dict.fromkeys([*draft.entity.split(), *terms]))[:2_000],
+        Field.SYNOPSIS: f'Reusable procedure for "{entity}"; {len(draft.steps)} steps.',
+        Field.SUPERSEDES: [row.id for row in predecessors],
         BODY: _body(draft, sources),
     }
     return session.writer.create("memories", values | by), True
 
 
 def deprecate(session: Session, row: Row, reason: str | None) -> Row:
-    status = row.get("Status")
-    if row.get(KIND) not in ("procedure", "runbook"):
+    status = row.get(Field.STATUS)
+    if row.get(Field.KIND) not in ("procedure", "runbook"):
         raise InvalidInput(f"The {row.label} is no procedure.", hint="Update its status instead.")
     if status == "deprecated":
         return row
@@ -119,19 +123,21 @@ def deprecate(session: Session, row: Row, reason: str | None) -> Row:
         )
         raise InvalidInput(f"The {row.label} is {status}, so cannot be deprecated.", hint=hint)
     refuse_read_only(row)
-    row = session.writer.update(row.id, {"Status": "deprecated"})
+    row = session.writer.update(row.id, {Field.STATUS: "deprecated"})
     return (
         session.writer.append(row.id, deprecation_block(session.today, reason)) if reason else row
     )
 
 
 def _subjects(session: Session, row: Row) -> list[str]:
-    return [*filter(None, [row.text("Entity")]), *names_in(session, row)]
+    return [*filter(None, [row.text(Field.ENTITY)]), *names_in(session, row)]
 
 
 def _scored(session: Session, name: str, slug: str, rows: list[Row]) -> Candidate:
     rows = sorted(rows, key=lambda row: row.created_at, reverse=True)[:_SOURCES_SCORED]
-    kinds = len({row.collection if row.collection == "tasks" else row.get(KIND) for row in rows})
+    kinds = len(
+        {row.collection if row.collection == "tasks" else row.get(Field.KIND) for row in rows}
+    )
     ages = [max(0, days_since(row.created_at, session.today)) for row in rows]
     freshness = sum(0.5 ** (age / _HALF_LIFE_DAYS) for age in ages) / len(ages)
     score = math.log2(1 + len(rows)) + 0.5 * (kinds - 1) + freshness
@@ -143,7 +149,7 @@ def _sources(session: Session, references: Sequence[str], projects: set[str]) ->
     if len(rows) < _FEWEST_SOURCES:
         raise InvalidInput("A procedure needs two different sources.", hint="Give another.")
     for row in rows.values():
-        theirs = project_set(session, row.members("Project"))
+        theirs = project_set(session, row.members(Field.PROJECT))
         if not is_for_reader(session, row) or (theirs and not theirs & projects):
             raise InvalidInput(
                 f"The {row.label} is outside this project or scope.", hint="Give another source."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.settings.sweeps import Sweeps
 from lore_notion.vault.projects import require_project
@@ -26,7 +27,7 @@ class ProjectScope:
         return [self.project, *self.others] if self.project else []
 
     def covers(self, row: Row) -> bool:
-        projects = row.members("Project")
+        projects = row.members(Field.PROJECT)
         unscoped = not projects and row.key not in self.claimed
         return not self.project or unscoped or any(p.id in projects for p in self.projects)
 
@@ -36,7 +37,7 @@ class ProjectScope:
 
     def tally(self, rows: Iterable[Row]) -> dict[str, int]:
         """How many are in a project, how many in none, and how many of the first in several."""
-        counts = [len(row.members("Project")) for row in rows]
+        counts = [len(row.members(Field.PROJECT)) for row in rows]
         return {
             "project": sum(count > 0 for count in counts),
             "unscoped": counts.count(0),
@@ -53,7 +54,7 @@ def project_scope_of(cache: Cache, name: str | None, *, include_archived: bool) 
             f'{len(rows)} projects are called "{name}": {", ".join(row.id for row in rows)}.',
             hint="Rename or merge them in Notion first.",
         )
-    if rows[0].get("Status") == "archived" and not include_archived:
+    if rows[0].get(Field.STATUS) == "archived" and not include_archived:
         raise InvalidInput(
             f'The project "{rows[0].title}" is archived.',
             hint="A migration can repair it with --include-archived.",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
@@ -37,7 +38,12 @@ class Project:
     @property
     def cells(self) -> dict[str, str]:
         """Those of its row, when that is created."""
-        return {"Name": self.name, "Path": self.path, "Type": "project", "Status": "active"}
+        return {
+            Field.NAME: self.name,
+            Field.PATH: self.path,
+            Field.TYPE: "project",
+            Field.STATUS: "active",
+        }
 
 
 def all_projects(cache: Cache) -> list[Row]:
@@ -102,7 +108,7 @@ def projects_to_write(session: Session, name: str | None, names: Sequence[str] =
     wanted: list[str | None] = [*dict.fromkeys([*([] if name is None else [name]), *names])]
     ids = []
     for project in filter(None, (project_in_view(session, each) for each in wanted or [None])):
-        if project.rows and project.rows[0].get("Status") == "archived":
+        if project.rows and project.rows[0].get(Field.STATUS) == "archived":
             session.warn(f'The project "{project.name}" is archived.')
         ids.append(project.id or session.writer.create("projects", project.cells).id)
     return list(dict.fromkeys(ids))
@@ -122,7 +128,7 @@ def _of_entry(rows: list[Row], entry: "Entry") -> Project:
     found = _named(rows, entry.name)
     # It may have been renamed in Notion. Every repository has a `.`, so that path says nothing.
     if not found and _parts(entry.path):
-        found = [row for row in rows if _parts(row.text("Path")) == _parts(entry.path)][:1]
+        found = [row for row in rows if _parts(row.text(Field.PATH)) == _parts(entry.path)][:1]
     return Project(found[0].title if found else entry.name, found, entry.path)
 
 

@@ -5,8 +5,9 @@ import re
 from lore_notion.model import keys, labels
 from lore_notion.model.bodies import is_no_edit, revision_block, revisions
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 from lore_notion.model.words import STOP_WORDS
@@ -18,7 +19,7 @@ from lore_notion.vault.session import Session
 KEYED_KINDS = ("decision", "incident", "runbook", "postmortem", "policy")
 RETIRED = ("superseded", "deprecated", "rejected")
 _TOPIC_KEY = re.compile(r"[a-z0-9]+(?:/[a-z0-9-]+)+")
-_REVISED = ("Title", "Synopsis", "Keywords", "Source", "Author")
+_REVISED = (Field.TITLE, Field.SYNOPSIS, Field.KEYWORDS, Field.SOURCE, Field.AUTHOR)
 _ADVISE_AT_REVISIONS = 5
 _ADVISE_AT_BYTES = 5_000
 _SUGGESTED_LENGTH = 48
@@ -49,33 +50,35 @@ def suggest_key(title: str, kind: str) -> str | None:
 def rows_keyed(session: Session, key: str) -> list[Row]:
     """The longest chain first."""
     wanted = Filter(["memories", "decisions"], labels=[labels.keyed(key)])
-    found = [row for row in session.cache.listings.find(wanted) if row.get("Topic Key") == key]
+    found = [row for row in session.cache.listings.find(wanted) if row.get(Field.TOPIC_KEY) == key]
     return sorted(
         found,
-        key=lambda row: (row.get("Revision Count"), row.text("Last Referenced At")),
+        key=lambda row: (row.get(Field.REVISION_COUNT), row.text(Field.LAST_REFERENCED_AT)),
         reverse=True,
     )
 
 
 def chain_for(session: Session, values: Values) -> Row | None:
     """The row that holds this key in the same projects and the same scope."""
-    if "Topic Key" not in values:
+    if Field.TOPIC_KEY not in values:
         return None
     new = Row("", "memories", values)
-    projects = project_set(session, new.members("Project"))
-    for row in rows_keyed(session, new.text("Topic Key")):
-        same_scope = all(row.get(name) == new.get(name) for name in ("Scope Kind", "Scope Key"))
-        current = row.get("Status") not in RETIRED
-        if current and same_scope and project_set(session, row.members("Project")) == projects:
+    projects = project_set(session, new.members(Field.PROJECT))
+    for row in rows_keyed(session, new.text(Field.TOPIC_KEY)):
+        same_scope = all(
+            row.get(name) == new.get(name) for name in (Field.SCOPE_KIND, Field.SCOPE_KEY)
+        )
+        current = row.get(Field.STATUS) not in RETIRED
+        if current and same_scope and project_set(session, row.members(Field.PROJECT)) == projects:
             return row
     return None
 
 
 def revise(session: Session, row: Row, values: Values) -> Row:
     """An identical save writes nothing."""
-    if values.get(KIND) != row.get(KIND):
+    if values.get(Field.KIND) != row.get(Field.KIND):
         raise InvalidInput(
-            f"The key {values['Topic Key']} belongs to the {row.get(KIND)} {row.label}.",
+            f"The key {values[Field.TOPIC_KEY]} belongs to the {row.get(Field.KIND)} {row.label}.",
             hint="Use that kind, or another key.",
         )
     if session.caller.over_mcp:
@@ -84,41 +87,41 @@ def revise(session: Session, row: Row, values: Values) -> Row:
         session.warn("Its earlier revisions have yet to be synced, so this one may be a repeat.")
     cells = {name: values.get(name, row.local.get(name)) for name in _REVISED}
     parts = {name.lower(): value or "" for name, value in cells.items()}
-    fingerprint = keys.revision_hash(kind=row.text(KIND), content=values[BODY], **parts)
+    fingerprint = keys.revision_hash(kind=row.text(Field.KIND), content=values[BODY], **parts)
     last = revisions(row.body)[-1]
     same_cells = all(row.local.get(name) == value for name, value in cells.items())
     if last.fingerprint == fingerprint or (same_cells and is_no_edit(last.text, values[BODY])):
         # Classic writes the body first, and may have stopped before the cells.
-        behind = last.number > row.get("Revision Count")
+        behind = last.number > row.get(Field.REVISION_COUNT)
         return (
-            session.writer.update(row.id, cells | {"Revision Count": last.number})
+            session.writer.update(row.id, cells | {Field.REVISION_COUNT: last.number})
             if behind
             else row
         )
-    number = max(last.number, int(row.get("Revision Count"))) + 1
-    block = revision_block(number, session.today, fingerprint, values["Title"], values[BODY])
-    patch = curated(session, cells | {"Revision Count": number, BODY: block}, row)
+    number = max(last.number, int(row.get(Field.REVISION_COUNT))) + 1
+    block = revision_block(number, session.today, fingerprint, values[Field.TITLE], values[BODY])
+    patch = curated(session, cells | {Field.REVISION_COUNT: number, BODY: block}, row)
     session.writer.append(row.id, patch.pop(BODY))
     return session.writer.update(row.id, patch)
 
 
 def check_rekey(session: Session, row: Row, changes: Values) -> None:
-    kind = row.text(KIND)
+    kind = row.text(Field.KIND)
     if kind == "procedure":
         raise InvalidInput(
             "A procedure keeps its key.", hint="Propose a new one that supersedes it."
         )
-    checked_key(changes["Topic Key"], kind)
+    checked_key(changes[Field.TOPIC_KEY], kind)
     if other := chain_for(session, row.local | changes):
         raise InvalidInput(
-            f"The key {changes['Topic Key']} is taken by the {other.label}.",
+            f"The key {changes[Field.TOPIC_KEY]} is taken by the {other.label}.",
             hint="Save under that key to add a revision there, or choose another.",
         )
 
 
 def promotion_advisory(row: Row) -> str | None:
-    count, size = int(row.get("Revision Count")), len(row.body.encode())
-    if not row.get("Topic Key") or count < 2:
+    count, size = int(row.get(Field.REVISION_COUNT)), len(row.body.encode())
+    if not row.get(Field.TOPIC_KEY) or count < 2:
         return None
     if count < _ADVISE_AT_REVISIONS and size < _ADVISE_AT_BYTES:
         return None

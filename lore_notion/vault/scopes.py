@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL
 from lore_notion.model.registry import RECORDS
 from lore_notion.model.row import Row
@@ -23,8 +24,8 @@ LAYERS = {  # Scope Kind to its name, widest first
 }
 SHARED = (*SEEN_BY_ALL, "domain", "role", "repo")
 HIDDEN_FROM_CLASSIC = ("domain", "repo")
-KINDS = (*RECORDS["memory"].fields["Scope Kind"].options, HOST_SCOPE)
-LIFETIMES = RECORDS["memory"].fields["Lifetime"].options
+KINDS = (*RECORDS["memory"].fields[Field.SCOPE_KIND].options, HOST_SCOPE)
+LIFETIMES = RECORDS["memory"].fields[Field.LIFETIME].options
 
 _NAMES = {name: kind for kind, name in LAYERS.items()} | {"organization": "global", "org": "global"}
 _ANCHOR_SOURCES = {
@@ -100,30 +101,42 @@ def scope_values(settings: "Settings", scope: Scope | None, row: Row | None = No
     if scope is None:
         return {}
     held = row.local if row else {}
-    given = {"Audience": scope.audience, "Lifetime": scope.lifetime, "Expires At": scope.expires_at}
+    given = {
+        Field.AUDIENCE: scope.audience,
+        Field.LIFETIME: scope.lifetime,
+        Field.EXPIRES_AT: scope.expires_at,
+    }
     values: Values = {name: value or None for name, value in given.items() if value is not None}
     if scope.expires_at and scope.lifetime is None:
-        values["Lifetime"] = "expires"
-    elif scope.expires_at == "" and scope.lifetime is None and held.get("Lifetime") == "expires":
-        values["Lifetime"] = None
-    if scope.lifetime == "expires" and not (held | values).get("Expires At"):
+        values[Field.LIFETIME] = "expires"
+    elif (
+        scope.expires_at == "" and scope.lifetime is None and held.get(Field.LIFETIME) == "expires"
+    ):
+        values[Field.LIFETIME] = None
+    if scope.lifetime == "expires" and not (held | values).get(Field.EXPIRES_AT):
         raise InvalidInput('The lifetime "expires" needs a date.', hint="Give expiresAt too.")
     if scope.kind is None and scope.key is None:
         return values
-    kind = held.get("Scope Kind") if scope.kind is None else scope.kind and scope_kind(scope.kind)
-    kept = held.get("Scope Key") if kind == held.get("Scope Kind") and scope.key is None else None
+    kind = (
+        held.get(Field.SCOPE_KIND) if scope.kind is None else scope.kind and scope_kind(scope.kind)
+    )
+    kept = (
+        held.get(Field.SCOPE_KEY)
+        if kind == held.get(Field.SCOPE_KIND) and scope.key is None
+        else None
+    )
     key = _anchor(settings, kind or "", scope.key or kept or "")
-    return values | {"Scope Kind": kind or None, "Scope Key": key or None}
+    return values | {Field.SCOPE_KIND: kind or None, Field.SCOPE_KEY: key or None}
 
 
 def scope_label(row: Row) -> str:
     """`repository acme/billing`. Empty for a row with no scope."""
-    kind = row.text("Scope Kind")
-    return f"{LAYERS.get(kind, kind)} {row.text('Scope Key')}".strip() if kind else ""
+    kind = row.text(Field.SCOPE_KIND)
+    return f"{LAYERS.get(kind, kind)} {row.text(Field.SCOPE_KEY)}".strip() if kind else ""
 
 
 def is_host(values: Values) -> bool:
-    return bool(values.get("Scope Kind") == HOST_SCOPE)
+    return bool(values.get(Field.SCOPE_KIND) == HOST_SCOPE)
 
 
 def _anchor(settings: "Settings", kind: str, key: str) -> str:

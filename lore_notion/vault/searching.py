@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.recall.hits import Hit
 from lore_notion.vault.pins import pin_rank
@@ -31,7 +32,11 @@ def search_layers(
         for kind, name in LAYERS.items()
         if session.cache.listings.any(part := replace(wanted, labels=[labels.scoped(kind)]))
     }
-    rest = replace(wanted, none_of={**wanted.none_of, "Scope Kind": [*LAYERS]}) if parts else wanted
+    rest = (
+        replace(wanted, none_of={**wanted.none_of, Field.SCOPE_KIND: [*LAYERS]})
+        if parts
+        else wanted
+    )
     if others != 0:
         parts[OTHERS] = (rest, others or limit)
     return dict(zip(parts, _search(session, query, wanted, [*parts.values()], mode), strict=True))
@@ -52,7 +57,7 @@ def _pins_first(hits: list[Hit]) -> list[Hit]:
     pins = [
         h
         for h in hits
-        if h.row.get("Pinned") and (h.keyword or h.score >= _PIN_SHARE * hits[0].score)
+        if h.row.get(Field.PINNED) and (h.keyword or h.score >= _PIN_SHARE * hits[0].score)
     ]
     pins.sort(key=lambda hit: -pin_rank(hit.row)[0])
     return [*pins, *(hit for hit in hits if hit not in pins)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
 from lore_notion.model.row import Row
 from lore_notion.vault.facts import add_automatic, facts_about, holds, invalidate
@@ -48,8 +49,8 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
     """The old row stays, out of default recall. Repeating this changes nothing."""
     new, writer = session.store.require(new.id), session.writer
     check_supersession(session, new, old)
-    writer.update(new.id, {"Supersedes": [*new.members("Supersedes"), old.id]})
-    old = writer.update(old.id, {"Status": "superseded"})
+    writer.update(new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]})
+    old = writer.update(old.id, {Field.STATUS: "superseded"})
     if not new.collection == old.collection == "decisions" or is_host(old.local) > is_host(
         new.local
     ):
@@ -61,7 +62,7 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
     moved = [
         fact
         for fact in _facts_naming(session.cache, old, DECIDED_BY)
-        if fact.members("Invalidated By")
+        if fact.members(Field.INVALIDATED_BY)
     ]
     names = dict.fromkeys(fact.title for fact in moved)
     created = [add_automatic(session, new, (n, DECIDED_BY, new.id), "certain") for n in names]
@@ -70,7 +71,7 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
 
 def successors(cache: Cache, row: Row) -> list[Row]:
     """By the Supersedes column, and by classic's fact, which may be all there is."""
-    found = cache.rows.linking_to(row.id, "Supersedes")
+    found = cache.rows.linking_to(row.id, Field.SUPERSEDES)
     if row.collection == "decisions":
         for fact in filter(holds, _facts_naming(cache, row, SUPERSEDES_DECISION)):
             found += filter(None, [decision_named(cache, fact, fact.title)])
@@ -81,7 +82,9 @@ def successors(cache: Cache, row: Row) -> list[Row]:
 def decision_named(cache: Cache, fact: Row, name: str) -> Row | None:
     """Old facts name a decision by its title, and then their source is that decision."""
     rows = cache.rows
-    row = rows.get(name.strip()) or next(filter(None, map(rows.get, fact.members("Source"))), None)
+    row = rows.get(name.strip()) or next(
+        filter(None, map(rows.get, fact.members(Field.SOURCE))), None
+    )
     return row if row and row.collection == "decisions" else None
 
 
@@ -90,7 +93,7 @@ def follow(session: Session, row: Row) -> Chain:
     ends = [
         other
         for other in reached
-        if other.get("Status") != "superseded" and not is_replaced(session, other)
+        if other.get(Field.STATUS) != "superseded" and not is_replaced(session, other)
     ]
     if cycle:
         ring = " > ".join(f'"{other.title}" ({other.id})' for other in cycle)
@@ -100,11 +103,11 @@ def follow(session: Session, row: Row) -> Chain:
 
 def replacing(cache: Cache, row: Row) -> list[Row]:
     """A successor that is only proposed, or was turned down, replaces nothing by itself."""
-    return [other for other in successors(cache, row) if other.get("Status") not in UNADOPTED]
+    return [other for other in successors(cache, row) if other.get(Field.STATUS) not in UNADOPTED]
 
 
 def is_replaced(session: Session, row: Row) -> bool:
-    return row.get("Status") == "superseded" or bool(replacing(session.cache, row))
+    return row.get(Field.STATUS) == "superseded" or bool(replacing(session.cache, row))
 
 
 def _walk(session: Session, start: Row) -> tuple[list[Row], list[Row]]:
@@ -131,7 +134,7 @@ def _facts_naming(cache: Cache, decision: Row, predicate: str) -> list[Row]:
     return [
         fact
         for fact in facts_about(cache, *names)
-        if fact.get("Predicate") == predicate and subject_key(fact.text("Object")) in names
+        if fact.get(Field.PREDICATE) == predicate and subject_key(fact.text(Field.OBJECT)) in names
         # Two decisions can share a title, and neither supersedes itself by that.
-        if predicate == DECIDED_BY or decision.id not in (fact.title, *fact.members("Source"))
+        if predicate == DECIDED_BY or decision.id not in (fact.title, *fact.members(Field.SOURCE))
     ]

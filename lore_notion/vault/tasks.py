@@ -8,6 +8,7 @@ from lore_notion.document.text import searchable_text
 from lore_notion.model import labels
 from lore_notion.model.bodies import closure_block, current_text, has_closure
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.labels import CLOSED_STATES, task_words
 from lore_notion.model.row import Row
@@ -17,7 +18,7 @@ from lore_notion.vault.projects import Project, project_set
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable, visible
 
-STATE = "Task State"
+STATE = Field.TASK_STATE
 STALE_DAYS = 30
 _POINTER = re.compile(
     r"\W*(?:(?:see|pr|mr|issue|ticket|pull request|follow[- ]?up)\W*)*"
@@ -44,7 +45,7 @@ def is_closed(task: Row) -> bool:
 
 
 def entity_of(task: Row) -> str:
-    return task.text("Entity") or task.title
+    return task.text(Field.ENTITY) or task.title
 
 
 def days_since(day: str, today: str) -> int:
@@ -53,7 +54,7 @@ def days_since(day: str, today: str) -> int:
 
 def overdue_days(row: Row, today: str) -> int | None:
     """Zero on the day itself, and None before it."""
-    due = row.text("Review By")
+    due = row.text(Field.REVIEW_BY)
     return days_since(due, today) if due and due[:10] <= today else None
 
 
@@ -64,7 +65,7 @@ def standing(task: Row, today: str) -> str:
 
 
 def by_due_date(row: Row) -> tuple[str, str, int]:
-    return row.text("Review By") or "9999", row.created_at, row.key
+    return row.text(Field.REVIEW_BY) or "9999", row.created_at, row.key
 
 
 def active_tasks(session: Session, project: Project | None) -> Filter:
@@ -73,17 +74,23 @@ def active_tasks(session: Session, project: Project | None) -> Filter:
 
 def create(session: Session, values: Values, *, allow_pointer: bool) -> tuple[Row, bool]:
     """The task, and whether an active one was reused, which then only takes a later due date."""
-    if len(values["Title"]) < 300 and _POINTER.fullmatch(values["Title"]) and not allow_pointer:
+    if (
+        len(values[Field.TITLE]) < 300
+        and _POINTER.fullmatch(values[Field.TITLE])
+        and not allow_pointer
+    ):
         raise InvalidInput(
             f'The subject "{values["Title"]}" only points at something.',
             hint="Say what is to be done, or pass allowPointerSubject (--allow-pointer-subject).",
         )
-    values = {STATE: "open", "Entity": values["Title"], "Source": "manual"} | patched({}, values)
+    values = {STATE: "open", Field.ENTITY: values[Field.TITLE], Field.SOURCE: "manual"} | patched(
+        {}, values
+    )
     values |= _state_change(session, None, values)
     if session.settings.features.task_reuse and (held := _same_task(session, values)):
-        later = values.get("Review By", "") > held.text("Review By")
+        later = values.get(Field.REVIEW_BY, "") > held.text(Field.REVIEW_BY)
         return session.writer.update(
-            held.id, {"Review By": values["Review By"]} if later else {}
+            held.id, {Field.REVIEW_BY: values[Field.REVIEW_BY]} if later else {}
         ), True
     return session.writer.create("tasks", values), False
 
@@ -109,7 +116,7 @@ def likely_closures(session: Session, project: Project | None) -> list[Closure]:
     found = []
     for task in session.cache.listings.find(active_tasks(session, project)):
         wanted = replace(recallable(session, project), edited_since=task.created_at)
-        wanted = replace(wanted, none_of={**wanted.none_of, "Kind": ()})
+        wanted = replace(wanted, none_of={**wanted.none_of, Field.KIND: ()})
         query = f"{task.title} {entity_of(task)}"
         (hits,) = session.searcher.rank(query, wanted, [(wanted, 10)], meaning=False)
         scored = filter(None, (_closure(task, hit.row) for hit in hits))
@@ -118,9 +125,8 @@ def likely_closures(session: Session, project: Project | None) -> list[Closure]:
 
 
 def _closure(task: Row, memory: Row) -> Closure | None:
-    text = (
-        f"{memory.title}\n{memory.text('Synopsis')}\n{searchable_text(current_text(memory.body))}"
-    )
+    body = searchable_text(current_text(memory.body))
+    text = f"{memory.title}\n{memory.text(Field.SYNOPSIS)}\n{body}"
     word = next((m["word"] for m in _FINISHED.finditer(text) if not m["denied"]), None)
     if word is None:
         return None
@@ -133,12 +139,12 @@ def _closure(task: Row, memory: Row) -> Closure | None:
 
 def _state_change(session: Session, task: Row | None, patch: Values) -> Values:
     state = patch.get(STATE)
-    if state == "blocked" and not (patch.get("Blocked By") or "").strip():
+    if state == "blocked" and not (patch.get(Field.BLOCKED_BY) or "").strip():
         raise InvalidInput(
             "A blocked task needs its blocker.", hint="Give blockedBy (--blocked-by)."
         )
     closes = state in CLOSED_STATES and (task is None or task.get(STATE) != state)
-    return {"Done At": session.today} if closes else {}
+    return {Field.DONE_AT: session.today} if closes else {}
 
 
 def _same_task(session: Session, values: Values) -> Row | None:
@@ -146,8 +152,8 @@ def _same_task(session: Session, values: Values) -> Row | None:
     found = session.cache.listings.find(Filter(["tasks"], labels=[labels.titled(new.title)]))
 
     def identity(task: Row) -> object:
-        place = project_set(session, task.members("Project"))
-        scope = (task.get("Scope Kind"), task.get("Scope Key"))
+        place = project_set(session, task.members(Field.PROJECT))
+        scope = (task.get(Field.SCOPE_KIND), task.get(Field.SCOPE_KEY))
         return task_words(task.title), task_words(entity_of(task)), place, scope
 
     same = (task for task in found if not is_closed(task) and identity(task) == identity(new))

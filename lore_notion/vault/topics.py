@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.keys import decode_entities, decode_prose
 from lore_notion.model.labels import task_words
@@ -42,7 +43,7 @@ def topic_to_write(
     nearby = [
         topic
         for topic in topics
-        if not topic.members("Project") or set(topic.members("Project")) & set(project_ids)
+        if not topic.members(Field.PROJECT) or set(topic.members(Field.PROJECT)) & set(project_ids)
     ]
     # Classic fails on two topics of one name, so an exact match wins even when forced.
     found = [topic for topic in topics if task_words(topic.title) == task_words(name)]
@@ -52,8 +53,10 @@ def topic_to_write(
         if not force_new and spelling_key(topic.title) == spelling_key(name)
     ]
     if found:
-        gained = [*found[0].members("Project"), *project_ids]
-        return session.writer.update(found[0].id, {"Project": gained}) if may_create else found[0]
+        gained = [*found[0].members(Field.PROJECT), *project_ids]
+        return (
+            session.writer.update(found[0].id, {Field.PROJECT: gained}) if may_create else found[0]
+        )
     if not (project_ids and may_create):
         why = "a new topic needs a project" if may_create else "a new topic would reach Notion"
         session.warn(f'The topic "{name}" was left out: {why}.')
@@ -64,7 +67,7 @@ def topic_to_write(
                 f'The topic "{name}" is much like "{topic.title}".',
                 hint="Use that one, or pass forceNewTopic (--force-new-topic).",
             )
-    return session.writer.create("topics", {"Name": name, "Project": list(project_ids)})
+    return session.writer.create("topics", {Field.NAME: name, Field.PROJECT: list(project_ids)})
 
 
 def spelling_key(name: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from lore_notion.cache.usage import LoggedQuery
+from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Step
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
@@ -14,7 +15,7 @@ from lore_notion.vault.session import Session
 
 _LONGEST_QUERY = 1_000
 _MOST_QUERIES = 20_000
-_LAST_REFERENCED = "Last Referenced At"
+_LAST_REFERENCED = Field.LAST_REFERENCED_AT
 
 
 def count_reads(session: Session) -> None:
@@ -50,6 +51,6 @@ def plan_sharing(store: Store, since_day: str) -> Plan:
         if row.text(_LAST_REFERENCED)[:10] < day:
             after: Values = {_LAST_REFERENCED: day}
             if row.record.name == "fact" and holds(row):
-                after["Confidence Score"] = score_after_read(row, day)
+                after[Field.CONFIDENCE_SCORE] = score_after_read(row, day)
             steps.append(Step(row.id, row.collection, row.title, after, picked(row.local, after)))
     return Plan("usage", "Share what was read", steps)

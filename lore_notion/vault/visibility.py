@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL, Filter
 from lore_notion.model.registry import collection_of
 from lore_notion.model.row import Row
@@ -14,7 +15,11 @@ from lore_notion.vault.topics import topics_named
 from lore_notion.vault.vocabulary import RETIRED_PREDICATES
 
 INACTIVE = ("proposed", "rejected", "superseded", "deprecated")
-_HIDDEN = {"Status": INACTIVE, "Kind": ("operational",), "Source": ("agent_diary", "digest")}
+_HIDDEN = {
+    Field.STATUS: INACTIVE,
+    Field.KIND: ("operational",),
+    Field.SOURCE: ("agent_diary", "digest"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +42,7 @@ def visible(
     return Filter(
         collections,
         project.ids if project else None,
-        none_of={"Predicate": RETIRED_PREDICATES} if collections == ("facts",) else {},
+        none_of={Field.PREDICATE: RETIRED_PREDICATES} if collections == ("facts",) else {},
         unexpired_on=None if expired else session.today,
         reader=session.reader,
     )
@@ -45,13 +50,18 @@ def visible(
 
 def recallable(session: Session, project: Project | None, by: Narrowing | None = None) -> Filter:
     by = by or Narrowing()
-    named = {"Kind": by.kind, "Status": by.status, "Source": by.source, "Category": by.category}
+    named = {
+        Field.KIND: by.kind,
+        Field.STATUS: by.status,
+        Field.SOURCE: by.source,
+        Field.CATEGORY: by.category,
+    }
     any_of: dict[str, Collection[str]] = {name: [value] for name, value in named.items() if value}
-    any_of |= {"Tags": by.tags} if by.tags else {}
-    any_of |= {"Topic": topics_named(session, by.topic)} if by.topic else {}
+    any_of |= {Field.TAGS: by.tags} if by.tags else {}
+    any_of |= {Field.TOPIC: topics_named(session, by.topic)} if by.topic else {}
     collections = [collection_of("memories", by.kind)] if by.kind else ["memories", "decisions"]
     if collections != ["memories"]:
-        any_of.pop("Kind", None)  # a database of tasks or decisions has no such column
+        any_of.pop(Field.KIND, None)  # a database of tasks or decisions has no such column
     scoped, for_anyone = _scope(by.scope)
     return Filter(
         collections,
@@ -66,8 +76,8 @@ def recallable(session: Session, project: Project | None, by: Narrowing | None =
 
 def is_for_reader(session: Session, row: Row) -> bool:
     """`visible`, for a row that was reached by a link."""
-    kind, until = row.text("Scope Kind"), row.text("Expires At")
-    ours = kind in ("", *SEEN_BY_ALL) or row.text("Scope Key") in session.reader.get(kind, ())
+    kind, until = row.text(Field.SCOPE_KIND), row.text(Field.EXPIRES_AT)
+    ours = kind in ("", *SEEN_BY_ALL) or row.text(Field.SCOPE_KEY) in session.reader.get(kind, ())
     return row.live and ours and (not until or until >= session.today)
 
 
@@ -79,5 +89,5 @@ def _scope(scope: Scope | None) -> tuple[dict[str, Collection[str]], bool]:
         raise InvalidInput("An anchor needs a scope.", hint="Give both, as in role:reviewer.")
     kind = scope_kind(scope.kind)
     if scope.key:
-        return {"Scope Kind": [kind], "Scope Key": [anchor_of(kind, scope.key)]}, True
-    return {"Scope Kind": [kind]}, kind in SHARED
+        return {Field.SCOPE_KIND: [kind], Field.SCOPE_KEY: [anchor_of(kind, scope.key)]}, True
+    return {Field.SCOPE_KIND: [kind]}, kind in SHARED

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.fields import Field
 from lore_notion.settings.profiles import profile_of
 from lore_notion.vault.session import Session
 
@@ -12,7 +13,7 @@ _ALWAYS = ("is_a", "has_a", "related_to")
 
 
 def checked_tags(session: Session, tags: Sequence[str], held: Sequence[str] = ()) -> list[str]:
-    known = {tag.lower(): tag for tag in (*_options(session, "memory", "Tags"), *held)}
+    known = {tag.lower(): tag for tag in (*_options(session, "memory", Field.TAGS), *held)}
     for tag in tags if known else ():
         if tag.strip().lower() not in known:
             raise unknown(
@@ -29,7 +30,7 @@ def checked_predicate(session: Session, predicate: str) -> str:
         )
     if word in RETIRED_PREDICATES:
         raise InvalidInput(f'"{word}" is work to track, not a fact.', hint="Create a task.")
-    options = (*_ALWAYS, *_options(session, "fact", "Predicate"))
+    options = (*_ALWAYS, *_options(session, "fact", Field.PREDICATE))
     known = {
         "_".join(option.lower().split()): option
         for option in options
@@ -41,7 +42,7 @@ def checked_predicate(session: Session, predicate: str) -> str:
 
 
 def checked_entity_kind(session: Session, kind: str) -> str:
-    known = {option.lower(): option for option in _options(session, "entity", "Kind")}
+    known = {option.lower(): option for option in _options(session, "entity", Field.KIND)}
     if known and kind.lower() not in known:
         raise unknown("entity kind", kind, known.values(), all_of_them=True)
     return known.get(kind.lower(), kind)

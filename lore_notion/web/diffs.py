@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from lore_notion.model.diffs import readable
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, LORE_ID
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value
 from lore_notion.vault.session import Session
@@ -27,7 +28,7 @@ class Difference:
 def differences(session: Session, row: Row | None, before: Patch, after: Patch) -> list[Difference]:
     found = []
     before, after = readable(before, after)
-    for name in (name for name in after if name != LORE_ID):
+    for name in (name for name in after if name != Field.LORE_ID):
         old, new = (_text(session, name, values.get(name)) for values in (before, after))
         is_long = name == BODY or len(old) + len(new) > 120
         found.append(Difference(field_name(session, row, name), *_marked(old, new), is_long))

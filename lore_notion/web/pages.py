@@ -9,8 +9,9 @@ from lore_notion.hygiene.debt.scan import CATEGORIES, DEBT_TREND, scan
 from lore_notion.hygiene.dream import review
 from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.registry import ARCHIVED, BODY, LORE_ID
+from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Patch
@@ -117,10 +118,10 @@ def row(session: VaultSession, given: Given) -> Shown:
         found.record.title,
         BODY,
         ARCHIVED,
-        LORE_ID,
-        "DedupKey",
-        "SubjectKey",
-        "Compare Notes",
+        Field.LORE_ID,
+        Field.DEDUP_KEY,
+        Field.SUBJECT_KEY,
+        Field.COMPARE_NOTES,
         *found.record.links,
     )
     people = cache.journal.names()
@@ -150,7 +151,7 @@ def row(session: VaultSession, given: Given) -> Shown:
 
 def entities(session: VaultSession, given: Given) -> Shown:
     facts: Counter[str] = Counter()
-    for name in ("SubjectEntity", "ObjectEntity"):
+    for name in (Field.SUBJECT_ENTITY, Field.OBJECT_ENTITY):
         facts.update({key[0]: n for key, n in session.cache.rows.link_counts(name).items()})
     rows = session.cache.listings.find(Filter(["entities"]), containing=given.get("q", ""))
     rows.sort(key=lambda each: (-facts[each.id], each.title.lower()))
@@ -167,9 +168,9 @@ def entity(session: VaultSession, given: Given) -> Shown:
     known = asking.ask(session, found.title, None, as_of=None, history=False)
     edges = []
     for fact in (*known.structure, *known.governance):
-        ends = [_named(session, text) for text in (fact.title, fact.text("Object"))]
-        is_outward = ends[0][1] == found or found.id in fact.members("SubjectEntity")
-        said = fact.text("Predicate").replace("_", " ")
+        ends = [_named(session, text) for text in (fact.title, fact.text(Field.OBJECT))]
+        is_outward = ends[0][1] == found or found.id in fact.members(Field.SUBJECT_ENTITY)
+        said = fact.text(Field.PREDICATE).replace("_", " ")
         edges.append({"fact": fact, "predicate": said, "ends": ends, "is_outward": is_outward})
     drawn = sorted(edges, key=lambda edge: edge["predicate"] == "mentions")[:_IN_A_GRAPH]
     return {
@@ -184,7 +185,7 @@ def entity(session: VaultSession, given: Given) -> Shown:
 def inbox(session: VaultSession, given: Given) -> Shown:
     rows = _awaiting(session)
     beside = {
-        r.id: curation.resembled(session, r) or _rows(session, r.members("Supersedes"))
+        r.id: curation.resembled(session, r) or _rows(session, r.members(Field.SUPERSEDES))
         for r in rows[:_LISTED]
     }
     return {"rows": rows[:_LISTED], "total": len(rows), "beside": beside}

@@ -8,7 +8,8 @@ import pytest
 from lore_notion.cache.views import column_name
 from lore_notion.importer.export_line import export_line
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.registry import COLLECTIONS, KIND, LORE_ID, Direction, Kind, Layout, Rule
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import COLLECTIONS, Direction, Kind, Layout, Rule
 from lore_notion.model.values import same
 from tests.reference import shared
 
@@ -24,9 +25,9 @@ def own_fields(layout, collection):
         for field in spec.record.fields.values()
         if spec.databases[layout] in field.databases[layout]
         and field.direction is Direction.TWO_WAY
-        and field.name != LORE_ID
+        and field.name != Field.LORE_ID
         and not field.derived
-        and not (field.name == KIND and spec.record.has_body)
+        and not (field.name == Field.KIND and spec.record.has_body)
     ]
 
 
@@ -181,3 +182,7 @@ def test_a_classic_vault_has_every_column_that_classic_makes(make_team):
             if not column.get("legacy")
         }
         assert wanted.items() <= made[title].items()
+
+
+def test_each_field_that_code_names_is_in_the_registry():
+    assert set(Field) <= {name for c in COLLECTIONS.values() for name in c.record.fields}

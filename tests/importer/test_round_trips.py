@@ -7,7 +7,8 @@ from unicodedata import normalize
 
 import pytest
 
-from lore_notion.model.registry import COLLECTIONS, KIND, LORE_ID, Direction, Kind
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import COLLECTIONS, Direction, Kind
 
 OPTIONS = ["#incident", "a;b", "none", "-", "Works With", "Done", "=x", "é  ü", "[[", "yes", "1"]
 PIECES = [*OPTIONS, " ", "  ", "\t", "\n", "\r", "'", '"', ",", "|", "\\", "\x85", "\u2028", " #"]
@@ -38,7 +39,7 @@ def random_lines(rng):
             field
             for field in spec.record.fields.values()
             if field.direction is Direction.TWO_WAY and not field.derived
-            if field.name != LORE_ID and not (field.name == KIND and spec.kind)
+            if field.name != Field.LORE_ID and not (field.name == Field.KIND and spec.kind)
         ]
         for row_id in ids[name]:
             cells = {f.name: value(f) for f in fields if rng.random() < 0.7}

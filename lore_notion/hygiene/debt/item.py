@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass, field
 
+from lore_notion.model.fields import Field
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.vault.tasks import days_since
@@ -10,7 +11,7 @@ from lore_notion.vault.tasks import days_since
 PRIORITIES = {"P1": 70, "P2": 40, "P3": 0}
 KEY_KINDS = {"decision": 15, "policy": 12, "state": 10, "runbook": 10, "postmortem": 8}
 _RECENT_DAYS = 30
-_TRIPLE = ("Subject", "Predicate", "Object")
+_TRIPLE = (Field.SUBJECT, Field.PREDICATE, Field.OBJECT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,7 @@ class Item:
 def item_for(
     row: Row, prefix: str, category: str, score: float, reason: str, action: str, *command: str
 ) -> Item:
-    private = row.local.get("Scope Kind") == "host"
+    private = row.local.get(Field.SCOPE_KIND) == "host"
     said = (reason, action, shlex.join(["lore", *command]))
     noun = COLLECTIONS[row.collection].noun
     return Item(
@@ -46,14 +47,14 @@ def item_for(
         " ".join(map(row.text, _TRIPLE)).strip() if row.collection == "facts" else row.title,
         score,
         *said,
-        row.members("Project"),
+        row.members(Field.PROJECT),
         private,
     )
 
 
 def reach_points(row: Row, today: str) -> int:
     recent = days_since(row.edited_at, today) <= _RECENT_DAYS
-    return 5 * ((row.kind in KEY_KINDS) + (len(row.members("Project")) > 1) + recent)
+    return 5 * ((row.kind in KEY_KINDS) + (len(row.members(Field.PROJECT)) > 1) + recent)
 
 
 def governance_points(row: Row) -> int:
@@ -61,11 +62,11 @@ def governance_points(row: Row) -> int:
 
 
 def fact_points(fact: Row) -> int:
-    label = {"certain": 5, "likely": 4, "speculative": 8}.get(fact.text("Confidence"), 0)
+    label = {"certain": 5, "likely": 4, "speculative": 8}.get(fact.text(Field.CONFIDENCE), 0)
     return (
         label
-        + 5 * ((fact.get("Confidence Score") or 0) >= 0.7)
-        + 5 * (len(fact.members("Project")) > 1)
+        + 5 * ((fact.get(Field.CONFIDENCE_SCORE) or 0) >= 0.7)
+        + 5 * (len(fact.members(Field.PROJECT)) > 1)
     )
 
 

@@ -13,6 +13,7 @@ from lore_notion.hygiene.debt.item import (
     lateness_points,
     reach_points,
 )
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S, utc_date
@@ -43,7 +44,7 @@ def _in_days(session: Session, days: int) -> str:
 def of_fact(session: Session, fact: Row) -> Iterator[Item]:
     if not holds(fact):
         return
-    if not fact.members("Source"):
+    if not fact.members(Field.SOURCE):
         action = "Try `lore migrate --backfill-fact-sources --project NAME`, or invalidate it."
         said = ("It has no source.", action, "fact", "invalidate", fact.id)
         yield item_for(fact, "orphan_fact", "orphan_fact", 55 + 12 + fact_points(fact), *said)
@@ -64,14 +65,14 @@ def of_fact(session: Session, fact: Row) -> Iterator[Item]:
 def of_memory(session: Session, row: Row, pull_requests: PullRequests | None) -> Iterator[Item]:
     """For memories, tasks and decisions. With no `pull_requests`, expiry is not looked at."""
     closed = row.collection == "tasks" and tasks.is_closed(row)
-    if closed or row.get("Status") in _RETIRED:
+    if closed or row.get(Field.STATUS) in _RETIRED:
         return
     project_scope = reach_points(row, session.today)
     yield from _overdue(session, row, project_scope)
     yield from _narration(row, project_scope)
     if row.kind == "operational" and pull_requests:
         yield from _expiry(session, row, project_scope, pull_requests)
-    if not any(row.get(name) for name in ("Topic", "Author", "Agent")):
+    if not any(row.get(name) for name in (Field.TOPIC, Field.AUTHOR, Field.AGENT)):
         command = ("memory", "update", row.id, "--author", session.caller.user or "NAME")
         said = ("It has no topic, author or agent.", "Give it one of them.", *command)
         yield item_for(
@@ -82,8 +83,8 @@ def of_memory(session: Session, row: Row, pull_requests: PullRequests | None) ->
 
 def _stale_pin(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
     days = (
-        days_since(row.text("Verified At") or row.created_at, session.today)
-        if row.get("Pinned")
+        days_since(row.text(Field.VERIFIED_AT) or row.created_at, session.today)
+        if row.get(Field.PINNED)
         else 0
     )
     if days >= _UNVERIFIED_DAYS:
@@ -113,7 +114,7 @@ def _overdue(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
     if (
         row.collection == "decisions"
         and late is not None
-        and row.get("Status") in ("accepted", "proposed")
+        and row.get(Field.STATUS) in ("accepted", "proposed")
     ):
         said = (_late(late), "Confirm it, or supersede it.", "decision", "review", row.id)
         yield item_for(row, "overdue_decision", _OVERDUE, score, *said)
@@ -152,8 +153,8 @@ def narrates(text: str, least: int = 2) -> bool:
 
 def _narration(row: Row, project_scope: int) -> Iterator[Item]:
     for is_body, text in (
-        (True, displayed(row.body) if row.get("Source") == "digest" else ""),
-        (False, row.text("Synopsis")),
+        (True, displayed(row.body) if row.get(Field.SOURCE) == "digest" else ""),
+        (False, row.text(Field.SYNOPSIS)),
     ):
         if narrates(text):
             chronology, signal = len(_CHRONOLOGY.findall(text)), len(_SIGNAL.findall(text))
@@ -168,7 +169,7 @@ def _narration(row: Row, project_scope: int) -> Iterator[Item]:
 def _expiry(
     session: Session, row: Row, project_scope: int, pull_requests: PullRequests
 ) -> Iterator[Item]:
-    marker, name = row.text("Expires On").strip(), "operational_expiry"
+    marker, name = row.text(Field.EXPIRES_ON).strip(), "operational_expiry"
     if marker.startswith("pr-closed:"):
         over = pull_requests.is_closed(marker)
     else:
@@ -179,7 +180,7 @@ def _expiry(
     if over:
         said = (f"Its event has happened: {marker}.", "Archive it.", "memory", "archive", row.id)
         yield item_for(row, name, name, 25 + project_scope + 15, *said)
-    elif not (marker or row.get("Expires At")):
+    elif not (marker or row.get(Field.EXPIRES_AT)):
         command = ("memory", "update", row.id, "--expires-at", _in_days(session, 14))
         yield item_for(
             row,

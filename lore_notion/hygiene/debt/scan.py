@@ -9,6 +9,7 @@ from lore_notion.hygiene.debt import rows
 from lore_notion.hygiene.debt.github import PullRequests
 from lore_notion.hygiene.debt.item import KEY_KINDS, Item, item_for
 from lore_notion.hygiene.pairs import ALIKE_IN_TEXT, Pair, candidate_pairs
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
@@ -54,10 +55,12 @@ def scan(
             items += rows.of_fact(session, row)
         else:
             inspected["operational"] += row.kind == "operational"
-            inspected["summaries"] += bool(row.get("Synopsis")) or row.get("Source") == "digest"
+            inspected["summaries"] += (
+                bool(row.get(Field.SYNOPSIS)) or row.get(Field.SOURCE) == "digest"
+            )
             items += rows.of_memory(session, row, pull_requests if expiry else None)
     scope = ["--project", project.name] if project else ["--allow-unscoped"]
-    if project and project.rows and project.rows[0].get("Status") == "archived":
+    if project and project.rows and project.rows[0].get(Field.STATUS) == "archived":
         scope.append("--include-archived")
     items += [_anomaly_item(name, found, scope) for name, found in anomalies.items()]
     items += [*_sprawl(session, project, scope), *_sync(session, project)]
@@ -73,12 +76,12 @@ def _rows(session: Session, project: Project | None) -> Iterator[Row]:
     for collection in MEMORY_LIKE:
         yield from newest(Filter([collection], ids))
     yield from filter(
-        holds, newest(Filter(["facts"], ids, none_of={"Predicate": RETIRED_PREDICATES}))
+        holds, newest(Filter(["facts"], ids, none_of={Field.PREDICATE: RETIRED_PREDICATES}))
     )
 
 
 def _anomaly(session: Session, row: Row) -> str | None:
-    until = row.text("Expires At")[:10]
+    until = row.text(Field.EXPIRES_AT)[:10]
     if until and until < session.today:
         return "expired"
     if not is_for_reader(session, row):
@@ -90,7 +93,7 @@ def _anomaly(session: Session, row: Row) -> str | None:
 
 def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
     first = found[0]
-    anchor = ":".join(filter(None, [first.text("Scope Kind"), first.text("Scope Key")]))
+    anchor = ":".join(filter(None, [first.text(Field.SCOPE_KIND), first.text(Field.SCOPE_KEY)]))
     points, state, action, command = {
         "expired": (
             15,
@@ -181,8 +184,8 @@ def _sync(session: Session, project: Project | None) -> Iterator[Item]:
         row = cache.rows.at(key)
         if row and not (
             project
-            and row.members("Project")
-            and not set(project.ids) & set(row.members("Project"))
+            and row.members(Field.PROJECT)
+            and not set(project.ids) & set(row.members(Field.PROJECT))
         ):
             item = item_for(row, prefix, "sync_debt", score, reason, action, "sync", command)
             yield replace(item, is_private=True)

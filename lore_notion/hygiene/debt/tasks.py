@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lore_notion.hygiene.debt.item import Item
 from lore_notion.model.derived import natural_key
+from lore_notion.model.fields import Field
 from lore_notion.model.keys import debt_marker
 from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import BODY
@@ -38,7 +39,7 @@ def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
         if held := [row for key in _keys(item) for row in rows.with_natural_key(key)]:
             reused.append(held[0])
         elif len(steps) < cap:
-            steps.append(Step(session.store.new_id(), "tasks", values["Title"], values))
+            steps.append(Step(session.store.new_id(), "tasks", values[Field.TITLE], values))
         else:
             left += 1
     return DebtTasks(Plan("debt", "Create tasks for debt", steps), reused, left)
@@ -60,7 +61,9 @@ def _keys(item: Item) -> list[str]:
     """A pair is named lower id first, and that can change when its rows get their pages."""
     prefix, *ids = item.id.split("::")
     names = ("::".join([prefix, *order]) for order in (ids, ids[::-1]))
-    tasks = (Row("", "tasks", {"Title": item.id, "Keywords": debt_marker(n)}) for n in names)
+    tasks = (
+        Row("", "tasks", {Field.TITLE: item.id, Field.KEYWORDS: debt_marker(n)}) for n in names
+    )
     return [natural_key(task) or "" for task in tasks]
 
 
@@ -77,14 +80,14 @@ def _task(session: Session, item: Item) -> Values:
         re.sub(r"^[\d,]+ rows?", "Rows", item.title) if item.entity_type == "vault" else item.title
     )
     values = {
-        "Title": f"[debt:{item.category}] {title}"[:_LONGEST_SUBJECT],
-        "Entity": item.entity_id,
-        "Task State": "open",
-        "Source": "manual",
-        "Agent": "lore debt",
-        "Tags": ["audit"],
-        "Keywords": f"{debt_marker(item.id)} debt-{item.category} {item.entity_id}",
-        "Project": projects,
+        Field.TITLE: f"[debt:{item.category}] {title}"[:_LONGEST_SUBJECT],
+        Field.ENTITY: item.entity_id,
+        Field.TASK_STATE: "open",
+        Field.SOURCE: "manual",
+        Field.AGENT: "lore debt",
+        Field.TAGS: ["audit"],
+        Field.KEYWORDS: f"{debt_marker(item.id)} debt-{item.category} {item.entity_id}",
+        Field.PROJECT: projects,
         BODY: "\n\n".join(body),
     }
     return patched({}, values)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from lore_notion.document.display import displayed_start
 from lore_notion.hygiene.dream.night import A_WHILE_S, Change, Night, steps_to
 from lore_notion.model.bodies import current_start
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.model.unsupported_claims import is_identifier
@@ -30,7 +31,7 @@ class Pick(BaseModel):
 
 
 def keywords_of(row: Row) -> list[str]:
-    return row.text("Keywords").split()
+    return row.text(Field.KEYWORDS).split()
 
 
 def keyword_counts(night: Night) -> Counter[str]:
@@ -48,7 +49,7 @@ def trims(night: Night) -> Iterator[Change]:
             why = f"It has {len(held)} keywords, and {len(kept)} are kept."
             gone = f"Removed: {' '.join(word for word in held if word not in kept) or 'repeats'}"
             yield Change(
-                "trim", [row], why, steps_to(row, {"Keywords": " ".join(kept)}), False, [gone]
+                "trim", [row], why, steps_to(row, {Field.KEYWORDS: " ".join(kept)}), False, [gone]
             )
 
 
@@ -58,7 +59,7 @@ def _kept(row: Row, shared: Counter[str], asked: set[str]) -> list[str]:
     identifiers = set(filter(is_identifier, held))
     plain = {spelling_key(word): word for word in reversed(held) if word not in identifiers}
     text = displayed_start(row.body, 50_000)
-    said = set(spelling_key(f"{row.title} {row.text('Synopsis')} {text}").split())
+    said = set(spelling_key(f"{row.title} {row.text(Field.SYNOPSIS)} {text}").split())
     ranked = sorted(
         (key for key in plain if key not in STOP_WORDS),
         key=lambda key: (key not in asked, key in said, shared[key], held.index(plain[key])),
@@ -87,7 +88,9 @@ def additions(night: Night) -> Iterator[Change]:
         word = (said.keyword or "").strip().lower() if said else ""
         typed = {each.lower(): each for each in missed.query.split()}.get(word, word)
         if word in query_terms(missed.query) and not is_identifier(typed):
-            steps = steps_to(row, {"Keywords": " ".join(dict.fromkeys([*keywords_of(row), word]))})
+            steps = steps_to(
+                row, {Field.KEYWORDS: " ".join(dict.fromkeys([*keywords_of(row), word]))}
+            )
             why = f'The query "{missed.query}" missed it.'
             yield Change("keyword", [row], why, steps, is_content=False, must_find=missed)
         elif said:

@@ -22,9 +22,10 @@ from lore_notion.model.bodies import current_text
 from lore_notion.model.change import Action, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
+from lore_notion.model.fields import Field
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Caution, Step
-from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, KIND, Kind
+from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import from_iso, iso
@@ -37,9 +38,24 @@ from lore_notion.vault.topics import spelling_key
 
 MERGE = "merge"
 
-_MUST_AGREE = (KIND, *SCOPE_FIELDS, "Expires On")
-_JOINED = ("Topic", "Tags", "Keywords", "Affects", "Supersedes", "Compared With")
-_GAPS = ("Synopsis", "Category", "Topic Key", "Entity", "Author", "Agent", "Status")
+_MUST_AGREE = (Field.KIND, *SCOPE_FIELDS, Field.EXPIRES_ON)
+_JOINED = (
+    Field.TOPIC,
+    Field.TAGS,
+    Field.KEYWORDS,
+    Field.AFFECTS,
+    Field.SUPERSEDES,
+    Field.COMPARED_WITH,
+)
+_GAPS = (
+    Field.SYNOPSIS,
+    Field.CATEGORY,
+    Field.TOPIC_KEY,
+    Field.ENTITY,
+    Field.AUTHOR,
+    Field.AGENT,
+    Field.STATUS,
+)
 _ALIKE = 0.5
 _NEIGHBOURS = 3
 _SETTLED_S = 300  # a verdict's own write moves a page's edit time
@@ -74,7 +90,7 @@ def same_worded(night: Night) -> Iterator[Change]:
 
 
 def _say_the_same(night: Night, one: Row, other: Row) -> bool:
-    gists = [row.text("Synopsis") for row in (one, other)]
+    gists = [row.text(Field.SYNOPSIS) for row in (one, other)]
     same_gist = plain_words(gists[0]) == plain_words(gists[1]) and says_the_same(*gists)
     differ = all(gists) and not same_gist and (not one.body or may_disagree(*gists))
     judged = _verdict(night.session, one, other)[0]
@@ -88,9 +104,9 @@ def _say_the_same(night: Night, one: Row, other: Row) -> bool:
 def judged_compatible(night: Night) -> Iterator[Change]:
     rows = {row.id: row for row in night.rows if _may_merge(row)}
     for one in rows.values():
-        for other in filter(None, map(rows.get, one.members("Compared With"))):
+        for other in filter(None, map(rows.get, one.members(Field.COMPARED_WITH))):
             verdict, at = _verdict(night.session, one, other)
-            both_link = one.id in other.members("Compared With")
+            both_link = one.id in other.members(Field.COMPARED_WITH)
             if verdict != "compatible" or one is other or (both_link and other.id < one.id):
                 continue
             if _place(night.session, one) != _place(night.session, other):
@@ -140,7 +156,7 @@ def duplicate_topics(night: Night) -> Iterator[Change]:
     draft, done = Draft(night.session, night.project_scope, Choices()), 0
     for winner, losers in each_merge(draft, spelling_key):
         steps, done = draft.steps[done:], len(draft.steps)
-        if len({topic.text("Description") for topic in (winner, *losers)} - {""}) > 1:
+        if len({topic.text(Field.DESCRIPTION) for topic in (winner, *losers)} - {""}) > 1:
             night.skip("topics", [winner, *losers], "each has a description of its own")
         elif night.is_open("topics", winner, *losers) and not _is_wanted(night, "topics", losers):
             why = "Their names differ only in case, plurals or punctuation."
@@ -155,7 +171,7 @@ def _may_merge(row: Row) -> bool:
 
 
 def _place(session: Session, row: Row) -> object:
-    projects = frozenset(project_set(session, row.members("Project")))
+    projects = frozenset(project_set(session, row.members(Field.PROJECT)))
     return projects, *(row.get(name) for name in _MUST_AGREE)
 
 
@@ -185,7 +201,7 @@ def _reworded_since(night: Night, row: Row, moment: str) -> bool:
         and iso(change.cause.at + 59 * (change.cause.origin is Origin.NOTION)) > moment
         and not all(_keeps_sense(n, change.before.get(n), change.after.get(n)) for n in said)
         for change in night.cache.journal.of_row(row.key)
-        if (said := change.after.keys() & {"Title", BODY})
+        if (said := change.after.keys() & {Field.TITLE, BODY})
     )
 
 
@@ -236,14 +252,14 @@ def _is_wanted(night: Night, kind: str, losers: list[Row]) -> bool:
 def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
     winner, loser = sorted(
         (one, other),
-        key=lambda r: (not r.get("Pinned"), not r.get("Topic Key"), r.created_at, r.id),
+        key=lambda r: (not r.get(Field.PINNED), not r.get(Field.TOPIC_KEY), r.created_at, r.id),
     )
     if not night.is_open(MERGE, winner, loser) or _is_wanted(night, MERGE, [loser]):
         return
-    if loser.get("Topic Key") not in (None, winner.get("Topic Key")):
+    if loser.get(Field.TOPIC_KEY) not in (None, winner.get(Field.TOPIC_KEY)):
         night.skip(MERGE, [winner, loser], "each has a topic key of its own")
         return
-    if loser.get("Pinned") or current_text(loser.body) != loser.body:
+    if loser.get(Field.PINNED) or current_text(loser.body) != loser.body:
         night.skip(MERGE, [winner, loser], "the one to go is pinned, or has a history in its text")
         return
     if any(block.holds_fixed for block in parse(loser.body)) or any(
@@ -269,10 +285,14 @@ def _absorbed(winner: Row, loser: Row) -> Values:
         patch[name] = from_members(field, [m for m in both if m not in (winner.id, loser.id)])
         if field.kind is Kind.TEXT:
             patch |= cells.gathered(field, patch[name], [(winner.local, name), (loser.local, name)])
-    for name, pick in (("Review By", min), ("Verified At", max), ("Last Referenced At", max)):
+    for name, pick in (
+        (Field.REVIEW_BY, min),
+        (Field.VERIFIED_AT, max),
+        (Field.LAST_REFERENCED_AT, max),
+    ):
         day = pick(filter(None, (winner.get(name), loser.get(name))), default=None)
         patch |= cells.copied(loser.local, [name]) if day != winner.get(name) else {}
-    patch["Seen Count"] = winner.get("Seen Count") + loser.get("Seen Count")
+    patch[Field.SEEN_COUNT] = winner.get(Field.SEEN_COUNT) + loser.get(Field.SEEN_COUNT)
     new_text = not says_the_same(current_text(winner.body), loser.body)
     if new_text or plain_words(winner.title) != plain_words(loser.title):
         also = parse(f"**Also recorded as:** {escaped(one_line(loser.title))}")

@@ -14,6 +14,7 @@ from lore_notion.document.tree import Block, Type, plain
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel, Reply
 from lore_notion.model.dream import Note, State
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.plan import Step
 from lore_notion.model.progress import BodyDue
@@ -34,7 +35,7 @@ A_WHILE_S = 30 * DAY_S
 _LOG_READ = 2_000
 _DIARIES_READ = 5
 _FAILURES_IN_A_ROW = 3
-_SIGNED = ("Synopsis", "Description")
+_SIGNED = (Field.SYNOPSIS, Field.DESCRIPTION)
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ class Change:
 
     @property
     def needs_approval(self) -> bool:
-        typed = any(row.record.has_body and "Source" not in row.local for row in self.rows)
+        typed = any(row.record.has_body and Field.SOURCE not in row.local for row in self.rows)
         return self.is_content and typed
 
 
@@ -70,7 +71,11 @@ class Night:
     @cached_property
     def rows(self) -> list[Row]:
         """The memories and decisions in scope that recall shows to a team, oldest first."""
-        hidden = {"Status": INACTIVE, "Kind": ["operational"], "Source": ["digest", "agent_diary"]}
+        hidden: dict[str, Sequence[str]] = {
+            Field.STATUS: INACTIVE,
+            Field.KIND: ["operational"],
+            Field.SOURCE: ["digest", "agent_diary"],
+        }
         wanted = Filter(["memories", "decisions"], none_of=hidden, unexpired_on=self.session.today)
         found = self.cache.listings.find(wanted)
         found.sort(key=lambda row: (row.created_at, row.id))
@@ -170,7 +175,7 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
         (
             row.key,
             _words(row),
-            sorted(row.local.get("Keywords", "").split()),
+            sorted(row.local.get(Field.KEYWORDS, "").split()),
         )
         for row in sorted(rows, key=lambda row: row.key)
     ]

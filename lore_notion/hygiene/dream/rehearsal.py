@@ -6,6 +6,7 @@ from lore_notion.cache.file import COPIES, Cache, remove_file
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene.dream.night import Change, Night
 from lore_notion.model.errors import NotFound
+from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.text import count_of, one_line
@@ -55,7 +56,7 @@ class Rehearsal:
         """Why the change must be dropped. With no reason, its evidence says what was tried."""
         own = {row.id for row in change.rows if row.record.has_body}
         texts = (
-            t for row in change.rows if row.id in own for t in (row.title, row.text("Synopsis"))
+            t for row in change.rows if row.id in own for t in (row.title, row.text(Field.SYNOPSIS))
         )
         queries = dict.fromkeys([*self._logged, *((text, "") for text in texts if text.strip())])
         wanted = (

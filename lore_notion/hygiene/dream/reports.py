@@ -7,6 +7,7 @@ from lore_notion.hygiene.dream.keywords import keyword_counts, keywords_of
 from lore_notion.hygiene.dream.night import Night
 from lore_notion.hygiene.dream.rewriting import LONG_BODY, is_long
 from lore_notion.model.dream import State
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.vault.projects import all_projects
@@ -24,7 +25,7 @@ def report(night: Night) -> None:
             word = next(word for word in keywords_of(rows[0]) if spelling_key(word) == key)
             advice = "It tells none of them apart, and may belong in a topic."
             _note(night, "shared keyword", rows, f'with the keyword "{word}"', advice)
-    dated = [row for row in night.rows if _DATED.search(row.text("Topic Key"))]
+    dated = [row for row in night.rows if _DATED.search(row.text(Field.TOPIC_KEY))]
     advice = "A key names a subject, so that later saves revise it. Re-key them without the date."
     _note(night, "dated key", dated, "with a date in the topic key", advice)
     advice = "Give each a project that is in use, or a topic."
@@ -36,12 +37,12 @@ def report(night: Night) -> None:
 
 def _stranded(night: Night) -> list[Row]:
     projects = all_projects(night.cache)
-    active = {project.id for project in projects if project.get("Status") != "archived"}
+    active = {project.id for project in projects if project.get(Field.STATUS) != "archived"}
     return [
         row
         for row in night.rows
-        if projects and active.isdisjoint(row.members("Project"))
-        if row.get("Project") or not (row.get("Topic") or row.get("Scope Kind"))
+        if projects and active.isdisjoint(row.members(Field.PROJECT))
+        if row.get(Field.PROJECT) or not (row.get(Field.TOPIC) or row.get(Field.SCOPE_KIND))
     ]
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, StringConstraints
 
 from lore_notion.document.compare import plain_words
 from lore_notion.document.display import display_each, displayed, displayed_start
@@ -19,9 +20,10 @@ from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL
 from lore_notion.model.plan import Step
-from lore_notion.model.registry import BODY, KIND
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable, utf16_length
 from lore_notion.model.unsupported_claims import unsupported_claims
@@ -37,7 +39,17 @@ _ASKED = 3  # of each kind, in a night
 _TWO_SUBJECTS = re.compile(r" (?:and|or|&) ")
 _PLACEHOLDER = re.compile(r"\W*(?:to-?do|tb[ad]|n/?a|none|placeholder|description)?\W*", re.I)
 _PROSE = LIST_ITEMS | {Type.PARAGRAPH, Type.HEADING, Type.QUOTE, Type.DIVIDER}
-_INHERITED = (KIND, "Project", "Topic", "Tags", "Category", "Source", "Status", "Author", "Agent")
+_INHERITED = (
+    Field.KIND,
+    "Project",
+    "Topic",
+    "Tags",
+    "Category",
+    "Source",
+    "Status",
+    "Author",
+    "Agent",
+)
 _SPLIT = (
     "If this team memory covers two separate subjects, list in `moved` the numbers of the "
     "paragraphs on the second, and title each part in the memory's own words. If not, list none."
@@ -61,12 +73,12 @@ class Split(BaseModel):
 
 
 class Condensed(BaseModel):
-    current: str = Field(min_length=1)
+    current: Annotated[str, StringConstraints(min_length=1)]
     history: str = ""
 
 
 class Sentence(BaseModel):
-    text: str = Field(min_length=1)
+    text: Annotated[str, StringConstraints(min_length=1)]
 
 
 def is_long(row: Row) -> bool:

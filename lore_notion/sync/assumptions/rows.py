@@ -4,7 +4,8 @@ import uuid
 
 from lore_notion.document.read import parse
 from lore_notion.model.binding import Binding
-from lore_notion.model.registry import ARCHIVED, DETAIL, LORE_ID, Layout
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, DETAIL, Layout
 from lore_notion.model.rich_text import relabelled, text_of
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import same
@@ -36,8 +37,12 @@ def makes_a_vault(trial: Trial) -> None:
 
 def keeps_cells(trial: Trial) -> None:
     """Cells come back as sent, with long text and new options"""
-    sent = {"Synopsis": "a" * 1_999 + "😀 b", "Tags": ["new option"], "Review By": "2027-01-15"}
-    held = trial.cells(trial.create(sent | {"Seen Count": 2, "Pinned": True}).id)
+    sent = {
+        Field.SYNOPSIS: "a" * 1_999 + "😀 b",
+        Field.TAGS: ["new option"],
+        Field.REVIEW_BY: "2027-01-15",
+    }
+    held = trial.cells(trial.create(sent | {Field.SEEN_COUNT: 2, Field.PINNED: True}).id)
     wrong = [name for name in sent if not same(held.get(name), sent[name])]
     expect(not wrong, f"{', '.join(wrong)} differed", {n: str(held.get(n))[-40:] for n in wrong})
 
@@ -53,20 +58,20 @@ def stamps_by_its_clock(trial: Trial) -> None:
 
 def shows_new_rows(trial: Trial) -> str:
     """A poll shows a new row, with its cells, within a minute"""
-    page, began = trial.create({"Synopsis": "Polled"}), trial.runner.clock.monotonic()
+    page, began = trial.create({Field.SYNOPSIS: "Polled"}), trial.runner.clock.monotonic()
     since = floor_minute(page.read_at - POLL_OVERLAP_S)
     trial.until(lambda: page.id in trial.listed(since), "it never showed")
     cells = page_values(trial.listed(since)[page.id], trial.sources["memories"])
-    expect(cells.get("Synopsis") == "Polled", "its cells were left out")
+    expect(cells.get(Field.SYNOPSIS) == "Polled", "its cells were left out")
     return f"after {trial.runner.clock.monotonic() - began:.0f} s"
 
 
 def finds_by_receipt(trial: Trial) -> None:
     """A query finds a row by its Lore ID, and no other"""
     receipt = str(uuid.uuid4())
-    page = trial.create({LORE_ID: receipt})
+    page = trial.create({Field.LORE_ID: receipt})
     where = {
-        "property": trial.sources["memories"].by_field[LORE_ID][0].id,
+        "property": trial.sources["memories"].by_field[Field.LORE_ID][0].id,
         "rich_text": {"equals": receipt},
     }
     trial.until(lambda: [*trial.listed(None, where)] == [page.id], "it did not")
@@ -74,23 +79,23 @@ def finds_by_receipt(trial: Trial) -> None:
 
 def updates_only_what_is_sent(trial: Trial) -> None:
     """An update leaves other cells alone, and a read sees it at once"""
-    page = trial.create({"Synopsis": "Old", "Keywords": "kept"})
-    trial.update(page, {"Synopsis": "New"})
+    page = trial.create({Field.SYNOPSIS: "Old", Field.KEYWORDS: "kept"})
+    trial.update(page, {Field.SYNOPSIS: "New"})
     held = trial.cells(page.id)
-    expect((held.get("Synopsis"), held.get("Keywords")) == ("New", "kept"), "it did not")
+    expect((held.get(Field.SYNOPSIS), held.get(Field.KEYWORDS)) == ("New", "kept"), "it did not")
 
 
 def pages_through_links(trial: Trial) -> None:
     """A relation of over 25 links is flagged, and can be read whole"""
     targets = [trial.create({}, "topics").id for _ in range(_LINKS)]
-    held = trial.cells(trial.create({"Topic": targets}).id).get("Topic", [])
+    held = trial.cells(trial.create({Field.TOPIC: targets}).id).get(Field.TOPIC, [])
     expect(same(held, targets), f"{len(held)} of {_LINKS} were read")
 
 
 def stamps_edits(trial: Trial) -> None:
     """Editing a cell moves the page's edit time"""
     page = trial.aged()
-    trial.update(page, {"Synopsis": "Later"})
+    trial.update(page, {Field.SYNOPSIS: "Later"})
     expect(trial.runner.run(pages.get_page(page.id)).stamp > page.stamp, "it stayed")
 
 
@@ -141,23 +146,23 @@ def keeps_rich_text(trial: Trial) -> None:
         {"text": "x", "equation": "x"},
         {"text": "link", "mention": {"page": {"id": trial.page_id}}},
     ]
-    sent = {"Synopsis": text_of(spans), DETAIL + "Synopsis": {"spans": spans}}
+    sent = {Field.SYNOPSIS: text_of(spans), DETAIL + Field.SYNOPSIS: {"spans": spans}}
     held = trial.cells(trial.create(sent).id)
-    found = (held.get(DETAIL + "Synopsis") or {}).get("spans", [])
-    expect(relabelled(spans, found) == found, "it differed", found or held.get("Synopsis"))
+    found = (held.get(DETAIL + Field.SYNOPSIS) or {}).get("spans", [])
+    expect(relabelled(spans, found) == found, "it differed", found or held.get(Field.SYNOPSIS))
 
 
 def keeps_date_ranges(trial: Trial) -> None:
     """A date range keeps both ends, as days or as times in a zone"""
     days = {"start": "2027-01-15", "end": "2027-01-18"}
-    page = trial.create({"Review By": days["start"], DETAIL + "Review By": days})
+    page = trial.create({Field.REVIEW_BY: days["start"], DETAIL + Field.REVIEW_BY: days})
     held = trial.cells(page.id)
-    found = held.get(DETAIL + "Review By")
-    expect(found == days, "the days differed", found or held.get("Review By"))
+    found = held.get(DETAIL + Field.REVIEW_BY)
+    expect(found == days, "the days differed", found or held.get(Field.REVIEW_BY))
     times = {"start": "2027-07-15T09:30:00+01:00", "end": "2027-07-15T11:00:00+01:00"}
     zoned = times | {"time_zone": "Europe/London"}
-    trial.update(page, {"Review By": times["start"], DETAIL + "Review By": zoned})
-    found = trial.cells(page.id).get(DETAIL + "Review By") or {}
+    trial.update(page, {Field.REVIEW_BY: times["start"], DETAIL + Field.REVIEW_BY: zoned})
+    found = trial.cells(page.id).get(DETAIL + Field.REVIEW_BY) or {}
     kept = all(end in found and from_iso(found[end]) == from_iso(times[end]) for end in times)
     expect(kept, "the times differed", found)
 
