@@ -8,12 +8,12 @@ import time
 
 import platformdirs
 import pytest
-from tests.sessions.conftest import Transcript
 
 from lore_notion.client.home import state_home
 from lore_notion.ops.wake_up_hook import wake_up_in
 from tests.sessions.test_autosave import RULE
 from tests.support.shell import RUN_THEN, eventually
+from tests.support.transcripts import Transcript
 
 
 def prompt(replica, text="fix the invoice retries", **more):
