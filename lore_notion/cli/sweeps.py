@@ -44,7 +44,7 @@ def list_command(as_json: bool) -> None:
             (
                 *(slot.name, slot.line, "off" if slot.off else local(slot, slot.next_at(now))),
                 local(slot, slot.saved.get("lastAt")),
-                f"Off, as {slot.off}." if slot.off else slot.last_words,
+                f"Off, as {slot.off}." if slot.off else slot.last_result,
             )
             for slot in slots
         ),

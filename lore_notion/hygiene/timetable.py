@@ -45,7 +45,7 @@ class Slot:
         return due and float(max(due, min(self.saved.get("retryAt") or 0, now + DAY_S)))
 
     @property
-    def last_words(self) -> str:
+    def last_result(self) -> str:
         outcome, summary = self.saved.get("outcome"), self.saved.get("summary", "")
         return str(summary if outcome in (None, "done") else f"{outcome.capitalize()}. {summary}")
 

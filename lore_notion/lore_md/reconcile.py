@@ -36,7 +36,7 @@ from lore_notion.store.ordering import derived_id
 from lore_notion.sync.progress import is_filling
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project, projects_to_write
-from lore_notion.vault.scopes import own_anchors
+from lore_notion.vault.scopes import own_scope_keys
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable
 
@@ -75,7 +75,7 @@ class LoreMd:
         self._known = session.cache.exported.of_file(str(self._root))
         self._present: set[int] = set()
         self._refused: list[Entry] = []
-        repo = own_anchors(settings).get("repo", [])
+        repo = own_scope_keys(settings).get("repo", [])
         wanted = replace(recallable(session, project), reader={"repo": repo} if repo else {})
         self._wanted = replace(wanted, any_of={Field.SCOPE_KIND: ["", "repo"]})
         self.outcome = Outcome()

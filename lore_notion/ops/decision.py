@@ -24,7 +24,7 @@ from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.query import more, page_of
 from lore_notion.ops.reading import whole
 from lore_notion.vault import memories
-from lore_notion.vault.asking import governing
+from lore_notion.vault.asking import current_decisions
 from lore_notion.vault.curation import awaits_review, curated
 from lore_notion.vault.facts import add_automatic
 from lore_notion.vault.pins import refuse_read_only
@@ -37,7 +37,7 @@ from lore_notion.vault.succession import (
     replacing,
     supersede,
 )
-from lore_notion.vault.visibility import Narrowing, recallable
+from lore_notion.vault.visibility import RecallOptions, recallable
 
 _REVIEW_AFTER_DAYS = 90
 _STATUSES = [status for status in inputs.STATUSES if status != "informational"]
@@ -139,8 +139,8 @@ class Listing(InProject, Paged):
 def list_decisions(session: Session, given: Listing) -> Answer:
     """List the decisions in force or under discussion, or those of one status."""
     project = project_in_view(session, given.project_name)
-    narrowing = Narrowing(kind="decision", status=given.status, review_before=given.review_before)
-    wanted = recallable(session, project, narrowing)
+    options = RecallOptions(kind="decision", status=given.status, review_before=given.review_before)
+    wanted = recallable(session, project, options)
     if not given.status:
         wanted = replace(wanted, none_of={Field.STATUS: ("rejected", "superseded", "deprecated")})
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
@@ -218,7 +218,9 @@ class Context(InProject):
 @operation("decision context", example={"entity": "AuthService"})
 def context(session: Session, given: Context) -> Answer:
     """List the decisions that govern an entity. Ask before you change it."""
-    rows = governing(session, given.entity.strip(), project_in_view(session, given.project_name))
+    rows = current_decisions(
+        session, given.entity.strip(), project_in_view(session, given.project_name)
+    )
     shown = rows[: given.limit]
     session.shown(shown)
     listed = [render_json.memory_json(session, row) for row in shown]

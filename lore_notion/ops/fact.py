@@ -13,7 +13,7 @@ from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, InProjects, Writes, cells
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.vault import entities, facts
-from lore_notion.vault.asking import is_sound
+from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.projects import project_in_view, projects_to_write
 from lore_notion.vault.scopes import Scope, is_host, scope_values
@@ -145,7 +145,8 @@ def list_facts(session: Session, given: Facts) -> Answer:
         fact
         for fact in session.cache.listings.newest(wanted)
         if given.predicate or fact.get(Field.PREDICATE) != MENTIONS
-        if (given.history or facts.holds(fact)) and is_sound(session, fact, now=not given.history)
+        if (given.history or facts.holds(fact))
+        and may_show_fact(session, fact, now=not given.history)
     ]
     shown = rows[: given.limit]
     data = {"total": len(rows), "facts": [render_json.fact_json(fact) for fact in shown]}

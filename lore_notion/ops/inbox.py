@@ -42,7 +42,7 @@ def list_inbox(session: Session, given: Listing) -> Answer:
     shown = rows[: given.limit]
     listed = [
         render_json.memory_json(session, row)
-        | {"resembles": [*map(render_json.brief_json, curation.resembled(session, row))]}
+        | {"resembles": [*map(render_json.brief_json, curation.similar_memories(session, row))]}
         for row in shown
     ]
     data = {"total": len(rows), "memories": listed}
@@ -52,7 +52,8 @@ def list_inbox(session: Session, given: Listing) -> Answer:
 
 def _line(session: Session, row: Row) -> str:
     alike = (
-        f"  Resembles {render_text.named(other)}" for other in curation.resembled(session, row)
+        f"  Resembles {render_text.named(other)}"
+        for other in curation.similar_memories(session, row)
     )
     return "\n".join([render_text.memory_line(session, row), *alike])
 

@@ -21,7 +21,7 @@ from lore_notion.vault.scopes import Scope
 from lore_notion.vault.searching import MODES, search_layers, search_memories
 from lore_notion.vault.session import Session
 from lore_notion.vault.usage import log_query
-from lore_notion.vault.visibility import Narrowing, recallable
+from lore_notion.vault.visibility import RecallOptions, recallable
 
 _PASSAGE_SHOWN = 240
 
@@ -42,7 +42,7 @@ class Filtered(InProject):
 
 def _filter(session: Session, given: Filtered) -> tuple[Project | None, Filter]:
     project = project_in_view(session, given.project_name)
-    narrowing = Narrowing(
+    options = RecallOptions(
         kind=given.kind,
         status=given.status,
         source=given.source,
@@ -53,7 +53,7 @@ def _filter(session: Session, given: Filtered) -> tuple[Project | None, Filter]:
         review_before=given.review_before,
         include_expired=given.include_expired,
     )
-    return project, recallable(session, project, narrowing)
+    return project, recallable(session, project, options)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from typing import Any
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
-from lore_notion.vault.compare import opponents
+from lore_notion.vault.compare import conflicting_rows
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import STATE, days_since, entity_of
@@ -99,7 +99,7 @@ def memory_json(session: Session, row: Row, *, content: bool = True) -> Json:
         "scope": _scope(row),
         "pinned": pin if row.get(Field.PINNED) else None,
         "stalenessDays": staleness_days(row, session.today),
-        "conflictsWith": [other.id for other in opponents(session, row)],
+        "conflictsWith": [other.id for other in conflicting_rows(session, row)],
         "archived": row.archived,
         "createdAt": row.created_at,
         "updatedAt": row.edited_at,

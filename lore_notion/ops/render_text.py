@@ -9,7 +9,7 @@ from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops.render_json import staleness_days
-from lore_notion.vault.compare import opponents
+from lore_notion.vault.compare import conflicting_rows
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names
 from lore_notion.vault.scopes import scope_label
@@ -136,7 +136,7 @@ def _facets(session: Session, row: Row) -> str:
         f"review was due {row.text(Field.REVIEW_BY)[:10]}"
         * (overdue_days(row, session.today) is not None),
         f"stalenessDays {days}" * (days > 0),
-        *(f"conflicts with {other.id}" for other in opponents(session, row)),
+        *(f"conflicts with {other.id}" for other in conflicting_rows(session, row)),
     ]
     return one_line(", ".join(filter(None, facets)))
 

@@ -87,8 +87,7 @@ def _sync(session: Session) -> render_json.Json:
 def _attention(session: Session, project: Project | None) -> render_json.Json:
     listings = session.cache.listings
     standings = [
-        tasks.standing(t, session.today)
-        for t in listings.find(tasks.active_tasks(session, project))
+        tasks.urgency(t, session.today) for t in listings.find(tasks.active_tasks(session, project))
     ]
     alive = visible(session, project, "memories", "decisions")
     lasting = replace(alive, unexpired_on=utc_date(session.now + (_SOON_DAYS + 1) * DAY_S))

@@ -224,7 +224,7 @@ def list_tasks(session: Session, given: Listing) -> Answer:
     late = {
         t.key
         for t in found
-        if not tasks.is_closed(t) and tasks.standing(t, session.today) == "overdue"
+        if not tasks.is_closed(t) and tasks.urgency(t, session.today) == "overdue"
     }
     sections = [[t for t in found if t.key in late], [t for t in found if t.key not in late]]
     places = inputs.place_in(given.start_cursor, *(str, str, int) * 2) or ("", "", 0) * 2

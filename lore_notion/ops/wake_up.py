@@ -20,7 +20,7 @@ from lore_notion.ops.inherited import INHERITED, inherited
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.vault import tasks
-from lore_notion.vault.asking import is_sound
+from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.facts import holds
 from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.pins import pins_for
@@ -28,7 +28,7 @@ from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.searching import OTHERS, search_layers, search_memories
 from lore_notion.vault.session import Session
 from lore_notion.vault.usage import log_query
-from lore_notion.vault.visibility import INACTIVE, Narrowing, recallable, visible
+from lore_notion.vault.visibility import INACTIVE, RecallOptions, recallable, visible
 
 _LONGEST_QUERY = 1_000
 _DIGEST_DAYS = 7
@@ -100,7 +100,7 @@ class _Gathering:
         self._project = project
         self._query = (given.user_query or "").strip()[:_LONGEST_QUERY]
         self._wanted = recallable(
-            session, project, Narrowing(include_expired=given.include_expired)
+            session, project, RecallOptions(include_expired=given.include_expired)
         )
         self._governs = (
             not self._query if given.governance_context is None else given.governance_context
@@ -248,7 +248,7 @@ class _Gathering:
         session = self._session
         groups: dict[str, list[Row]] = {"overdue": [], "stale": [], "active": []}
         for task in active:
-            groups[tasks.standing(task, session.today)].append(task)
+            groups[tasks.urgency(task, session.today)].append(task)
         items = [
             Item(task, render_text.task_line(session, task), group=name.title())
             for name, rows in groups.items()
@@ -262,7 +262,7 @@ class _Gathering:
         wanted = replace(
             wanted, none_of={Field.PREDICATE: [*wanted.none_of[Field.PREDICATE], MENTIONS]}
         )
-        sound = (f for f in self._listings.newest(wanted) if holds(f) and is_sound(session, f))
+        sound = (f for f in self._listings.newest(wanted) if holds(f) and may_show_fact(session, f))
         shown = islice(sound, (10 if self._query else 25) if limit is None else limit)
         return Section(
             "facts", "Active Facts", [Item(f, render_text.fact_line(session, f)) for f in shown]

@@ -41,7 +41,8 @@ def ask(
     facts = [
         fact
         for fact in _facts(session, entity, names, project, expired=history or bool(as_of))
-        if _is_wanted(fact, as_of, history) and is_sound(session, fact, now=not (as_of or history))
+        if _is_wanted(fact, as_of, history)
+        and may_show_fact(session, fact, now=not (as_of or history))
     ]
     # Twins that have yet to be merged count once.
     facts = list({natural_key(fact) or fact.id: fact for fact in reversed(facts)}.values())[::-1]
@@ -51,7 +52,7 @@ def ask(
     return Knowledge(entity, governance, structure, _tasks(session, names, project, history))
 
 
-def governing(session: Session, name: str, project: Project | None) -> list[Row]:
+def current_decisions(session: Session, name: str, project: Project | None) -> list[Row]:
     """The decisions that hold for an entity, followed through supersessions, newest first."""
     entity, names = _names(session, name)
     found: dict[int, Row] = {}
@@ -69,7 +70,7 @@ def governing(session: Session, name: str, project: Project | None) -> list[Row]
     ]
 
 
-def is_sound(session: Session, fact: Row, *, now: bool = True) -> bool:
+def may_show_fact(session: Session, fact: Row, *, now: bool = True) -> bool:
     """False for a fact that would let out a memory which recall keeps back."""
     sources = [row for row in map(session.cache.rows.get, fact.members(Field.SOURCE)) if row]
     if fact.get(Field.PREDICATE) == MENTIONS and now:

@@ -69,7 +69,7 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
     return notes
 
 
-def opponents(session: Session, row: Row) -> list[Row]:
+def conflicting_rows(session: Session, row: Row) -> list[Row]:
     """The rows in force whose last verdict against this one is conflicts_with."""
     if "conflicts_with" not in row.text(Field.COMPARE_NOTES) or not _is_in_force(row):
         return []

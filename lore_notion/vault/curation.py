@@ -50,7 +50,7 @@ def awaits_review(row: Row) -> bool:
     return row.get(Field.STATUS) == "proposed" and (row.collection != "decisions" or scoped)
 
 
-def resembled(session: Session, row: Row) -> list[Row]:
+def similar_memories(session: Session, row: Row) -> list[Row]:
     """What autosave found a learning to be much like, for a reviewer to compare it with."""
     links = row.members(Field.AFFECTS) if row.get(Field.SOURCE) == "autosave_learning" else []
     return [other for other in map(session.cache.rows.get, links) if other and other.live]

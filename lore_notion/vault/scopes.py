@@ -62,7 +62,7 @@ def anchor_of(kind: str, text: str) -> str:
     return repository_name(text) if kind == "repo" else text.strip()
 
 
-def own_anchors(settings: "Settings") -> dict[str, list[str]]:
+def own_scope_keys(settings: "Settings") -> dict[str, list[str]]:
     """What this caller is, for each kind of scope."""
     env, scopes = settings.env, settings.scopes
     named = env.repo or scopes.repo
@@ -88,7 +88,7 @@ def own_anchors(settings: "Settings") -> dict[str, list[str]]:
 
 def reader_of(settings: "Settings") -> dict[str, list[str]]:
     """The anchors whose rows this caller sees: its own, and its domain's repositories."""
-    own, scopes = own_anchors(settings), settings.scopes
+    own, scopes = own_scope_keys(settings), settings.scopes
     listed = [repository_name(r) for name in own["domain"] for r in scopes.domains.get(name, ())]
     opted_out = set(map(repository_name, scopes.exclude_repos))
     repos = [repo for repo in (*own.get("repo", ()), *listed) if not _spellings(repo) & opted_out]
@@ -151,7 +151,7 @@ def _anchor(settings: "Settings", kind: str, key: str) -> str:
         return key
     if "," in key and kind in LAYERS:
         raise InvalidInput("A scope has exactly one anchor.", hint="Save it once for each.")
-    anchors = [anchor_of(kind, key)] if key.strip() else own_anchors(settings).get(kind, [])
+    anchors = [anchor_of(kind, key)] if key.strip() else own_scope_keys(settings).get(kind, [])
     if len(anchors) != 1 or not anchors[0]:
         raise InvalidInput(
             f"The {LAYERS.get(kind, kind)} scope needs one anchor.",

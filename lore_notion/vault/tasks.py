@@ -58,7 +58,7 @@ def overdue_days(row: Row, today: str) -> int | None:
     return days_since(due, today) if due and due[:10] <= today else None
 
 
-def standing(task: Row, today: str) -> str:
+def urgency(task: Row, today: str) -> str:
     if overdue_days(task, today) is not None:
         return "overdue"
     return "stale" if days_since(task.edited_at, today) >= STALE_DAYS else "active"

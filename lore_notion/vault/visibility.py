@@ -23,7 +23,7 @@ _HIDDEN = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Narrowing:
+class RecallOptions:
     kind: str | None = None
     status: str | None = None
     source: str | None = None
@@ -48,8 +48,10 @@ def visible(
     )
 
 
-def recallable(session: Session, project: Project | None, by: Narrowing | None = None) -> Filter:
-    by = by or Narrowing()
+def recallable(
+    session: Session, project: Project | None, by: RecallOptions | None = None
+) -> Filter:
+    by = by or RecallOptions()
     named = {
         Field.KIND: by.kind,
         Field.STATUS: by.status,

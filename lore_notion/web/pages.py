@@ -185,7 +185,7 @@ def entity(session: VaultSession, given: Given) -> Shown:
 def inbox(session: VaultSession, given: Given) -> Shown:
     rows = _awaiting(session)
     beside = {
-        r.id: curation.resembled(session, r) or _rows(session, r.members(Field.SUPERSEDES))
+        r.id: curation.similar_memories(session, r) or _rows(session, r.members(Field.SUPERSEDES))
         for r in rows[:_LISTED]
     }
     return {"rows": rows[:_LISTED], "total": len(rows), "beside": beside}
