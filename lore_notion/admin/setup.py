@@ -12,6 +12,7 @@ import httpx
 
 from lore_notion.admin.setup_upload import LocalVault, require_idle
 from lore_notion.cache.file import CACHE_FILE
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.files.atomic import private_folder
 from lore_notion.model.binding import Binding
 from lore_notion.model.errors import VaultUnreachable
@@ -153,7 +154,7 @@ class Setup:
             local.seed(mine.vault_folder)
             with OpenVault(mine, clock=self._runner.clock) as vault:
                 with vault.cache.transaction():
-                    vault.cache.state.set("identity", asdict(proposal.identity))
+                    vault.cache.state.set(StateKey.IDENTITY, asdict(proposal.identity))
                     _save_binding(vault, binding)
                 carried = local.carry(vault)
                 update_config(config_path(settings), keys)
@@ -197,9 +198,9 @@ class Setup:
 def _save_binding(vault: OpenVault, binding: Binding) -> None:
     adopt(vault.store, binding)
     for database, source in binding.sources.items():
-        vault.cache.state.clear_notice(f"database {database}")
+        vault.cache.state.clear_notice(Notice.DATABASE_UNREACHABLE.of(database))
         if not any(column.retyped for column in source.columns):
-            vault.cache.state.clear_notice(f"columns {database}")
+            vault.cache.state.clear_notice(Notice.COLUMNS_RETYPED.of(database))
 
 
 def _at_page(settings: Settings, page_id: str) -> Settings:

@@ -11,6 +11,7 @@ from typing import Self
 
 from lore_notion.cache.copy import copy_to
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.files.atomic import private_folder
 from lore_notion.model.cells import refitted
 from lore_notion.model.change import Cause
@@ -49,7 +50,7 @@ class LocalVault:
     def __init__(self, settings: Settings) -> None:
         self._folder = local_folder(settings)
         self._cache = Cache(self._folder / CACHE_FILE) if self._folder else None
-        self._mark = f"carried {settings.vault.local_id}"
+        self._mark = StateKey.UPLOADED_THROUGH.of(settings.vault.local_id)
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ from typing import Any
 
 from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
 from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
-from lore_notion.cache.vectors import MODEL
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.document.stored import from_notion
 from lore_notion.document.tree import Version
 from lore_notion.files.atomic import private_folder
@@ -30,7 +30,6 @@ from lore_notion.store.store import Store
 from lore_notion.sync.engine import Limits
 from lore_notion.sync.progress import last_sync_at
 
-_BACKUP_OF = "backup of"
 _BATCH = 200
 
 
@@ -39,7 +38,7 @@ def back_up(vault: OpenVault, path: Path) -> None:
         vault.cache.copy_to(partial)
         with closing(Cache(partial)) as copy:
             copy.check_file()  # a damaged copy must not take a sound one's place
-            copy.state.set(_BACKUP_OF, vault.folder.name)
+            copy.state.set(StateKey.BACKUP_OF, vault.folder.name)
 
 
 def share(vault: OpenVault, path: Path) -> int:
@@ -61,7 +60,7 @@ def _made_whole(path: Path) -> Iterator[Path]:
 
 def _about(vault: OpenVault) -> dict[str, Any]:
     """A stored body is v1 text, whichever version the machine talks to Notion in."""
-    model = vault.cache.state.get(MODEL)
+    model = vault.cache.state.get(StateKey.VECTOR_MODEL)
     return {"vault": vault.settings.vault.page_id, "markdown": Version.V1, "model": model}
 
 
@@ -97,7 +96,7 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
                 hint="Restore it in a folder whose .lore.yaml is the same as its maker's.",
             )
         if ours["model"] is None:
-            vault.cache.state.set(MODEL, theirs.get("model"))
+            vault.cache.state.set(StateKey.VECTOR_MODEL, theirs.get("model"))
         cache, taken = vault.cache, 0
 
         def take() -> list[str]:
@@ -163,12 +162,12 @@ def _prepare_backup(copy: Path, path: Path, settings: Settings) -> None:
     try:
         with closing(Cache(copy)) as cache:
             cache.check_file()
-            if cache.state.get(_BACKUP_OF) != settings.vault_folder.name:
+            if cache.state.get(StateKey.BACKUP_OF) != settings.vault_folder.name:
                 raise InvalidInput(
                     f"{path} is no backup of this vault.",
                     hint="Restore it in its own project's folder.",
                 )
-            cache.state.set("machine", None)  # its maker may still be running
+            cache.state.set(StateKey.MACHINE_ID, None)  # its maker may still be running
             if settings.vault.page_id:
                 _hold_back(Store(cache, Clock()))
     except CacheDamaged:
@@ -193,7 +192,8 @@ def _set_aside(settings: Settings, *, force: bool) -> Path:
     try:
         with OpenVault(settings) as vault:
             lost = only_here(vault)
-            vault.cache.state.set(_BACKUP_OF, vault.folder.name)  # so that it can be put back
+            # Marked as a backup, so that it can be put back.
+            vault.cache.state.set(StateKey.BACKUP_OF, vault.folder.name)
     except CacheDamaged:
         lost = []
     if lost and not force:

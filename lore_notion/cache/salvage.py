@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 
 _DERIVED = (
     *("links", "outside", "labels", "waits", "keywords", "vectors", "unembedded"),
@@ -93,8 +94,8 @@ def _copy(old: sqlite3.Connection, cache: Cache) -> None:
     # Some rows may be lost, so every database is listed again from the start.
     db.run("DELETE FROM meta WHERE name LIKE 'scan %' OR name LIKE 'marks %'")
     db.run("UPDATE pages SET listing = 0")
-    if cache.state.get("binding") is None:
-        cache.state.set("binding edition", None)
+    if cache.state.get(StateKey.BINDING) is None:
+        cache.state.set(StateKey.BINDING_VERSION, None)
 
 
 def _readable(old: sqlite3.Connection, table: str) -> Iterator[tuple[Any, ...]]:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from lore_notion.cache.database import Database, dumps
+from lore_notion.cache.state_keys import Notice, QualifiedKey, StateKey
 from lore_notion.model.binding import Binding
 from lore_notion.model.progress import Marks, Scan, Window
 
@@ -14,56 +15,60 @@ class State:
         self._binding = (0, Binding())
         self._marks: dict[str, tuple[str | None, dict[str, Any]]] = {}
 
-    def get(self, name: str) -> Any:
-        text = self._db.value("SELECT value FROM meta WHERE name = ?", [name])
+    def get(self, key: StateKey | QualifiedKey) -> Any:
+        text = self._text(key)
         return None if text is None else self._db.loads(text)
 
-    def set(self, name: str, value: Any) -> None:
+    def _text(self, key: StateKey | QualifiedKey) -> str | None:
+        text: str | None = self._db.value("SELECT value FROM meta WHERE name = ?", [key])
+        return text
+
+    def set(self, key: StateKey | QualifiedKey, value: Any) -> None:
         if value is None:
-            self._db.run("DELETE FROM meta WHERE name = ?", [name])
+            self._db.run("DELETE FROM meta WHERE name = ?", [key])
         else:
-            self._db.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, dumps(value)])
+            self._db.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, dumps(value)])
 
     def binding(self) -> Binding:
         # It is large and asked for often, so it is parsed again only when somebody changed it.
-        edition = self.get("binding edition") or 0
+        edition = self.get(StateKey.BINDING_VERSION) or 0
         if edition != self._binding[0]:
             self._binding = (
                 edition,
-                Binding.from_json(self.get("binding")) if edition else Binding(),
+                Binding.from_json(self.get(StateKey.BINDING)) if edition else Binding(),
             )
         return self._binding[1]
 
     def set_binding(self, binding: Binding) -> None:
         with self._db.transaction():
-            self.set("binding", binding.to_json())
+            self.set(StateKey.BINDING, binding.to_json())
             # Random, since a count could be reused after a rollback.
-            self.set("binding edition", self._db.value("SELECT random() | 1"))
+            self.set(StateKey.BINDING_VERSION, self._db.value("SELECT random() | 1"))
 
     def marks(self, database: str) -> Marks:
         # The engine asks at every step, so the text is parsed again only when it has changed.
-        text = self._db.value("SELECT value FROM meta WHERE name = ?", [f"marks {database}"])
+        text = self._text(StateKey.WATERMARKS.of(database))
         if self._marks.get(database, ("",))[0] != text:
             self._marks[database] = (text, self._db.loads(text or "{}"))
         return Marks(**self._marks[database][1])
 
     def set_marks(self, database: str, marks: Marks) -> None:
-        self.set(f"marks {database}", asdict(marks))
+        self.set(StateKey.WATERMARKS.of(database), asdict(marks))
 
-    def scan(self, name: str) -> Scan | None:
-        saved = self.get(f"scan {name}")
+    def scan(self, kind: str, database: str) -> Scan | None:
+        saved = self.get(StateKey.SCAN.of(kind, database))
         if saved is None:
             return None
         return Scan(**{**saved, "windows": [Window(**window) for window in saved["windows"]]})
 
-    def set_scan(self, name: str, scan: Scan | None) -> None:
-        self.set(f"scan {name}", scan and asdict(scan))
+    def set_scan(self, kind: str, database: str, scan: Scan | None) -> None:
+        self.set(StateKey.SCAN.of(kind, database), scan and asdict(scan))
 
     def notices(self) -> dict[str, str]:
         """Warnings that stand until their cause is gone, by subject, oldest first."""
         return dict(self._db.all("SELECT subject, message FROM notices ORDER BY at, subject"))
 
-    def raise_notice(self, subject: str, message: str, now: float) -> None:
+    def raise_notice(self, subject: Notice | QualifiedKey, message: str, now: float) -> None:
         sql = """INSERT INTO notices VALUES (?1, ?2, ?3)
                  ON CONFLICT DO UPDATE SET message = ?2, at = ?3 WHERE message != ?2"""
         self._db.run(sql, [subject, message, now])
@@ -72,6 +77,6 @@ class State:
         sql = "DELETE FROM notices WHERE substr(subject, 1, ?) = ? AND at < ?"
         self._db.run(sql, [len(prefix), prefix, raised_before])
 
-    def clear_notice(self, subject: str) -> None:
+    def clear_notice(self, subject: Notice | QualifiedKey) -> None:
         if self._db.value("SELECT 1 FROM notices WHERE subject = ?", [subject]):
             self._db.run("DELETE FROM notices WHERE subject = ?", [subject])

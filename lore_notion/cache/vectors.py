@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from lore_notion.cache.database import Database
 
-MODEL = "vector model"  # in the cache's state: which model made them
-
 
 class Vectors:
     def __init__(self, db: Database) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import click
 
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option
 from lore_notion.cli.plans import preview_or_apply, yes_option
@@ -13,7 +14,7 @@ from lore_notion.model.ids import as_id
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S, MINUTE_S, floor_minute, from_iso, iso
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.store.restore import BULK_EDIT_NOTICE, plan_restore, plan_restore_since
+from lore_notion.store.restore import plan_restore, plan_restore_since
 
 _AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day)s?(?: ago)?")
 _UNITS_S = {"m": MINUTE_S, "h": 60 * MINUTE_S, "d": DAY_S}
@@ -63,8 +64,8 @@ def restore_command(
         apply = (yes or row_id is not None) and not dry_run
         preview_or_apply(vault, plan, apply=apply, as_json=as_json)
         if apply and since:
-            vault.cache.state.set("bulk edit seen to", vault.clock.now())
-            vault.cache.state.clear_notice(BULK_EDIT_NOTICE)
+            vault.cache.state.set(StateKey.BULK_EDIT_HANDLED_AT, vault.clock.now())
+            vault.cache.state.clear_notice(Notice.BULK_EDIT)
 
 
 def _number(change: str | None) -> int | None:

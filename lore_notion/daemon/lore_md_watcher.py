@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from pathlib import Path
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.daemon.file_watcher import FileWatcher
 from lore_notion.lore_md.checkouts import add_checkout, remove_checkout, roots
 from lore_notion.lore_md.file_format import FILE
@@ -49,7 +50,7 @@ class LoreMdWatcher:
         began = clock.monotonic()
         env = {name: value for name, value in own.environ.items() if name != "LORE_CONFIG_ROOT"}
         for root in enrolled:
-            cache, subject = self._worker.vault(own).cache, f"event lore-md {root}"
+            cache, subject = self._worker.vault(own).cache, Notice.LORE_MD_FAILED.of(root)
             try:
                 settings = load_settings(root, env) if (root / CONFIG_NAME).exists() else None
                 if not (

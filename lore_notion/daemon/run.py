@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from lore_notion.cache.identity import FileIdentity
+from lore_notion.cache.state_keys import Notice
 from lore_notion.daemon.file_watcher import FileWatcher
 from lore_notion.daemon.log import log, open_log
 from lore_notion.daemon.server import Routes, serving
@@ -63,7 +64,7 @@ class Daemon:
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
         self._watch = FileWatcher(log)
-        self._outage = store.cache.state.notices().get("notion")
+        self._outage = store.cache.state.notices().get(Notice.NOTION_UNREACHABLE)
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Call it on the main thread."""
@@ -153,7 +154,10 @@ class Daemon:
 
     def _follow_outage(self) -> None:
         """The engine logs its start. A failure that passes at once is no outage."""
-        before, self._outage = self._outage, self._store.cache.state.notices().get("notion")
+        before, self._outage = (
+            self._outage,
+            self._store.cache.state.notices().get(Notice.NOTION_UNREACHABLE),
+        )
         if before and not self._outage:
             log("INFO", "Notion answers again.")
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 from functools import partial
 
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.daemon.log import log
 from lore_notion.daemon.lore_md_watcher import LoreMdWatcher
 from lore_notion.daemon.routes import build_routes
@@ -20,8 +21,6 @@ from lore_notion.sessions.worker import ABANDONED_AFTER_S, prune_sessions
 from lore_notion.settings.load import Settings
 from lore_notion.store.plans import apply_plan
 from lore_notion.vault.usage import plan_sharing
-
-_SHARED_ON = "usage shared on"
 
 
 def run_daemon(vault: OpenVault) -> None:
@@ -63,7 +62,7 @@ def _any_abandoned(vault: OpenVault, settings: Settings) -> bool:
 def share_usage(vault: OpenVault, settings: Settings) -> None:
     """Once a day, for those who opt in."""
     state, today = vault.cache.state, utc_date(vault.clock.now())
-    last = state.get(_SHARED_ON) or ""
+    last = state.get(StateKey.USAGE_SHARED_ON) or ""
     if settings.recall.share_usage and not settings.sync.read_only and last < today:
         apply_plan(vault.store, plan_sharing(vault.store, last), vault.actor)
-        state.set(_SHARED_ON, today)
+        state.set(StateKey.USAGE_SHARED_ON, today)

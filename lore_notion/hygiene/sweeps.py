@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from lore_notion.admin.check import check_vault
 from lore_notion.admin.snapshots import back_up
 from lore_notion.cache.file import COPIES, remove_file
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene import digest, team_diary, timetable
 from lore_notion.hygiene.debt.item import PRIORITIES
-from lore_notion.hygiene.debt.scan import DEBT_TREND, scan
+from lore_notion.hygiene.debt.scan import scan
 from lore_notion.hygiene.debt.tasks import plan_tasks
 from lore_notion.hygiene.dream.run import dream
 from lore_notion.hygiene.task_expiry import expirable, expire_tasks
@@ -76,11 +77,13 @@ def _run(vault: OpenVault, name: str, *, scheduled: bool) -> Result:
         if writes:
             team_diary.record_sweep(session)
             deliver(vault, session.touched)
-        cache.state.clear_notice(f"event sweep {name}")
+        cache.state.clear_notice(Notice.SWEEP_FAILED.of(name))
     except Exception as error:
         known = isinstance(error, LoreError | OSError)
         outcome, said = "failed", str(error) if known else f"Lore itself met a fault: {error!r}."
-        cache.state.raise_notice(f"event sweep {name}", f"The {name} sweep failed. {said}", began)
+        cache.state.raise_notice(
+            Notice.SWEEP_FAILED.of(name), f"The {name} sweep failed. {said}", began
+        )
     timetable.record(cache, name, outcome=outcome, summary=said)
     return Result(name, outcome, said, session.warnings)
 
@@ -103,10 +106,10 @@ def _makes_tasks(vault: OpenVault) -> bool:
 def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
     chosen, items = vault.settings.sweeps.debt, scan(session, None).items
     ranks = Counter(item.priority for item in items)
-    trend = (vault.cache.state.get(DEBT_TREND) or {}) | {
+    trend = (vault.cache.state.get(StateKey.DEBT_TREND) or {}) | {
         session.today: [ranks[p] for p in PRIORITIES]
     }
-    vault.cache.state.set(DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
+    vault.cache.state.set(StateKey.DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
     said = f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
     if not _makes_tasks(vault):
         return said

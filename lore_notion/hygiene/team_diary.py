@@ -8,6 +8,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.document.partial import blocks_matching
 from lore_notion.model import labels
 from lore_notion.model.dream import Diary, State
@@ -133,6 +134,6 @@ def _claim(scope: str) -> str:
 
 def _machine(session: Session) -> str:
     state = session.cache.state
-    if state.get("machine") is None:
-        state.set("machine", session.store.new_id()[:8])
-    return str(state.get("machine"))
+    if state.get(StateKey.MACHINE_ID) is None:
+        state.set(StateKey.MACHINE_ID, session.store.new_id()[:8])
+    return str(state.get(StateKey.MACHINE_ID))

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.time import DAY_S, iso
 from lore_notion.vault.project_scope import NO_SCOPE
 
@@ -75,7 +76,9 @@ def slots(cache: Cache, settings: "Settings") -> list[Slot]:
         off = "it is not enabled" if not section.enabled else ""
         off = off or (why_not_writing(settings) if name in WRITERS else "")
         zone = _zone(section.time_zone or settings.sweeps.time_zone)
-        found.append(Slot(name, section.cron, zone, off, cache.state.get(f"sweep {name}") or {}))
+        found.append(
+            Slot(name, section.cron, zone, off, cache.state.get(StateKey.SWEEP.of(name)) or {})
+        )
     return found
 
 
@@ -100,7 +103,9 @@ def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
 
 def record(cache: Cache, name: str, **facts: object) -> None:
     with cache.transaction():
-        cache.state.set(f"sweep {name}", (cache.state.get(f"sweep {name}") or {}) | facts)
+        cache.state.set(
+            StateKey.SWEEP.of(name), (cache.state.get(StateKey.SWEEP.of(name)) or {}) | facts
+        )
 
 
 def _zone(name: str | None) -> tzinfo:

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 
 if TYPE_CHECKING:
     from lore_notion.settings.load import Settings
 
-_ROOTS = "lore-md roots"
-
 
 def roots(cache: Cache) -> list[Path]:
-    return [*map(Path, cache.state.get(_ROOTS) or ())]
+    return [*map(Path, cache.state.get(StateKey.LORE_MD_ROOTS) or ())]
 
 
 def add_checkout(cache: Cache, settings: "Settings") -> None:
@@ -30,4 +29,4 @@ def remove_checkout(cache: Cache, root: Path) -> None:
 
 
 def _keep(cache: Cache, kept: Sequence[Path | None]) -> None:
-    cache.state.set(_ROOTS, sorted({str(root) for root in kept}))
+    cache.state.set(StateKey.LORE_MD_ROOTS, sorted({str(root) for root in kept}))

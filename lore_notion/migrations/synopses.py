@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import BaseModel, Field
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.partial import opening
 from lore_notion.document.text import span_label
 from lore_notion.document.tree import TEXT_BLOCKS, Mark, Span, Type, walk
@@ -18,7 +19,6 @@ from lore_notion.model.text import one_line, printable, utf16_length
 from lore_notion.vault.scopes import is_host
 
 PLACEHOLDER = "[awaiting backfill]"
-MODEL_NOTICE = "event language model"
 
 _TO_BE_WRITTEN = "(the model writes this when the plan is applied)"
 _LONGEST_INPUT = 12_000
@@ -110,6 +110,6 @@ def _ask_model(draft: Draft, rows: list[Row], cap: int) -> None:
     state = draft.session.cache.state
     if failures:
         said = f"The model gave no synopsis for {len(failures)} of {len(rows)} rows. {failures[0]}"
-        state.raise_notice(MODEL_NOTICE, said, draft.session.now)
+        state.raise_notice(Notice.LANGUAGE_MODEL_FAILED, said, draft.session.now)
     else:
-        state.clear_notice(MODEL_NOTICE)
+        state.clear_notice(Notice.LANGUAGE_MODEL_FAILED)

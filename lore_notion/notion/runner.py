@@ -22,7 +22,7 @@ _WRITE_PATIENCE_S = 2.0
 
 
 @dataclass(eq=False, slots=True)
-class Job:
+class TaskHandle:
     task: Task[Any]
     priority: Priority
     lane: str = ""
@@ -47,9 +47,9 @@ class Runner:
         self.answered = False
         self.failures = 0  # requests that found Notion unavailable
         self._threads = threads
-        self._waiting: list[Job] = []
-        self._in_flight: dict[Job, Request] = {}
-        self._answers: deque[tuple[Job, Reply | Exception]] = deque()
+        self._waiting: list[TaskHandle] = []
+        self._in_flight: dict[TaskHandle, Request] = {}
+        self._answers: deque[tuple[TaskHandle, Reply | Exception]] = deque()
         self._woken = threading.Event()
         self._order = itertools.count()
 
@@ -61,23 +61,23 @@ class Runner:
     def has_answers(self) -> bool:
         return bool(self._answers)
 
-    def start(self, task: Task[Any], priority: Priority, lane: str = "") -> Job:
-        job = Job(task, priority, lane)
-        self._resume(job, None)
-        return job
+    def start(self, task: Task[Any], priority: Priority, lane: str = "") -> TaskHandle:
+        handle = TaskHandle(task, priority, lane)
+        self._resume(handle, None)
+        return handle
 
     def run(self, task: Task[T], timeout_s: float = IDLE) -> T:
         """Run one task to its end, for callers that have nothing else to do meanwhile."""
         deadline = self.clock.monotonic() + timeout_s
-        job = self.start(task, Priority.POLL)
-        while not job.done:
+        handle = self.start(task, Priority.POLL)
+        while not handle.done:
             left = deadline - self.clock.monotonic()
             if left <= 0:
                 raise Unavailable("Notion did not answer in time.", hint="Try again later.")
             self.wait(min(self.step(), left))
-        if job.error:
-            raise job.error
-        result: T = job.result
+        if handle.error:
+            raise handle.error
+        result: T = handle.result
         return result
 
     def step(self) -> float:
@@ -88,16 +88,16 @@ class Runner:
         self._woken.clear()
         any_answer = bool(self._answers)
         while self._answers:
-            job, answer = self._answers.popleft()
-            del self._in_flight[job]
+            handle, answer = self._answers.popleft()
+            del self._in_flight[handle]
             if isinstance(answer, RateLimited):
                 self.pacer.hold(self.clock.monotonic(), answer.retry_after_s)
             if isinstance(answer, Exception):
-                job._turn = job._credit = 0
+                handle._turn = handle._credit = 0
                 self.failures += isinstance(answer, Unavailable)
             else:
                 self.answered = True
-            self._resume(job, answer)
+            self._resume(handle, answer)
         return any_answer
 
     def wait(self, seconds: float) -> None:
@@ -114,8 +114,8 @@ class Runner:
         deadline = self.clock.monotonic() + timeout_s
         while True:
             self.collect()
-            for job in [job for job in self._waiting if _is_write(job._wants)]:
-                self._withhold(job)
+            for handle in [handle for handle in self._waiting if _is_write(handle._wants)]:
+                self._withhold(handle)
             if not self.writing or self.clock.monotonic() >= deadline:
                 return
             self.wait(deadline - self.clock.monotonic())
@@ -124,37 +124,37 @@ class Runner:
         now = self.clock.monotonic()
         soonest = IDLE
         patience_s = _WRITE_PATIENCE_S + self.pacer.limit.concurrency / self.pacer.limit.per_second
-        for job in sorted(self._waiting, key=lambda j: (not j._turn, j.priority, j._order)):
-            wants = job._wants
+        for handle in sorted(self._waiting, key=lambda j: (not j._turn, j.priority, j._order)):
+            wants = handle._wants
             if isinstance(wants, Pause):
-                left = job._since + wants.seconds - now
+                left = handle._since + wants.seconds - now
                 if left > 1e-4:
                     soonest = min(soonest, left)
                     continue
-                self._waiting.remove(job)
-                self._resume(job, None)
+                self._waiting.remove(handle)
+                self._resume(handle, None)
                 return 0.0
-            if _is_write(wants) and job._turn and now - job._since > patience_s:
-                self._withhold(job)
+            if _is_write(wants) and handle._turn and now - handle._since > patience_s:
+                self._withhold(handle)
                 return 0.0
-            lanes = [job.lane, wants.endpoint] if isinstance(wants, Request) else []
+            lanes = [handle.lane, wants.endpoint] if isinstance(wants, Request) else []
             own_wait = self.pacer.held_s(now) or self._lane_wait_s(now, lanes)
             if own_wait or len(self._in_flight) >= self.pacer.limit.concurrency:
                 soonest = min(soonest, own_wait or IDLE)
                 continue
             count = min(wants.requests, self.pacer.limit.burst) if isinstance(wants, Turn) else 1
-            if not job._credit:
+            if not handle._credit:
                 if wait := self.pacer.wait_s(now, count):
                     return min(soonest, wait)  # nobody less urgent may take the next turn
                 self.pacer.take(now, count)
-                job._credit = count
-            self._waiting.remove(job)
+                handle._credit = count
+            self._waiting.remove(handle)
             if isinstance(wants, Request):
                 self.pacer.take_lanes(now, lanes)
-                self._send(job, wants)
+                self._send(handle, wants)
             elif isinstance(wants, Turn):
-                job._turn, job._guarded = wants.requests, True
-                self._resume(job, None)
+                handle._turn, handle._guarded = wants.requests, True
+                self._resume(handle, None)
             return 0.0
         return soonest
 
@@ -165,47 +165,53 @@ class Runner:
                 return IDLE
         return self.pacer.lane_wait_s(now, lanes)
 
-    def _withhold(self, job: Job) -> None:
-        self._waiting.remove(job)
-        job._turn = job._credit = 0
-        self._resume(job, Unavailable("A write was held back, to be prepared again."))
+    def _withhold(self, handle: TaskHandle) -> None:
+        self._waiting.remove(handle)
+        handle._turn = handle._credit = 0
+        self._resume(handle, Unavailable("A write was held back, to be prepared again."))
 
-    def _send(self, job: Job, request: Request) -> None:
+    def _send(self, handle: TaskHandle, request: Request) -> None:
         def call() -> None:
             answer: Reply | Exception
             try:
                 answer = self.gateway.send(request)
             except Exception as error:
                 answer = error
-            self._answers.append((job, answer))
+            self._answers.append((handle, answer))
             self._woken.set()
 
-        job._credit -= 1
-        job._turn = max(0, job._turn - 1)
+        handle._credit -= 1
+        handle._turn = max(0, handle._turn - 1)
         self.requests += 1
-        self._in_flight[job] = request
+        self._in_flight[handle] = request
         if self._threads:
             # A daemon thread, so that a read that hangs cannot keep the process alive.
             threading.Thread(target=call, name="notion", daemon=True).start()
         else:
             call()
 
-    def _resume(self, job: Job, answer: Reply | Exception | None) -> None:
+    def _resume(self, handle: TaskHandle, answer: Reply | Exception | None) -> None:
         try:
             wants = (
-                job.task.throw(answer) if isinstance(answer, Exception) else job.task.send(answer)
+                handle.task.throw(answer)
+                if isinstance(answer, Exception)
+                else handle.task.send(answer)
             )
         except StopIteration as stop:
-            job.done, job.result = True, stop.value
+            handle.done, handle.result = True, stop.value
         except Exception as error:
-            job.done, job.error = True, error
+            handle.done, handle.error = True, error
         else:
             if not isinstance(wants, Request):
-                job._turn = job._credit = 0
-            elif wants.writes and job._guarded:
-                job._turn = max(1, job._turn)
-            job._wants, job._since, job._order = wants, self.clock.monotonic(), next(self._order)
-            self._waiting.append(job)
+                handle._turn = handle._credit = 0
+            elif wants.writes and handle._guarded:
+                handle._turn = max(1, handle._turn)
+            handle._wants, handle._since, handle._order = (
+                wants,
+                self.clock.monotonic(),
+                next(self._order),
+            )
+            self._waiting.append(handle)
 
 
 def _is_write(wants: Request | Pause | Turn | None) -> bool:

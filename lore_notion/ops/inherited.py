@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import CacheError
@@ -34,7 +35,7 @@ def inherited(session: Session, query: str) -> list[Section]:
             continue
         try:
             with closing(Cache(path)) as cache:
-                if "vault" in cache.state.notices():
+                if Notice.VAULT_UNREADABLE in cache.state.notices():
                     session.warn(f'"{name}" is left out, as Notion no longer shows its page.')
                     continue
                 store, searcher = Store(cache, session.store.clock), Searcher(cache, settings)

@@ -6,28 +6,27 @@ import uuid
 import numpy as np
 
 from lore_notion.cache.file import Cache
-from lore_notion.cache.vectors import MODEL
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.row import Row
 from lore_notion.recall.embedder import Embedder
 from lore_notion.recall.passages import as_embedded, passages
 
 STORED = np.float16
-EDITION = "vector edition"  # changes when the vectors start over
 _ROWS_AT_ONCE = 200
 
 
 def adopt_model(cache: Cache, embedder: Embedder, *, rebuild: bool = False) -> None:
     """Have every row embedded again if another model made the vectors."""
-    if rebuild or cache.state.get(MODEL) != embedder.model.identity:
+    if rebuild or cache.state.get(StateKey.VECTOR_MODEL) != embedder.model.identity:
         with cache.transaction():
-            if rebuild or cache.state.get(MODEL) is not None:
+            if rebuild or cache.state.get(StateKey.VECTOR_MODEL) is not None:
                 cache.vectors.start_over()
-            cache.state.set(MODEL, embedder.model.identity)
-            cache.state.set(EDITION, uuid.uuid4().hex)
+            cache.state.set(StateKey.VECTOR_MODEL, embedder.model.identity)
+            cache.state.set(StateKey.VECTOR_VERSION, uuid.uuid4().hex)
 
 
 def made_by_another(cache: Cache, embedder: Embedder) -> bool:
-    return cache.state.get(MODEL) not in (None, embedder.model.identity)
+    return cache.state.get(StateKey.VECTOR_MODEL) not in (None, embedder.model.identity)
 
 
 def embed_batch(cache: Cache, embedder: Embedder, tokens: int, *, waits: bool = True) -> int:
@@ -49,7 +48,7 @@ def embed_batch(cache: Cache, embedder: Embedder, tokens: int, *, waits: bool = 
         tokens -= used
 
     def store() -> None:
-        if cache.state.get(MODEL) == embedder.model.identity:
+        if cache.state.get(StateKey.VECTOR_MODEL) == embedder.model.identity:
             for ticket, key, vectors in done:
                 cache.vectors.put(ticket, key, vectors)
         else:

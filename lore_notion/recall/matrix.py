@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.filter import Filter
 from lore_notion.recall.embedder import Vector
-from lore_notion.recall.indexing import EDITION, STORED
+from lore_notion.recall.indexing import STORED
 
 Mask = NDArray[np.bool_]
 
@@ -30,7 +31,7 @@ class Matrix:
     def refresh(self) -> None:
         """Inside a snapshot, with the calls that follow it."""
         cache = self._cache
-        edition = cache.state.get(EDITION)
+        edition = cache.state.get(StateKey.VECTOR_VERSION)
         if edition != self._edition or self._dead > max(1_000, self._used // 4):
             self._edition = edition
             self._clear(cache.vectors.count())

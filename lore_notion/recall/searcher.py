@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
 from lore_notion.model.text import count_of
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _CATCH_UP_TOKENS = 3_000  # what a search embeds of the rows that wait, before it answers
 _CATCH_UP_TOKENS_BESIDE_INDEXER = 300
-_SAID = "said keywords only"
 _NO_MODEL = "Searching by keywords alone. `lore index` fetches the model that searches by meaning."
 _loading = threading.Lock()
 _loaded: dict[Model, "Embedder"] = {}
@@ -121,9 +121,9 @@ class Searcher:
             return self._load()
         except ModelError as error:
             state, reason = self._cache.state, str(error)
-            if not quietly and state.get(_SAID) != reason:
+            if not quietly and state.get(StateKey.KEYWORDS_ONLY_REASON) != reason:
                 self.notes.append(reason)
-                self._cache.db.if_unlocked(lambda: state.set(_SAID, reason))
+                self._cache.db.if_unlocked(lambda: state.set(StateKey.KEYWORDS_ONLY_REASON, reason))
             return None
 
     def _load(self) -> "tuple[Embedder, Matrix] | None":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.model.errors import CacheError, InvalidInput, LoreError, SyncError
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
@@ -18,13 +19,15 @@ from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.sync.engine import Limits
 from lore_notion.vault.session import Session
 
-_TRIED = "neighbours tried"
 _EVERY_S = 10 * MINUTE_S
 _PATIENCE_S = 2 * MINUTE_S
 
 
 def are_due(vault: OpenVault, settings: Settings) -> bool:
-    is_old = abs(vault.clock.now() - (vault.cache.state.get(_TRIED) or 0)) >= _EVERY_S
+    is_old = (
+        abs(vault.clock.now() - (vault.cache.state.get(StateKey.LINKED_VAULTS_TRIED_AT) or 0))
+        >= _EVERY_S
+    )
     return (
         is_old
         and not settings.env.offline
@@ -38,7 +41,7 @@ def sync_linked_vaults(vault: OpenVault) -> list[str]:
     upstream = {each.page_id: each.name for each in settings.upstream_vaults}
     targets = {each.page_id: each.name for each in settings.promotion_targets}
     if upstream or targets:
-        state.set(_TRIED, vault.clock.now())
+        state.set(StateKey.LINKED_VAULTS_TRIED_AT, vault.clock.now())
     for page_id, name in (targets | upstream).items():
         try:
             error = _sync_one(vault, page_id, page_id in upstream, page_id in targets)
@@ -47,9 +50,11 @@ def sync_linked_vaults(vault: OpenVault) -> list[str]:
             error = f"Its mirror cannot be read. Delete {folder}, and sync."
         if error:
             troubles.append(f'The vault "{name}" could not be synced. {error}')
-            state.raise_notice(f"event neighbour {page_id}", troubles[-1], vault.clock.now())
+            state.raise_notice(
+                Notice.LINKED_VAULT_FAILED.of(page_id), troubles[-1], vault.clock.now()
+            )
         else:
-            state.clear_notice(f"event neighbour {page_id}")
+            state.clear_notice(Notice.LINKED_VAULT_FAILED.of(page_id))
     return troubles
 
 

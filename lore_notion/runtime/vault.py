@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.cache.identity import FileIdentity
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.files.atomic import private_folder
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.plan import Run
@@ -60,7 +61,7 @@ class OpenVault:
     @property
     def user(self) -> str:
         """LORE_USER_NAME, else the name of the token's owner once a sync has learnt it."""
-        identity = self.cache.state.get("identity") or {}
+        identity = self.cache.state.get(StateKey.IDENTITY) or {}
         return self.settings.env.user_name or str(identity.get("name", ""))
 
     @property

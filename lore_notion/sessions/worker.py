@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.cache.transcripts import SESSIONS_FILE, Transcripts
 from lore_notion.files.atomic import write_private
 from lore_notion.hygiene import digest, team_diary
@@ -27,7 +28,6 @@ from lore_notion.vault.session import Session
 
 ABANDONED_AFTER_S = 600.0
 
-_NOTICE = "event autosave"
 _ATTEMPTS = 3
 _WEEK_S = 7 * DAY_S
 
@@ -80,12 +80,12 @@ def run_job(vault: OpenVault, job: Mapping[str, Any]) -> str:
                 and not vault.settings.sync.read_only
             ):
                 autosave.autosave(session, store, chat, model)
-                vault.cache.state.clear_notice(_NOTICE)
+                vault.cache.state.clear_notice(Notice.AUTOSAVE_FAILED)
         _weekly_digest(session, model)
     except Exception as error:
         known = isinstance(error, LoreError | OSError)
         failure = f"Autosave failed. {error if known else f'Lore itself met a fault: {error!r}.'}"
-        vault.cache.state.raise_notice(_NOTICE, failure, session.now)
+        vault.cache.state.raise_notice(Notice.AUTOSAVE_FAILED, failure, session.now)
     deliver(vault, session.touched)
     return failure
 
@@ -121,7 +121,7 @@ def _weekly_digest(session: Session, model: LanguageModel | None) -> None:
         or project.is_catch_all
     ):
         return
-    since, name = session.now - _WEEK_S, f"digest tried {project.name}"
+    since, name = session.now - _WEEK_S, StateKey.DIGEST_TRIED_AT.of(project.name)
     stale = settings.vault.page_id and (last_sync_at(session.cache) or 0) < session.now - DAY_S
     if (
         stale

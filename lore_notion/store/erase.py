@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.change import Action, Cause
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -12,7 +13,6 @@ from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values
 from lore_notion.store.store import Store
 
-SCRUB_DUE = "scrub due"  # set until the erased text has also left the index's and the log's files
 _WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 
 
@@ -43,7 +43,7 @@ def erase(store: Store, row: Row, blank: Row, cause: Cause) -> Row:
         cache.pages.put(
             replace(page, body_due=BodyDue.NO, unrendered=False, version=page.version + 1)
         )
-    cache.state.set(SCRUB_DUE, True)
+    cache.state.set(StateKey.SCRUB_DUE, True)
     return blank
 
 
@@ -77,8 +77,8 @@ def queue_blanking(store: Store, row: Row) -> None:
 
 def scrub_if_due(store: Store) -> bool:
     """Outside any transaction. False if another process's read kept old pages in the log."""
-    if not store.cache.state.get(SCRUB_DUE):
+    if not store.cache.state.get(StateKey.SCRUB_DUE):
         return True
     if clean := store.cache.scrub():
-        store.cache.state.set(SCRUB_DUE, None)
+        store.cache.state.set(StateKey.SCRUB_DUE, None)
     return clean

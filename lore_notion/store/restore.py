@@ -14,8 +14,6 @@ from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.plans import rechecked
 from lore_notion.store.store import Store
 
-BULK_EDIT_NOTICE = "event bulk edit"
-
 
 def plan_restore(store: Store, row: Row, change_id: int | None = None) -> Plan:
     """Out of the trash and, given a change, back to how that change left the row."""

@@ -1,5 +1,6 @@
 """Pushes a row's body, one passage to a request, and sets aside what cannot be sent safely."""
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.compare import is_rendering
 from lore_notion.document.edit import (
     BodyEdit,
@@ -22,7 +23,7 @@ from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.notion import writes
 from lore_notion.notion.pages import Body
-from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.context import Context
 from lore_notion.sync.pull_merge import PullMerger
 from lore_notion.sync.send import Sender
 
@@ -79,7 +80,7 @@ class BodyPusher:
         self._merger.keep_passages(row, write(wanted), [p for p in changes if p.ours], FIXED)
         if any(not passage.ours for passage in changes):
             self._context.notice(
-                f"{EVENT}fixed {row.id}",
+                Notice.FIXED_BLOCKS.of(row.id),
                 f"The {row.label} keeps an upload, a sub-page, or a synced or unknown block that "
                 "its new text left out. Remove it in Notion if it should go.",
             )

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from lore_notion.cache.state_keys import Notice, QualifiedKey, StateKey
 from lore_notion.document.tree import Version
 from lore_notion.model.binding import Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.notion.calls import Task
 from lore_notion.notion.pacer import Priority
 from lore_notion.notion.pages import Identity, whoami
-from lore_notion.notion.runner import Job, Runner
+from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.store.store import Store
+from lore_notion.sync.jobs import Job, JobKey
 
-EVENT = "event "  # starts the subject of a notice that tells of something past, and so expires
-_TOKEN_USER = "token user"
 SHARE_HINT = "In Notion, open it, choose ••• > Connections and add the token's connection"
 
 
@@ -39,17 +39,6 @@ class Tally:
     bodies: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
-    """A task to run. Only one runs at a time for each kind and subject."""
-
-    kind: str
-    subject: Any
-    task: Task[None]
-    priority: Priority
-    lane: str = ""  # background work that is held to a few requests a minute
-
-
 class Context:
     def __init__(self, store: Store, runner: Runner, options: Options) -> None:
         self.store = store
@@ -61,8 +50,8 @@ class Context:
         self.news = False  # rows changed since the checks that follow a pull last ran
         self.came_or_went: set[str] = set()  # ids of rows trashed, hidden or restored since then
         self.unreachable: set[str] = set()  # homes whose database answers 404
-        self.running: dict[tuple[str, Any], Job] = {}
-        self.resting: dict[tuple[str, Any], float] = {}  # failed work, and when to try it again
+        self.running: dict[JobKey, TaskHandle] = {}
+        self.resting: dict[JobKey, float] = {}  # failed work, and when to try it again
         self.log: Callable[[str, str], None] = lambda level, message: None
 
     @property
@@ -71,20 +60,22 @@ class Context:
 
     @property
     def me(self) -> Identity:
-        saved = self.cache.state.get("identity")
+        saved = self.cache.state.get(StateKey.IDENTITY)
         return Identity(**saved) if saved else Identity("", "", "", personal=True)
 
     @property
     def knows_token(self) -> bool:
         """Whether `me` is this token's user. A lost create is found by who made the page."""
         asked = [self.runner.gateway.token_digest, self.me.user_id]
-        return bool(self.cache.state.get(_TOKEN_USER) == asked)
+        return bool(self.cache.state.get(StateKey.TOKEN_USER) == asked)
 
     def identify(self) -> Task[None]:
         identity = yield from whoami()
         with self.cache.transaction(durable=False):
-            self.cache.state.set("identity", asdict(identity))
-            self.cache.state.set(_TOKEN_USER, [self.runner.gateway.token_digest, identity.user_id])
+            self.cache.state.set(StateKey.IDENTITY, asdict(identity))
+            self.cache.state.set(
+                StateKey.TOKEN_USER, [self.runner.gateway.token_digest, identity.user_id]
+            )
 
     def is_time(self, last: float, every_s: float) -> bool:
         """For recurring work, which comes less often while Notion is answering 429."""
@@ -110,18 +101,18 @@ class Context:
             raise VaultUnreachable(f"No database is bound to {database}.", hint="Run `lore init`.")
         return source
 
-    def busy(self, kind: str) -> list[Any]:
-        """The subjects that work of this kind must not start on."""
-        return [subject for found, subject in (*self.running, *self.resting) if found == kind]
+    def busy(self, job: Job) -> list[Any]:
+        """The subjects that this job must not start on."""
+        return [subject for found, subject in (*self.running, *self.resting) if found is job]
 
-    def free_slots(self, kind: str, priority: Priority | None = None) -> int:
+    def free_slots(self, job: Job, priority: Priority | None = None) -> int:
         taken = sum(
-            found == kind and priority in (None, job.priority)
-            for (found, _), job in self.running.items()
+            found is job and priority in (None, handle.priority)
+            for (found, _), handle in self.running.items()
         )
         return self.runner.pacer.limit.concurrency - taken
 
-    def notice(self, subject: str, message: str) -> None:
+    def notice(self, subject: Notice | QualifiedKey, message: str) -> None:
         if self.cache.state.notices().get(subject) != message:
             self.cache.state.raise_notice(subject, message, self.clock.now())
             self.log("WARNING", message)
@@ -134,5 +125,5 @@ class Context:
             "with this token. Its rows are kept here.",
             hint=f"{SHARE_HINT}, or restore it; `lore init` binds a replacement.",
         )
-        self.notice(f"database {database}", str(error))
+        self.notice(Notice.DATABASE_UNREACHABLE.of(database), str(error))
         return error

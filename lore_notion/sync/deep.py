@@ -16,7 +16,7 @@ from lore_notion.notion.calls import Task
 from lore_notion.notion.decode import Page, page_values, parse_page
 from lore_notion.notion.errors import Missing, Undecodable
 from lore_notion.notion.pacer import Priority
-from lore_notion.notion.runner import Job, Runner
+from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.notion.scan import Scanner
 from lore_notion.sync.invariants import Violation
 
@@ -122,15 +122,15 @@ def _has_live_page(row: Row) -> bool:
 
 
 def _run_all(runner: Runner, tasks: Iterator[Task[None]]) -> None:
-    jobs: list[Job] = []
+    handles: list[TaskHandle] = []
     while True:
-        for job in jobs:
-            if job.error:
-                raise job.error
-        jobs = [job for job in jobs if not job.done]
-        if len(jobs) < runner.pacer.limit.concurrency and (task := next(tasks, None)):
-            jobs.append(runner.start(task, Priority.POLL))
-        elif jobs:
+        for handle in handles:
+            if handle.error:
+                raise handle.error
+        handles = [handle for handle in handles if not handle.done]
+        if len(handles) < runner.pacer.limit.concurrency and (task := next(tasks, None)):
+            handles.append(runner.start(task, Priority.POLL))
+        elif handles:
             runner.wait(runner.step())
         else:
             return

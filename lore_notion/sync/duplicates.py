@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.compare import says_the_same
 from lore_notion.document.read import parse
 from lore_notion.document.text import words
@@ -64,7 +65,7 @@ class Duplicates:
         if ours is None or ours.base is None:
             return
         for copy in self._cache.rows.with_lore_id(receipt):
-            subject = f"double {copy.id}"
+            subject = Notice.POSSIBLE_DUPLICATE.of(copy.id)
             # Notion's Duplicate button copies a receipt too, and that copy is somebody's own.
             if copy.key == ours.key or not copy.live or copy.created_by != me.user_id:
                 self._cache.state.clear_notice(subject)

@@ -7,19 +7,20 @@ A *pass* is a request that everything be brought up to date, and ends when no wo
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
 
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.model.errors import AuthError, CacheError, LoreError, SettingsError, SyncError
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.errors import Unavailable, Undecodable
 from lore_notion.notion.pacer import Priority
-from lore_notion.notion.runner import Job, Runner
+from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
-from lore_notion.sync.context import Context, Options, Tally, Work
+from lore_notion.sync.context import Context, Options, Tally
 from lore_notion.sync.duplicates import Duplicates
 from lore_notion.sync.followups import Followups
+from lore_notion.sync.jobs import Job, JobKey, Work
 from lore_notion.sync.push import Pusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.report import Report, report
@@ -31,8 +32,7 @@ _BUSY_TICK_S = 0.25
 _REVIEW_EVERY_S = 10.0
 _LONGEST_REST_S = 10 * MINUTE_S
 _LONGEST_PROBE_REST_S = 30.0
-_PROBE = ("probe", None)
-_HELD = "held"  # a Retry-After binds the next process too
+_PROBE = (Job.PROBE, None)
 
 
 class _Phase(Enum):
@@ -73,14 +73,14 @@ class Engine:
         self._followups = Followups(context, self.reader)
         self.pusher = Pusher(context, self.reader, self.scans, self._schemas)
         self._duplicates = Duplicates(context)
-        self._failures: dict[tuple[str, Any], int] = {}
+        self._failures: dict[JobKey, int] = {}
         self._reviewed_at = float("-inf")
         self._polls_first = False
         self._pass: _Pass | None = None
         self.report: Report | None = None  # of the pass that ended last
         self.last_error = ""
         self.trouble: LoreError | None = None  # why Notion is out of reach, while it is
-        since, until = store.cache.state.get(_HELD) or (0, 0)
+        since, until = store.cache.state.get(StateKey.RETRY_AFTER) or (0, 0)
         if since <= (now := store.clock.now()) < until:
             runner.pacer.hold(store.clock.monotonic(), until - now)
 
@@ -94,10 +94,10 @@ class Engine:
         self._reap()
         if not self.runner.has_answers:
             self._start_work()
-            if not any(not job.lane for job in context.running.values()) and self._at_rest():
+            if not any(not handle.lane for handle in context.running.values()) and self._at_rest():
                 return 0.0
         wait_s = self.runner.step()
-        if not wait_s or any(job.done for job in context.running.values()):
+        if not wait_s or any(handle.done for handle in context.running.values()):
             return 0.0
         return min(wait_s, _BUSY_TICK_S if context.cache.outbox.any_ready() else _TICK_S)
 
@@ -120,7 +120,9 @@ class Engine:
         done, self._pass = self._pass or _Pass(False, 0), None
         notices = self.context.cache.state.notices()
         lost = [
-            notices[key] for h in self.context.unreachable if (key := f"database {h}") in notices
+            notices[key]
+            for h in self.context.unreachable
+            if (key := Notice.DATABASE_UNREACHABLE.of(h)) in notices
         ]
         errors = list(dict.fromkeys([*done.errors, *lost, *([error] if error else [])]))
         self.report = report(self.context, self.runner.requests - done.requests_before, errors)
@@ -144,7 +146,7 @@ class Engine:
             self.runner.finish_writes(patience_s)
             if held_s := self.runner.pacer.held_s(self.context.clock.monotonic()):
                 now = self.context.clock.now()
-                self.context.cache.state.set(_HELD, [now, now + held_s])
+                self.context.cache.state.set(StateKey.RETRY_AFTER, [now, now + held_s])
         finally:
             self.runner.gateway.close()
 
@@ -152,8 +154,8 @@ class Engine:
         context, now = self.context, self.context.clock.monotonic()
         context.resting = {key: until for key, until in context.resting.items() if until > now}
         for work in self._due():
-            job = self.runner.start(work.task, work.priority, work.lane)
-            context.running[work.kind, work.subject] = job
+            handle = self.runner.start(work.task, work.priority, work.lane)
+            context.running[work.job, work.subject] = handle
 
     def _due(self) -> Iterator[Work]:
         context, timed = self.context, self._timed
@@ -165,7 +167,7 @@ class Engine:
         if self.trouble or self.runner.gateway.notion_now() is None:
             if self._polls_first and not self.trouble:
                 yield from self.scans.work(timed=False)
-            elif not any(key in context.running for key in (("survey", None), _PROBE)):
+            elif not any(key in context.running for key in ((Job.REFRESH_SCHEMA, None), _PROBE)):
                 yield from self._probe()
             return
         phase = self._pass.phase if self._pass else None
@@ -197,19 +199,23 @@ class Engine:
 
     def _reap(self) -> None:
         context = self.context
-        for key, job in [(key, job) for key, job in context.running.items() if job.done]:
+        for key, handle in [
+            (key, handle) for key, handle in context.running.items() if handle.done
+        ]:
             del context.running[key]
-            if job.error:
-                self._failed(key, job, job.error)
+            if handle.error:
+                self._failed(key, handle, handle.error)
                 continue
             self._failures.pop(key, None)
             if key == _PROBE:
                 self.trouble = None
-            if key in (_PROBE, ("survey", None)):
-                context.cache.state.clear_notice("notion" if key == _PROBE else "vault")
-                context.cache.state.clear_notice("notion")
+            if key in (_PROBE, (Job.REFRESH_SCHEMA, None)):
+                context.cache.state.clear_notice(
+                    Notice.NOTION_UNREACHABLE if key == _PROBE else Notice.VAULT_UNREADABLE
+                )
+                context.cache.state.clear_notice(Notice.NOTION_UNREACHABLE)
 
-    def _failed(self, key: tuple[str, Any], job: Job, error: Exception) -> None:
+    def _failed(self, key: JobKey, handle: TaskHandle, error: Exception) -> None:
         context = self.context
         if not isinstance(error, LoreError) or isinstance(error, CacheError):
             raise error
@@ -223,13 +229,13 @@ class Engine:
             self.trouble = error
             self.scans.covered.clear()
         fatal = key == _PROBE or isinstance(error, AuthError)
-        if key[0] == "survey" and not out_of_reach:
-            context.notice("vault", str(error))
+        if key[0] is Job.REFRESH_SCHEMA and not out_of_reach:
+            context.notice(Notice.VAULT_UNREADABLE, str(error))
             # The databases that are bound can go on, even if their page cannot be read.
             fatal = not context.sources() or isinstance(error, SettingsError)
             self._schemas.asked = False
-        elif fatal or (key[0] == "survey" and not self._timed):
-            context.notice("notion", str(error))
+        elif fatal or (key[0] is Job.REFRESH_SCHEMA and not self._timed):
+            context.notice(Notice.NOTION_UNREACHABLE, str(error))
             fatal = True
         else:
             context.log("DEBUG", f"{key[0]} {key[1]}: {error}")
@@ -250,9 +256,9 @@ class Engine:
             return False
         if self.trouble:
             return False
-        if any(job.lane for (kind, _), job in context.running.items() if kind == "listing"):
-            for job in context.running.values():
-                job.lane = ""  # a pass does not wait for the slow lane
+        if any(handle.lane for (job, _), handle in context.running.items() if job is Job.LISTING):
+            for handle in context.running.values():
+                handle.lane = ""  # a pass does not wait for the slow lane
             return True
         match current.phase:
             case _Phase.SURVEY:

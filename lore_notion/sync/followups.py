@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.row import PURGED, Row
@@ -12,7 +13,8 @@ from lore_notion.notion.calls import Task
 from lore_notion.notion.errors import NotionError, Refused, Undecodable
 from lore_notion.notion.pacer import Priority
 from lore_notion.sync import timing
-from lore_notion.sync.context import Context, Work
+from lore_notion.sync.context import Context
+from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.reader import Reader, undecodable_notice
 
 _SETTLE_MARGIN_S = 2.0  # the Date header counts whole seconds
@@ -38,24 +40,24 @@ class Followups:
     def work(self, *, timed: bool) -> Iterator[Work]:
         context = self._context
         databases = list(context.sources())
-        while context.free_slots("doubt") > 0:
-            doubt = self._cache.pages.next_refetch(databases, context.busy("doubt"))
+        while context.free_slots(Job.REFETCH) > 0:
+            doubt = self._cache.pages.next_refetch(databases, context.busy(Job.REFETCH))
             if doubt is None:
                 break
-            yield Work("doubt", doubt[0], self._resolve(*doubt), Priority.POLL)
+            yield Work(Job.REFETCH, doubt[0], self._resolve(*doubt), Priority.POLL)
         # Properties first, so that all of a new vault is searchable early.
         listed = [
             database
             for database in databases
             if self._cache.state.marks(database).polled is not None
         ]
-        if len(listed) == len(databases) or any(kind == "listing" for kind, _ in context.resting):
+        if len(listed) == len(databases) or any(job is Job.LISTING for job, _ in context.resting):
             yield from self._bodies(listed, timed=timed)
         due = timed and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
-        if (due or self.hint_asked) and not context.busy("trash"):
-            yield Work("trash", None, self._look_in_trash(), Priority.POLL)
-        if not context.busy("name") and (user_id := self._cache.journal.next_unnamed()):
-            yield Work("name", user_id, self._name(user_id), Priority.BACKGROUND)
+        if (due or self.hint_asked) and not context.busy(Job.CHECK_TRASH):
+            yield Work(Job.CHECK_TRASH, None, self._look_in_trash(), Priority.POLL)
+        if not context.busy(Job.PULL_USER_NAME) and (user_id := self._cache.journal.next_unnamed()):
+            yield Work(Job.PULL_USER_NAME, user_id, self._name(user_id), Priority.BACKGROUND)
 
     def refetch_linking_rows(self) -> None:
         """A link is hidden while its target is in the trash, and no stamp tells of that."""
@@ -81,34 +83,38 @@ class Followups:
         now = context.notion_now()
         earliest = table.earliest_stamps() if self.only is None or self.only else {}
         # A push reads the bodies that it needs, and a second read would be wasted.
-        keys = (key for kind, key in context.running if kind == "push" and earliest)
+        keys = (key for job, key in context.running if job is Job.PUSH and earliest)
         pushing = map(self._cache.rows.at, keys)
         pushed = [row.id for row in pushing if row]
         for due, priority in _ORDER:
             closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
             waiting = due in earliest and earliest[due] <= closed
-            while waiting and context.free_slots("body", priority) > 0:
-                busy = [*context.busy("body"), *pushed]
+            while waiting and context.free_slots(Job.PULL_BODY, priority) > 0:
+                busy = [*context.busy(Job.PULL_BODY), *pushed]
                 page_id = len(busy) < _MAX_FAILING and table.next_body(
                     due, databases, busy, closed, self.only
                 )
                 if not page_id:
                     break
-                yield Work("body", page_id, self._read_body(page_id), priority)
+                yield Work(Job.PULL_BODY, page_id, self._read_body(page_id), priority)
         # Some edits bump no stamp, so every body is read again in slow rotation.
-        if timed and not any(kind == "body" for kind, _ in context.running):
+        if timed and not any(job is Job.PULL_BODY for job, _ in context.running):
             stale = now - timing.ROTATE_BODY_AFTER_S
-            busy = [*context.busy("body"), *context.busy("rotation")]
-            idle = not any(kind == "rotation" for kind, _ in context.running)
+            busy = [*context.busy(Job.PULL_BODY), *context.busy(Job.RECHECK_BODY)]
+            idle = not any(job is Job.RECHECK_BODY for job, _ in context.running)
             if idle and (oldest := table.stalest_body(databases, busy, stale)):
                 task = self._read_body(oldest)
-                yield Work("rotation", oldest, task, Priority.BACKGROUND, timing.ROTATION_LANE)
+                yield Work(
+                    Job.RECHECK_BODY, oldest, task, Priority.BACKGROUND, timing.ROTATION_LANE
+                )
 
     def _resolve(self, page_id: str, database: str, raised: int) -> Task[None]:
         try:
             yield from self._reader.fetch(page_id, database)
         except Undecodable as error:
-            self._context.notice(f"row {page_id}", undecodable_notice(page_id, error))
+            self._context.notice(
+                Notice.ROW_UNREADABLE.of(page_id), undecodable_notice(page_id, error)
+            )
             self._cache.pages.clear_refetch(page_id, raised)
 
     def _read_body(self, page_id: str) -> Task[None]:
@@ -121,7 +127,7 @@ class Followups:
                 row = self._cache.rows.get(page_id)
             if row and row.live:
                 said = f"The body of {page_id} cannot be read, and will be tried again. {error}"
-                self._context.notice(f"body {page_id}", said)
+                self._context.notice(Notice.BODY_UNREADABLE.of(page_id), said)
                 raise
 
     def _look_in_trash(self) -> Task[None]:

@@ -1,11 +1,11 @@
 """What follows sync without any request: warning of a bulk edit, and keeping the cache bounded."""
 
+from lore_notion.cache.state_keys import EVENT_PREFIX, Notice, StateKey
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, MINUTE_S, floor_minute, iso
 from lore_notion.store.erase import scrub_if_due
-from lore_notion.store.restore import BULK_EDIT_NOTICE
 from lore_notion.store.store import Store
-from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.context import Context
 
 _BULK_WINDOW_S = 30 * MINUTE_S
 _BULK_ROWS = 10
@@ -16,12 +16,12 @@ _EVENTS_STAND_S = 7 * DAY_S
 def after_pull(context: Context) -> None:
     cache = context.cache
     scrub_if_due(context.store)
-    seen_to = cache.state.get("bulk edit seen to") or 0
+    seen_to = cache.state.get(StateKey.BULK_EDIT_HANDLED_AT) or 0
     count, since = cache.journal.pulled_edits(max(seen_to, context.clock.now() - _BULK_WINDOW_S))
     if count >= _BULK_ROWS and count >= _BULK_SHARE * sum(cache.rows.counts().values()):
         start = f"{iso(floor_minute(since))[:16]}Z"
         context.notice(
-            BULK_EDIT_NOTICE,
+            Notice.BULK_EDIT,
             f"{count_of(count, 'row')} were changed or removed in Notion, a large share of the "
             "vault. Unless that was meant, as a teammate's migration is, "
             f"`lore restore --since {start}` plans the way back, and --by picks whose edits.",
@@ -35,4 +35,4 @@ def tidy(store: Store, journal_days: float) -> None:
         cache.journal.prune(now - journal_days * DAY_S)
         cache.runs.prune(now - journal_days * DAY_S)
         cache.dreams.prune(now - journal_days * DAY_S, now)
-        cache.state.expire_notices(EVENT, now - _EVENTS_STAND_S)
+        cache.state.expire_notices(EVENT_PREFIX, now - _EVENTS_STAND_S)

@@ -1,6 +1,7 @@
 """Tells a deleted option from a renamed one. Either changes many cells, and moves no stamp."""
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.binding import Column, Source
 from lore_notion.model.values import Patch, Value, Values
 
@@ -10,7 +11,10 @@ _CHOICES = ("select", "status", "multi_select")
 
 def note_new_names(cache: Cache, before: Source, after: Source) -> None:
     """The options that appeared as others went, which may be those under new names."""
-    key, old = f"new options {after.database}", {c.id: set(c.options) for c in before.columns}
+    key, old = (
+        StateKey.NEW_OPTIONS.of(after.database),
+        {c.id: set(c.options) for c in before.columns},
+    )
     found = {
         column.id: sorted(set(column.options) - old[column.id])
         for column in after.columns
@@ -32,7 +36,7 @@ def explained(cache: Cache, source: Source, base: Patch, changed: Patch) -> tupl
         listed, lost = _ours(column, column.options), was - now
         if not lost or lost & listed:
             continue
-        new = (cache.state.get(f"new options {source.database}") or {}).get(column.id, [])
+        new = (cache.state.get(StateKey.NEW_OPTIONS.of(source.database)) or {}).get(column.id, [])
         # A status falls back to an option that was there before, where other cells are emptied.
         new_names = now - was - (listed - _ours(column, new))
         (deleted if len(new_names) < len(lost) else renamed)[name] = value

@@ -7,6 +7,7 @@ and is dropped if we learnt anything newer while it travelled.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.compare import is_changed, is_rendering
 from lore_notion.document.passage import Passage
 from lore_notion.document.read import parse
@@ -28,7 +29,7 @@ from lore_notion.store.pending import pushable
 from lore_notion.sync import options, refill
 from lore_notion.sync.body_pull import is_our_write, is_same_text, lost_passages
 from lore_notion.sync.body_upgrade import upgraded_body
-from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.context import Context
 from lore_notion.sync.timing import LAG_BOUND_S
 
 BOTH_CHANGED = "it was also changed in Notion"
@@ -280,7 +281,9 @@ class PullMerger:
         if not (entry and entry.caution):
             return local
         self._cache.outbox.put(replace(entry, caution=Caution.NONE))
-        self._context.notice(f"{EVENT}undo {row.id}", f"The row {row.id} was not trashed: {why}.")
+        self._context.notice(
+            Notice.TRASH_CANCELLED.of(row.id), f"The row {row.id} was not trashed: {why}."
+        )
         return patched(local, {ARCHIVED: None})
 
     def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:

@@ -11,7 +11,8 @@ from lore_notion.notion.calls import Pause, Task, retrying
 from lore_notion.notion.errors import Forbidden, Refused, Unavailable, Undecodable
 from lore_notion.notion.pacer import Priority
 from lore_notion.store.ordering import is_derived
-from lore_notion.sync.context import Context, Work
+from lore_notion.sync.context import Context
+from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.push_row import RowPusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import Recovery, given_up_at
@@ -20,7 +21,6 @@ from lore_notion.sync.schema_refresh import SchemaRefresher
 from lore_notion.sync.send import Sender
 from lore_notion.sync.write_permissions import BARRED_S, WritePermissions
 
-PUSH = "push"
 _QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
 _LOOK_EVERY_S = 30.0
 _MAX_REFUSALS = 4
@@ -55,8 +55,8 @@ class Pusher:
         held: list[int] = []
         for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):
             limit = len(held) + _MAX_HELD
-            while context.free_slots(PUSH, priority) > 0 and len(held) < limit:
-                busy = [*context.busy(PUSH), *held]
+            while context.free_slots(Job.PUSH, priority) > 0 and len(held) < limit:
+                busy = [*context.busy(Job.PUSH), *held]
                 entry = self._outbox.next_due(
                     context.clock.now(), bulk=bulk, busy=busy, among=self.among
                 )
@@ -75,7 +75,7 @@ class Pusher:
                 ):
                     held.append(row.key)
                 else:
-                    yield Work(PUSH, row.key, self._push(row.key), priority)
+                    yield Work(Job.PUSH, row.key, self._push(row.key), priority)
 
     def _must_rest(self, row: Row) -> bool:
         """Rows that are sure to fail wait without a request, and stay pending."""

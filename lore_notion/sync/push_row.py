@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.compare import keeps_words
 from lore_notion.document.fixed import sub_pages
 from lore_notion.document.read import parse
@@ -19,7 +20,7 @@ from lore_notion.store.pending import outgoing
 from lore_notion.sync.body_pull import version_to_read
 from lore_notion.sync.body_push import BodyPusher
 from lore_notion.sync.body_upgrade import upgraded_body
-from lore_notion.sync.context import EVENT, Context
+from lore_notion.sync.context import Context
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import GONE
 from lore_notion.sync.send import Sender
@@ -195,7 +196,7 @@ class RowPusher:
                 Cause(Origin.SYNC, self._context.clock.now(), reason=why),
             )
             self._context.notice(
-                f"{EVENT} heir {now.id}", f"The row {now.id} stays as it was, as {why}."
+                Notice.MERGE_CANCELLED.of(now.id), f"The row {now.id} stays as it was, as {why}."
             )
         return False
 

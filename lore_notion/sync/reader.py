@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.document.tree import Version
 from lore_notion.model.binding import Column
 from lore_notion.model.change import Cause, Origin
@@ -68,8 +69,8 @@ class Reader:
             except Undecodable as error:
                 self._report({"id": page.id}, error)
             else:
-                if f"row {page.id}" in reported:
-                    self._cache.state.clear_notice(f"row {page.id}")
+                if Notice.ROW_UNREADABLE.of(page.id) in reported:
+                    self._cache.state.clear_notice(Notice.ROW_UNREADABLE.of(page.id))
         return changed
 
     def read_page(self, page_id: str, database: str, *, retry: bool = True) -> Task[Page | None]:
@@ -103,7 +104,7 @@ class Reader:
                 return False
             self.take_page(row, page)
             self._cache.pages.clear_refetch(page_id, raised)
-            self._cache.state.clear_notice(f"row {page_id}")
+            self._cache.state.clear_notice(Notice.ROW_UNREADABLE.of(page_id))
         return page or True
 
     def fetch_unknown(self, page_id: str) -> Task[None]:
@@ -149,7 +150,7 @@ class Reader:
             if row is None or self._overtaken(row, version):
                 return None
             self.merger.body(row, body)
-            self._cache.state.clear_notice(f"body {page_id}")
+            self._cache.state.clear_notice(Notice.BODY_UNREADABLE.of(page_id))
         return body
 
     def _version(self, page_id: str) -> int | None:
@@ -164,7 +165,7 @@ class Reader:
 
     def _report(self, data: Json, error: Undecodable) -> None:
         page_id = str(data.get("id", "with no id"))
-        self._context.notice(f"row {page_id}", undecodable_notice(page_id, error))
+        self._context.notice(Notice.ROW_UNREADABLE.of(page_id), undecodable_notice(page_id, error))
 
 
 def undecodable_notice(page_id: str, error: Undecodable) -> str:

@@ -9,6 +9,7 @@ the row is known to have had before may be such a copy's, so it does not replace
 from dataclasses import replace
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.state_keys import QualifiedKey, StateKey
 from lore_notion.model.binding import Source
 from lore_notion.model.outgoing import Entry
 from lore_notion.model.registry import COLLECTIONS, DETAIL, FORMER, Rule
@@ -75,8 +76,8 @@ def _absent(cache: Cache, source: Source) -> set[str]:
     return set(cache.state.get(_absent_key(source)) or ())
 
 
-def _absent_key(source: Source) -> str:
-    return f"absent columns {source.data_source_id}"
+def _absent_key(source: Source) -> QualifiedKey:
+    return StateKey.ABSENT_COLUMNS.of(source.data_source_id)
 
 
 def _field_of(key: str) -> str:

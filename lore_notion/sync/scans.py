@@ -7,6 +7,7 @@ found. Either is saved with each batch, and moves the marks only once it is comp
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model.errors import SyncError
 from lore_notion.model.progress import BodyDue, Marks, Scan
 from lore_notion.model.registry import COLLECTIONS
@@ -18,11 +19,11 @@ from lore_notion.notion.pacer import Priority
 from lore_notion.notion.pages import PAGE_SIZE
 from lore_notion.notion.scan import Scanner
 from lore_notion.sync import timing
-from lore_notion.sync.context import Context, Work
+from lore_notion.sync.context import Context
+from lore_notion.sync.jobs import Job, JobKey, Work
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.schema_refresh import SchemaRefresher
 
-POLL, LISTING = "poll", "listing"
 _WATCHED_BODIES = 3
 
 
@@ -33,17 +34,17 @@ class Scans:
         self._state = context.cache.state
         self._reader = reader
         self._schemas = schemas
-        self._scanners: dict[tuple[str, str], Scanner] = {}
-        self._asked: set[tuple[str, str]] = set()  # each needs a scan that starts after the asking
+        self._scanners: dict[JobKey, Scanner] = {}
+        self._asked: set[JobKey] = set()  # each needs a scan that starts after the asking
         self._hurried: set[str] = set()  # homes whose listing somebody is waiting for
         self._polled_at: dict[str, float] = {}
-        self._tickets: dict[tuple[str, str], int] = {}
+        self._tickets: dict[JobKey, int] = {}
         self.covered: dict[str, int] = {}  # the last outbox ticket older than a finished scan
 
     def ask_poll(self, database: str, ticket: int) -> None:
         """Have the database read, unless a scan under way started after that outbox ticket."""
-        if all(self._tickets.get((kind, database), -1) < ticket for kind in (POLL, LISTING)):
-            self._asked.add((POLL, database))
+        if all(self._tickets.get((job, database), -1) < ticket for job in (Job.POLL, Job.LISTING)):
+            self._asked.add((Job.POLL, database))
 
     def ask_all(self, databases: Iterable[str], *, full: bool, if_due: bool) -> None:
         for database in databases:
@@ -51,45 +52,55 @@ class Scans:
             # Listing a small database takes one request, just as polling it does.
             small = self._cache.rows.count_at(database, up_to=PAGE_SIZE) < PAGE_SIZE
             listing = full or small or marks.relist or marks.polled is None
-            under_way = self._scanner(LISTING, database) is not None
+            under_way = self._scanner(Job.LISTING, database) is not None
             if listing or (if_due and (under_way or self._listing_is_due(database, marks))):
                 self._hurried.add(database)
             # A listing that was interrupted is finished, and a poll then covers the time since.
             fresh = database in self._hurried and (full or not under_way)
-            self._asked.add((LISTING if fresh else POLL, database))
+            self._asked.add((Job.LISTING if fresh else Job.POLL, database))
 
     def lists_all(self, databases: Iterable[str]) -> bool:
         return self._hurried.issuperset(databases)
 
     def work(self, *, timed: bool) -> Iterator[Work]:
         context = self._context
-        polling, listing = context.busy(POLL), context.busy(LISTING)
+        polling, listing = context.busy(Job.POLL), context.busy(Job.LISTING)
         background = None
         for database in context.sources():
             marks = self._state.marks(database)
-            wanted = (POLL, database) in self._asked or (timed and self._poll_is_due(database))
+            wanted = (Job.POLL, database) in self._asked or (timed and self._poll_is_due(database))
             first = marks.polled is None
             if database in self._hurried or (first and wanted):
                 self._hurried.add(database)
                 if database not in listing:
-                    yield Work(LISTING, database, self._advance(LISTING, database), Priority.POLL)
+                    yield Work(
+                        Job.LISTING, database, self._advance(Job.LISTING, database), Priority.POLL
+                    )
             elif timed and not first and database not in listing:
-                under_way = self._scanner(LISTING, database) is not None
+                under_way = self._scanner(Job.LISTING, database) is not None
                 if under_way or self._listing_is_due(database, marks):
                     rank = (not marks.relist, not under_way, marks.listed, database)
                     background = min(background or rank, rank)
-            if not first and database not in polling and (wanted or self._scanner(POLL, database)):
-                yield Work(POLL, database, self._advance(POLL, database), Priority.POLL)
-        if background and not any(kind == LISTING for kind, _ in context.running):
+            if (
+                not first
+                and database not in polling
+                and (wanted or self._scanner(Job.POLL, database))
+            ):
+                yield Work(Job.POLL, database, self._advance(Job.POLL, database), Priority.POLL)
+        if background and not any(job is Job.LISTING for job, _ in context.running):
             database = background[-1]
             # After a change to its columns the listing is not idle work, and need not crawl.
             lane = timing.RECONCILE_LANE if background[0] and not self._is_relist(database) else ""
             yield Work(
-                LISTING, database, self._advance(LISTING, database), Priority.BACKGROUND, lane
+                Job.LISTING,
+                database,
+                self._advance(Job.LISTING, database),
+                Priority.BACKGROUND,
+                lane,
             )
 
     def _is_relist(self, database: str) -> bool:
-        scanner = self._scanner(LISTING, database)
+        scanner = self._scanner(Job.LISTING, database)
         return bool(scanner and scanner.scan.relist)
 
     def _poll_is_due(self, database: str) -> bool:
@@ -102,21 +113,21 @@ class Scans:
         crawl_s = marks.rows / PAGE_SIZE / timing.BACKGROUND_PER_MINUTE * MINUTE_S
         return marks.relist or age_s >= max(timing.RELIST_EVERY_S, crawl_s)
 
-    def _scanner(self, kind: str, database: str) -> Scanner | None:
+    def _scanner(self, job: Job, database: str) -> Scanner | None:
         """The scan under way. The cache has the last word, as a failed batch was never saved."""
         saved, scanner = (
-            self._state.scan(f"{kind} {database}"),
-            self._scanners.get((kind, database)),
+            self._state.scan(job, database),
+            self._scanners.get((job, database)),
         )
         if saved is None:
             return None
         if scanner is None or scanner.scan != saved:
-            scanner = self._scanners[kind, database] = Scanner(saved)
+            scanner = self._scanners[job, database] = Scanner(saved)
         return scanner
 
-    def _begin(self, kind: str, database: str) -> Scanner:
+    def _begin(self, job: Job, database: str) -> Scanner:
         marks = self._state.marks(database)
-        if kind == LISTING:
+        if job is Job.LISTING:
             scan = Scan(relist=marks.relist)
             marks = replace(marks, listing=marks.listing + 1, relist=False)
         else:
@@ -128,17 +139,17 @@ class Scans:
             scan = Scan(edited_since=max(0, floor_minute(since)))
         with self._cache.transaction(durable=False):
             self._state.set_marks(database, marks)
-            self._state.set_scan(f"{kind} {database}", scan)
-        self._asked.discard((kind, database))
-        if kind == POLL or database in self._hurried:
-            self._asked.discard((POLL, database))
+            self._state.set_scan(job, database, scan)
+        self._asked.discard((job, database))
+        if job is Job.POLL or database in self._hurried:
+            self._asked.discard((Job.POLL, database))
             self._polled_at[database] = self._context.clock.monotonic()
-            self._tickets[kind, database] = self._cache.outbox.last_ticket()
-        scanner = self._scanners[kind, database] = Scanner(scan)
+            self._tickets[job, database] = self._cache.outbox.last_ticket()
+        scanner = self._scanners[job, database] = Scanner(scan)
         return scanner
 
-    def _advance(self, kind: str, database: str) -> Task[None]:
-        scanner = self._scanner(kind, database) or self._begin(kind, database)
+    def _advance(self, job: Job, database: str) -> Task[None]:
+        scanner = self._scanner(job, database) or self._begin(job, database)
         scan, source = scanner.scan, self._context.source(database)
         try:
             batch = yield from scanner.next_batch(source)
@@ -149,24 +160,24 @@ class Scans:
         found = yield from self._reader.prepare(batch, database)
         scan.rows += len(batch.results)
         listing = self._state.marks(database).listing
-        empty = kind == LISTING and scan.finished and not scan.rows
+        empty = job is Job.LISTING and scan.finished and not scan.rows
         if empty and self._cache.pages.any_unlisted(database, listing):
             yield from self._schemas.refresh(database)  # a trashed database can look empty
         with self._cache.transaction(durable=False):
-            if self._state.scan(f"{kind} {database}") is None:
+            if self._state.scan(job, database) is None:
                 return  # another database was bound in its place meanwhile
             scan.changed = self._reader.take(found, database, scan.changed)
-            self._state.set_scan(f"{kind} {database}", None if scan.finished else scan)
+            self._state.set_scan(job, database, None if scan.finished else scan)
             if scan.finished:
-                self._finish(kind, database, scan)
-            if kind == POLL:
+                self._finish(job, database, scan)
+            if job is Job.POLL:
                 self._watch(found)
         if scan.finished:
-            self._report(kind, database, scan)
+            self._report(job, database, scan)
 
-    def _finish(self, kind: str, database: str, scan: Scan) -> None:
+    def _finish(self, job: Job, database: str, scan: Scan) -> None:
         marks, started_at = self._state.marks(database), scan.started_at or 0
-        if kind == LISTING:
+        if job is Job.LISTING:
             if self.is_complete(scan):
                 self._cache.pages.refetch_unlisted(database, marks.listing)
             marks.listed, marks.rows = started_at, scan.rows
@@ -182,14 +193,14 @@ class Scans:
         """A page that is absent from a partial listing may just be unread."""
         return scan.complete
 
-    def _report(self, kind: str, database: str, scan: Scan) -> None:
-        if (ticket := self._tickets.pop((kind, database), None)) is not None:
+    def _report(self, job: Job, database: str, scan: Scan) -> None:
+        if (ticket := self._tickets.pop((job, database), None)) is not None:
             self.covered[database] = max(ticket, self.covered.get(database, 0))
-        if kind == LISTING and (LISTING, database) not in self._asked:
+        if job is Job.LISTING and (Job.LISTING, database) not in self._asked:
             self._hurried.discard(database)
         if scan.complete:
-            if kind == LISTING:
-                self._state.clear_notice(f"listing {database}")
+            if job is Job.LISTING:
+                self._state.clear_notice(Notice.LISTING_INCOMPLETE.of(database))
             return
         error = SyncError(
             f"Some rows of {self._context.source(database).title} cannot be listed: "
@@ -197,7 +208,7 @@ class Scans:
             "one minute than Notion returns, and no column tells them apart.",
             hint="Give them distinct titles, then run `lore sync --full`.",
         )
-        self._context.notice(f"listing {database}", str(error))
+        self._context.notice(Notice.LISTING_INCOMPLETE.of(database), str(error))
         raise error
 
     def _watch(self, found: list[Page]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.model.ids import page_url
@@ -14,8 +15,9 @@ from lore_notion.notion.errors import Refused
 from lore_notion.notion.pacer import Priority
 from lore_notion.store.store import Store
 from lore_notion.sync.binder import bind
-from lore_notion.sync.context import EVENT, Context, Work
+from lore_notion.sync.context import Context
 from lore_notion.sync.discovery import as_database, discover
+from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.options import note_new_names
 from lore_notion.sync.refill import note_absent_columns, queue_refill
 from lore_notion.sync.timing import SCHEMA_REFRESH_EVERY_S
@@ -34,8 +36,8 @@ class SchemaRefresher:
     def work(self, *, timed: bool) -> Iterator[Work]:
         every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SCHEMA_REFRESH_EVERY_S
         due = timed and self._context.clock.monotonic() - self._done_at >= every_s
-        if (self.asked or due) and not self._context.busy("survey"):
-            yield Work("survey", None, self._survey(), Priority.POLL)
+        if (self.asked or due) and not self._context.busy(Job.REFRESH_SCHEMA):
+            yield Work(Job.REFRESH_SCHEMA, None, self._survey(), Priority.POLL)
 
     def refresh(self, db_name: str) -> Task[bool]:
         """Reread one database's columns. True if they had changed."""
@@ -73,9 +75,9 @@ class SchemaRefresher:
                 return
             self._adopt(found.binding)
             if found.remarks:
-                context.notice(f"{EVENT}data sources", " ".join(found.remarks))
+                context.notice(Notice.DATA_SOURCES, " ".join(found.remarks))
             for db_name in {*previous.sources, *found.binding.sources} - found.unreachable.keys():
-                state.clear_notice(f"database {db_name}")
+                state.clear_notice(Notice.DATABASE_UNREACHABLE.of(db_name))
             context.unreachable = set()
             for db_name, title in found.unreachable.items():
                 context.lose(db_name, title)
@@ -98,14 +100,14 @@ class SchemaRefresher:
             if column.retyped
         ]
         if retyped:
-            self._context.notice(f"columns {source.database}", " ".join(retyped))
+            self._context.notice(Notice.COLUMNS_RETYPED.of(source.database), " ".join(retyped))
         else:
-            self._cache.state.clear_notice(f"columns {source.database}")
+            self._cache.state.clear_notice(Notice.COLUMNS_RETYPED.of(source.database))
         held = {column.holds for column in source.columns}
         for column in before.columns if before else ():
             if column.holds and column.holds not in held:
                 self._context.notice(
-                    f"{EVENT}column {source.database} {column.holds}",
+                    Notice.COLUMN_DELETED.of(source.database, column.holds),
                     f'{source.title} no longer has its "{column.name}" column, so {column.holds} '
                     "stays on this machine. Restore the column in Notion, or run `lore migrate` to "
                     "add it again with the values kept here.",
@@ -121,13 +123,13 @@ def adopt(store: Store, binding: Binding) -> None:
             return
         for db_name, source in binding.sources.items():
             for column in source.columns:
-                state.clear_notice(f"{EVENT}column {db_name} {column.holds}")
+                state.clear_notice(Notice.COLUMN_DELETED.of(db_name, column.holds))
         for db_name, source in binding.sources.items():
             before, marks = previous.sources.get(db_name), state.marks(db_name)
             if before is None or before.data_source_id != source.data_source_id:
                 state.set_marks(db_name, Marks(listing=marks.listing))
-                for kind in ("poll", "listing"):
-                    state.set_scan(f"{kind} {db_name}", None)
+                for job in (Job.POLL, Job.LISTING):
+                    state.set_scan(job, db_name, None)
                 continue
             note_absent_columns(store.cache, before, source)
             if _reads_differently(before, source):

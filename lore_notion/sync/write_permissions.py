@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.model.errors import SyncError
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
@@ -15,7 +16,6 @@ BARRED_S = 10 * MINUTE_S
 _TRIES = 3
 _PROBE_EVERY_S = MINUTE_S
 _BLOCKED = "Notion's firewall refuses this write, probably for something in its text. Reword it."
-_SAVED = "denials"
 
 
 class WritePermissions:
@@ -24,7 +24,7 @@ class WritePermissions:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
-        refused, alone, blocked = self._cache.state.get(_SAVED) or ((), (), ())
+        refused, alone, blocked = self._cache.state.get(StateKey.REFUSED_WRITES) or ((), (), ())
         self._refused: dict[int, str] = dict(refused)  # rows, since the last of their sort went
         self._alone: set[int] = set(alone)  # refused, and then another of their sort went
         self._blocked: dict[int, int] = dict(blocked)
@@ -64,9 +64,9 @@ class WritePermissions:
             hint="Give the connection the insert and update capabilities, check the workspace's "
             "block limit, or set sync.readOnly: true.",
         )
-        if "writing" not in self._cache.state.notices():
-            self._context.notice("writing", str(error))
-        raise SyncError(self._cache.state.notices()["writing"])
+        if Notice.WRITES_REFUSED not in self._cache.state.notices():
+            self._context.notice(Notice.WRITES_REFUSED, str(error))
+        raise SyncError(self._cache.state.notices()[Notice.WRITES_REFUSED])
 
     def allowed(self, sort: str) -> None:
         """A write of this sort went, so those that were refused get one more try."""
@@ -114,6 +114,6 @@ class WritePermissions:
     def _save(self) -> None:
         known = [[*self._refused.items()], [*self._alone], [*self._blocked.items()]]
         with self._cache.transaction(durable=False):
-            self._cache.state.set(_SAVED, known if any(known) else None)
+            self._cache.state.set(StateKey.REFUSED_WRITES, known if any(known) else None)
             if not self._refused:
-                self._cache.state.clear_notice("writing")
+                self._cache.state.clear_notice(Notice.WRITES_REFUSED)

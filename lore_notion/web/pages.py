@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.hygiene import timetable
-from lore_notion.hygiene.debt.scan import CATEGORIES, DEBT_TREND, scan
+from lore_notion.hygiene.debt.scan import CATEGORIES, scan
 from lore_notion.hygiene.dream import review
 from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
@@ -59,7 +60,7 @@ def health(session: VaultSession, given: Given, stats: Stats) -> Shown:
     minutes = stats.by_minute()
     requests = [(f"{iso(at)[11:16]} UTC: {count} requests", [count]) for at, count in minutes]
     peak = max(count for _, count in minutes)
-    trend = list((cache.state.get(DEBT_TREND) or {}).items())[-60:]
+    trend = list((cache.state.get(StateKey.DEBT_TREND) or {}).items())[-60:]
     days = [(f"{day}: {p1} P1, {p2} P2, {p3} P3", [p1, p2, p3]) for day, (p1, p2, p3) in trend]
     most = max((sum(parts) for _, parts in days), default=0)
     states = [

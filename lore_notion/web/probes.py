@@ -17,8 +17,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from lore_notion.cache.file import CACHE_FILE, Cache
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.hygiene.debt.item import PRIORITIES
-from lore_notion.hygiene.debt.scan import DEBT_TREND
 from lore_notion.hygiene.timetable import NAMES
 from lore_notion.model.errors import CacheError
 from lore_notion.model.progress import BodyDue
@@ -71,8 +71,8 @@ class _Gauges(Collector):
                 "notion_up": ("0 while Notion is out of reach.", int(not stats.is_troubled)),
                 "last_sync_timestamp_seconds": ("All is read up to then.", synced_at or 0),
             }
-            trend = cache.state.get(DEBT_TREND) or {"": ()}
-            sweeps = {name: cache.state.get(f"sweep {name}") or {} for name in NAMES}
+            trend = cache.state.get(StateKey.DEBT_TREND) or {"": ()}
+            sweeps = {name: cache.state.get(StateKey.SWEEP.of(name)) or {} for name in NAMES}
             labelled = {
                 ("rows", "collection", "Live rows."): cache.rows.counts(),
                 ("debt_items", "priority", "At the last debt sweep."): dict(

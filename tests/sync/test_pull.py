@@ -5,6 +5,7 @@ import pytest
 from lore_notion.model.progress import BodyDue
 from lore_notion.sandbox import Fault
 from lore_notion.sync import timing
+from lore_notion.sync.jobs import Job
 
 
 def reads(team, ending):
@@ -89,7 +90,7 @@ def test_a_listing_that_was_saved_with_a_condition_survives_its_options_renaming
     here = team.replica()
 
     def divided():
-        scan = here.cache.state.scan("listing facts")
+        scan = here.cache.state.scan(Job.LISTING, "facts")
         return scan and any(window.conditions for window in scan.windows)
 
     here.run_for(60, until=divided)

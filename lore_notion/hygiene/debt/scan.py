@@ -25,7 +25,6 @@ CATEGORIES = (
     *("orphan_fact", "overdue_governance", "summary_quality", "duplicate_cluster"),
     *("operational_expiry", "scope_anomaly", "ownerless", "topic_sprawl", "sync_debt", "stale_pin"),
 )
-DEBT_TREND = "debt trend"  # in the cache: for each day, how many items had each priority
 
 _OLD_CONFLICT_DAYS = 7
 _SOON_DAYS = 7
