@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from lore_notion.cache.file import CACHE_FILE, Cache
-from lore_notion.cache.salvage import Salvaged, salvage
+from lore_notion.cache.rebuild import RebuiltCache, rebuild_cache
 from lore_notion.model.errors import CacheDamaged, CacheError
 from lore_notion.model.time import Clock, iso
 from lore_notion.runtime.locks import syncer_lock
@@ -18,7 +18,7 @@ from lore_notion.sync.invariants import Violation
 _INDEX_BROKEN = Violation("indexes-match-rows", None, "The keyword index is damaged.")
 
 
-def rebuild_if_damaged(settings: Settings) -> Salvaged | None:
+def rebuild_if_damaged(settings: Settings) -> RebuiltCache | None:
     path = settings.vault_folder / CACHE_FILE
     if not path.exists() or _is_readable(settings):
         return None
@@ -29,7 +29,7 @@ def rebuild_if_damaged(settings: Settings) -> Salvaged | None:
                 hint="Stop the daemon and any `lore mcp`, then run this again.",
             )
         stamp = iso(Clock().now()).replace(":", "").replace(".", "")
-        rebuilt = salvage(path, f"damaged-{stamp}")
+        rebuilt = rebuild_cache(path, f"damaged-{stamp}")
         with closing(Cache(path)) as cache:
             # The queue may be among what was lost, and it follows from the rows.
             Store(cache, Clock()).rebind(cache.state.binding())
@@ -74,7 +74,7 @@ def _local(cache: Cache) -> list[Violation]:
 
 def _compare(vault: OpenVault, progress: Callable[[int], None]) -> list[Violation]:
     from lore_notion.runtime.connect import connect
-    from lore_notion.sync.deep import MATCHES_NOTION, compare_with_notion
+    from lore_notion.sync.deep_check import MATCHES_NOTION, compare_with_notion
 
     if not vault.cache.state.binding().sources:
         return [Violation(MATCHES_NOTION, None, "This machine has not synced the vault yet.")]
@@ -89,5 +89,5 @@ def _read_again(vault: OpenVault, differences: list[Violation]) -> None:
     state = vault.cache.state
     invariants.repair(vault.store, differences)
     for database in state.binding().sources:
-        state.set_marks(database, replace(state.marks(database), relist=True))
+        state.set_watermarks(database, replace(state.watermarks(database), relist=True))
     sync_once(vault, full=True)

@@ -29,7 +29,7 @@ from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import Settings
 from lore_notion.settings.paths import user_settings_file
 from lore_notion.sync import setup
-from lore_notion.sync.binder import afresh
+from lore_notion.sync.binder import without_bound_types
 from lore_notion.sync.context import SHARE_HINT
 from lore_notion.sync.discovery import Discovery, discover
 from lore_notion.sync.schema_refresh import adopt
@@ -104,7 +104,7 @@ class Setup:
 
     def propose(self, page_id: str, layout: Layout | None, *, recreate: bool = False) -> Proposal:
         identity = self._runner.run(pages.whoami())
-        previous = afresh(self._saved_binding(page_id))
+        previous = without_bound_types(self._saved_binding(page_id))
         found = self._discover(page_id, previous)
         gone = {
             database: source

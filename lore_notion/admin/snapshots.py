@@ -27,7 +27,7 @@ from lore_notion.runtime.sync_now import make_engine, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.store.store import Store
-from lore_notion.sync.engine import Limits
+from lore_notion.sync.engine import PassLimits
 from lore_notion.sync.progress import last_sync_at
 
 _BATCH = 200
@@ -111,13 +111,13 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
             take()
         else:
             _require_alone(vault.folder)
-            if errors := sync_once(vault, tick=tick, limits=Limits(False, take)).errors:
+            if errors := sync_once(vault, tick=tick, limits=PassLimits(False, take)).errors:
                 raise SyncError(f"The vault could not be read. {errors[0]}")
         return taken
 
 
 def _take_bodies(vault: OpenVault, seed: Seed, version: Version, *, vectors: bool) -> int:
-    cache, engine, count = vault.cache, make_engine(vault, timed=False, push=False), 0
+    cache, engine, count = vault.cache, make_engine(vault, continuous=False, push=False), 0
     keys = iter(cache.pages.unread())
     with closing(engine.runner.gateway):
         while batch := [*islice(keys, _BATCH)]:
@@ -132,10 +132,12 @@ def _take_bodies(vault: OpenVault, seed: Seed, version: Version, *, vectors: boo
                         and not state.body_read_at
                     ):
                         text = from_notion(page.body, version)
-                        engine.reader.merger.body(row, Body(text, page.truncated, page.read_at))
+                        engine.reader.merger.merge_body(
+                            row, Body(text, page.truncated, page.read_at)
+                        )
                         count += 1
                         if vectors:
-                            cache.vectors.lend(row.key, page.vectors)
+                            cache.vectors.preload(row.key, page.vectors)
     return count
 
 

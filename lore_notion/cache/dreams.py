@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.steps import step_from_json, step_to_json
 from lore_notion.model.dream import Diary, Mark, Note, State
-from lore_notion.model.plan import Step
 
 
 class Dreams:
@@ -16,12 +16,12 @@ class Dreams:
         self._db.run("INSERT INTO dreams VALUES (?, ?, ?)", [diary.id, diary.at, facts])
         self._db.run_many(
             "INSERT INTO dream_notes VALUES (?, ?, ?, ?)",
-            [(diary.id, n.number, dumps(n.row_keys), dumps(asdict(n))) for n in diary.notes],
+            [(diary.id, n.number, dumps(n.row_keys), _note_text(n)) for n in diary.notes],
         )
 
     def update(self, diary: Diary, note: Note) -> None:
         sql = "UPDATE dream_notes SET note = ? WHERE dream_id = ? AND number = ?"
-        self._db.run(sql, [dumps(asdict(note)), diary.id, note.number])
+        self._db.run(sql, [_note_text(note), diary.id, note.number])
 
     def get(self, dream_id: str) -> Diary | None:
         return next(iter(self._select("WHERE id = ?", [dream_id])), None)
@@ -58,5 +58,9 @@ class Dreams:
         notes = [Note(**self._db.loads(text)) for text in self._db.column(sql, [dream_id])]
         for note in notes:
             note.state, note.mark = State(note.state), Mark(note.mark)
-            note.steps = [Step(**step) for step in note.steps]  # type: ignore[arg-type]
+            note.steps = [step_from_json(step) for step in note.steps]  # type: ignore[arg-type]
         return notes
+
+
+def _note_text(note: Note) -> str:
+    return dumps(asdict(note) | {"steps": [step_to_json(step) for step in note.steps]})

@@ -5,10 +5,10 @@ from operator import attrgetter
 from typing import Any
 
 from lore_notion.cache.database import Database, dumps
-from lore_notion.model.outgoing import Entry, Send, SendKind
-from lore_notion.model.plan import Caution
+from lore_notion.model.outgoing import OutboxEntry, SendKind, SendRecord
+from lore_notion.model.plan import TrashGuard
 
-_COLUMNS = attrgetter(*Entry.__match_args__)
+_COLUMNS = attrgetter(*OutboxEntry.__match_args__)
 _LONGEST_REST_S = 3_600  # a time further off than this was set before the clock was put back
 _SENDABLE = "ready AND parked IS NULL AND row_key NOT IN (SELECT value FROM json_each(?))"
 
@@ -17,11 +17,11 @@ class Outbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, row_key: int) -> Entry | None:
+    def get(self, row_key: int) -> OutboxEntry | None:
         found = self._db.one("SELECT * FROM outbox WHERE row_key = ?", [row_key])
         return _entry(*found) if found else None
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: OutboxEntry) -> None:
         sql = "INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._db.run(sql, _COLUMNS(entry))
 
@@ -31,7 +31,7 @@ class Outbox:
     def row_keys(self) -> list[int]:
         return self._db.column("SELECT row_key FROM outbox ORDER BY ticket")
 
-    def parked(self) -> list[Entry]:
+    def parked(self) -> list[OutboxEntry]:
         found = self._db.all("SELECT * FROM outbox WHERE parked IS NOT NULL ORDER BY ticket")
         return [_entry(*columns) for columns in found]
 
@@ -53,7 +53,7 @@ class Outbox:
 
     def next_due(
         self, now: float, *, bulk: bool, busy: Collection[int], among: Collection[int] | None
-    ) -> Entry | None:
+    ) -> OutboxEntry | None:
         sql = f"""SELECT * FROM outbox WHERE {_SENDABLE} AND bulk = ?
                   AND (due_at <= ? OR due_at > ?)
                   AND (? OR row_key IN (SELECT value FROM json_each(?))) ORDER BY ticket LIMIT 1"""
@@ -90,14 +90,14 @@ class Outbox:
         sql = "UPDATE outbox SET bulk = 0 WHERE row_key IN (SELECT value FROM json_each(?))"
         self._db.run(sql, [dumps([*row_keys])])
 
-    def send_of(self, row_key: int) -> Send | None:
+    def send_of(self, row_key: int) -> SendRecord | None:
         found = self._db.one("SELECT * FROM sends WHERE row_key = ?", [row_key])
         return self._send(*found) if found else None
 
-    def sends(self) -> list[Send]:
+    def sends(self) -> list[SendRecord]:
         return [self._send(*found) for found in self._db.all("SELECT * FROM sends")]
 
-    def open_send(self, send: Send) -> None:
+    def open_send(self, send: SendRecord) -> None:
         content = (dumps(send.sent), dumps(send.payload))
         self._db.run(
             "INSERT OR REPLACE INTO sends VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -107,11 +107,13 @@ class Outbox:
     def close_send(self, row_key: int) -> None:
         self._db.run("DELETE FROM sends WHERE row_key = ?", [row_key])
 
-    def _send(self, row_key: int, kind: str, sent: str, payload: str, *rest: Any) -> Send:
-        return Send(row_key, SendKind(kind), self._db.loads(sent), self._db.loads(payload), *rest)
+    def _send(self, row_key: int, kind: str, sent: str, payload: str, *rest: Any) -> SendRecord:
+        return SendRecord(
+            row_key, SendKind(kind), self._db.loads(sent), self._db.loads(payload), *rest
+        )
 
 
-def _entry(row_key: int, ticket: int, bulk: int, ready: int, *rest: Any) -> Entry:
-    queued_at, due_at, parked, caution, merged_into_key = rest
+def _entry(row_key: int, ticket: int, bulk: int, ready: int, *rest: Any) -> OutboxEntry:
+    queued_at, due_at, parked, trash_guard, merged_into_key = rest
     state = (bool(bulk), bool(ready), queued_at, due_at, parked)
-    return Entry(row_key, ticket, *state, Caution(caution), merged_into_key)
+    return OutboxEntry(row_key, ticket, *state, TrashGuard(trash_guard), merged_into_key)

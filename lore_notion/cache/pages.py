@@ -90,7 +90,7 @@ class Pages:
         """Stop waiting for the minute to close on bodies not read since `read_before`."""
         sql = """UPDATE pages SET body_due = ?
                  WHERE body_due > 0 AND body_due = ? AND body_read_at < ?"""
-        self._db.run(sql, [BodyDue.BACKGROUND, BodyDue.SETTLE, read_before])
+        self._db.run(sql, [BodyDue.BACKGROUND, BodyDue.SAME_MINUTE, read_before])
 
     def reread_bodies(self) -> None:
         sql = "UPDATE pages SET body_due = ? WHERE body_due = 0 AND body_read_at > 0"

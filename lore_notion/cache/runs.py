@@ -1,10 +1,10 @@
 """Runs of plans. A step is kept only until it is applied; after that the journal has it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
 from typing import Any
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.steps import step_from_json, step_to_json
 from lore_notion.model.plan import Run, Step
 
 _READ = """SELECT *, (SELECT count(DISTINCT row_key) FROM journal WHERE run_id = runs.id),
@@ -23,7 +23,7 @@ class Runs:
         )
         self._db.run_many(
             "INSERT INTO steps VALUES (NULL, ?, ?, ?)",
-            ((run.id, step.row_id, dumps(_stored(step))) for step in steps),
+            ((run.id, step.row_id, dumps(step_to_json(step))) for step in steps),
         )
 
     def get(self, run_id: str) -> Run | None:
@@ -40,7 +40,7 @@ class Runs:
     def next_steps(self, run_id: str, limit: int) -> list[tuple[int, Step]]:
         sql = "SELECT id, step FROM steps WHERE run_id = ? ORDER BY id LIMIT ?"
         found = self._db.all(sql, [run_id, limit])
-        return [(number, _step(self._db.loads(step))) for number, step in found]
+        return [(number, step_from_json(self._db.loads(step))) for number, step in found]
 
     def drop_steps(self, run_id: str, *, through: int | None = None) -> None:
         sql = "DELETE FROM steps WHERE run_id = ?1 AND (?2 IS NULL OR id <= ?2)"
@@ -64,14 +64,3 @@ class Runs:
         run_id, kind, summary, actor, started_at, undoes, options, changes, left = columns
         known = self._db.loads(options) | {"changes": changes, "steps_left": left}
         return Run(run_id, kind, summary, actor, started_at, undoes, **known)
-
-
-def _stored(step: Step) -> dict[str, Any]:
-    """The file's key for `merged_into` is `heir`."""
-    fields = asdict(step)
-    fields["heir"] = fields.pop("merged_into")
-    return fields
-
-
-def _step(fields: dict[str, Any]) -> Step:
-    return Step(merged_into=fields.pop("heir", ""), **fields)

@@ -6,14 +6,14 @@ from typing import Any
 from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.state_keys import Notice, QualifiedKey, StateKey
 from lore_notion.model.binding import Binding
-from lore_notion.model.progress import Marks, Scan, Window
+from lore_notion.model.progress import Scan, Watermarks, Window
 
 
 class State:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._binding = (0, Binding())
-        self._marks: dict[str, tuple[str | None, dict[str, Any]]] = {}
+        self._watermarks: dict[str, tuple[str | None, dict[str, Any]]] = {}
 
     def get(self, key: StateKey | QualifiedKey) -> Any:
         text = self._text(key)
@@ -45,14 +45,14 @@ class State:
             # Random, since a count could be reused after a rollback.
             self.set(StateKey.BINDING_VERSION, self._db.value("SELECT random() | 1"))
 
-    def marks(self, database: str) -> Marks:
+    def watermarks(self, database: str) -> Watermarks:
         # The engine asks at every step, so the text is parsed again only when it has changed.
         text = self._text(StateKey.WATERMARKS.of(database))
-        if self._marks.get(database, ("",))[0] != text:
-            self._marks[database] = (text, self._db.loads(text or "{}"))
-        return Marks(**self._marks[database][1])
+        if self._watermarks.get(database, ("",))[0] != text:
+            self._watermarks[database] = (text, self._db.loads(text or "{}"))
+        return Watermarks(**self._watermarks[database][1])
 
-    def set_marks(self, database: str, marks: Marks) -> None:
+    def set_watermarks(self, database: str, marks: Watermarks) -> None:
         self.set(StateKey.WATERMARKS.of(database), asdict(marks))
 
     def scan(self, kind: str, database: str) -> Scan | None:

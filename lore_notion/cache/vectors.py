@@ -27,9 +27,9 @@ class Vectors:
     def put(self, ticket: int, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:
         """Dropped if the row has changed since, or another process was quicker."""
         if self._db.run("DELETE FROM unembedded WHERE ticket = ?", [ticket]).rowcount:
-            self.lend(row_key, vectors)
+            self.preload(row_key, vectors)
 
-    def lend(self, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:
+    def preload(self, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:
         """The row keeps its place in the queue, where those whose digests fit are reused."""
         self.drop(row_key)
         rows = [(row_key, position, *pair) for position, pair in enumerate(vectors)]

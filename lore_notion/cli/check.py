@@ -9,7 +9,7 @@ from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of, one_line
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
-from lore_notion.sync.deep import MATCHES_NOTION
+from lore_notion.sync.deep_check import MATCHES_NOTION
 from lore_notion.sync.invariants import repeated_blocks
 
 _PROGRESS_EVERY_ROWS = 500

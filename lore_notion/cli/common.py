@@ -10,7 +10,7 @@ from lore_notion.model.errors import SyncError
 from lore_notion.model.text import printable
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
-from lore_notion.sync.progress import Meter, last_sync_at
+from lore_notion.sync.progress import ProgressEstimator, last_sync_at
 
 if TYPE_CHECKING:
     from lore_notion.sync.report import Report
@@ -45,10 +45,10 @@ def freshen(vault: OpenVault, max_age_s: float, *, push: bool) -> None:
         warn("LORE_OFFLINE is set, so this works from the mirror as it is.")
         return
     from lore_notion.runtime.sync_now import sync_once
-    from lore_notion.sync.engine import Limits
+    from lore_notion.sync.engine import PassLimits
 
     with sync_progress(vault) as tick:
-        report = sync_once(vault, tick=tick, limits=None if push else Limits(push=False))
+        report = sync_once(vault, tick=tick, limits=None if push else PassLimits(push=False))
     if report.errors:
         raise SyncError(
             f"The mirror could not be refreshed. {report.errors[0]}",
@@ -59,7 +59,7 @@ def freshen(vault: OpenVault, max_age_s: float, *, push: bool) -> None:
 @contextmanager
 def sync_progress(vault: OpenVault, *, pushing: bool = False) -> Iterator[Callable[[], None]]:
     """Yields a function for a pass to call often."""
-    meter = Meter(vault.cache, vault.settings.notion.rate_limit.requests_per_second)
+    meter = ProgressEstimator(vault.cache, vault.settings.notion.rate_limit.requests_per_second)
     every_s = _PROGRESS_AFTER_S if sys.stderr.isatty() else _PROGRESS_LINE_EVERY_S
     due = vault.clock.monotonic() + _PROGRESS_AFTER_S
     with status_line() as show:

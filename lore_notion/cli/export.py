@@ -19,7 +19,7 @@ from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, printable
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.sync.progress import is_filling
+from lore_notion.sync.progress import in_first_sync
 
 
 @click.command("export")
@@ -42,7 +42,7 @@ def export_command(
       lore export > vault.jsonl
     """
     with open_vault() as vault, vault.cache.snapshot(), ExitStack() as stack:
-        if not vault.is_local and is_filling(vault.cache):
+        if not vault.is_local and in_first_sync(vault.cache):
             warn("Some rows or bodies have yet to be read. Run `lore sync` for a whole export.")
         found = vault.cache.rows.each(collection)
         rows = (row for row in found if row.live or (include_archived and not row.hidden))

@@ -49,7 +49,7 @@ def create_command(path: Path, full: bool | None, force: bool, as_json: bool) ->
             count = sum(vault.cache.rows.counts().values())
         else:
             count = snapshots.share(vault, path)
-            if left := vault.cache.pages.bodies_due(BodyDue.SETTLE):
+            if left := vault.cache.pages.bodies_due(BodyDue.SAME_MINUTE):
                 fresh = f"It leaves out {count_of(left, 'page')}, unread or only just edited."
                 warn(f"{fresh} To have them too, sync in a minute and make it again.")
     if as_json:

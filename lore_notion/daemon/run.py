@@ -25,9 +25,9 @@ from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
-from lore_notion.sync.context import Tally
+from lore_notion.sync.context import SyncCounts
 from lore_notion.sync.engine import Engine
-from lore_notion.sync.progress import Meter
+from lore_notion.sync.progress import ProgressEstimator
 
 Job = Callable[[Settings], None]
 
@@ -61,7 +61,7 @@ class Daemon:
         self._hourly = hourly
         self._subprocess_jobs = subprocess_jobs
         self._on_settings = on_settings
-        self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
+        self._meter = ProgressEstimator(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
         self._watch = FileWatcher(log)
         self._outage = store.cache.state.notices().get(Notice.NOTION_UNREACHABLE)
@@ -140,7 +140,7 @@ class Daemon:
             log("ERROR", str(lost))
             raise lost
         engine = self._syncer.engine if self._syncer else None
-        self._stats.note(engine.runner if engine else None, bool(engine and engine.trouble))
+        self._stats.note(engine.runner if engine else None, bool(engine and engine.outage))
         if (self.settings.vault_folder / STOP_FILE).exists():
             self._stopping.set()
 
@@ -164,10 +164,10 @@ class Daemon:
     def _report(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
-        tally = engine.context.tally
+        tally = engine.context.counts
         counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
         done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in counts.items() if keys]
-        working = any(not job.lane for job in engine.context.running.values())
+        working = any(not job.throttle for job in engine.context.running.values())
         if (
             working
             and (done or tally.bodies)
@@ -176,10 +176,10 @@ class Daemon:
             log("INFO", f"{left}.")
         elif done and not engine.in_pass:
             log("INFO", f"{', '.join(done).capitalize()}.")
-            engine.context.tally = Tally()
+            engine.context.counts = SyncCounts()
 
     def _tidy(self) -> None:
-        housekeeping.tidy(self._store, self.settings.sync.journal_days)
+        housekeeping.prune(self._store, self.settings.sync.journal_days)
         for run in self._store.cache.runs.unfinished():
             plans.resume(self._store, run)
         for job in self._hourly:

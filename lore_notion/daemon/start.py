@@ -26,7 +26,7 @@ from lore_notion.vault.usage import plan_sharing
 def run_daemon(vault: OpenVault) -> None:
     syncs = not (vault.is_local or vault.settings.env.offline)
     if syncs:
-        make_engine(vault, timed=True).stop(0)  # a missing token is for now, not for the log
+        make_engine(vault, continuous=True).stop(0)  # a missing token is for now, not for the log
     stats, now = Stats(vault.clock), vault.clock.now
     with (
         closing(Worker()) as worker,
@@ -36,7 +36,7 @@ def run_daemon(vault: OpenVault) -> None:
         daemon: Daemon = Daemon(
             vault.settings,
             vault.store,
-            (lambda settings: make_engine(vault, settings, timed=True)) if syncs else None,
+            (lambda settings: make_engine(vault, settings, continuous=True)) if syncs else None,
             site=build_routes(worker, side_worker, lambda: daemon.settings, stats),
             stats=stats,
             often=[keeper.look],

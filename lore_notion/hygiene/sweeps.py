@@ -197,7 +197,7 @@ def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 def _upkeep(vault: OpenVault, session: Session, scheduled: bool) -> str:
     settings, cache = vault.settings, vault.cache
-    housekeeping.tidy(vault.store, settings.sync.journal_days)
+    housekeeping.prune(vault.store, settings.sync.journal_days)
     prune_queries(session)
     cache.optimize()
     folder, keep = private_folder(vault.folder / COPIES), settings.sweeps.upkeep.backups

@@ -33,7 +33,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.store.ordering import derived_id
-from lore_notion.sync.progress import is_filling
+from lore_notion.sync.progress import in_first_sync
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project, projects_to_write
 from lore_notion.vault.scopes import own_scope_keys
@@ -66,7 +66,7 @@ class LoreMd:
     def __init__(self, session: Session, project: Project | None) -> None:
         settings = session.settings
         assert settings.config_root
-        if settings.vault.page_id and is_filling(session.cache):
+        if settings.vault.page_id and in_first_sync(session.cache):
             raise SyncError("The mirror is still filling.", hint="Run `lore sync` first.")
         self._session, self._project, self._root = session, project, settings.config_root
         self._path = self._inside(FILE)

@@ -101,7 +101,7 @@ class McpBackend:
     def _sync_cache(self, vault: OpenVault, stopping: threading.Event) -> None:
         """Be the syncer whenever nobody else is, and give way to a daemon."""
         folder = vault.folder
-        syncer = Syncer(vault.store, lambda: make_engine(vault, timed=True), self._log)
+        syncer = Syncer(vault.store, lambda: make_engine(vault, continuous=True), self._log)
 
         def goes_on() -> bool:
             return not stopping.is_set() and not vault.file.has_changed()

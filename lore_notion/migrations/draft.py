@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.fields import Field
-from lore_notion.model.plan import Caution, Skip, Step
+from lore_notion.model.plan import Skip, Step, TrashGuard
 from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, difference, patched, picked
@@ -80,9 +80,9 @@ class Draft:
         self.changed[row.id] = self._of(row.record.name)[row.id] = row
         return row
 
-    def archive(self, row: Row, caution: Caution) -> None:
+    def archive(self, row: Row, trash_guard: TrashGuard) -> None:
         self.change(row, {ARCHIVED: True})
-        self.steps[-1] = replace(self.steps[-1], caution=caution)
+        self.steps[-1] = replace(self.steps[-1], trash_guard=trash_guard)
 
     def skip(self, row: Row, reason: str) -> None:
         self.skipped.append(Skip(row.id, row.title, reason))

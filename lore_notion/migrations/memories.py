@@ -7,7 +7,7 @@ from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
-from lore_notion.model.plan import Caution
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.registry import BODY, RECORDS
 from lore_notion.model.values import Values
 from lore_notion.vault.vocabulary import options_in_vault
@@ -113,4 +113,4 @@ def archive_expired(draft: Draft) -> None:
         if any(other.live and not draft.project_scope.covers(other) for other in citing):
             draft.skip(row, "it is the source of a row in another project")
         else:
-            draft.archive(row, Caution.UNLESS_EDITED)
+            draft.archive(row, TrashGuard.UNLESS_EDITED)

@@ -19,7 +19,7 @@ from lore_notion.store.pending import outgoing
 from lore_notion.store.plans import apply_plan, require_run, resume
 from lore_notion.store.undo import effects_of, part_of, plan_undo
 from lore_notion.sync import upgrade
-from lore_notion.sync.engine import Limits
+from lore_notion.sync.engine import PassLimits
 from lore_notion.sync.pull_merge import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.timing import LATE_CREATE_S
@@ -35,7 +35,7 @@ def refresh(vault: OpenVault, tick: Tick, bodies: Callable[[], Collection[str]] 
     """Pull every row, and the bodies that `bodies` then names. It writes nothing to Notion."""
     if vault.is_local:
         return
-    report = sync_once(vault, full=True, tick=tick, limits=Limits(push=False, bodies=bodies))
+    report = sync_once(vault, full=True, tick=tick, limits=PassLimits(push=False, bodies=bodies))
     if report.errors:
         raise SyncError(
             f"The mirror could not be refreshed, so nothing was planned. {report.errors[0]}",
@@ -47,7 +47,7 @@ def fetch_trashed(vault: OpenVault, page_ids: Collection[str]) -> None:
     """Bring these pages into the cache, archived, so that a plan can take them out of the trash."""
     if not page_ids or vault.is_local:
         return
-    engine = make_engine(vault, timed=False, push=False)
+    engine = make_engine(vault, continuous=False, push=False)
     with closing(engine.runner.gateway):
         for page_id in page_ids:
             engine.runner.run(engine.reader.fetch_unknown(page_id))
@@ -120,7 +120,7 @@ def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]
     while not vault.is_local and (waiting := keys & set(cache.outbox.row_keys())):
         if deadline:
             clock.sleep(_LOOK_EVERY_S)
-        report = sync_once(vault, tick=tick, limits=Limits(push=True, bodies=tuple))
+        report = sync_once(vault, tick=tick, limits=PassLimits(push=True, bodies=tuple))
         deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _LOOK_EVERY_S
         waiting &= set(cache.outbox.row_keys())
         # Only a write with no clear answer is worth waiting for.

@@ -9,7 +9,7 @@ from lore_notion.model import cells
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.labels import task_words
-from lore_notion.model.plan import Caution
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store.validate import MAX_MEMBERS
@@ -123,4 +123,4 @@ class _Merger:
                 ]
                 self._users[winner.id].append(row)
                 draft.change(row, {Field.TOPIC: self._topics[row.id]})
-            draft.archive(loser, Caution.UNLESS_USED)
+            draft.archive(loser, TrashGuard.UNLESS_USED)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from lore_notion.model.plan import Caution
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.values import Value, Values
 
 
 @dataclass(slots=True)
-class Entry:
+class OutboxEntry:
     """A row's place in the outbox. What to send is always worked out from the row itself."""
 
     row_key: int
@@ -19,7 +19,7 @@ class Entry:
     queued_at: float  # by this machine's clock, like `due_at`
     due_at: float
     parked: str | None = None  # why Notion refused it
-    caution: Caution = Caution.NONE  # if it is being trashed
+    trash_guard: TrashGuard = TrashGuard.NONE  # if it is being trashed
     merged_into_key: int = 0  # see `Step.heir`
 
 
@@ -35,7 +35,7 @@ class SendKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Send:
+class SendRecord:
     """A write that may have left. It is saved first, so that a crash cannot hide it."""
 
     row_key: int

@@ -6,7 +6,7 @@ from enum import IntEnum
 from lore_notion.model.values import Values
 
 
-class Caution(IntEnum):
+class TrashGuard(IntEnum):
     """What keeps a row out of the trash, if a fresh read shows it when the row's turn comes."""
 
     NONE = 0
@@ -23,7 +23,7 @@ class Step:
     title: str
     after: Values  # None empties a cell
     before: Values | None = None  # what those fields held when it was planned; None creates the row
-    caution: Caution = Caution.NONE
+    trash_guard: TrashGuard = TrashGuard.NONE
     created_at: str = ""  # for a row that is older than its copy in this vault
     merged_into: str = ""  # a row that Notion must show to have the text which this step gives up
 

@@ -14,7 +14,7 @@ class BodyDue(IntEnum):
     """Why a body must be read again, most pressing last."""
 
     NO = 0
-    SETTLE = 1  # last read before the minute of its last edit had closed
+    SAME_MINUTE = 1  # last read before the minute of its last edit had closed
     BACKGROUND = 2  # its row changed in a bulk edit, or only in bookkeeping columns
     FIRST = 3
     CHANGED = 4
@@ -34,7 +34,7 @@ class PageState:
     version: int = 0
 
     @property
-    def closes_at(self) -> float:
+    def edit_minute_ends_at(self) -> float:
         """When an edit can no longer hide behind the stamp that we hold."""
         return self.stamp + MINUTE_S
 
@@ -74,7 +74,7 @@ class Scan:
 
 
 @dataclass(slots=True)
-class Marks:
+class Watermarks:
     """How far a database has been read. `polled` is None until its first listing is done."""
 
     polled: float | None = None

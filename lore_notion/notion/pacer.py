@@ -44,13 +44,13 @@ class _Bucket:
 
 
 class Pacer:
-    """An overall limit, and further ones for named lanes: endpoints, and background work."""
+    """An overall limit, and further ones for named throttles: endpoints, and background work."""
 
-    def __init__(self, limit: Limit, lanes: Mapping[str, Limit]) -> None:
+    def __init__(self, limit: Limit, throttles: Mapping[str, Limit]) -> None:
         self.limit = limit
-        self.lanes = lanes
+        self.throttles = throttles
         self._overall = _Bucket(limit)
-        self._buckets = {name: _Bucket(lane) for name, lane in lanes.items()}
+        self._buckets = {name: _Bucket(throttle) for name, throttle in throttles.items()}
         self._held_until = float("-inf")
         self._slowdown, self._slowed_at = 1.0, float("-inf")
 
@@ -77,11 +77,13 @@ class Pacer:
     def take(self, now: float, count: int) -> None:
         self._overall.take(now, count)
 
-    def lane_wait_s(self, now: float, names: Iterable[str]) -> float:
+    def throttle_wait_s(self, now: float, names: Iterable[str]) -> float:
         waits = [self._buckets[name].wait_s(now, 1) for name in names if name in self._buckets]
         return max(waits, default=0.0)
 
-    def take_lanes(self, now: float, names: Iterable[str]) -> None:
+    def take_throttled(self, now: float, names: Iterable[str]) -> None:
         for name in names:
             if name in self._buckets:
-                self._buckets[name].take(now, self.slowdown(now) if self.lanes[name].yields else 1)
+                self._buckets[name].take(
+                    now, self.slowdown(now) if self.throttles[name].yields else 1
+                )

@@ -25,7 +25,7 @@ _WRITE_PATIENCE_S = 2.0
 class TaskHandle:
     task: Task[Any]
     priority: Priority
-    lane: str = ""
+    throttle: str = ""
     done: bool = False
     result: Any = None
     error: Exception | None = None
@@ -61,8 +61,8 @@ class Runner:
     def has_answers(self) -> bool:
         return bool(self._answers)
 
-    def start(self, task: Task[Any], priority: Priority, lane: str = "") -> TaskHandle:
-        handle = TaskHandle(task, priority, lane)
+    def start(self, task: Task[Any], priority: Priority, throttle: str = "") -> TaskHandle:
+        handle = TaskHandle(task, priority, throttle)
         self._resume(handle, None)
         return handle
 
@@ -137,8 +137,8 @@ class Runner:
             if _is_write(wants) and handle._turn and now - handle._since > patience_s:
                 self._withhold(handle)
                 return 0.0
-            lanes = [handle.lane, wants.endpoint] if isinstance(wants, Request) else []
-            own_wait = self.pacer.held_s(now) or self._lane_wait_s(now, lanes)
+            throttles = [handle.throttle, wants.endpoint] if isinstance(wants, Request) else []
+            own_wait = self.pacer.held_s(now) or self._throttle_wait_s(now, throttles)
             if own_wait or len(self._in_flight) >= self.pacer.limit.concurrency:
                 soonest = min(soonest, own_wait or IDLE)
                 continue
@@ -150,7 +150,7 @@ class Runner:
                 handle._credit = count
             self._waiting.remove(handle)
             if isinstance(wants, Request):
-                self.pacer.take_lanes(now, lanes)
+                self.pacer.take_throttled(now, throttles)
                 self._send(handle, wants)
             elif isinstance(wants, Turn):
                 handle._turn, handle._guarded = wants.requests, True
@@ -158,12 +158,12 @@ class Runner:
             return 0.0
         return soonest
 
-    def _lane_wait_s(self, now: float, lanes: list[str]) -> float:
-        if lanes and (limit := self.pacer.lanes.get(lanes[1])):
-            running = sum(request.endpoint == lanes[1] for request in self._in_flight.values())
+    def _throttle_wait_s(self, now: float, throttles: list[str]) -> float:
+        if throttles and (limit := self.pacer.throttles.get(throttles[1])):
+            running = sum(request.endpoint == throttles[1] for request in self._in_flight.values())
             if running >= limit.concurrency:
                 return IDLE
-        return self.pacer.lane_wait_s(now, lanes)
+        return self.pacer.throttle_wait_s(now, throttles)
 
     def _withhold(self, handle: TaskHandle) -> None:
         self._waiting.remove(handle)

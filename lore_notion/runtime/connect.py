@@ -12,7 +12,7 @@ from lore_notion.notion.pages import Identity
 from lore_notion.notion.runner import Runner
 from lore_notion.settings.load import Settings
 from lore_notion.settings.token import Token, require_token
-from lore_notion.sync.timing import BACKGROUND_LANES
+from lore_notion.sync.timing import BACKGROUND_THROTTLES
 
 
 def connect(
@@ -47,7 +47,7 @@ def connect(
         for endpoint, limit in (rate.endpoint_overrides or {}).items()
     }
     overall = Limit(rate.requests_per_second, rate.burst_size, rate.concurrency)
-    pacer = Pacer(overall, {**overrides, **BACKGROUND_LANES})
+    pacer = Pacer(overall, {**overrides, **BACKGROUND_THROTTLES})
     return Runner(gateway, pacer, clock, threads=transport is None)
 
 

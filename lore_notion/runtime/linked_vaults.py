@@ -16,7 +16,7 @@ from lore_notion.settings import paths
 from lore_notion.settings.load import Settings
 from lore_notion.settings.schema import Vault
 from lore_notion.store.erase import purge, scrub_if_due
-from lore_notion.sync.engine import Limits
+from lore_notion.sync.engine import PassLimits
 from lore_notion.vault.session import Session
 
 _EVERY_S = 10 * MINUTE_S
@@ -66,7 +66,7 @@ def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool
     with _opened(vault, page_id) as other:
         _drop_purged(vault, other)
         pushes = is_target and other.cache.outbox.any_ready()
-        limits = Limits(pushes, None if is_upstream else tuple)
+        limits = PassLimits(pushes, None if is_upstream else tuple)
         return _pass(other, limits, None) if is_upstream or pushes else ""
 
 
@@ -95,7 +95,7 @@ def write_to_linked_vault(
 ) -> tuple[Row | None, str]:
     """The row that `work` names, pushed if `work` touched it; and why it is not, if it is not."""
     with _opened(vault, page_id) as other:
-        if error := _pass(other, Limits(push=False, bodies=tuple), _PATIENCE_S):
+        if error := _pass(other, PassLimits(push=False, bodies=tuple), _PATIENCE_S):
             raise SyncError(f"The other vault cannot be read, so nothing was copied. {error}")
         row = work(session := other.session())
         why = deliver(other, [*session.touched]).why if session.touched else ""
@@ -111,7 +111,7 @@ def _opened(vault: OpenVault, page_id: str) -> OpenVault:
     return OpenVault(settings, clock=vault.clock, transport=vault.transport)
 
 
-def _pass(other: OpenVault, limits: Limits, timeout_s: float | None) -> str:
+def _pass(other: OpenVault, limits: PassLimits, timeout_s: float | None) -> str:
     try:
         return "".join(sync_once(other, limits=limits, timeout_s=timeout_s).errors[:1])
     except LoreError as error:

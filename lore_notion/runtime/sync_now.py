@@ -12,7 +12,7 @@ from lore_notion.runtime.syncer import STOP_PATIENCE_S
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
-from lore_notion.sync.engine import Engine, Limits, timed_out
+from lore_notion.sync.engine import Engine, PassLimits, timed_out
 from lore_notion.sync.report import Report
 
 _FOR_EVER_S = float("inf")
@@ -32,7 +32,7 @@ class Delivery:
 
 
 def make_engine(
-    vault: OpenVault, settings: Settings | None = None, *, timed: bool, push: bool = True
+    vault: OpenVault, settings: Settings | None = None, *, continuous: bool, push: bool = True
 ) -> Engine:
     settings = settings or vault.settings
     if settings.vault.page_id is None:
@@ -48,7 +48,7 @@ def make_engine(
         settings.sync.journal_days,
     )
     runner = connect(settings, clock=vault.clock, transport=vault.transport)
-    return Engine(vault.store, runner, options, timed=timed)
+    return Engine(vault.store, runner, options, continuous=continuous)
 
 
 def sync_once(
@@ -58,7 +58,7 @@ def sync_once(
     bodies: bool = False,
     timeout_s: float | None = None,
     tick: Callable[[], None] = lambda: None,
-    limits: Limits | None = None,
+    limits: PassLimits | None = None,
 ) -> Report:
     """One pass. `tick` is called often, for showing progress. Another syncer knows no `limits`."""
     clock, requests = vault.clock, vault.cache.pass_requests
@@ -70,7 +70,9 @@ def sync_once(
         while True:
             with lock.if_free() as ours:
                 if ours:
-                    engine = make_engine(vault, timed=False, push=limits.push if limits else True)
+                    engine = make_engine(
+                        vault, continuous=False, push=limits.push if limits else True
+                    )
                     begin = partial(engine.begin_pass, full=full, bodies=bodies, limits=limits)
                     return _own_pass(engine, begin, deadline, timeout_s, tick)
             asked = asked or requests.post({"full": full, "bodies": bodies})
@@ -110,7 +112,7 @@ def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
     """Each by its id, which unlike a query never lags."""
     rows = [row for row in map(vault.cache.rows.get, row_ids) if row and row.base is not None]
     if rows and not vault.is_local:
-        engine = make_engine(vault, timed=False, push=False)
+        engine = make_engine(vault, continuous=False, push=False)
         with closing(engine.runner.gateway):
             for row in rows:
                 engine.runner.run(engine.reader.fetch(row.id, row.database))
@@ -166,14 +168,14 @@ def _deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
 
 def _push(vault: OpenVault, row_keys: Collection[int]) -> str:
     """Returns why some may still be pending."""
-    engine, clock = make_engine(vault, timed=False), vault.clock
+    engine, clock = make_engine(vault, continuous=False), vault.clock
     runner, began = engine.runner, clock.monotonic()
     try:
         engine.push_only(row_keys)
         while True:
             wait_s = engine.step()
-            if engine.trouble:
-                return engine.trouble.message
+            if engine.outage:
+                return engine.outage.message
             if wait_s and not engine.context.running:
                 return engine.last_error or "Notion has not confirmed it yet."
             left_s = (

@@ -64,7 +64,7 @@ class Syncer:
             self._next_step_at = now + engine.step()
         else:
             engine.runner.wait(min(_NOTICE_COMMITS_S, self._next_step_at - now))
-        if isinstance(engine.trouble, AuthError) and now - self._started_at > _NEW_TOKEN_EVERY_S:
+        if isinstance(engine.outage, AuthError) and now - self._started_at > _NEW_TOKEN_EVERY_S:
             self.restart()  # `lore auth login` may have stored another since
 
     def _start(self) -> None:

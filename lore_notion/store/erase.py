@@ -6,7 +6,7 @@ from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.change import Action, Cause
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
-from lore_notion.model.outgoing import Entry, Send, SendKind
+from lore_notion.model.outgoing import OutboxEntry, SendKind, SendRecord
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, EXTRA, FORMER, Kind
 from lore_notion.model.row import PURGED, Row
@@ -71,8 +71,8 @@ def purge(store: Store, row_id: str, cause: Cause) -> Row:
 def queue_blanking(store: Store, row: Row) -> None:
     """As a send record, it also keeps pull from bringing the text back meanwhile."""
     outbox = store.cache.outbox
-    outbox.open_send(Send(row.key, SendKind.PURGE, {}, {}, 0))
-    outbox.put(Entry(row.key, outbox.new_ticket(), False, True, store.clock.now(), 0))
+    outbox.open_send(SendRecord(row.key, SendKind.PURGE, {}, {}, 0))
+    outbox.put(OutboxEntry(row.key, outbox.new_ticket(), False, True, store.clock.now(), 0))
 
 
 def scrub_if_due(store: Store) -> bool:

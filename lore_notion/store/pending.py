@@ -23,7 +23,7 @@ class Outgoing:
     waits: set[int]  # the keys of the provisional rows that it links to or names
 
 
-def stays_here(row: Row, binding: Binding) -> bool:
+def is_local_only(row: Row, binding: Binding) -> bool:
     """A row with no page gets none if it is archived, is this machine's, or has no database."""
     if row.base is not None:
         return False
@@ -33,7 +33,7 @@ def stays_here(row: Row, binding: Binding) -> bool:
 
 def pushable(row: Row, binding: Binding) -> set[str]:
     """The fields whose changes go to Notion. Any other value lives on this machine alone."""
-    if stays_here(row, binding) or (row.archived and ARCHIVED in (row.base or {})):
+    if is_local_only(row, binding) or (row.archived and ARCHIVED in (row.base or {})):
         return set()
     source = binding.sources.get(row.database)
     if source is None:
@@ -60,7 +60,9 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
     source = binding.sources.get(row.database)
     named = {found: held for found in mentioned if (held := cache.rows.get(found))}
     provisional = {found: held for found, held in named.items() if held.base is None}
-    coming = {found: held for found, held in provisional.items() if not stays_here(held, binding)}
+    coming = {
+        found: held for found, held in provisional.items() if not is_local_only(held, binding)
+    }
     names = pushable(row, binding)
     pending: Values = {}
     sendable: Values = {}
@@ -93,7 +95,7 @@ def _can_link(target: Row | None, source: Source | None, name: str, binding: Bin
     if target is None or source is None:
         return True
     has_column = any(column.target == target.database for column in source.by_field[name])
-    return has_column and not stays_here(target, binding)
+    return has_column and not is_local_only(target, binding)
 
 
 def _must_wait(cache: Cache, row: Row, pending: Values, coming: dict[str, Row]) -> bool:

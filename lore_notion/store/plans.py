@@ -95,14 +95,16 @@ def _apply(writer: Writer, step: Step, *, restores: bool) -> str | None:
         before, after = map(writer.store.current_ids, (step.before, step.after))
         if after.get(BODY) and not restores and row.body != (held := before.get(BODY) or ""):
             after[BODY] = typed_body(after[BODY], held)  # it is about to be merged as blocks
-        patch, clashes = rechecked(row, before, after, reverting=restores)
+        patch, clashes = rebase_change(row, before, after, reverting=restores)
         if clashes:
             return f"its {', '.join(clashes)} changed after this was planned"
         row = writer.update(row.id, patch)
     except InvalidInput as error:
         return str(error)
-    if step.caution and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
-        cache.outbox.put(replace(entry, caution=step.caution, ticket=cache.outbox.new_ticket()))
+    if step.trash_guard and patch.get(ARCHIVED) and (entry := cache.outbox.get(row.key)):
+        cache.outbox.put(
+            replace(entry, trash_guard=step.trash_guard, ticket=cache.outbox.new_ticket())
+        )
     if (
         step.merged_into
         and (merged_into := cache.rows.get(step.merged_into))
@@ -112,7 +114,7 @@ def _apply(writer: Writer, step: Step, *, restores: bool) -> str | None:
     return None
 
 
-def rechecked(
+def rebase_change(
     row: Row, before: Values, after: Values, *, reverting: bool = False
 ) -> tuple[Values, list[str]]:
     """A planned change as it applies to the row today, and the fields where it no longer does.

@@ -11,7 +11,7 @@ from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Values, difference, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
-from lore_notion.store.plans import rechecked
+from lore_notion.store.plans import rebase_change
 from lore_notion.store.store import Store
 
 
@@ -36,7 +36,7 @@ def plan_restore(store: Store, row: Row, change_id: int | None = None) -> Plan:
                 before, after = store.current_ids(change.before), store.current_ids(change.after)
                 if change.id < read and BODY in before:  # an append to text that was unread
                     added = {BODY: before.pop(BODY)}
-                    before |= rechecked(replace(row, local=wanted), after, added)[0]
+                    before |= rebase_change(replace(row, local=wanted), after, added)[0]
                 wanted = patched(wanted, before)
         wanted = patched(wanted, {ARCHIVED: None})
     return _plan(store, f"Restore {row.id}", {row.key: (row, wanted)}, [])
@@ -52,7 +52,7 @@ def plan_restore_since(store: Store, since: float, by: Callable[[str], bool], su
             continue
         _, wanted = rows.get(row.key, (row, row.local))
         before, after = (store.current_ids(_own(part)) for part in (change.before, change.after))
-        patch, clashes = rechecked(replace(row, local=wanted), after, before, reverting=True)
+        patch, clashes = rebase_change(replace(row, local=wanted), after, before, reverting=True)
         if clashes:
             reason = f"its {', '.join(clashes)} changed again since"
             skipped[row.id] = Skip(row.id, row.title, reason)

@@ -11,14 +11,14 @@ from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import NotFound
 from lore_notion.model.ids import parse_id
-from lore_notion.model.outgoing import FROM_BACKUP, Entry
-from lore_notion.model.plan import Caution
+from lore_notion.model.outgoing import FROM_BACKUP, OutboxEntry
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.registry import EXTRA
 from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
 from lore_notion.model.values import Patch, Values, difference, picked
 from lore_notion.store.ordering import renamed
-from lore_notion.store.pending import ids_in, outgoing, stays_here
+from lore_notion.store.pending import ids_in, is_local_only, outgoing
 
 # Edits that follow each other this quickly go out as one, though never for longer than the cap.
 _QUIET_S = 1.0
@@ -80,13 +80,13 @@ class Store:
             return
         now = self.clock.now()
         if entry is None:
-            entry = Entry(
+            entry = OutboxEntry(
                 row.key, outbox.new_ticket(), bool(written and written.bulk), True, now, 0
             )
         if written:
             # A new value deserves a new try, even if Notion refused the last.
             entry.parked = FROM_BACKUP if entry.parked == FROM_BACKUP else None
-            entry.caution, entry.merged_into_key = Caution.NONE, 0
+            entry.trash_guard, entry.merged_into_key = TrashGuard.NONE, 0
             entry.bulk = entry.bulk and written.bulk
             if not unsettled and not written.bulk:
                 entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)
@@ -133,7 +133,10 @@ class Store:
             # Its own fields may name it too, and after a merge its waits no longer say so.
             for key in {*waiters, row.key}:
                 self._take_page_ids(key)
-        elif stays_here(row, binding) != stays_here(before, binding) or row.local != before.local:
+        elif (
+            is_local_only(row, binding) != is_local_only(before, binding)
+            or row.local != before.local
+        ):
             self._requeue_all(waiters)
 
     def _take_page_ids(self, key: int) -> None:

@@ -6,11 +6,11 @@ from lore_notion.document.compare import is_changed, keeps_words
 from lore_notion.document.read import parse
 from lore_notion.model import cells
 from lore_notion.model.change import DETAILS_READ, Action, Change, Origin
-from lore_notion.model.plan import Caution, Effect, Plan, Run, SavedRun, Skip, Step
+from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step, TrashGuard
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA, Direction, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.values import Value, Values, difference, picked, same
-from lore_notion.store.plans import rechecked
+from lore_notion.store.plans import rebase_change
 from lore_notion.store.store import Store
 from lore_notion.store.validate import is_detail
 
@@ -55,7 +55,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
                 made[row.id] = row
         else:
             undone = difference(after, before)
-            patch, clashes = rechecked(row, picked(after, undone), undone, reverting=True)
+            patch, clashes = rebase_change(row, picked(after, undone), undone, reverting=True)
             if row.archived and ARCHIVED not in patch and patch:
                 skipped.append(Skip(row.id, row.title, "it has been archived since"))
                 continue
@@ -73,7 +73,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
             row.title,
             {ARCHIVED: True},
             {ARCHIVED: None},
-            caution=Caution.UNLESS_USED,
+            trash_guard=TrashGuard.UNLESS_USED,
         )
         for row in made.values()
     ]

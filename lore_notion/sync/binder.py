@@ -138,7 +138,7 @@ def bind(
     return Binding(sources, _layout(sources, choices))
 
 
-def afresh(binding: Binding) -> Binding:
+def without_bound_types(binding: Binding) -> Binding:
     """`binding`, with no memory of the type that a column had, so a retyped one is judged anew."""
     sources = {
         db_name: replace(source, columns=[replace(c, bound_type="") for c in source.columns])

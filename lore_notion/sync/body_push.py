@@ -18,7 +18,7 @@ from lore_notion.document.stored import as_text
 from lore_notion.document.tree import Blocks, Version
 from lore_notion.document.write import write
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.outgoing import SendKind, SendRecord
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.notion import writes
@@ -49,7 +49,7 @@ class BodyPusher:
         blocks = opening(parse(body))
         return as_text(blocks, body), version_for((), blocks, self._context.markdown_version)
 
-    def next_send(self, row: Row, body: Body) -> Send | None:
+    def next_send(self, row: Row, body: Body) -> SendRecord | None:
         """`body` is the page as it was just read, and is the row's base."""
         if self.version_for(row) is Version.V2 and body.version is Version.V1:
             return None  # the row changed during the read, so the next round reads it in v2

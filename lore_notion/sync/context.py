@@ -1,4 +1,4 @@
-"""What every part of the engine shares: the store, the connection, the options and the tally."""
+"""What every part of the engine shares: the store, the connection, the options and the counts."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -30,7 +30,7 @@ class Options:
 
 
 @dataclass(slots=True)
-class Tally:
+class SyncCounts:
     """Row keys, by what sync did to them."""
 
     pulled: set[int] = field(default_factory=set)
@@ -46,7 +46,7 @@ class Context:
         self.clock = store.clock
         self.runner = runner
         self.options = options
-        self.tally = Tally()
+        self.counts = SyncCounts()
         self.news = False  # rows changed since the checks that follow a pull last ran
         self.came_or_went: set[str] = set()  # ids of rows trashed, hidden or restored since then
         self.unreachable: set[str] = set()  # homes whose database answers 404

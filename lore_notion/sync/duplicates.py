@@ -13,7 +13,7 @@ from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.merge import alike, merge_duplicate
-from lore_notion.model.plan import Caution, Plan, Step
+from lore_notion.model.plan import Plan, Step, TrashGuard
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA
 from lore_notion.model.row import Row
@@ -78,7 +78,7 @@ class Duplicates:
                     "Notion, and trash one or empty its Lore ID.",
                 )
             else:
-                step = replace(_step(copy, {ARCHIVED: True}), caution=Caution.UNLESS_USED)
+                step = replace(_step(copy, {ARCHIVED: True}), trash_guard=TrashGuard.UNLESS_USED)
                 self._apply(f"Trash a second copy of {ours.id}", [step])
 
     def _is_untouched_copy(self, copy: Row, ours: Row) -> bool:
@@ -123,7 +123,7 @@ class Duplicates:
 
     def _is_at_rest(self, row: Row) -> bool:
         page = self._cache.pages.get(row.key)
-        unread = page is None or page.body_due > BodyDue.SETTLE or page.unrendered
+        unread = page is None or page.body_due > BodyDue.SAME_MINUTE or page.unrendered
         return not (
             unread or self._cache.outbox.get(row.key) or self._cache.pages.refetches_of(row.id)
         )

@@ -17,11 +17,11 @@ from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
-from lore_notion.sync.context import Context, Options, Tally
+from lore_notion.sync.context import Context, Options, SyncCounts
 from lore_notion.sync.duplicates import Duplicates
-from lore_notion.sync.followups import Followups
 from lore_notion.sync.jobs import Job, JobKey, Work
 from lore_notion.sync.push import Pusher
+from lore_notion.sync.queued_reads import QueuedReads
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.report import Report, report
 from lore_notion.sync.scans import Scans
@@ -43,7 +43,7 @@ class _Phase(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class PassLimits:
     """For a pass that does less than everything."""
 
     push: bool
@@ -55,22 +55,22 @@ class Limits:
 class _Pass:
     full: bool
     requests_before: int
-    limits: Limits | None = None
+    limits: PassLimits | None = None
     phase: _Phase = _Phase.SURVEY
     started_at: float = 0  # by Notion's clock
     errors: list[str] = field(default_factory=list)
 
 
 class Engine:
-    def __init__(self, store: Store, runner: Runner, options: Options, *, timed: bool) -> None:
-        """A `timed` engine polls and pushes by itself. Any other does only what it is asked."""
+    def __init__(self, store: Store, runner: Runner, options: Options, *, continuous: bool) -> None:
+        """A `continuous` engine polls and pushes by itself. Any other does only what it is asked."""
         self.context = context = Context(store, runner, options)
         self.runner = runner
-        self._timed = timed
+        self._continuous = continuous
         self._schemas = SchemaRefresher(context)
         self.reader = Reader(context, self._schemas)
         self.scans = Scans(context, self.reader, self._schemas)
-        self._followups = Followups(context, self.reader)
+        self._reads = QueuedReads(context, self.reader)
         self.pusher = Pusher(context, self.reader, self.scans, self._schemas)
         self._duplicates = Duplicates(context)
         self._failures: dict[JobKey, int] = {}
@@ -79,7 +79,7 @@ class Engine:
         self._pass: _Pass | None = None
         self.report: Report | None = None  # of the pass that ended last
         self.last_error = ""
-        self.trouble: LoreError | None = None  # why Notion is out of reach, while it is
+        self.outage: LoreError | None = None  # why Notion is out of reach, while it is
         since, until = store.cache.state.get(StateKey.RETRY_AFTER) or (0, 0)
         if since <= (now := store.clock.now()) < until:
             runner.pacer.hold(store.clock.monotonic(), until - now)
@@ -94,7 +94,10 @@ class Engine:
         self._reap()
         if not self.runner.has_answers:
             self._start_work()
-            if not any(not handle.lane for handle in context.running.values()) and self._at_rest():
+            if (
+                not any(not handle.throttle for handle in context.running.values())
+                and self._at_rest()
+            ):
                 return 0.0
         wait_s = self.runner.step()
         if not wait_s or any(handle.done for handle in context.running.values()):
@@ -102,7 +105,7 @@ class Engine:
         return min(wait_s, _BUSY_TICK_S if context.cache.outbox.any_ready() else _TICK_S)
 
     def begin_pass(
-        self, *, full: bool = False, bodies: bool = False, limits: Limits | None = None
+        self, *, full: bool = False, bodies: bool = False, limits: PassLimits | None = None
     ) -> None:
         context = self.context
         for run in context.cache.runs.unfinished():
@@ -110,11 +113,11 @@ class Engine:
         if bodies:
             context.cache.pages.reread_bodies()
         context.resting.clear()
-        context.tally = Tally()
+        context.counts = SyncCounts()
         self._schemas.asked = True
         self.pusher.wake()
         self._pass, self.report = _Pass(full, self.runner.requests, limits), None
-        self._followups.only = [] if limits and limits.bodies else None
+        self._reads.only = [] if limits and limits.bodies else None
 
     def end_pass(self, error: str | None = None) -> Report:
         done, self._pass = self._pass or _Pass(False, 0), None
@@ -129,7 +132,7 @@ class Engine:
         return self.report
 
     def push_only(self, row_keys: Collection[int]) -> None:
-        """Have an engine that is not timed push these rows, and the rows that they wait for."""
+        """Have an engine that is not continuous push these rows, and the rows that they wait for."""
         cache = self.context.cache
         self.pusher.among = keys = cache.outbox.with_prerequisites(row_keys)
         with cache.transaction(durable=False):
@@ -154,30 +157,30 @@ class Engine:
         context, now = self.context, self.context.clock.monotonic()
         context.resting = {key: until for key, until in context.resting.items() if until > now}
         for work in self._due():
-            handle = self.runner.start(work.task, work.priority, work.lane)
+            handle = self.runner.start(work.task, work.priority, work.throttle)
             context.running[work.job, work.subject] = handle
 
     def _due(self) -> Iterator[Work]:
-        context, timed = self.context, self._timed
-        if not (timed or self._pass or self.pusher.among is not None):
+        context, continuous = self.context, self._continuous
+        if not (continuous or self._pass or self.pusher.among is not None):
             return
-        if self.trouble is None:
-            yield from self._schemas.work(timed=timed)
+        if self.outage is None:
+            yield from self._schemas.work(continuous=continuous)
         # After a failure, or a sleep, nothing goes until one harmless request has got through.
-        if self.trouble or self.runner.gateway.notion_now() is None:
-            if self._polls_first and not self.trouble:
-                yield from self.scans.work(timed=False)
+        if self.outage or self.runner.gateway.notion_now() is None:
+            if self._polls_first and not self.outage:
+                yield from self.scans.work(continuous=False)
             elif not any(key in context.running for key in ((Job.REFRESH_SCHEMA, None), _PROBE)):
                 yield from self._probe()
             return
         phase = self._pass.phase if self._pass else None
-        if not timed and (phase is _Phase.SURVEY or self._schemas.asked):
+        if not continuous and (phase is _Phase.SURVEY or self._schemas.asked):
             return
-        if timed or phase in (None, _Phase.PUSH):
+        if continuous or phase in (None, _Phase.PUSH):
             yield from self.pusher.work()
-        yield from self.scans.work(timed=timed)
-        if timed or self._pass:
-            yield from self._followups.work(timed=timed)
+        yield from self.scans.work(continuous=continuous)
+        if continuous or self._pass:
+            yield from self._reads.work(continuous=continuous)
 
     def _probe(self) -> Iterator[Work]:
         if _PROBE not in self.context.resting:
@@ -191,7 +194,7 @@ class Engine:
         listed = [
             database
             for database in databases
-            if context.cache.state.marks(database).polled is not None
+            if context.cache.state.watermarks(database).polled is not None
         ]
         for database in listed:
             self.scans.ask_poll(database, context.cache.outbox.last_ticket())
@@ -208,7 +211,7 @@ class Engine:
                 continue
             self._failures.pop(key, None)
             if key == _PROBE:
-                self.trouble = None
+                self.outage = None
             if key in (_PROBE, (Job.REFRESH_SCHEMA, None)):
                 context.cache.state.clear_notice(
                     Notice.NOTION_UNREACHABLE if key == _PROBE else Notice.VAULT_UNREADABLE
@@ -222,11 +225,11 @@ class Engine:
         self.last_error = str(error)
         count = self._failures[key] = self._failures.get(key, 0) + 1
         longest_s = _LONGEST_PROBE_REST_S if key == _PROBE else _LONGEST_REST_S
-        rest_s = min(longest_s, 2.0 ** min(count, 12)) if self._timed else float("inf")
+        rest_s = min(longest_s, 2.0 ** min(count, 12)) if self._continuous else float("inf")
         context.resting[key] = context.clock.monotonic() + rest_s
         out_of_reach = isinstance(error, Unavailable | AuthError)
         if out_of_reach or key == _PROBE:
-            self.trouble = error
+            self.outage = error
             self.scans.covered.clear()
         fatal = key == _PROBE or isinstance(error, AuthError)
         if key[0] is Job.REFRESH_SCHEMA and not out_of_reach:
@@ -234,7 +237,7 @@ class Engine:
             # The databases that are bound can go on, even if their page cannot be read.
             fatal = not context.sources() or isinstance(error, SettingsError)
             self._schemas.asked = False
-        elif fatal or (key[0] is Job.REFRESH_SCHEMA and not self._timed):
+        elif fatal or (key[0] is Job.REFRESH_SCHEMA and not self._continuous):
             context.notice(Notice.NOTION_UNREACHABLE, str(error))
             fatal = True
         else:
@@ -251,26 +254,28 @@ class Engine:
         context, current = self.context, self._pass
         if current is None:
             now = context.clock.monotonic()
-            if self._timed and context.news and now - self._reviewed_at >= _REVIEW_EVERY_S:
+            if self._continuous and context.news and now - self._reviewed_at >= _REVIEW_EVERY_S:
                 self._review()
             return False
-        if self.trouble:
+        if self.outage:
             return False
-        if any(handle.lane for (job, _), handle in context.running.items() if job is Job.LISTING):
+        if any(
+            handle.throttle for (job, _), handle in context.running.items() if job is Job.LISTING
+        ):
             for handle in context.running.values():
-                handle.lane = ""  # a pass does not wait for the slow lane
+                handle.throttle = ""  # a pass does not wait for the slow throttle
             return True
         match current.phase:
             case _Phase.SURVEY:
                 current.phase, current.started_at = _Phase.PULL, context.notion_now()
                 databases = context.sources()
-                self.scans.ask_all(databases, full=current.full, if_due=not self._timed)
+                self.scans.ask_all(databases, full=current.full, if_due=not self._continuous)
                 listed = self.scans.lists_all(databases)
-                self._followups.hint_asked = not listed or context.cache.rows.any_archived()
+                self._reads.hint_asked = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
                 chosen = current.limits and current.limits.bodies
-                self._followups.only = chosen() if chosen else None
+                self._reads.only = chosen() if chosen else None
                 context.cache.pages.hasten_bodies(current.started_at + 1)
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH
@@ -278,7 +283,7 @@ class Engine:
             case _Phase.PUSH if context.news:
                 self._review()
             case _Phase.PUSH:
-                housekeeping.tidy(context.store, context.options.journal_days)
+                housekeeping.prune(context.store, context.options.journal_days)
                 self.end_pass()
         return True
 
@@ -287,7 +292,7 @@ class Engine:
         context.news, self._reviewed_at = False, context.clock.monotonic()
         if not context.options.read_only:
             self._duplicates.repair()
-        self._followups.refetch_linking_rows()
+        self._reads.refetch_linking_rows()
         housekeeping.after_pull(context)
 
 

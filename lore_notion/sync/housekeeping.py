@@ -28,7 +28,7 @@ def after_pull(context: Context) -> None:
         )
 
 
-def tidy(store: Store, journal_days: float) -> None:
+def prune(store: Store, journal_days: float) -> None:
     cache, now = store.cache, store.clock.now()
     scrub_if_due(store)
     with cache.transaction(durable=False):

@@ -119,7 +119,7 @@ def marks_never_pass_unread_data(cache: Cache, row: Row) -> str | None:
     page = cache.pages.get(row.key)
     if page is None or not row.record.has_body or not row.live or row.purged:
         return None
-    if page.body_due is BodyDue.NO and page.body_read_at < page.closes_at:
+    if page.body_due is BodyDue.NO and page.body_read_at < page.edit_minute_ends_at:
         return "Its body was not read after its last edit, and is not due to be."
     return None
 

@@ -35,4 +35,4 @@ class Work:
     subject: Any
     task: Task[None]
     priority: Priority
-    lane: str = ""  # background work that is held to a few requests a minute
+    throttle: str = ""  # background work that is held to a few requests a minute

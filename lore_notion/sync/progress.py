@@ -8,15 +8,15 @@ from lore_notion.model.time import duration
 
 def last_sync_at(cache: Cache) -> float | None:
     """The moment, by Notion's clock, up to which every database has been read."""
-    marks = [cache.state.marks(database).polled for database in cache.state.binding().sources]
+    marks = [cache.state.watermarks(database).polled for database in cache.state.binding().sources]
     return None if not marks or None in marks else min(mark or 0 for mark in marks)
 
 
-def is_filling(cache: Cache) -> bool:
+def in_first_sync(cache: Cache) -> bool:
     return last_sync_at(cache) is None or cache.pages.bodies_due(BodyDue.FIRST) > 0
 
 
-class Meter:
+class ProgressEstimator:
     """Describes the work left, with a time taken from the pace at which it has been going."""
 
     def __init__(self, cache: Cache, requests_per_second: float) -> None:
@@ -30,7 +30,7 @@ class Meter:
         sources = cache.state.binding().sources
         bodies = 0 if pushing else cache.pages.bodies_due(BodyDue.BACKGROUND)
         if unlisted := [
-            s for s in sources.values() if cache.state.marks(s.database).polled is None
+            s for s in sources.values() if cache.state.watermarks(s.database).polled is None
         ]:
             rows = count_of(sum(cache.rows.counts().values()), "row")
             return f"Listing {', '.join(source.title for source in unlisted)}: {rows} so far"

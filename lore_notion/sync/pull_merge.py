@@ -16,7 +16,7 @@ from lore_notion.model import cells
 from lore_notion.model.binding import Source
 from lore_notion.model.change import DETAILS_READ, Action, Cause, Origin
 from lore_notion.model.merge import merge
-from lore_notion.model.plan import Caution
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.progress import DETAILS_UNREAD, BodyDue, PageState
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA
 from lore_notion.model.row import PURGED, Row
@@ -26,7 +26,7 @@ from lore_notion.notion.pages import Body
 from lore_notion.store.conflicts import keep_passages
 from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
-from lore_notion.sync import options, refill
+from lore_notion.sync import refill, select_options
 from lore_notion.sync.body_pull import is_our_write, is_same_text, lost_passages
 from lore_notion.sync.body_upgrade import upgraded_body
 from lore_notion.sync.context import Context
@@ -62,7 +62,7 @@ class PullMerger:
             return self._queue_refetch(
                 row
             )  # moved; or it may show our own write, yet to be settled
-        if (age := self.age_of(page, state)) > 0:
+        if (age := self.lag_of(page, state)) > 0:
             return False
         values = page_values(page, source)
         row = self._first_details(row, values)
@@ -79,7 +79,7 @@ class PullMerger:
         self.update(row, page, source, values, action=Action.READ)
         return True
 
-    def age_of(self, page: Page, state: PageState) -> float:
+    def lag_of(self, page: Page, state: PageState) -> float:
         """Above zero for a lagging query's row, which must not undo what we have learnt since."""
         return state.stamp - page.stamp
 
@@ -117,9 +117,9 @@ class PullMerger:
         later = page.stamp > state.stamp
         if source and not later:
             shown = difference(picked(base, values), values)
-            deleted, renamed = options.explained(self._cache, source, base, shown)
+            deleted, renamed = select_options.explained(self._cache, source, base, shown)
             if action is Action.READ:  # the columns may be yet to show the deletion
-                deleted |= options.emptied(source, base, shown)
+                deleted |= select_options.emptied(source, base, shown)
             elif renamed and renamed == shown:
                 action = Action.READ
             if deleted:
@@ -129,7 +129,7 @@ class PullMerger:
         changed = difference(base, remote)
         moved = replace(row, database=source.database if source else row.database, hidden=False)
         moved = replace(moved, edited_at=page.edited_at, edited_by=page.edited_by)
-        cause = self._cause(page, stamped=later or state.closes_at > state.fetched_at > 0)
+        cause = self._cause(page, stamped=later or state.edit_minute_ends_at > state.fetched_at > 0)
         if not later and page.edited_by == row.edited_by and _only_unlinks(row, changed):
             action = Action.READ  # Notion hides a link to a trashed page, and that is no edit
         if changed and not difference(cells.relabelled(base, remote), remote) and not later:
@@ -160,7 +160,7 @@ class PullMerger:
 
     def _options_deleted(self, row: Row, deleted: Patch, page: Page) -> Row:
         """An edit that `restore` can take back, though Notion does not say whose it was."""
-        cause = Cause(Origin.NOTION, page.read_at, reason=options.DELETED)
+        cause = Cause(Origin.NOTION, page.read_at, reason=select_options.DELETED)
         row = self.settle(row, patched(row.base or {}, deleted), cause, Action.UPDATE)
         self.touch(row)
         self._count(row, removed=False)
@@ -189,7 +189,7 @@ class PullMerger:
         self._count(row, removed=True)
         return row
 
-    def body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
+    def merge_body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
         """A body as it is now. `sent` is what our own write should have made it, by `added`."""
         row = upgraded_body(self._store, row, body if sent is None else None)
         state, base = self.state_of(row), row.base or {}
@@ -215,10 +215,12 @@ class PullMerger:
             state.version += 1
             if not ours:
                 self._count(row, removed=False)
-        state.body_due = BodyDue.NO if self.is_settled(body, state) else BodyDue.SETTLE
+        state.body_due = (
+            BodyDue.NO if self.read_after_edit_minute(body, state) else BodyDue.SAME_MINUTE
+        )
         state.body_read_at, state.truncated, state.unrendered = body.read_at, body.truncated, False
         self._cache.pages.put(state)
-        self._context.tally.bodies += 1
+        self._context.counts.bodies += 1
         return row
 
     def _note_version(self, row: Row, body: Body, *, rewritten: bool) -> bool:
@@ -229,9 +231,9 @@ class PullMerger:
             self._cache.bodies.set_v2_text(row.key, body.returned if v2 else None)
         return switched
 
-    def is_settled(self, body: Body, state: PageState) -> bool:
+    def read_after_edit_minute(self, body: Body, state: PageState) -> bool:
         """Until its stamp's minute has closed, another edit could come and leave no trace."""
-        return body.read_at >= state.closes_at
+        return body.read_at >= state.edit_minute_ends_at
 
     def confirm(self, row: Row, sent: Patch, kept: Patch) -> Row:
         """Notion took the fields in `sent`, and holds them as `kept`."""
@@ -278,9 +280,9 @@ class PullMerger:
     def spare(self, row: Row, local: Values, why: str) -> Values:
         """`local`, less any trashing that was queued on condition that nobody uses the row."""
         entry = self._cache.outbox.get(row.key)
-        if not (entry and entry.caution):
+        if not (entry and entry.trash_guard):
             return local
-        self._cache.outbox.put(replace(entry, caution=Caution.NONE))
+        self._cache.outbox.put(replace(entry, trash_guard=TrashGuard.NONE))
         self._context.notice(
             Notice.TRASH_CANCELLED.of(row.id), f"The row {row.id} was not trashed: {why}."
         )
@@ -305,8 +307,8 @@ class PullMerger:
         return False
 
     def _count(self, row: Row, *, removed: bool) -> None:
-        tally = self._context.tally
-        (tally.removed if removed else tally.pulled).add(row.key)
+        counts = self._context.counts
+        (counts.removed if removed else counts.pulled).add(row.key)
         self._context.news = True
 
     def _cause(self, page: Page, *, stamped: bool) -> Cause:
@@ -316,7 +318,7 @@ class PullMerger:
 
     def _editor(self, row: Row, state: PageState) -> tuple[str, float] | None:
         """Who changed a body, and when. Unknown if no new stamp told of the change."""
-        return (row.edited_by, state.closes_at - 1) if state.body_due else None
+        return (row.edited_by, state.edit_minute_ends_at - 1) if state.body_due else None
 
     def _notion_cause(self, editor: tuple[str, float] | None = None) -> Cause:
         now = self._context.notion_now()
@@ -344,7 +346,7 @@ def _only_unlinks(row: Row, changed: Patch) -> bool:
 
 def _body_due(row: Row, changed: Patch, own_write: bool, bulk: bool) -> BodyDue:
     if own_write and not changed:
-        return BodyDue.SETTLE
+        return BodyDue.SAME_MINUTE
     if bulk or (changed and not _content(row, changed)):
         return BodyDue.BACKGROUND
     return BodyDue.CHANGED

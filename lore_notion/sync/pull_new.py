@@ -8,14 +8,14 @@ from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.merge import alike, merge_duplicate
-from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.outgoing import SendKind, SendRecord
 from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import BODY, DETAIL
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import Values, difference, patched, same
 from lore_notion.notion.decode import Page, page_values
-from lore_notion.store.pending import stays_here
+from lore_notion.store.pending import is_local_only
 from lore_notion.store.undo import FOLDED
 from lore_notion.sync.context import Context
 from lore_notion.sync.pull_merge import PullMerger
@@ -40,7 +40,7 @@ class NewPages:
             row = self._context.store.save(new, None, Cause(Origin.NOTION, at, page.created_by))
         due = body_due if row.record.has_body else BodyDue.NO
         self._cache.pages.put(PageState(row.key, page.stamp, listing, body_due=due))
-        self._context.tally.pulled.add(row.key)
+        self._context.counts.pulled.add(row.key)
         self._context.news = True
 
     def claim_if_sent(self, page: Page, source: Source) -> Row | None:
@@ -61,7 +61,7 @@ class NewPages:
         sent = send.sent if send else agreed
         self._cache.outbox.close_send(row.key)
         due = BodyDue.CHANGED if row.record.has_body else BodyDue.NO
-        listing = self._cache.state.marks(source.database).listing
+        listing = self._cache.state.watermarks(source.database).listing
         state = PageState(row.key, page.stamp, listing, page.read_at, due, unrendered=BODY in sent)
         if send:  # we know what body it was made with
             state.body_read_at = page.read_at
@@ -80,7 +80,7 @@ class NewPages:
             ancestor=sent,
             into=placed,
         )
-        self._context.tally.pushed.add(row.key)
+        self._context.counts.pushed.add(row.key)
         self._context.news = True
         # Whatever else the page shows is a column's default, or somebody's edit since.
         action = Action.READ if answered else Action.UPDATE
@@ -104,7 +104,7 @@ class NewPages:
         key, binding = natural_key(new), self._cache.state.binding()
         for row in self._cache.rows.with_natural_key(key) if key else ():
             unsent = row.base is None and not self._cache.outbox.send_of(row.key)
-            if unsent and not stays_here(row, binding):
+            if unsent and not is_local_only(row, binding):
                 return row
         return None
 
@@ -137,7 +137,7 @@ def _on_page(row: Row, page: Page) -> Row:
     )
 
 
-def _is_result(new: Row, send: Send, source: Source) -> bool:
+def _is_result(new: Row, send: SendRecord, source: Source) -> bool:
     """For a database with no Lore ID column: by creator, time and content."""
     sent = cells.relabelled(send.sent, new.local)
     plain: Values = {n: v for n, v in sent.items() if n != BODY and not n.startswith(DETAIL)}

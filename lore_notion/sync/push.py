@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lore_notion.model.derived import natural_key
-from lore_notion.model.outgoing import Entry, SendKind
+from lore_notion.model.outgoing import OutboxEntry, SendKind
 from lore_notion.model.row import Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.calls import Pause, Task, retrying
@@ -89,9 +89,9 @@ class Pusher:
             self._outbox.rest(row.key, until)
         return True
 
-    def _awaits_poll(self, row: Row, entry: Entry) -> bool:
+    def _awaits_poll(self, row: Row, entry: OutboxEntry) -> bool:
         """Another machine may have made the same row, or linked to one that an undo would trash."""
-        databases = list(self._context.sources()) if entry.caution else []
+        databases = list(self._context.sources()) if entry.trash_guard else []
         shared = row.base is None and (natural_key(row) or is_derived(row.id))
         if shared and not self._outbox.send_of(row.key):
             databases = [row.database]
@@ -150,7 +150,7 @@ class Pusher:
                 yield Pause(pause_s)
                 yield from retrying(lambda: self._round(key))
         self._after(key)
-        if key in self._context.tally.pushed and not self._outbox.get(key):
+        if key in self._context.counts.pushed and not self._outbox.get(key):
             self._permissions.allowed(sort)
 
     def _round(self, key: int) -> Task[None]:

@@ -8,8 +8,8 @@ from lore_notion.document.fixed import sub_pages
 from lore_notion.document.read import parse
 from lore_notion.document.tree import walk
 from lore_notion.model.change import Cause, Origin
-from lore_notion.model.outgoing import Send, SendKind
-from lore_notion.model.plan import Caution
+from lore_notion.model.outgoing import SendKind, SendRecord
+from lore_notion.model.plan import TrashGuard
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched, picked
@@ -37,7 +37,7 @@ class RowPusher:
         self._sender = sender
         self._bodies = BodyPusher(context, reader.merger, sender)
 
-    def create(self, key: int, again: Send | None = None) -> Task[None]:
+    def create(self, key: int, again: SendRecord | None = None) -> Task[None]:
         """`again` is an earlier create that never landed, whose very payload is sent."""
         yield Turn(1)
         with self._cache.transaction():
@@ -71,7 +71,7 @@ class RowPusher:
         if not (yield from self._merge_target_has_the_text(row)):
             return
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
-        cautious = bool(entry and entry.caution)
+        cautious = bool(entry and entry.trash_guard)
         restoring = ARCHIVED in (row.base or {})
         cells = sendable.keys() - {BODY, ARCHIVED}
         reads_body = row.record.has_body and (cautious or (BODY in sendable and not cells))
@@ -96,7 +96,7 @@ class RowPusher:
                 return
         yield from self._edit_cells(row.key, page, read_cautiously=cautious)
 
-    def purge(self, row: Row, send: Send) -> Task[None]:
+    def purge(self, row: Row, send: SendRecord) -> Task[None]:
         """Every request here can be repeated, so one that fails is simply made again."""
         page = yield from self._reader.read_page(row.id, row.database)
         if page:
@@ -111,7 +111,7 @@ class RowPusher:
             self._sender.close(send)
             self._cache.pages.queue_refetch(row.id, row.database)
             self._reader.merger.touch(row)
-            self._context.tally.pushed.add(row.key)
+            self._context.counts.pushed.add(row.key)
 
     def _blank_body(self, page_id: str) -> Task[None]:
         body = yield from pages.get_body(page_id, self._context.markdown_version)
@@ -127,9 +127,9 @@ class RowPusher:
             entry = self._cache.outbox.get(key)
             if row is None or entry is None or self._cache.outbox.send_of(key):
                 return
-            if entry.caution and not read_cautiously:
+            if entry.trash_guard and not read_cautiously:
                 return
-            if entry.caution == Caution.UNLESS_USED and self._spare_if_linked(row):
+            if entry.trash_guard == TrashGuard.UNLESS_USED and self._spare_if_linked(row):
                 return
             # A page is restored before it is edited, and trashed after all else is done.
             if ARCHIVED in (row.base or {}):

@@ -55,7 +55,7 @@ class Reader:
 
     def take(self, found: list[Page], database: str, changed: int = 0) -> int:
         """Absorb a query's pages, inside a transaction. Returns `changed` plus the rows changed."""
-        source, marks = self._context.source(database), self._cache.state.marks(database)
+        source, marks = self._context.source(database), self._cache.state.watermarks(database)
         reported = self._cache.state.notices()
         for page in found:
             row, bulk = self._cache.rows.get(page.id), changed >= _BULK_ROWS
@@ -134,7 +134,7 @@ class Reader:
         if row:
             self.merger.fetched(row, page)
         elif source and not page.archived:
-            listing = self._cache.state.marks(source.database).listing
+            listing = self._cache.state.watermarks(source.database).listing
             self.new_pages.add_page(page, source, listing, BodyDue.CHANGED)
 
     def fetch_body(
@@ -149,7 +149,7 @@ class Reader:
             row = self._cache.rows.get(page_id)
             if row is None or self._overtaken(row, version):
                 return None
-            self.merger.body(row, body)
+            self.merger.merge_body(row, body)
             self._cache.state.clear_notice(Notice.BODY_UNREADABLE.of(page_id))
         return body
 

@@ -11,7 +11,7 @@ from lore_notion.document.tree import Version, walk
 from lore_notion.model import cells
 from lore_notion.model.fields import Field
 from lore_notion.model.merge import alike, from_members, members
-from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.outgoing import SendKind, SendRecord
 from lore_notion.model.progress import Scan, Window
 from lore_notion.model.registry import BODY, DETAIL, Rule
 from lore_notion.model.row import Row
@@ -39,7 +39,7 @@ class Recovery:
         self._reader = reader
         self._sender = sender
 
-    def look(self, row: Row, send: Send) -> Task[bool]:
+    def look(self, row: Row, send: SendRecord) -> Task[bool]:
         """True if it is a create that is now known not to have landed. Its record is still open."""
         if send.kind is SendKind.CREATE:
             return (yield from self._look_for_page(row, send))
@@ -49,7 +49,7 @@ class Recovery:
             yield from self._look_at_cells(row, send)
         return False
 
-    def _look_for_page(self, row: Row, send: Send) -> Task[bool]:
+    def _look_for_page(self, row: Row, send: SendRecord) -> Task[bool]:
         if send.committed_id and not self._cache.rows.get(send.committed_id):
             page = yield from self._reader.read_page(send.committed_id, row.database)
             with self._cache.transaction():
@@ -81,7 +81,7 @@ class Recovery:
         yield from self._look_in_trash(row, send)
         return self._cache.outbox.send_of(row.key) is not None
 
-    def _look_in_trash(self, row: Row, send: Send) -> Task[None]:
+    def _look_in_trash(self, row: Row, send: SendRecord) -> Task[None]:
         """No query shows a page that somebody trashed before we heard of it."""
         try:
             trashed = yield from pages.recently_trashed()
@@ -99,7 +99,7 @@ class Recovery:
                     if page and not self._cache.rows.get(page.id):
                         self._reader.new_pages.claim_if_sent(page, source)
 
-    def _look_at_cells(self, row: Row, send: Send) -> Task[None]:
+    def _look_at_cells(self, row: Row, send: SendRecord) -> Task[None]:
         page = yield from self._reader.read_page(row.id, row.database)
         with self._cache.transaction():
             row = self._cache.rows.at(row.key) or row
@@ -115,11 +115,11 @@ class Recovery:
                 kept = {n: there[n] for n in landed if _holds(row, send.sent, there, n)}
                 row = self._reader.merger.confirm(row, landed, kept)
                 if whole:
-                    self._context.tally.pushed.add(row.key)
+                    self._context.counts.pushed.add(row.key)
             self._sender.close(send)
             self._reader.take_page(row, page)
 
-    def _look_at_body(self, row: Row, send: Send) -> Task[None]:
+    def _look_at_body(self, row: Row, send: SendRecord) -> Task[None]:
         in_v2 = Version.V2 in (markdown_version_of(send), self._context.markdown_version)
         try:
             body = yield from pages.get_body(row.id, Version.V2 if in_v2 else Version.V1)
@@ -147,21 +147,21 @@ class Recovery:
                 unsure = passages_between(parse(body.text), parse(with_ours))
                 merger.keep_passages(row, body.text, unsure, UNSURE)
             if found or (inserts and grown):
-                merger.body(row, body, sent=expected)
-                self._context.tally.pushed.add(row.key)
+                merger.merge_body(row, body, sent=expected)
+                self._context.counts.pushed.add(row.key)
             else:
-                merger.body(row, body)
+                merger.merge_body(row, body)
             self._sender.close(send)
             self._cache.pages.queue_refetch(
                 row.id, row.database
             )  # pull has been passing over its cells
 
 
-def given_up_at(send: Send) -> float:
+def given_up_at(send: SendRecord) -> float:
     return send.sent_at + (LATE_CREATE_S if send.kind is SendKind.CREATE else LATE_COMMIT_S)
 
 
-def _is_late(send: Send, looked_at: float) -> bool:
+def _is_late(send: SendRecord, looked_at: float) -> bool:
     return looked_at >= given_up_at(send)
 
 

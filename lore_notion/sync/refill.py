@@ -11,7 +11,7 @@ from dataclasses import replace
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import QualifiedKey, StateKey
 from lore_notion.model.binding import Source
-from lore_notion.model.outgoing import Entry
+from lore_notion.model.outgoing import OutboxEntry
 from lore_notion.model.registry import COLLECTIONS, DETAIL, FORMER, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value, Values, patched, same
@@ -48,7 +48,7 @@ def queue_refill(store: Store, before: Source, after: Source) -> None:
             cache.rows.put(replace(row, base=base), row)
             if not cache.outbox.get(row.key):  # so that it goes behind people's writes
                 ticket = cache.outbox.new_ticket()
-                cache.outbox.put(Entry(row.key, ticket, True, True, store.clock.now(), 0))
+                cache.outbox.put(OutboxEntry(row.key, ticket, True, True, store.clock.now(), 0))
 
 
 def with_former(cache: Cache, row: Row, ancestor: Patch, remote: Patch) -> tuple[Values, Values]:

@@ -25,12 +25,12 @@ class Report:
 
 
 def report(context: Context, requests: int, errors: list[str]) -> Report:
-    cache, tally = context.cache, context.tally
+    cache, counts = context.cache, context.counts
     pending, parked = cache.outbox.counts()
     return Report(
-        pulled=len(tally.pulled - tally.removed),
-        pushed=len(tally.pushed),
-        removed=len(tally.removed),
+        pulled=len(counts.pulled - counts.removed),
+        pushed=len(counts.pushed),
+        removed=len(counts.removed),
         pending=pending,
         parked=parked,
         conflicts=cache.conflicts.count(),

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.model.errors import SyncError
-from lore_notion.model.progress import BodyDue, Marks, Scan
+from lore_notion.model.progress import BodyDue, Scan, Watermarks
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.time import MINUTE_S, floor_minute
 from lore_notion.notion.calls import Task
@@ -48,7 +48,7 @@ class Scans:
 
     def ask_all(self, databases: Iterable[str], *, full: bool, if_due: bool) -> None:
         for database in databases:
-            marks = self._state.marks(database)
+            marks = self._state.watermarks(database)
             # Listing a small database takes one request, just as polling it does.
             small = self._cache.rows.count_at(database, up_to=PAGE_SIZE) < PAGE_SIZE
             listing = full or small or marks.relist or marks.polled is None
@@ -62,13 +62,15 @@ class Scans:
     def lists_all(self, databases: Iterable[str]) -> bool:
         return self._hurried.issuperset(databases)
 
-    def work(self, *, timed: bool) -> Iterator[Work]:
+    def work(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
         polling, listing = context.busy(Job.POLL), context.busy(Job.LISTING)
         background = None
         for database in context.sources():
-            marks = self._state.marks(database)
-            wanted = (Job.POLL, database) in self._asked or (timed and self._poll_is_due(database))
+            marks = self._state.watermarks(database)
+            wanted = (Job.POLL, database) in self._asked or (
+                continuous and self._poll_is_due(database)
+            )
             first = marks.polled is None
             if database in self._hurried or (first and wanted):
                 self._hurried.add(database)
@@ -76,7 +78,7 @@ class Scans:
                     yield Work(
                         Job.LISTING, database, self._advance(Job.LISTING, database), Priority.POLL
                     )
-            elif timed and not first and database not in listing:
+            elif continuous and not first and database not in listing:
                 under_way = self._scanner(Job.LISTING, database) is not None
                 if under_way or self._listing_is_due(database, marks):
                     rank = (not marks.relist, not under_way, marks.listed, database)
@@ -90,13 +92,15 @@ class Scans:
         if background and not any(job is Job.LISTING for job, _ in context.running):
             database = background[-1]
             # After a change to its columns the listing is not idle work, and need not crawl.
-            lane = timing.RECONCILE_LANE if background[0] and not self._is_relist(database) else ""
+            throttle = (
+                timing.LISTING_THROTTLE if background[0] and not self._is_relist(database) else ""
+            )
             yield Work(
                 Job.LISTING,
                 database,
                 self._advance(Job.LISTING, database),
                 Priority.BACKGROUND,
-                lane,
+                throttle,
             )
 
     def _is_relist(self, database: str) -> bool:
@@ -108,7 +112,7 @@ class Scans:
         every_s = options.poll_s if COLLECTIONS[database].busy else options.slow_poll_s
         return self._context.is_time(self._polled_at.get(database, float("-inf")), every_s)
 
-    def _listing_is_due(self, database: str, marks: Marks) -> bool:
+    def _listing_is_due(self, database: str, marks: Watermarks) -> bool:
         age_s = abs(self._context.notion_now() - marks.listed)
         crawl_s = marks.rows / PAGE_SIZE / timing.BACKGROUND_PER_MINUTE * MINUTE_S
         return marks.relist or age_s >= max(timing.RELIST_EVERY_S, crawl_s)
@@ -126,7 +130,7 @@ class Scans:
         return scanner
 
     def _begin(self, job: Job, database: str) -> Scanner:
-        marks = self._state.marks(database)
+        marks = self._state.watermarks(database)
         if job is Job.LISTING:
             scan = Scan(relist=marks.relist)
             marks = replace(marks, listing=marks.listing + 1, relist=False)
@@ -138,7 +142,7 @@ class Scans:
                 since = min(since, marks.rescanned - timing.RESCAN_EVERY_S)
             scan = Scan(edited_since=max(0, floor_minute(since)))
         with self._cache.transaction(durable=False):
-            self._state.set_marks(database, marks)
+            self._state.set_watermarks(database, marks)
             self._state.set_scan(job, database, scan)
         self._asked.discard((job, database))
         if job is Job.POLL or database in self._hurried:
@@ -159,7 +163,7 @@ class Scans:
             raise
         found = yield from self._reader.prepare(batch, database)
         scan.rows += len(batch.results)
-        listing = self._state.marks(database).listing
+        listing = self._state.watermarks(database).listing
         empty = job is Job.LISTING and scan.finished and not scan.rows
         if empty and self._cache.pages.any_unlisted(database, listing):
             yield from self._schemas.refresh(database)  # a trashed database can look empty
@@ -176,7 +180,7 @@ class Scans:
             self._report(job, database, scan)
 
     def _finish(self, job: Job, database: str, scan: Scan) -> None:
-        marks, started_at = self._state.marks(database), scan.started_at or 0
+        marks, started_at = self._state.watermarks(database), scan.started_at or 0
         if job is Job.LISTING:
             if self.is_complete(scan):
                 self._cache.pages.refetch_unlisted(database, marks.listing)
@@ -187,7 +191,7 @@ class Scans:
             marks.polled = started_at
             if (scan.edited_since or 0) <= marks.rescanned - timing.RESCAN_EVERY_S:
                 marks.rescanned = started_at
-        self._state.set_marks(database, marks)
+        self._state.set_watermarks(database, marks)
 
     def is_complete(self, scan: Scan) -> bool:
         """A page that is absent from a partial listing may just be unread."""
@@ -216,6 +220,6 @@ class Scans:
         me = self._context.me.user_id
         rows = (self._cache.rows.get(page.id) for page in found if page.edited_by != me)
         states = [self._reader.merger.state_of(row) for row in rows if row]
-        unsettled = [state for state in states if state.body_due is BodyDue.SETTLE]
+        unsettled = [state for state in states if state.body_due is BodyDue.SAME_MINUTE]
         for state in unsettled if len(unsettled) <= _WATCHED_BODIES else ():
             self._cache.pages.put(replace(state, body_due=BodyDue.CHANGED))

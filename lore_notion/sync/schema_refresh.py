@@ -7,7 +7,7 @@ from lore_notion.cache.state_keys import Notice
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.errors import VaultUnreachable
 from lore_notion.model.ids import page_url
-from lore_notion.model.progress import Marks
+from lore_notion.model.progress import Watermarks
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion import databases
 from lore_notion.notion.calls import Task
@@ -18,8 +18,8 @@ from lore_notion.sync.binder import bind
 from lore_notion.sync.context import Context
 from lore_notion.sync.discovery import as_database, discover
 from lore_notion.sync.jobs import Job, Work
-from lore_notion.sync.options import note_new_names
 from lore_notion.sync.refill import note_absent_columns, queue_refill
+from lore_notion.sync.select_options import note_new_names
 from lore_notion.sync.timing import SCHEMA_REFRESH_EVERY_S
 
 _WHILE_UNREACHABLE_S = 2 * MINUTE_S
@@ -33,9 +33,9 @@ class SchemaRefresher:
         self._unused: list[str] = []
         self.asked = False
 
-    def work(self, *, timed: bool) -> Iterator[Work]:
+    def work(self, *, continuous: bool) -> Iterator[Work]:
         every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SCHEMA_REFRESH_EVERY_S
-        due = timed and self._context.clock.monotonic() - self._done_at >= every_s
+        due = continuous and self._context.clock.monotonic() - self._done_at >= every_s
         if (self.asked or due) and not self._context.busy(Job.REFRESH_SCHEMA):
             yield Work(Job.REFRESH_SCHEMA, None, self._survey(), Priority.POLL)
 
@@ -125,15 +125,15 @@ def adopt(store: Store, binding: Binding) -> None:
             for column in source.columns:
                 state.clear_notice(Notice.COLUMN_DELETED.of(db_name, column.holds))
         for db_name, source in binding.sources.items():
-            before, marks = previous.sources.get(db_name), state.marks(db_name)
+            before, marks = previous.sources.get(db_name), state.watermarks(db_name)
             if before is None or before.data_source_id != source.data_source_id:
-                state.set_marks(db_name, Marks(listing=marks.listing))
+                state.set_watermarks(db_name, Watermarks(listing=marks.listing))
                 for job in (Job.POLL, Job.LISTING):
                     state.set_scan(job, db_name, None)
                 continue
             note_absent_columns(store.cache, before, source)
             if _reads_differently(before, source):
-                state.set_marks(db_name, replace(marks, relist=True))
+                state.set_watermarks(db_name, replace(marks, relist=True))
                 note_new_names(store.cache, before, source)
                 queue_refill(store, before, source)
         store.rebind(binding)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lore_notion.document.tree import Version
 from lore_notion.model.errors import LoreError
-from lore_notion.model.outgoing import Send, SendKind
+from lore_notion.model.outgoing import SendKind, SendRecord
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
@@ -25,15 +25,15 @@ class Sender:
         self._cache = context.cache
         self._reader = reader
 
-    def record(self, row: Row, kind: SendKind, sent: Values, payload: Json) -> Send:
+    def record(self, row: Row, kind: SendKind, sent: Values, payload: Json) -> SendRecord:
         """Inside the transaction that read `row`."""
         context = self._context
-        send = Send(row.key, kind, sent, payload, context.notion_now(), context.me.user_id)
+        send = SendRecord(row.key, kind, sent, payload, context.notion_now(), context.me.user_id)
         self._cache.outbox.open_send(send)
         self._reader.merger.touch(row)
         return send
 
-    def send(self, row: Row, send: Send) -> Task[bool]:
+    def send(self, row: Row, send: SendRecord) -> Task[bool]:
         """False if the outcome is unclear, and then the record stays. A refusal is raised."""
         if send.kind is SendKind.CREATE:
             request = writes.create_page(send.payload)
@@ -54,18 +54,18 @@ class Sender:
             self._settle(send, reply)
         return self._cache.outbox.send_of(row.key) is None
 
-    def leave_open(self, send: Send, committed_id: str | None) -> None:
+    def leave_open(self, send: SendRecord, committed_id: str | None) -> None:
         with self._cache.transaction():
             if committed_id and self._cache.outbox.send_of(send.row_key) == send:
                 self._cache.outbox.open_send(replace(send, committed_id=committed_id))
 
-    def close(self, send: Send) -> None:
+    def close(self, send: SendRecord) -> None:
         with self._cache.transaction():
             self._cache.outbox.close_send(send.row_key)
             if row := self._cache.rows.at(send.row_key):
                 self._context.store.requeue(row)
 
-    def _settle(self, send: Send, reply: Reply) -> None:
+    def _settle(self, send: SendRecord, reply: Reply) -> None:
         row, merger = self._cache.rows.at(send.row_key), self._reader.merger
         if row is None:
             return
@@ -73,9 +73,9 @@ class Sender:
             self._cache.outbox.close_send(row.key)
             body = parse_body(reply, markdown_version_of(send))
             # The write moved the stamp to about now, though its answer does not say so.
-            row = merger.body(row, body, sent=send.sent[BODY], added=send.payload["added"])
-            self._cache.pages.put(replace(merger.state_of(row), body_due=BodyDue.SETTLE))
-            self._context.tally.pushed.add(row.key)
+            row = merger.merge_body(row, body, sent=send.sent[BODY], added=send.payload["added"])
+            self._cache.pages.put(replace(merger.state_of(row), body_due=BodyDue.SAME_MINUTE))
+            self._context.counts.pushed.add(row.key)
             return
         page = parse_page(reply.json, reply.started_at)
         # A cell that the answer cuts short was either just written, or just read whole.
@@ -86,7 +86,7 @@ class Sender:
             values = page_values(page, source) if source and source.record is row.record else {}
             row = merger.confirm(row, send.sent, {n: values[n] for n in send.sent if n in values})
             merger.fetched(row, page, own_write=True)
-            self._context.tally.pushed.add(row.key)
+            self._context.counts.pushed.add(row.key)
         elif self._cache.rows.get(page.id):
             return  # a poll has brought the page already, and bound it
         elif source and row.base is None:
@@ -95,6 +95,6 @@ class Sender:
             self._reader.take_page(None, page)
 
 
-def markdown_version_of(send: Send) -> Version:
+def markdown_version_of(send: SendRecord) -> Version:
     """Of a write to a body, which is also the version of its answer."""
     return Version(send.payload["request"].get("markdown_version", Version.V1))

@@ -15,9 +15,9 @@ LATE_COMMIT_S = 3 * MINUTE_S + 10  # how long a write that got no answer may sti
 LATE_CREATE_S = LATE_COMMIT_S + QUERY_LAG_S  # only a query can find a new page
 
 BACKGROUND_PER_MINUTE = 4
-RECONCILE_LANE = "reconcile"
-ROTATION_LANE = "rotation"
-BACKGROUND_LANES = {
-    lane: Limit(BACKGROUND_PER_MINUTE / MINUTE_S, yields=True)
-    for lane in (RECONCILE_LANE, ROTATION_LANE)
+LISTING_THROTTLE = "reconcile"
+RECHECK_THROTTLE = "rotation"
+BACKGROUND_THROTTLES = {
+    throttle: Limit(BACKGROUND_PER_MINUTE / MINUTE_S, yields=True)
+    for throttle in (LISTING_THROTTLE, RECHECK_THROTTLE)
 }

@@ -11,7 +11,7 @@ from lore_notion.admin.check import check_vault
 from lore_notion.model.plan import Plan, Step
 from lore_notion.sandbox import serve
 from lore_notion.store.plans import apply_plan
-from lore_notion.sync.engine import Limits
+from lore_notion.sync.engine import PassLimits
 from tests.benchmarks.common import LORE, Figure, data
 from tests.support.team import Team
 
@@ -54,7 +54,7 @@ def snapshot(folder, size=10_000, changed=10):
     for page in pages[:changed]:
         team.ada.edit(page, body="Changed")
     team.wait(300)
-    listing = lister.sync(limits=Limits(False, tuple)).requests
+    listing = lister.sync(limits=PassLimits(False, tuple)).requests
     team.notion.log.clear()
     began = time.perf_counter()
     snapshots.seed_from(new.vault, folder / "seed.db", lambda: None)

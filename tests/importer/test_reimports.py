@@ -7,7 +7,7 @@ import pytest
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.plan import plan_import
 from lore_notion.model.resources import resource_path
-from lore_notion.sync.engine import Limits
+from lore_notion.sync.engine import PassLimits
 from tests.hosts.test_install import write
 
 QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` and <b>bold</b>\n"
@@ -208,7 +208,7 @@ def test_a_task_has_a_closing_date_only_while_it_is_closed(notion, lore):
 
 def test_a_row_whose_text_is_unread_is_left(team, here):
     page = team.add("memories", "A", "Theirs")
-    here.sync(limits=Limits(False, tuple))
+    here.sync(limits=PassLimits(False, tuple))
     line = Line(1, "memories", page, {"Title": "A", "body": "Ours"}, "", [])
     plan = plan_import(here.store, [line], "file", None, allow_secrets=False, update=True)
     assert plan.steps == [] and "yet to be synced" in plan.skipped[0].reason

@@ -64,7 +64,7 @@ def _words_alone(text):
 
 
 GUARDS = {
-    "settling": (PullMerger, "is_settled", lambda *_: True),
+    "settling": (PullMerger, "read_after_edit_minute", lambda *_: True),
     "the send record": (Sender, "leave_open", lambda sender, send, _: sender.close(send)),
     "relation paging": (pages, "complete", _no_paging),
     "the complete-listing check": (Scanner, "_restart", _trusts_a_capped_listing),
@@ -72,7 +72,7 @@ GUARDS = {
     "a range's end": (cells, "_starting", lambda detail, start: {"start": start}),
     "exact comparison": (compare, "_rendered_text", _words_alone),
     "keeping a passage": (Conflicts, "add_passages", lambda *_: None),
-    "the stale-result check": (PullMerger, "age_of", lambda *_: -1),
+    "the stale-result check": (PullMerger, "lag_of", lambda *_: -1),
 }
 
 

@@ -228,7 +228,7 @@ class World:
             waits = [replica.engine.step() for replica in self.replicas]
             jobs = [job for r in self.replicas for job in r.engine.context.running.values()]
             if all(waits):
-                self.team.wait(1 if any(not job.lane for job in jobs) else 8)
+                self.team.wait(1 if any(not job.throttle for job in jobs) else 8)
 
     def rows(self, replica, *, archived=False):
         rows = (row for collection in BODIED for row in replica.cache.rows.each(collection))

@@ -141,7 +141,7 @@ class Replica:
     @property
     def engine(self):
         """The engine that a daemon would run."""
-        self._engine = self._engine or make_engine(self.vault, timed=True)
+        self._engine = self._engine or make_engine(self.vault, continuous=True)
         return self._engine
 
     def run_for(self, seconds, until=lambda: False):

@@ -24,7 +24,7 @@ from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
 from lore_notion.model.fields import Field
 from lore_notion.model.merge import from_members, members
-from lore_notion.model.plan import Caution, Step
+from lore_notion.model.plan import Step, TrashGuard
 from lore_notion.model.registry import ARCHIVED, BODY, EXTRA, Kind
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -271,7 +271,7 @@ def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
         return
     steps = [*steps_to(winner, _absorbed(winner, loser)), *_repointed(night, winner, loser)]
     steps += [
-        replace(s, caution=Caution.UNLESS_USED, merged_into=winner.id)
+        replace(s, trash_guard=TrashGuard.UNLESS_USED, merged_into=winner.id)
         for s in steps_to(loser, {ARCHIVED: True})
     ]
     yield Change(MERGE, [winner, loser], why, steps, is_content=True, heirs={loser.id: winner.id})

@@ -130,7 +130,7 @@ class Night:
 
     def _is_cut(self, row: Row) -> bool:
         page = self.cache.pages.get(row.key)
-        return bool(page and (page.truncated or page.body_due > BodyDue.SETTLE))
+        return bool(page and (page.truncated or page.body_due > BodyDue.SAME_MINUTE))
 
     def skip(self, kind: str, rows: Sequence[Row], why: str, rest_s: float = 0) -> None:
         """It is not tried again for `rest_s`, unless the rows change."""

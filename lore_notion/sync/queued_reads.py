@@ -23,12 +23,12 @@ _MAX_FAILING = 200  # when this many bodies fail, it is not the bodies that are 
 _ORDER = (
     (BodyDue.CHANGED, Priority.POLL),
     (BodyDue.FIRST, Priority.FIRST_BODY),
-    (BodyDue.SETTLE, Priority.FIRST_BODY),
+    (BodyDue.SAME_MINUTE, Priority.FIRST_BODY),
     (BodyDue.BACKGROUND, Priority.BACKGROUND),
 )
 
 
-class Followups:
+class QueuedReads:
     def __init__(self, context: Context, reader: Reader) -> None:
         self._context = context
         self._cache = context.cache
@@ -37,7 +37,7 @@ class Followups:
         self.hint_asked = False
         self.only: Collection[str] | None = None  # the pages whose bodies may be read
 
-    def work(self, *, timed: bool) -> Iterator[Work]:
+    def work(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
         databases = list(context.sources())
         while context.free_slots(Job.REFETCH) > 0:
@@ -49,11 +49,11 @@ class Followups:
         listed = [
             database
             for database in databases
-            if self._cache.state.marks(database).polled is not None
+            if self._cache.state.watermarks(database).polled is not None
         ]
         if len(listed) == len(databases) or any(job is Job.LISTING for job, _ in context.resting):
-            yield from self._bodies(listed, timed=timed)
-        due = timed and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
+            yield from self._bodies(listed, continuous=continuous)
+        due = continuous and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
         if (due or self.hint_asked) and not context.busy(Job.CHECK_TRASH):
             yield Work(Job.CHECK_TRASH, None, self._look_in_trash(), Priority.POLL)
         if not context.busy(Job.PULL_USER_NAME) and (user_id := self._cache.journal.next_unnamed()):
@@ -70,15 +70,15 @@ class Followups:
         with cache.transaction(durable=False):
             if max(len(moved), len(linkers)) > _MAX_LINKERS:
                 for database in self._context.sources():
-                    cache.state.set_marks(
-                        database, replace(cache.state.marks(database), relist=True)
+                    cache.state.set_watermarks(
+                        database, replace(cache.state.watermarks(database), relist=True)
                     )
             else:
                 for row in linkers.values():
                     cache.pages.queue_refetch(row.id, row.database)
         moved.clear()
 
-    def _bodies(self, databases: list[str], *, timed: bool) -> Iterator[Work]:
+    def _bodies(self, databases: list[str], *, continuous: bool) -> Iterator[Work]:
         context, table = self._context, self._cache.pages
         now = context.notion_now()
         earliest = table.earliest_stamps() if self.only is None or self.only else {}
@@ -87,7 +87,9 @@ class Followups:
         pushing = map(self._cache.rows.at, keys)
         pushed = [row.id for row in pushing if row]
         for due, priority in _ORDER:
-            closed = now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SETTLE else float("inf")
+            closed = (
+                now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SAME_MINUTE else float("inf")
+            )
             waiting = due in earliest and earliest[due] <= closed
             while waiting and context.free_slots(Job.PULL_BODY, priority) > 0:
                 busy = [*context.busy(Job.PULL_BODY), *pushed]
@@ -98,14 +100,14 @@ class Followups:
                     break
                 yield Work(Job.PULL_BODY, page_id, self._read_body(page_id), priority)
         # Some edits bump no stamp, so every body is read again in slow rotation.
-        if timed and not any(job is Job.PULL_BODY for job, _ in context.running):
+        if continuous and not any(job is Job.PULL_BODY for job, _ in context.running):
             stale = now - timing.ROTATE_BODY_AFTER_S
             busy = [*context.busy(Job.PULL_BODY), *context.busy(Job.RECHECK_BODY)]
             idle = not any(job is Job.RECHECK_BODY for job, _ in context.running)
             if idle and (oldest := table.stalest_body(databases, busy, stale)):
                 task = self._read_body(oldest)
                 yield Work(
-                    Job.RECHECK_BODY, oldest, task, Priority.BACKGROUND, timing.ROTATION_LANE
+                    Job.RECHECK_BODY, oldest, task, Priority.BACKGROUND, timing.RECHECK_THROTTLE
                 )
 
     def _resolve(self, page_id: str, database: str, raised: int) -> Task[None]:

@@ -34,12 +34,12 @@ _UNREADABLE_RUN = 20_000  # row ids to try past a damaged page before giving a t
 
 
 @dataclass(frozen=True, slots=True)
-class Salvaged:
+class RebuiltCache:
     kept_at: Path
     rows: int
 
 
-def salvage(path: Path, suffix: str) -> Salvaged:
+def rebuild_cache(path: Path, suffix: str) -> RebuiltCache:
     """Replace the file at `path`. The caller makes sure that nothing is syncing it."""
     kept_at, rebuilt = (path.with_name(f"{path.name}.{end}") for end in (suffix, "rebuilt"))
     for leftover in path.parent.glob(f"{rebuilt.name}*"):
@@ -58,7 +58,7 @@ def salvage(path: Path, suffix: str) -> Salvaged:
         if (part := path.with_name(path.name + ending)).exists():
             part.replace(kept_at.with_name(kept_at.name + ending))
     rebuilt.replace(path)
-    return Salvaged(kept_at, count)
+    return RebuiltCache(kept_at, count)
 
 
 def _readable_copy(path: Path, sound: Path) -> Path:
