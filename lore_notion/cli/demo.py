@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
@@ -26,14 +27,17 @@ from lore_notion.sandbox import Behaviour, Sandbox, serve
 from lore_notion.settings.load import load_settings
 from lore_notion.sync.progress import last_sync_at
 
-_EDITED = "Rate limiting at the billing endpoint"
+_WITH_TABLE = "Rate limiting at the billing endpoint"
 _TRASHED = "Staging mail goes to the catch-all inbox"
 _ILLUSTRATED = "Postmortem: 212 customers charged twice"
 # A mention and an upload belong to one workspace, so the vault's file cannot hold them.
 _ILLUSTRATION = """\
 Reviewed by <mention-user url="user://{user}"/>.
 ![Charges by the minute](https://files.example.com/charges.png?X-Amz-Signature=0)"""
-_NEWS = "Since Tuesday the ceiling is doubled for the nightly reconciliation job."
+_AGENT = "Claude Code"
+_SAVED = "Payout files go to the bank"
+_MISTAKE = "The cut-off is 17:00 UTC."
+_CORRECTION = "The cut-off is 15:00 UTC. Later files wait a day."
 _SETTINGS = """\
 notion:
   rateLimit: {requestsPerSecond: 1000, burstSize: 50}
@@ -45,7 +49,9 @@ _PATIENCE_S = 60
 @click.command("demo")
 @click.option("--keep", is_flag=True, help="Leave it running, to try from another shell.")
 def demo_command(keep: bool) -> None:
-    """Watch the daemon mirror a team's vault. It needs no token and no network, and keeps nothing.
+    """Watch an agent save a memory, a person correct it in Notion, and the next session get it.
+
+    It runs against a stand-in for Notion, needs no token and no network, and keeps nothing.
 
     \b
     Example:
@@ -123,13 +129,25 @@ class _Demo:
         )
         say(f"Mirrored {sum(cache.rows.counts().values())} rows in {took}.")
         self._lore("status")
-        edited, trashed = pages[_EDITED], pages[_TRASHED]
-        _heading(f'In Notion, Ada adds a line to "{_EDITED}".')
-        self._ada.append(edited, _NEWS)
-        took = self._until(lambda: _NEWS in getattr(cache.rows.get(edited), "body", ""))
+        self._correct_a_memory(cache)
+        self._edit_together(cache, pages[_WITH_TABLE])
+        self._trash(cache, pages[_TRASHED])
+        self._lore("check", "--deep")
+
+    def _correct_a_memory(self, cache: Cache) -> None:
+        _heading("An agent saves what it has learnt, and gets the time wrong.")
+        self._lore("memory", "save", _SAVED, "--content", _MISTAKE, agent=_AGENT)
+        self._until(lambda: not cache.outbox.row_keys())
+        # The save answered with a provisional id. Now that the row has a page, it has that page's.
+        (page,) = [row.id for row in cache.rows.each("memories") if row.title == _SAVED]
+        _heading(f'In Notion, Ada corrects the page: "{_CORRECTION}"')
+        self._ada.edit(page, body=self._notion.body(page).replace(_MISTAKE, _CORRECTION))
+        took = self._until(lambda: _CORRECTION in _mirrored_body(cache, page))
         say(f"The mirror had it after {took}.")
-        self._lore("search", "rate limiting reconciliation", "-n", "3")
-        self._edit_together(cache, edited)
+        _heading("The next session starts with her correction.")
+        self._lore("wake-up", "automate the payout files", "--mode", "task-only", agent=_AGENT)
+
+    def _trash(self, cache: Cache, trashed: str) -> None:
         _heading(f'In Notion, Ada trashes "{_TRASHED}".')
         self._ada.trash(trashed)
         time.sleep(self._notion.behaviour.query_lag_s)
@@ -137,13 +155,10 @@ class _Demo:
         self._lore("sync")
         self._until(lambda: getattr(cache.rows.get(trashed), "archived", False))
         say(f"It is archived here. `lore restore {trashed}` would bring it back.")
-        self._lore("check", "--deep")
 
     def _edit_together(self, cache: Cache, page: str) -> None:
-        def mirrored() -> str:
-            return str(getattr(cache.rows.get(page), "body", ""))
-
-        _heading("In its table, Ada changes a 5 to 8 while an agent changes a 10 to 20.")
+        mirrored = partial(_mirrored_body, cache, page)
+        _heading("In one table, Ada changes a 5 to 8 while an agent changes a 10 to 20.")
         (self._folder / "edited.md").write_text(mirrored().replace(">10<", ">20<"), "utf-8")
         # Requests for the page wait until both have edited, so that neither sees the other's edit.
         both_edited = threading.Event()
@@ -152,7 +167,7 @@ class _Demo:
             try:
                 self._ada.edit(page, body=self._notion.body(page).replace(">5<", ">8<"))
                 update = ("memory", "update", page, "--content-file", "edited.md")
-                agent = pool.submit(self._lore, *update)
+                agent = pool.submit(self._lore, *update, agent=_AGENT)
                 self._until(lambda: agent.done() or ">20<" in mirrored())
             finally:
                 both_edited.set()
@@ -185,14 +200,14 @@ class _Demo:
         except KeyboardInterrupt:
             return
 
-    def _lore(self, *arguments: str, shown: bool = True) -> None:
+    def _lore(self, *arguments: str, shown: bool = True, agent: str = "") -> None:
         if shown:
             _heading(f"$ {shlex.join(['lore', *arguments])}")
         command = [sys.executable, "-m", "lore_notion", *arguments]
         done = subprocess.run(
             command,
             cwd=self._folder,
-            env=self._env | {"PYTHONUTF8": "1"},
+            env=self._env | {"PYTHONUTF8": "1", "LORE_AGENT_NAME": agent},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -209,6 +224,11 @@ class _Demo:
                 raise LoreError("The demo's daemon did not follow.", hint="Please report this.")
             time.sleep(0.05)
         return f"{time.monotonic() - began:.1f} s"
+
+
+def _mirrored_body(cache: Cache, page: str) -> str:
+    row = cache.rows.get(page)
+    return row.body if row else ""
 
 
 def _heading(text: str) -> None:
