@@ -7,7 +7,7 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from lore_notion.document.display import displayed_start
-from lore_notion.hygiene.dream.night import A_WHILE_S, Change, Night, steps_to
+from lore_notion.hygiene.dream.context import A_WHILE_S, Change, Night, steps_to
 from lore_notion.model.bodies import current_start
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row

@@ -13,7 +13,7 @@ from lore_notion.document.display import displayed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
-from lore_notion.hygiene.dream.night import FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.hygiene.dream.context import FOR_GOOD_S, Change, Night, steps_to
 from lore_notion.hygiene.pairs import candidate_pairs
 from lore_notion.migrations.draft import Choices, Draft
 from lore_notion.migrations.topics import each_merge

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from lore_notion.hygiene.dream.context import Night
 from lore_notion.hygiene.dream.keywords import keyword_counts, keywords_of
-from lore_notion.hygiene.dream.night import Night
 from lore_notion.hygiene.dream.rewriting import LONG_BODY, is_long
 from lore_notion.model.dream import State
 from lore_notion.model.fields import Field

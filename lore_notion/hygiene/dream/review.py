@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lore_notion.hygiene.dream.night import FOR_GOOD_S, cells_digest
+from lore_notion.hygiene.dream.context import FOR_GOOD_S, cells_digest
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.plan import Plan, Skip

@@ -15,7 +15,7 @@ from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
 from lore_notion.document.write import write
 from lore_notion.hygiene.debt.rows import narrates
-from lore_notion.hygiene.dream.night import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.hygiene.dream.context import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
 from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text

@@ -7,7 +7,7 @@ from functools import cache
 
 from lore_notion.hygiene import team_diary
 from lore_notion.hygiene.dream import keywords, merging, reports, rewriting
-from lore_notion.hygiene.dream.night import (
+from lore_notion.hygiene.dream.context import (
     A_WHILE_S,
     FOR_GOOD_S,
     Change,
@@ -15,7 +15,7 @@ from lore_notion.hygiene.dream.night import (
     cells_digest,
     signature,
 )
-from lore_notion.hygiene.dream.rehearsal import Rehearsal, logged_queries
+from lore_notion.hygiene.dream.replay import Rehearsal, logged_queries
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import LoreError

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lore_notion.cache.file import COPIES, Cache, remove_file
 from lore_notion.files.atomic import private_folder
-from lore_notion.hygiene.dream.night import Change, Night
+from lore_notion.hygiene.dream.context import Change, Night
 from lore_notion.model.errors import NotFound
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Step
