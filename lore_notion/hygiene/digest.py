@@ -1,4 +1,4 @@
-"""A project's digest: what lasts from a period, and what is still open. It is no log."""
+"""A project's digest: a period's decisions and lasting knowledge, and the open tasks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from lore_notion.document.compare import plain_words
 from lore_notion.hygiene.debt.item import KEY_KINDS
-from lore_notion.hygiene.debt.rows import narrates
+from lore_notion.hygiene.debt.rows import is_activity_log
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel
 from lore_notion.migrations.synopses import extracted, lacks_synopsis
@@ -62,7 +62,9 @@ def draft(
     # Everybody reads a digest, so it holds nothing from a narrower scope.
     find = session.cache.listings.find
     edited = find(replace(recallable(session, project), reader={}, edited_since=iso(since)))
-    rows = sorted((r for r in edited if min(r.created_at, r.edited_at) <= iso(until)), key=_weight)
+    rows = sorted(
+        (r for r in edited if min(r.created_at, r.edited_at) <= iso(until)), key=_importance
+    )
     if not rows:
         return Draft(title, "", [])
     active = find(replace(tasks.active_tasks(session, project), reader={}))
@@ -102,8 +104,8 @@ def made_since(session: Session, project: Project | None, moment: float) -> bool
     )
 
 
-def _weight(row: Row) -> tuple[float, str, str]:
-    """The same on every machine, so that two runners write the same text."""
+def _importance(row: Row) -> tuple[float, str, str]:
+    """The sort order. It is the same on every machine, so that two runners write the same text."""
     points = (
         KEY_KINDS.get(row.kind, 0)
         + 10 * bool(row.get(Field.PINNED))
@@ -116,7 +118,7 @@ def _lines(groups: dict[str, list[Row]], line_of: Callable[[Row], str]) -> dict[
     sections = {}
     for heading, rows in groups.items():
         lines = {plain_words(line): line for line in map(line_of, rows[:_SHOWN_TO_MODEL])}
-        sections[heading] = [line for line in lines.values() if _is_fit(line)]
+        sections[heading] = [line for line in lines.values() if _is_usable(line)]
     return sections
 
 
@@ -124,10 +126,15 @@ def _extract(row: Row) -> str:
     title = one_line(row.title, 160).rstrip(".")
     if row.collection == "tasks":
         due, blocker = row.text(Field.REVIEW_BY)[:10], one_line(row.text(Field.BLOCKED_BY), 80)
-        return title + f", due {due}" * bool(due) + f", blocked by {blocker}" * bool(blocker)
-    gist = extracted(row.body, 200) if lacks_synopsis(row) else one_line(row.text(Field.SYNOPSIS))
-    adds = gist and not narrates(gist, 1) and plain_words(gist) != plain_words(title)
-    return f"{title}: {gist}" if adds else title
+        parts = (due and f"due {due}", blocker and f"blocked by {blocker}")
+        return ", ".join([title, *filter(None, parts)])
+    summary = (
+        extracted(row.body, 200) if lacks_synopsis(row) else one_line(row.text(Field.SYNOPSIS))
+    )
+    adds = (
+        summary and not is_activity_log(summary, 1) and plain_words(summary) != plain_words(title)
+    )
+    return f"{title}: {summary}" if adds else title
 
 
 def _by_model(
@@ -137,7 +144,7 @@ def _by_model(
         groups, lambda r: one_line(f"{_extract(r)}. {current_start(r.body, 2_000)}", 500)
     )
     try:
-        said = model.ask(_DISTIL, given, Distilled)
+        reply = model.ask(_DISTIL, given, Distilled)
     except ModelFailure as failure:
         session.warn(f"The digest quotes the memories instead. {failure.message}")
         return None
@@ -146,10 +153,10 @@ def _by_model(
         heading: [
             one_line(line, _LINE)
             for line in lines
-            if _is_fit(line) and not unsupported_claims(line, source)
+            if _is_usable(line) and not unsupported_claims(line, source)
         ]
         for heading, lines in zip(
-            groups, (said.decisions, said.lessons, said.open_loops), strict=True
+            groups, (reply.decisions, reply.lessons, reply.open_loops), strict=True
         )
     }
     if not (sections["Decisions"] or sections["Worth knowing"]):
@@ -158,9 +165,9 @@ def _by_model(
     return sections
 
 
-def _is_fit(line: str) -> bool:
+def _is_usable(line: str) -> bool:
     return (
         bool(line.strip())
         and printable(line) == line
-        and not (narrates(line, 1) or credentials_in(line))
+        and not (is_activity_log(line, 1) or credentials_in(line))
     )

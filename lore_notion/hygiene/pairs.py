@@ -58,7 +58,7 @@ def candidate_pairs(
         ):
             places[number].append((index[key], len(index[key])))
             index[key].append(number)
-    grams = lru_cache(maxsize=20_000)(lambda number: trigrams(_text(rows[number])))
+    trigrams_of = lru_cache(maxsize=20_000)(lambda number: trigrams(_text(rows[number])))
     tagged = [frozenset(row.members(Field.TAGS)) for row in rows]
     is_private = [is_host(row.local) for row in rows]
     for number, row in enumerate(rows):
@@ -69,9 +69,9 @@ def candidate_pairs(
                 break
         for later in near:
             tags = jaccard(tagged[number], tagged[later])
-            text = jaccard(grams(number), grams(later))
-            same_reach = is_private[number] == is_private[later]
-            if same_reach and (text >= ALIKE_IN_TEXT or tags >= _ALIKE_IN_TAGS):
+            text = jaccard(trigrams_of(number), trigrams_of(later))
+            same_privacy = is_private[number] == is_private[later]
+            if same_privacy and (text >= ALIKE_IN_TEXT or tags >= _ALIKE_IN_TAGS):
                 one, other = sorted((row, rows[later]), key=lambda each: each.id)
                 yield Pair(one, other, text, tags)
 

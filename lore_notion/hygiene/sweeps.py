@@ -1,4 +1,4 @@
-"""Runs sweeps: one at a time, each from a fresh mirror if it writes, and each failing alone."""
+"""Runs sweeps one at a time. One that writes syncs first, and a failure does not stop the rest."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -30,8 +30,8 @@ from lore_notion.vault.session import Caller, Session
 from lore_notion.vault.usage import prune_queries
 
 _RETRY_S = 15 * MINUTE_S
-_SYNC_PATIENCE_S = 30 * MINUTE_S
-_CLAIM_S = 2 * MINUTE_S
+_SYNC_TIMEOUT_S = 30 * MINUTE_S
+_CLAIM_WAIT_S = 2 * MINUTE_S
 _TREND_DAYS = 120
 
 
@@ -44,7 +44,7 @@ class Result:
 
 
 def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator[Result]:
-    """Those named, now, or else those that are due."""
+    """Run the named sweeps now or, with no names, those that are due."""
     why_not = timetable.why_not_writing(vault.settings)
     if refused := [name for name in names or () if name in timetable.WRITERS and why_not]:
         raise InvalidInput(
@@ -63,34 +63,38 @@ def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator
 def _run(vault: OpenVault, name: str, *, scheduled: bool) -> Result:
     cache, began = vault.cache, vault.clock.now()
     writes = name in timetable.WRITERS or (name == "debt" and _makes_tasks(vault))
-    if writes and (trouble := _refresh(vault)):
-        said = f"The mirror could not be refreshed. {trouble}"
-        timetable.record(cache, name, retryAt=began + _RETRY_S, outcome="postponed", summary=said)
-        return Result(name, "postponed", said)
-    # Before the work, so that one which kills its process is not started over and over.
-    anchor = {"anchor": vault.clock.now(), "retryAt": None} if scheduled else {}
-    timetable.record(cache, name, **anchor, lastAt=began, outcome="unfinished", summary="")
+    if writes and (sync_error := _sync_first(vault)):
+        summary = f"The mirror could not be refreshed. {sync_error}"
+        timetable.record(
+            cache, name, retryAt=began + _RETRY_S, outcome="postponed", summary=summary
+        )
+        return Result(name, "postponed", summary)
+    # Recorded before the work, so that a sweep that crashes the process is not restarted forever.
+    started = {"anchor": vault.clock.now(), "retryAt": None} if scheduled else {}
+    timetable.record(cache, name, **started, lastAt=began, outcome="unfinished", summary="")
     session = Session(vault.settings, vault.store, vault.searcher, Caller("", team_diary.AGENT))
     try:
-        outcome, said = "done", _JOBS[name](vault, session, scheduled)
+        outcome, summary = "done", _JOBS[name](vault, session, scheduled)
         if writes:
             team_diary.record_sweep(session)
             deliver(vault, session.touched)
         cache.state.clear_notice(f"event sweep {name}")
     except Exception as error:
         known = isinstance(error, LoreError | OSError)
-        outcome, said = "failed", str(error) if known else f"Lore itself met a fault: {error!r}."
-        cache.state.raise_notice(f"event sweep {name}", f"The {name} sweep failed. {said}", began)
-    timetable.record(cache, name, outcome=outcome, summary=said)
-    return Result(name, outcome, said, session.warnings)
+        outcome, summary = "failed", str(error) if known else f"Lore itself met a fault: {error!r}."
+        cache.state.raise_notice(
+            f"event sweep {name}", f"The {name} sweep failed. {summary}", began
+        )
+    timetable.record(cache, name, outcome=outcome, summary=summary)
+    return Result(name, outcome, summary, session.warnings)
 
 
-def _refresh(vault: OpenVault) -> str:
+def _sync_first(vault: OpenVault) -> str:
     try:
         return (
             ""
             if vault.is_local
-            else "".join(sync_once(vault, timeout_s=_SYNC_PATIENCE_S).errors[:1])
+            else "".join(sync_once(vault, timeout_s=_SYNC_TIMEOUT_S).errors[:1])
         )
     except LoreError as error:
         return error.message
@@ -107,9 +111,11 @@ def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
         session.today: [ranks[p] for p in PRIORITIES]
     }
     vault.cache.state.set(DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
-    said = f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
+    summary = (
+        f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
+    )
     if not _makes_tasks(vault):
-        return said
+        return summary
     project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
     wanted = (
         item
@@ -126,7 +132,7 @@ def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
     session.touched |= {
         change.row_key for change in vault.cache.journal.of_run(outcome.run_id or "")
     }
-    return f"{said} Created {count_of(outcome.changed, 'task')}."
+    return f"{summary} Created {count_of(outcome.changed, 'task')}."
 
 
 def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:
@@ -159,7 +165,7 @@ def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
 def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
     project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
     if scheduled and not _is_our_turn(vault, session, project_scope.name):
-        return "Another machine dreams over this scope."
+        return "Another machine runs Dream for this scope."
     diary = dream(
         session, project_scope, optional_model(vault.settings, session.warn), dry_run=False
     )
@@ -167,17 +173,17 @@ def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
 
 
 def _is_our_turn(vault: OpenVault, session: Session, scope: str) -> bool:
-    """Of two runners, the one with the lower id dreams for as long as it keeps doing so."""
-    me, claims = team_diary.dreamers(session, scope)
+    """Whether this machine runs Dream. Of two runners that claim it, the lower id does."""
+    me, claims = team_diary.dream_claims(session, scope)
     if any(other < me or day == session.today for other, day in claims.items() if other != me):
         return False
     team_diary.claim_dream(session, scope)
     if me in claims or vault.is_local:
         return True
-    # A newcomer waits until a claim made in the same minute would show in Notion's queries.
+    # A new runner waits until another's claim from the same minute would show in Notion's queries.
     deliver(vault, session.touched)
-    vault.clock.sleep(_CLAIM_S)
-    return not _refresh(vault) and min([me, *team_diary.dreamers(session, scope)[1]]) == me
+    vault.clock.sleep(_CLAIM_WAIT_S)
+    return not _sync_first(vault) and min([me, *team_diary.dream_claims(session, scope)[1]]) == me
 
 
 def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
@@ -186,7 +192,7 @@ def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
         declared_project_scope(vault.cache, sweeps),
         sweeps.task_expiry.overdue_days,
     )
-    # A query can lag behind the very edit that saves a task.
+    # Read the pages themselves, since a query may not show a very recent edit to a task yet.
     read_pages(vault, [task.id for task in expirable(session, project_scope, days)])
     closed = expire_tasks(session, project_scope, days)
     return f"Cancelled {count_of(len(closed), 'task')}."

@@ -1,4 +1,4 @@
-"""Cancels tasks that are long overdue, by the path that a person would take."""
+"""Cancels tasks that are long overdue, just as `lore tasks close` would."""
 
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
@@ -9,7 +9,7 @@ from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.session import Session
 
-_OPENING = "Cancelled by task expiry sweep:"
+_NOTE_PREFIX = "Cancelled by task expiry sweep:"
 
 
 def expirable(session: Session, project_scope: ProjectScope, overdue_days: int) -> list[Row]:
@@ -20,7 +20,7 @@ def expirable(session: Session, project_scope: ProjectScope, overdue_days: int) 
         for task in filter(project_scope.covers, cache.listings.find(wanted))
         if (tasks.overdue_days(task, session.today) or 0) >= overdue_days
         # A task with the note has been reopened since, and one not yet read may have it.
-        if _OPENING not in task.body and not cache.pages.awaits_first_body(task.key)
+        if _NOTE_PREFIX not in task.body and not cache.pages.awaits_first_body(task.key)
         if not (is_read_only(task) or cache.conflicts.of_row(task.key))
     ]
 
@@ -34,7 +34,7 @@ def expire_tasks(session: Session, project_scope: ProjectScope, overdue_days: in
 def _cancel(session: Session, task: Row) -> Row:
     due, late = task.text(Field.REVIEW_BY)[:10], tasks.overdue_days(task, session.today)
     reason = (
-        f"{_OPENING} Review By {due} was {late} days overdue. "
+        f"{_NOTE_PREFIX} Review By {due} was {late} days overdue. "
         "No operator extended or closed the task before the sweep."
     )
     return tasks.close(session, task, "cancelled", reason)[0]

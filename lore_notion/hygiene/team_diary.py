@@ -1,7 +1,8 @@
-"""One row in the vault tells the team what upkeep did, and tells machines who is doing it.
+"""The Upkeep diary: one row that tells the team what Dream did, and which machines run sweeps.
 
-It names rows by their ids alone, so that it quotes nothing that a purge would have to find. Its
-Keywords hold a beat, `WHAT:DATE:MACHINE`, for each machine and kind of work. They merge as a set.
+It names rows only by id, so a purge never has to edit it. Its Keywords hold one heartbeat,
+`WHAT:DATE:MACHINE`, for each machine and kind of work. Keywords merge as a set, so machines do not
+conflict.
 """
 
 import hashlib
@@ -32,11 +33,11 @@ _CELLS = {
     Field.SYNOPSIS: "What Dream has changed lately. Lore writes this page.",
 }
 _SWEPT = "swept"
-_BEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
+_HEARTBEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
 _ENTRY = re.compile("## Dream ")
 _ENTRIES_KEPT = 30
 _LATELY_S = 8 * DAY_S
-_BEATS_KEPT_S = 30 * DAY_S
+_HEARTBEATS_KEPT_S = 30 * DAY_S
 
 
 class Heartbeat(NamedTuple):
@@ -47,19 +48,21 @@ class Heartbeat(NamedTuple):
 
 def last_swept(session: Session) -> str | None:
     """The last day on which any machine ran a sweep that writes."""
-    return max((beat.day for beat in _beats(_pages(session))), default=None)
+    return max((beat.day for beat in _heartbeats(_pages(session))), default=None)
 
 
 def was_swept_lately(session: Session, *, by_runner: bool = False) -> bool:
     since = utc_date(session.now - _LATELY_S)
-    beats = (beat for beat in _beats(_pages(session)) if beat.day >= since)
+    beats = (beat for beat in _heartbeats(_pages(session)) if beat.day >= since)
     return any(beat.what == _SWEPT or not by_runner for beat in beats)
 
 
-def dreamers(session: Session, scope: str) -> tuple[str, dict[str, str]]:
-    """This machine, and the day on which each has lately claimed the scope's Dream."""
+def dream_claims(session: Session, scope: str) -> tuple[str, dict[str, str]]:
+    """This machine's id, and the last day on which each machine claimed this scope's Dream."""
     since = utc_date(session.now - 1.5 * DAY_S)
-    beats = sorted(b for b in _beats(_pages(session)) if b.what == _claim(scope) and b.day >= since)
+    beats = sorted(
+        b for b in _heartbeats(_pages(session)) if b.what == _claim(scope) and b.day >= since
+    )
     return _machine(session), {beat.machine: beat.day for beat in beats}
 
 
@@ -81,21 +84,21 @@ def record_dream(session: Session, diary: Diary) -> None:
     entry = [
         f"## Dream {diary.id}",
         f"{iso(diary.at)[:16]}Z, over {one_line(diary.scope)}: {count_of(len(lines), 'change')}."
-        + f" Also found: {found}." * bool(found),
+        + (f" Also found: {found}." if found else ""),
         *lines,
     ]
-    _write(session, "dreamt", "\n".join(entry) * bool(lines))
+    _write(session, "dreamt", "\n".join(entry) if lines else "")
 
 
 def _write(session: Session, what: str, entry: str) -> None:
-    """Outside every run, so that a rollback leaves the record as it is."""
+    """Write outside any run, so that rolling a Dream back leaves the diary as it is."""
     own = Session(session.settings, session.store, session.searcher, session.caller.outside_runs)
     own.reason = "upkeep diary"
     with own.writing():
         pages, beat = _pages(session), Heartbeat(what, session.today, _machine(session))
-        oldest = utc_date(session.now - _BEATS_KEPT_S)
+        oldest = utc_date(session.now - _HEARTBEATS_KEPT_S)
         beats = [
-            b for b in _beats(pages[:1]) if b._replace(day=beat.day) != beat and b.day > oldest
+            b for b in _heartbeats(pages[:1]) if b._replace(day=beat.day) != beat and b.day > oldest
         ]
         cells: Values = {
             Field.KEYWORDS: " ".join(sorted(map(":".join, [*beats, beat]))),
@@ -122,9 +125,9 @@ def _pages(session: Session) -> list[Row]:
     return sorted(ours, key=lambda row: (row.created_at, row.id))
 
 
-def _beats(pages: list[Row]) -> list[Heartbeat]:
+def _heartbeats(pages: list[Row]) -> list[Heartbeat]:
     words = (word for page in pages for word in page.text(Field.KEYWORDS).split())
-    return [Heartbeat(*match.groups()) for match in map(_BEAT.fullmatch, words) if match]
+    return [Heartbeat(*match.groups()) for match in map(_HEARTBEAT.fullmatch, words) if match]
 
 
 def _claim(scope: str) -> str:

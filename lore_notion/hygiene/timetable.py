@@ -1,6 +1,7 @@
-"""When each sweep is due: at the first cron time after its *anchor*, which is its last start.
+"""When each sweep is due: at the first cron time after its last scheduled start.
 
-So however many times are missed, one run follows, and no time of day can come round twice.
+So several missed times cause one run, and no time of day runs twice. That start is stored under the
+key `anchor`.
 """
 
 from dataclasses import dataclass
@@ -36,12 +37,12 @@ class Slot:
     def next_at(self, now: float) -> float | None:
         if self.off:
             return None
-        anchor = self.saved["anchor"] if self.is_anchored(now) else now
+        start = self.saved["anchor"] if self.has_start(now) else now
         times = map(
-            datetime.timestamp, CronSim(self.cron, datetime.fromtimestamp(anchor, self.zone))
+            datetime.timestamp, CronSim(self.cron, datetime.fromtimestamp(start, self.zone))
         )
-        # In the hour that autumn repeats, the next time on the wall may have passed already.
-        due = next((moment for moment in times if moment > anchor), None)
+        # In the hour that repeats when summer time ends, the next local time may be in the past.
+        due = next((moment for moment in times if moment > start), None)
         return due and float(max(due, min(self.saved.get("retryAt") or 0, now + DAY_S)))
 
     @property
@@ -61,8 +62,8 @@ class Slot:
             **{key: self.saved.get(key) for key in ("outcome", "summary")},
         }
 
-    def is_anchored(self, now: float) -> bool:
-        """False when it is new or rescheduled, or the clock has been put far back."""
+    def has_start(self, now: float) -> bool:
+        """False if the sweep is new or rescheduled, or the clock was set back by over a day."""
         return self.saved.get("cron") == self.cron and self.saved["anchor"] < now + DAY_S
 
 
@@ -89,11 +90,11 @@ def why_not_writing(settings: "Settings") -> str:
 
 
 def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
-    """It also starts the clock of each sweep that is new, and stops that of each that is off."""
+    """The sweeps that are due. Also starts the schedule of new ones, and clears disabled ones."""
     for slot in slots(cache, settings):
         if slot.off and slot.saved.get("cron"):
             record(cache, slot.name, cron=None)
-        elif not slot.off and not slot.is_anchored(now):
+        elif not slot.off and not slot.has_start(now):
             record(cache, slot.name, cron=slot.cron, anchor=now, retryAt=None)
     return [s.name for s in slots(cache, settings) if (at := s.next_at(now)) and at <= now]
 

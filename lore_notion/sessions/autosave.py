@@ -24,8 +24,9 @@ from lore_notion.vault import memories
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import project_in_view, projects_to_write
+from lore_notion.vault.revisions import RETIRED
 from lore_notion.vault.session import Session
-from lore_notion.vault.visibility import INACTIVE, visible
+from lore_notion.vault.visibility import visible
 
 LEARNING = "autosave_learning"
 
@@ -44,7 +45,7 @@ def is_due(session: Session, chat: Chat, *, is_last: bool) -> bool:
 def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageModel | None) -> None:
     settings, runs = session.settings, session.cache.runs
     # The vault and the session store cannot commit together. A run's id says which turns it began
-    # at, so if the vault has it, only the note of that was lost.
+    # at, so if the vault has that run, the save succeeded and only its bookmark was lost.
     while (turns := store.own_turns(chat.id, chat.saved_turn)) and runs.get(
         _run_id(chat, turns[0].at)
     ):
@@ -86,17 +87,19 @@ def _save(session: Session, chat: Chat, found: Extraction, *, proposes: bool, qu
     with session.writing():
         made: list[Row] = []
         for item, held in zip(found.learnings, candidates, strict=True):
-            if row := _learn(session, chat, item, [*held, *((r, 0.0) for r in made)], proposes):
+            if row := _save_learning(
+                session, chat, item, [*held, *((r, 0.0) for r in made)], proposes
+            ):
                 made.append(row)
         if found.synopsis and (made or not found.learnings):
-            waits = quotes and (
+            needs_review = quotes and (
                 proposes or any(row.get(Field.STATUS) == "proposed" for row in made)
             )
-            _save_synopsis(session, chat, found.synopsis, proposed=waits)
+            _save_synopsis(session, chat, found.synopsis, proposed=needs_review)
 
 
 def _candidates(session: Session, item: Item) -> list[tuple[Row, float]]:
-    """Memories of any status that are like it, each with its cosine."""
+    """Similar memories of any status, each with its cosine similarity."""
     if not session.settings.features.autosave_learning_dedup:
         return []
     wanted = visible(session, project_in_view(session, None), "memories", "decisions")
@@ -111,14 +114,14 @@ def _candidates(session: Session, item: Item) -> list[tuple[Row, float]]:
     ]
 
 
-def _learn(
+def _save_learning(
     session: Session, chat: Chat, item: Item, held: list[tuple[Row, float]], proposes: bool
 ) -> Row | None:
-    """The new row, unless the vault had it."""
+    """Save a learning and return its row, or None if the vault has it already."""
     for row, _ in held if session.settings.features.autosave_learning_dedup else ():
         if repeats(current_text(row.body), item.content):
-            # Said again in its own session, or after it was turned down, it is no new sighting.
-            if row.get(Field.SESSION) != chat.id and row.get(Field.STATUS) not in INACTIVE[1:]:
+            # A repeat from the same session, or of a rejected or retired memory, is not counted.
+            if row.get(Field.SESSION) != chat.id and row.get(Field.STATUS) not in RETIRED:
                 memories.reinforce(session, row)
             return None
     row_id, rows = session.store.new_id(), session.cache.rows
@@ -137,7 +140,8 @@ def _learn(
         row.id
         for share, cosine, row in sorted(shares, key=lambda each: -each[0] - each[1])
         if share >= _SAME_WORDS_ALONE or (cosine >= _SAME_MEANING and share >= _WITH_WORDS)
-    ] * session.settings.features.autosave_learning_dedup
+        if session.settings.features.autosave_learning_dedup
+    ]
     status = "proposed" if proposes or alike else None
     values = _values(session, chat, item) | {
         Field.SOURCE: LEARNING,
@@ -150,7 +154,7 @@ def _learn(
 
 
 def _differs_only_in_code(row: Row, item: Item) -> bool:
-    """As `rm -r` and `rm -R` do, which have the same plain words."""
+    """True for texts such as `rm -r` and `rm -R`, which have the same plain words."""
     text = current_text(row.body)
     is_alike = plain_words(displayed(text)) == plain_words(item.content)
     return is_alike and not repeats(text, item.content)
@@ -163,7 +167,7 @@ def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) 
         session.writer.create(
             "memories", values | status | {Field.SOURCE: "conversation"}, row_id=chat.synopsis_id
         )
-    elif held.live and not is_read_only(held) and held.get(Field.STATUS) not in INACTIVE[1:]:
+    elif held.live and not is_read_only(held) and held.get(Field.STATUS) not in RETIRED:
         session.writer.update(
             held.id, {name: values.get(name) for name in (BODY, Field.SYNOPSIS)} | status
         )
@@ -171,12 +175,12 @@ def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) 
 
 def _values(session: Session, chat: Chat, item: Item) -> Values:
     known, title = RECORDS["memory"].fields[Field.CATEGORY].options, one_line(item.title, 160)
-    gist = extracted(item.content, session.settings.memory.synopsis_max_chars)
+    summary = extracted(item.content, session.settings.memory.synopsis_max_chars)
     values = {
         Field.TITLE: title,
         BODY: item.content.strip(),
         Field.KIND: "note",
-        Field.SYNOPSIS: gist if gist.rstrip(".") != title else None,
+        Field.SYNOPSIS: summary if summary.rstrip(".") != title else None,
         Field.CATEGORY: item.category if item.category in known else None,
         Field.PROJECT: projects_to_write(session, None),
         Field.AUTHOR: session.caller.user,

@@ -1,4 +1,4 @@
-"""Tier 3: a session rebuilt within a budget of tokens, giving up as little as it can."""
+"""Rebuilds a session's text within a token budget, leaving out as little as possible."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.transcript import ASSISTANT, TOOL, USER, Distillation, Turn
-from lore_notion.sessions.distilling import extracted, segments, weightiest
+from lore_notion.sessions.distilling import extracted, most_important, segments
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ def rebuild(store: Transcripts, chat_id: str, budget: int) -> Rebuilt:
     def fitting(notes: Sequence[str], recent: Sequence[Turn]) -> str | None:
         if sum(sizes[turn.id] for turn in recent) > budget:
             return None
-        return text if tokens_in(text := _shown(notes, recent)) <= budget else None
+        return text if tokens_in(text := _rendered(notes, recent)) <= budget else None
 
     if (text := fitting([], turns)) is not None:
         return Rebuilt("whole", text)
@@ -41,7 +41,7 @@ def _cuts(turns: Sequence[Turn]) -> Iterator[int]:
 
 
 def _notes(held: Sequence[Distillation], before: Sequence[Turn]) -> list[str]:
-    """For these turns. What has no distillation yet gets an extracted one."""
+    """The notes for these turns. Turns that are not distilled yet get notes extracted now."""
     stored = [each for each in held if before and each.last_turn <= before[-1].id]
     rest = [turn for turn in before if not stored or turn.id > stored[-1].last_turn]
     notes = [line.removeprefix("- ") for each in stored for line in each.text.splitlines()]
@@ -54,17 +54,17 @@ def _emergency(notes: Sequence[str], turns: Sequence[Turn], budget: int) -> str:
     count, width = len(notes), budget
     while width > 1:
         cut = [Turn(turn.role, one_line(turn.text, width), turn.at) for turn in ends]
-        if tokens_in(text := _shown(weightiest(notes, count), cut)) <= budget:
+        if tokens_in(text := _rendered(most_important(notes, count), cut)) <= budget:
             return text
         # The last exchange keeps its share until no note is left to drop.
-        is_crowding = tokens_in(_shown([], cut)) > budget // 2
+        takes_over_half = tokens_in(_rendered([], cut)) > budget // 2
         count, width = (
-            (count, width * 3 // 4) if is_crowding or not count else (count * 4 // 5, width)
+            (count, width * 3 // 4) if takes_over_half or not count else (count * 4 // 5, width)
         )
     return ""
 
 
-def _shown(notes: Sequence[str], recent: Sequence[Turn]) -> str:
+def _rendered(notes: Sequence[str], recent: Sequence[Turn]) -> str:
     earlier = ["## Earlier, in short", *(f"    - {note}" for note in notes)] if notes else []
     said = (
         f"{turn.role.capitalize()}: {line}" if not number else line

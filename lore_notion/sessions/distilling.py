@@ -1,4 +1,4 @@
-"""Tier 2: each finished segment of a session becomes a few notes, and many notes become one."""
+"""Summarises each finished segment of a session as notes, and consolidates old notes."""
 
 from collections.abc import Sequence
 
@@ -16,10 +16,10 @@ from lore_notion.sessions.patterns import sentences, statements
 SEGMENT_TOKENS = 16_000
 
 _GAP_S = 30 * MINUTE_S
-_MOST_IN_FORCE = 20
-_LEFT_UNFOLDED = 5
+_MOST_DISTILLATIONS = 20
+_NEWEST_KEPT_APART = 5
 _MOST_NOTES = 40
-_NOTE = 240
+_NOTE_CHARS = 240
 _ASKED, _ANSWERED = "Asked: ", "Answered: "
 _DISTIL = (
     "This is a part of a working session with an assistant. Write short notes from which the "
@@ -54,10 +54,12 @@ def distil(store: Transcripts, chat_id: str, model: LanguageModel | None, *, is_
         model = model if written else None  # one that has failed is not waited for again
         text = _listed(written or extracted(part))
         store.add_distillation(chat_id, Distillation(text, part[0].id, part[-1].id, part[-1].at))
-        if len(held := store.distillations(chat_id)) > _MOST_IN_FORCE:
-            old = held[:-_LEFT_UNFOLDED]
+        if len(held := store.distillations(chat_id)) > _MOST_DISTILLATIONS:
+            old = held[:-_NEWEST_KEPT_APART]
             notes = [line.removeprefix("- ") for each in old for line in each.text.splitlines()]
-            text = _listed((model and _by_model(model, notes)) or weightiest(notes, _MOST_NOTES))
+            text = _listed(
+                (model and _by_model(model, notes)) or most_important(notes, _MOST_NOTES)
+            )
             # It is as old as its oldest part, so that no text outlives the retention limit.
             span = (old[0].first_turn, old[-1].last_turn, old[0].at)
             generation = max(each.generation for each in old) + 1
@@ -68,7 +70,7 @@ def extracted(turns: Sequence[Turn]) -> list[str]:
     """What was asked, how each exchange ended, and any durable statement."""
     notes: list[str] = []
     for turn in turns:
-        start = one_line(" ".join(list(sentences(turn.text[:2_000]))[:2]), _NOTE)
+        start = one_line(" ".join(list(sentences(turn.text[:2_000]))[:2]), _NOTE_CHARS)
         if turn.role == ASSISTANT and start and notes and notes[-1].startswith(_ANSWERED):
             notes.pop()
         durable = [statement.text for statement in statements([turn])]
@@ -77,11 +79,11 @@ def extracted(turns: Sequence[Turn]) -> list[str]:
             *durable,
             *([f"{lead}{start}"] if lead and start and start not in durable else []),
         ]
-    return weightiest(notes, _MOST_NOTES)
+    return most_important(notes, _MOST_NOTES)
 
 
-def weightiest(notes: Sequence[str], count: int) -> list[str]:
-    """In their order. Durable statements count most, then the opening request, then the newest."""
+def most_important(notes: Sequence[str], count: int) -> list[str]:
+    """The `count` best notes, in order: durable statements, the first request, then the newest."""
     unique = list(dict.fromkeys(notes))
     ranked = sorted(
         range(len(unique)), key=lambda at: (unique[at].startswith((_ASKED, _ANSWERED)), at > 0, -at)
@@ -94,7 +96,9 @@ def _by_model(model: LanguageModel, texts: list[str]) -> list[str]:
         notes = model.ask(_DISTIL, texts, Notes).notes
     except ModelFailure:
         return []
-    return [one_line(redacted(note), 2 * _NOTE) for note in notes[:_MOST_NOTES] if note.strip()]
+    return [
+        one_line(redacted(note), 2 * _NOTE_CHARS) for note in notes[:_MOST_NOTES] if note.strip()
+    ]
 
 
 def _listed(notes: Sequence[str]) -> str:

@@ -1,10 +1,10 @@
-"""What a stretch of a session leaves behind: at most one synopsis and five learnings."""
+"""Extracts at most one synopsis and five learnings from a session's new turns."""
 
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from lore_notion.hygiene.debt.rows import narrates
+from lore_notion.hygiene.debt.rows import is_activity_log
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.bodies import repeats
 from lore_notion.model.secrets import REDACTED, credentials_in
@@ -46,12 +46,12 @@ def by_model(
 ) -> Extraction:
     """Raises `ModelFailure`."""
     said = "\n\n".join(f"{t.role}: {t.text}" for t in turns if t.role != TOOL)[-_LONGEST_INPUT:]
-    task = _TASK + _CONVERSATIONAL * conversational
+    task = _TASK + _CONVERSATIONAL if conversational else _TASK
     found = model.ask(task, {"synopsis so far": so_far, "session": said}, Extraction)
     source = f"{so_far}\n{said}"
     return Extraction(
-        synopsis=found.synopsis if found.synopsis and _is_fit(found.synopsis, source) else None,
-        learnings=[item for item in found.learnings if _is_fit(item, source)][:MOST_LEARNINGS],
+        synopsis=found.synopsis if found.synopsis and _is_usable(found.synopsis, source) else None,
+        learnings=[item for item in found.learnings if _is_usable(item, source)][:MOST_LEARNINGS],
     )
 
 
@@ -72,12 +72,12 @@ def by_patterns(
     return Extraction(synopsis=Item(title=title, content="\n".join(lines)), learnings=items)
 
 
-def _is_fit(item: Item, source: str) -> bool:
+def _is_usable(item: Item, source: str) -> bool:
     text = f"{item.title}\n{item.content}"
     sized = item.title.strip() and _SHORTEST_CONTENT <= len(item.content) <= _LONGEST_CONTENT
     unsafe = REDACTED in text or credentials_in(text) or printable(text) != text
     # A title may be in title case, so only its numbers and identifiers are held to the source.
-    strays = unsupported_claims(
+    unsupported = unsupported_claims(
         f"{item.title.lower()}\n{item.content}", source, openers_are_names=False
     )
-    return bool(sized) and not (unsafe or narrates(text) or strays)
+    return bool(sized) and not (unsafe or is_activity_log(text) or unsupported)

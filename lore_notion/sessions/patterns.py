@@ -20,7 +20,7 @@ _LEAD_IN = re.compile(
     r"|(?:remember|keep in mind)(?: that|:) )+",
     re.IGNORECASE,
 )
-_PASSING = re.compile(
+_TEMPORARY_OR_VAGUE = re.compile(
     r"\b(?:for now|right now|this time|today|tonight|above|"
     r"this (?:session|task|pr|branch|run|one)|"
     r"never ?mind|let me|i'll|i will|maybe|might|probably|perhaps|not sure|i think|i guess|typo|"
@@ -31,7 +31,7 @@ _PASSING = re.compile(
     re.IGNORECASE,
 )
 # "Always run" is a rule. "Always fails" and "never got" are reports.
-_AN_ORDER = r"(?!(?:\w+[^\Wsu]s|\w{2,}[^\Web]ed|got|had|was|went|saw|been|did|made|ran|came)\b)\w"
+_IMPERATIVE = r"(?!(?:\w+[^\Wsu]s|\w{2,}[^\Web]ed|got|had|was|went|saw|been|did|made|ran|came)\b)\w"
 _FEWEST_TERMS = 4
 _LONGEST = 400
 # A role, a category, whether only conversational capture wants it, and what such a sentence says.
@@ -52,7 +52,7 @@ _RULES = [
         USER,
         "preference",
         False,
-        rf"^(?:(?:we|you) (?:should |must )?)?(?:always|never) {_AN_ORDER}",
+        rf"^(?:(?:we|you) (?:should |must )?)?(?:always|never) {_IMPERATIVE}",
     ),
     (
         USER,
@@ -86,7 +86,7 @@ class Statement:
 
 
 def sentences(text: str) -> Iterator[str]:
-    """Of its prose: code, quotations, tables and headings are nobody's statement."""
+    """The sentences of its prose. Code, quotations, tables and headings are left out."""
     for line in _prose_lines(text, parse(text)):
         if not line.startswith(("#", "|", "<")):
             yield from filter(None, _SENTENCE_END.split(one_line(_MARKUP.sub("", line))))
@@ -112,7 +112,7 @@ def statements(turns: Iterable[Turn], *, conversational: bool = False) -> list[S
 
 def _category(role: str, said: str, text: str, conversational: bool) -> str | None:
     unfit = len(text) > _LONGEST or text.endswith(("?", ":")) or REDACTED in text
-    if unfit or len(query_terms(text)) < _FEWEST_TERMS or _PASSING.search(text):
+    if unfit or len(query_terms(text)) < _FEWEST_TERMS or _TEMPORARY_OR_VAGUE.search(text):
         return None
     categories = (
         category

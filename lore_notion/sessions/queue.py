@@ -17,8 +17,9 @@ from lore_notion.settings.discovery import find_config
 from lore_notion.settings.paths import vault_folder
 from lore_notion.settings.variables import variable
 
-# Who was at work, and their switches. Where text is sent is for the worker's own settings to say.
-_CARRIED = (
+# A job carries the user's identity and feature switches. It never carries the model's endpoint,
+# which comes from the worker's own settings.
+_JOB_VARIABLES = (
     *("LORE_AGENT_NAME", "LORE_USER_NAME", "LORE_ROLE", "LORE_DOMAIN", "LORE_REPO", "CLAUDECODE"),
     *("LORE_CONFIG_ROOT", "LORE_AUTO_DIGEST", "LORE_DISABLE_"),
 )
@@ -36,7 +37,7 @@ def submit(event: Mapping[str, str], *, is_last: bool) -> None:
         "reply": "" if path else redacted(event.get("last_assistant_message", "")),
         "isLast": is_last,
         "cwd": str(Path.cwd()),
-        "env": {name: value for name, value in env.items() if name.startswith(_CARRIED)},
+        "env": {name: value for name, value in env.items() if name.startswith(_JOB_VARIABLES)},
         "nonce": os.urandom(8).hex(),  # a worker removes only the very job that it has done
     }
     name = hashlib.sha256(chat.encode()).hexdigest()[:24]
@@ -59,5 +60,7 @@ def waiting(env: Mapping[str, str], older_than: float = float("inf")) -> list[Pa
 
 
 def environment_of(job: Mapping[str, Any], own: Mapping[str, str]) -> dict[str, str]:
-    carried = {name: value for name, value in job["env"].items() if name.startswith(_CARRIED)}
-    return {name: value for name, value in own.items() if not name.startswith(_CARRIED)} | carried
+    carried = {name: value for name, value in job["env"].items() if name.startswith(_JOB_VARIABLES)}
+    return {
+        name: value for name, value in own.items() if not name.startswith(_JOB_VARIABLES)
+    } | carried

@@ -1,4 +1,4 @@
-"""Tier 1: a transcript's new lines are stored, with secrets redacted first."""
+"""Stores a transcript's new lines, with secrets redacted first."""
 
 import hashlib
 from collections.abc import Iterator
@@ -30,8 +30,9 @@ def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -
         )
     with path.open("rb") as file:
         head, more = hashlib.sha256(file.readline(4_096)).hexdigest(), True
-        # A host may write the file anew. Turns that are held already are then known again.
-        is_anew = (
+        # A host may rewrite the file. Turns that are stored already are then recognised and
+        # skipped.
+        is_rewritten = (
             store.chat(chat_id).head not in ("", head)
             or store.chat(chat_id).read_to > path.stat().st_size
         )
@@ -47,7 +48,10 @@ def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -
                         break  # the host is in the middle of writing it
                     for number, turn in enumerate(turns):
                         place = f"{hashlib.sha256(line.strip()).hexdigest()} {number}"
-                        if not store_turn(session, store, chat_id, turn, place) and not is_anew:
+                        if (
+                            not store_turn(session, store, chat_id, turn, place)
+                            and not is_rewritten
+                        ):
                             store_turn(session, store, chat_id, turn, f"{place} {at}")
                     at = file.tell()
                     if more := count == _LINES_TO_A_COMMIT:
@@ -64,7 +68,7 @@ def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, p
         v for name, v in settings.environ.items() if name.endswith(_SECRET_NAMES) and len(v) > 11
     )
     longest = _LONGEST_TOOL_TEXT if turn.role == TOOL else _LONGEST_MESSAGE
-    # A secret that the cut falls in would no longer be recognised, so the cut comes second.
+    # Redact before truncating, since half a secret would not be recognised.
     text = redacted(turn.text[: 2 * longest + 10_000], own)[:longest]
     added = [
         store.add_turn(chat_id, replace(turn, text=text[at : at + PIECE]), f"{place} {at}")

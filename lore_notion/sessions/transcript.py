@@ -1,4 +1,4 @@
-"""One line of a transcript of Claude Code or Codex. What is not understood is passed over."""
+"""Parses one line of a Claude Code or Codex transcript. Unknown entries are skipped."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _RELAYED = re.compile(r"\s*<(?:bash-\w+|task-notification)>")
 _CODEX_ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT}
 _CODEX_ROLES |= {"user_message": USER, "agent_message": ASSISTANT}  # before Codex 0.147
 _CODEX_CALLS = ("function_call", "custom_tool_call")
-_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary")
+_SKIPPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary")
 
 
 def turns_in(line: bytes, now: float) -> list[Turn]:
@@ -45,7 +45,7 @@ def _claude(entry: Any) -> Iterator[tuple[str, object]]:
     typed = entry.get("attachment") or {}  # a prompt that was typed while it worked
     if (typed.get("type"), typed.get("commandMode")) == ("queued_command", "prompt"):
         yield USER, _text(_parts(typed.get("prompt")))
-    if entry.get("type") not in (USER, ASSISTANT) or any(map(entry.get, _NOT_SAID)):
+    if entry.get("type") not in (USER, ASSISTANT) or any(map(entry.get, _SKIPPED_FLAGS)):
         return
     parts = _parts(entry["message"]["content"])
     text = _text(parts)

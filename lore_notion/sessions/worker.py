@@ -33,7 +33,7 @@ _WEEK_S = 7 * DAY_S
 
 
 def work(first: str | None = None, env: Mapping[str, str] = os.environ) -> Iterator[str]:
-    """Every job or, for a hook's worker, its own and any abandoned one. Yields what went wrong."""
+    """Run every job or, given `first`, that job and any abandoned ones. Yields error messages."""
     own = [path for path in queue.waiting(env) if path.stem == first]
     others = queue.waiting(env, Clock().now() - ABANDONED_AFTER_S) if first else queue.waiting(env)
     for path in dict.fromkeys([*own, *others]):
@@ -112,7 +112,7 @@ def prune_sessions(settings: Settings, now: float) -> None:
 
 
 def _weekly_digest(session: Session, model: LanguageModel | None) -> None:
-    """For a vault that has no runner to write it."""
+    """Write the project's weekly digest, if the vault has no runner to do it."""
     settings, state, project = session.settings, session.cache.state, project_in_view(session, None)
     if (
         not settings.hooks.auto_digest

@@ -44,7 +44,7 @@ def ask(
         if _is_wanted(fact, as_of, history)
         and may_show_fact(session, fact, now=not (as_of or history))
     ]
-    # Twins that have yet to be merged count once.
+    # Duplicates that are not merged yet count once.
     facts = list({natural_key(fact) or fact.id: fact for fact in reversed(facts)}.values())[::-1]
     facts.sort(key=lambda fact: (not holds(fact), fact.get(Field.PREDICATE) == MENTIONS))
     governance = [fact for fact in facts if fact.get(Field.PREDICATE) in GOVERNANCE]
@@ -71,7 +71,7 @@ def current_decisions(session: Session, name: str, project: Project | None) -> l
 
 
 def may_show_fact(session: Session, fact: Row, *, now: bool = True) -> bool:
-    """False for a fact that would let out a memory which recall keeps back."""
+    """False if the fact would reveal a memory that recall hides."""
     sources = [row for row in map(session.cache.rows.get, fact.members(Field.SOURCE)) if row]
     if fact.get(Field.PREDICATE) == MENTIONS and now:
         # Notion hides the link to a trashed source, and the fact is then left with none.

@@ -32,33 +32,33 @@ class Verdict:
 
 
 def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
-    """False if this is the pair's last verdict already."""
+    """Record the verdict. Returns False if it is already the pair's latest one."""
     _check(session, one, other, verdict)
     loser = verdict.loser
     affected = loser and loser.id
-    fresh = False
+    changed = False
     for row, target in ((one, other), (other, one)):
-        said = {"verdict": verdict.name, "target": target.id, "affected": affected}
+        entry = {"verdict": verdict.name, "target": target.id, "affected": affected}
         earlier = [note for note in notes_of(row) if note.get("target") == target.id]
-        if earlier and said.items() <= earlier[-1].items():
+        if earlier and entry.items() <= earlier[-1].items():
             continue
-        lines = [_dispatch(verdict.name, target.id, row.id)] if row.id == affected else []
+        lines = [_dispatch_note(verdict.name, target.id, row.id)] if row.id == affected else []
         when = {"judgedAt": iso(session.now), "promptVersion": verdict.prompt_version}
-        lines.append(said | {"reason": verdict.reason} | when)
+        lines.append(entry | {"reason": verdict.reason} | when)
         text = "\n".join(json.dumps(n, ensure_ascii=False, separators=(",", ":")) for n in lines)
         patch: Values = {
             Field.COMPARE_NOTES: f"{row.text(Field.COMPARE_NOTES)}\n{text}".lstrip("\n"),
             Field.COMPARED_WITH: [*row.members(Field.COMPARED_WITH), target.id],
         }
         session.writer.update(row.id, patch)
-        fresh = True
-    if loser and fresh:
-        _act(session, other if loser.key == one.key else one, loser, verdict)
-    return fresh
+        changed = True
+    if loser and changed:
+        _apply_verdict(session, other if loser.key == one.key else one, loser, verdict)
+    return changed
 
 
 def notes_of(row: Row) -> list[dict[str, Any]]:
-    """People can edit the cell, so a line that is no JSON object is passed over."""
+    """The row's Compare Notes. People can edit the cell, so lines that are not JSON are skipped."""
     notes = []
     for line in row.text(Field.COMPARE_NOTES).split("\n"):
         try:
@@ -70,8 +70,8 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
 
 
 def conflicting_rows(session: Session, row: Row) -> list[Row]:
-    """The rows in force whose last verdict against this one is conflicts_with."""
-    if "conflicts_with" not in row.text(Field.COMPARE_NOTES) or not _is_in_force(row):
+    """The active rows whose latest verdict against this one is conflicts_with."""
+    if "conflicts_with" not in row.text(Field.COMPARE_NOTES) or not _is_active(row):
         return []
     last = {
         other.key: (other, note.get("verdict"))
@@ -82,15 +82,15 @@ def conflicting_rows(session: Session, row: Row) -> list[Row]:
         other
         for other, verdict in last.values()
         if verdict == "conflicts_with"
-        if is_for_reader(session, other) and _is_in_force(other)
+        if is_for_reader(session, other) and _is_active(other)
     ]
 
 
-def _is_in_force(row: Row) -> bool:
+def _is_active(row: Row) -> bool:
     return row.live and row.local.get(Field.STATUS) not in INACTIVE
 
 
-def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:
+def _apply_verdict(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:
     score = verdict.confidence
     confidence = "likely" if score is None or 0.6 <= score < 0.85 else "speculative"
     confidence = "certain" if score is not None and score >= 0.85 else confidence
@@ -102,7 +102,7 @@ def _act(session: Session, winner: Row, loser: Row, verdict: Verdict) -> None:
         session.warn("The two differ in scope, so no conflicts_with fact was written.")
 
 
-def _dispatch(verdict: str, winner_id: str, loser_id: str) -> dict[str, Any]:
+def _dispatch_note(verdict: str, winner_id: str, loser_id: str) -> dict[str, Any]:
     return {
         "entryType": "compare_dispatch",
         "dispatchKey": "\x1f".join(["compare-dispatch", verdict, winner_id, loser_id, _STEP]),

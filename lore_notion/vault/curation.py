@@ -1,4 +1,4 @@
-"""Review: what an agent may put into circulation by itself, and approving or rejecting the rest."""
+"""Review: which of an agent's writes start as proposals, and approving or rejecting them."""
 
 from lore_notion.model.bodies import review_block
 from lore_notion.model.change import Origin
@@ -12,7 +12,9 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.succession import supersede
 
 _ACTIVE = (None, "informational", "accepted")
-_WHAT_IS_SAID = frozenset({Field.TITLE, "body", Field.SYNOPSIS, Field.SCOPE_KIND, Field.SCOPE_KEY})
+_CONTENT_FIELDS = frozenset(
+    {Field.TITLE, "body", Field.SYNOPSIS, Field.SCOPE_KIND, Field.SCOPE_KEY}
+)
 
 
 def is_curated(session: Session) -> bool:
@@ -20,10 +22,10 @@ def is_curated(session: Session) -> bool:
 
 
 def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
-    """`patch`, with the status that this caller's write may have."""
+    """Return `patch`, with Status set to proposed if this caller's write needs a review."""
     held = row.local if row else {}
     after = held | patch
-    _explain_scope(session, patch)
+    _warn_about_scope(session, patch)
     if not is_curated(session) or after.get(Field.STATUS) not in _ACTIVE:
         return patch
     scope = after.get(Field.SCOPE_KIND)
@@ -34,24 +36,27 @@ def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
             "cannot change that by an update.",
             hint="Somebody else can approve it with `lore inbox approve`.",
         )
-    rewrites = any(patch[name] != held.get(name) for name in _WHAT_IS_SAID & patch.keys())
-    claims = after.get(Field.STATUS) == "accepted" != held.get(Field.STATUS)
-    # A decision is accepted by being made, unless it is meant to bind a whole scope.
-    decides = after.get(Field.KIND) == "decision"
-    if (scope in SHARED and (rewrites or claims)) or (claims and not private and not decides):
+    rewrites = any(patch[name] != held.get(name) for name in _CONTENT_FIELDS & patch.keys())
+    accepts = after.get(Field.STATUS) == "accepted" != held.get(Field.STATUS)
+    # A new decision is accepted without review, unless it has a shared scope.
+    is_decision = after.get(Field.KIND) == "decision"
+    if (scope in SHARED and (rewrites or accepts)) or (accepts and not private and not is_decision):
         session.warn("It is proposed, and out of recall until somebody else approves it.")
         return patch | {Field.STATUS: "proposed"}
     return patch
 
 
 def awaits_review(row: Row) -> bool:
-    """A proposed decision is a team's open question, unless it was proposed for a shared scope."""
+    """Whether the row is in the inbox.
+
+    A proposed decision is the team's open question, and is only listed if it has a shared scope.
+    """
     scoped = row.get(Field.SCOPE_KIND) in SHARED
     return row.get(Field.STATUS) == "proposed" and (row.collection != "decisions" or scoped)
 
 
 def similar_memories(session: Session, row: Row) -> list[Row]:
-    """What autosave found a learning to be much like, for a reviewer to compare it with."""
+    """The memories that autosave found similar to this learning, for a reviewer to compare."""
     links = row.members(Field.AFFECTS) if row.get(Field.SOURCE) == "autosave_learning" else []
     return [other for other in map(session.cache.rows.get, links) if other and other.live]
 
@@ -74,7 +79,7 @@ def review(
     verdict = "approved" if approve else "rejected"
     session.writer.update(row.id, {Field.STATUS: "accepted" if approve else "rejected"})
     row = session.writer.append(row.id, review_block(iso(session.now), verdict, name, reason))
-    # A procedure's predecessor is deprecated by a step of its own.
+    # A procedure's predecessor is deprecated separately, by `procedures.deprecate`.
     for old_id in (
         row.members(Field.SUPERSEDES) if approve and row.get(Field.KIND) != "procedure" else ()
     ):
@@ -97,21 +102,21 @@ def require_proposed(row: Row) -> None:
 
 
 def _is_own(session: Session, row: Row) -> bool:
-    """By the journal, since a caller can put any name in the Agent cell."""
+    """Whether the caller wrote the row. It checks the journal, as the Agent cell can be forged."""
     caller = session.caller
     # The user's name can come and go, as a first sync learns it, so only the agent's is compared.
     agent = caller.actor.partition(" for ")[0]
     wrote = any(
         change.cause.origin is Origin.LOCAL
         and change.cause.actor.partition(" for ")[0] == agent
-        and change.after.keys() & {*_WHAT_IS_SAID, Field.STATUS}
+        and change.after.keys() & {*_CONTENT_FIELDS, Field.STATUS}
         for change in session.cache.journal.of_row(row.key)
     )
     signed = (row.text(Field.AGENT), row.text(Field.AUTHOR)) == (caller.agent, caller.user)
     return wrote or (signed and bool(caller.agent))
 
 
-def _explain_scope(session: Session, patch: Values) -> None:
+def _warn_about_scope(session: Session, patch: Values) -> None:
     binding, kind = session.cache.state.binding(), patch.get(Field.SCOPE_KIND)
     if is_host(patch):
         session.warn("It has the host scope, so it stays on this machine.")

@@ -24,7 +24,7 @@ def aliases_of(entity: Row) -> list[str]:
 
 
 def entities_called(session: Session, name: str) -> list[Row]:
-    """Those with that name, oldest first; if there are none, those with that alias."""
+    """The entities with that name, oldest first, or else those with that alias."""
     key = entity_key(name)
     found = session.cache.listings.find(Filter(["entities"], labels=[labels.named(name)]))
     found.sort(key=lambda row: (row.base is None, row.created_at, row.id))
@@ -33,7 +33,7 @@ def entities_called(session: Session, name: str) -> list[Row]:
 
 
 def entity_called(session: Session, name: str) -> Row | None:
-    """None also when several entities share the alias."""
+    """The one entity with that name or alias. None if there is none, or several share the alias."""
     found = entities_called(session, name)
     return found[0] if len({entity_key(row.title) for row in found}) == 1 else None
 
@@ -43,8 +43,8 @@ def entity_link(
 ) -> list[str] | None:
     if entity := entity_called(session, name):
         return [entity.id]
-    thing = entity_key(name) and len(name) <= _LONGEST_NAME and not as_id(name)
-    if not (create and thing) or entities_called(session, name):
+    is_name = entity_key(name) and len(name) <= _LONGEST_NAME and not as_id(name)
+    if not (create and is_name) or entities_called(session, name):
         return None
     return [
         session.writer.create("entities", {Field.NAME: name, Field.PROJECT: list(project_ids)}).id

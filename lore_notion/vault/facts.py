@@ -17,14 +17,14 @@ from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import MEMORY_LIKE, Session
 
-_SEEDS = {"certain": 0.9, "likely": 0.6, "speculative": 0.3}
+_INITIAL_SCORES = {"certain": 0.9, "likely": 0.6, "speculative": 0.3}
 _GRACE_DAYS = 60
 _DAILY_DECAY = 0.99
 _READ_GAIN = 0.05
 
 
 def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[Row, bool]:
-    """The fact, and whether it is new. An equal live one in the same scope absorbs the write."""
+    """Return the fact, and whether it is new. An equal live fact in the scope is reused."""
     values = patched({}, session.store.current_ids(values))
     projects, create = values.get(Field.PROJECT, []), new_entities and not is_host(values)
     links = {
@@ -81,7 +81,11 @@ def confidence_score(fact: Row, today: str) -> float:
     stored = fact.local.get(Field.CONFIDENCE_SCORE)
     since = (stored is not None and fact.text(Field.LAST_REFERENCED_AT)) or fact.created_at
     idle_days = (date.fromisoformat(today) - date.fromisoformat(since[:10])).days
-    score = _SEEDS.get(fact.text(Field.CONFIDENCE), _SEEDS["certain"]) if stored is None else stored
+    score = (
+        _INITIAL_SCORES.get(fact.text(Field.CONFIDENCE), _INITIAL_SCORES["certain"])
+        if stored is None
+        else stored
+    )
     return float(score * _DAILY_DECAY ** max(0, idle_days - _GRACE_DAYS))
 
 
@@ -91,7 +95,7 @@ def score_after_read(fact: Row, day: str) -> float:
 
 
 def facts_about(cache: Cache, *names: str) -> list[Row]:
-    """With one of these as subject or object, invalidated ones included."""
+    """The facts with one of these names as subject or object, including invalidated ones."""
     return cache.listings.find(Filter(["facts"], labels=[*map(labels.about, names)]))
 
 
@@ -102,11 +106,11 @@ def provenance(
     session_id: str | None,
     project_ids: Sequence[str],
 ) -> Row:
-    """The memory that a new fact rests on: the one named, or the last of that agent's session."""
+    """A new fact's source: the memory named, or the latest one from that agent's session."""
     if source_id:
         row = session.cache.rows.get(as_id(source_id) or "")
         found = [row] if row and row.live and row.collection in MEMORY_LIKE else []
-        code, missing = "provenance-source", f"{source_id} is no live memory."
+        code, missing = "provenance-source", f"{source_id} is not a live memory."
     elif agent and session_id:
         wanted = Filter(["memories", "decisions"], labels=[labels.in_session(agent, session_id)])
         found = sorted(session.cache.listings.find(wanted), key=lambda r: (r.created_at, r.key))

@@ -30,7 +30,7 @@ Outcome = Literal["created", "revised", "unchanged", "reinforced", "updated"]
 _NEAREST = 3
 _NEAR_WORDS = 0.3
 _NEAR_COSINE = 0.7
-_NAMING = frozenset({Field.TITLE, Field.KEYWORDS, Field.SYNOPSIS})
+_MENTION_FIELDS = frozenset({Field.TITLE, Field.KEYWORDS, Field.SYNOPSIS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +51,27 @@ def save(session: Session, values: Values) -> Saved:
     else:
         saved = Saved(session.writer.create("memories", curated(session, values)), "created")
     record_mentions(session, saved.row)
-    _advise(session, saved.row)
+    _add_warnings(session, saved.row)
     return saved
 
 
 def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
-    """Count one more sighting. Tags and keywords that a repeat brings are kept too."""
+    """Add one to Seen Count, and keep any new tags and keywords from the repeated save."""
     patch: Values = {Field.SEEN_COUNT: int(row.get(Field.SEEN_COUNT)) + 1}
     if repeat and not is_read_only(row):
         patch[Field.TAGS] = [*row.members(Field.TAGS), *repeat.get(Field.TAGS, ())]
         keywords = f"{row.text(Field.KEYWORDS)} {repeat.get(Field.KEYWORDS, '')}".split()
         patch[Field.KEYWORDS] = " ".join(dict.fromkeys(keywords))
-        gaps = (Field.TOPIC, Field.SYNOPSIS, Field.CATEGORY, Field.REVIEW_BY, Field.EXPIRES_ON)
-        patch |= {name: repeat[name] for name in gaps if name in repeat and name not in row.local}
+        fill_if_empty = (
+            Field.TOPIC,
+            Field.SYNOPSIS,
+            Field.CATEGORY,
+            Field.REVIEW_BY,
+            Field.EXPIRES_ON,
+        )
+        patch |= {
+            name: repeat[name] for name in fill_if_empty if name in repeat and name not in row.local
+        }
     return session.writer.update(row.id, patch)
 
 
@@ -72,7 +80,7 @@ def update(session: Session, row: Row, patch: Values) -> Row:
     changes = difference(row.local, patched(row.local, patch))
     if changes.get(Field.KIND) == row.get(Field.KIND):  # an empty cell reads as a note already
         del changes[Field.KIND]
-    _refuse(row, patch, changes)
+    _check_update(row, patch, changes)
     if Field.TOPIC_KEY in changes:
         revisions.check_rekey(session, row, changes)
     updated = session.writer.update(row.id, curated(session, changes, row))
@@ -81,9 +89,9 @@ def update(session: Session, row: Row, patch: Values) -> Row:
         updated = session.writer.append(row.id, block)
     if changes.keys() & set(SCOPE_FIELDS):
         follow_scope(session, updated)
-    if changes.keys() & _NAMING and updated.collection == "memories":
+    if changes.keys() & _MENTION_FIELDS and updated.collection == "memories":
         record_mentions(session, updated)
-    _advise(session, updated)
+    _add_warnings(session, updated)
     if row.get(Field.STATUS) == "superseded" and Field.STATUS in changes:
         for later in replacing(session.cache, row):
             session.warn(f'"{later.title}" ({later.id}) still supersedes it.')
@@ -97,13 +105,13 @@ def archive(session: Session, row: Row) -> Row:
 
 
 def nearest(session: Session, row: Row) -> list[Row]:
-    """Memories that are like this one. Likeness cannot tell a paraphrase from a contradiction."""
+    """The most similar memories. They may be paraphrases or contradictions: the caller decides."""
     if not session.settings.features.near_duplicate_probe:
         return []
     projects = list(filter(None, map(session.cache.rows.get, row.members(Field.PROJECT))))
     wanted = recallable(session, Project("", projects) if projects else None)
     text, searcher = gist(row), session.searcher
-    # Loading the model would cost a write more than the write itself.
+    # Rank by meaning only if the model is loaded, since loading it is slower than the write.
     (hits,) = searcher.rank(text, wanted, [(wanted, 3 * _NEAREST)], meaning=searcher.is_warm)
     searcher.notes.clear()
 
@@ -123,7 +131,7 @@ def stems(text: str) -> set[str]:
     return {term[:5] for term in query_terms(text)}
 
 
-def _titled(session: Session, values: Values) -> list[Row]:
+def _with_same_title(session: Session, values: Values) -> list[Row]:
     collection = collection_of("memories", values.get(Field.KIND))
     found = session.cache.listings.find(
         Filter([collection], labels=[labels.titled(values[Field.TITLE])])
@@ -139,7 +147,7 @@ def _same_digest(session: Session, values: Values) -> Row | None:
 def _same_memory(session: Session, values: Values) -> Row | None:
     new = Row("", "memories", values)
     projects = project_set(session, new.members(Field.PROJECT))
-    for row in _titled(session, values):
+    for row in _with_same_title(session, values):
         alike = (
             plain_words(row.title) == plain_words(new.title)
             and all(row.get(name) == new.get(name) for name in (Field.KIND, *SCOPE_FIELDS))
@@ -151,7 +159,7 @@ def _same_memory(session: Session, values: Values) -> Row | None:
     return None
 
 
-def _refuse(row: Row, patch: Values, changes: Values) -> None:
+def _check_update(row: Row, patch: Values, changes: Values) -> None:
     kind = row.get(Field.KIND)
     if Field.TOPIC_KEY in patch and Field.KIND in patch:
         raise InvalidInput("topicKey and kind cannot change together.", hint="Make two updates.")
@@ -175,7 +183,7 @@ def _refuse(row: Row, patch: Values, changes: Values) -> None:
         )
 
 
-def _advise(session: Session, row: Row) -> None:
+def _add_warnings(session: Session, row: Row) -> None:
     if row.get(Field.KIND) == "operational" and not (
         row.get(Field.EXPIRES_AT) or row.get(Field.EXPIRES_ON)
     ):
@@ -185,7 +193,7 @@ def _advise(session: Session, row: Row) -> None:
 
 
 def inherited(old: Row) -> Values:
-    """What a memory's replacement starts from: its place, scope and kind, but not its history."""
+    """The fields that a replacement copies from the old memory: project, scope, kind and so on."""
     if old.get(Field.KIND) == "procedure":
         raise InvalidInput(
             "A procedure is replaced by a proposal.", hint="Use `lore procedures propose`."

@@ -13,7 +13,7 @@ from lore_notion.vault.facts import add_automatic, holds, invalidate
 from lore_notion.vault.session import Session
 
 MENTIONS = "mentions"
-_MOST = 5
+_MOST_MENTIONS = 5
 _LONGEST_TEXT = 3_000
 _IDENTIFIER = re.compile(
     r"""(?<![\w/.:-])(?:
@@ -26,7 +26,7 @@ _IDENTIFIER = re.compile(
     )(?![\w/])""",
     re.VERBOSE,
 )
-_ADDRESS = re.compile(r"://\S+")
+_URL = re.compile(r"://\S+")
 
 
 def names_in(session: Session, row: Row) -> list[str]:
@@ -34,7 +34,7 @@ def names_in(session: Session, row: Row) -> list[str]:
     text = " \n ".join(
         part[:1_000] for part in (row.title, row.text(Field.KEYWORDS), row.text(Field.SYNOPSIS))
     )
-    text = _ADDRESS.sub(" ", text[:_LONGEST_TEXT])
+    text = _URL.sub(" ", text[:_LONGEST_TEXT])
     words = [word.strip("()[]\"'`") for word in text.split()]
     phrases = [" ".join(words[i : i + size]) for i in range(len(words)) for size in (3, 2, 1)]
     keys = [key for key in map(entity_key, phrases) if len(key) > 2 and key not in STOP_WORDS]
@@ -44,11 +44,11 @@ def names_in(session: Session, row: Row) -> list[str]:
     distinct: dict[str, str] = {}
     for name in found:
         distinct.setdefault(entity_key(titles.get(entity_key(name), name)), name)
-    return list(distinct.values())[:_MOST]
+    return list(distinct.values())[:_MOST_MENTIONS]
 
 
 def record_mentions(session: Session, row: Row) -> list[str]:
-    """Bring the memory's facts in line with what it says now. Returns the names."""
+    """Update the memory's `mentions` facts to match its current text. Returns the names."""
     if not session.settings.features.auto_mentions:
         return []
     names = [name for name in names_in(session, row) if subject_key(name) != subject_key(row.title)]

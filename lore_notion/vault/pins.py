@@ -1,4 +1,4 @@
-"""Pins: memories that stay in front of every reader in their audience."""
+"""Pins: memories that are shown first to every reader in their audience."""
 
 from dataclasses import replace
 
@@ -74,11 +74,11 @@ def pins_for(
     own = [key for kind in ("user", "agent", "role") for key in session.reader.get(kind, ())]
     names = _tokens(audience) if audience else {name.lower() for name in own}
 
-    def reaches(row: Row) -> bool:
+    def is_in_audience(row: Row) -> bool:
         addressed = _tokens(row.text(Field.AUDIENCE))
         return everyone or not addressed or bool(addressed & (names | _ANYONE))
 
-    found = filter(reaches, session.cache.listings.find(wanted))
+    found = filter(is_in_audience, session.cache.listings.find(wanted))
     return sorted(found, key=pin_rank, reverse=True)
 
 

@@ -1,4 +1,4 @@
-"""Procedures: what worked, distilled from resolved episodes, and reviewed before use."""
+"""Procedures: reviewed steps, drawn from incidents, postmortems, runbooks and done tasks."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.tasks import STATE, days_since, entity_of
 from lore_notion.vault.visibility import INACTIVE, is_for_reader, visible
 
-_EPISODES = ("incident", "postmortem", "runbook")
+_SOURCE_KINDS = ("incident", "postmortem", "runbook")
 _FEWEST_SOURCES = 2
 _SOURCES_SCORED = 10
 _HALF_LIFE_DAYS = 90
@@ -52,7 +52,7 @@ def candidates(session: Session, project: Project) -> list[Candidate]:
     find = session.cache.listings.find
     episodes = replace(
         visible(session, project, "memories"),
-        any_of={Field.KIND: _EPISODES},
+        any_of={Field.KIND: _SOURCE_KINDS},
         none_of={Field.STATUS: INACTIVE},
     )
     closed = replace(visible(session, project, "tasks"), any_of={STATE: ["done"]})
@@ -78,11 +78,11 @@ def propose(
     ours = project_set(session, project_ids)
     sources = _sources(session, draft.source_ids, ours)
     predecessors = [session.require(reference, "memories") for reference in draft.predecessor_ids]
-    if odd := next(
+    if wrong_kind := next(
         (r for r in predecessors if r.get(Field.KIND) not in ("procedure", "runbook")), None
     ):
         raise InvalidInput(
-            f"The {odd.label} is a {odd.get(Field.KIND)}.",
+            f"The {wrong_kind.label} is a {wrong_kind.get(Field.KIND)}.",
             hint="Supersede a procedure or a runbook.",
         )
     for row in rows_keyed(session, key):
@@ -114,7 +114,9 @@ def propose(
 def deprecate(session: Session, row: Row, reason: str | None) -> Row:
     status = row.get(Field.STATUS)
     if row.get(Field.KIND) not in ("procedure", "runbook"):
-        raise InvalidInput(f"The {row.label} is no procedure.", hint="Update its status instead.")
+        raise InvalidInput(
+            f"The {row.label} is not a procedure.", hint="Update its status instead."
+        )
     if status == "deprecated":
         return row
     if status not in ("accepted", "informational"):

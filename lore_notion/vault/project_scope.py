@@ -1,4 +1,4 @@
-"""The scope of bulk work. It is always said out loud: the working directory never supplies it."""
+"""The projects that bulk work may change. They must be named, never taken from the directory."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,11 +15,11 @@ NO_SCOPE = "set sweeps.projects or sweeps.allowUnscoped"
 
 @dataclass(frozen=True, slots=True)
 class ProjectScope:
-    """One project's rows and the rows with no project or, with no project, the whole vault."""
+    """The named projects' rows, plus rows with no project. With no project, the whole vault."""
 
     project: Row | None = None
     # Notion drops the links to a trashed or unshared project, so its rows only look unscoped.
-    claimed: frozenset[int] = frozenset()
+    in_hidden_projects: frozenset[int] = frozenset()
     others: tuple[Row, ...] = ()  # sweeps may be given several projects
 
     @property
@@ -28,7 +28,7 @@ class ProjectScope:
 
     def covers(self, row: Row) -> bool:
         projects = row.members(Field.PROJECT)
-        unscoped = not projects and row.key not in self.claimed
+        unscoped = not projects and row.key not in self.in_hidden_projects
         return not self.project or unscoped or any(p.id in projects for p in self.projects)
 
     @property
@@ -36,7 +36,7 @@ class ProjectScope:
         return ", ".join(project.title for project in self.projects) or "the whole vault"
 
     def tally(self, rows: Iterable[Row]) -> dict[str, int]:
-        """How many are in a project, how many in none, and how many of the first in several."""
+        """Count the rows with a project, those with none, and those shared by several projects."""
         counts = [len(row.members(Field.PROJECT)) for row in rows]
         return {
             "project": sum(count > 0 for count in counts),
@@ -65,7 +65,7 @@ def project_scope_of(cache: Cache, name: str | None, *, include_archived: bool) 
 
 
 def declared_project_scope(cache: Cache, sweeps: Sweeps) -> ProjectScope:
-    """Where sweeps may write. Named projects win over `allowUnscoped`, being the narrower."""
+    """Where sweeps may write. `sweeps.projects` wins over `allowUnscoped`, as it is narrower."""
     if not (sweeps.projects or sweeps.allow_unscoped):
         raise InvalidInput("No scope is declared for sweeps.", hint=f"In .lore.yaml, {NO_SCOPE}.")
     each = [project_scope_of(cache, name, include_archived=False) for name in sweeps.projects]
@@ -73,5 +73,5 @@ def declared_project_scope(cache: Cache, sweeps: Sweeps) -> ProjectScope:
         return ProjectScope()
     return replace(
         each[0],
-        others=tuple(project_scope.project for project_scope in each[1:] if project_scope.project),
+        others=tuple(other.project for other in each[1:] if other.project),
     )

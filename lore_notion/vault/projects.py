@@ -23,7 +23,7 @@ class Project:
     """A project to read or write. One that only .lore.yaml names has no rows yet."""
 
     name: str
-    rows: Sequence[Row] = ()  # twins that have yet to be merged follow their survivor
+    rows: Sequence[Row] = ()  # the one to keep first, then any duplicates not merged yet
     path: str = ""
     is_catch_all: bool = False  # chosen because no other entry covers the directory
 
@@ -37,7 +37,7 @@ class Project:
 
     @property
     def cells(self) -> dict[str, str]:
-        """Those of its row, when that is created."""
+        """The cells for its row, when that is created."""
         return {
             Field.NAME: self.name,
             Field.PATH: self.path,
@@ -47,7 +47,7 @@ class Project:
 
 
 def all_projects(cache: Cache) -> list[Row]:
-    """Each name's survivor comes before its twins."""
+    """Among duplicates, the row that a merge will keep comes first."""
     rows = cache.listings.find(Filter(["projects"]))
     return sorted(rows, key=lambda row: (row.base is None, row.created_at, row.id))
 
@@ -104,7 +104,7 @@ def needed_project(session: Session, name: str | None) -> Project:
 
 
 def projects_to_write(session: Session, name: str | None, names: Sequence[str] = ()) -> list[str]:
-    """Their ids. One that .lore.yaml names and the vault lacks is created."""
+    """The ids of the projects to link. A project that is only in .lore.yaml is created."""
     wanted: list[str | None] = [*dict.fromkeys([*([] if name is None else [name]), *names])]
     ids = []
     for project in filter(None, (project_in_view(session, each) for each in wanted or [None])):
@@ -119,7 +119,7 @@ def project_names(session: Session, ids: Sequence[str]) -> list[str]:
 
 
 def project_set(session: Session, ids: Sequence[str]) -> set[str]:
-    """What two rows must share to be in the same projects, whichever twins they link to."""
+    """The projects' normalised names, so that links to duplicates of one project compare equal."""
     rows = ((row_id, session.cache.rows.get(row_id)) for row_id in ids)
     return {task_words(row.title) if row else row_id for row_id, row in rows}
 

@@ -1,4 +1,4 @@
-"""When a row's scope changes, what was made from the row follows it."""
+"""When a row's scope changes, update the facts, entities and topics that were made from it."""
 
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.fields import Field
@@ -11,7 +11,10 @@ from lore_notion.vault.vocabulary import RESERVED_PREDICATES
 
 
 def follow_scope(session: Session, row: Row) -> None:
-    """Its automatic facts take its scope. With the host scope, all that is unsent stays here."""
+    """Give the row's automatic facts its scope.
+
+    With the host scope, related rows that have not been sent yet are kept out of Notion too.
+    """
     rows, private = session.cache.rows, is_host(row.local)
     scope: Values = {name: row.local.get(name) for name in SCOPE_FIELDS}
     named = list(row.members(Field.TOPIC))

@@ -42,13 +42,13 @@ def checked_key(key: str, kind: str) -> str:
 def suggest_key(title: str, kind: str) -> str | None:
     if kind not in (*KEYED_KINDS, "state", "procedure"):
         return None
-    telling = " ".join(word for word in title.split() if word.lower() not in STOP_WORDS)
-    name = keys.slug(telling or title, _SUGGESTED_LENGTH)
+    significant = " ".join(word for word in title.split() if word.lower() not in STOP_WORDS)
+    name = keys.slug(significant or title, _SUGGESTED_LENGTH)
     return f"{kind}/{name}" if name else None
 
 
 def rows_keyed(session: Session, key: str) -> list[Row]:
-    """The longest chain first."""
+    """The rows with this topic key, the one with most revisions first."""
     wanted = Filter(["memories", "decisions"], labels=[labels.keyed(key)])
     found = [row for row in session.cache.listings.find(wanted) if row.get(Field.TOPIC_KEY) == key]
     return sorted(
@@ -75,7 +75,7 @@ def chain_for(session: Session, values: Values) -> Row | None:
 
 
 def revise(session: Session, row: Row, values: Values) -> Row:
-    """An identical save writes nothing."""
+    """Append a revision. A save that equals the latest revision adds none."""
     if values.get(Field.KIND) != row.get(Field.KIND):
         raise InvalidInput(
             f"The key {values[Field.TOPIC_KEY]} belongs to the {row.get(Field.KIND)} {row.label}.",

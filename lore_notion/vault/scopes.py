@@ -1,4 +1,7 @@
-"""Scopes: whom a row is for. They decide relevance, not access, except that `host` stays here."""
+"""Scopes say whom a row is for: a kind such as `role`, and a key such as `reviewer`.
+
+They decide relevance, not access. The exception is `host`, whose rows never leave this machine.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -28,7 +31,7 @@ KINDS = (*RECORDS["memory"].fields[Field.SCOPE_KIND].options, HOST_SCOPE)
 LIFETIMES = RECORDS["memory"].fields[Field.LIFETIME].options
 
 _NAMES = {name: kind for kind, name in LAYERS.items()} | {"organization": "global", "org": "global"}
-_ANCHOR_SOURCES = {
+_KEY_SOURCES = {
     "domain": "LORE_DOMAIN or scopes.domain",
     "role": "LORE_ROLE or scopes.role",
     "repo": "scopes.repo, or add a git remote",
@@ -58,12 +61,12 @@ def scope_kind(name: str) -> str:
     return _NAMES.get(word, word)
 
 
-def anchor_of(kind: str, text: str) -> str:
+def normalised_key(kind: str, text: str) -> str:
     return repository_name(text) if kind == "repo" else text.strip()
 
 
 def own_scope_keys(settings: "Settings") -> dict[str, list[str]]:
-    """What this caller is, for each kind of scope."""
+    """The caller's own key for each kind of scope, such as its role and its repository."""
     env, scopes = settings.env, settings.scopes
     named = env.repo or scopes.repo
     repo = repository_name(named) if named else current_repository(settings.cwd)
@@ -87,7 +90,7 @@ def own_scope_keys(settings: "Settings") -> dict[str, list[str]]:
 
 
 def reader_of(settings: "Settings") -> dict[str, list[str]]:
-    """The anchors whose rows this caller sees: its own, and its domain's repositories."""
+    """The scope keys whose rows this caller sees: its own, and its domain's repositories."""
     own, scopes = own_scope_keys(settings), settings.scopes
     listed = [repository_name(r) for name in own["domain"] for r in scopes.domains.get(name, ())]
     opted_out = set(map(repository_name, scopes.exclude_repos))
@@ -97,7 +100,7 @@ def reader_of(settings: "Settings") -> dict[str, list[str]]:
 
 
 def scope_values(settings: "Settings", scope: Scope | None, row: Row | None = None) -> Values:
-    """The cells to write. A narrow scope with no anchor takes the caller's own."""
+    """The cells to write. A scope that is given without a key takes the caller's own."""
     if scope is None:
         return {}
     held = row.local if row else {}
@@ -125,7 +128,7 @@ def scope_values(settings: "Settings", scope: Scope | None, row: Row | None = No
         if kind == held.get(Field.SCOPE_KIND) and scope.key is None
         else None
     )
-    key = _anchor(settings, kind or "", scope.key or kept or "")
+    key = _checked_key(settings, kind or "", scope.key or kept or "")
     return values | {Field.SCOPE_KIND: kind or None, Field.SCOPE_KEY: key or None}
 
 
@@ -139,7 +142,7 @@ def is_host(values: Values) -> bool:
     return bool(values.get(Field.SCOPE_KIND) == HOST_SCOPE)
 
 
-def _anchor(settings: "Settings", kind: str, key: str) -> str:
+def _checked_key(settings: "Settings", kind: str, key: str) -> str:
     if key and kind in ("", "global", HOST_SCOPE):
         raise InvalidInput(
             f"The {LAYERS.get(kind, kind)} scope has no anchor."
@@ -147,19 +150,19 @@ def _anchor(settings: "Settings", kind: str, key: str) -> str:
             else "An anchor needs a scope.",
             hint="Leave the key out, or choose a scope such as domain, role, repo or worker.",
         )
-    if kind not in _ANCHOR_SOURCES:
+    if kind not in _KEY_SOURCES:
         return key
     if "," in key and kind in LAYERS:
         raise InvalidInput("A scope has exactly one anchor.", hint="Save it once for each.")
-    anchors = [anchor_of(kind, key)] if key.strip() else own_scope_keys(settings).get(kind, [])
-    if len(anchors) != 1 or not anchors[0]:
+    keys = [normalised_key(kind, key)] if key.strip() else own_scope_keys(settings).get(kind, [])
+    if len(keys) != 1 or not keys[0]:
         raise InvalidInput(
             f"The {LAYERS.get(kind, kind)} scope needs one anchor.",
-            hint=f"Give it as the scope's key, or set {_ANCHOR_SOURCES[kind]}.",
+            hint=f"Give it as the scope's key, or set {_KEY_SOURCES[kind]}.",
         )
-    return anchors[0]
+    return keys[0]
 
 
 def _spellings(repo: str) -> set[str]:
-    """People also anchor to a repository by its bare name."""
+    """People also name a repository without its owner."""
     return {repo, repo.rpartition("/")[2]}

@@ -12,9 +12,8 @@ from lore_notion.vault.session import Session
 
 MODES = ("contains", "keyword", "semantic", "hybrid")
 OTHERS = "other memories"
-_PIN_SHARE = (
-    0.6  # of the best score: by meaning everything matches a little, and so would every pin
-)
+# A pin comes first only with this share of the best score, as by meaning every row matches a bit.
+_PIN_SHARE = 0.6
 
 
 def search_memories(

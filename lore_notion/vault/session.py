@@ -1,4 +1,4 @@
-"""One call into the vault: who makes it, from where, what it wrote and what it should be told."""
+"""One call into the vault: its caller, its settings, the rows it touched, and its warnings."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -87,7 +87,7 @@ class Session:
         self._writer = None
 
     def begin_run(self, kind: str, summary: str) -> Run:
-        """What is written from now on belongs to this run, which is listed once it has written."""
+        """Start a run for the writes that follow. It is only recorded once something is written."""
         run = new_run(self.store, kind, summary, self.caller.actor)
         self.caller, self.reason = replace(self.caller, run=run), summary
         return run

@@ -46,7 +46,7 @@ def check_supersession(session: Session, new: Row, old: Row) -> None:
 
 
 def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") -> Superseded:
-    """The old row stays, out of default recall. Repeating this changes nothing."""
+    """Mark `old` as superseded by `new`. It leaves default recall. Repeating this is harmless."""
     new, writer = session.store.require(new.id), session.writer
     check_supersession(session, new, old)
     writer.update(new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]})
@@ -70,7 +70,7 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
 
 
 def successors(cache: Cache, row: Row) -> list[Row]:
-    """By the Supersedes column, and by classic's fact, which may be all there is."""
+    """The rows that supersede this one, by the Supersedes column or by classic Lore's fact."""
     found = cache.rows.linking_to(row.id, Field.SUPERSEDES)
     if row.collection == "decisions":
         for fact in filter(holds, _facts_naming(cache, row, SUPERSEDES_DECISION)):
@@ -102,7 +102,7 @@ def follow(session: Session, row: Row) -> Chain:
 
 
 def replacing(cache: Cache, row: Row) -> list[Row]:
-    """A successor that is only proposed, or was turned down, replaces nothing by itself."""
+    """The successors, without those that are only proposed or were rejected."""
     return [other for other in successors(cache, row) if other.get(Field.STATUS) not in UNADOPTED]
 
 

@@ -20,13 +20,13 @@ from lore_notion.vault.visibility import recallable, visible
 
 STATE = Field.TASK_STATE
 STALE_DAYS = 30
-_POINTER = re.compile(
+_BARE_REFERENCE = re.compile(
     r"\W*(?:(?:see|pr|mr|issue|ticket|pull request|follow[- ]?up)\W*)*"
     r"(?:https?://\S+|(?:[\w.-]+/[\w.-]+)?#?\d+|[a-z]{2,10}-\d+|[0-9a-f-]{32,36})\W*",
     re.IGNORECASE,
 )
 _FINISHED = re.compile(
-    r"(?P<denied>\b(?:not|never|until|unless|once|be)\b[\w ]{0,16}|n't[\w ]{0,16})?"
+    r"(?P<negated>\b(?:not|never|until|unless|once|be)\b[\w ]{0,16}|n't[\w ]{0,16})?"
     r"\b(?P<word>merged|shipped|fixed|resolved|deployed|landed|released|completed|done)\b",
     re.IGNORECASE,
 )
@@ -73,10 +73,10 @@ def active_tasks(session: Session, project: Project | None) -> Filter:
 
 
 def create(session: Session, values: Values, *, allow_pointer: bool) -> tuple[Row, bool]:
-    """The task, and whether an active one was reused, which then only takes a later due date."""
+    """Return the task, and whether an active one was reused. Reuse can only extend its due date."""
     if (
         len(values[Field.TITLE]) < 300
-        and _POINTER.fullmatch(values[Field.TITLE])
+        and _BARE_REFERENCE.fullmatch(values[Field.TITLE])
         and not allow_pointer
     ):
         raise InvalidInput(
@@ -127,7 +127,7 @@ def likely_closures(session: Session, project: Project | None) -> list[Closure]:
 def _closure(task: Row, memory: Row) -> Closure | None:
     body = searchable_text(current_text(memory.body))
     text = f"{memory.title}\n{memory.text(Field.SYNOPSIS)}\n{body}"
-    word = next((m["word"] for m in _FINISHED.finditer(text) if not m["denied"]), None)
+    word = next((m["word"] for m in _FINISHED.finditer(text) if not m["negated"]), None)
     if word is None:
         return None
     said, terms = task_words(text), query_terms(task.title)

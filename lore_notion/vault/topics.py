@@ -1,4 +1,4 @@
-"""Topics. Names that differ only in case, plurals or punctuation land on one."""
+"""Topics. Names that differ only in case, plurals or punctuation are the same topic."""
 
 import re
 import unicodedata
@@ -77,7 +77,7 @@ def spelling_key(name: str) -> str:
 
 
 def _stem(word: str) -> str:
-    """The same for a noun and its plural. Classic's would part Service from Services."""
+    """One stem for a noun and its plural. Classic's stemmer tells Service from Services."""
     if len(word) < 4 or word in _NOT_PLURALS:
         return word
     for ending, stem in _ENDINGS:

@@ -1,4 +1,4 @@
-"""What reads leave behind. It stays on this machine, unless `recall.shareUsage` is set."""
+"""Read counts and the query log. They stay on this machine, unless `recall.shareUsage` is set."""
 
 from collections.abc import Sequence
 

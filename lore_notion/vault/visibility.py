@@ -1,4 +1,4 @@
-"""What a read shows by default, and what naming a kind, status, source or scope lets back in."""
+"""Which rows a read shows. Asking for a kind, status, source or scope includes hidden ones."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from lore_notion.model.filter import SEEN_BY_ALL, Filter
 from lore_notion.model.registry import collection_of
 from lore_notion.model.row import Row
 from lore_notion.vault.projects import Project
-from lore_notion.vault.scopes import SHARED, Scope, anchor_of, scope_kind
+from lore_notion.vault.scopes import SHARED, Scope, normalised_key, scope_kind
 from lore_notion.vault.session import Session
 from lore_notion.vault.topics import topics_named
 from lore_notion.vault.vocabulary import RETIRED_PREDICATES
@@ -77,7 +77,7 @@ def recallable(
 
 
 def is_for_reader(session: Session, row: Row) -> bool:
-    """`visible`, for a row that was reached by a link."""
+    """The same test as `visible`, for one row that was reached by a link."""
     kind, until = row.text(Field.SCOPE_KIND), row.text(Field.EXPIRES_AT)
     ours = kind in ("", *SEEN_BY_ALL) or row.text(Field.SCOPE_KEY) in session.reader.get(kind, ())
     return row.live and ours and (not until or until >= session.today)
@@ -91,5 +91,5 @@ def _scope(scope: Scope | None) -> tuple[dict[str, Collection[str]], bool]:
         raise InvalidInput("An anchor needs a scope.", hint="Give both, as in role:reviewer.")
     kind = scope_kind(scope.kind)
     if scope.key:
-        return {Field.SCOPE_KIND: [kind], Field.SCOPE_KEY: [anchor_of(kind, scope.key)]}, True
+        return {Field.SCOPE_KIND: [kind], Field.SCOPE_KEY: [normalised_key(kind, scope.key)]}, True
     return {Field.SCOPE_KIND: [kind]}, kind in SHARED

@@ -64,5 +64,5 @@ def _options(session: Session, record: str, field: str) -> list[str]:
         named = session.settings.profile
         session.warn(f"Lore does not know the profile {named}, so the vault's own options apply.")
         return in_vault
-    # A team that has written its own list means that list.
+    # A team's own profile is the whole list, so the vault's other options are not added.
     return [*profile.options[record, field], *([] if profile.path else in_vault)]

@@ -14,7 +14,7 @@ def add(team):
 
 @pytest.fixture
 def dream(team, here):
-    """Syncs, dreams over the vault, and syncs again."""
+    """Syncs, runs Dream on the vault, and syncs again."""
 
     def dreaming(**arguments):
         team.wait(120)

@@ -196,7 +196,7 @@ def test_a_row_that_changes_during_the_run_is_left_for_the_next(here, add, dream
     add("Twin")
     gone = add("Twin")
     with monkeypatch.context() as patch:
-        patch.setattr(reports, "report", lambda night: here.update(gone, Tags=["api"]))
+        patch.setattr(reports, "report", lambda context: here.update(gone, Tags=["api"]))
         assert "changed while Dream ran" in reasons(dream())
     assert kinds(dream()) == ["merge"]
 

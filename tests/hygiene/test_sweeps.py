@@ -133,7 +133,7 @@ def test_two_runners_leave_one_digest_and_one_task_for_each_finding(team, add, t
         assert (len(runner.titles("tasks")), runner.conflicts(), runner.pending) == (1, [], 0)
 
 
-def test_of_two_runners_one_dreams(team):
+def test_only_one_of_two_runners_runs_dream(team):
     runners = [team.replica(settings=RUNNER) for _ in range(2)]
     for _ in range(4):
         said = []

@@ -1,4 +1,4 @@
-"""Whether a pull request is closed, by GitHub's API. When it cannot be asked, nobody knows."""
+"""Asks GitHub whether a pull request is closed. The answer is None if GitHub cannot be asked."""
 
 import re
 

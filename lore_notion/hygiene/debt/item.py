@@ -37,7 +37,7 @@ def item_for(
     row: Row, prefix: str, category: str, score: float, reason: str, action: str, *command: str
 ) -> Item:
     private = row.local.get(Field.SCOPE_KIND) == "host"
-    said = (reason, action, shlex.join(["lore", *command]))
+    advice = (reason, action, shlex.join(["lore", *command]))
     noun = COLLECTIONS[row.collection].noun
     return Item(
         f"{prefix}::{row.id}",
@@ -46,13 +46,14 @@ def item_for(
         row.id,
         " ".join(map(row.text, _TRIPLE)).strip() if row.collection == "facts" else row.title,
         score,
-        *said,
+        *advice,
         row.members(Field.PROJECT),
         private,
     )
 
 
-def reach_points(row: Row, today: str) -> int:
+def visibility_points(row: Row, today: str) -> int:
+    """More for a row that many will see: of a key kind, in several projects, or edited lately."""
     recent = days_since(row.edited_at, today) <= _RECENT_DAYS
     return 5 * ((row.kind in KEY_KINDS) + (len(row.members(Field.PROJECT)) > 1) + recent)
 

@@ -1,4 +1,4 @@
-"""Debt that one row shows by itself."""
+"""Debt that can be found by looking at a single row."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from lore_notion.hygiene.debt.item import (
     governance_points,
     item_for,
     lateness_points,
-    reach_points,
+    visibility_points,
 )
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
@@ -25,13 +25,13 @@ from lore_notion.vault.tasks import days_since, overdue_days
 _OVERDUE = "overdue_governance"
 _RETIRED = ("rejected", "superseded", "deprecated")
 _UNVERIFIED_DAYS = 90
-_CHRONOLOGY = re.compile(
+_STEP_PHRASES = re.compile(
     r"\b(?:first(?:ly)?|then|next|later|finally|afterwards|after that),? (?:we|i|the agent)\b"
     r"|\b(?:we|i) (?:then )?"
     r"(?:checked|edited|ran|opened|looked|tried|started|read|reviewed|discussed)\b",
     re.IGNORECASE,
 )
-_SIGNAL = re.compile(
+_LASTING_WORDS = re.compile(
     r"\b(?:decided|decision|must|never|always|because|constraint|gotcha|requires?|instead)\b",
     re.IGNORECASE,
 )
@@ -46,8 +46,8 @@ def of_fact(session: Session, fact: Row) -> Iterator[Item]:
         return
     if not fact.members(Field.SOURCE):
         action = "Try `lore migrate --backfill-fact-sources --project NAME`, or invalidate it."
-        said = ("It has no source.", action, "fact", "invalidate", fact.id)
-        yield item_for(fact, "orphan_fact", "orphan_fact", 55 + 12 + fact_points(fact), *said)
+        advice = ("It has no source.", action, "fact", "invalidate", fact.id)
+        yield item_for(fact, "orphan_fact", "orphan_fact", 55 + 12 + fact_points(fact), *advice)
     if (late := overdue_days(fact, session.today)) is not None:
         score = 35 + 12 + fact_points(fact) + lateness_points(late)
         command = ("fact", "extend", fact.id, "--review-by", _in_days(session, 90))
@@ -67,28 +67,28 @@ def of_memory(session: Session, row: Row, pull_requests: PullRequests | None) ->
     closed = row.collection == "tasks" and tasks.is_closed(row)
     if closed or row.get(Field.STATUS) in _RETIRED:
         return
-    project_scope = reach_points(row, session.today)
-    yield from _overdue(session, row, project_scope)
-    yield from _narration(row, project_scope)
+    visibility = visibility_points(row, session.today)
+    yield from _overdue(session, row, visibility)
+    yield from _narration(row, visibility)
     if row.kind == "operational" and pull_requests:
-        yield from _expiry(session, row, project_scope, pull_requests)
+        yield from _expiry(session, row, visibility, pull_requests)
     if not any(row.get(name) for name in (Field.TOPIC, Field.AUTHOR, Field.AGENT)):
         command = ("memory", "update", row.id, "--author", session.caller.user or "NAME")
-        said = ("It has no topic, author or agent.", "Give it one of them.", *command)
+        advice = ("It has no topic, author or agent.", "Give it one of them.", *command)
         yield item_for(
-            row, "ownerless", "ownerless", 15 + project_scope + governance_points(row), *said
+            row, "ownerless", "ownerless", 15 + visibility + governance_points(row), *advice
         )
-    yield from _stale_pin(session, row, project_scope)
+    yield from _stale_pin(session, row, visibility)
 
 
-def _stale_pin(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
+def _stale_pin(session: Session, row: Row, visibility: int) -> Iterator[Item]:
     days = (
         days_since(row.text(Field.VERIFIED_AT) or row.created_at, session.today)
         if row.get(Field.PINNED)
         else 0
     )
     if days >= _UNVERIFIED_DAYS:
-        said = (
+        advice = (
             f"The pin was last verified {days} days ago.",
             "Verify it, or unpin it.",
             "memory",
@@ -99,8 +99,8 @@ def _stale_pin(session: Session, row: Row, project_scope: int) -> Iterator[Item]
             row,
             "stale_pin",
             "stale_pin",
-            30 + project_scope + min(20, (days - _UNVERIFIED_DAYS) / 9),
-            *said,
+            30 + visibility + min(20, (days - _UNVERIFIED_DAYS) / 9),
+            *advice,
         )
 
 
@@ -108,16 +108,16 @@ def _late(days: int) -> str:
     return f"Its review is {days} days overdue." if days else "Its review is due today."
 
 
-def _overdue(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
+def _overdue(session: Session, row: Row, visibility: int) -> Iterator[Item]:
     late = overdue_days(row, session.today)
-    score = 35 + project_scope + governance_points(row) + lateness_points(late or 0)
+    score = 35 + visibility + governance_points(row) + lateness_points(late or 0)
     if (
         row.collection == "decisions"
         and late is not None
         and row.get(Field.STATUS) in ("accepted", "proposed")
     ):
-        said = (_late(late), "Confirm it, or supersede it.", "decision", "review", row.id)
-        yield item_for(row, "overdue_decision", _OVERDUE, score, *said)
+        advice = (_late(late), "Confirm it, or supersede it.", "decision", "review", row.id)
+        yield item_for(row, "overdue_decision", _OVERDUE, score, *advice)
     elif row.collection == "tasks" and late is not None:
         command = ("tasks", "update", row.id, "--due-date", _in_days(session, 14))
         yield item_for(
@@ -133,7 +133,7 @@ def _overdue(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
         row.collection == "tasks"
         and (idle := days_since(row.edited_at, session.today)) >= tasks.STALE_DAYS
     ):
-        said = (
+        advice = (
             f"Nobody has edited it for {idle} days.",
             "Close it, or confirm it.",
             "memory",
@@ -141,33 +141,33 @@ def _overdue(session: Session, row: Row, project_scope: int) -> Iterator[Item]:
             row.id,
         )
         yield item_for(
-            row, "stale_task", _OVERDUE, 24.5 + 5 + min(15, (idle - tasks.STALE_DAYS) / 4), *said
+            row, "stale_task", _OVERDUE, 24.5 + 5 + min(15, (idle - tasks.STALE_DAYS) / 4), *advice
         )
 
 
-def narrates(text: str, least: int = 2) -> bool:
-    """Whether it tells what was done, in so many steps or more, and not what lasts."""
-    chronology = len(_CHRONOLOGY.findall(text))
-    return chronology >= least and chronology > len(_SIGNAL.findall(text))
+def is_activity_log(text: str, least: int = 2) -> bool:
+    """Whether the text is a log of what was done (`least` steps or more), not lasting knowledge."""
+    steps = len(_STEP_PHRASES.findall(text))
+    return steps >= least and steps > len(_LASTING_WORDS.findall(text))
 
 
-def _narration(row: Row, project_scope: int) -> Iterator[Item]:
+def _narration(row: Row, visibility: int) -> Iterator[Item]:
     for is_body, text in (
         (True, displayed(row.body) if row.get(Field.SOURCE) == "digest" else ""),
         (False, row.text(Field.SYNOPSIS)),
     ):
-        if narrates(text):
-            chronology, signal = len(_CHRONOLOGY.findall(text)), len(_SIGNAL.findall(text))
+        if is_activity_log(text):
+            steps, lasting = len(_STEP_PHRASES.findall(text)), len(_LASTING_WORDS.findall(text))
             command = ("archive", row.id) if is_body else ("update", row.id, "--synopsis", "")
             reason = f"Its {'text' if is_body else 'synopsis'} narrates what was done."
-            said = (reason, "Rewrite it as what lasts, or remove it.", "memory", *command)
-            score = 30 + project_scope + min(25, 3 * chronology) - min(10, signal)
-            yield item_for(row, "summary_quality", "summary_quality", score, *said)
+            advice = (reason, "Rewrite it as what lasts, or remove it.", "memory", *command)
+            score = 30 + visibility + min(25, 3 * steps) - min(10, lasting)
+            yield item_for(row, "summary_quality", "summary_quality", score, *advice)
             return
 
 
 def _expiry(
-    session: Session, row: Row, project_scope: int, pull_requests: PullRequests
+    session: Session, row: Row, visibility: int, pull_requests: PullRequests
 ) -> Iterator[Item]:
     marker, name = row.text(Field.EXPIRES_ON).strip(), "operational_expiry"
     if marker.startswith("pr-closed:"):
@@ -178,15 +178,15 @@ def _expiry(
             task and task.collection == "tasks" and (tasks.is_closed(task) or task.archived)
         )
     if over:
-        said = (f"Its event has happened: {marker}.", "Archive it.", "memory", "archive", row.id)
-        yield item_for(row, name, name, 25 + project_scope + 15, *said)
+        advice = (f"Its event has happened: {marker}.", "Archive it.", "memory", "archive", row.id)
+        yield item_for(row, name, name, 25 + visibility + 15, *advice)
     elif not (marker or row.get(Field.EXPIRES_AT)):
         command = ("memory", "update", row.id, "--expires-at", _in_days(session, 14))
         yield item_for(
             row,
             name,
             name,
-            25 + project_scope + 5,
+            25 + visibility + 5,
             "It never expires.",
             "Give it an end.",
             *command,

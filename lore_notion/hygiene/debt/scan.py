@@ -63,7 +63,7 @@ def scan(
     if project and project.rows and project.rows[0].get(Field.STATUS) == "archived":
         scope.append("--include-archived")
     items += [_anomaly_item(name, found, scope) for name, found in anomalies.items()]
-    items += [*_sprawl(session, project, scope), *_sync(session, project)]
+    items += [*_duplicate_topics(session, project, scope), *_sync(session, project)]
     items += _duplicates(session, project) if "duplicate_cluster" in categories else ()
     items = [item for item in items if item.category in categories]
     items.sort(key=lambda item: (-item.score, item.entity_type, item.entity_id, item.id))
@@ -93,7 +93,7 @@ def _anomaly(session: Session, row: Row) -> str | None:
 
 def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
     first = found[0]
-    anchor = ":".join(filter(None, [first.text(Field.SCOPE_KIND), first.text(Field.SCOPE_KEY)]))
+    row_scope = ":".join(filter(None, [first.text(Field.SCOPE_KIND), first.text(Field.SCOPE_KEY)]))
     points, state, action, command = {
         "expired": (
             15,
@@ -105,7 +105,7 @@ def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
             10,
             "scoped to other readers",
             "Check their scopes.",
-            ["recall", "--scope", anchor],
+            ["recall", "--scope", row_scope],
         ),
         "expiring_soon": (
             0,
@@ -116,14 +116,14 @@ def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
     }[name]
     title, score = f"{count_of(len(found), 'row')} {state}", 25 + points + min(20, len(found))
     reason = f"Such as {', '.join(row.id for row in found[:3])}."
-    said = (reason, action, shlex.join(["lore", *command]))
-    return Item(f"scope_anomaly::{name}", "scope_anomaly", "vault", name, title, score, *said)
+    advice = (reason, action, shlex.join(["lore", *command]))
+    return Item(f"scope_anomaly::{name}", "scope_anomaly", "vault", name, title, score, *advice)
 
 
 def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
-    """Each row with its likest partner, so that ten copies make nine items and not forty-five.
+    """Pair each row with its closest match, so that ten copies make nine items, not forty-five.
 
-    A shared tag alone is no sign of a duplicate, and would make debt of most of a vault.
+    A shared tag alone does not count, or most of a vault would be reported.
     """
     best: dict[int, Pair] = {}
     for pair in candidate_pairs(session, project):
@@ -142,13 +142,15 @@ def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
         yield replace(item, id=f"{item.id}::{other.id}", title=f"{one.title} / {other.title}")
 
 
-def _sprawl(session: Session, project: Project | None, scope: list[str]) -> Iterator[Item]:
+def _duplicate_topics(
+    session: Session, project: Project | None, scope: list[str]
+) -> Iterator[Item]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for topic in all_topics(session, project.ids if project else None):
         groups[spelling_key(topic.title)].append(topic)
     for oldest, *siblings in (group for key, group in groups.items() if key and len(group) > 1):
         reason = f"It is also spelt {', '.join(sibling.title for sibling in siblings)}."
-        said = (
+        advice = (
             reason,
             "Plan their merging, then add --yes.",
             "migrate",
@@ -156,12 +158,12 @@ def _sprawl(session: Session, project: Project | None, scope: list[str]) -> Iter
             *scope,
         )
         yield item_for(
-            oldest, "topic_sprawl", "topic_sprawl", 15 + min(15, 4 * len(siblings)), *said
+            oldest, "topic_sprawl", "topic_sprawl", 15 + min(15, 4 * len(siblings)), *advice
         )
 
 
 def _sync(session: Session, project: Project | None) -> Iterator[Item]:
-    """What is stuck on this machine."""
+    """Old conflicts and parked rows on this machine."""
     cache = session.cache
     stuck: dict[tuple[str, int], tuple[float, str, str, str]] = {}
     for conflict in reversed(cache.conflicts.all()):

@@ -1,4 +1,4 @@
-"""Plans a task for each item of debt. Its marker is its natural key, so two machines make one."""
+"""Plans a task for each item of debt. Its marker is a natural key, so duplicates merge."""
 
 import re
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
     left = 0
     for item in items:
         subject = rows.get(item.entity_id)
-        # A task about a debt task would breed without end.
+        # No task is made about a debt task, or each scan would add more.
         if item.is_private or (subject and subject.collection == "tasks" and natural_key(subject)):
             continue
         values = _task(session, item)
@@ -46,7 +46,7 @@ def plan_tasks(session: Session, items: Iterable[Item], cap: int) -> DebtTasks:
 
 
 def outdated_tasks(session: Session, items: Iterable[Item]) -> list[Row]:
-    """The open tasks of debt that a scan of the whole vault, `items`, no longer finds."""
+    """The open debt tasks whose item is not in `items`, a scan of the whole vault."""
     current = {key for item in items for key in _keys(item)}
     tasks = session.cache.listings.find(active_tasks(session, None))
     return [
@@ -68,7 +68,7 @@ def _keys(item: Item) -> list[str]:
 
 
 def _task(session: Session, item: Item) -> Values:
-    """Its text is the same on every machine and every day, so that twins merge with no conflict."""
+    """Its text is the same on any machine and day, so that duplicates merge with no conflict."""
     category = f"--category {item.category}"
     body = [
         item.action,

@@ -1,1 +1,1 @@
-"""Dream: a few careful repairs a night, each rehearsed first, recorded, and reversible."""
+"""Dream: a few small repairs on each run. Each is tested first, recorded, and can be undone."""

@@ -1,4 +1,4 @@
-"""What one Dream knows, and the shape of a change that it considers."""
+"""The state that the jobs of one Dream run share, and the changes that they suggest."""
 
 import hashlib
 import re
@@ -29,13 +29,13 @@ from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
 
-FOR_GOOD_S = 3_650 * DAY_S
-A_WHILE_S = 30 * DAY_S
+FOREVER_S = 3_650 * DAY_S
+MONTH_S = 30 * DAY_S
 
 _LOG_READ = 2_000
 _DIARIES_READ = 5
 _FAILURES_IN_A_ROW = 3
-_SIGNED = (Field.SYNOPSIS, Field.DESCRIPTION)
+_SIGNATURE_FIELDS = (Field.SYNOPSIS, Field.DESCRIPTION)
 
 
 @dataclass(slots=True)
@@ -46,16 +46,16 @@ class Change:
     steps: list[Step]
     is_content: bool
     evidence: list[str] = field(default_factory=list)
-    heirs: dict[str, str] = field(default_factory=dict)  # a row, and one that may stand in for it
+    merged_into: dict[str, str] = field(default_factory=dict)  # row id to the id that gets its text
     must_find: LoggedQuery | None = None  # a query that has to find its first row afterwards
 
     @property
     def needs_approval(self) -> bool:
-        typed = any(row.record.has_body and Field.SOURCE not in row.local for row in self.rows)
-        return self.is_content and typed
+        by_person = any(row.record.has_body and Field.SOURCE not in row.local for row in self.rows)
+        return self.is_content and by_person
 
 
-class Night:
+class DreamContext:
     def __init__(
         self, session: Session, project_scope: ProjectScope, model: LanguageModel | None
     ) -> None:
@@ -65,7 +65,7 @@ class Night:
         self.model = model
         self.notes: list[Note] = []
         self.tried: dict[str, float] = {}
-        self.taken: set[str] = set()  # a row is in one change, so each can be rolled back alone
+        self.changed_ids: set[str] = set()  # one change per row, so each can be undone alone
         self._failures = 0
 
     @cached_property
@@ -100,23 +100,25 @@ class Night:
     def has_model(self) -> bool:
         return self.model is not None and self._failures < _FAILURES_IN_A_ROW
 
-    def is_open(self, kind: str, *rows: Row, reads_body: bool = True) -> bool:
-        """Whether such a change to these rows is worth planning. If not, the diary may say why."""
-        if self.taken & {row.id for row in rows}:
+    def may_try(self, kind: str, *rows: Row, reads_body: bool = True) -> bool:
+        """Whether to plan such a change to these rows. If one is blocked, the diary says why."""
+        if self.changed_ids & {row.id for row in rows}:
             return False
         if self.cache.dreams.was_tried(signature(kind, rows), self.session.now):
             return False
-        unread = (f"the {row.label} has not been read whole" for row in rows if self._is_cut(row))
-        why = self.obstacle(rows) or (next(unread, None) if reads_body else None)
+        unread = (
+            f"the {row.label} has not been read whole" for row in rows if self._is_partly_read(row)
+        )
+        why = self.why_blocked(rows) or (next(unread, None) if reads_body else None)
         if why:
             self.skip(kind, rows, why)
         return not why
 
-    def obstacle(self, rows: Iterable[Row]) -> str | None:
+    def why_blocked(self, rows: Iterable[Row]) -> str | None:
         synced = self.session.settings.vault.page_id is not None
-        return next(filter(None, (self._obstacle(row, synced) for row in rows)), None)
+        return next(filter(None, (self._why_blocked(row, synced) for row in rows)), None)
 
-    def _obstacle(self, row: Row, synced: bool) -> str | None:
+    def _why_blocked(self, row: Row, synced: bool) -> str | None:
         noun = f"the {COLLECTIONS[row.collection].noun} {row.id}"
         if not self.project_scope.covers(row):
             return f"{noun} is outside the scope"
@@ -128,23 +130,24 @@ class Night:
             return f"{noun} has a pending change"
         return None
 
-    def _is_cut(self, row: Row) -> bool:
+    def _is_partly_read(self, row: Row) -> bool:
         page = self.cache.pages.get(row.key)
         return bool(page and (page.truncated or page.body_due > BodyDue.SETTLE))
 
-    def skip(self, kind: str, rows: Sequence[Row], why: str, rest_s: float = 0) -> None:
-        """It is not tried again for `rest_s`, unless the rows change."""
+    def skip(self, kind: str, rows: Sequence[Row], why: str, retry_after_s: float = 0) -> None:
+        """Record a skip, and postpone the change for `retry_after_s`."""
         self.note(kind, State.SKIPPED, rows, f"{why[:1].upper()}{why[1:].rstrip('.')}.")
-        self.settle(kind, rows, rest_s)
+        self.postpone(kind, rows, retry_after_s)
 
     def note(self, kind: str, state: State, rows: Sequence[Row], why: str, title: str = "") -> Note:
         title = title or " / ".join(dict.fromkeys(one_line(row.title, 100) for row in rows[:2]))
         self.notes.append(Note(kind, state, title, why, [row.key for row in rows]))
         return self.notes[-1]
 
-    def settle(self, kind: str, rows: Sequence[Row], rest_s: float) -> None:
-        if rest_s:
-            self.tried[signature(kind, rows)] = self.session.now + rest_s
+    def postpone(self, kind: str, rows: Sequence[Row], retry_after_s: float) -> None:
+        """Do not try this change again for that long, unless its rows change."""
+        if retry_after_s:
+            self.tried[signature(kind, rows)] = self.session.now + retry_after_s
 
     def ask(
         self, kind: str, rows: Sequence[Row], task: str, given: dict[str, Any], reply: type[Reply]
@@ -155,7 +158,7 @@ class Night:
             answer = self.model.ask(task, {"diaries": self._diaries, **given}, reply)
         except ModelFailure as failure:
             self._failures += 1
-            # A row that always makes it fail must not use up every night.
+            # A row on which the model always fails must not use up every run.
             self.skip(kind, rows, failure.message, 3 * DAY_S)
             return None
         self._failures = 0
@@ -170,7 +173,7 @@ class Night:
 
 
 def signature(kind: str, rows: Iterable[Row]) -> str:
-    """The same for as long as the rows say the same, and again after a rollback."""
+    """Identify a change by its kind and its rows' text, so that it matches after a rollback too."""
     said = [
         (
             row.key,
@@ -183,13 +186,13 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
 
 
 def _words(row: Row) -> list[str]:
-    cells = (row.title, *(row.local.get(name, "") for name in _SIGNED))
+    cells = (row.title, *(row.local.get(name, "") for name in _SIGNATURE_FIELDS))
     title, *others = (Block(Type.PARAGRAPH, plain(cell)) for cell in cells)
     return words([title, *parse(row.body), *others])
 
 
 def cells_digest(rows: Iterable[Row]) -> str:
-    """It changes with anything that a person or an agent writes in these rows."""
+    """A hash of every cell that a person or an agent can write in these rows."""
     cells = [
         (row.key, name, sorted(value) if isinstance(value, list) else value)
         for row in rows
@@ -200,8 +203,7 @@ def cells_digest(rows: Iterable[Row]) -> str:
 
 
 def steps_to(row: Row, patch: Patch) -> list[Step]:
-    """One step, or none if the row is so already."""
+    """One step, or none if the patch changes nothing."""
     change = difference(row.local, patched(row.local, patch))
-    return [Step(row.id, row.collection, row.title, change, picked(row.local, change))] * bool(
-        change
-    )
+    step = Step(row.id, row.collection, row.title, change, picked(row.local, change))
+    return [step] if change else []

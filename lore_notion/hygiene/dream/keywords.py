@@ -7,7 +7,7 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from lore_notion.document.display import displayed_start
-from lore_notion.hygiene.dream.context import A_WHILE_S, Change, Night, steps_to
+from lore_notion.hygiene.dream.context import MONTH_S, Change, DreamContext, steps_to
 from lore_notion.model.bodies import current_start
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
@@ -34,18 +34,20 @@ def keywords_of(row: Row) -> list[str]:
     return row.text(Field.KEYWORDS).split()
 
 
-def keyword_counts(night: Night) -> Counter[str]:
-    return Counter(key for row in night.rows for key in {*map(spelling_key, keywords_of(row))})
+def keyword_counts(context: DreamContext) -> Counter[str]:
+    return Counter(key for row in context.rows for key in {*map(spelling_key, keywords_of(row))})
 
 
-def trims(night: Night) -> Iterator[Change]:
+def trims(context: DreamContext) -> Iterator[Change]:
     # A procedure's keywords are its activation conditions.
-    long = [r for r in night.rows if len(keywords_of(r)) > MOST_KEYWORDS and r.kind != "procedure"]
-    shared = keyword_counts(night) if long else Counter()
-    asked = {spelling_key(term) for query in night.queries for term in query_terms(query.query)}
+    long = [
+        r for r in context.rows if len(keywords_of(r)) > MOST_KEYWORDS and r.kind != "procedure"
+    ]
+    shared = keyword_counts(context) if long else Counter()
+    asked = {spelling_key(term) for query in context.queries for term in query_terms(query.query)}
     for row in long:
         held, kept = keywords_of(row), _kept(row, shared, asked)
-        if len(kept) < len(held) and night.is_open("trim", row, reads_body=False):
+        if len(kept) < len(held) and context.may_try("trim", row, reads_body=False):
             why = f"It has {len(held)} keywords, and {len(kept)} are kept."
             gone = f"Removed: {' '.join(word for word in held if word not in kept) or 'repeats'}"
             yield Change(
@@ -59,33 +61,33 @@ def _kept(row: Row, shared: Counter[str], asked: set[str]) -> list[str]:
     identifiers = set(filter(is_identifier, held))
     plain = {spelling_key(word): word for word in reversed(held) if word not in identifiers}
     text = displayed_start(row.body, 50_000)
-    said = set(spelling_key(f"{row.title} {row.text(Field.SYNOPSIS)} {text}").split())
+    in_text = set(spelling_key(f"{row.title} {row.text(Field.SYNOPSIS)} {text}").split())
     ranked = sorted(
         (key for key in plain if key not in STOP_WORDS),
-        key=lambda key: (key not in asked, key in said, shared[key], held.index(plain[key])),
+        key=lambda key: (key not in asked, key in in_text, shared[key], held.index(plain[key])),
     )
     chosen = {plain[key] for key in ranked[: max(0, MOST_KEYWORDS - len(identifiers))]}
     return [word for word in held if word in identifiers or word in chosen]
 
 
-def additions(night: Night) -> Iterator[Change]:
+def additions(context: DreamContext) -> Iterator[Change]:
     """A query that was soon asked again in other words has probably missed."""
-    rows, asked = {row.key: row for row in night.rows}, 0
-    for retried, missed in pairwise(night.queries):
+    rows, asked = {row.key: row for row in context.rows}, 0
+    for retried, missed in pairwise(context.queries):
         row = rows.get(retried.row_keys[0]) if retried.row_keys else None
         soon = retried.session == missed.session and retried.at - missed.at <= _REPHRASED_WITHIN_S
         if not (row and soon) or row.key in missed.row_keys:
             continue
-        if asked >= _MISSES_ASKED or not night.has_model:
+        if asked >= _MISSES_ASKED or not context.has_model:
             return
-        if len(keywords_of(row)) >= MOST_KEYWORDS or not night.is_open("keyword", row):
+        if len(keywords_of(row)) >= MOST_KEYWORDS or not context.may_try("keyword", row):
             continue
         asked += 1
         given = {"missed": missed.query, "retried": retried.query, "title": row.title}
-        said = night.ask(
+        reply = context.ask(
             "keyword", [row], _PICK, given | {"text": current_start(row.body, 2_000)}, Pick
         )
-        word = (said.keyword or "").strip().lower() if said else ""
+        word = (reply.keyword or "").strip().lower() if reply else ""
         typed = {each.lower(): each for each in missed.query.split()}.get(word, word)
         if word in query_terms(missed.query) and not is_identifier(typed):
             steps = steps_to(
@@ -93,5 +95,5 @@ def additions(night: Night) -> Iterator[Change]:
             )
             why = f'The query "{missed.query}" missed it.'
             yield Change("keyword", [row], why, steps, is_content=False, must_find=missed)
-        elif said:
-            night.settle("keyword", [row], A_WHILE_S)
+        elif reply:
+            context.postpone("keyword", [row], MONTH_S)

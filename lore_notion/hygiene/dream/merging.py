@@ -1,4 +1,4 @@
-"""Duplicates. Likeness alone never merges two memories, since contradictions are alike too."""
+"""Merges duplicates. Similarity alone is never enough, since contradictions are similar too."""
 
 import heapq
 from collections import defaultdict
@@ -13,7 +13,7 @@ from lore_notion.document.display import displayed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
-from lore_notion.hygiene.dream.context import FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.hygiene.dream.context import FOREVER_S, Change, DreamContext, steps_to
 from lore_notion.hygiene.pairs import candidate_pairs
 from lore_notion.migrations.draft import Choices, Draft
 from lore_notion.migrations.topics import each_merge
@@ -39,7 +39,7 @@ from lore_notion.vault.topics import spelling_key
 MERGE = "merge"
 
 _MUST_AGREE = (Field.KIND, *SCOPE_FIELDS, Field.EXPIRES_ON)
-_JOINED = (
+_COMBINED = (
     Field.TOPIC,
     Field.TAGS,
     Field.KEYWORDS,
@@ -47,7 +47,7 @@ _JOINED = (
     Field.SUPERSEDES,
     Field.COMPARED_WITH,
 )
-_GAPS = (
+_FILLED_IF_EMPTY = (
     Field.SYNOPSIS,
     Field.CATEGORY,
     Field.TOPIC_KEY,
@@ -56,9 +56,9 @@ _GAPS = (
     Field.AGENT,
     Field.STATUS,
 )
-_ALIKE = 0.5
+_LEAST_SIMILARITY = 0.5
 _NEIGHBOURS = 3
-_SETTLED_S = 300  # a verdict's own write moves a page's edit time
+_VERDICT_WRITE_S = 300  # a verdict's own write moves a page's edit time
 # Columns that Notion fills in itself, and so differ between any two pages.
 _AUTOMATIC = ("created_", "last_edited_", "unique_id", "formula", "rollup", "relation", "button")
 _PAIRS_JUDGED = 6
@@ -74,26 +74,31 @@ class Judgement(BaseModel):
     reason: str = ""
 
 
-def same_worded(night: Night) -> Iterator[Change]:
+def same_worded(context: DreamContext) -> Iterator[Change]:
     groups: dict[object, list[Row]] = defaultdict(list)
-    for row in filter(_may_merge, night.rows):
+    for row in filter(_may_merge, context.rows):
         said = hash(meaning(current_text(row.body)))
-        groups[plain_words(row.title), said, _place(night.session, row)].append(row)
+        groups[plain_words(row.title), said, _merge_group(context.session, row)].append(row)
     for group in groups.values():
-        # Each with the few before it, since any of them may be locked or only look the same.
+        # Compare each row with the first and the few before it, since any one of those may be read-
+        # only or only look the same.
         for at, other in enumerate(group):
             for first in dict.fromkeys(
                 [0, *range(max(0, at - _NEIGHBOURS), at)][: at + 1] if at else ()
             ):
-                if _say_the_same(night, group[first], other):
-                    yield from _merged(night, group[first], other, "They have the same words.")
+                if _say_the_same(context, group[first], other):
+                    yield from _plan_merge(
+                        context, group[first], other, "They have the same words."
+                    )
 
 
-def _say_the_same(night: Night, one: Row, other: Row) -> bool:
-    gists = [row.text(Field.SYNOPSIS) for row in (one, other)]
-    same_gist = plain_words(gists[0]) == plain_words(gists[1]) and says_the_same(*gists)
-    differ = all(gists) and not same_gist and (not one.body or may_disagree(*gists))
-    judged = _verdict(night.session, one, other)[0]
+def _say_the_same(context: DreamContext, one: Row, other: Row) -> bool:
+    synopses = [row.text(Field.SYNOPSIS) for row in (one, other)]
+    same_synopsis = plain_words(synopses[0]) == plain_words(synopses[1]) and says_the_same(
+        *synopses
+    )
+    differ = all(synopses) and not same_synopsis and (not one.body or may_disagree(*synopses))
+    judged = _verdict(context.session, one, other)[0]
     return (
         says_the_same(current_text(one.body), current_text(other.body))
         and not differ
@@ -101,68 +106,74 @@ def _say_the_same(night: Night, one: Row, other: Row) -> bool:
     )
 
 
-def judged_compatible(night: Night) -> Iterator[Change]:
-    rows = {row.id: row for row in night.rows if _may_merge(row)}
+def judged_compatible(context: DreamContext) -> Iterator[Change]:
+    rows = {row.id: row for row in context.rows if _may_merge(row)}
     for one in rows.values():
         for other in filter(None, map(rows.get, one.members(Field.COMPARED_WITH))):
-            verdict, at = _verdict(night.session, one, other)
+            verdict, at = _verdict(context.session, one, other)
             both_link = one.id in other.members(Field.COMPARED_WITH)
             if verdict != "compatible" or one is other or (both_link and other.id < one.id):
                 continue
-            if _place(night.session, one) != _place(night.session, other):
-                night.skip(MERGE, [one, other], "they differ in kind, project or scope")
-            elif any(_reworded_since(night, row, at) for row in (one, other)) or _drifted(
+            if _merge_group(context.session, one) != _merge_group(context.session, other):
+                context.skip(MERGE, [one, other], "they differ in kind, project or scope")
+            elif any(_reworded_since(context, row, at) for row in (one, other)) or _edited_apart(
                 one, other, at
             ):
-                night.skip(MERGE, [one, other], "one was rewritten after the verdict")
+                context.skip(MERGE, [one, other], "one was rewritten after the verdict")
             else:
-                yield from _merged(night, one, other, "They have the verdict compatible.")
+                yield from _plan_merge(context, one, other, "They have the verdict compatible.")
 
 
-def judged_by_model(night: Night) -> Iterator[Change]:
-    rows = {row.id for row in night.rows if _may_merge(row) and len(row.body) <= _LONGEST_JUDGED}
+def judged_by_model(context: DreamContext) -> Iterator[Change]:
+    rows = {row.id for row in context.rows if _may_merge(row) and len(row.body) <= _LONGEST_JUDGED}
     pairs = [
         pair
-        for pair in candidate_pairs(night.session, None)
-        if pair.similarity >= _ALIKE and not pair.is_judged and {pair.one.id, pair.other.id} <= rows
-        if _place(night.session, pair.one) == _place(night.session, pair.other)
+        for pair in candidate_pairs(context.session, None)
+        if pair.similarity >= _LEAST_SIMILARITY
+        and not pair.is_judged
+        and {pair.one.id, pair.other.id} <= rows
+        if _merge_group(context.session, pair.one) == _merge_group(context.session, pair.other)
     ]
     asked = 0
     for pair in heapq.nlargest(50 * _PAIRS_JUDGED, pairs, key=lambda pair: pair.similarity):
         both = [pair.one, pair.other]
-        if asked >= _PAIRS_JUDGED or not night.has_model:
+        if asked >= _PAIRS_JUDGED or not context.has_model:
             return
-        if not night.is_open(MERGE, *both):
+        if not context.may_try(MERGE, *both):
             continue
         asked += 1
         texts = [f"{row.title}\n{displayed(current_text(row.body))}" for row in both]
-        if not (said := night.ask(MERGE, both, _JUDGE, {"memories": texts}, Judgement)):
+        if not (reply := context.ask(MERGE, both, _JUDGE, {"memories": texts}, Judgement)):
             continue
-        if said.verdict == "same" and not may_disagree(*texts):
-            for change in _merged(
-                night, pair.one, pair.other, "The model judged that they say the same."
+        if reply.verdict == "same" and not may_disagree(*texts):
+            for change in _plan_merge(
+                context, pair.one, pair.other, "The model judged that they say the same."
             ):
-                yield replace(change, evidence=[one_line(said.reason, 300)] * bool(said.reason))
+                yield replace(
+                    change, evidence=[one_line(reply.reason, 300)] if reply.reason else []
+                )
             continue
-        night.settle(MERGE, both, FOR_GOOD_S)
-        if said.verdict != "different":
+        context.postpone(MERGE, both, FOREVER_S)
+        if reply.verdict != "different":
             differ = "They are alike, but differ in a number, a name, a denial or a word."
-            why = differ if said.verdict == "same" else "The model judged that they contradict."
+            why = differ if reply.verdict == "same" else "The model judged that they contradict."
             command = f"`lore memory compare {pair.one.id} {pair.other.id}` records a verdict."
-            night.note("look-alikes", State.REPORTED, both, f"{why} {command}")
+            context.note("look-alikes", State.REPORTED, both, f"{why} {command}")
 
 
-def duplicate_topics(night: Night) -> Iterator[Change]:
-    draft, done = Draft(night.session, night.project_scope, Choices()), 0
+def duplicate_topics(context: DreamContext) -> Iterator[Change]:
+    draft, done = Draft(context.session, context.project_scope, Choices()), 0
     for winner, losers in each_merge(draft, spelling_key):
         steps, done = draft.steps[done:], len(draft.steps)
         if len({topic.text(Field.DESCRIPTION) for topic in (winner, *losers)} - {""}) > 1:
-            night.skip("topics", [winner, *losers], "each has a description of its own")
-        elif night.is_open("topics", winner, *losers) and not _is_wanted(night, "topics", losers):
+            context.skip("topics", [winner, *losers], "each has a description of its own")
+        elif context.may_try("topics", winner, *losers) and not _was_restored(
+            context, "topics", losers
+        ):
             why = "Their names differ only in case, plurals or punctuation."
             yield Change("topics", [winner, *losers], why, steps, is_content=False)
     for skip in draft.skipped:
-        night.skip("topics", [night.session.store.require(skip.row_id)], skip.reason)
+        context.skip("topics", [context.session.store.require(skip.row_id)], skip.reason)
 
 
 def _may_merge(row: Row) -> bool:
@@ -170,13 +181,13 @@ def _may_merge(row: Row) -> bool:
     return row.collection == "memories" and row.kind not in ("state", "procedure")
 
 
-def _place(session: Session, row: Row) -> object:
+def _merge_group(session: Session, row: Row) -> object:
     projects = frozenset(project_set(session, row.members(Field.PROJECT)))
     return projects, *(row.get(name) for name in _MUST_AGREE)
 
 
 def _verdict(session: Session, one: Row, other: Row) -> tuple[str | None, str]:
-    """The last one on the pair, and when it was given."""
+    """The latest verdict on the pair, and when it was given."""
     found = [
         (
             str(note.get("judgedAt", "")),
@@ -192,39 +203,39 @@ def _verdict(session: Session, one: Row, other: Row) -> tuple[str | None, str]:
     return (max(found)[-1], max(found)[0]) if found else (None, "")
 
 
-def _reworded_since(night: Night, row: Row, moment: str) -> bool:
+def _reworded_since(context: DreamContext, row: Row, moment: str) -> bool:
     return any(
         change.action is Action.UPDATE
         and change.cause.origin is not Origin.SYNC
-        and change.cause.run_id not in _own_runs(night)
+        and change.cause.run_id not in _dream_run_ids(context)
         # Notion's times are floored, so an edit in the verdict's own minute counts as later.
         and iso(change.cause.at + 59 * (change.cause.origin is Origin.NOTION)) > moment
-        and not all(_keeps_sense(n, change.before.get(n), change.after.get(n)) for n in said)
-        for change in night.cache.journal.of_row(row.key)
+        and not all(_means_the_same(n, change.before.get(n), change.after.get(n)) for n in said)
+        for change in context.cache.journal.of_row(row.key)
         if (said := change.after.keys() & {Field.TITLE, BODY})
     )
 
 
-def _keeps_sense(name: str, before: str | None, after: str | None) -> bool:
+def _means_the_same(name: str, before: str | None, after: str | None) -> bool:
     sense = meaning if name == BODY else plain_words
     return sense(before or "") == sense(after or "")
 
 
-def _drifted(one: Row, other: Row, moment: str) -> bool:
-    """For edits that this machine's journal is too young to have."""
+def _edited_apart(one: Row, other: Row, moment: str) -> bool:
+    """Whether an edit since `moment` made them disagree. The local journal may lack it."""
     try:
         judged = from_iso(max(moment, one.created_at, other.created_at))
     except ValueError:
         judged = 0
-    edited = max(one.edited_at, other.edited_at) > iso(judged + _SETTLED_S)
+    edited = max(one.edited_at, other.edited_at) > iso(judged + _VERDICT_WRITE_S)
     return edited and may_disagree(
         *(f"\n{displayed(current_text(row.body))}" for row in (one, other))
     )
 
 
-def _own_cells(night: Night, row: Row) -> Values:
+def _custom_cells(context: DreamContext, row: Row) -> Values:
     """What it holds in columns that the team has added, which Lore cannot copy."""
-    source = night.cache.state.binding().sources.get(row.database)
+    source = context.cache.state.binding().sources.get(row.database)
     names = (
         EXTRA + c.id
         for c in (source.columns if source else ())
@@ -233,53 +244,59 @@ def _own_cells(night: Night, row: Row) -> Values:
     return {name: row.local[name] for name in names if name in row.local}
 
 
-def _own_runs(night: Night) -> set[str]:
-    return {run.id for run in night.cache.runs.all() if run.kind == "dream"}
+def _dream_run_ids(context: DreamContext) -> set[str]:
+    return {run.id for run in context.cache.runs.all() if run.kind == "dream"}
 
 
-def _is_wanted(night: Night, kind: str, losers: list[Row]) -> bool:
-    """Somebody took one out of the trash, perhaps after another machine's Dream put it there."""
+def _was_restored(context: DreamContext, kind: str, losers: list[Row]) -> bool:
+    """Whether somebody restored one from the trash, perhaps after another machine's Dream."""
     restored = any(
         change.cause.origin is not Origin.SYNC and change.before.get(ARCHIVED)
         for row in losers
-        for change in night.cache.journal.of_row(row.key)
+        for change in context.cache.journal.of_row(row.key)
     )
     if restored:
-        night.skip(kind, losers, "it was taken out of the trash, so somebody wants it")
+        context.skip(kind, losers, "it was taken out of the trash, so somebody wants it")
     return restored
 
 
-def _merged(night: Night, one: Row, other: Row, why: str) -> Iterator[Change]:
+def _plan_merge(context: DreamContext, one: Row, other: Row, why: str) -> Iterator[Change]:
     winner, loser = sorted(
         (one, other),
         key=lambda r: (not r.get(Field.PINNED), not r.get(Field.TOPIC_KEY), r.created_at, r.id),
     )
-    if not night.is_open(MERGE, winner, loser) or _is_wanted(night, MERGE, [loser]):
+    if not context.may_try(MERGE, winner, loser) or _was_restored(context, MERGE, [loser]):
         return
     if loser.get(Field.TOPIC_KEY) not in (None, winner.get(Field.TOPIC_KEY)):
-        night.skip(MERGE, [winner, loser], "each has a topic key of its own")
+        context.skip(MERGE, [winner, loser], "each has a topic key of its own")
         return
     if loser.get(Field.PINNED) or current_text(loser.body) != loser.body:
-        night.skip(MERGE, [winner, loser], "the one to go is pinned, or has a history in its text")
+        context.skip(
+            MERGE, [winner, loser], "the one to go is pinned, or has a history in its text"
+        )
         return
     if any(block.holds_fixed for block in parse(loser.body)) or any(
-        winner.local.get(n) != v for n, v in _own_cells(night, loser).items()
+        winner.local.get(n) != v for n, v in _custom_cells(context, loser).items()
     ):
-        night.skip(
+        context.skip(
             MERGE, [winner, loser], "the one to go has pages, files or cells that cannot move"
         )
         return
-    steps = [*steps_to(winner, _absorbed(winner, loser)), *_repointed(night, winner, loser)]
+    steps = [*steps_to(winner, _merged_values(winner, loser)), *_repointed(context, winner, loser)]
     steps += [
         replace(s, caution=Caution.UNLESS_USED, merged_into=winner.id)
         for s in steps_to(loser, {ARCHIVED: True})
     ]
-    yield Change(MERGE, [winner, loser], why, steps, is_content=True, heirs={loser.id: winner.id})
+    yield Change(
+        MERGE, [winner, loser], why, steps, is_content=True, merged_into={loser.id: winner.id}
+    )
 
 
-def _absorbed(winner: Row, loser: Row) -> Values:
-    patch = cells.copied(loser.local, (name for name in _GAPS if name not in winner.local))
-    for name in _JOINED:
+def _merged_values(winner: Row, loser: Row) -> Values:
+    patch = cells.copied(
+        loser.local, (name for name in _FILLED_IF_EMPTY if name not in winner.local)
+    )
+    for name in _COMBINED:
         field = winner.record.fields[name]
         both = [member for row in (winner, loser) for member in members(field, row.local.get(name))]
         patch[name] = from_members(field, [m for m in both if m not in (winner.id, loser.id)])
@@ -300,8 +317,8 @@ def _absorbed(winner: Row, loser: Row) -> Values:
     return patch
 
 
-def _repointed(night: Night, winner: Row, loser: Row) -> Iterator[Step]:
-    for row in night.cache.rows.linking_to(loser.id):
+def _repointed(context: DreamContext, winner: Row, loser: Row) -> Iterator[Step]:
+    for row in context.cache.rows.linking_to(loser.id):
         if row.live and row.id not in (winner.id, loser.id):
             patch = {
                 name: [*dict.fromkeys(winner.id if t == loser.id else t for t in row.members(name))]

@@ -1,10 +1,10 @@
-"""Tries each change on a copy of the cache: through the write door, then against real queries."""
+"""Tests each change on a copy of the cache: it is written there, and real queries are replayed."""
 
 from dataclasses import replace
 
 from lore_notion.cache.file import COPIES, Cache, remove_file
 from lore_notion.files.atomic import private_folder
-from lore_notion.hygiene.dream.context import Change, Night
+from lore_notion.hygiene.dream.context import Change, DreamContext
 from lore_notion.model.errors import NotFound
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Step
@@ -27,15 +27,15 @@ _REAL_MATCH = 0.6
 _MOST_TO_EMBED = 500
 
 
-def logged_queries(night: Night) -> list[Query]:
-    return list(dict.fromkeys((q.query, q.project) for q in night.queries))[:_MOST_QUERIES]
+def logged_queries(context: DreamContext) -> list[Query]:
+    return list(dict.fromkeys((q.query, q.project) for q in context.queries))[:_MOST_QUERIES]
 
 
-class Rehearsal:
+class Replay:
     """Changes that pass stay in the copy, so each is judged together with those before it."""
 
-    def __init__(self, night: Night) -> None:
-        real = night.session
+    def __init__(self, context: DreamContext) -> None:
+        real = context.session
         self._path = private_folder(real.cache.db.path.with_name(COPIES)) / "rehearsal.tmp"
         real.cache.copy_to(self._path)
         cache = Cache(self._path)
@@ -44,16 +44,16 @@ class Rehearsal:
             real.settings, Store(cache, real.store.clock), searcher, real.caller
         )
         self._by_meaning = searcher.catch_up(_MOST_TO_EMBED)
-        self._logged = logged_queries(night)
+        self._logged = logged_queries(context)
         self._wanted = {query: self._real_matches(query) for query in self._logged}
-        self._heirs: dict[str, str] = {}
+        self._merged_into: dict[str, str] = {}
 
     def close(self) -> None:
         self._session.cache.close()
         remove_file(self._path)
 
-    def objection(self, change: Change) -> str | None:
-        """Why the change must be dropped. With no reason, its evidence says what was tried."""
+    def reason_to_drop(self, change: Change) -> str | None:
+        """Why the change must be dropped, or None. Adds what was tested to its evidence."""
         own = {row.id for row in change.rows if row.record.has_body}
         texts = (
             t for row in change.rows if row.id in own for t in (row.title, row.text(Field.SYNOPSIS))
@@ -66,19 +66,19 @@ class Rehearsal:
         if missed and own <= self._found(missed):
             return "replay shows that the query finds it already"
         refusal, applied = self._apply(change.steps)
-        why = refusal or self._loss(wanted, self._heirs | change.heirs)
+        why = refusal or self._lost_result(wanted, self._merged_into | change.merged_into)
         if not why and missed and not own <= self._found(missed):
             why = "replay shows that the query would still miss it"
         if why:
             self._apply([*map(_inverse, reversed(applied))], restores=True)
             return why
-        self._heirs |= change.heirs
+        self._merged_into |= change.merged_into
         if own:
             real = f"{count_of(len(self._logged), 'logged query', 'logged queries')} and "
+            real = real if self._logged else ""
             how = "" if self._by_meaning else ", by keyword"
             change.evidence.append(
-                f"Replayed {real * bool(self._logged)}the rows' titles and synopses{how}: "
-                "all that surfaced still does."
+                f"Replayed {real}the rows' titles and synopses{how}: all that surfaced still does."
             )
         return None
 
@@ -90,10 +90,12 @@ class Rehearsal:
         refusal = f"a write would be refused: {skipped[0].reason}" if skipped else None
         return refusal, [s for s in steps if s.row_id not in {skip.row_id for skip in skipped}]
 
-    def _loss(self, wanted: dict[Query, set[str]], heirs: dict[str, str]) -> str | None:
+    def _lost_result(
+        self, wanted: dict[Query, set[str]], merged_into: dict[str, str]
+    ) -> str | None:
         for query, rows in wanted.items():
             found = self._found(query) if rows else set()
-            if lost := sorted(row for row in rows - found if heirs.get(row) not in found):
+            if lost := sorted(row for row in rows - found if merged_into.get(row) not in found):
                 return f'the query "{one_line(query[0], 120)}" would no longer find {lost[0]}'
         return None
 

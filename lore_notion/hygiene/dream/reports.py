@@ -1,9 +1,9 @@
-"""What Dream notices and leaves to people, as no rule can say what the right change is."""
+"""Problems that Dream only reports, because a person must choose the fix."""
 
 import re
 from collections.abc import Sequence
 
-from lore_notion.hygiene.dream.context import Night
+from lore_notion.hygiene.dream.context import DreamContext
 from lore_notion.hygiene.dream.keywords import keyword_counts, keywords_of
 from lore_notion.hygiene.dream.rewriting import LONG_BODY, is_long
 from lore_notion.model.dream import State
@@ -18,36 +18,42 @@ _LISTED = 10
 _DATED = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_/]?[01]\d(?:[-_/]?[0-3]\d)?|-?q[1-4])?$", re.I)
 
 
-def report(night: Night) -> None:
-    for key, count in keyword_counts(night).most_common(_LISTED):
+def report(context: DreamContext) -> None:
+    for key, count in keyword_counts(context).most_common(_LISTED):
         if count >= _SHARED_BY:
-            rows = [row for row in night.rows if key in map(spelling_key, keywords_of(row))]
+            rows = [row for row in context.rows if key in map(spelling_key, keywords_of(row))]
             word = next(word for word in keywords_of(rows[0]) if spelling_key(word) == key)
             advice = "It tells none of them apart, and may belong in a topic."
-            _note(night, "shared keyword", rows, f'with the keyword "{word}"', advice)
-    dated = [row for row in night.rows if _DATED.search(row.text(Field.TOPIC_KEY))]
+            _note(context, "shared keyword", rows, f'with the keyword "{word}"', advice)
+    dated = [row for row in context.rows if _DATED.search(row.text(Field.TOPIC_KEY))]
     advice = "A key names a subject, so that later saves revise it. Re-key them without the date."
-    _note(night, "dated key", dated, "with a date in the topic key", advice)
+    _note(context, "dated key", dated, "with a date in the topic key", advice)
     advice = "Give each a project that is in use, or a topic."
-    _note(night, "stranded", _stranded(night), "outside every active project", advice)
-    long = [r for r in night.rows if is_long(r) and r.id not in night.taken]
+    _note(
+        context,
+        "stranded",
+        _outside_active_projects(context),
+        "outside every active project",
+        advice,
+    )
+    long = [r for r in context.rows if is_long(r) and r.id not in context.changed_ids]
     advice = "With a language model, Dream condenses or splits plain memories."
-    _note(night, "long", long, f"over {LONG_BODY:,} characters", advice)
+    _note(context, "long", long, f"over {LONG_BODY:,} characters", advice)
 
 
-def _stranded(night: Night) -> list[Row]:
-    projects = all_projects(night.cache)
+def _outside_active_projects(context: DreamContext) -> list[Row]:
+    projects = all_projects(context.cache)
     active = {project.id for project in projects if project.get(Field.STATUS) != "archived"}
     return [
         row
-        for row in night.rows
+        for row in context.rows
         if projects and active.isdisjoint(row.members(Field.PROJECT))
         if row.get(Field.PROJECT) or not (row.get(Field.TOPIC) or row.get(Field.SCOPE_KIND))
     ]
 
 
-def _note(night: Night, kind: str, rows: Sequence[Row], what: str, advice: str) -> None:
+def _note(context: DreamContext, kind: str, rows: Sequence[Row], what: str, advice: str) -> None:
     if rows:
         title = f"{count_of(len(rows), 'row')} {what}"
-        note = night.note(kind, State.REPORTED, rows[:_LISTED], advice, title)
+        note = context.note(kind, State.REPORTED, rows[:_LISTED], advice, title)
         note.evidence = [row.label for row in rows[:_LISTED]]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lore_notion.hygiene.dream.context import FOR_GOOD_S, cells_digest
+from lore_notion.hygiene.dream.context import FOREVER_S, cells_digest
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.plan import Plan, Skip
@@ -12,7 +12,7 @@ from lore_notion.vault.session import Session
 
 
 def diaries(session: Session, limit: int) -> list[Diary]:
-    return _as_they_stand(session, session.cache.dreams.latest(limit))
+    return _with_current_states(session, session.cache.dreams.latest(limit))
 
 
 def find(session: Session, reference: str | None) -> tuple[Diary, list[Note]]:
@@ -23,24 +23,24 @@ def find(session: Session, reference: str | None) -> tuple[Diary, list[Note]]:
     if diary is None:
         known = [each.id or "" for each in dreams.latest(100)]
         raise unknown("Dream", run_id or "yet", known, otherwise="`lore dream log` lists them.")
-    _as_they_stand(session, [diary])
+    _with_current_states(session, [diary])
     notes = [note for note in diary.changes if number in ("", str(note.number))]
     if number and not notes:
         raise unknown("change", reference or "", [f"{diary.id}.{n.number}" for n in diary.changes])
     return diary, notes
 
 
-def _as_they_stand(session: Session, found: list[Diary]) -> list[Diary]:
-    """`lore undo` can take a Dream back too, and can undo that."""
+def _with_current_states(session: Session, found: list[Diary]) -> list[Diary]:
+    """Set each change's current state, since `lore undo` can undo a Dream or its rollback."""
     undone = undone_runs(session.store)
     for note in (note for diary in found for note in diary.changes if note.run_id):
-        taken_back = note.run_id in undone or (note.undone_by and note.undone_by not in undone)
-        note.state = State.ROLLED_BACK if taken_back else State.APPLIED
+        is_undone = note.run_id in undone or (note.undone_by and note.undone_by not in undone)
+        note.state = State.ROLLED_BACK if is_undone else State.APPLIED
     return found
 
 
 def mark(session: Session, reference: str, verdict: Mark) -> tuple[Diary, list[Note]]:
-    """A mark undoes nothing. Approving a proposal applies it. All of this is done, or none."""
+    """Mark changes, all or none. Approving a proposal applies it; no mark undoes anything."""
     with session.cache.transaction():
         diary, notes = find(session, reference)
         for note in notes:
@@ -50,7 +50,7 @@ def mark(session: Session, reference: str, verdict: Mark) -> tuple[Diary, list[N
             if verdict is Mark.APPROVED and note.state is State.PROPOSED:
                 _apply(session, diary, note)
             note.mark = verdict
-            session.cache.dreams.remember({note.signature: session.now + FOR_GOOD_S})
+            session.cache.dreams.remember({note.signature: session.now + FOREVER_S})
             session.cache.dreams.update(diary, note)
     return diary, notes
 

@@ -1,4 +1,4 @@
-"""What a model rewrites. None of it may bring in a number, a name or an identifier."""
+"""Changes that a model writes. A rewrite may not add a number, a name or an identifier."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +14,8 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
 from lore_notion.document.write import write
-from lore_notion.hygiene.debt.rows import narrates
-from lore_notion.hygiene.dream.context import A_WHILE_S, FOR_GOOD_S, Change, Night, steps_to
+from lore_notion.hygiene.debt.rows import is_activity_log
+from lore_notion.hygiene.dream.context import FOREVER_S, MONTH_S, Change, DreamContext, steps_to
 from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text
@@ -35,20 +35,20 @@ LONG_BODY = 4_000
 
 _LONGEST_INPUT = 24_000
 _SHORTEST_STATE = 40
-_ASKED = 3  # of each kind, in a night
+_MOST_QUESTIONS = 3  # of each kind, in one run
 _TWO_SUBJECTS = re.compile(r" (?:and|or|&) ")
 _PLACEHOLDER = re.compile(r"\W*(?:to-?do|tb[ad]|n/?a|none|placeholder|description)?\W*", re.I)
 _PROSE = LIST_ITEMS | {Type.PARAGRAPH, Type.HEADING, Type.QUOTE, Type.DIVIDER}
 _INHERITED = (
     Field.KIND,
-    "Project",
-    "Topic",
-    "Tags",
-    "Category",
-    "Source",
-    "Status",
-    "Author",
-    "Agent",
+    Field.PROJECT,
+    Field.TOPIC,
+    Field.TAGS,
+    Field.CATEGORY,
+    Field.SOURCE,
+    Field.STATUS,
+    Field.AUTHOR,
+    Field.AGENT,
 )
 _SPLIT = (
     "If this team memory covers two separate subjects, list in `moved` the numbers of the "
@@ -60,7 +60,7 @@ _CONDENSE = (
     "Copy each passage in `keep` exactly, on lines of its own and in that order."
 )
 _DESCRIBE = "In one sentence, say what this topic's memories are about. Use their own words."
-_SHARPEN = (
+_WRITE_SYNOPSIS = (
     "Write this team memory's synopsis in at most {} characters: one lasting fact, decision or "
     "constraint, and when it matters. Do not narrate, and add nothing."
 )
@@ -82,121 +82,137 @@ class Sentence(BaseModel):
 
 
 def is_long(row: Row) -> bool:
-    """By its text: tags and the addresses of uploads do not count."""
+    """Measured on the displayed text, so tags and the URLs of uploads do not count."""
     return len(row.body) > LONG_BODY and len(displayed_start(row.body, 6 * LONG_BODY)) > LONG_BODY
 
 
-def splits(night: Night) -> Iterator[Change]:
-    def has_two(row: Row) -> bool:
+def splits(context: DreamContext) -> Iterator[Change]:
+    def may_have_two_subjects(row: Row) -> bool:
         hinted = is_long(row) or _TWO_SUBJECTS.search(f"{row.title} {_synopsis(row)}")
         return bool(hinted) and _is_free_text(row) and len(parse(row.body)) > 1
 
-    longest_first = sorted(filter(has_two, night.rows), key=lambda row: -len(row.body))
-    for row in _each_open(night, "split", (r for r in longest_first if not r.get("Pinned"))):
-        if any(note.kind == "split" and note.is_change for note in night.notes):
+    longest_first = sorted(
+        filter(may_have_two_subjects, context.rows), key=lambda row: -len(row.body)
+    )
+    for row in _rows_to_try(
+        context, "split", (r for r in longest_first if not r.get(Field.PINNED))
+    ):
+        if any(note.kind == "split" and note.is_change for note in context.notes):
             return
         blocks = parse(row.body)
         parts = dict(enumerate(display_each(blocks), 1))
         given = {"title": row.title, "paragraphs": parts}
-        if not (said := night.ask("split", [row], _SPLIT, given, Split)):
+        if not (reply := context.ask("split", [row], _SPLIT, given, Split)):
             continue
-        moved, titles = set(said.moved), [one_line(said.kept_title), one_line(said.moved_title)]
+        moved, titles = set(reply.moved), [one_line(reply.kept_title), one_line(reply.moved_title)]
         if not (moved and moved < parts.keys() and all(0 < len(title) <= 200 for title in titles)):
-            night.settle("split", [row], FOR_GOOD_S)
-        elif _is_faithful(night, "split", row, "\n".join(titles), _source(row)):
+            context.postpone("split", [row], FOREVER_S)
+        elif _check_rewrite(context, "split", row, "\n".join(titles), _source(row)):
             kept, gone = (
                 write(tuple(b for number, b in enumerate(blocks, 1) if (number in moved) is goes))
                 for goes in (False, True)
             )
             if any(blocks[number - 1].holds_fixed for number in moved):
-                night.skip("split", [row], "a sub-page or a file would have to move", FOR_GOOD_S)
+                context.skip("split", [row], "a sub-page or a file would have to move", FOREVER_S)
                 continue
-            inherited = cells.copied(row.local, (*_INHERITED, *SCOPE_FIELDS, "Review By"))
-            values = patched(inherited, {"Title": titles[1], BODY: gone})
+            inherited = cells.copied(row.local, (*_INHERITED, *SCOPE_FIELDS, Field.REVIEW_BY))
+            values = patched(inherited, {Field.TITLE: titles[1], BODY: gone})
             made = Step(derived_id("split", row.id, gone), "memories", titles[1], values)
-            (cut,) = steps_to(row, {"Title": titles[0], BODY: kept})
+            (cut,) = steps_to(row, {Field.TITLE: titles[0], BODY: kept})
             steps = [made, replace(cut, merged_into=made.row_id)]
             why = f'It covers two subjects, and one moves to "{titles[1]}" word for word.'
-            yield Change("split", [row], why, steps, is_content=True, heirs={row.id: made.row_id})
+            yield Change(
+                "split", [row], why, steps, is_content=True, merged_into={row.id: made.row_id}
+            )
 
 
-def condensations(night: Night) -> Iterator[Change]:
-    long = (row for row in night.rows if _is_free_text(row) and is_long(row))
-    for row in _each_open(night, "condense", sorted(long, key=lambda row: -len(row.body))):
+def condensations(context: DreamContext) -> Iterator[Change]:
+    long = (row for row in context.rows if _is_free_text(row) and is_long(row))
+    for row in _rows_to_try(context, "condense", sorted(long, key=lambda row: -len(row.body))):
         blocks, text = parse(row.body), displayed(row.body)
         shown = zip(blocks, display_each(blocks), strict=True)
         kept = [(block, passage) for block, passage in shown if not _is_prose(block)]
         given = {"title": row.title, "text": text, "keep": [each for _, each in kept if each]}
-        if not (said := night.ask("condense", [row], _CONDENSE, given, Condensed)):
+        if not (reply := context.ask("condense", [row], _CONDENSE, given, Condensed)):
             continue
-        history = f"\n\n## History\n\n{said.history.strip()}" * bool(said.history.strip())
-        body = f"## Current state\n\n{said.current.strip()}{history}"
-        if len(body) > LONG_BODY or len(said.current) < _SHORTEST_STATE:
-            night.skip("condense", [row], "the rewrite is too long or too short", A_WHILE_S)
+        history = f"\n\n## History\n\n{reply.history.strip()}" if reply.history.strip() else ""
+        body = f"## Current state\n\n{reply.current.strip()}{history}"
+        if len(body) > LONG_BODY or len(reply.current) < _SHORTEST_STATE:
+            context.skip("condense", [row], "the rewrite is too long or too short", MONTH_S)
         elif (condensed := _with_kept(body, kept)) is None:
-            night.skip("condense", [row], "the rewrite changes code, a table or media", A_WHILE_S)
-        elif _is_faithful(night, "condense", row, body, _source(row)):
+            context.skip("condense", [row], "the rewrite changes code, a table or media", MONTH_S)
+        elif _check_rewrite(context, "condense", row, body, _source(row)):
             why = f"Its text had {len(text):,} characters, and now has {len(body):,}."
             steps = steps_to(row, {BODY: write(condensed)})
             yield Change("condense", [row], why, steps, is_content=True)
 
 
-def descriptions(night: Night) -> Iterator[Change]:
+def descriptions(context: DreamContext) -> Iterator[Change]:
     filed: dict[str, list[Row]] = {}
-    for row in (r for r in night.rows if r.text("Scope Kind") in ("", *SEEN_BY_ALL)):
-        for topic_id in row.members("Topic"):
+    for row in (r for r in context.rows if r.text(Field.SCOPE_KIND) in ("", *SEEN_BY_ALL)):
+        for topic_id in row.members(Field.TOPIC):
             filed.setdefault(topic_id, []).append(row)
     bare = (
         topic
-        for topic in all_topics(night.session)
-        if len(filed.get(topic.id, ())) > 1 and night.project_scope.covers(topic)
-        if _PLACEHOLDER.fullmatch(topic.text("Description").removeprefix(topic.title))
+        for topic in all_topics(context.session)
+        if len(filed.get(topic.id, ())) > 1 and context.project_scope.covers(topic)
+        if _PLACEHOLDER.fullmatch(topic.text(Field.DESCRIPTION).removeprefix(topic.title))
     )
-    for topic in _each_open(night, "describe", bare):
+    for topic in _rows_to_try(context, "describe", bare):
         listed = [one_line(f"{row.title}. {_synopsis(row)}", 300) for row in filed[topic.id][-30:]]
         given = {"topic": topic.title, "memories": listed}
-        if said := night.ask("describe", [topic], _DESCRIBE, given, Sentence):
-            text = one_line(said.text, 300)
-            if _is_faithful(night, "describe", topic, text, "\n".join([topic.title, *listed])):
-                steps = steps_to(topic, {"Description": text})
+        if reply := context.ask("describe", [topic], _DESCRIBE, given, Sentence):
+            text = one_line(reply.text, 300)
+            if _check_rewrite(context, "describe", topic, text, "\n".join([topic.title, *listed])):
+                steps = steps_to(topic, {Field.DESCRIPTION: text})
                 yield Change("describe", [topic], "It had no real description.", steps, True)
 
 
-def synopses(night: Night) -> Iterator[Change]:
-    cap = night.session.settings.memory.synopsis_max_chars
-    weak = [row for row in night.rows if len(row.body) > cap and _weakness(row)]
-    weak.sort(key=lambda row: (lacks_synopsis(row), -night.cache.usage.of_row(row.key)[0]))
-    for row in _each_open(night, "synopsis", weak):
+def synopses(context: DreamContext) -> Iterator[Change]:
+    cap = context.session.settings.memory.synopsis_max_chars
+    weak = [row for row in context.rows if len(row.body) > cap and _synopsis_problem(row)]
+    weak.sort(key=lambda row: (lacks_synopsis(row), -context.cache.usage.of_row(row.key)[0]))
+    for row in _rows_to_try(context, "synopsis", weak):
         given = {"title": row.title, "text": current_start(row.body, _LONGEST_INPUT)}
-        if not (said := night.ask("synopsis", [row], _SHARPEN.format(cap), given, Sentence)):
+        if not (
+            reply := context.ask("synopsis", [row], _WRITE_SYNOPSIS.format(cap), given, Sentence)
+        ):
             continue
-        text = one_line(said.text)
+        text = one_line(reply.text)
         if (
             utf16_length(text) > cap
-            or narrates(text)
+            or is_activity_log(text)
             or plain_words(text) == plain_words(row.title)
         ):
-            night.skip("synopsis", [row], "the new synopsis is too long, or no better", A_WHILE_S)
-        elif _is_faithful(night, "synopsis", row, text, _source(row)):
-            yield Change("synopsis", [row], _weakness(row), steps_to(row, {"Synopsis": text}), True)
+            context.skip("synopsis", [row], "the new synopsis is too long, or no better", MONTH_S)
+        elif _check_rewrite(context, "synopsis", row, text, _source(row)):
+            yield Change(
+                "synopsis",
+                [row],
+                _synopsis_problem(row),
+                steps_to(row, {Field.SYNOPSIS: text}),
+                True,
+            )
 
 
-def _each_open(night: Night, kind: str, rows: Iterable[Row]) -> Iterator[Row]:
-    return islice((row for row in rows if night.has_model and night.is_open(kind, row)), _ASKED)
+def _rows_to_try(context: DreamContext, kind: str, rows: Iterable[Row]) -> Iterator[Row]:
+    return islice(
+        (row for row in rows if context.has_model and context.may_try(kind, row)), _MOST_QUESTIONS
+    )
 
 
-def _is_faithful(night: Night, kind: str, row: Row, rewrite: str, source: str) -> bool:
+def _check_rewrite(context: DreamContext, kind: str, row: Row, rewrite: str, source: str) -> bool:
     if not rewrite.strip() or printable(rewrite) != rewrite:
-        night.skip(kind, [row], "the rewrite is blank, or not plain text", A_WHILE_S)
-    elif new := unsupported_claims(rewrite, source, night.names):
-        night.skip(kind, [row], f"the rewrite brings in {one_line(', '.join(new), 120)}", A_WHILE_S)
+        context.skip(kind, [row], "the rewrite is blank, or not plain text", MONTH_S)
+    elif new := unsupported_claims(rewrite, source, context.names):
+        context.skip(kind, [row], f"the rewrite brings in {one_line(', '.join(new), 120)}", MONTH_S)
     else:
         return True
     return False
 
 
 def _is_free_text(row: Row) -> bool:
-    """Not a record whose form other tools read, such as a decision or a chain of revisions."""
+    """False for rows with a form that other tools read, such as decisions and revision chains."""
     plain = row.collection == "memories" and row.kind not in ("state", "procedure")
     return plain and len(row.body) <= _LONGEST_INPUT and current_text(row.body) == row.body
 
@@ -228,17 +244,17 @@ def _with_kept(rewrite: str, kept: Sequence[tuple[Block, str]]) -> Blocks | None
     return (*first, *(each for (block, _), after in pairs for each in (block, *after)))
 
 
-def _weakness(row: Row) -> str:
+def _synopsis_problem(row: Row) -> str:
     if lacks_synopsis(row):
         return "It had no synopsis."
     if plain_words(_synopsis(row)) == plain_words(row.title):
         return "Its synopsis repeated its title."
-    return "Its synopsis narrated what was done." * narrates(_synopsis(row), 1)
+    return "Its synopsis narrated what was done." if is_activity_log(_synopsis(row), 1) else ""
 
 
 def _synopsis(row: Row) -> str:
-    return "" if lacks_synopsis(row) else row.text("Synopsis")
+    return "" if lacks_synopsis(row) else row.text(Field.SYNOPSIS)
 
 
 def _source(row: Row) -> str:
-    return "\n".join([row.title, _synopsis(row), row.text("Keywords"), displayed(row.body)])
+    return "\n".join([row.title, _synopsis(row), row.text(Field.KEYWORDS), displayed(row.body)])

@@ -1,4 +1,4 @@
-"""One Dream: diagnose and plan, rehearse, apply, and write the diary."""
+"""One Dream run: plan changes, test them by replay, apply them, and write the diary."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,14 +8,14 @@ from functools import cache
 from lore_notion.hygiene import team_diary
 from lore_notion.hygiene.dream import keywords, merging, reports, rewriting
 from lore_notion.hygiene.dream.context import (
-    A_WHILE_S,
-    FOR_GOOD_S,
+    FOREVER_S,
+    MONTH_S,
     Change,
-    Night,
+    DreamContext,
     cells_digest,
     signature,
 )
-from lore_notion.hygiene.dream.replay import Rehearsal, logged_queries
+from lore_notion.hygiene.dream.replay import Replay, logged_queries
 from lore_notion.llm.model import LanguageModel
 from lore_notion.model.dream import Diary, Mark, Note, State
 from lore_notion.model.errors import LoreError
@@ -25,10 +25,10 @@ from lore_notion.store.plans import new_run, resume
 from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.session import Session
 
-_MOST_TRIES = 100  # changes that a job may rehearse, before it gives way to the next
+_MOST_TRIES = 100  # changes that a job may test before the next job starts
 _MOST_SKIPS = 50
 # Structure first. Each job comes with whether it changes content, and whether it needs a model.
-_JOBS: list[tuple[Callable[[Night], Iterator[Change]], bool, bool]] = [
+_JOBS: list[tuple[Callable[[DreamContext], Iterator[Change]], bool, bool]] = [
     (merging.duplicate_topics, False, False),
     (merging.same_worded, True, False),
     (merging.judged_compatible, True, False),
@@ -48,84 +48,88 @@ def dream(
     session: Session, project_scope: ProjectScope, model: LanguageModel | None, *, dry_run: bool
 ) -> Diary:
     """The caller holds the sweep lock."""
-    night = Night(session, project_scope, model)
-    planned = _plan(night)
-    reports.report(night)
+    context = DreamContext(session, project_scope, model)
+    planned = _plan(context)
+    reports.report(context)
     diary = Diary(
         None,
         session.now,
         project_scope.name,
         model.name if model else None,
-        len(logged_queries(night)),
+        len(logged_queries(context)),
         [],
     )
     if dry_run:
-        diary.notes = _numbered(night.notes)
+        diary.notes = _numbered(context.notes)
         return diary
     with session.cache.transaction():
-        diary.id = _apply(night, planned)
-        diary.notes = _numbered(night.notes)
+        diary.id = _apply(context, planned)
+        diary.notes = _numbered(context.notes)
         session.cache.dreams.add(diary)
-        session.cache.dreams.remember(night.tried)
+        session.cache.dreams.remember(context.tried)
     team_diary.record_dream(session, diary)
     return diary
 
 
-def _plan(night: Night) -> list[Planned]:
-    settings = night.session.settings.dream
-    room = Counter({True: settings.max_content_changes, False: settings.max_hygiene_changes})
+def _plan(context: DreamContext) -> list[Planned]:
+    settings = context.session.settings.dream
+    remaining = Counter({True: settings.max_content_changes, False: settings.max_hygiene_changes})
     planned: list[Planned] = []
     with ExitStack() as stack:
-        rehearsal = cache(lambda: stack.enter_context(closing(Rehearsal(night))))
+        replay = cache(lambda: stack.enter_context(closing(Replay(context))))
         for job, is_content, needs_model in _JOBS:
-            if needs_model and not (night.has_model and room[is_content]):
+            if needs_model and not (context.has_model and remaining[is_content]):
                 continue
-            tried_before = len(night.tried)
-            for change in job(night):
-                if not room[is_content] or len(night.tried) - tried_before > _MOST_TRIES:
-                    night.skip(change.kind, change.rows, "it waits for a run with room for it")
+            tried_before = len(context.tried)
+            for change in job(context):
+                if not remaining[is_content] or len(context.tried) - tried_before > _MOST_TRIES:
+                    context.skip(change.kind, change.rows, "it waits for a run with room for it")
                     break
-                if accepted := _consider(night, change, rehearsal):
+                if accepted := _consider(context, change, replay):
                     planned.append(accepted)
-                    room[is_content] -= 1
-                if needs_model and not room[is_content]:
+                    remaining[is_content] -= 1
+                if needs_model and not remaining[is_content]:
                     break
     return planned
 
 
-def _consider(night: Night, change: Change, rehearsal: Callable[[], Rehearsal]) -> Planned | None:
+def _consider(
+    context: DreamContext, change: Change, replay: Callable[[], Replay]
+) -> Planned | None:
     known = {row.id: row for row in change.rows}
     ids = dict.fromkeys([*known, *(s.row_id for s in change.steps if s.before is not None)])
-    rows = [known.get(row_id) or night.session.store.require(row_id) for row_id in ids]
+    rows = [known.get(row_id) or context.session.store.require(row_id) for row_id in ids]
     if not change.steps:
-        night.settle(change.kind, change.rows, A_WHILE_S)
-    elif night.taken & ids.keys():
-        night.skip(change.kind, change.rows, "it shares a row with another change, so it waits")
-    elif why := night.obstacle(rows):
-        night.skip(change.kind, change.rows, why)
-    elif why := rehearsal().objection(change):
-        night.skip(change.kind, change.rows, why, A_WHILE_S)
+        context.postpone(change.kind, change.rows, MONTH_S)
+    elif context.changed_ids & ids.keys():
+        context.skip(change.kind, change.rows, "it shares a row with another change, so it waits")
+    elif why := context.why_blocked(rows):
+        context.skip(change.kind, change.rows, why)
+    elif why := replay().reason_to_drop(change):
+        context.skip(change.kind, change.rows, why, MONTH_S)
     else:
         state = State.PROPOSED if change.needs_approval else State.PLANNED
-        note = night.note(change.kind, state, change.rows, change.why)
+        note = context.note(change.kind, state, change.rows, change.why)
         note.steps, note.evidence, note.row_keys = (
             change.steps,
             change.evidence,
             [r.key for r in rows],
         )
         note.signature, note.cells = signature(change.kind, change.rows), cells_digest(rows)
-        night.taken |= ids.keys()
-        # Should the rows come back to this state, somebody has turned the change down.
-        kept_s = night.session.settings.sync.journal_days * DAY_S  # a proposal goes with its diary
-        night.settle(change.kind, change.rows, kept_s if change.needs_approval else FOR_GOOD_S)
+        context.changed_ids |= ids.keys()
+        # If the rows return to this state, somebody has undone the change, so it is not made again.
+        kept_s = (
+            context.session.settings.sync.journal_days * DAY_S
+        )  # a proposal goes with its diary
+        context.postpone(change.kind, change.rows, kept_s if change.needs_approval else FOREVER_S)
         return note, rows
     return None
 
 
-def _apply(night: Night, planned: list[Planned]) -> str:
+def _apply(context: DreamContext, planned: list[Planned]) -> str:
     """Inside a transaction, so that each change is made whole or not at all."""
-    session, store = night.session, night.session.store
-    run = new_run(store, "dream", f"Dream over {night.project_scope.name}", session.caller.actor)
+    session, store = context.session, context.session.store
+    run = new_run(store, "dream", f"Dream over {context.project_scope.name}", session.caller.actor)
     for note, rows in planned:
         now = [store.cache.rows.at(row.key) for row in rows]
         if any(
@@ -134,7 +138,7 @@ def _apply(night: Night, planned: list[Planned]) -> str:
         ):
             note.state, note.why = State.SKIPPED, "One of its rows changed while Dream ran."
             note.steps, note.evidence = [], []
-            del night.tried[note.signature]
+            del context.tried[note.signature]
         elif note.state is State.PLANNED:
             note.state, note.run_id = State.APPLIED, run.id
             note.mark = Mark.APPROVED if session.settings.dream.auto_approve_changes else note.mark

@@ -1,0 +1,64 @@
+"""Two machines that run the same sweeps make each change once."""
+
+import pytest
+
+from lore_notion.model.time import DAY_S
+from tests.hygiene.test_dream_merges import settle
+from tests.hygiene.test_sweeps import RUNNER, sweep
+from tests.support.model import scripted
+
+
+def dream_together(team, runners):
+    """The second starts while the first waits on its claim, and neither has seen the other's."""
+    for runner in runners:
+        sweep(runner)
+    team.wait(DAY_S)
+    team.notion.behaviour.query_lag_s = 100
+    first, sleep = runners[0].clock, runners[0].clock.sleep
+
+    def meanwhile(seconds):
+        if seconds >= 100:
+            first.sleep = sleep
+            sweep(runners[1])
+        sleep(seconds)
+
+    first.sleep = meanwhile
+    sweep(runners[0])
+    assert sum(len(runner.do("dream log")["runs"]) for runner in runners) == 1
+
+
+def test_two_runners_that_make_one_merge_count_it_once(team, add):
+    kept, _ = add("Duplicate"), add("Duplicate")
+    runners = [team.replica(settings=RUNNER) for _ in range(2)]
+    settle(team, *runners)
+    dream_together(team, runners)
+    settle(team, *runners)
+    assert team.notion.cells(kept)["Seen Count"] == 2
+
+
+def test_two_runners_that_make_one_split_leave_one_new_row(team, add):
+    add("Refunds and payments", "Refunds replay.\nPayments are signed.")
+    split = {"moved": [2], "kept_title": "Refunds", "moved_title": "Payments"}
+    with scripted(Split=split) as (url, _):
+        runners = [team.replica(settings=RUNNER).acting_as(LLM_URL=url) for _ in range(2)]
+        settle(team, *runners)
+        dream_together(team, runners)
+    settle(team, *runners)
+    assert runners[0].titles("memories").count("Payments") == 1
+
+
+@pytest.mark.parametrize("column", ["Source", "Keywords"])
+def test_two_runners_leave_one_of_each_when_a_column_is_missing(make_team, column):
+    team = make_team("classic")
+    team.ada.delete_column(team.db("memories"), column)
+    project = team.add("projects", "Billing")
+    team.add("memories", "Back off on a 429", "Wait, then retry.", Project=[project])
+    team.add("facts", "Orphan", Predicate="uses", Object="Redis")
+    runners = [team.replica(settings=RUNNER | {"sweeps.debt.createTasks": True}) for _ in range(2)]
+    for runner in runners * 2:
+        team.wait(200)
+        results = sweep(runner, "digest", "debt", "dream")
+        assert {result.outcome for result in results.values()} == {"done"}, results
+    settle(team, *runners)
+    titles = runners[0].titles("memories") + runners[0].titles("tasks")
+    assert sorted(titles) == sorted(set(titles))
