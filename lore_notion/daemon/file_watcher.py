@@ -6,12 +6,11 @@ from pathlib import Path
 
 import watchfiles
 
-from lore_notion.runtime.syncer import Log
+from lore_notion.daemon.log import log
 
 
 class FileWatcher:
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self) -> None:
         self._files: set[Path] = set()
         self._edited = threading.Event()
         self._stopping = threading.Event()
@@ -49,4 +48,4 @@ class FileWatcher:
             ):
                 self._edited.set()
         except (OSError, RuntimeError) as error:
-            self._log("WARNING", f"Files cannot be watched ({error}). Restart to apply an edit.")
+            log("WARNING", f"Files cannot be watched ({error}). Restart to apply an edit.")

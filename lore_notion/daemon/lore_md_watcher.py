@@ -5,12 +5,12 @@ from pathlib import Path
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.daemon.file_watcher import FileWatcher
+from lore_notion.daemon.log import log
 from lore_notion.lore_md.checkouts import add_checkout, remove_checkout, roots
 from lore_notion.lore_md.file_format import FILE
 from lore_notion.model.errors import LoreError, SyncError
 from lore_notion.ops.operation import call_operation
 from lore_notion.ops.table import commands_under
-from lore_notion.runtime.syncer import Log
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.runtime.worker import Worker
 from lore_notion.settings.discovery import CONFIG_NAME
@@ -20,11 +20,10 @@ _PASSES_PER_REST = 20  # after the vault changes, it spends at most a twentieth 
 
 
 class LoreMdWatcher:
-    def __init__(self, vault: OpenVault, worker: Worker, log: Log) -> None:
+    def __init__(self, vault: OpenVault, worker: Worker) -> None:
         self._vault = vault
         self._worker = worker
-        self._log = log
-        self._watch = FileWatcher(log)
+        self._watch = FileWatcher()
         self._done_for: object = None
         self._pass: Future[None] | None = None
         self._rest_until = float("-inf")
@@ -59,15 +58,18 @@ class LoreMdWatcher:
                     and settings.vault_folder == own.vault_folder
                 ):
                     remove_checkout(cache, root)
-                elif (
-                    answer := call_operation(
-                        self._worker.vault(settings), commands_under("lore-md")["export"], {}
-                    )[0]
-                ).data["written"] or answer.data["runId"]:
-                    self._log("INFO", f"{root / FILE}: {answer.headline} {answer.vault_text}")
+                else:
+                    self._export(root, settings)
                 cache.state.clear_notice(subject)
             except SyncError:
                 self._done_for = None  # the mirror is still filling
             except (LoreError, OSError) as error:
                 cache.state.raise_notice(subject, f"In {root}: {error}", clock.now())
         self._rest_until = clock.monotonic() + _PASSES_PER_REST * (clock.monotonic() - began)
+
+    def _export(self, root: Path, settings: Settings) -> None:
+        export = commands_under("lore-md")["export"]
+        answer, _ = call_operation(self._worker.vault(settings), export, {})
+        run_id = answer.data["runId"]
+        if answer.data["written"] or run_id:
+            log("INFO", f"{root / FILE}: {answer.headline} {answer.vault_text}", run=run_id)

@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 
 from lore_notion.cache.identity import FileIdentity
 from lore_notion.cache.state_keys import Notice
@@ -13,7 +12,7 @@ from lore_notion.daemon.file_watcher import FileWatcher
 from lore_notion.daemon.log import log, open_log
 from lore_notion.daemon.server import Routes, serving
 from lore_notion.daemon.subprocess_jobs import SubprocessJob
-from lore_notion.daemon.timers import Timers
+from lore_notion.daemon.timers import Scheduler
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import count_of
 from lore_notion.runtime.indexer import Indexer
@@ -30,10 +29,6 @@ from lore_notion.sync.engine import Engine
 from lore_notion.sync.progress import Meter
 
 Job = Callable[[Settings], None]
-
-_REPORT_EVERY_S = 5
-_CHORES_EVERY_S = 10
-_TIDY_EVERY_S = 3_600
 
 
 class Daemon:
@@ -63,7 +58,7 @@ class Daemon:
         self._on_settings = on_settings
         self._meter = Meter(store.cache, settings.notion.rate_limit.requests_per_second)
         self._stopping = threading.Event()
-        self._watch = FileWatcher(log)
+        self._watch = FileWatcher()
         self._outage = store.cache.state.notices().get(Notice.NOTION_UNREACHABLE)
 
     def run(self) -> None:
@@ -100,13 +95,13 @@ class Daemon:
         log("INFO", "Stopped.")
 
     def _serve(self) -> None:
-        timers = Timers(self._store.clock)
-        timers.every(_REPORT_EVERY_S, partial(self._guarded, self._report))
-        timers.every(_CHORES_EVERY_S, partial(self._guarded, self._start_chores))
-        timers.every(1, self._beat)
-        timers.every(1, partial(self._guarded, self._look_around))
-        timers.every(1, partial(self._guarded, self._follow_outage))
-        timers.every(_TIDY_EVERY_S, partial(self._guarded, self._tidy))
+        scheduler = Scheduler(self._store.clock)
+        scheduler.every().second.do(self._beat)
+        scheduler.every().second.do(self._guarded, self._look_around)
+        scheduler.every().second.do(self._guarded, self._follow_outage)
+        scheduler.every(5).seconds.do(self._guarded, self._report)
+        scheduler.every(10).seconds.do(self._guarded, self._start_chores)
+        scheduler.every().hour.do(self._guarded, self._tidy)
         try:
             self._guarded(self._tidy)
             self._guarded(self._start_chores)
@@ -115,7 +110,7 @@ class Daemon:
                     self._syncer.tick()
                 else:
                     self._stopping.wait(0.2)
-                timers.run_due()
+                scheduler.run_pending()
                 if self._watch.was_edited():
                     self._guarded(self._reload)
         finally:
@@ -150,7 +145,7 @@ class Daemon:
 
     def _start_chores(self) -> None:
         for subprocess_job in self._subprocess_jobs:
-            subprocess_job.look(self.settings, self._store.clock.monotonic(), log)
+            subprocess_job.look(self.settings, self._store.clock.monotonic())
 
     def _follow_outage(self) -> None:
         """The engine logs its start. A failure that passes at once is no outage."""

@@ -4,7 +4,6 @@ from contextlib import closing
 from functools import partial
 
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.daemon.log import log
 from lore_notion.daemon.lore_md_watcher import LoreMdWatcher
 from lore_notion.daemon.routes import build_routes
 from lore_notion.daemon.run import Daemon
@@ -31,7 +30,7 @@ def run_daemon(vault: OpenVault) -> None:
     with (
         closing(Worker()) as worker,
         closing(Worker()) as side_worker,
-        closing(LoreMdWatcher(vault, worker, log)) as keeper,
+        closing(LoreMdWatcher(vault, worker)) as keeper,
     ):
         daemon: Daemon = Daemon(
             vault.settings,

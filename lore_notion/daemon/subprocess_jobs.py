@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lore_notion.client.detach import LORE
-from lore_notion.runtime.syncer import Log
+from lore_notion.daemon.log import log
 from lore_notion.settings.load import Settings
 
 _AFTER_FAILURE_S = 600.0
@@ -20,7 +20,7 @@ class SubprocessJob:
     _process: subprocess.Popen[str] | None = field(default=None, init=False)
     _not_before: float = field(default=float("-inf"), init=False)
 
-    def look(self, settings: Settings, now: float, log: Log) -> None:
+    def look(self, settings: Settings, now: float) -> None:
         """Start it if it is due and is not running. `now` is monotonic."""
         if self._process:
             if self._process.poll() is None:
@@ -40,7 +40,7 @@ class SubprocessJob:
             text=True,
             errors="replace",
         )
-        threading.Thread(target=_relay, args=(process, log), name="chore", daemon=True).start()
+        threading.Thread(target=_log_output, args=(process, self.arguments[0]), daemon=True).start()
 
     def stop(self) -> None:
         """Its writes are transactions, so it can end at any point."""
@@ -52,8 +52,9 @@ class SubprocessJob:
                 self._process.kill()
 
 
-def _relay(process: subprocess.Popen[str], log: Log) -> None:
+def _log_output(process: subprocess.Popen[str], job: str) -> None:
     assert process.stdout
     with process.stdout as lines:
         for line in lines:
-            log("WARNING" if "failed" in line or line.startswith("Warning") else "INFO", line)
+            is_warning = "failed" in line or line.startswith("Warning")
+            log("WARNING" if is_warning else "INFO", line, job=job)

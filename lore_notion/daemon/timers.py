@@ -1,28 +1,30 @@
-"""Jobs that repeat. Their clock is monotonic, so the end of summer time stops none for an hour."""
+"""The scheduler of the daemon's recurring jobs.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+`schedule` keeps each job's next run in local time. When summer time ends, or someone sets the
+clock back, every job would wait for the clock to catch up, so this moves the jobs back with it.
+"""
+
+from datetime import datetime
+
+import schedule
 
 from lore_notion.model.time import Clock
 
 
-@dataclass(slots=True)
-class _Timer:
-    period_s: float
-    job: Callable[[], None]
-    due_at: float
-
-
-class Timers:
+class Scheduler(schedule.Scheduler):
     def __init__(self, clock: Clock) -> None:
+        super().__init__()
         self._clock = clock
-        self._timers: list[_Timer] = []
+        self._last_checked = self._local_time()
 
-    def every(self, seconds: float, job: Callable[[], None]) -> None:
-        self._timers.append(_Timer(seconds, job, self._clock.monotonic() + seconds))
+    def run_pending(self) -> None:
+        now = self._local_time()
+        if now < self._last_checked:
+            for job in self.jobs:
+                if job.next_run:
+                    job.next_run -= self._last_checked - now
+        self._last_checked = now
+        super().run_pending()
 
-    def run_due(self) -> None:
-        for timer in self._timers:
-            if self._clock.monotonic() >= timer.due_at:
-                timer.job()
-                timer.due_at = self._clock.monotonic() + timer.period_s
+    def _local_time(self) -> datetime:
+        return datetime.fromtimestamp(self._clock.now())  # noqa: DTZ006 (naive, like `schedule`'s)

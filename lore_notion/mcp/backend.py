@@ -122,7 +122,7 @@ class McpBackend:
             with suppress(LoreError):  # the writes are safe here, and the next syncer takes them
                 deliver(self._worker.vault(self._settings), self._written)
 
-    def _log(self, level: str, message: str) -> None:
+    def _log(self, level: str, message: str, **context: str | None) -> None:
         if level in ("ERROR", "EXCEPTION"):
             self._trouble = f"Writes are kept on this machine, but sync has stopped. {message}"
         if level != "DEBUG":

@@ -10,8 +10,8 @@ from lore_notion.model.errors import LoreError
 from lore_notion.recall import models
 from lore_notion.recall.searcher import embedder_for
 from lore_notion.runtime.locks import index_lock
-from lore_notion.runtime.syncer import Log
 from lore_notion.settings.load import Settings
+from lore_notion.sync.context import Log
 
 BATCH_TOKENS = 4_000
 _IDLE_S = 0.5

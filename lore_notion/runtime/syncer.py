@@ -6,10 +6,9 @@ from dataclasses import asdict
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.store import plans
 from lore_notion.store.store import Store
+from lore_notion.sync.context import Log
 from lore_notion.sync.engine import Engine
 from lore_notion.sync.report import Report
-
-Log = Callable[[str, str], None]  # a level and a message
 
 _RESTART_AFTER_S = 15.0
 _NEW_TOKEN_EVERY_S = 30.0

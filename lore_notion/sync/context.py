@@ -1,8 +1,8 @@
 """What every part of the engine shares: the store, the connection, the options and the tally."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from lore_notion.cache.state_keys import Notice, QualifiedKey, StateKey
 from lore_notion.document.tree import Version
@@ -17,6 +17,12 @@ from lore_notion.store.store import Store
 from lore_notion.sync.jobs import Job, JobKey
 
 SHARE_HINT = "In Notion, open it, choose ••• > Connections and add the token's connection"
+
+
+class Log(Protocol):
+    """Writes one line. `context` says what it is about, such as `row=` or `run=` with an id."""
+
+    def __call__(self, level: str, message: str, **context: str | None) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +58,7 @@ class Context:
         self.unreachable: set[str] = set()  # homes whose database answers 404
         self.running: dict[JobKey, TaskHandle] = {}
         self.resting: dict[JobKey, float] = {}  # failed work, and when to try it again
-        self.log: Callable[[str, str], None] = lambda level, message: None
+        self.log: Log = lambda level, message, **context: None
 
     @property
     def markdown_version(self) -> Version:

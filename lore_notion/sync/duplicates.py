@@ -197,8 +197,9 @@ class Duplicates:
 
     def _apply(self, summary: str, steps: list[Step]) -> None:
         plan = Plan("twins", summary, steps, restores=True, allow_secrets=True)
-        if apply_plan(self._context.store, plan, _ACTOR).changed:
-            self._context.log("INFO", f"{summary}.")
+        outcome = apply_plan(self._context.store, plan, _ACTOR)
+        if outcome.changed:
+            self._context.log("INFO", f"{summary}.", run=outcome.run_id)
 
 
 def _step(row: Row, after: Values) -> Step:

@@ -288,12 +288,12 @@ class PullMerger:
 
     def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:
         self._cache.conflicts.add(row.key, field, ours, theirs, reason, self._context.clock.now())
-        self._context.log("WARNING", f"Conflict on {field} of {row.id}: {reason}.")
+        self._context.log("WARNING", f"Conflict on {field} of {row.id}: {reason}.", row=row.id)
 
     def keep_passages(self, row: Row, body: str, passages: Sequence[Passage], reason: str) -> None:
         if passages:
             keep_passages(self._store, row, body, passages, reason)
-            self._context.log("WARNING", f"Conflict in the body of {row.id}: {reason}.")
+            self._context.log("WARNING", f"Conflict in the body of {row.id}: {reason}.", row=row.id)
 
     def touch(self, row: Row) -> None:
         """Makes every read of the page that is still travelling count as stale."""

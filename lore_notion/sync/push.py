@@ -142,7 +142,7 @@ class Pusher:
                 if hopeless or len(refusals) >= _MAX_REFUSALS:
                     with self._cache.transaction():
                         self._context.store.park(row, error.message)
-                    self._context.log("WARNING", f"Parked {row.id}: {error.message}")
+                    self._context.log("WARNING", f"Parked {row.id}: {error.message}", row=row.id)
                     return
         send = self._outbox.send_of(key)
         for pause_s in _QUICK_LOOKS_S if send and send != had_send else ():

@@ -1,9 +1,13 @@
 """One clock for several real processes. It runs as the machine's does, and jumps when told to."""
 
+import datetime
 import mmap
 import os
 import time
 from pathlib import Path
+from types import SimpleNamespace
+
+import schedule
 
 from lore_notion.model.time import Clock
 
@@ -11,6 +15,17 @@ _START_UP = """
 import runpy
 runpy.run_path({module!r})["Travel"]({folder!r}).take_over()
 """
+
+
+def datetime_module(clock):
+    """To put in place of `schedule.datetime`, which is where `schedule` reads the time."""
+
+    class ClockTime(datetime.datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.datetime.fromtimestamp(clock.now(), tz)
+
+    return SimpleNamespace(**vars(datetime) | {"datetime": ClockTime})
 
 
 class Travel:
@@ -51,3 +66,4 @@ class Travel:
 
     def take_over(self):
         Clock.now, Clock.monotonic, Clock.sleep = self.now, self.monotonic, self.sleep
+        schedule.datetime = datetime_module(self)
