@@ -7,7 +7,6 @@ file. Each splice is read back, and nothing is written unless it means exactly w
 import copy
 import io
 import json
-import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,28 +14,20 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from lore_notion.files.atomic import replace_file
+from lore_notion.files.text_file import rewrite
 from lore_notion.model.errors import SettingsError
 from lore_notion.settings.document import compose, is_null, parse, read_source
 
 
 def update_config(path: Path, values: Mapping[str, object]) -> bool:
     """Sets dotted keys, or removes those given as None. Returns whether the file changed."""
-    path = path.resolve()  # a symbolic link stays one
-    exists = path.exists()
-    before = text = read_source(path) if exists else ""
+    path = path.resolve()
+    before = text = read_source(path) if path.exists() else ""
     for key, value in values.items():
         text = _apply(text, path, key.split("."), value)
     if text == before:
         return False
-    old = path.read_bytes().replace(b"\x00", b"") if exists else b""
-    newline = "\r\n" if b"\r\n" in old else "\r" if b"\r" in old else "\n"
-    encoding = "utf-8-sig" if old.startswith(b"\xef\xbb\xbf") else "utf-8"
-    mode = stat.S_IMODE(path.stat().st_mode) if exists else 0o666
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, text.replace("\n", newline).encode(encoding), mode=mode)
-    if exists:
-        path.chmod(mode)  # the umask may have narrowed it
+    rewrite(path, text)
     return True
 
 

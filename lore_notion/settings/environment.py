@@ -1,31 +1,59 @@
-"""What the environment contributes: the API address, who is calling, and switches."""
+"""The environment as a source of settings: which variable sets which key."""
 
 import ipaddress
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError
+from pydantic import Field
+from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from lore_notion.model.errors import SettingsError
-from lore_notion.settings.files import Layer
-from lore_notion.settings.schema import Daemon
 from lore_notion.settings.section import Section
 from lore_notion.settings.variables import variable
 
 DEFAULT_BASE_URL = "https://api.notion.com"
 
+# Each of these settings takes its variable's value.
+_VARIABLES = {
+    "env.offline": "LORE_OFFLINE",
+    "env.embeddings": "LORE_EMBEDDINGS",
+    "env.userName": "LORE_USER_NAME",
+    "env.agentName": "LORE_AGENT_NAME",
+    "env.role": "LORE_ROLE",
+    "env.domain": "LORE_DOMAIN",
+    "env.repo": "LORE_REPO",
+    "env.sessionId": "LORE_SESSION_ID",
+    "env.runId": "LORE_RUN_ID",
+    "env.environment": "LORE_ENVIRONMENT",
+    "env.workspaceId": "NOTION_WORKSPACE_ID",
+    "auth.workspaceId": "NOTION_WORKSPACE_ID",
+    "daemon.host": "LORE_DAEMON_HOST",
+    "daemon.port": "LORE_DAEMON_PORT",
+    "daemon.logFormat": "LORE_LOG_FORMAT",
+    "hooks.backgroundAgent.command": "LORE_BACKGROUND_COMMAND",
+    "llm.command": "LORE_LLM_COMMAND",
+    "llm.url": "LORE_LLM_URL",
+    "llm.model": "LORE_LLM_MODEL",
+}
 _ON = ("1", "true", "yes", "on")
 _OFF = ("0", "false", "no", "off")
-# LORE_DISABLE_<name>=1 turns these features off.
-_DISABLES = {
-    "LEARNING_EXTRACTION": ("learningExtraction",),
-    "AUTOSAVE_LEARNING_DEDUP": ("autosaveLearningDedup",),
-    "NEAR_DUPLICATE_PROBE": ("nearDuplicateProbe", "autosaveLearningDedup"),
-    "AUTO_MENTIONS": ("autoMentions",),
-    "TASK_REUSE": ("taskReuse",),
-    "TASK_CROSSREF": ("taskCrossref",),
-}
+# A variable, the values that it responds to, and the setting that it then turns on or off.
+# Any other value is ignored, as it is by classic Lore.
+_SWITCHES = (
+    ("LORE_DEBUG", _ON, "env.debug", "on"),
+    ("LORE_AUTOSAVE", _OFF, "hooks.autoSave", "off"),
+    ("LORE_AUTO_DIGEST", _OFF, "hooks.autoDigest", "off"),
+    ("LORE_FORCE_SEMANTIC_SEARCH", ("1",), "features.forceSemanticSearch", "on"),
+    ("LORE_DISABLE_LEARNING_EXTRACTION", ("1",), "hooks.learningExtraction", "off"),
+    ("LORE_DISABLE_LEARNING_EXTRACTION", ("1",), "features.learningExtraction", "off"),
+    ("LORE_DISABLE_AUTOSAVE_LEARNING_DEDUP", ("1",), "features.autosaveLearningDedup", "off"),
+    ("LORE_DISABLE_NEAR_DUPLICATE_PROBE", ("1",), "features.autosaveLearningDedup", "off"),
+    ("LORE_DISABLE_NEAR_DUPLICATE_PROBE", ("1",), "features.nearDuplicateProbe", "off"),
+    ("LORE_DISABLE_AUTO_MENTIONS", ("1",), "features.autoMentions", "off"),
+    ("LORE_DISABLE_TASK_REUSE", ("1",), "features.taskReuse", "off"),
+    ("LORE_DISABLE_TASK_CROSSREF", ("1",), "features.taskCrossref", "off"),
+)
 
 
 class Environment(Section):
@@ -46,90 +74,46 @@ class Environment(Section):
     debug: bool = Field(default=False, description="Explain more on stderr.")
 
 
-def environment_layer(env: Mapping[str, str]) -> Layer:
-    warnings: list[str] = []
-    values = Environment(
-        base_url=_base_url(env, warnings),
-        offline=_switch(env, "LORE_OFFLINE", default=False),
-        embeddings=_switch(env, "LORE_EMBEDDINGS", default=True),
-        user_name=variable(env, "LORE_USER_NAME"),
-        agent_name=variable(env, "LORE_AGENT_NAME") or _detected_agent(env),
-        role=variable(env, "LORE_ROLE"),
-        domain=variable(env, "LORE_DOMAIN"),
-        repo=variable(env, "LORE_REPO"),
-        session_id=variable(env, "LORE_SESSION_ID"),
-        run_id=variable(env, "LORE_RUN_ID"),
-        environment=variable(env, "LORE_ENVIRONMENT"),
-        workspace_id=variable(env, "NOTION_WORKSPACE_ID"),
-        debug=_word(env, "LORE_DEBUG") in _ON,
+class EnvironmentSource(EnvSettingsSource):
+    """Reads the given variables, since the daemon also loads settings for its callers."""
+
+    def __init__(self, settings_cls: type[BaseSettings], env: Mapping[str, str]) -> None:
+        self._env = env
+        self.warnings: list[str] = []
+        super().__init__(settings_cls, case_sensitive=True, env_nested_delimiter=".")
+
+    def _load_env_vars(self) -> dict[str, str]:
+        """Only Lore's own variables, so that PROFILE or ENV never becomes a setting."""
+        env = self._env
+        values = {"env.baseUrl": _base_url(env, self.warnings)}
+        if env.get("CLAUDECODE") == "1" or any(name.startswith("CLAUDE_CODE_") for name in env):
+            values["env.agentName"] = "Claude Code"
+        values |= {key: value for key, name in _VARIABLES.items() if (value := variable(env, name))}
+        values |= {key: to for name, words, key, to in _SWITCHES if _word(env, name) in words}
+        return values
+
+    def __call__(self) -> dict[str, Any]:
+        values = super().__call__()
+        if values.get("llm", {}).keys() & {"command", "url"}:
+            # A program or an endpoint named here replaces whichever the user's file names.
+            values["llm"] = dict.fromkeys(("command", "url", "args")) | values["llm"]
+        return values
+
+
+def invalid_variable(key: str) -> SettingsError | None:
+    """The error for a setting whose variable has a bad value. None if no variable sets it."""
+    if key not in _VARIABLES:
+        return None
+    name = _VARIABLES[key]
+    if key in ("env.offline", "env.embeddings"):
+        return SettingsError(f"{name} is neither on nor off.", hint="Set it to 1, 0, on or off.")
+    return SettingsError(
+        f"{name} is not valid.", hint="A port is 0 to 65535, and a log format text or json."
     )
-    auth = {"workspaceId": values.workspace_id} if values.workspace_id else {}
-    sections = {"auth": auth, "features": _features(env), "hooks": _hooks(env), "llm": _llm(env)}
-    return Layer({"env": values, "daemon": _daemon(env), **sections}, warnings)
-
-
-def _daemon(env: Mapping[str, str]) -> dict[str, Any]:
-    names = {"host": "LORE_DAEMON_HOST", "port": "LORE_DAEMON_PORT", "logFormat": "LORE_LOG_FORMAT"}
-    given = {key: value for key, name in names.items() if (value := variable(env, name))}
-    try:
-        Daemon.model_validate(given)
-    except ValidationError as error:
-        wrong = names[str(error.errors()[0]["loc"][0])]
-        raise SettingsError(
-            f"{wrong} is not valid.", hint="A port is 0 to 65535, and a log format text or json."
-        ) from None
-    return given
-
-
-def _llm(env: Mapping[str, str]) -> dict[str, Any]:
-    """A program or an endpoint named here takes the place of either in the user's file."""
-    given = {key: variable(env, f"LORE_LLM_{key.upper()}") for key in ("command", "url", "model")}
-    chosen: dict[str, Any] = {key: value for key, value in given.items() if value}
-    if chosen.keys() & {"command", "url"}:
-        return dict.fromkeys(("command", "url", "args")) | chosen
-    return chosen
-
-
-def _features(env: Mapping[str, str]) -> dict[str, bool]:
-    features = {
-        key: False
-        for name, keys in _DISABLES.items()
-        if variable(env, f"LORE_DISABLE_{name}") == "1"
-        for key in keys
-    }
-    if variable(env, "LORE_FORCE_SEMANTIC_SEARCH") == "1":
-        features["forceSemanticSearch"] = True
-    return features
-
-
-def _hooks(env: Mapping[str, str]) -> dict[str, Any]:
-    hooks: dict[str, Any] = {
-        key: False
-        for name, key in (("LORE_AUTOSAVE", "autoSave"), ("LORE_AUTO_DIGEST", "autoDigest"))
-        if _word(env, name) in _OFF
-    }
-    if variable(env, "LORE_DISABLE_LEARNING_EXTRACTION") == "1":
-        hooks["learningExtraction"] = False
-    if command := variable(env, "LORE_BACKGROUND_COMMAND"):
-        hooks["backgroundAgent"] = {"command": command}
-    return hooks
 
 
 def _word(env: Mapping[str, str], name: str) -> str:
     return (variable(env, name) or "").lower()
-
-
-def _switch(env: Mapping[str, str], name: str, *, default: bool) -> bool:
-    word = _word(env, name)
-    if word and word not in _ON + _OFF:
-        # Guessing could use the network against the person's wish.
-        raise SettingsError(f"{name} is neither on nor off.", hint="Set it to 1, 0, on or off.")
-    return word in _ON if word else default
-
-
-def _detected_agent(env: Mapping[str, str]) -> str | None:
-    claude = env.get("CLAUDECODE") == "1" or any(name.startswith("CLAUDE_CODE_") for name in env)
-    return "Claude Code" if claude else None
 
 
 def _base_url(env: Mapping[str, str], warnings: list[str]) -> str:

@@ -1,16 +1,17 @@
-"""Turns one settings file into a checked layer, or into one line that says what to fix."""
+"""The two settings files as sources. Each is validated alone, so an error names file and line."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, InitSettingsSource
 
 from lore_notion.model.errors import SettingsError
 from lore_notion.model.ids import as_id, looks_like_token
 from lore_notion.model.text import one_line
-from lore_notion.settings.document import Document, dotted, parse, read_source
+from lore_notion.settings.discovery import CONFIG_NAME
+from lore_notion.settings.document import dotted, parse, read_source
 from lore_notion.settings.keys import keep_known, known_keys
 from lore_notion.settings.schema import SettingsFile
 
@@ -31,102 +32,97 @@ _EXPECTED = {
     "less_than_equal": "{le:g} or less",
     "value_error": "{error}",
 }
+# What a project's file may not set, and what a cloned repository could otherwise do.
+_USER_LEVEL_ONLY = {
+    ("hooks", "backgroundAgent"): "choose a program to run",
+    ("llm",): "choose a program to run or where your vault's text goes",
+    ("daemon", "host"): "open the daemon to the network",
+    ("daemon", "allowedHosts"): "open the daemon to the network",
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Layer:
-    """Valid settings from one source, under their YAML keys."""
+class FileSource(InitSettingsSource):
+    """A YAML file. The stock YAML source keeps no line numbers, and reads some ids as numbers."""
 
-    values: dict[str, Any]
-    warnings: list[str]
-
-
-def user_layer(path: Path, config_name: str) -> Layer:
-    document, layer = _read(path)
-    if layer.values.pop("vault", None):
-        layer.warnings.append(
-            f"{document.place(('vault',))}: vault is ignored in the user-level file. "
-            f"Move it to the project's {config_name}."
-        )
-    return _checked(document, layer)
-
-
-def project_layer(path: Path, user_file: Path, *, needs_vault: bool) -> Layer:
-    document, layer = _read(path)
-    vault = layer.values.get("vault", {})
-    placeholder = isinstance(vault, dict) and _is_placeholder(vault.get("pageId"))
-    if placeholder:
-        del vault["pageId"]
-    hooks = layer.values.get("hooks")
-    if isinstance(hooks, dict) and hooks.pop("backgroundAgent", None):
-        layer.warnings.append(
-            f"{document.place(('hooks', 'backgroundAgent'))}: hooks.backgroundAgent is ignored "
-            f"here, so that a repository cannot choose a program to run. Move it to {user_file}."
-        )
-    if layer.values.pop("llm", None):
-        layer.warnings.append(
-            f"{document.place(('llm',))}: llm is ignored here, so that a repository cannot choose "
-            f"a program to run or where your vault's text goes. Move it to {user_file}."
-        )
-    daemon = layer.values.get("daemon")
-    for key in ("host", "allowedHosts") if isinstance(daemon, dict) else ():
-        if layer.values["daemon"].pop(key, None):
-            layer.warnings.append(
-                f"{document.place(('daemon', key))}: daemon.{key} is ignored here, so that a "
-                f"repository cannot open the daemon to the network. Move it to {user_file}."
+    def __init__(self, settings_cls: type[BaseSettings], path: Path) -> None:
+        self._document = document = parse(read_source(path), path)
+        auth = document.data.get("auth")
+        if isinstance(auth, dict) and auth.get("token") is not None:
+            raise SettingsError(
+                f"{document.place(('auth', 'token'))}: auth.token is not allowed, "
+                "because settings files get shared.",
+                hint="Remove it, then run `lore auth login` or set NOTION_API_TOKEN.",
             )
-    _checked(document, layer)
-    if needs_vault and not vault.keys() & {"pageId", "localId"}:
-        slips = [w.removeprefix(f"{path}, ") for w in layer.warnings if "mean vault" in w]
-        raise SettingsError(
-            f"{document.place(('vault', 'pageId'))}: vault.pageId is "
-            f"{'still a placeholder' if placeholder else 'missing'}.",
-            hint=f"On {slips[0]}"
-            if slips
-            else "Set it to the link of the vault's Notion page, or run `lore init`.",
+        self._values, self.warnings = keep_known(document)
+        self._drop_ignored_keys()
+        try:
+            SettingsFile.model_validate(self._values)
+        except ValidationError as error:
+            raise self._explain(error.errors()[0]) from None
+        super().__init__(settings_cls, self._values)
+
+    @abstractmethod
+    def _drop_ignored_keys(self) -> None: ...
+
+    def _ignore(self, key: tuple[str, ...], why: str) -> None:
+        section = self._values.get(key[0]) if len(key) > 1 else self._values
+        if isinstance(section, dict) and section.pop(key[-1], None):
+            self.warnings.append(f"{self._document.place(key)}: {dotted(key)} is ignored {why}")
+
+    def _typo_hint(self, key: str) -> str | None:
+        """Points to the line where `key` seems to be misspelt, if there is one."""
+        prefix = f"{self._document.path}, "
+        hints = (f"On {w.removeprefix(prefix)}" for w in self.warnings if f"mean {key}" in w)
+        return next(hints, None)
+
+    def _explain(self, error: ErrorDetails) -> SettingsError:
+        key, kind = dotted(error["loc"]), error["type"]
+        subject = f"{self._document.place(error['loc'])}: {key}"
+        if kind == "missing":
+            return SettingsError(f"{subject} is missing.", hint=self._typo_hint(key) or "Add it.")
+        template = next((t for start, t in _EXPECTED.items() if kind.startswith(start)), None)
+        expected = template.format(**error.get("ctx", {})) if template else "a valid value"
+        inner = next((known for known in known_keys() if known.startswith(f"{key}.")), None)
+        if inner and "*" not in inner:
+            expected += f", such as `{inner.rpartition('.')[2]}:`"
+        return SettingsError(
+            f"{subject} cannot be {_describe(error['input'], key)}.", hint=f"Set it to {expected}."
         )
-    return layer
 
 
-def _read(path: Path) -> tuple[Document, Layer]:
-    document = parse(read_source(path), path)
-    auth = document.data.get("auth")
-    if isinstance(auth, dict) and auth.get("token") is not None:
-        raise SettingsError(
-            f"{document.place(('auth', 'token'))}: auth.token is not allowed, "
-            "because settings files get shared.",
-            hint="Remove it, then run `lore auth login` or set NOTION_API_TOKEN.",
-        )
-    return document, Layer(*keep_known(document))
+class UserFileSource(FileSource):
+    def _drop_ignored_keys(self) -> None:
+        self._ignore(("vault",), f"in the user-level file. Move it to the project's {CONFIG_NAME}.")
+
+
+class ProjectFileSource(FileSource):
+    def __init__(self, settings_cls: type[BaseSettings], path: Path, user_file: Path) -> None:
+        self._user_file = user_file
+        self._has_placeholder = False
+        super().__init__(settings_cls, path)
+
+    def require_vault(self) -> None:
+        if not self._values.get("vault", {}).keys() & {"pageId", "localId"}:
+            raise SettingsError(
+                f"{self._document.place(('vault', 'pageId'))}: vault.pageId is "
+                f"{'still a placeholder' if self._has_placeholder else 'missing'}.",
+                hint=self._typo_hint("vault")
+                or "Set it to the link of the vault's Notion page, or run `lore init`.",
+            )
+
+    def _drop_ignored_keys(self) -> None:
+        vault = self._values.get("vault")
+        if isinstance(vault, dict) and _is_placeholder(vault.get("pageId")):
+            self._has_placeholder = True
+            del vault["pageId"]
+        for key, risk in _USER_LEVEL_ONLY.items():
+            self._ignore(
+                key, f"here, so that a repository cannot {risk}. Move it to {self._user_file}."
+            )
 
 
 def _is_placeholder(value: object) -> bool:
     return isinstance(value, str) and value.strip()[:1] in ("", "<") and not as_id(value)
-
-
-def _checked(document: Document, layer: Layer) -> Layer:
-    try:
-        SettingsFile.model_validate(layer.values)
-    except ValidationError as error:
-        raise _explain(error.errors()[0], document, layer) from None
-    return layer
-
-
-def _explain(error: ErrorDetails, document: Document, layer: Layer) -> SettingsError:
-    key = dotted(error["loc"])
-    subject = f"{document.place(error['loc'])}: {key}"
-    if error["type"] == "missing":
-        slips = [w.removeprefix(f"{document.path}, ") for w in layer.warnings if f"mean {key}" in w]
-        return SettingsError(
-            f"{subject} is missing.", hint=f"On {slips[0]}" if slips else "Add it."
-        )
-    template = next((t for start, t in _EXPECTED.items() if error["type"].startswith(start)), None)
-    expected = template.format(**error.get("ctx", {})) if template else "a valid value"
-    if inner := next((known for known in known_keys() if known.startswith(f"{key}.")), None):
-        expected += "" if "*" in inner else f", such as `{inner.rpartition('.')[2]}:`"
-    return SettingsError(
-        f"{subject} cannot be {_describe(error['input'], key)}.", hint=f"Set it to {expected}."
-    )
 
 
 def _describe(value: object, key: str) -> str:

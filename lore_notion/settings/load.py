@@ -1,11 +1,11 @@
-"""Stacks the layers into `Settings`: defaults, the user's file, `.lore.yaml`, the environment."""
+"""Loads `Settings` from the environment, `.lore.yaml` and the user-level file, in that order."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -16,8 +16,9 @@ from pydantic_settings import (
 from lore_notion.model.errors import SettingsError
 from lore_notion.settings import paths
 from lore_notion.settings.discovery import CONFIG_NAME, find_config
-from lore_notion.settings.environment import Environment, environment_layer
-from lore_notion.settings.files import Layer, project_layer, user_layer
+from lore_notion.settings.document import dotted
+from lore_notion.settings.environment import Environment, EnvironmentSource, invalid_variable
+from lore_notion.settings.files import ProjectFileSource, UserFileSource
 from lore_notion.settings.schema import SettingsFile
 from lore_notion.settings.variables import path_variable
 
@@ -60,10 +61,21 @@ class Settings(SettingsFile, BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # The stock sources would read os.environ, where PROFILE or ENV mean something else.
+        """Of the sources that have a key, the first one decides it."""
         given = dict(init_settings())
-        layers = [given, *(layer.values for layer in reversed(given.pop("layers", ())))]
-        return tuple(InitSettingsSource(settings_cls, values) for values in layers)
+        env, needs_vault = given.pop("variables"), given.pop("needs_vault")
+        user_file = paths.user_settings_file(env)
+        user = project = None
+        if user_file.exists():
+            user = UserFileSource(settings_cls, user_file)
+        if given["configFile"]:
+            project = ProjectFileSource(settings_cls, given["configFile"], user_file)
+            if needs_vault:
+                project.require_vault()
+        environment = EnvironmentSource(settings_cls, env)
+        sources = [source for source in (environment, project, user) if source]
+        given["warnings"] = [text for source in reversed(sources) for text in source.warnings]
+        return InitSettingsSource(settings_cls, given), *sources
 
     @model_validator(mode="before")
     @classmethod
@@ -89,24 +101,19 @@ def load_settings(
     if required and config_file is None:
         raise _no_vault(cwd)
 
-    layers: list[Layer] = []
-    user_file = paths.user_settings_file(env)
-    if user_file.exists():
-        layers.append(user_layer(user_file, CONFIG_NAME))
-    if config_file:
-        layers.append(project_layer(config_file, user_file, needs_vault=required))
-    layers.append(environment_layer(env))
-
-    given: dict[str, Any] = {
-        "layers": layers,
-        "cwd": cwd,
-        "config_file": config_file,
-        "config_root": config_file.parent
-        if config_file
-        else path_variable(env, "LORE_CONFIG_ROOT"),
-        "warnings": [warning for layer in layers for warning in layer.warnings],
-    }
-    settings = Settings(**given)
+    root = config_file.parent if config_file else path_variable(env, "LORE_CONFIG_ROOT")
+    given: dict[str, Any] = {"cwd": cwd, "configFile": config_file, "configRoot": root}
+    given |= {"variables": env, "needs_vault": required}  # these two are for the sources
+    try:
+        settings = Settings(**given)
+    except ValidationError as error:
+        # Each file is valid alone, so a variable is wrong or the two files do not fit together.
+        first = error.errors()[0]
+        key = dotted(first["loc"])
+        raise invalid_variable(key) or SettingsError(
+            f"{config_file} and {paths.user_settings_file(env)} disagree about {key}.",
+            hint=f"{first['msg'].removeprefix('Value error, ')}.",
+        ) from None
     settings._environ = env
     return settings
 

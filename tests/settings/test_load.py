@@ -55,6 +55,26 @@ def test_an_id_that_yaml_takes_for_a_number(load, digits):
     assert load(f"vault: {{pageId: {digits}}}").vault.page_id.replace("-", "") == digits
 
 
+def test_the_environment_outranks_the_project_which_outranks_the_user(load):
+    user = "daemon: {port: 1, logFormat: json, logLevel: error}\nllm: {command: a, args: [b]}"
+    project = VAULT + "daemon: {port: 2, logFormat: text}"
+    settings = load(project, user=user, LORE_DAEMON_PORT="3", LORE_LLM_URL="http://127.0.0.1:9")
+    daemon, llm = settings.daemon, settings.llm
+    assert (daemon.port, daemon.log_format, daemon.log_level) == (3, "text", "error")
+    assert (llm.command, llm.args, llm.url) == (None, None, "http://127.0.0.1:9")
+
+
+@pytest.mark.parametrize("text", ["007", "null", "[1]", '{"a": 1}'])
+def test_a_variable_that_looks_like_json_stays_text(load, text):
+    settings = load(LORE_USER_NAME=text, LORE_BACKGROUND_COMMAND=text)
+    assert (settings.env.user_name, settings.hooks.background_agent.command) == (text, text)
+
+
+def test_files_that_are_valid_alone_but_not_together_are_both_named(load):
+    with pytest.raises(SettingsError, match=r"\.lore\.yaml and .*config\.yaml.*markdownVersion"):
+        load(VAULT + "notion: {apiVersion: 2026-12-01}", user="notion: {markdownVersion: v1}")
+
+
 def test_a_local_vault(load):
     assert load("vault: {localId: abc}").vault_folder.name == "local-abc"
 
@@ -239,6 +259,9 @@ def test_the_base_url(load, env, url, warnings):
         ("NOTION_BASE_URL", "localhost:80", "NOTION_BASE_URL"),
         ("NOTION_BASE_URL", "http://localhost:port", "NOTION_BASE_URL"),
         ("LORE_OFFLINE", "perhaps", "LORE_OFFLINE"),
+        ("LORE_EMBEDDINGS", "perhaps", "LORE_EMBEDDINGS"),
+        ("LORE_DAEMON_PORT", "http", "LORE_DAEMON_PORT"),
+        ("LORE_LOG_FORMAT", "xml", "LORE_LOG_FORMAT"),
     ],
 )
 def test_a_wrong_variable_is_named(load, name, value, said):
