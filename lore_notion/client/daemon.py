@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 CARD = "daemon.json"
 TOKEN = "daemon.token"
 CALL_PATH = "/v1/call"
-WAKE_UP = "hook wakeup"  # a call that is no operation
+WAKE_UP = "hook wakeup"  # the one call that is not a declared operation
 
 _CONNECT_S = 0.5
-_SENT = ("LORE_", "XDG_", "CLAUDECODE", "CLAUDE_CODE_", "HOME", "USERPROFILE")
+_SENT_PREFIXES = ("LORE_", "XDG_", "CLAUDECODE", "CLAUDE_CODE_", "HOME", "USERPROFILE")
 
 
 def ask_daemon(
-    operation: str, arguments: dict[str, Any], patience_s: float = 30.0
+    operation: str, arguments: dict[str, Any], timeout_s: float = 30.0
 ) -> dict[str, Any] | None:
     """None if no daemon serves this directory. The caller then does the work."""
     call = {
@@ -31,7 +31,9 @@ def ask_daemon(
         "operation": operation,
         "arguments": arguments,
         "cwd": os.getcwd(),
-        "env": {name: _shared(name) for name in os.environ if name.startswith(_SENT)},
+        "env": {
+            name: _value_to_send(name) for name in os.environ if name.startswith(_SENT_PREFIXES)
+        },
     }
     home = state_home(os.environ)
     for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
@@ -39,13 +41,13 @@ def ask_daemon(
             card, token = (_read(os.path.join(home, name, file)) for file in (CARD, TOKEN))
             url, pid = (json.loads(card)[key] for key in ("url", "pid"))
             if os.name == "posix":
-                os.kill(pid, 0)  # or its port may by now be somebody else's
+                os.kill(pid, 0)  # raises if it is gone, when another program may have its port
             if answer := _post(
-                url.removeprefix("http://"), token.strip(), json.dumps(call).encode(), patience_s
+                url.removeprefix("http://"), token.strip(), json.dumps(call).encode(), timeout_s
             ):
                 return answer
         except (OSError, ValueError, KeyError, AttributeError, TypeError, OverflowError):
-            continue  # it has none, or that was killed, or has yet to listen
+            continue  # this vault's daemon is absent, was killed, or is not listening yet
     return None
 
 
@@ -54,13 +56,13 @@ def _read(path: str) -> str:
         return file.read()
 
 
-def _shared(name: str) -> str:
-    """Of a variable that may hold a secret, only that it is set."""
+def _value_to_send(name: str) -> str:
+    """For a variable that may hold a secret, the daemon learns only that it is set."""
     secret = name.startswith("CLAUDE_CODE_") or name.endswith(("TOKEN", "_KEY"))
     return "1" if secret else os.environ[name]
 
 
-def _post(address: str, token: str, body: bytes, patience_s: float) -> dict[str, Any] | None:
+def _post(address: str, token: str, body: bytes, timeout_s: float) -> dict[str, Any] | None:
     # By hand, since importing http.client takes longer than the search.
     head = (
         f"POST {CALL_PATH} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n"
@@ -70,7 +72,7 @@ def _post(address: str, token: str, body: bytes, patience_s: float) -> dict[str,
     with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as connection:
         connection.settimeout(_CONNECT_S)
         connection.connect((host.strip("[]").encode(), int(port)))
-        connection.settimeout(patience_s)
+        connection.settimeout(timeout_s)
         connection.sendall(head.encode() + body)
         with connection.makefile("rb") as reply:
             status, _, content = reply.read().partition(b"\r\n\r\n")

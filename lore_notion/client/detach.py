@@ -1,4 +1,4 @@
-"""Starts a `lore` command that outlives its starter."""
+"""Starts a `lore` command that keeps running after this process exits."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ _DETACHED_ON_WINDOWS = 0x08000000 | 0x00000200  # no window, and a process group
 
 
 def start_detached(*arguments: str, cwd: str | None = None) -> None:
-    # A host waits until every holder of a hook's output has closed it.
+    # No output is inherited: an assistant waits until a hook's output is closed by every process.
     subprocess.Popen(
         [*LORE, *arguments],
         cwd=cwd,

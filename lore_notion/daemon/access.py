@@ -1,7 +1,7 @@
-"""Who may use the daemon's server: a holder of its token, or a browser that a holder has let in.
+"""Who may use the daemon's server: a client with its token, or a browser that `lore ui` logged in.
 
-Each thing that a browser holds is derived from the token and is good for one purpose, so the token
-itself is in no address, history or cookie.
+The login ticket, the cookie and the form key are each derived from the token for one purpose, so
+the token itself never appears in a URL, a browser's history or a cookie.
 """
 
 import hmac
@@ -22,23 +22,23 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 _TICKET_S = 300
 _SHORTEST_TOKEN = 20
-_OPEN = ("/healthz", "/readyz")
-_FOR_PROGRAMS = ("/v1/", "/mcp", "/metrics")
+_PUBLIC_PATHS = ("/healthz", "/readyz")
+_TOKEN_ONLY_PATHS = ("/v1/", "/mcp", "/metrics")
 _REFUSAL = f"Run `lore ui` to open the dashboard. A program sends {TOKEN} as a bearer token.\n"
 
 
 def token_in(folder: Path) -> str:
-    """It lasts, so that a scraper or an MCP client is set up only once."""
+    """The saved token, or a new one. It survives restarts, so clients are set up only once."""
     path = folder / TOKEN
-    held = path.read_text(encoding="ascii", errors="ignore").strip() if path.exists() else ""
-    if len(held) < _SHORTEST_TOKEN:
-        write_private(path, held := secrets.token_urlsafe(32))
-    return held
+    token = path.read_text(encoding="ascii", errors="ignore").strip() if path.exists() else ""
+    if len(token) < _SHORTEST_TOKEN:
+        write_private(path, token := secrets.token_urlsafe(32))
+    return token
 
 
 def login_path(token: str, now: float) -> str:
     until = int(now) + _TICKET_S
-    return f"/login?ticket={until}.{_derived(token, f'ticket {until}')}"
+    return f"/login?ticket={until}.{_sign(token, f'ticket {until}')}"
 
 
 class Guard:
@@ -48,14 +48,14 @@ class Guard:
         self._hosts = {host.lower() for host in (*LOOPBACK, *hosts)}
         self._clock = clock
         # Browsers share cookies between ports, so each vault's has a name of its own.
-        self._cookie = f"lore-{_derived(token, 'name')[:8]}"
+        self._cookie = f"lore-{_sign(token, 'name')[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_open = scope["type"] == "lifespan" or scope["path"] in _OPEN
-        answer = None if is_open else self._answer(scope)
+        is_open = scope["type"] == "lifespan" or scope["path"] in _PUBLIC_PATHS
+        answer = None if is_open else self._intercept(scope)
         await (answer or self._app)(scope, receive, send)
 
-    def _answer(self, scope: Scope) -> Response | None:
+    def _intercept(self, scope: Scope) -> Response | None:
         """None lets the request through."""
         headers, request = Headers(scope=scope), Request(scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
@@ -69,31 +69,31 @@ class Guard:
             return PlainTextResponse("Another site may not call Lore.\n", 403)
         if scope["path"] == "/login":
             return self._login(request.query_params.get("ticket", ""))
-        scope["form_key"] = _derived(self._token, "form")
+        scope["form_key"] = _sign(self._token, "form")
         if _same(headers.get("authorization", ""), f"Bearer {self._token}"):
             return None
         cookie = request.cookies.get(self._cookie, "")
-        if _same(cookie, _derived(self._token, "browser")) and not scope["path"].startswith(
-            _FOR_PROGRAMS
+        if _same(cookie, _sign(self._token, "browser")) and not scope["path"].startswith(
+            _TOKEN_ONLY_PATHS
         ):
             return None
         return PlainTextResponse(_REFUSAL, 401, {"WWW-Authenticate": "Bearer"})
 
     def _login(self, ticket: str) -> Response:
-        until, _, proof = ticket.partition(".")
+        until, _, signature = ticket.partition(".")
         if not (
-            _same(proof, _derived(self._token, f"ticket {until}"))
+            _same(signature, _sign(self._token, f"ticket {until}"))
             and int(until) > self._clock.now()
         ):
             return PlainTextResponse("That link has expired. Run `lore ui` again.\n", 401)
         answer = RedirectResponse("/", 303)
         answer.set_cookie(
-            self._cookie, _derived(self._token, "browser"), httponly=True, samesite="lax"
+            self._cookie, _sign(self._token, "browser"), httponly=True, samesite="lax"
         )
         return answer
 
 
-def _derived(token: str, purpose: str) -> str:
+def _sign(token: str, purpose: str) -> str:
     return hmac.new(token.encode(), purpose.encode(errors="replace"), "sha256").hexdigest()
 
 

@@ -26,7 +26,7 @@ class FileWatcher:
                 self._thread.start()
 
     def was_edited(self) -> bool:
-        """Since the last time that it said so."""
+        """Whether a file was edited since the last call."""
         if edited := self._edited.is_set():
             self._edited.clear()
         return edited

@@ -1,4 +1,4 @@
-"""In the daemon: a pass over each checkout's `.lore.md`, when it or the vault has changed."""
+"""Syncs each checkout's `.lore.md` when the file or the vault has changed."""
 
 from concurrent.futures import Future
 from pathlib import Path
@@ -16,7 +16,8 @@ from lore_notion.runtime.worker import Worker
 from lore_notion.settings.discovery import CONFIG_NAME
 from lore_notion.settings.load import Settings, load_settings
 
-_PASSES_PER_REST = 20  # after the vault changes, it spends at most a twentieth of its time on this
+# After a pass, vault changes wait this many times as long as it took. File edits do not wait.
+_PAUSE_FACTOR = 20
 
 
 class LoreMdWatcher:
@@ -24,48 +25,55 @@ class LoreMdWatcher:
         self._vault = vault
         self._worker = worker
         self._watch = FileWatcher()
-        self._done_for: object = None
+        self._synced_state: object = None
         self._pass: Future[None] | None = None
-        self._rest_until = float("-inf")
+        self._paused_until = float("-inf")
 
-    def look(self, settings: Settings) -> None:
+    def sync_if_changed(self, settings: Settings) -> None:
         cache = self._vault.cache
         add_checkout(cache, settings)
-        enrolled = roots(cache)
-        self._watch.follow([root / name for root in enrolled for name in (FILE, CONFIG_NAME)])
-        if not enrolled or (self._pass and not self._pass.done()):
+        checkouts = roots(cache)
+        self._watch.follow([root / name for root in checkouts for name in (FILE, CONFIG_NAME)])
+        if not checkouts or (self._pass and not self._pass.done()):
             return
-        state = (enrolled, cache.journal.last_id())
-        rested = self._vault.clock.monotonic() >= self._rest_until
-        if self._watch.was_edited() or (state != self._done_for and rested):
-            self._done_for = state
-            self._pass = self._worker.submit(lambda: self._pass_over(settings, enrolled))
+        state = (checkouts, cache.journal.last_id())
+        pause_is_over = self._vault.clock.monotonic() >= self._paused_until
+        if self._watch.was_edited() or (state != self._synced_state and pause_is_over):
+            self._synced_state = state
+            self._pass = self._worker.submit(lambda: self._sync_checkouts(settings, checkouts))
 
     def close(self) -> None:
         self._watch.close()
 
-    def _pass_over(self, own: Settings, enrolled: list[Path]) -> None:
+    def _sync_checkouts(self, daemon_settings: Settings, checkouts: list[Path]) -> None:
         clock = self._vault.clock
         began = clock.monotonic()
-        env = {name: value for name, value in own.environ.items() if name != "LORE_CONFIG_ROOT"}
-        for root in enrolled:
-            cache, subject = self._worker.vault(own).cache, Notice.LORE_MD_FAILED.of(root)
+        env = {
+            name: value
+            for name, value in daemon_settings.environ.items()
+            if name != "LORE_CONFIG_ROOT"
+        }
+        for root in checkouts:
+            cache, subject = (
+                self._worker.vault(daemon_settings).cache,
+                Notice.LORE_MD_FAILED.of(root),
+            )
             try:
                 settings = load_settings(root, env) if (root / CONFIG_NAME).exists() else None
                 if not (
                     settings
                     and settings.lore_md.enabled
-                    and settings.vault_folder == own.vault_folder
+                    and settings.vault_folder == daemon_settings.vault_folder
                 ):
                     remove_checkout(cache, root)
                 else:
                     self._export(root, settings)
                 cache.state.clear_notice(subject)
             except SyncError:
-                self._done_for = None  # the mirror is still filling
+                self._synced_state = None  # the mirror is still filling
             except (LoreError, OSError) as error:
                 cache.state.raise_notice(subject, f"In {root}: {error}", clock.now())
-        self._rest_until = clock.monotonic() + _PASSES_PER_REST * (clock.monotonic() - began)
+        self._paused_until = clock.monotonic() + _PAUSE_FACTOR * (clock.monotonic() - began)
 
     def _export(self, root: Path, settings: Settings) -> None:
         export = commands_under("lore-md")["export"]

@@ -39,7 +39,7 @@ _MCP_RUN_S = 3_600.0
 def build_routes(
     worker: Worker, side_worker: Worker, own: Callable[[], Settings], stats: Stats
 ) -> Routes:
-    """A slow page runs on the `side_desk`, where it holds up no search or hook."""
+    """Dashboard pages that do not search run on `side_worker`, so they delay no search or hook."""
 
     def with_session(work: Callable[[VaultSession], Any], searches: bool = False) -> Future[Any]:
         chosen = worker if searches else side_worker
@@ -102,13 +102,15 @@ def _calls(worker: Worker, own: Callable[[], Settings]) -> Callable[[Request], A
 
 
 def _answer(worker: Worker, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
-    """None if the caller should do the work: any other answer than its own would be a surprise."""
+    """None if the daemon's answer could differ from the caller's, who then does the work."""
     op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
     try:
         settings = current_settings(Path(call["cwd"]), call["env"])
-        alike = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
-        able = own.env.embeddings or not settings.env.embeddings or not op
-        if not (alike and able and (not op or op.uses_model) and call["version"] == VERSION):
+        same_vault = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
+        has_model = own.env.embeddings or not settings.env.embeddings or not op
+        if not (
+            same_vault and has_model and (not op or op.uses_model) and call["version"] == VERSION
+        ):
             return None
         if op is None:
             env = settings.env.model_copy(

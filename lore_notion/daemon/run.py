@@ -1,4 +1,4 @@
-"""The daemon's life: its timers, its settings file, and the signals that end it."""
+"""The daemon's main loop: sync, recurring jobs, reloading settings, and stopping on a signal."""
 
 import os
 import signal
@@ -38,9 +38,9 @@ class Daemon:
         store: Store,
         make_engine: Callable[[Settings], Engine] | None,
         *,
-        site: Routes,
+        routes: Routes,
         stats: Stats,
-        often: Sequence[Job],
+        every_second: Sequence[Job],
         hourly: Sequence[Job],
         subprocess_jobs: Sequence[SubprocessJob],
         on_settings: Job,
@@ -50,9 +50,9 @@ class Daemon:
         self._store = store
         self._syncer = make_engine and Syncer(store, lambda: make_engine(self.settings), log)
         self._file = FileIdentity(store.cache.db.path)
-        self._site = site
+        self._routes = routes
         self._stats = stats
-        self._often = often
+        self._every_second = every_second
         self._hourly = hourly
         self._subprocess_jobs = subprocess_jobs
         self._on_settings = on_settings
@@ -76,7 +76,7 @@ class Daemon:
             files = (settings.config_file, paths.user_settings_file(settings.environ))
             self._watch.follow([*filter(None, files)])
             stack.callback(self._watch.close)
-            announce(url := stack.enter_context(serving(settings, self._site)))
+            announce(url := stack.enter_context(serving(settings, self._routes)))
             log("INFO", f"Serving the vault in {folder} at {url}, as process {os.getpid()}.")
             if not self._syncer:
                 log("INFO", "Nothing is synced, as the vault is local or LORE_OFFLINE is set.")
@@ -86,9 +86,9 @@ class Daemon:
             stack.enter_context(Indexer(lambda: self.settings, log, in_charge=True))
             if not self._syncer:
                 self._serve()
-            # A command that is the syncer for its own work is soon done, and `lore mcp` gives way.
+            # Wait for the sync lock. A command holds it briefly, and `lore mcp` hands it over.
             while not self._stopping.is_set():
-                self._beat()
+                self._heartbeat()
                 with syncer_lock(folder).if_free(0.2) as ours:
                     if ours:
                         self._serve()
@@ -96,15 +96,15 @@ class Daemon:
 
     def _serve(self) -> None:
         scheduler = Scheduler(self._store.clock)
-        scheduler.every().second.do(self._beat)
-        scheduler.every().second.do(self._guarded, self._look_around)
-        scheduler.every().second.do(self._guarded, self._follow_outage)
-        scheduler.every(5).seconds.do(self._guarded, self._report)
-        scheduler.every(10).seconds.do(self._guarded, self._start_chores)
-        scheduler.every().hour.do(self._guarded, self._tidy)
+        scheduler.every().second.do(self._heartbeat)
+        scheduler.every().second.do(self._logging_errors, self._run_every_second)
+        scheduler.every().second.do(self._logging_errors, self._log_end_of_outage)
+        scheduler.every(5).seconds.do(self._logging_errors, self._log_progress)
+        scheduler.every(10).seconds.do(self._logging_errors, self._start_subprocess_jobs)
+        scheduler.every().hour.do(self._logging_errors, self._run_hourly)
         try:
-            self._guarded(self._tidy)
-            self._guarded(self._start_chores)
+            self._logging_errors(self._run_hourly)
+            self._logging_errors(self._start_subprocess_jobs)
             while not self._stopping.is_set():
                 if self._syncer:
                     self._syncer.tick()
@@ -112,20 +112,20 @@ class Daemon:
                     self._stopping.wait(0.2)
                 scheduler.run_pending()
                 if self._watch.was_edited():
-                    self._guarded(self._reload)
+                    self._logging_errors(self._reload)
         finally:
             for subprocess_job in self._subprocess_jobs:
                 subprocess_job.stop()
             if self._syncer:
                 self._syncer.stop()
 
-    def _guarded(self, job: Callable[[], None]) -> None:
+    def _logging_errors(self, job: Callable[[], None]) -> None:
         try:
             job()
         except (LoreError, OSError) as error:
             log("ERROR", str(error))
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         if self._file.has_changed():
             # Its locks may be gone too, so only a new process can safely be the daemon.
             lost = LoreError(
@@ -135,20 +135,20 @@ class Daemon:
             log("ERROR", str(lost))
             raise lost
         engine = self._syncer.engine if self._syncer else None
-        self._stats.note(engine.runner if engine else None, bool(engine and engine.trouble))
+        self._stats.heartbeat(engine.runner if engine else None, bool(engine and engine.trouble))
         if (self.settings.vault_folder / STOP_FILE).exists():
             self._stopping.set()
 
-    def _look_around(self) -> None:
-        for job in self._often:
+    def _run_every_second(self) -> None:
+        for job in self._every_second:
             job(self.settings)
 
-    def _start_chores(self) -> None:
+    def _start_subprocess_jobs(self) -> None:
         for subprocess_job in self._subprocess_jobs:
-            subprocess_job.look(self.settings, self._store.clock.monotonic())
+            subprocess_job.start_if_due(self.settings, self._store.clock.monotonic())
 
-    def _follow_outage(self) -> None:
-        """The engine logs its start. A failure that passes at once is no outage."""
+    def _log_end_of_outage(self) -> None:
+        """The engine logs when an outage starts, and this logs when it ends."""
         before, self._outage = (
             self._outage,
             self._store.cache.state.notices().get(Notice.NOTION_UNREACHABLE),
@@ -156,7 +156,7 @@ class Daemon:
         if before and not self._outage:
             log("INFO", "Notion answers again.")
 
-    def _report(self) -> None:
+    def _log_progress(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
         tally = engine.context.tally
@@ -173,7 +173,7 @@ class Daemon:
             log("INFO", f"{', '.join(done).capitalize()}.")
             engine.context.tally = Tally()
 
-    def _tidy(self) -> None:
+    def _run_hourly(self) -> None:
         housekeeping.tidy(self._store, self.settings.sync.journal_days)
         for run in self._store.cache.runs.unfinished():
             plans.resume(self._store, run)

@@ -17,7 +17,7 @@ from lore_notion.model.errors import SettingsError
 from lore_notion.model.time import Clock
 from lore_notion.settings.load import Settings
 
-_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Routes:
 
 
 @contextmanager
-def serving(settings: Settings, site: Routes) -> Iterator[str]:
+def serving(settings: Settings, routes: Routes) -> Iterator[str]:
     """Yields the address at which this machine reaches it."""
     host, port = settings.daemon.host, settings.daemon.port
     try:
@@ -41,17 +41,17 @@ def serving(settings: Settings, site: Routes) -> Iterator[str]:
         ) from error
     if host not in LOOPBACK:
         log("WARNING", f"Listening on {host} in plain HTTP. Put TLS in front of it.")
-    near = _EVERYWHERE.get(host, host)
-    app = Starlette(routes=site.routes, lifespan=site.lifespan)
+    local_host = _LOOPBACK_FOR_WILDCARD.get(host, host)
+    app = Starlette(routes=routes.routes, lifespan=routes.lifespan)
     guard = Guard(
-        app, token_in(settings.vault_folder), [near, *settings.daemon.allowed_hosts], Clock()
+        app, token_in(settings.vault_folder), [local_host, *settings.daemon.allowed_hosts], Clock()
     )
     config = uvicorn.Config(guard, log_config=None, ws="none", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="server")
     thread.start()
     try:
-        yield f"http://{f'[{near}]' if ':' in near else near}:{listener.getsockname()[1]}"
+        yield f"http://{f'[{local_host}]' if ':' in local_host else local_host}:{listener.getsockname()[1]}"
     finally:
         server.should_exit = True
         thread.join()

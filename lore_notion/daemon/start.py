@@ -25,20 +25,20 @@ from lore_notion.vault.usage import plan_sharing
 def run_daemon(vault: OpenVault) -> None:
     syncs = not (vault.is_local or vault.settings.env.offline)
     if syncs:
-        make_engine(vault, timed=True).stop(0)  # a missing token is for now, not for the log
+        make_engine(vault, timed=True).stop(0)  # so that a missing token fails the command
     stats, now = Stats(vault.clock), vault.clock.now
     with (
         closing(Worker()) as worker,
         closing(Worker()) as side_worker,
-        closing(LoreMdWatcher(vault, worker)) as keeper,
+        closing(LoreMdWatcher(vault, worker)) as lore_md,
     ):
         daemon: Daemon = Daemon(
             vault.settings,
             vault.store,
             (lambda settings: make_engine(vault, settings, timed=True)) if syncs else None,
-            site=build_routes(worker, side_worker, lambda: daemon.settings, stats),
+            routes=build_routes(worker, side_worker, lambda: daemon.settings, stats),
             stats=stats,
-            often=[keeper.look],
+            every_second=[lore_md.sync_if_changed],
             hourly=[partial(share_usage, vault), lambda settings: prune_sessions(settings, now())],
             subprocess_jobs=[
                 SubprocessJob(("sweeps", "run", "--due"), partial(_any_due, vault)),
@@ -59,7 +59,7 @@ def _any_abandoned(vault: OpenVault, settings: Settings) -> bool:
 
 
 def share_usage(vault: OpenVault, settings: Settings) -> None:
-    """Once a day, for those who opt in."""
+    """If recall.shareUsage is on, sends usage to Notion once a day."""
     state, today = vault.cache.state, utc_date(vault.clock.now())
     last = state.get(StateKey.USAGE_SHARED_ON) or ""
     if settings.recall.share_usage and not settings.sync.read_only and last < today:

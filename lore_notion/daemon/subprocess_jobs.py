@@ -10,7 +10,7 @@ from lore_notion.daemon.log import log
 from lore_notion.settings.load import Settings
 
 _AFTER_FAILURE_S = 600.0
-_STOP_PATIENCE_S = 5.0
+_STOP_TIMEOUT_S = 5.0
 
 
 @dataclass(slots=True)
@@ -20,13 +20,14 @@ class SubprocessJob:
     _process: subprocess.Popen[str] | None = field(default=None, init=False)
     _not_before: float = field(default=float("-inf"), init=False)
 
-    def look(self, settings: Settings, now: float) -> None:
+    def start_if_due(self, settings: Settings, now: float) -> None:
         """Start it if it is due and is not running. `now` is monotonic."""
         if self._process:
             if self._process.poll() is None:
                 return
-            # What failed before it could record that would be due again at once.
-            self._not_before = now + _AFTER_FAILURE_S * bool(self._process.returncode)
+            if self._process.returncode:
+                # A job that failed before recording its run would be due again at once.
+                self._not_before = now + _AFTER_FAILURE_S
             self._process = None
         if now < self._not_before or not self.is_due(settings):
             return
@@ -47,7 +48,7 @@ class SubprocessJob:
         if self._process:
             self._process.terminate()
             try:
-                self._process.wait(_STOP_PATIENCE_S)
+                self._process.wait(_STOP_TIMEOUT_S)
             except subprocess.TimeoutExpired:
                 self._process.kill()
 

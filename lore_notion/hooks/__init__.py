@@ -1,1 +1,1 @@
-"""What an assistant runs at each prompt and stop. It is quick, and never gets in the way."""
+"""The hooks that an assistant runs at each prompt and stop. They are quick and never fail."""

@@ -1,4 +1,4 @@
-"""`lore hooks NAME`. Whatever happens it exits 0, as a host takes other codes for orders."""
+"""`lore hooks NAME`. It always exits 0, since other exit codes can block the assistant."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _LONGEST_EVENT_BYTES = 20_000_000
 _LONGEST_TEXT = 100_000
-_DAEMON_PATIENCE_S = 4.0  # it may still be loading its model, and a host gives us ten
+_DAEMON_TIMEOUT_S = 4.0  # it may still be loading its model, and a host allows 10 s
 _KEPT = ("session_id", "transcript_path", "hook_event_name", "source", "prompt")
 
 
@@ -22,7 +22,8 @@ def run_hook(arguments: list[str]) -> None:
         if "--agent" in arguments[:-1]:
             os.environ.setdefault("LORE_AGENT_NAME", arguments[arguments.index("--agent") + 1])
         text = _input(name)
-        output = "{}\n" * bool(name == "autosave" and text.strip())
+        if name == "autosave" and text.strip():
+            output = "{}\n"
         if name not in ("wakeup", "autosave", "session-end"):
             raise ValueError(f"there is no hook {name!r}; there are wakeup, autosave, session-end")
         if os.environ.get("LORE_BACKGROUND_AGENT") == "true":
@@ -36,9 +37,9 @@ def run_hook(arguments: list[str]) -> None:
     except Exception as error:
         from lore_notion.model.text import one_line, printable
 
-        print(said := f"[lore] {printable(one_line(str(error), 600))}", file=sys.stderr)
+        print(message := f"[lore] {printable(one_line(str(error), 600))}", file=sys.stderr)
         if name == "wakeup":  # a host shows this, and hides the stderr of a hook that exits 0
-            output = json.dumps({"systemMessage": said}) + "\n"
+            output = json.dumps({"systemMessage": message}) + "\n"
     finally:
         _write(output)
 
@@ -52,7 +53,7 @@ def _input(name: str) -> str:
 
 
 def _event(text: str) -> dict[str, Any]:
-    """Its texts, having moved to its directory."""
+    """Returns the event's text fields, and changes to its working directory."""
     try:
         event = dict(json.loads(text or "{}"))
     except (ValueError, TypeError, RecursionError):
@@ -70,7 +71,7 @@ def _event(text: str) -> dict[str, Any]:
 def _wake_up(event: dict[str, Any]) -> str:
     from lore_notion.client.daemon import WAKE_UP, ask_daemon
 
-    if served := ask_daemon(WAKE_UP, event, _DAEMON_PATIENCE_S):
+    if served := ask_daemon(WAKE_UP, event, _DAEMON_TIMEOUT_S):
         return str(served["text"])
     from lore_notion.ops.wake_up_hook import wake_up_here
 

@@ -120,7 +120,10 @@ def endpoint(settings: Settings) -> Complete:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """With its children, where the system can."""
+    """Kills the process, and on POSIX its children too."""
     if process.poll() is None:
         with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            if os.name == "posix":
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                process.kill()

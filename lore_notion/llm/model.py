@@ -17,7 +17,7 @@ _MOST_BRACES = 50  # how many places in a chatty answer are tried as the start o
 
 
 class LanguageModel:
-    """Threads may share one."""
+    """Safe to share between threads."""
 
     def __init__(self, name: str, complete: Complete) -> None:
         self.name = name
@@ -43,7 +43,7 @@ class LanguageModel:
 
 
 def configured_model(settings: Settings, fallback: str | None = None) -> LanguageModel | None:
-    """The one that the user-level settings or the environment choose, or else that program."""
+    """The model that the user-level file or the environment names, else the `fallback` program."""
     chosen = settings.llm
     if chosen.url and not chosen.command:
         return LanguageModel(chosen.model or "The model", endpoint(settings))
@@ -52,7 +52,7 @@ def configured_model(settings: Settings, fallback: str | None = None) -> Languag
 
 
 def optional_model(settings: Settings, warn: Callable[[str], None]) -> LanguageModel | None:
-    """For work that can do without one."""
+    """Like `configured_model`, but a wrong setting gives a warning and no model."""
     try:
         return configured_model(settings)
     except SettingsError as error:

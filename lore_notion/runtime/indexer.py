@@ -20,7 +20,7 @@ _AFTER_FAILURE_S = 600.0
 
 class Indexer:
     def __init__(self, settings: Callable[[], Settings], log: Log, *, in_charge: bool) -> None:
-        """One that is `in_charge` downloads the model, and rebuilds another model's index."""
+        """Only with `in_charge` does it download the model, or rebuild another model's index."""
         self._settings = settings
         self._log = log
         self._in_charge = in_charge
@@ -40,12 +40,12 @@ class Indexer:
             settings = self._settings()
             try:
                 self._index(settings)
-                rest_s = 5.0
+                pause_s = 5.0
             except (LoreError, OSError) as error:
                 self._log("WARNING", str(error))
-                rest_s = _AFTER_FAILURE_S
-            while rest_s > 0 and self._settings() is settings and not self._stopping.wait(_IDLE_S):
-                rest_s -= _IDLE_S
+                pause_s = _AFTER_FAILURE_S
+            while pause_s > 0 and self._settings() is settings and not self._stopping.wait(_IDLE_S):
+                pause_s -= _IDLE_S
 
     def _index(self, settings: Settings) -> None:
         """Until the settings change, the cache is replaced, or it is stopped."""

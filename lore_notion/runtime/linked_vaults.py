@@ -20,7 +20,7 @@ from lore_notion.sync.engine import Limits
 from lore_notion.vault.session import Session
 
 _EVERY_S = 10 * MINUTE_S
-_PATIENCE_S = 2 * MINUTE_S
+_TIMEOUT_S = 2 * MINUTE_S
 
 
 def are_due(vault: OpenVault, settings: Settings) -> bool:
@@ -37,7 +37,7 @@ def are_due(vault: OpenVault, settings: Settings) -> bool:
 
 def sync_linked_vaults(vault: OpenVault) -> list[str]:
     """Returns what went wrong, which `lore status` then shows too."""
-    settings, state, troubles = vault.settings, vault.cache.state, []
+    settings, state, problems = vault.settings, vault.cache.state, []
     upstream = {each.page_id: each.name for each in settings.upstream_vaults}
     targets = {each.page_id: each.name for each in settings.promotion_targets}
     if upstream or targets:
@@ -49,13 +49,13 @@ def sync_linked_vaults(vault: OpenVault) -> list[str]:
             folder = paths.linked_vault_folder(vault.folder, page_id)
             error = f"Its mirror cannot be read. Delete {folder}, and sync."
         if error:
-            troubles.append(f'The vault "{name}" could not be synced. {error}')
+            problems.append(f'The vault "{name}" could not be synced. {error}')
             state.raise_notice(
-                Notice.LINKED_VAULT_FAILED.of(page_id), troubles[-1], vault.clock.now()
+                Notice.LINKED_VAULT_FAILED.of(page_id), problems[-1], vault.clock.now()
             )
         else:
             state.clear_notice(Notice.LINKED_VAULT_FAILED.of(page_id))
-    return troubles
+    return problems
 
 
 def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool) -> str:
@@ -63,21 +63,21 @@ def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool
         is_upstream or (paths.linked_vault_folder(vault.folder, page_id) / CACHE_FILE).exists()
     ):
         return ""
-    with _opened(vault, page_id) as other:
+    with _open_linked(vault, page_id) as other:
         _drop_purged(vault, other)
         pushes = is_target and other.cache.outbox.any_ready()
         limits = Limits(pushes, None if is_upstream else tuple)
-        return _pass(other, limits, None) if is_upstream or pushes else ""
+        return _sync_pass(other, limits, None) if is_upstream or pushes else ""
 
 
 def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
-    """A copy that has yet to leave goes with its source."""
+    """Purges each promoted copy that is not pushed yet and whose source was purged."""
     for copy in filter(None, map(other.cache.rows.at, other.cache.outbox.row_keys())):
         source = vault.cache.rows.get(
             as_id(copy.text(Field.PROMOTION_SOURCE_KEY).rpartition(":")[2]) or ""
         )
         if source and source.title == PURGED:
-            with suppress(InvalidInput):  # one in flight is left to settle first
+            with suppress(InvalidInput):  # a copy that is being pushed is purged next time
                 purge(other.store, copy.id, other.cause("its source was purged"))
     scrub_if_due(other.store)
 
@@ -93,25 +93,25 @@ def pending_promotions(vault: OpenVault) -> int:
 def write_to_linked_vault(
     vault: OpenVault, page_id: str, work: Callable[[Session], Row | None]
 ) -> tuple[Row | None, str]:
-    """The row that `work` names, pushed if `work` touched it; and why it is not, if it is not."""
-    with _opened(vault, page_id) as other:
-        if error := _pass(other, Limits(push=False, bodies=tuple), _PATIENCE_S):
+    """Runs `work` there and pushes its writes. Returns its row, and why any is still pending."""
+    with _open_linked(vault, page_id) as other:
+        if error := _sync_pass(other, Limits(push=False, bodies=tuple), _TIMEOUT_S):
             raise SyncError(f"The other vault cannot be read, so nothing was copied. {error}")
         row = work(session := other.session())
         why = deliver(other, [*session.touched]).why if session.touched else ""
         for entry in other.cache.outbox.parked() if why else ():
-            why = f"Notion refused it: {entry.parked} Promote it again once that is mended."
+            why = f"Notion refused it: {entry.parked} Promote it again once that is fixed."
         return row and other.cache.rows.at(row.key), why
 
 
-def _opened(vault: OpenVault, page_id: str) -> OpenVault:
+def _open_linked(vault: OpenVault, page_id: str) -> OpenVault:
     own = {"vault": Vault(page_id=page_id), "projects": ()}
     folder = paths.linked_vault_folder(vault.folder, page_id)
     settings = vault.settings.model_copy(update=own | {"folder": folder})
     return OpenVault(settings, clock=vault.clock, transport=vault.transport)
 
 
-def _pass(other: OpenVault, limits: Limits, timeout_s: float | None) -> str:
+def _sync_pass(other: OpenVault, limits: Limits, timeout_s: float | None) -> str:
     try:
         return "".join(sync_once(other, limits=limits, timeout_s=timeout_s).errors[:1])
     except LoreError as error:

@@ -16,7 +16,7 @@ from lore_notion.model.time import iso
 
 STOP_FILE = "daemon.stop"  # asks the daemon to end, on systems with no signals too
 
-_GLANCE_S = 1.0  # a command that asks whether a daemon runs holds its lock for an instant
+_START_TIMEOUT_S = 1.0  # a command that checks for a daemon holds its lock for an instant
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +34,9 @@ class Lock:
     def __init__(self, path: Path) -> None:
         self._file = FileLock(path, mode=0o600, thread_local=False)
 
-    def take(self, patience_s: float = 0) -> bool:
+    def take(self, timeout_s: float = 0) -> bool:
         try:
-            self._file.acquire(timeout=patience_s)
+            self._file.acquire(timeout=timeout_s)
         except Timeout:
             return False
         return True
@@ -45,8 +45,8 @@ class Lock:
         self._file.release()
 
     @contextmanager
-    def if_free(self, patience_s: float = 0) -> Iterator[bool]:
-        taken = self.take(patience_s)
+    def if_free(self, timeout_s: float = 0) -> Iterator[bool]:
+        taken = self.take(timeout_s)
         try:
             yield taken
         finally:
@@ -69,25 +69,25 @@ def sweep_lock(folder: Path) -> Lock:
 def running_daemon(folder: Path) -> LockHolder | None:
     if not (folder / CARD).exists():
         return None
-    # The wait outlasts another command's glance, which would otherwise pass for a daemon.
+    # Another command making this check holds the lock briefly, and must not be taken for a daemon.
     with Lock(folder / "daemon.lock").if_free(0.05) as free:
-        return None if free else _card(folder)
+        return None if free else _read_holder(folder)
 
 
 def daemon_syncs(folder: Path) -> bool:
-    """One that was started offline only serves searches."""
-    card = running_daemon(folder)
-    return bool(card and card.syncs)
+    """Whether a daemon runs and syncs. One that was started offline only serves searches."""
+    holder = running_daemon(folder)
+    return bool(holder and holder.syncs)
 
 
 @contextmanager
 def as_daemon(
     folder: Path, config_file: Path | None, now: float, *, syncs: bool
 ) -> Iterator[Callable[[str], None]]:
-    """Be this vault's one daemon, or raise naming the one that is. Yields a way to give its URL."""
-    with Lock(folder / "daemon.lock").if_free(_GLANCE_S) as free:
+    """Takes the daemon lock, or raises naming its holder. Yields a function to publish the URL."""
+    with Lock(folder / "daemon.lock").if_free(_START_TIMEOUT_S) as free:
         if not free:
-            first = _card(folder)
+            first = _read_holder(folder)
             raise LoreError(
                 f"A daemon already serves this vault: process {first.pid}, started "
                 f"{first.started_at} from {first.config_file}.",
@@ -95,8 +95,8 @@ def as_daemon(
             )
 
         def announce(url: str | None) -> None:
-            card = LockHolder(os.getpid(), iso(now), str(config_file), url, syncs)
-            write_private(folder / CARD, json.dumps(asdict(card)))
+            holder = LockHolder(os.getpid(), iso(now), str(config_file), url, syncs)
+            write_private(folder / CARD, json.dumps(asdict(holder)))
 
         (folder / STOP_FILE).unlink(missing_ok=True)
         announce(None)
@@ -104,12 +104,12 @@ def as_daemon(
             yield announce
         finally:
             # If the folder was deleted meanwhile, these may be the next daemon's.
-            if _card(folder).pid in (None, os.getpid()):
+            if _read_holder(folder).pid in (None, os.getpid()):
                 (folder / CARD).unlink(missing_ok=True)
                 (folder / STOP_FILE).unlink(missing_ok=True)
 
 
-def _card(folder: Path) -> LockHolder:
+def _read_holder(folder: Path) -> LockHolder:
     try:
         saved = json.loads((folder / CARD).read_bytes())
         return LockHolder(**{name: saved.get(name) for name in LockHolder.__match_args__})

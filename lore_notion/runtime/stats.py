@@ -1,4 +1,4 @@
-"""What only the running daemon knows of itself. Its loop writes this, and its server reads it."""
+"""The daemon's request counts and heartbeat. Its loop writes them, and its server reads them."""
 
 from lore_notion.model.time import MINUTE_S, Clock, floor_minute
 from lore_notion.notion.runner import Runner
@@ -16,15 +16,15 @@ class Stats:
         self.failures = 0
         self.is_troubled = False  # Notion is out of reach, or refuses the token
         self._by_minute: dict[float, int] = {}
-        self._beat_at = clock.monotonic()
+        self._heartbeat_at = clock.monotonic()
         self._counted: tuple[Runner | None, int, int] = (None, 0, 0)
 
     @property
     def is_alive(self) -> bool:
-        return self.clock.monotonic() - self._beat_at < _STUCK_AFTER_S
+        return self.clock.monotonic() - self._heartbeat_at < _STUCK_AFTER_S
 
-    def note(self, runner: Runner | None, is_troubled: bool) -> None:
-        self._beat_at, self.is_troubled = self.clock.monotonic(), is_troubled
+    def heartbeat(self, runner: Runner | None, is_troubled: bool) -> None:
+        self._heartbeat_at, self.is_troubled = self.clock.monotonic(), is_troubled
         if runner is None:
             return
         _, requests, failures = self._counted if self._counted[0] is runner else (runner, 0, 0)

@@ -1,4 +1,4 @@
-"""Syncing on behalf of a command: as the syncer if nobody is, or else by asking the one that is."""
+"""Syncs for a command: in this process, or by asking the process that holds the sync lock."""
 
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -19,7 +19,7 @@ _FOR_EVER_S = float("inf")
 _ASK_EVERY_S = 0.05
 _FIRST_ANSWER_S = 2.0  # with start-up, an unreachable Notion costs a write under 3 seconds
 _DELIVER_S = 15.0
-_LOCK_PATIENCE_S = 2.0
+_LOCK_TIMEOUT_S = 2.0
 _STILL_PENDING = "It is still pending; `lore sync` will push it."
 
 
@@ -60,12 +60,12 @@ def sync_once(
     tick: Callable[[], None] = lambda: None,
     limits: Limits | None = None,
 ) -> Report:
-    """One pass. `tick` is called often, for showing progress. Another syncer knows no `limits`."""
+    """One pass. `tick` is called often, to show progress. Another process ignores `limits`."""
     clock, requests = vault.clock, vault.cache.pass_requests
     deadline = clock.monotonic() + (_FOR_EVER_S if timeout_s is None else timeout_s)
     lock, asked = syncer_lock(vault.folder), 0
     if vault.settings.env.offline:
-        connect(vault.settings)  # which refuses: even a daemon is not to be set off
+        connect(vault.settings)  # raises, so that not even a daemon is asked to sync
     try:
         while True:
             with lock.if_free() as ours:
@@ -107,7 +107,7 @@ def _own_pass(
 
 
 def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
-    """Each by its id, which unlike a query never lags."""
+    """Fetches each row's page by id, since a query may return stale results."""
     rows = [row for row in map(vault.cache.rows.get, row_ids) if row and row.base is not None]
     if rows and not vault.is_local:
         engine = make_engine(vault, timed=False, push=False)
@@ -128,7 +128,7 @@ def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
 
 
 def _cause_of(error: Exception) -> str:
-    """Without an error's hint, which may say to run the command again."""
+    """The message without its hint, which may say to run the command again."""
     if isinstance(error, LoreError):
         return error.message
     if isinstance(error, OSError):
@@ -149,7 +149,7 @@ def _deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:
     if daemon_syncs(vault.folder):
         return Delivery(pending(), "It is pending, and the daemon is pushing it.")
     cause = "Another process is syncing."
-    with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_PATIENCE_S) as ours:
+    with syncer_lock(vault.folder).if_free(0 if settings.env.offline else _LOCK_TIMEOUT_S) as ours:
         try:
             cause = _push(vault, row_keys) if ours else cause
         except Exception as error:

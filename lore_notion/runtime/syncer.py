@@ -80,23 +80,23 @@ class Syncer:
             return  # whoever asks now needs a pass that starts later
         if self._answering and engine.report:
             requests.answer(self._answering, asdict(engine.report))
-        wishes = requests.waiting()
-        self._answering = list(wishes)
-        if wishes:
+        waiting = requests.waiting()
+        self._answering = list(waiting)
+        if waiting:
             engine.begin_pass(
-                full=any(wish["full"] for wish in wishes.values()),
-                bodies=any(wish["bodies"] for wish in wishes.values()),
+                full=any(each["full"] for each in waiting.values()),
+                bodies=any(each["bodies"] for each in waiting.values()),
             )
 
     def _fail(self, error: Exception) -> None:
         known = isinstance(error, LoreError)
-        said = str(error) if known else f"Sync met a fault in Lore itself: {error!r}."
-        if said != self._failure:
-            self._log("ERROR" if known else "EXCEPTION", f"{said} Sync starts again shortly.")
-        self._failure, self._started_at = said, self._store.clock.monotonic()
+        message = str(error) if known else f"Sync met a fault in Lore itself: {error!r}."
+        if message != self._failure:
+            self._log("ERROR" if known else "EXCEPTION", f"{message} Sync starts again shortly.")
+        self._failure, self._started_at = message, self._store.clock.monotonic()
         try:
             self.stop()
             if waiting := list(self._store.cache.pass_requests.waiting()):
-                self._store.cache.pass_requests.answer(waiting, asdict(Report(errors=[said])))
+                self._store.cache.pass_requests.answer(waiting, asdict(Report(errors=[message])))
         except LoreError:
             return  # the cache cannot be written, which is the failure just logged

@@ -1,4 +1,4 @@
-"""Serves calls for a process that stays up. One thread owns the connection and the warm vectors."""
+"""Serves calls for a process that stays up. One thread owns the connection and loaded vectors."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 class Worker:
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "desk")
+        self._thread = ThreadPoolExecutor(1, "worker")
         self._vault: OpenVault | None = None
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
@@ -24,21 +24,21 @@ class Worker:
 
     def vault(self, settings: Settings) -> OpenVault:
         """For work that was submitted: the vault as a caller with these settings sees it."""
-        held = self._vault
-        if held is None or held.folder != settings.vault_folder or held.file.has_changed():
+        vault = self._vault
+        if vault is None or vault.folder != settings.vault_folder or vault.file.has_changed():
             self._close_vault()
-            held = self._vault = OpenVault(settings)
-            held.searcher.beside_indexer = True
-        elif held.settings.recall != settings.recall:
-            held.searcher.forget_model()
-        held.settings = held.searcher.settings = settings
-        return held
+            vault = self._vault = OpenVault(settings)
+            vault.searcher.beside_indexer = True
+        elif vault.settings.recall != settings.recall:
+            vault.searcher.forget_model()
+        vault.settings = vault.searcher.settings = settings
+        return vault
 
     def warm_up(self, settings: Settings) -> None:
         """Load the model and the vectors now, so that the first search does not wait for them."""
 
         def work() -> None:
-            with suppress(LoreError):  # the first call will meet it again, and can report it
+            with suppress(LoreError):  # the first call will get the same error, and report it
                 session = self.vault(settings).session()
                 session.searcher.warm_up(recallable(session, project_in_view(session, None)))
 

@@ -63,7 +63,7 @@ def parse(text: str, path: Path) -> Document:
         try:
             document.data = _Converter(document).convert(root, ())
         except RecursionError:
-            raise _too_intricate(path) from None
+            raise _too_complex(path) from None
     return document
 
 
@@ -74,7 +74,7 @@ def compose(text: str, path: Path) -> MappingNode | None:
             nodes = YAML(typ="safe", pure=True).compose_all(text)
             roots = [node for node in nodes if not is_null(node)]
     except RecursionError:
-        raise _too_intricate(path) from None
+        raise _too_complex(path) from None
     except (YAMLError, ValueError, OverflowError, KeyError, AssertionError) as error:
         # The parser lets built-in errors out for a bad \U escape or %YAML line.
         # Not chained: the parser's message quotes the line, which may hold a token.
@@ -102,7 +102,7 @@ class _Converter:
     def convert(self, node: Node, key: KeyPath) -> Any:
         self._values += 1
         if self._values > _LIMIT_VALUES or len(key) > 20:
-            raise _too_intricate(self._document.path)
+            raise _too_complex(self._document.path)
         if isinstance(node, ScalarNode):
             return None if is_null(node) else node.value
         if isinstance(node, MappingNode):
@@ -141,7 +141,7 @@ class _Converter:
         return inherited | own
 
 
-def _too_intricate(path: Path) -> SettingsError:
+def _too_complex(path: Path) -> SettingsError:
     return SettingsError(
         f"{path} is nested too deeply, or its aliases expand too far.",
         hint="Write the values out plainly.",

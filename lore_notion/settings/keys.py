@@ -1,4 +1,4 @@
-"""Sorts a file's keys into those the schema knows, likely slips, and the rest."""
+"""Sorts a file's keys into those the schema knows, likely typos, and the rest."""
 
 import difflib
 import re
@@ -25,7 +25,7 @@ def known_keys(kind: Any = SettingsFile, prefix: str = "") -> Iterator[str]:
 
 
 def keep_known(document: Document) -> tuple[dict[str, Any], list[str]]:
-    """The data without its unknown and empty keys, and a warning for each likely slip."""
+    """The data without its unknown and empty keys, and a warning for each likely typo."""
     warnings: list[str] = []
 
     def prune(value: Any, kind: Any, key: KeyPath) -> Any:

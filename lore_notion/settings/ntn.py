@@ -27,19 +27,21 @@ class Login:
         if not isinstance(config, dict) or config.get("env", "prod") == "prod":
             self._in_file = _tokens_in(self._read("auth.json"))
             listed = [*self._in_file, *_ids_in(self._read("workspaces.json")), *_ids_in(config)]
-            self.workspaces = [*{_plain(each): each for each in listed}.values()]
-        self._defaults = {_plain(each) for each in _ids_in(config)}
+            self.workspaces = [*{_normalised(each): each for each in listed}.values()]
+        self._defaults = {_normalised(each) for each in _ids_in(config)}
 
     def token(self, wanted: str | None) -> tuple[str, str] | None:
         """The secret and where it is: for `wanted`, or else ntn's default or only workspace."""
-        choices = {_plain(wanted)} if wanted else self._defaults
-        found = [each for each in self.workspaces if not choices or _plain(each) in choices]
+        choices = {_normalised(wanted)} if wanted else self._defaults
+        found = [each for each in self.workspaces if not choices or _normalised(each) in choices]
         if len(found) != 1:
             return None  # a guess could write a team's memories to another workspace
         with suppress(AuthError):  # where there is no keyring, the file may have it
             if self._uses_keyring and (secret := keychain.load(found[0], _SERVICE)):
                 return secret, "ntn's login in the system keyring"
-        secret = {_plain(key): text for key, text in self._in_file.items()}.get(_plain(found[0]))
+        secret = {_normalised(key): text for key, text in self._in_file.items()}.get(
+            _normalised(found[0])
+        )
         return (secret, str(self._folder / "auth.json")) if secret else None
 
     def _read(self, name: str) -> Any:
@@ -55,7 +57,7 @@ def _folder(env: Mapping[str, str]) -> Path:
     return path_variable(env, "NOTION_HOME") or next(filter(Path.is_dir, usual), usual[0])
 
 
-def _plain(workspace: str) -> str:
+def _normalised(workspace: str) -> str:
     return as_id(workspace) or workspace
 
 

@@ -1,4 +1,4 @@
-"""Where local state lives, and how it is written so that only its owner can read it."""
+"""Where local state and the user-level settings are kept."""
 
 from collections.abc import Mapping
 from pathlib import Path

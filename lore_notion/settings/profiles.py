@@ -45,7 +45,7 @@ DEFAULT = Profile(
 
 
 def profile_files(settings: "Settings") -> list[Path]:
-    """The project's come before the user's."""
+    """The project's profile files, then the user's."""
     own = [settings.config_root / ".lore" / "profiles"] if settings.config_root else []
     folders = [*own, user_settings_file(settings.environ).with_name("profiles")]
     return [path for folder in folders for path in sorted(folder.glob("*.y*ml"))]

@@ -27,7 +27,7 @@ def _page_id(text: str) -> str:
     raise ValueError("a Notion page link or id (in Notion: Share, then Copy link)")
 
 
-def _shaped(pattern: str, expected: str) -> AfterValidator:
+def _matching(pattern: str, expected: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(expected)
@@ -38,10 +38,10 @@ def _shaped(pattern: str, expected: str) -> AfterValidator:
 
 PageId = Annotated[str, AfterValidator(_page_id)]
 # It becomes a folder name, so a cloned repository must not be able to put a path in it.
-LocalId = Annotated[str, _shaped(r"[A-Za-z0-9_-]{1,64}", "up to 64 letters, digits, - and _")]
-Profile = Annotated[str, _shaped(r"[^\s@]+@[^\s@]+", "name@version, such as default@1.0.0")]
-Commit = Annotated[str, _shaped(r"[0-9a-fA-F]{40}", "a full commit hash of 40 hex digits")]
-Digest = Annotated[str, _shaped(r"sha256:[0-9a-fA-F]{64}", "sha256: followed by 64 hex digits")]
+LocalId = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "up to 64 letters, digits, - and _")]
+Profile = Annotated[str, _matching(r"[^\s@]+@[^\s@]+", "name@version, such as default@1.0.0")]
+Commit = Annotated[str, _matching(r"[0-9a-fA-F]{40}", "a full commit hash of 40 hex digits")]
+Digest = Annotated[str, _matching(r"sha256:[0-9a-fA-F]{64}", "sha256: followed by 64 hex digits")]
 
 
 class DatabaseChoice(Section):

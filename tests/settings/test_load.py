@@ -115,7 +115,7 @@ def test_database_choices_are_normalised(load):
     assert chosen["tasks"].values == {"Task State": {"No": "open", "1": "done"}}
 
 
-def test_layers_merge_key_by_key(load):
+def test_sources_merge_key_by_key(load):
     settings = load(
         VAULT + "sync: {pollSeconds: 2}\nhooks: {autoSave: true}\nfeatures: {taskReuse: true}",
         user="sync: {pollSeconds: 1, slowPollSeconds: 9}\nhooks: {saveInterval: 8}",
@@ -175,7 +175,7 @@ def test_init_may_be_pointed_at_an_empty_config_root(load, tmp_path):
         ("projects: [{name: a, path: a, tag: [x]}]", "projects[0].tags?"),
     ],
 )
-def test_a_likely_slip_is_ignored_with_a_warning(load, text, meant):
+def test_a_likely_typo_is_ignored_with_a_warning(load, text, meant):
     settings = load(VAULT + text)
     [warning] = settings.warnings
     assert "line 3" in warning and f"Did you mean {meant}" in warning
