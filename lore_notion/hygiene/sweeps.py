@@ -112,7 +112,9 @@ def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
         session.today: [ranks[p] for p in PRIORITIES]
     }
     vault.cache.state.set(StateKey.DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
-    summary = f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
+    summary = (
+        f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
+    )
     if not _makes_tasks(vault):
         return summary
     project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
