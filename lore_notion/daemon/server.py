@@ -51,7 +51,8 @@ def serving(settings: Settings, routes: Routes) -> Iterator[str]:
     thread = threading.Thread(target=server.run, args=([listener],), name="server")
     thread.start()
     try:
-        yield f"http://{f'[{local_host}]' if ':' in local_host else local_host}:{listener.getsockname()[1]}"
+        url_host = f"[{local_host}]" if ":" in local_host else local_host
+        yield f"http://{url_host}:{listener.getsockname()[1]}"
     finally:
         server.should_exit = True
         thread.join()

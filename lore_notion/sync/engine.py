@@ -63,7 +63,7 @@ class _Pass:
 
 class Engine:
     def __init__(self, store: Store, runner: Runner, options: Options, *, continuous: bool) -> None:
-        """A `continuous` engine polls and pushes by itself. Any other does only what it is asked."""
+        """A `continuous` engine polls and pushes by itself. Any other does what it is asked."""
         self.context = context = Context(store, runner, options)
         self.runner = runner
         self._continuous = continuous
@@ -132,7 +132,7 @@ class Engine:
         return self.report
 
     def push_only(self, row_keys: Collection[int]) -> None:
-        """Have an engine that is not continuous push these rows, and the rows that they wait for."""
+        """Have an engine that is not continuous push these rows, and those that they wait for."""
         cache = self.context.cache
         self.pusher.among = keys = cache.outbox.with_prerequisites(row_keys)
         with cache.transaction(durable=False):
