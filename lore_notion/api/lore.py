@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from lore_notion.api.records import Fact, Memory, SyncReport
 from lore_notion.model.errors import SyncError, unknown
-from lore_notion.ops.operation import call_operation
+from lore_notion.ops.calling import call_operation
 from lore_notion.ops.table import all_operations, tools
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings

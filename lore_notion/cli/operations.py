@@ -10,8 +10,9 @@ import click
 from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import say, say_json, warn
 from lore_notion.client.daemon import ask_daemon
-from lore_notion.model.errors import InvalidInput
-from lore_notion.ops.operation import Answer, Operation, call_operation, with_page_ids
+from lore_notion.model.errors import InvalidInput, LoreError
+from lore_notion.ops.calling import call_operation, with_page_ids
+from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param
 from lore_notion.ops.table import commands_under
 from lore_notion.vault.scopes import LAYERS
@@ -207,11 +208,6 @@ def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
         if op.max_age:
             freshen(vault, op.max_age(arguments), push=op.writes and not arguments.get("dryRun"))
         answer, touched = call_operation(vault, op, arguments, from_cli=True)
-        if answer.plan:
-            from lore_notion.cli.plans import preview_or_apply
-
-            preview_or_apply(vault, answer.plan, apply=bool(arguments.get("yes")), as_json=as_json)
-            return
         if op.writes:
             pending = finish_write(vault, touched)
             answer = with_page_ids(vault, answer, touched)
@@ -219,12 +215,12 @@ def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
     _print(answer, as_json)
 
 
-def _print(answer: Answer, as_json: bool) -> None:
+def _print(answer: Answer[Any], as_json: bool) -> None:
     for warning in answer.warnings:
         warn(warning)
     if as_json:
         say_json(answer.data)
     else:
         say("\n".join(filter(None, [answer.headline, answer.vault_text])))
-    if answer.failed:
-        raise InvalidInput(answer.headline.rpartition("\n")[2])
+    if answer.failure:
+        raise LoreError(answer.failure)

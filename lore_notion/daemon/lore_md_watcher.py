@@ -9,7 +9,7 @@ from lore_notion.daemon.log import log
 from lore_notion.lore_md.checkouts import add_checkout, remove_checkout, roots
 from lore_notion.lore_md.file_format import FILE
 from lore_notion.model.errors import LoreError, SyncError
-from lore_notion.ops.operation import call_operation
+from lore_notion.ops.calling import call_operation
 from lore_notion.ops.table import commands_under
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.runtime.worker import Worker

@@ -20,7 +20,8 @@ from lore_notion.mcp.server import over_http
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.version import VERSION
-from lore_notion.ops.operation import Answer, Operation, call_operation
+from lore_notion.ops.calling import call_operation
+from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.table import all_operations
 from lore_notion.ops.wake_up_hook import wake_up_in
 from lore_notion.runtime.stats import Stats
@@ -79,7 +80,7 @@ class _Mcp:
         async with self._manager.run():
             yield
 
-    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
+    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
         vault = self._worker.vault(self._own())
         if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
             self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)

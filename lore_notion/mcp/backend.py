@@ -12,7 +12,8 @@ from typing import Any
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.text import one_line, printable
-from lore_notion.ops.operation import Answer, Operation, call_operation
+from lore_notion.ops.calling import call_operation
+from lore_notion.ops.operation import Answer, Operation
 from lore_notion.runtime.indexer import Indexer
 from lore_notion.runtime.locks import daemon_syncs, syncer_lock
 from lore_notion.runtime.sync_now import deliver, make_engine
@@ -43,14 +44,14 @@ class McpBackend:
         """Raises if the set-up is broken."""
         self._worker.submit(self._vault).result()
 
-    def call(self, op: Operation, arguments: Mapping[str, Any]) -> Future[Answer]:
+    def call(self, op: Operation, arguments: Mapping[str, Any]) -> Future[Answer[Any]]:
         return self._worker.submit(lambda: self._call(op, arguments))
 
     def close(self) -> None:
         self._worker.submit(self._finish)
         self._worker.close()
 
-    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer:
+    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
         vault = self._vault()
         self._run = self._run or new_run(vault.store, "mcp", "An MCP session", vault.actor)
         notices = vault.cache.state.notices()  # first: nothing may fail once a write is saved

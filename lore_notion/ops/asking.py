@@ -1,6 +1,7 @@
 """Asking about an entity, and auditing what is overdue."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
@@ -29,7 +30,7 @@ class Ask(InProject):
 
 
 @operation("query ask", "ask", example={"entity": "AuthService"})
-def ask(session: Session, given: Ask) -> Answer:
+def ask(session: Session, given: Ask) -> Answer[Any]:
     """Show the facts and tasks about an entity, under any of its aliases."""
     project = project_in_view(session, given.project_name)
     name = given.entity.strip()
@@ -93,7 +94,7 @@ class Audit(InProject):
 
 
 @operation("query audit", "audit", example={})
-def audit(session: Session, given: Audit) -> Answer:
+def audit(session: Session, given: Audit) -> Answer[Any]:
     """List the facts, decisions and tasks that are due for review."""
     project = project_in_view(session, given.project_name)
     due = {name: overdue(session, project, name) for name in ("facts", "decisions", "tasks")}

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.hygiene import pairs
 from lore_notion.hygiene.debt.item import PRIORITIES, Item
@@ -84,7 +85,7 @@ class Scan(ScanScope):
     example={"failOn": "P1"},
     max_age=lambda given: FRESH_FOR_S if given.get("failOn") else math.inf,
 )
-def debt_scan(session: Session, given: Scan) -> Answer:
+def debt_scan(session: Session, given: Scan) -> Answer[Any]:
     """List what needs attention, highest score first, each with the command that fixes it."""
     if given.fail_on and session.settings.vault.page_id and not last_sync_at(session.cache):
         raise SyncError("This machine has never synced the vault.", hint="Run `lore sync` first.")
@@ -119,12 +120,8 @@ def debt_scan(session: Session, given: Scan) -> Answer:
     failed = bool(
         given.fail_on and found.items and found.items[0].score >= PRIORITIES[given.fail_on.upper()]
     )
-    return Answer(
-        f"{count_of(len(found.items), 'item')} of debt: {counted}.",
-        data,
-        "\n".join(text),
-        failed=failed,
-    )
+    headline = f"{count_of(len(found.items), 'item')} of debt: {counted}."
+    return Answer(headline, data, "\n".join(text), failure=headline if failed else "")
 
 
 def _item_json(session: Session, item: Item) -> render_json.Json:
@@ -183,7 +180,7 @@ class CreateTasks(ScanScope):
 
 
 @operation("debt create-tasks", mcp=False, writes=True, example={"priorityFloor": "P1"})
-def create_tasks(session: Session, given: CreateTasks) -> Answer:
+def create_tasks(session: Session, given: CreateTasks) -> Answer[Any]:
     """Create a task for each item that has none, open or closed. The limit counts only new ones."""
     project = _project(session, given)
     found = _scan(session, project)
@@ -216,7 +213,7 @@ def create_tasks(session: Session, given: CreateTasks) -> Answer:
         "outdated": [render_json.brief_json(row) for row in outdated],
         "runId": run_id,
     }
-    return Answer("\n".join(text), data, failed=bool(refused))
+    return Answer("\n".join(text), data, failure=text[-1] if refused else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -228,7 +225,7 @@ class Conflicts(ScanScope):
 
 
 @operation("conflicts scan", mcp=False, example={"limit": 10})
-def conflicts_scan(session: Session, given: Conflicts) -> Answer:
+def conflicts_scan(session: Session, given: Conflicts) -> Answer[Any]:
     """List pairs of memories that are alike and have no verdict, for `lore memory compare`."""
     neighbours = pairs.NEIGHBOURS * (20 if given.exhaustive else 1)
     counts: Counter[bool] = Counter()

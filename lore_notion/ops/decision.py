@@ -1,6 +1,7 @@
 """Decisions."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import InvalidInput
@@ -67,7 +68,7 @@ class Create(Described, Placed, Attributed):
         "affects": ["AuthService"],
     },
 )
-def create(session: Session, given: Create) -> Answer:
+def create(session: Session, given: Create) -> Answer[Any]:
     """Record a decision, the entities that it governs, and the decisions that it replaces."""
     names = list(dict.fromkeys(decode_prose(name) for name in given.affects or ()))
     with session.writing():
@@ -136,7 +137,7 @@ class Listing(InProject, Paged):
 
 
 @operation("decision list", example={"status": "accepted"})
-def list_decisions(session: Session, given: Listing) -> Answer:
+def list_decisions(session: Session, given: Listing) -> Answer[Any]:
     """List the decisions in force or under discussion, or those of one status."""
     project = project_in_view(session, given.project_name)
     options = RecallOptions(kind="decision", status=given.status, review_before=given.review_before)
@@ -158,7 +159,7 @@ class One:
 
 
 @operation("decision get", example={"decisionId": AN_ID})
-def get(session: Session, given: One) -> Answer:
+def get(session: Session, given: One) -> Answer[Any]:
     """Read a decision, with every successor that is in force today."""
     return whole(session, session.require(given.decision_id, "decisions", archived=True))
 
@@ -176,7 +177,7 @@ class Update(One, Described, Placed):
 @operation(
     "decision update", writes=True, mcp=False, example={"decisionId": AN_ID, "status": "deprecated"}
 )
-def update(session: Session, given: Update) -> Answer:
+def update(session: Session, given: Update) -> Answer[Any]:
     """Correct a decision's record. When the decision itself changes, supersede it instead."""
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
@@ -216,7 +217,7 @@ class Context(InProject):
 
 
 @operation("decision context", example={"entity": "AuthService"})
-def context(session: Session, given: Context) -> Answer:
+def context(session: Session, given: Context) -> Answer[Any]:
     """List the decisions that govern an entity. Ask before you change it."""
     rows = current_decisions(
         session, given.entity.strip(), project_in_view(session, given.project_name)
@@ -243,7 +244,7 @@ class Supersede:
 @operation(
     "decision supersede", writes=True, example={"newDecisionId": AN_ID, "oldDecisionId": ANOTHER_ID}
 )
-def supersede_decision(session: Session, given: Supersede) -> Answer:
+def supersede_decision(session: Session, given: Supersede) -> Answer[Any]:
     """Replace one decision with another, which takes over its entities."""
     with session.writing():
         new, old = (
@@ -262,7 +263,7 @@ class Review(One):
 
 
 @operation("decision review", writes=True, example={"decisionId": AN_ID})
-def review(session: Session, given: Review) -> Answer:
+def review(session: Session, given: Review) -> Answer[Any]:
     """Record that a decision still holds, and set or clear its next review date."""
     usual = utc_date(session.now + _REVIEW_AFTER_DAYS * DAY_S)
     due = usual if given.review_by is None else given.review_by

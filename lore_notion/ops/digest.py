@@ -1,6 +1,7 @@
 """Digests: the raw activity that an assistant distils, and one that Lore writes itself."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.hygiene import digest
 from lore_notion.llm.model import optional_model
@@ -30,7 +31,7 @@ class Activity(Period):
 
 
 @operation("context digest", example={"period": "day"})
-def activity(session: Session, given: Activity) -> Answer:
+def activity(session: Session, given: Activity) -> Answer[Any]:
     """Gather a period's activity, to distil and save as a memory with the source digest."""
     project = project_in_view(session, given.project_name)
     since, until = _window(session, given)
@@ -76,7 +77,7 @@ class Write(Period):
     example={"period": "week"},
     max_age=lambda _: 0,
 )
-def write(session: Session, given: Write) -> Answer:
+def write(session: Session, given: Write) -> Answer[Any]:
     """Write a project's digest, or bring today's up to date. It needs no language model."""
     project, (since, until) = needed_project(session, given.project_name), _window(session, given)
     model = None if given.dry_run else optional_model(session.settings, session.warn)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.hygiene.dream import review
 from lore_notion.hygiene.dream.run import dream
@@ -38,7 +39,7 @@ class Run:
 
 
 @operation("dream run", mcp=False, writes=True, example={"dryRun": True}, max_age=lambda _: 0)
-def run(session: Session, given: Run) -> Answer:
+def run(session: Session, given: Run) -> Answer[Any]:
     """Tidy the vault now. With no scope, it takes the one that is declared for sweeps."""
     project_scope, settings = _project_scope(session, given), session.settings
     if settings.sync.read_only and not given.dry_run:
@@ -73,7 +74,7 @@ class Log:
 
 
 @operation("dream log", mcp=False, example={})
-def log(session: Session, given: Log) -> Answer:
+def log(session: Session, given: Log) -> Answer[Any]:
     """List the Dreams that this machine has run, newest first."""
     found = review.diaries(session, given.limit)
     text = "\n".join(f"{diary.id}  {iso(diary.at)[:16]}Z  {tally(diary)}" for diary in found)
@@ -87,7 +88,7 @@ class Show:
 
 
 @operation("dream show", mcp=False, example={"run": _A_RUN})
-def show(session: Session, given: Show) -> Answer:
+def show(session: Session, given: Show) -> Answer[Any]:
     """Show what a Dream changed, with reasons, evidence and diffs, and what it left alone."""
     diary, notes = review.find(session, given.run)
     return _shown(session, diary, notes if "." in (given.run or "") else diary.notes, diffs=True)
@@ -99,18 +100,18 @@ class Chosen:
 
 
 @operation("dream approve", mcp=False, writes=True, example={"run": f"{_A_RUN}.1"})
-def approve(session: Session, given: Chosen) -> Answer:
+def approve(session: Session, given: Chosen) -> Answer[Any]:
     """Mark changes as approved. One that was only proposed is then applied."""
     return _marked(session, given.run, Mark.APPROVED)
 
 
 @operation("dream dismiss", mcp=False, writes=True, example={"run": f"{_A_RUN}.2"})
-def dismiss(session: Session, given: Chosen) -> Answer:
+def dismiss(session: Session, given: Chosen) -> Answer[Any]:
     """Mark changes as read and not endorsed. It undoes nothing; a proposal stays unapplied."""
     return _marked(session, given.run, Mark.DISMISSED)
 
 
-def _marked(session: Session, reference: str, verdict: Mark) -> Answer:
+def _marked(session: Session, reference: str, verdict: Mark) -> Answer[Any]:
     diary, notes = review.mark(session, reference, verdict)
     answer = _shown(session, diary, notes, diffs=False)
     count = sum(note.mark is verdict for note in notes)
@@ -125,7 +126,7 @@ class Rollback(Chosen):
 
 
 @operation("dream rollback", mcp=False, writes=True, example={"run": _A_RUN})
-def rollback(session: Session, given: Rollback) -> Answer:
+def rollback(session: Session, given: Rollback) -> Answer[Any]:
     """Take back any Dream, or one change of it. What people have edited since is kept."""
     plan, run_id, left = review.roll_back(session, given.run, dry_run=given.dry_run)
     text = [line for step in plan.steps for line in _step_lines(session, step)]
@@ -148,7 +149,7 @@ def tally(diary: Diary) -> str:
     return f"{one_line(diary.scope)}: {said or 'nothing to do'}"
 
 
-def _shown(session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool) -> Answer:
+def _shown(session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool) -> Answer[Any]:
     text = []
     for note in notes:
         review_mark = f", {note.mark}" * (note.is_change and note.mark is not Mark.PENDING)

@@ -1,6 +1,7 @@
 """Facts and entities."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -12,6 +13,8 @@ from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, InProjects, Writes, cells
 from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.plans import Confirmed, PlanResult, preview_or_apply
+from lore_notion.runtime.vault import VaultSession
 from lore_notion.vault import entities, facts
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.mentions import MENTIONS
@@ -49,7 +52,7 @@ class Create(InProjects, Writes):
         "sourceMemoryId": AN_ID,
     },
 )
-def create(session: Session, given: Create) -> Answer:
+def create(session: Session, given: Create) -> Answer[Any]:
     """Record a relationship. It needs a source; an equal live fact absorbs it."""
     with session.writing():
         predicate = checked_predicate(session, given.predicate)
@@ -81,7 +84,7 @@ class Invalidate:
 
 
 @operation("fact invalidate", writes=True, example={"factId": AN_ID})
-def invalidate(session: Session, given: Invalidate) -> Answer:
+def invalidate(session: Session, given: Invalidate) -> Answer[Any]:
     """End a fact as of today. It stays in history."""
     with session.writing():
         fact = session.require(given.fact_id, "facts")
@@ -103,7 +106,7 @@ class Extend:
 
 
 @operation("fact extend", writes=True, example={"factId": AN_ID, "reviewBy": "2027-06-30"})
-def extend(session: Session, given: Extend) -> Answer:
+def extend(session: Session, given: Extend) -> Answer[Any]:
     """Set or clear a fact's review date."""
     with session.writing():
         fact = session.require(given.fact_id, "facts")
@@ -113,7 +116,7 @@ def extend(session: Session, given: Extend) -> Answer:
     )
 
 
-def _answer(session: Session, said: str, fact: Row, **more: bool) -> Answer:
+def _answer(session: Session, said: str, fact: Row, **more: bool) -> Answer[Any]:
     data = {
         "id": fact.id,
         "url": render_json.url_of(fact),
@@ -135,7 +138,7 @@ class Facts(Listing):
 
 
 @operation("fact list", mcp=False, example={"predicate": "uses"})
-def list_facts(session: Session, given: Facts) -> Answer:
+def list_facts(session: Session, given: Facts) -> Answer[Any]:
     """List the facts that hold, last edited first. `lore ask` has those of one entity."""
     project = project_in_view(session, given.project_name)
     wanted = visible(session, project, "facts", expired=given.history)
@@ -155,7 +158,7 @@ def list_facts(session: Session, given: Facts) -> Answer:
 
 
 @operation("entities list", mcp=False, example={})
-def list_entities(session: Session, given: Listing) -> Answer:
+def list_entities(session: Session, given: Listing) -> Answer[Any]:
     """List entities with their aliases."""
     project = project_in_view(session, given.project_name)
     wanted = Filter(["entities"], project.ids if project else None)
@@ -180,7 +183,7 @@ class Alias(Writes):
 @operation(
     "entities alias", writes=True, mcp=False, example={"entity": "AuthService", "aliases": ["auth"]}
 )
-def alias(session: Session, given: Alias) -> Answer:
+def alias(session: Session, given: Alias) -> Answer[Any]:
     """Give an entity more names."""
     with session.writing():
         entity = entities.add_aliases(
@@ -199,7 +202,7 @@ class Describe(Writes):
 @operation(
     "entities update", writes=True, mcp=False, example={"entity": "AuthService", "kind": "system"}
 )
-def describe(session: Session, given: Describe) -> Answer:
+def describe(session: Session, given: Describe) -> Answer[Any]:
     """Set an entity's kind or description."""
     kind = given.kind and checked_entity_kind(session, given.kind)
     with session.writing():
@@ -211,21 +214,24 @@ def describe(session: Session, given: Describe) -> Answer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Merge:
+class Merge(Confirmed):
     loser: str | None = p.text("The entity to archive.", cli=p.POSITIONAL)
     winner: str | None = p.text("The entity to keep.", cli=p.POSITIONAL)
     source: str | None = p.text("The loser, as a flag.", cli="--from")
     into: str | None = p.text("The winner, as a flag.")
-    yes: bool = p.flag("Apply the plan, not just show it.", cli="-y --yes")
 
 
 @operation(
-    "entities merge", writes=True, mcp=False, example={"source": "auth-svc", "into": "AuthService"}
+    "entities merge",
+    writes=True,
+    mcp=False,
+    admin=True,
+    example={"source": "auth-svc", "into": "AuthService"},
 )
-def merge(session: Session, given: Merge) -> Answer:
+def merge(session: VaultSession, given: Merge) -> Answer[PlanResult]:
     """Plan the merging of two entities, or with --yes do it."""
     loser, winner = given.source or given.loser, given.into or given.winner
     if not (loser and winner):
         raise InvalidInput("A merge needs two entities.", hint="Give --from and --into.")
     pair = (entities.require_entity(session, name) for name in (loser, winner))
-    return Answer("", {}, plan=entities.plan_merge(session, *pair))
+    return preview_or_apply(session, entities.plan_merge(session, *pair), apply=given.yes)

@@ -1,6 +1,7 @@
 """The review inbox."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
@@ -35,7 +36,7 @@ class Listing(InProject):
 
 
 @operation("inbox list", mcp=False, example={"limit": 10})
-def list_inbox(session: Session, given: Listing) -> Answer:
+def list_inbox(session: Session, given: Listing) -> Answer[Any]:
     """List the memories that await review, oldest first."""
     project = project_in_view(session, given.project_name)
     rows = list(filter(curation.awaits_review, proposals(session, project, for_anyone=True)))
@@ -66,18 +67,18 @@ class Review(Writes):
 
 
 @operation("memory approve", "inbox approve", writes=True, example={"memoryId": AN_ID})
-def approve(session: Session, given: Review) -> Answer:
+def approve(session: Session, given: Review) -> Answer[Any]:
     """Accept a proposed memory into recall, recording who and when."""
     return _review(session, given, approve=True)
 
 
 @operation("memory reject", "inbox reject", writes=True, example={"memoryId": AN_ID})
-def reject(session: Session, given: Review) -> Answer:
+def reject(session: Session, given: Review) -> Answer[Any]:
     """Decline a proposed memory. It is kept as a record."""
     return _review(session, given, approve=False)
 
 
-def _review(session: Session, given: Review, *, approve: bool) -> Answer:
+def _review(session: Session, given: Review, *, approve: bool) -> Answer[Any]:
     with session.writing():
         row = session.require(given.memory_id, "memories", "decisions")
         row = curation.review(
@@ -97,7 +98,7 @@ class Archive:
 
 
 @operation("inbox archive", writes=True, mcp=False, example={"memoryId": AN_ID})
-def archive(session: Session, given: Archive) -> Answer:
+def archive(session: Session, given: Archive) -> Answer[Any]:
     """Move a proposed memory to the trash, with no verdict."""
     with session.writing():
         row = session.require(given.memory_id, "memories", "decisions")

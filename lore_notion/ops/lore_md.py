@@ -1,6 +1,7 @@
 """One pass over `.lore.md`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.lore_md.reconcile import LoreMd, Outcome
@@ -17,7 +18,7 @@ class Pass:
 
 
 @operation("lore-md import", mcp=False, writes=True, example={}, max_age=lambda _: FRESH_FOR_S)
-def import_file(session: Session, given: Pass) -> Answer:
+def import_file(session: Session, given: Pass) -> Answer[Any]:
     """Take what is new or edited in .lore.md into the vault. It deletes nothing."""
     file = _open(session, given)
     file.import_file(from_any_list=True)
@@ -25,7 +26,7 @@ def import_file(session: Session, given: Pass) -> Answer:
 
 
 @operation("lore-md export", mcp=False, writes=True, example={}, max_age=lambda _: FRESH_FOR_S)
-def export_file(session: Session, given: Pass) -> Answer:
+def export_file(session: Session, given: Pass) -> Answer[Any]:
     """Write .lore.md and its pointer in AGENTS.md, having first taken in the file's own edits."""
     file = _open(session, given)
     file.import_file()
@@ -45,7 +46,7 @@ def _open(session: Session, given: Pass) -> LoreMd:
     return LoreMd(session, project_in_view(session, given.project_name or settings.lore_md.project))
 
 
-def _answer(done: Outcome, exported: str) -> Answer:
+def _answer(done: Outcome, exported: str) -> Answer[Any]:
     imported = f"Imported {done.created} new and {done.updated} edited."
     clashed = f"Both sides changed {done.conflicts}; see `lore sync conflicts`."
     said = [imported * bool(done.run_id or not exported), clashed * bool(done.conflicts), exported]

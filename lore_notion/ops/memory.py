@@ -1,6 +1,7 @@
 """Writing memories."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -50,7 +51,7 @@ class Save(Described, Placed, Attributed):
     writes=True,
     example={"title": "Billing allows 100 requests a minute", "content": "Back off on a 429."},
 )
-def save(session: Session, given: Save) -> Answer:
+def save(session: Session, given: Save) -> Answer[Any]:
     """Save what is worth knowing next week.
 
     The same words in the same scope reinforce the memory that is held. Anything merely similar is
@@ -128,7 +129,7 @@ class Update(Described, Placed):
 
 
 @operation("memory update", writes=True, example={"memoryId": AN_ID, "expiresAt": "2027-06-30"})
-def update(session: Session, given: Update) -> Answer:
+def update(session: Session, given: Update) -> Answer[Any]:
     """Change only what is passed. An empty value clears a date or a text."""
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
@@ -172,7 +173,7 @@ class One:
 
 
 @operation("memory archive", writes=True, example={"memoryId": AN_ID})
-def archive(session: Session, given: One) -> Answer:
+def archive(session: Session, given: One) -> Answer[Any]:
     """Move a memory to the trash. `lore restore` brings it back."""
     with session.writing():
         row = memories.archive(
@@ -182,7 +183,7 @@ def archive(session: Session, given: One) -> Answer:
 
 
 @operation("memory reinforce", writes=True, example={"memoryId": AN_ID})
-def reinforce(session: Session, given: One) -> Answer:
+def reinforce(session: Session, given: One) -> Answer[Any]:
     """Record that the same thing was learnt again."""
     with session.writing():
         row = memories.reinforce(session, session.require(given.memory_id, "memories", "decisions"))
@@ -191,7 +192,7 @@ def reinforce(session: Session, given: One) -> Answer:
 
 
 @operation("memory verify", writes=True, example={"memoryId": AN_ID})
-def verify(session: Session, given: One) -> Answer:
+def verify(session: Session, given: One) -> Answer[Any]:
     """Confirm that a memory still holds, which resets its stalenessDays."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
@@ -210,7 +211,7 @@ class Supersede(One, Attributed, Writes):
 @operation(
     "memory supersede", writes=True, example={"memoryId": AN_ID, "content": "It is 60 seconds now."}
 )
-def supersede_memory(session: Session, given: Supersede) -> Answer:
+def supersede_memory(session: Session, given: Supersede) -> Answer[Any]:
     """Replace a memory with another, or with content. The old one leaves recall, and is kept."""
     if (given.new_memory_id is None) == (not (given.content or "").strip()):
         raise InvalidInput("Give either newMemoryId (--by) or content.", hint="One replaces it.")
@@ -261,7 +262,7 @@ class Compare(Writes):
         "reason": "Same API",
     },
 )
-def compare(session: Session, given: Compare) -> Answer:
+def compare(session: Session, given: Compare) -> Answer[Any]:
     """Record a verdict on a pair. conflicts_with and supersedes are directed."""
     with session.writing():
         one, other, loser = (

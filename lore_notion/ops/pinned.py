@@ -1,7 +1,7 @@
 """Pins."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -42,7 +42,7 @@ def _settings(given: Pin) -> Values:
 
 
 @operation("pinned pin", writes=True, example={"memoryId": AN_ID, "priority": 10})
-def pin(session: Session, given: Pin) -> Answer:
+def pin(session: Session, given: Pin) -> Answer[Any]:
     """Keep a memory in front of every session. Pinning verifies it."""
     with session.writing():
         row = pins.pin(session, _row(session, given), _settings(given), given.reason)
@@ -50,7 +50,7 @@ def pin(session: Session, given: Pin) -> Answer:
 
 
 @operation("pinned unpin", writes=True, example={"memoryId": AN_ID})
-def unpin(session: Session, given: Unpin) -> Answer:
+def unpin(session: Session, given: Unpin) -> Answer[Any]:
     """Unpin a memory, unless it is read-only."""
     with session.writing():
         row = pins.unpin(session, _row(session, given), given.reason)
@@ -63,7 +63,7 @@ class Update(Pin):
 
 
 @operation("pinned update", writes=True, example={"memoryId": AN_ID, "audience": "reviewer"})
-def update(session: Session, given: Update) -> Answer:
+def update(session: Session, given: Update) -> Answer[Any]:
     """Change a pin's priority, audience or mutability."""
     if not (patch := _settings(given)):
         raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
@@ -80,7 +80,7 @@ class Listing(InProject):
 
 
 @operation("pinned list", example={})
-def list_pins(session: Session, given: Listing) -> Answer:
+def list_pins(session: Session, given: Listing) -> Answer[Any]:
     """List the pins that this reader sees, highest priority first."""
     project = project_in_view(session, given.project_name)
     rows = pins.pins_for(session, project, given.audience, everyone=given.include_all_audiences)
@@ -94,6 +94,6 @@ def _row(session: Session, given: Unpin) -> Row:
     return session.require(given.memory_id, "memories", "decisions")
 
 
-def _answer(session: Session, said: str, row: Row) -> Answer:
+def _answer(session: Session, said: str, row: Row) -> Answer[Any]:
     data = render_json.brief_json(row) | {"memory": render_json.memory_json(session, row)}
     return Answer(f"{said}: {render_text.named(row)}", data)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import decode_prose
@@ -23,7 +24,7 @@ class Scan(InProject):
 
 
 @operation("procedure scan-candidates", "procedures scan", example={"projectName": "Billing"})
-def scan(session: Session, given: Scan) -> Answer:
+def scan(session: Session, given: Scan) -> Answer[Any]:
     """Find groups of incidents, postmortems, runbooks and done tasks that share an entity."""
     found = procedures.candidates(session, needed_project(session, given.project_name))
     shown = [each for each in found if each.score >= given.min_score][: given.limit]
@@ -88,7 +89,7 @@ class Propose(InProject, Writes):
         "sourceMemoryIds": [AN_ID, ANOTHER_ID],
     },
 )
-def propose(session: Session, given: Propose) -> Answer:
+def propose(session: Session, given: Propose) -> Answer[Any]:
     """Propose a procedure for review. It needs a project and two sources."""
     draft = procedures.Draft(
         title=decode_prose(given.title).strip(),
@@ -129,7 +130,7 @@ class Deprecate(Writes):
 
 
 @operation("procedure deprecate", "procedures deprecate", writes=True, example={"memoryId": AN_ID})
-def deprecate(session: Session, given: Deprecate) -> Answer:
+def deprecate(session: Session, given: Deprecate) -> Answer[Any]:
     """Take an accepted procedure out of recall."""
     with session.writing():
         row = session.require(given.memory_id, "memories")

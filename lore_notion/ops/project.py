@@ -1,6 +1,7 @@
 """Projects and topics."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.model.errors import NotFound
 from lore_notion.model.fields import Field
@@ -27,7 +28,7 @@ class Listing:
 
 
 @operation("project list", "status projects", example={})
-def list_projects(session: Session, given: Listing) -> Answer:
+def list_projects(session: Session, given: Listing) -> Answer[Any]:
     """List projects."""
     status = "archived" if given.archived_only else "any" if given.all else given.status
     survivors = {task_words(row.title): row for row in reversed(all_projects(session.cache))}
@@ -44,7 +45,7 @@ class Get:
 
 
 @operation("project get", example={"name": "Billing"})
-def get(session: Session, given: Get) -> Answer:
+def get(session: Session, given: Get) -> Answer[Any]:
     """Show a project with its topics and its latest memories."""
     project = require_project(session.cache, given.name, session.settings.projects)
     row = (
@@ -79,7 +80,7 @@ class Save(Get, Writes):
 @operation(
     "project save", writes=True, mcp=False, example={"name": "Billing", "path": "services/billing"}
 )
-def save(session: Session, given: Save) -> Answer:
+def save(session: Session, given: Save) -> Answer[Any]:
     """Create a project, or change the one of that name."""
     values = cells(Path=given.path, Description=given.description, Status=given.status)
     with session.writing():
@@ -100,7 +101,7 @@ class Topics:
 
 
 @operation("project topics", "status topics", mcp=False, example={"project": "Billing"})
-def topics(session: Session, given: Topics) -> Answer:
+def topics(session: Session, given: Topics) -> Answer[Any]:
     """List topics, with the number of rows in each."""
     project = project_in_view(session, given.project)
     counts = session.cache.rows.link_counts(Field.TOPIC)

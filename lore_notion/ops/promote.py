@@ -1,6 +1,7 @@
 """Promotion: a copy of a memory in another vault, which says where it came from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.document.fixed import without_fixed
 from lore_notion.document.read import parse
@@ -53,7 +54,7 @@ class Promote:
 @operation(
     "memory promote", "promote", writes=True, example={"memoryId": AN_ID, "targetName": "Company"}
 )
-def promote(session: VaultSession, given: Promote) -> Answer:
+def promote(session: VaultSession, given: Promote) -> Answer[Any]:
     """Copy a memory to another vault, once, without its projects, tags or agent."""
     targets = {each.name.casefold(): each for each in session.settings.promotion_targets}
     if (target := targets.get(given.target_name.strip().casefold())) is None:

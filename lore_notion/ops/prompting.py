@@ -10,7 +10,7 @@ from lore_notion.model.progress import BodyDue
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.transcript import USER, Turn
-from lore_notion.ops import operation, render_text
+from lore_notion.ops import calling, render_text
 from lore_notion.ops.table import commands_under
 from lore_notion.recall.hits import Hit
 from lore_notion.runtime.vault import VaultSession
@@ -76,7 +76,7 @@ def _troubles(session: VaultSession) -> list[str]:
 def _wake_up(session: VaultSession, query: str) -> str:
     budget = min(_BUDGET, session.settings.recall.wake_up_tokens)
     given = {"userQuery": query, "governanceContext": True, "tokenBudget": budget}
-    answer = operation.run(commands_under("wake-up")[""], session, given)
+    answer = calling.run(commands_under("wake-up")[""], session, given)
     remarks = [_FILLING] if _fullness(session) < _FULL else answer.warnings
     return _framed("Lore Context", answer.vault_text, [*remarks, *_troubles(session)])
 

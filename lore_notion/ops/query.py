@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.cache.listings import place_of
 from lore_notion.model import labels
@@ -62,7 +63,7 @@ class Recall(Filtered, Paged):
 
 
 @operation("query recall", "recall", "memory list", example={"kind": "runbook"})
-def recall(session: Session, given: Recall) -> Answer:
+def recall(session: Session, given: Recall) -> Answer[Any]:
     """List memories: pins, then the last edited."""
     project, wanted = _filter(session, given)
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
@@ -116,7 +117,7 @@ class Search(Filtered):
 @operation(
     "query search", "search", uses_model=True, example={"query": "invoice sync fails under load"}
 )
-def search(session: Session, given: Search) -> Answer:
+def search(session: Session, given: Search) -> Answer[Any]:
     """Find memories and decisions by meaning and by words.
 
     Mode contains looks for the text in titles, keywords and synopses, and keyword uses no model.

@@ -1,6 +1,7 @@
 """Reading memories whole: by id, by key, or as a chain of revisions."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lore_notion.document.display import displayed
 from lore_notion.model.bodies import revisions as revisions_in
@@ -29,7 +30,7 @@ class Get(InProjects):
 
 
 @operation("memory get", example={"memoryId": AN_ID})
-def get(session: Session, given: Get) -> Answer:
+def get(session: Session, given: Get) -> Answer[Any]:
     """Read one memory, by id or by topic key and scope, with what came before and after it."""
     if (given.memory_id is None) == (given.topic_key is None):
         raise InvalidInput("Give either an id or a topic key.", hint="A search shows ids.")
@@ -38,7 +39,7 @@ def get(session: Session, given: Get) -> Answer:
     return whole(session, _keyed(session, given.topic_key or "", given, given.scope))
 
 
-def whole(session: Session, row: Row) -> Answer:
+def whole(session: Session, row: Row) -> Answer[Any]:
     session.shown([row])
     later, chain = successors(session.cache, row), follow(session, row)
     reads, last_read = session.cache.usage.of_row(row.key)
@@ -72,7 +73,7 @@ class Expand:
 
 
 @operation("memory expand", example={"ids": [AN_ID]})
-def expand(session: Session, given: Expand) -> Answer:
+def expand(session: Session, given: Expand) -> Answer[Any]:
     """Read the bodies of memories that a listing named."""
     found: dict[str, Row | None] = {}
     for reference in given.ids:
@@ -101,7 +102,7 @@ class History(InProjects):
 
 
 @operation("memory history", example={"subject": "auth"})
-def history(session: Session, given: History) -> Answer:
+def history(session: Session, given: History) -> Answer[Any]:
     """Read every revision of a subject's state, oldest first."""
     row = _keyed(session, state_key(given.subject), given, given.scope)
     session.shown([row])
@@ -138,7 +139,7 @@ class Suggest:
 
 
 @operation("memory suggest-topic-key", example={"title": "Database migration", "kind": "runbook"})
-def suggest(session: Session, given: Suggest) -> Answer:
+def suggest(session: Session, given: Suggest) -> Answer[Any]:
     """Offer a topic key for a title and a kind."""
     key = suggest_key(given.title, given.kind)
     none = f"No key: a {given.kind} with this title takes none, or it has no Latin letters."

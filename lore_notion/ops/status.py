@@ -1,6 +1,7 @@
 """What the vault holds and how sync is doing."""
 
 from dataclasses import replace
+from typing import Any
 
 from lore_notion.hygiene.team_diary import last_swept, was_swept_lately
 from lore_notion.model import labels
@@ -26,7 +27,7 @@ _SOON_DAYS = 7
 
 
 @operation("context status", "status", example={})
-def status(session: Session, given: InProject) -> Answer:
+def status(session: Session, given: InProject) -> Answer[Any]:
     """Show what the vault holds, what needs attention, and how sync is doing."""
     project = project_in_view(session, given.project_name)
     data = _sync(session) | _attention(session, project)

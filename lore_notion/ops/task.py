@@ -1,6 +1,7 @@
 """Tasks."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -75,7 +76,7 @@ class Create(Fields, Placed, Attributed):
 @operation(
     "task create", "tasks create", writes=True, example={"subject": "Rotate the signing keys"}
 )
-def create(session: Session, given: Create) -> Answer:
+def create(session: Session, given: Create) -> Answer[Any]:
     """Track work across sessions. An active task with the same subject is reused."""
     with session.writing():
         values = _values(session, given, given.subject, None)
@@ -104,7 +105,7 @@ class Get:
 
 
 @operation("task get", "tasks get", mcp=False, example={"taskId": AN_ID})
-def get(session: Session, given: Get) -> Answer:
+def get(session: Session, given: Get) -> Answer[Any]:
     """Read a task, open or closed, with its description and closure note."""
     return whole(session, session.require(given.task_id, "tasks", archived=True))
 
@@ -118,7 +119,7 @@ class Update(Fields):
 @operation(
     "task update", "tasks update", writes=True, example={"taskId": AN_ID, "state": "in-progress"}
 )
-def update(session: Session, given: Update) -> Answer:
+def update(session: Session, given: Update) -> Answer[Any]:
     """Change only what is passed. An empty value clears the blocker, date or synopsis."""
     with session.writing():
         task = session.require(given.task_id, "tasks")
@@ -157,7 +158,7 @@ def _close(session: Session, task: Row, given: Closing) -> render_json.Json:
 @operation(
     "task close", "tasks close", writes=True, example={"taskId": AN_ID, "reason": "Shipped in 2.4"}
 )
-def close(session: Session, given: Close) -> Answer:
+def close(session: Session, given: Close) -> Answer[Any]:
     """Close a task as soon as it is done or dropped."""
     with session.writing():
         task = session.require(given.task_id, "tasks")
@@ -177,7 +178,7 @@ class CloseMany(Closing):
 
 
 @operation("task close-many", "tasks close-many", writes=True, example={"ids": [AN_ID]})
-def close_many(session: Session, given: CloseMany) -> Answer:
+def close_many(session: Session, given: CloseMany) -> Answer[Any]:
     """Close several tasks. One that cannot be closed is reported, and does not stop the rest."""
     results: dict[str, render_json.Json] = {}
     with session.writing():
@@ -195,7 +196,8 @@ def close_many(session: Session, given: CloseMany) -> Answer:
     data = {"attempted": len(results), "closed": closed, "noop": noop, "failed": failed}
     headline = f"Closed {count_of(closed, 'task')}; {noop} already closed; {len(failed)} failed."
     text = "\n".join(one_line(f"- {each['id']} failed: {each['error']}") for each in failed)
-    return Answer(headline, data | {"results": [*results.values()]}, text, failed=bool(failed))
+    data |= {"results": [*results.values()]}
+    return Answer(headline, data, text, failure=headline if failed else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,7 +210,7 @@ class Listing(InProject, Paged):
 
 
 @operation("task list", "tasks list", example={"state": "blocked"})
-def list_tasks(session: Session, given: Listing) -> Answer:
+def list_tasks(session: Session, given: Listing) -> Answer[Any]:
     """List overdue and other tasks, earliest due first. The limit is for each section."""
     if given.all_projects and given.project_name is not None:
         raise InvalidInput("Give a project or all projects, not both.", hint="Leave one out.")
@@ -285,7 +287,7 @@ class Reconcile(InProject):
 
 
 @operation("task reconcile", "tasks reconcile", example={})
-def reconcile(session: Session, given: Reconcile) -> Answer:
+def reconcile(session: Session, given: Reconcile) -> Answer[Any]:
     """Suggest tasks that newer memories say are finished. It closes nothing."""
     found = tasks.likely_closures(session, project_in_view(session, given.project_name))
     shown = [each for each in found if each.score >= given.min_score][: given.limit]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from lore_notion.document.display import displayed
 from lore_notion.model import labels
@@ -65,7 +66,7 @@ class WakeUp(InProject):
 @operation(
     "context wake-up", "wake-up", uses_model=True, example={"userQuery": "fix the invoice retries"}
 )
-def wake_up(session: Session, given: WakeUp) -> Answer:
+def wake_up(session: Session, given: WakeUp) -> Answer[Any]:
     """Load the team's context. Call it when a session starts, and when the task changes."""
     project = project_in_view(session, given.project_name)
     sections = _Gathering(session, given, project).sections()

@@ -1,6 +1,7 @@
 """One vault, opened by one process: its settings, its cache, and the way in for writes."""
 
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -12,6 +13,7 @@ from lore_notion.model.change import Cause, Origin
 from lore_notion.model.plan import Run
 from lore_notion.model.time import Clock
 from lore_notion.recall.searcher import Searcher
+from lore_notion.runtime.frontend import Frontend
 from lore_notion.store.store import Store
 from lore_notion.store.writer import Writer, writing
 from lore_notion.vault.session import Caller, Session
@@ -68,9 +70,9 @@ class OpenVault:
     def actor(self) -> str:
         return self._caller().actor
 
-    def session(self, run: Run | None = None) -> "VaultSession":
+    def session(self, run: Run | None = None, frontend: Frontend | None = None) -> "VaultSession":
         """With a `run`, the caller is an MCP client, and its writes belong to that run."""
-        return VaultSession(self, self._caller(run))
+        return VaultSession(self, self._caller(run), frontend or Frontend())
 
     def _caller(self, run: Run | None = None) -> Caller:
         return Caller(self.user, self.settings.env.agent_name or "", run is not None, run)
@@ -87,6 +89,15 @@ class OpenVault:
 class VaultSession(Session):
     """The session that an operation is given. Through `vault` it can sync, or wait for Notion."""
 
-    def __init__(self, vault: OpenVault, caller: Caller) -> None:
+    def __init__(self, vault: OpenVault, caller: Caller, frontend: Frontend) -> None:
         super().__init__(vault.settings, vault.store, vault.searcher, caller)
         self.vault = vault
+        self.frontend = frontend
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """What an operation is given when the cache may not open, or is about to be replaced."""
+
+    settings: "Settings"
+    frontend: Frontend

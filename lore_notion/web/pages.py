@@ -16,8 +16,9 @@ from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.model.values import Patch
-from lore_notion.ops import operation
+from lore_notion.ops import calling
 from lore_notion.ops.inbox import proposals
+from lore_notion.ops.operation import Answer
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
 from lore_notion.runtime.stats import Stats
@@ -48,8 +49,8 @@ def frame(session: VaultSession) -> Shown:
     return {"badges": {"/inbox": len(_awaiting(session)), "/conflicts": stuck}, "now": session.now}
 
 
-def call(session: VaultSession, name: str, **arguments: object) -> operation.Answer:
-    return operation.run(all_operations()[name], session, arguments)
+def call(session: VaultSession, name: str, **arguments: object) -> Answer[Any]:
+    return calling.run(all_operations()[name], session, arguments)
 
 
 def health(session: VaultSession, given: Given, stats: Stats) -> Shown:

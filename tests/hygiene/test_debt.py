@@ -64,7 +64,7 @@ def test_filters_narrow_the_list_and_the_summary_still_counts_all(old):
         True,
     )
     assert [
-        old.ask("debt scan", category=["ownerless"], failOn=p).failed for p in ("P2", "P3")
+        bool(old.ask("debt scan", category=["ownerless"], failOn=p).failure) for p in ("P2", "P3")
     ] == [False, True]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from lore_notion.hygiene.sweeps import run_sweeps
 from lore_notion.model.time import DAY_S
-from lore_notion.ops.operation import call_operation
+from lore_notion.ops.calling import call_operation
 from lore_notion.ops.table import all_operations
 from tests.hygiene.test_dream import MANY
 from tests.recall.conftest import model  # noqa: F401

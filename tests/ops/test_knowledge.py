@@ -5,7 +5,6 @@ import pytest
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.keys import dedup_key
 from lore_notion.model.time import DAY_S
-from lore_notion.store.plans import apply_plan
 
 
 @pytest.fixture
@@ -187,9 +186,7 @@ def test_ask_follows_aliases_and_merges_and_creates_nothing(team, here, fact):
     fact("auth-svc", object="Redis")
     here.do("entities alias", entity="AuthService", aliases=["login"])
     here.do("task create", subject="Harden login before launch")
-    apply_plan(
-        here.store, here.ask("entities merge", loser="auth-svc", winner="login").plan, "test"
-    )
+    here.ask("entities merge", loser="auth-svc", winner="login", yes=True)
     assert here.sync().ok
     known = here.do("query ask", entity="AUTH-SVC")
     assert (
@@ -249,7 +246,7 @@ def test_close_many_reports_each_id(here, save):
     one, two = (here.do("task create", subject=s)["id"] for s in ("One", "Two"))
     here.do("task close", taskId=two)
     answer = here.ask("task close-many", ids=[one, " ", one, two, save("No task")])
-    assert ([r["status"] for r in answer.data["results"]], answer.failed) == (
+    assert ([r["status"] for r in answer.data["results"]], bool(answer.failure)) == (
         ["closed", "already-closed", "failed"],
         True,
     )

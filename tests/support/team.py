@@ -6,7 +6,7 @@ import uuid
 from lore_notion.model.binding import Binding
 from lore_notion.model.registry import COLLECTIONS, Layout
 from lore_notion.model.time import Clock
-from lore_notion.ops.operation import call_operation
+from lore_notion.ops.calling import call_operation
 from lore_notion.ops.table import all_operations
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.sync_now import deliver, make_engine, sync_once

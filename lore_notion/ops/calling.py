@@ -1,0 +1,127 @@
+"""Calls an operation. Every surface comes through here."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from lore_notion.model.errors import SyncError
+from lore_notion.model.ids import page_url
+from lore_notion.model.plan import Run
+from lore_notion.model.time import duration
+from lore_notion.ops.operation import FRESH_FOR_S, Answer, Operation
+from lore_notion.ops.params import POSITIONAL, Param, parse
+from lore_notion.runtime.frontend import Frontend
+from lore_notion.runtime.vault import Machine, OpenVault, VaultSession
+from lore_notion.store.ordering import renamed
+from lore_notion.sync.progress import last_sync_at
+from lore_notion.vault.session import Session
+from lore_notion.vault.usage import count_reads
+
+Arguments = Mapping[str, Any]
+
+
+def run(
+    op: Operation, session: VaultSession, arguments: Arguments, *, from_cli: bool = False
+) -> Answer[Any]:
+    if session.caller.over_mcp:
+        offered = {param.key for param in op.params if param.mcp}
+        arguments = {key: value for key, value in arguments.items() if key in offered}
+    given = _parsed(op, arguments, from_cli)
+    session.reason = op.name
+    session.allow_secrets = getattr(given, "allow_secret", False)
+    answer = op.function(session, given)
+    if not (op.writes or op.admin):
+        count_reads(session)
+        _warn_if_old(session)
+    notes, session.searcher.notes = session.searcher.notes, []
+    return _with_warnings(answer, [*session.warnings, *notes])
+
+
+def run_on_machine(
+    op: Operation, machine: Machine, arguments: Arguments, *, from_cli: bool = False
+) -> Answer[Any]:
+    """For an operation that opens the vault by itself. The caller must not have it open."""
+    return _with_warnings(op.function(machine, _parsed(op, arguments, from_cli)), [])
+
+
+def call_operation(
+    vault: OpenVault,
+    op: Operation,
+    arguments: Arguments,
+    *,
+    from_cli: bool = False,
+    mcp_run: Run | None = None,
+    frontend: Frontend | None = None,
+) -> tuple[Answer[Any], set[int]]:
+    """The answer, and the keys of the rows that it wrote."""
+    session = vault.session(mcp_run, frontend)
+    return run(op, session, arguments, from_cli=from_cli), session.touched
+
+
+def sync_if_too_old(
+    vault: OpenVault, op: Operation, arguments: Arguments, frontend: Frontend
+) -> list[str]:
+    """Syncs if the mirror is older than the operation allows, or raises. Returns warnings."""
+    if op.max_age is None or vault.is_local:
+        return []
+    synced_at = last_sync_at(vault.cache)
+    if synced_at and 0 <= vault.clock.now() - synced_at < op.max_age(arguments):
+        return []
+    if vault.settings.env.offline:
+        return ["LORE_OFFLINE is set, so this works from the mirror as it is."]
+    from lore_notion.runtime.sync_now import sync_once
+    from lore_notion.sync.engine import PassLimits
+
+    pushes = op.writes and not arguments.get("dryRun")
+    with frontend.sync_progress(vault) as tick:
+        report = sync_once(vault, tick=tick, limits=None if pushes else PassLimits(push=False))
+    if report.errors:
+        raise SyncError(
+            f"The mirror could not be refreshed. {report.errors[0]}",
+            hint="Try again, or set LORE_OFFLINE=1 to work from it as it is.",
+        )
+    return []
+
+
+def with_page_ids(vault: OpenVault, answer: Answer[Any], row_keys: Collection[int]) -> Answer[Any]:
+    """The answer as it would be now that these rows, or some of them, have their pages."""
+    rows = filter(None, map(vault.cache.rows.at, row_keys))
+    pages = {old: row.id for row in rows for old in vault.cache.rows.aliases(row.key)}
+
+    def current(value: Any) -> Any:
+        if isinstance(value, dict):
+            is_new = "url" in value and value.get("id") in pages
+            link = {"url": page_url(pages[value["id"]])} if is_new else {}
+            return {key: current(part) for key, part in value.items()} | link
+        if isinstance(value, list):
+            return [*map(current, value)]
+        return renamed({"": value}, pages)[""]
+
+    return Answer(**current(asdict(answer)))
+
+
+def _parsed(op: Operation, arguments: Arguments, from_cli: bool) -> Any:
+    return parse(op.input_type, arguments, _as_typed if from_cli else lambda param: param.key)
+
+
+def _as_typed(param: Param) -> str:
+    if param.cli == POSITIONAL:
+        return param.name.upper()
+    return f"{param.flags[-1]} (or {param.flags[-1]}-file)" if param.from_file else param.flags[-1]
+
+
+def _with_warnings(answer: Answer[Any], warnings: list[str]) -> Answer[Any]:
+    answer.warnings = answer.data["warnings"] = list(dict.fromkeys([*answer.warnings, *warnings]))
+    return answer
+
+
+def _warn_if_old(session: Session) -> None:
+    if session.settings.vault.page_id is None:
+        return
+    synced_at = last_sync_at(session.cache)
+    if synced_at is None:
+        session.warn("This machine has not finished its first sync, so the answer may be partial.")
+    elif (age_s := session.now - synced_at) > max(
+        FRESH_FOR_S, 2 * session.settings.sync.slow_poll_seconds
+    ):
+        session.warn(f"This machine last synced {duration(age_s)} ago. `lore sync` updates it.")
