@@ -5,6 +5,7 @@ from lore_notion.model.registry import COLLECTIONS, RECORDS, Layout
 from lore_notion.ops.params import POSITIONAL
 from lore_notion.ops.table import all_operations
 from tests.reference import ROOT
+from tests.signatures import signatures
 
 _SCHEMA = """\
 # Schema
@@ -17,8 +18,9 @@ field is read where a vault has it, and never written."""
 _REFERENCE = """\
 # Reference
 
-Generated from the operation table. `lore --help` lists the commands that run and mend the mirror.
-Each of these also takes `--json`."""
+Generated from the operations' declarations. Each of these also takes `--json`, and is a method of
+[`lore.operations`](interfaces.md#python) in Python. `lore --help` also lists the commands that run
+a process or set a machine up."""
 
 
 def schema():
@@ -57,8 +59,9 @@ def reference():
             )
             for p in op.params
         ]
-        parts += [f"## lore {name}", op.help + f" Also {', '.join(names)}." * bool(names)]
-        parts.append(_table(("Command line", "MCP", "Takes", "Meaning"), rows))
+        parts += [f"## lore {name}", op.help + (f" Also {', '.join(names)}." if names else "")]
+        if rows:
+            parts.append(_table(("Command line", "MCP", "Takes", "Meaning"), rows))
     return parts
 
 
@@ -70,7 +73,7 @@ def pages():
     return {
         ROOT / f"docs/{page.__name__}.md": "\n\n".join(page()) + "\n"
         for page in (schema, reference)
-    }
+    } | {ROOT / "lore_notion/api/signatures.pyi": signatures()}
 
 
 if __name__ == "__main__":

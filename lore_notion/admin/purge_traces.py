@@ -5,11 +5,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
+from lore_notion.document.read import parse
+from lore_notion.document.tree import walk
+from lore_notion.model import labels
 from lore_notion.model.fields import Field
+from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
 from lore_notion.model.registry import Kind
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
+from lore_notion.model.text import one_line
 from lore_notion.model.values import Values
 
 _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
@@ -66,3 +71,29 @@ def _texts(cache: Cache, row: Row) -> Iterator[str]:
             field = row.record.field(name)
             if value and name not in _STAMPS and field.kind in _WORDED and not field.derived:
                 yield str(value).replace("\\_", "_")  # as Markdown may have escaped it
+
+
+def rows_made_from(cache: Cache, row: Row) -> list[Row]:
+    """The facts and digests that Lore made from its text."""
+    if not row.record.has_body:
+        return []
+    titles = {c.after.get(Field.TITLE) or row.title for c in cache.journal.of_row(row.key)} | {
+        row.title
+    }
+    named = cache.listings.find(Filter(["facts"], labels=[*map(labels.about, titles)]))
+    facts = {fact.key: fact for fact in (*named, *cache.rows.linking_to(row.id, Field.SOURCE))}
+    made = [
+        f for f in facts.values() if f.local.get(Field.PREDICATE) in ("mentions", "conflicts_with")
+    ]
+    digests = cache.listings.find(Filter(["memories"], labels=[labels.DIGEST]))
+    starts = [one_line(title, 160).rstrip(".") for title in titles]
+    return made + [
+        digest
+        for digest in digests
+        if digest.key != row.key
+        if any(
+            b.plain == s or b.plain.startswith((f"{s}:", f"{s},"))
+            for b in walk(parse(digest.body))
+            for s in starts
+        )
+    ]

@@ -4,14 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
+from lore_notion.api.operations import Operations
 from lore_notion.api.records import Fact, Memory, SyncReport
-from lore_notion.model.errors import SyncError, unknown
-from lore_notion.ops.calling import call_operation
+from lore_notion.model.errors import LoreError, SyncError, unknown
+from lore_notion.ops.calling import call_operation, run_on_machine, sync_if_too_old
+from lore_notion.ops.operation import Operation
 from lore_notion.ops.table import all_operations, tools
+from lore_notion.runtime.frontend import Frontend
+from lore_notion.runtime.session import Machine
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
+
+if TYPE_CHECKING:
+    from lore_notion.api.signatures import TypedOperations
 
 
 class Lore:
@@ -28,7 +35,8 @@ class Lore:
         env: Mapping[str, str] | None = None,
     ) -> None:
         """`env` takes the place of the process's environment."""
-        self._opened = OpenVault(load_settings(Path(directory) if directory else None, env))
+        self._settings = load_settings(Path(directory) if directory else None, env)
+        self._opened: OpenVault | None = OpenVault(self._settings)
         self._is_closed = False
 
     def __enter__(self) -> Self:
@@ -38,15 +46,30 @@ class Lore:
         self.close()
 
     def close(self) -> None:
-        self._opened.close()
+        if self._opened:
+            self._opened.close()
         self._is_closed = True
 
     @property
+    def operations(self) -> "TypedOperations":
+        """Every operation, as `lore.operations.memory_save(title=...)`, with a typed result."""
+        return cast("TypedOperations", Operations(self._call))
+
+    @property
     def _vault(self) -> OpenVault:
-        if not self._is_closed and self._opened.file.has_changed():
-            self._opened.close()
-            self._opened = OpenVault(self._opened.settings)
+        if self._opened and not self._is_closed and self._opened.file.has_changed():
+            self._release()
+        if self._opened is None:
+            if self._is_closed:
+                raise LoreError("This Lore is closed.", hint="Open another.")
+            self._opened = OpenVault(self._settings)
         return self._opened
+
+    def _release(self) -> None:
+        """Closes the cache until it is next needed."""
+        if self._opened:
+            self._opened.close()
+        self._opened = None
 
     def search(
         self,
@@ -137,7 +160,7 @@ class Lore:
         known = [param.key for param in actions[action].params]
         if stray := next((name for name in arguments if name not in known), None):
             raise unknown("argument", stray, known)
-        return call_operation(self._vault, actions[action], arguments)[0].data
+        return self._call(actions[action], arguments)
 
     def sync(self, *, timeout_s: float | None = None) -> SyncReport:
         """One whole pass, as `lore sync` makes. Raises if it cannot finish."""
@@ -150,6 +173,15 @@ class Lore:
 
     def _run(self, name: str, project: str | None = None, **arguments: Any) -> dict[str, Any]:
         given = {key: value for key, value in arguments.items() if value is not None}
-        return call_operation(
-            self._vault, all_operations()[name], given | {"projectName": project}
-        )[0].data
+        return self._call(all_operations()[name], given | {"projectName": project})
+
+    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        if op.context_type is Machine:
+            self._release()
+            answer = run_on_machine(op, Machine(self._settings, Frontend()), arguments)
+        else:
+            warnings = sync_if_too_old(self._vault, op, arguments, Frontend())
+            answer, _ = call_operation(self._vault, op, arguments)
+            answer.data["warnings"] = [*warnings, *answer.warnings]
+        data: dict[str, Any] = answer.data
+        return data | {"failure": answer.failure} if answer.failure else data

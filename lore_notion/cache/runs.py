@@ -37,6 +37,9 @@ class Runs:
     def unfinished(self) -> list[Run]:
         return self._select("id IN (SELECT run_id FROM steps)", [])
 
+    def has_undo(self, run_id: str) -> bool:
+        return bool(self._db.one("SELECT 1 FROM runs WHERE undoes = ?", [run_id]))
+
     def next_steps(self, run_id: str, limit: int) -> list[tuple[int, Step]]:
         sql = "SELECT id, step FROM steps WHERE run_id = ? ORDER BY id LIMIT ?"
         found = self._db.all(sql, [run_id, limit])

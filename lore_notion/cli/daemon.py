@@ -9,12 +9,13 @@ from collections.abc import Callable
 
 import click
 
-from lore_notion.cli.common import open_vault
 from lore_notion.cli.output import json_option, say, say_json
+from lore_notion.cli.terminal import settings_here
 from lore_notion.hosts.service import MANAGERS, Service, service_for
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.model.text import one_line
 from lore_notion.runtime.locks import STOP_FILE, running_daemon
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.token import TOKEN_VARIABLE, find_token
 
@@ -43,7 +44,7 @@ def daemon_command(log_format: str | None) -> None:
         from lore_notion.daemon.start import run_daemon
 
         os.environ.update({"LORE_LOG_FORMAT": log_format} if log_format else {})
-        with open_vault() as vault:
+        with OpenVault(settings_here()) as vault:
             run_daemon(vault)
 
 

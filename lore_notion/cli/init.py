@@ -15,15 +15,17 @@ from lore_notion.admin.setup import (
     pending_elsewhere,
     start_local,
 )
-from lore_notion.cli.common import sync_with_progress
-from lore_notion.cli.index import fetch_model
 from lore_notion.cli.init_report import show_additions, show_found, warn_of_misfits
 from lore_notion.cli.output import note, say, warn
-from lore_notion.cli.sync import require_finished, summary
-from lore_notion.model.errors import InvalidInput
+from lore_notion.cli.terminal import Terminal
+from lore_notion.model.errors import InvalidInput, SyncError
 from lore_notion.model.ids import page_url, parse_id
 from lore_notion.model.registry import Layout
 from lore_notion.model.text import count_of, one_line
+from lore_notion.ops.index import fetch_model
+from lore_notion.ops.sync import summary, why_unfinished
+from lore_notion.recall.models import ModelError
+from lore_notion.runtime.sync_now import sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.paths import user_settings_file
@@ -99,7 +101,7 @@ def init_command(
             _confirm(proposal)
         joined = setup.join(proposal, keys)
     _finish(load_settings(env=env), joined)
-    fetch_model(settings)
+    _try_to_fetch_model(settings)
     if token is not None:
         note("The token was not stored. Run `lore auth login` to keep it.")
     say("Next: `lore daemon` keeps the vault in sync, or `lore sync` does one pass.")
@@ -132,7 +134,7 @@ def _local(settings: Settings, keys: dict[str, object], layout: str | None, dry_
         say(f"Started a local vault, which is only on this machine. Wrote {path}.")
     if runs_sweeps:
         _say_runner(settings)
-    fetch_model(settings)
+    _try_to_fetch_model(settings)
     say("Next: `lore memory save` adds to it, and `lore init <page link>` uploads it to Notion.")
 
 
@@ -199,12 +201,21 @@ def _finish(settings: Settings, joined: Joined) -> None:
         say(f"The local vault's {count_of(joined.carried, 'row')} stay pending on this machine.")
     elif joined.carried:
         say(f"Uploading {count_of(joined.carried, 'row')}. If this stops, `lore sync` goes on.")
-        with OpenVault(settings) as vault:
-            report = sync_with_progress(vault)
+        with OpenVault(settings) as vault, Terminal().sync_progress(vault) as tick:
+            report = sync_once(vault, tick=tick)
         for warning in report.warnings:
             warn(warning)
         say(summary(report))
-        require_finished(report)
+        if failure := why_unfinished(report):
+            raise SyncError(failure)
+
+
+def _try_to_fetch_model(settings: Settings) -> None:
+    if settings.env.embeddings and not settings.env.offline:
+        try:
+            fetch_model(settings, Terminal())
+        except ModelError as error:
+            warn(str(error))
 
 
 def _say_runner(settings: Settings) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from lore_notion.cli.common import sync_progress
 from lore_notion.cli.output import note, say, say_json, warn
+from lore_notion.cli.terminal import Terminal
 from lore_notion.client.detach import start_detached
 from lore_notion.files.text_file import rewrite
 from lore_notion.hosts.codex import codex_config
@@ -101,7 +101,7 @@ def _first_sync(settings: Settings) -> None:
 
     if settings.vault.page_id is None or settings.env.offline:
         return
-    with OpenVault(settings) as vault, sync_progress(vault) as tick:
+    with OpenVault(settings) as vault, Terminal().sync_progress(vault) as tick:
         errors = sync_once(vault, timeout_s=_FIRST_SYNC_S, tick=tick).errors
         reached = bool(vault.cache.state.binding().sources)
     if errors == [str(timed_out(_FIRST_SYNC_S))] and reached:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lore_notion.cli.output import SAVED, note
-from lore_notion.model.errors import CacheError, LoreError
+from lore_notion.model.errors import CacheError, LoreError, Misuse
 from lore_notion.model.text import one_line
 from lore_notion.model.version import VERSION
 
@@ -47,35 +47,35 @@ _SECTIONS = {
         "mcp": ("mcp", "Serve the tools to an assistant."),
         "install": ("install", "Set up Claude Code, Codex and Cursor."),
         "hooks": ("sessions", "Run an assistant's hook."),
-        "sync": ("sync", "Pull and push once; settle conflicts and parked rows."),
+        "sync": (_TABLE, "Pull and push once; settle conflicts and parked rows."),
         "status": (_TABLE, "Show what the vault holds, and how sync is doing."),
-        "index": ("index", "Fetch the search model, and embed what is waiting."),
-        "check": ("check", "Check the cache, and compare it with Notion."),
+        "index": (_TABLE, "Fetch the search model, and embed what is waiting."),
+        "check": (_TABLE, "Check the cache, and compare it with Notion."),
         "doctor": ("doctor", "Check the whole set-up, and say what to do next."),
         "profile": ("profile", "List, check and choose a vocabulary."),
         "completion": ("completion", "Print a shell's completion script."),
     },
     "Tidy": {
-        "sweeps": ("sweeps", "List and run the scheduled upkeep."),
+        "sweeps": (_TABLE, "List and run the scheduled upkeep."),
         "dream": (_TABLE, "Merge and trim memories; review that, or roll it back."),
         "digest": (_TABLE, "Write a project's digest."),
         "debt": (_TABLE, "Find what needs attention, and make tasks of it."),
         "conflicts": (_TABLE, "Find memories that may repeat or contradict each other."),
     },
-    "Move and mend": {
-        "migrate": ("migrate", "Repair a project, or add missing columns."),
-        "vault": ("migrate", "Bring an old vault up to date."),
-        "export": ("export", "Write the vault as JSON Lines, CSV or Markdown."),
-        "import": ("imports", "Plan or apply an import."),
-        "mine": ("imports", "Save a folder's text files as memories."),
+    "Move and repair": {
+        "migrate": (_TABLE, "Repair a project, or add missing columns."),
+        "vault": (_TABLE, "Bring an old vault up to date."),
+        "export": (_TABLE, "Write the vault as JSON Lines, CSV or Markdown."),
+        "import": (_TABLE, "Plan or apply an import."),
+        "mine": (_TABLE, "Save a folder's text files as memories."),
         "lore-md": (_TABLE, "Import or export .lore.md."),
-        "snapshot": ("snapshot", "Back the mirror up, or seed a new machine."),
-        "history": ("history", "Show who changed a row, and how."),
-        "restore": ("restore", "Bring back a row, or take back a bulk edit made in Notion."),
-        "runs": ("runs", "List imports, MCP sessions and other runs."),
-        "undo": ("runs", "Take back a run."),
-        "purge": ("erasing", "Erase a row's text everywhere, after a leak."),
-        "forget": ("erasing", "Erase this machine's copy of the vault."),
+        "snapshot": (_TABLE, "Back the mirror up, or seed a new machine."),
+        "history": (_TABLE, "Show who changed a row, and how."),
+        "restore": (_TABLE, "Bring back a row, or take back a bulk edit made in Notion."),
+        "runs": (_TABLE, "List imports, MCP sessions and other runs."),
+        "undo": (_TABLE, "Take back a run."),
+        "purge": (_TABLE, "Erase a row's text everywhere, after a leak."),
+        "forget": (_TABLE, "Erase this machine's copy of the vault."),
     },
     "Try": {
         "demo": ("demo", "See it all work, with no token and no network."),
@@ -101,11 +101,9 @@ class _LazyGroup(click.Group):
             raise LoreError(
                 f"`lore {cmd_name}` is Notion-internal, and this Lore does not have it."
             )
-        if cmd_name not in COMMANDS | UNLISTED:
-            return None
-        name, summary = (COMMANDS | UNLISTED)[cmd_name]
+        name, summary = (COMMANDS | UNLISTED).get(cmd_name, (_TABLE, ""))
         module = importlib.import_module(f"lore_notion.cli.{name}")
-        command: click.Command = (
+        command: click.Command | None = (
             module.build(cmd_name, summary)
             if name == _TABLE
             else getattr(module, f"{cmd_name}_command")
@@ -115,14 +113,16 @@ class _LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, commands in _SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(f"{name:10}", said) for name, (_, said) in commands.items()])
+                formatter.write_dl(
+                    [(f"{name:10}", summary) for name, (_, summary) in commands.items()]
+                )
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
 
         found = [
-            CompletionItem(n, help=said)
-            for n, (_, said) in COMMANDS.items()
+            CompletionItem(n, help=summary)
+            for n, (_, summary) in COMMANDS.items()
             if n.startswith(incomplete)
         ]
         return [*found, *click.Command.shell_complete(self, ctx, incomplete)]
@@ -136,6 +136,8 @@ class _LazyGroup(click.Group):
             if isinstance(error, BrokenPipeError):
                 raise  # click ends quietly when the reader, such as `head`, has gone
             reason = _explain(error) if isinstance(error, OSError) else str(error)
+        except Misuse as error:
+            raise click.UsageError(str(error)) from error
         except LoreError as error:
             reason = str(error)
         note(f"{(ctx.invoked_subcommand or 'lore').capitalize()} failed: {one_line(reason)}")

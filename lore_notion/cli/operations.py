@@ -1,17 +1,17 @@
 """Builds commands from the operation table. They only parse, call and print."""
 
+import math
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
-from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import say, say_json, warn
 from lore_notion.client.daemon import ask_daemon
 from lore_notion.model.errors import InvalidInput, LoreError
-from lore_notion.ops.calling import call_operation, with_page_ids
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param
 from lore_notion.ops.table import commands_under
@@ -30,12 +30,15 @@ _METAVARS = {
     "integer": "N",
     "number": "X",
     "texts": "A,B",
+    "path": "PATH",
     "scope": "KIND[:ANCHOR]",
 }
 
 
-def build(word: str, summary: str) -> click.Command:
-    found = commands_under(word)
+def build(word: str, summary: str) -> click.Command | None:
+    """The command or group of that name, if any operation declares it."""
+    if not (found := commands_under(word)):
+        return None
     own = found.pop("", None)
     if own and not found:
         return _Leaf(word, word, own)
@@ -101,39 +104,52 @@ class _Leaf(click.Command):
             _run_here(op, arguments, as_json)
 
     def _declare(self, param: Param) -> Iterator[click.Parameter]:
-        """Values stay text here, so that a wrong one fails as it would over MCP."""
         if param.cli == POSITIONAL:
             count = -1 if param.shape == "texts" else 1
-            yield click.Argument([param.name], required=param.required, nargs=count)
+            yield click.Argument(
+                [param.name], required=param.required, nargs=count, type=self._type(param)
+            )
             return
-        flags, choices = (
-            param.flags,
-            [*LAYERS.values(), "host"] if param.shape == "scope" else param.choices,
-        )
+        flags = param.flags
         if param.shape == "flag":
-            both = f"{flags[-1]}/--no-{flags[-1][2:]}" if param.default is not False else flags[-1]
+            both = flags[-1]
+            if param.default is not False and "/" not in both:
+                both += f"/--no-{both[2:]}"
             yield click.Option(
                 [*flags[:-1], both, param.name], is_flag=True, default=None, help=param.help
             )
             return
-        listed = f" One of: {', '.join(choices)}." * bool(choices)
+        choices = [*LAYERS.values(), "host"] if param.shape == "scope" else param.choices
         yield click.Option(
             [*flags, param.name],
+            type=self._type(param),
             multiple=param.shape == "texts" and flags != [_FROM_A_FILE],
             metavar=_metavar(param),
-            help=param.help
-            + listed
-            + " Repeat it for each." * param.repeated
-            + " [required]" * param.required,
-            shell_complete=lambda ctx, _, typed: [c for c in choices if c.startswith(typed)],
+            help=_help(param, choices),
+            shell_complete=partial(_completions, choices) if choices else None,
         )
         if param.from_file:
-            said = "The same from a file, or from stdin for -."
             yield click.Option(
-                [f"{flags[-1]}-file", f"{param.name}_file"], metavar="PATH", help=said
+                [f"{flags[-1]}-file", f"{param.name}_file"],
+                metavar="PATH",
+                help="The same from a file, or from stdin for -.",
             )
-        for key, (flag, said) in self._scope_parts(param).items():
-            yield click.Option([flag, f"scope_{key.lower()}"], metavar="TEXT", help=said)
+        for key, (flag, meaning) in self._scope_parts(param).items():
+            yield click.Option([flag, f"scope_{key.lower()}"], metavar="TEXT", help=meaning)
+
+    def _type(self, param: Param) -> Any:
+        """An admin command exits 2 for a value out of range. Any other fails as it does in MCP."""
+        if param.shape == "path":
+            return click.Path(readable=False, allow_dash=True)
+        if self._op.admin and param.choices:
+            return click.Choice(param.choices)
+        if self._op.admin and param.between and param.shape in ("integer", "number"):
+            low, high = param.between
+            most = high if high < math.inf else None
+            if param.shape == "number":
+                return click.FloatRange(low, most)
+            return click.IntRange(int(low), int(most) if most else None)
+        return None
 
     def _scope_parts(self, param: Param) -> dict[str, tuple[str, str]]:
         taken = {flag for other in self._offered for flag in other.flags}
@@ -152,7 +168,7 @@ class _Leaf(click.Command):
             }
             return {key: part for key, part in parts.items() if part is not None} or None
         if param.flags == [_FROM_A_FILE]:
-            return value and _ids_in(read_input(value, _LONGEST_FILE_BYTES))
+            return value and _ids_in(_read_file(value))
         if param.shape == "texts":
             split = [
                 item for text in value for item in ([text] if param.repeated else text.split(","))
@@ -162,7 +178,7 @@ class _Leaf(click.Command):
             if value is not None:
                 flag = param.flags[-1]
                 raise InvalidInput(f"{flag} and {flag}-file are both given.", hint="Leave one out.")
-            return read_input(path, _LONGEST_FILE_BYTES)
+            return _read_file(path)
         return value
 
 
@@ -180,6 +196,27 @@ def example_of(path: str, op: Operation) -> str:
         else:
             words += [word for item in items for word in (param.flags[-1], item)]
     return shlex.join(words)
+
+
+def _help(param: Param, choices: Sequence[str]) -> str:
+    parts = [param.help]
+    if choices:
+        parts.append(f"One of: {', '.join(choices)}.")
+    if param.repeated:
+        parts.append("Repeat it for each.")
+    if param.required:
+        parts.append("[required]")
+    return " ".join(parts)
+
+
+def _completions(choices: Sequence[str], ctx: object, param: object, typed: str) -> list[str]:
+    return [choice for choice in choices if choice.startswith(typed)]
+
+
+def _read_file(path: str) -> str:
+    from lore_notion.cli.terminal import Terminal
+
+    return Terminal().read_file(path, _LONGEST_FILE_BYTES)
 
 
 def _metavar(param: Param) -> str:
@@ -202,15 +239,25 @@ def _ids_in(text: str) -> list[str]:
 
 
 def _run_here(op: Operation, arguments: dict[str, Any], as_json: bool) -> None:
-    from lore_notion.cli.common import finish_write, freshen, open_vault
+    from lore_notion.cli.terminal import Terminal, settings_here
+    from lore_notion.ops import calling
+    from lore_notion.runtime.session import Machine
+    from lore_notion.runtime.vault import OpenVault
 
-    with open_vault() as vault:
-        if op.max_age:
-            freshen(vault, op.max_age(arguments), push=op.writes and not arguments.get("dryRun"))
-        answer, touched = call_operation(vault, op, arguments, from_cli=True)
-        if op.writes:
-            pending = finish_write(vault, touched)
-            answer = with_page_ids(vault, answer, touched)
+    settings, terminal = settings_here(), Terminal(as_json=as_json)
+    if op.context_type is Machine:
+        machine = Machine(settings, terminal)
+        _print(calling.run_on_machine(op, machine, arguments, from_cli=True), as_json)
+        return
+    with OpenVault(settings) as vault:
+        for warning in calling.sync_if_too_old(vault, op, arguments, terminal):
+            warn(warning)
+        answer, touched = calling.call_operation(
+            vault, op, arguments, from_cli=True, frontend=terminal
+        )
+        if op.writes and not op.admin:
+            pending = terminal.push(vault, touched)
+            answer = calling.with_page_ids(vault, answer, touched)
             answer.data["pending"] = pending
     _print(answer, as_json)
 
@@ -220,7 +267,7 @@ def _print(answer: Answer[Any], as_json: bool) -> None:
         warn(warning)
     if as_json:
         say_json(answer.data)
-    else:
-        say("\n".join(filter(None, [answer.headline, answer.vault_text])))
+    elif text := answer.text:
+        say(text)
     if answer.failure:
         raise LoreError(answer.failure)

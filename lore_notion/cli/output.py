@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from lore_notion.model.text import one_line, printable
+from lore_notion.model.text import one_line, printable, table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
@@ -36,12 +36,4 @@ def say_json(document: object) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns. Nothing is wrapped or cut, so ids stay whole for copying and grep."""
-    from rich.cells import cell_len
-
-    lines = [list(header), *([printable(one_line(str(cell))) for cell in row] for row in rows)]
-    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
-    for line in lines:
-        cells = zip(line, widths, strict=True)
-        text = "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
-        click.secho(text, bold=line is lines[0])
+    say(table(header, rows))

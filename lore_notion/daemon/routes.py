@@ -24,8 +24,8 @@ from lore_notion.ops.calling import call_operation
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.table import all_operations
 from lore_notion.ops.wake_up_hook import wake_up_in
+from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.stats import Stats
-from lore_notion.runtime.vault import VaultSession
 from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings
 from lore_notion.settings.settings_cache import current_settings
@@ -47,7 +47,7 @@ def build_routes(
 
         def in_session() -> Any:
             # A person is reading, and wants the whole vault wherever the daemon was started.
-            session = chosen.vault(own().model_copy(update={"projects": ()})).session()
+            session = VaultSession(chosen.vault(own().model_copy(update={"projects": ()})))
             session.caller = replace(
                 session.caller, agent="", user=session.caller.user or "Dashboard"
             )

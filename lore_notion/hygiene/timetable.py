@@ -13,7 +13,7 @@ from cronsim import CronSim
 
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.model.time import DAY_S, iso
+from lore_notion.model.time import DAY_S
 from lore_notion.vault.project_scope import NO_SCOPE
 
 if TYPE_CHECKING:
@@ -50,18 +50,6 @@ class Slot:
     def last_result(self) -> str:
         outcome, summary = self.saved.get("outcome"), self.saved.get("summary", "")
         return str(summary if outcome in (None, "done") else f"{outcome.capitalize()}. {summary}")
-
-    def document(self, now: float) -> dict[str, Any]:
-        last, coming = self.saved.get("lastAt"), self.next_at(now)
-        return {
-            "name": self.name,
-            "cron": self.cron,
-            "timeZone": str(self.zone),
-            "off": self.off or None,
-            "nextAt": coming and iso(coming),
-            "lastAt": last and iso(last),
-            **{key: self.saved.get(key) for key in ("outcome", "summary")},
-        }
 
     def has_start(self, now: float) -> bool:
         """False if the sweep is new or rescheduled, or the clock was set back by over a day."""

@@ -3,17 +3,19 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.text import one_line, printable
 from lore_notion.ops.calling import call_operation
 from lore_notion.ops.operation import Answer, Operation
+from lore_notion.runtime.frontend import Frontend
 from lore_notion.runtime.indexer import Indexer
 from lore_notion.runtime.locks import daemon_syncs, syncer_lock
 from lore_notion.runtime.sync_now import deliver, make_engine
@@ -25,6 +27,18 @@ from lore_notion.store.plans import new_run
 
 _LOOK_EVERY_S = 0.5
 _REOPEN_AFTER_S = 15.0
+_NOTICES = (Notice.NOTION_UNREACHABLE, Notice.VAULT_UNREADABLE, Notice.WRITES_REFUSED)
+
+
+class _Client(Frontend):
+    has_own_run = True
+
+    def __init__(self) -> None:
+        self.written: set[int] = set()  # pushed when the session ends, if nothing has by then
+
+    def push(self, vault: OpenVault, row_keys: Collection[int]) -> int:
+        self.written.update(row_keys)
+        return super().push(vault, row_keys)
 
 
 class McpBackend:
@@ -36,8 +50,8 @@ class McpBackend:
         self._stamp: object = None
         self._background = ExitStack()
         self._run: Run | None = None
-        self._written: set[int] = set()
-        self._trouble = ""  # why nothing is syncing
+        self._client = _Client()
+        self._why_not_syncing = ""
         self._told: set[str] = set()
 
     def start(self) -> None:
@@ -53,14 +67,17 @@ class McpBackend:
 
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
         vault = self._vault()
-        self._run = self._run or new_run(vault.store, "mcp", "An MCP session", vault.actor)
+        if self._run is None or vault.cache.runs.has_undo(self._run.id):
+            self._run = new_run(vault.store, "mcp", "An MCP session", vault.actor)
         notices = vault.cache.state.notices()  # first: nothing may fail once a write is saved
-        answer, touched = call_operation(vault, op, arguments, mcp_run=self._run)
-        self._written |= touched
-        standing = [self._trouble, *(notices.get(n, "") for n in ("notion", "vault", "writing"))]
+        answer, touched = call_operation(
+            vault, op, arguments, mcp_run=self._run, frontend=self._client
+        )
+        self._client.written |= touched
+        problems = [self._why_not_syncing, *(notices.get(n, "") for n in _NOTICES)]
         news = [
             text
-            for text in (*vault.settings.warnings, *standing)
+            for text in (*vault.settings.warnings, *problems)
             if text and text not in self._told
         ]
         self._told.update(news)
@@ -78,7 +95,7 @@ class McpBackend:
 
     def _start_background(self, settings: Settings) -> None:
         self._background.close()
-        self._trouble = ""
+        self._why_not_syncing = ""
         self._worker.warm_up(settings)
         self._background.enter_context(Indexer(lambda: settings, self._log, in_charge=False))
         if settings.vault.page_id and not settings.env.offline:
@@ -119,13 +136,15 @@ class McpBackend:
 
     def _finish(self) -> None:
         self._background.close()
-        if self._settings and self._written:
+        if self._settings and self._client.written:
             with suppress(LoreError):  # the writes are safe here, and the next syncer takes them
-                deliver(self._worker.vault(self._settings), self._written)
+                deliver(self._worker.vault(self._settings), self._client.written)
 
     def _log(self, level: str, message: str, **context: str | None) -> None:
         if level in ("ERROR", "EXCEPTION"):
-            self._trouble = f"Writes are kept on this machine, but sync has stopped. {message}"
+            self._why_not_syncing = (
+                f"Writes are kept on this machine, but sync has stopped. {message}"
+            )
         if level != "DEBUG":
             print(f"[lore] {printable(one_line(message))}", file=sys.stderr, flush=True)
 

@@ -72,12 +72,18 @@ def definitions() -> list[dict[str, Any]]:
     return [
         {
             "name": tool,
-            "description": "\n".join([_PURPOSES[tool], *map(_signature, actions.values())]),
+            "description": "\n".join(
+                [_PURPOSES.get(tool, ""), *map(_signature, actions.values())]
+            ).strip(),
             "inputSchema": _schema(actions),
             "annotations": {"readOnlyHint": not any(op.writes for op in actions.values())},
         }
-        for tool, actions in tools().items()
+        for tool, actions in sorted(tools().items(), key=lambda each: _rank(each[0]))
     ]
+
+
+def _rank(tool: str) -> int:
+    return [*_PURPOSES, tool].index(tool)
 
 
 def help_index() -> str:
@@ -95,7 +101,9 @@ def help_page(op: Operation) -> str:
         for param in op.params
         if param.mcp
     ]
-    example = json.dumps({"action": op.action, **op.example}, indent=2)
+    offered = {param.key for param in op.params if param.mcp}
+    arguments = {key: value for key, value in op.example.items() if key in offered}
+    example = json.dumps({"action": op.action, **arguments}, indent=2)
     return "\n".join(
         [f"# {op.tool} {op.action}", "", op.help, "", *listed, "", f"```json\n{example}\n```"]
     )
@@ -105,9 +113,9 @@ def describe(param: Param) -> str:
     traits = [
         " | ".join(param.choices)
         or {"texts": "list", "flag": "boolean"}.get(param.shape, param.shape),
-        "required" * param.required,
+        "required" if param.required else "",
         f"at most {param.longest:,} characters" if param.longest else "",
-        "null clears it" * param.clears,
+        "null clears it" if param.clears else "",
     ]
     return ", ".join(filter(None, traits))
 
@@ -139,5 +147,6 @@ def _property(uses: list[Param]) -> dict[str, Any]:
     if param.shape == "texts":
         found["items"] = {"type": "string"}
     if param.choices:
-        found["enum"] = [*dict.fromkeys(c for use in uses for c in use.choices), *([None] * clears)]
+        choices = [*dict.fromkeys(choice for use in uses for choice in use.choices)]
+        found["enum"] = [*choices, None] if clears else choices
     return found if param.key in _PLAIN else found | {"description": param.help.removesuffix(".")}

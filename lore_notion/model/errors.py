@@ -35,6 +35,10 @@ class NotFound(InvalidInput):
     """An id or a name matches nothing in the vault."""
 
 
+class Misuse(InvalidInput):
+    """The arguments do not make a call. The command line exits 2."""
+
+
 class CacheError(LoreError):
     """The local cache cannot be read or written."""
 
@@ -58,15 +62,12 @@ def unknown(
     names = list(dict.fromkeys(known))
     likely = nearest(word[:200], names)
     listed = names if all_of_them else names[:_LISTED]
-    parts = [
-        f"Did you mean {' or '.join(likely)}?" * bool(likely),
-        f"Known: {', '.join(listed)}{', …' * (listed != names)}."
-        * bool(names and (all_of_them or not likely)),
-        otherwise,
-    ]
-    return NotFound(
-        f'There is no {noun} "{one_line(word, 80)}".', hint=" ".join(filter(None, parts))
-    )
+    hints = [f"Did you mean {' or '.join(likely)}?"] if likely else []
+    if names and (all_of_them or not likely):
+        hints.append(f"Known: {', '.join(listed)}{'' if listed == names else ', …'}.")
+    if otherwise:
+        hints.append(otherwise)
+    return NotFound(f'There is no {noun} "{one_line(word, 80)}".', hint=" ".join(hints))
 
 
 def nearest(word: str, candidates: Iterable[str], count: int = 3, cutoff: float = 0.6) -> list[str]:

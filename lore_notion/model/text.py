@@ -1,6 +1,7 @@
 """Measuring and displaying text that came from a vault."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 # Control characters, which start terminal escapes, and the marks that reorder a displayed line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,6 +18,20 @@ def one_line(text: str, width: int | None = None) -> str:
     """`text` on a single line, cut to `width` characters with an ellipsis."""
     line = " ".join(text.split())
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns. Nothing is wrapped or cut, so ids stay whole for copying and grep."""
+    from rich.cells import cell_len
+
+    lines = [list(header), *([printable(one_line(str(cell))) for cell in row] for row in rows)]
+    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
+
+    def padded(line: list[str]) -> str:
+        cells = zip(line, widths, strict=True)
+        return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
+
+    return "\n".join(map(padded, lines))
 
 
 def utf16_length(text: str) -> int:

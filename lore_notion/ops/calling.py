@@ -11,7 +11,8 @@ from lore_notion.model.time import duration
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param, parse
 from lore_notion.runtime.frontend import Frontend
-from lore_notion.runtime.vault import Machine, OpenVault, VaultSession
+from lore_notion.runtime.session import Machine, VaultSession
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.ordering import renamed
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.session import Session
@@ -54,7 +55,7 @@ def call_operation(
     frontend: Frontend | None = None,
 ) -> tuple[Answer[Any], set[int]]:
     """The answer, and the keys of the rows that it wrote."""
-    session = vault.session(mcp_run, frontend)
+    session = VaultSession(vault, frontend, mcp_run)
     return run(op, session, arguments, from_cli=from_cli), session.touched
 
 

@@ -14,7 +14,7 @@ from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, InProject, InProjects, Writes, cells
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.plans import Confirmed, PlanResult, preview_or_apply
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.vault import entities, facts
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.mentions import MENTIONS

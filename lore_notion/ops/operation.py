@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NotRequired, TypedDict, TypeVar, get_args
 
-from lore_notion.model.errors import InvalidInput
 from lore_notion.model.time import MINUTE_S
 from lore_notion.ops.params import Param, params_of
 
@@ -18,13 +17,10 @@ FRESH_FOR_S = 10 * MINUTE_S
 
 
 class Result(TypedDict):
-    """The base of every result. `run` fills it in."""
+    """The base of every result. The caller of the operation fills it in."""
 
     warnings: NotRequired[list[str]]
-
-
-class Misuse(InvalidInput):
-    """The arguments make no call. The command line exits 2."""
+    failure: NotRequired[str]  # in Python only: why the command would exit 1
 
 
 @dataclass(slots=True)
@@ -35,6 +31,10 @@ class Answer(Generic[Data]):
     footer: str = ""  # in Lore's words again
     warnings: list[str] = field(default_factory=list)
     failure: str = ""  # the answer is shown, and then the command fails with this
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.headline, self.vault_text, self.footer]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,8 @@ def operation(
 
     The command line and Python offer every operation, and MCP does unless `mcp` is false.
     `admin` marks one that looks after the vault instead of recalling from it: it counts no reads,
-    and does not warn that the mirror is old. A running daemon answers one that `uses_model`.
+    does not warn that the mirror is old, and pushes for itself whatever it writes. A running
+    daemon answers one that `uses_model`.
     A function that must work on a damaged cache takes a `Machine` in place of the session.
     """
 

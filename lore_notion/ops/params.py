@@ -5,6 +5,7 @@ so a command can parse its line and hand it to the daemon without loading one.
 """
 
 import math
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -16,7 +17,7 @@ from lore_notion.model.text import one_line, utf16_length
 from lore_notion.vault.scopes import LIFETIMES, Scope
 
 T = TypeVar("T")
-Shape = Literal["text", "texts", "date", "integer", "number", "flag", "scope"]
+Shape = Literal["text", "texts", "path", "date", "integer", "number", "flag", "scope"]
 
 POSITIONAL = "ARGUMENT"
 _TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
@@ -49,6 +50,11 @@ class Param:
         return (self.cli or f"--{self.name.replace('_', '-')}").split()
 
 
+@dataclass(frozen=True)
+class NoInput:
+    """For an operation that takes nothing."""
+
+
 def _maker(shape: Shape, usual: Any = None) -> Callable[..., Any]:
     def make(help: str, default: Any = usual, **more: Any) -> Any:
         return field(default=default, metadata={"param": Param(shape, help, "", default, **more)})
@@ -56,7 +62,7 @@ def _maker(shape: Shape, usual: Any = None) -> Callable[..., Any]:
     return make
 
 
-text, texts, day = _maker("text"), _maker("texts"), _maker("date")
+text, texts, path, day = _maker("text"), _maker("texts"), _maker("path"), _maker("date")
 integer, number, flag, scope = (
     _maker("integer"),
     _maker("number"),
@@ -120,6 +126,12 @@ def _texts(param: Param, value: Any, name: str) -> list[str]:
     return items
 
 
+def _path(param: Param, value: Any, name: str) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise _wrong(name, value, "a path")
+    return os.fsdecode(value)
+
+
 def _date(param: Param, value: Any, name: str) -> str:
     try:
         if date.fromisoformat(value.strip()).isoformat() == value.strip():
@@ -138,7 +150,7 @@ def _number(param: Param, value: Any, name: str) -> float:
         figure = math.nan
     if not (math.isfinite(figure) and low <= figure <= high) or (whole and figure % 1):
         span = f"from {low:,.0f} to {high:,.0f}" if high < math.inf else f"of {low:g} or more"
-        raise _wrong(name, value, f"a {'whole ' * whole}number {span}")
+        raise _wrong(name, value, f"a whole number {span}" if whole else f"a number {span}")
     return int(figure) if whole else figure
 
 
@@ -175,6 +187,7 @@ def _scope(param: Param, value: Any, name: str) -> Scope:
 _READERS: dict[Shape, Callable[[Param, Any, str], Any]] = {
     "text": _text,
     "texts": _texts,
+    "path": _path,
     "date": _date,
     "integer": _number,
     "number": _number,

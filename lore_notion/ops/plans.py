@@ -11,7 +11,7 @@ from lore_notion.model.text import count_of, one_line
 from lore_notion.model.values import Values
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import Answer, Result
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.store.plans import apply_plan
 
 _STEPS_SHOWN = 200
@@ -77,7 +77,7 @@ def preview(
         advice = "Add --yes to apply this."
     rows = len({step.row_id for step in plan.steps})
     verdict = f"{count_of(rows, 'row')} would change. {advice}" if rows else "nothing to change."
-    text = [*_step_lines(session, plan, also_in or {}), *_skip_lines(plan.skipped)]
+    text = [*step_lines(session, plan.steps, also_in or {}), *_skip_lines(plan.skipped)]
     return Answer("", _plan_json(plan, plan.skipped), "\n".join(text), f"{plan.summary}: {verdict}")
 
 
@@ -131,14 +131,16 @@ def _plan_json(plan: Plan, skipped: Iterable[Skip]) -> PlanResult:
     }
 
 
-def _step_lines(session: VaultSession, plan: Plan, also_in: Mapping[str, list[str]]) -> list[str]:
-    planned = {step.row_id: step.title for step in plan.steps}
+def step_lines(
+    session: VaultSession, steps: list[Step], also_in: Mapping[str, list[str]]
+) -> list[str]:
+    planned = {step.row_id: step.title for step in steps}
 
     def title_of(row_id: str) -> str | None:
         return session.cache.rows.title_of(row_id) or planned.get(row_id)
 
     lines = []
-    for step in plan.steps[:_STEPS_SHOWN]:
+    for step in steps[:_STEPS_SHOWN]:
         named = f'{COLLECTIONS[step.collection].noun} "{one_line(step.title, 100)}"'
         place = f"({step.row_id})"
         if others := also_in.get(step.row_id):
@@ -147,7 +149,7 @@ def _step_lines(session: VaultSession, plan: Plan, also_in: Mapping[str, list[st
         diff = field_diffs(step.before or {}, step.after, title_of)
         lines += [f"    {line}" for line in diff[:_LINES_SHOWN]]
         lines += _left_out(len(diff) - _LINES_SHOWN, "line")
-    return lines + _left_out(len(plan.steps) - _STEPS_SHOWN, "step")
+    return lines + _left_out(len(steps) - _STEPS_SHOWN, "step")
 
 
 def _skip_lines(skipped: list[Skip]) -> list[str]:

@@ -22,7 +22,7 @@ from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID
 from lore_notion.ops.operation import Answer, operation
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session

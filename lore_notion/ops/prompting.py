@@ -13,7 +13,7 @@ from lore_notion.model.transcript import USER, Turn
 from lore_notion.ops import calling, render_text
 from lore_notion.ops.table import commands_under
 from lore_notion.recall.hits import Hit
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.sessions.storing import store_file, store_turn
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.memories import gist, stems

@@ -1,56 +1,80 @@
-"""Loads the operations: all of them, or just those that one command needs."""
+"""Finds the operations in this folder: all of them, or just those that one command needs."""
 
 import importlib
+import pkgutil
+from functools import cache
 
+from lore_notion import ops
 from lore_notion.ops.operation import OPERATIONS, Operation
 
-# For each first word of a command, the modules that declare its operations.
-_MODULES = {
-    "context": ("wake_up", "status", "digest"),
-    "query": ("query", "asking"),
-    "memory": ("memory", "reading", "inbox", "query", "promote"),
-    "promote": ("promote",),
-    "fact": ("fact",),
-    "decision": ("decision",),
-    "task": ("task",),
-    "pinned": ("pinned",),
-    "procedure": ("procedure",),
-    "project": ("project",),
-    "search": ("query",),
-    "recall": ("query",),
-    "ask": ("asking",),
-    "audit": ("asking",),
-    "wake-up": ("wake_up",),
-    "status": ("status", "project"),
-    "tasks": ("task",),
-    "inbox": ("inbox",),
-    "entities": ("fact",),
-    "procedures": ("procedure",),
-    "debt": ("debt",),
-    "conflicts": ("debt",),
-    "dream": ("dream",),
-    "digest": ("digest",),
-    "lore-md": ("lore_md",),
+# So that a command starts quickly: the first words of the commands that each module declares.
+# A module that is not listed is loaded for every command, so a new one works without a line here.
+_FIRST_WORDS = {
+    "asking": "query ask audit",
+    "check": "check",
+    "debt": "debt conflicts",
+    "decision": "decision",
+    "digest": "context digest",
+    "dream": "dream",
+    "erasing": "purge forget",
+    "export": "export",
+    "fact": "fact entities",
+    "history": "query history",
+    "imports": "import mine",
+    "inbox": "memory inbox",
+    "index": "index",
+    "lore_md": "lore-md",
+    "memory": "memory",
+    "migrate": "migrate vault",
+    "pinned": "pinned",
+    "procedure": "procedure procedures",
+    "project": "project status",
+    "promote": "memory promote",
+    "query": "query memory search recall",
+    "reading": "memory",
+    "restore": "restore",
+    "runs": "query memory runs undo",
+    "sessions": "sessions",
+    "snapshot": "snapshot",
+    "status": "context status",
+    "sweeps": "sweeps",
+    "sync": "sync",
+    "sync_conflicts": "sync",
+    "task": "task tasks",
+    "wake_up": "context wake-up",
 }
+# These declare no operation.
+_SUPPORT = (
+    *("budget", "calling", "inherited", "inputs", "migrate_report", "operation", "params"),
+    *("plans", "prompting", "render_json", "render_text", "table", "wake_up_hook"),
+)
 
 
+@cache
 def all_operations() -> dict[str, Operation]:
-    for word in _MODULES:
-        commands_under(word)
-    return OPERATIONS
+    _load(None)
+    return dict(sorted(OPERATIONS.items()))
 
 
 def commands_under(word: str) -> dict[str, Operation]:
     """By the rest of the command, which is empty for the word itself."""
-    for module in _MODULES[word]:
-        importlib.import_module(f"lore_notion.ops.{module}")
+    _load(word)
     found = [(command.partition(" "), op) for op in OPERATIONS.values() for command in op.commands]
     return {rest: op for (first, _, rest), op in found if first == word}
 
 
 def tools() -> dict[str, dict[str, Operation]]:
     """Each MCP tool's actions."""
-    offered = [op for op in all_operations().values() if op.mcp]
-    named = {f"lore-{word}": word for word in _MODULES}
-    actions = {tool: {op.action: op for op in offered if op.tool == tool} for tool in named}
-    return {tool: dict(sorted(found.items())) for tool, found in actions.items() if found}
+    found: dict[str, dict[str, Operation]] = {}
+    for op in all_operations().values():
+        if op.mcp:
+            found.setdefault(op.tool, {})[op.action] = op
+    return found
+
+
+@cache
+def _load(word: str | None) -> None:
+    for _, module, _ in pkgutil.iter_modules(ops.__path__):
+        words = _FIRST_WORDS.get(module)
+        if module not in _SUPPORT and (word is None or words is None or word in words.split()):
+            importlib.import_module(f"{ops.__name__}.{module}")

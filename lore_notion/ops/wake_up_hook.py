@@ -9,6 +9,7 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.model.errors import CacheError
 from lore_notion.ops.prompting import at_prompt
+from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import find_config
 from lore_notion.settings.settings_cache import settings_for
@@ -27,6 +28,6 @@ def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
     add_checkout(vault.cache, vault.settings)
     try:
         with closing(Transcripts(vault.folder)) as store:
-            return at_prompt(vault.session(), store, event)
+            return at_prompt(VaultSession(vault), store, event)
     except CacheError:
-        return at_prompt(vault.session(), None, event)  # which raises in turn if it is the cache
+        return at_prompt(VaultSession(vault), None, event)  # which raises in turn if it is the cache

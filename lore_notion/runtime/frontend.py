@@ -3,18 +3,17 @@
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from lore_notion.files.decoding import read_text
-
-if TYPE_CHECKING:
-    from lore_notion.runtime.vault import OpenVault
+from lore_notion.runtime.vault import OpenVault
 
 
 class Frontend:
     """For a program: it shows nothing and asks nothing. The command line has its own."""
 
     is_interactive = False  # a person is watching the output
+    has_own_run = False  # nobody else writes in the caller's run, so the caller may undo it
     stdout: IO[bytes] | None = None  # where a result that may be large can be streamed
 
     def note(self, text: str) -> None:
@@ -28,7 +27,7 @@ class Frontend:
         return nullcontext(lambda text: None)
 
     def sync_progress(
-        self, vault: "OpenVault", *, pushing: bool = False
+        self, vault: OpenVault, *, pushing: bool = False
     ) -> AbstractContextManager[Callable[[], None]]:
         """Yields a function for a sync pass to call often."""
         return nullcontext(lambda: None)
@@ -36,6 +35,6 @@ class Frontend:
     def read_file(self, path: str, limit_bytes: int) -> str:
         return read_text(Path(path), limit_bytes=limit_bytes)
 
-    def push(self, vault: "OpenVault", row_keys: Collection[int]) -> int:
+    def push(self, vault: OpenVault, row_keys: Collection[int]) -> int:
         """Returns how many of these rows are still pending. A program leaves them to the syncer."""
         return sum(vault.cache.outbox.get(key) is not None for key in row_keys)

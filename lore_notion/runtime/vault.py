@@ -1,7 +1,6 @@
 """One vault, opened by one process: its settings, its cache, and the way in for writes."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -13,7 +12,6 @@ from lore_notion.model.change import Cause, Origin
 from lore_notion.model.plan import Run
 from lore_notion.model.time import Clock
 from lore_notion.recall.searcher import Searcher
-from lore_notion.runtime.frontend import Frontend
 from lore_notion.store.store import Store
 from lore_notion.store.writer import Writer, writing
 from lore_notion.vault.session import Caller, Session
@@ -68,13 +66,13 @@ class OpenVault:
 
     @property
     def actor(self) -> str:
-        return self._caller().actor
+        return self.caller().actor
 
-    def session(self, run: Run | None = None, frontend: Frontend | None = None) -> "VaultSession":
+    def session(self) -> Session:
+        return Session(self.settings, self.store, self.searcher, self.caller())
+
+    def caller(self, run: Run | None = None) -> Caller:
         """With a `run`, the caller is an MCP client, and its writes belong to that run."""
-        return VaultSession(self, self._caller(run), frontend or Frontend())
-
-    def _caller(self, run: Run | None = None) -> Caller:
         return Caller(self.user, self.settings.env.agent_name or "", run is not None, run)
 
     def cause(self, reason: str) -> Cause:
@@ -84,20 +82,3 @@ class OpenVault:
         self, reason: str, *, allow_secrets: bool = False
     ) -> AbstractContextManager[Writer]:
         return writing(self.store, self.cause(reason), allow_secrets=allow_secrets)
-
-
-class VaultSession(Session):
-    """The session that an operation is given. Through `vault` it can sync, or wait for Notion."""
-
-    def __init__(self, vault: OpenVault, caller: Caller, frontend: Frontend) -> None:
-        super().__init__(vault.settings, vault.store, vault.searcher, caller)
-        self.vault = vault
-        self.frontend = frontend
-
-
-@dataclass(frozen=True, slots=True)
-class Machine:
-    """What an operation is given when the cache may not open, or is about to be replaced."""
-
-    settings: "Settings"
-    frontend: Frontend

@@ -68,7 +68,7 @@ def destination(store: Store, conflict: Conflict) -> Row | None:
     return (row and row.hidden and store.cache.rows.get(replacement_id(store, row.id))) or row
 
 
-def standing(store: Store, conflict: Conflict, row: Row) -> Value:
+def current_value(store: Store, conflict: Conflict, row: Row) -> Value:
     """What keeping ours would replace today: the cell's value, or the passage."""
     if conflict.place is None:
         return row.local.get(conflict.field)

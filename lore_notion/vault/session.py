@@ -77,14 +77,18 @@ class Session:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Everything inside commits as one, or not at all."""
-        caller, run = self.caller, self.caller.run
-        cause = Cause(Origin.LOCAL, self.now, caller.actor, self.reason, run.id if run else None)
+        run, cause = self.caller.run, self.cause(self.reason)
         with writing(self.store, cause, allow_secrets=self.allow_secrets) as self._writer:
             yield
             if run and self._writer.touched:
                 self.cache.runs.add(run)
         self.touched |= self._writer.touched
         self._writer = None
+
+    def cause(self, reason: str) -> Cause:
+        """What the journal records of a write that is made now."""
+        run = self.caller.run
+        return Cause(Origin.LOCAL, self.now, self.caller.actor, reason, run.id if run else None)
 
     def begin_run(self, kind: str, summary: str) -> Run:
         """Start a run for the writes that follow. It is only recorded once something is written."""

@@ -1,13 +1,9 @@
-"""What each form does. An action returns the page to go to, and what to say there."""
+"""What each form does: it calls an operation, and returns the next page and its message."""
 
-from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.runtime.vault import VaultSession
-from lore_notion.store import conflicts, parked
-from lore_notion.store.plans import apply_plan, require_run
-from lore_notion.store.undo import plan_undo, undone_runs
+from lore_notion.runtime.session import VaultSession
 from lore_notion.web.pages import Given, call
 from lore_notion.web.rendering import version_of
 
@@ -24,39 +20,29 @@ def review(session: VaultSession, given: Given) -> Done:
 
 
 def resolve(session: VaultSession, given: Given) -> Done:
-    keep, found = (
-        _one_of(given, "ours", "theirs"),
-        conflicts.conflicts_named(session.store, given["id"]),
-    )
-    for conflict in found:
-        _require_as_shown(given, session.cache.rows.at(conflict.row_key))
-    cause = Cause(Origin.LOCAL, session.now, session.caller.actor, "resolved in the dashboard")
-    conflicts.resolve(session.store, found, cause, keep_ours=keep == "ours")
-    return (
-        "/conflicts",
-        "Kept this machine's value." if keep == "ours" else "Kept the vault's value.",
-    )
+    keep = _one_of(given, "ours", "theirs")
+    for conflict in call(session, "sync conflicts").data["conflicts"]:
+        if given["id"] in (conflict["id"], conflict["rowId"]):
+            _require_as_shown(given, session.cache.rows.get(conflict["rowId"]))
+    call(session, "sync resolve", ids=[given["id"]], keep=keep)
+    kept = "this machine's" if keep == "ours" else "the vault's"
+    return "/conflicts", f"Kept {kept} value."
 
 
 def retry(session: VaultSession, given: Given) -> Done:
-    with session.cache.transaction():
-        for row, _ in parked.parked_rows(session.store, (given["id"],)):
-            session.store.park(row, None)
+    call(session, "sync retry", ids=[given["id"]])
     return "/conflicts", "It is being tried again."
 
 
 def undo(session: VaultSession, given: Given) -> Done:
-    run = require_run(session.store, given["id"])
-    if run.id in undone_runs(session.store):
+    run = call(session, "runs show", run=given["id"], limit=1).data["run"]
+    if run["undone"]:
         raise InvalidInput("That run has been rolled back already.")
-    plan = plan_undo(session.store, run)
-    outcome = apply_plan(session.store, plan, session.caller.actor)
-    if outcome.run_id is None:
+    done = call(session, "memory undo", run=run["id"], yes=True).data
+    if done["runId"] is None:
         raise InvalidInput("Nothing of that run is left to take back.")
-    return (
-        f"/runs/{outcome.run_id}",
-        f"Rolled back {count_of(outcome.changed, 'row')}.{_left(len(outcome.skipped))}",
-    )
+    rows = count_of(done["changed"], "row")
+    return f"/runs/{done['runId']}", f"Rolled back {rows}.{_left(len(done['skipped']))}"
 
 
 def judge_dream(session: VaultSession, given: Given) -> Done:
@@ -72,7 +58,7 @@ def _require_as_shown(given: Given, row: Row | None) -> None:
 
 
 def _left(count: int) -> str:
-    return f" {count_of(count, 'row')} had changed since, and stayed." * bool(count)
+    return f" {count_of(count, 'row')} had changed since, and stayed." if count else ""
 
 
 def _one_of(given: Given, *choices: str) -> str:

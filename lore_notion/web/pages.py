@@ -1,13 +1,11 @@
-"""What each page shows. A page is a function of a session and the request's parameters."""
+"""What each page shows: it calls operations, and looks up the rows that their answers name."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.hygiene import timetable
-from lore_notion.hygiene.debt.scan import CATEGORIES, scan
-from lore_notion.hygiene.dream import review
+from lore_notion.model.change import Origin
 from lore_notion.model.diffs import readable
 from lore_notion.model.errors import unknown
 from lore_notion.model.fields import Field
@@ -15,18 +13,13 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
-from lore_notion.model.values import Patch
 from lore_notion.ops import calling
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.operation import Answer
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
+from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.stats import Stats
-from lore_notion.runtime.vault import VaultSession
-from lore_notion.store import parked
-from lore_notion.store.conflicts import standing
-from lore_notion.store.plans import require_run
-from lore_notion.store.undo import effects_of, plan_undo, undone_runs
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault import asking, curation
 from lore_notion.vault.entities import aliases_of, entity_called
@@ -39,6 +32,7 @@ Shown = dict[str, Any]
 
 _LISTED = 100
 _IN_A_GRAPH = 14
+_STEPS_OF_A_CHANGE = 20
 _LONG_LAG_S = 300
 
 
@@ -89,7 +83,7 @@ def health(session: VaultSession, given: Given, stats: Stats) -> Shown:
             "top": max(top, peak),
         },
         "debt": {"bars": drawing.stacked(days, most, 30), "top": most, "trend": trend},
-        "sweeps": timetable.slots(cache, session.settings),
+        "sweeps": call(session, "sweeps list").data["sweeps"],
     }
 
 
@@ -126,7 +120,7 @@ def row(session: VaultSession, given: Given) -> Shown:
         Field.COMPARE_NOTES,
         *found.record.links,
     )
-    people = cache.journal.names()
+    changes = call(session, "query history", id=found.id, limit=_LISTED).data["changes"]
     return {
         "row": found,
         "cells": {
@@ -140,13 +134,9 @@ def row(session: VaultSession, given: Given) -> Shown:
         "linked": [other for other in cache.rows.linking_to(found.id) if other.live][:_LISTED],
         "is_pending": bool(session.settings.vault.page_id and cache.outbox.get(found.key)),
         "history": [
-            (
-                change,
-                people.get(change.cause.actor, change.cause.actor),
-                differences(session, found, change.before, change.after),
-            )
-            for change in cache.journal.of_row(found.key)[: -_LISTED - 1 : -1]
-            if change.cause.origin != "sync"
+            (change, differences(session, found, change["before"], change["after"]))
+            for change in reversed(changes)
+            if change["origin"] != Origin.SYNC
         ],
     }
 
@@ -185,70 +175,64 @@ def entity(session: VaultSession, given: Given) -> Shown:
 
 
 def inbox(session: VaultSession, given: Given) -> Shown:
-    rows = _awaiting(session)
+    listed = call(session, "inbox list", limit=_LISTED).data
     beside = {
-        r.id: curation.similar_memories(session, r) or _rows(session, r.members(Field.SUPERSEDES))
-        for r in rows[:_LISTED]
+        memory["id"]: _rows(
+            session, [other["id"] for other in memory["resembles"]] or memory["supersedesIds"]
+        )
+        for memory in listed["memories"]
     }
-    return {"rows": rows[:_LISTED], "total": len(rows), "beside": beside}
+    return {"rows": _rows(session, [*beside]), "total": listed["total"], "beside": beside}
 
 
 def conflicts(session: VaultSession, given: Given) -> Shown:
     found = []
-    for conflict in session.cache.conflicts.all()[:_LISTED]:
-        if held := session.cache.rows.at(conflict.row_key):
-            # Notion's side is shown as it is now, which is what keeping ours would replace.
-            theirs = standing(session.store, conflict, held)
-            sides = ({conflict.field: value} for value in (theirs, conflict.ours))
-            found += [(conflict, held, each) for each in differences(session, held, *sides)]
-    return {"conflicts": found, "parked": parked.parked_rows(session.store)[:_LISTED]}
+    for conflict in call(session, "sync conflicts").data["conflicts"][:_LISTED]:
+        held = session.cache.rows.get(conflict["rowId"])
+        sides = ({conflict["field"]: conflict[side]} for side in ("theirs", "ours"))
+        found += [(conflict, held, each) for each in differences(session, held, *sides)]
+    parked = call(session, "sync parked").data["parked"][:_LISTED]
+    return {
+        "conflicts": found,
+        "parked": [(session.cache.rows.get(each["rowId"]), each["reason"]) for each in parked],
+    }
 
 
 def debt(session: VaultSession, given: Given) -> Shown:
-    if (category := given.get("category")) and category not in CATEGORIES:
-        raise unknown("category", category, CATEGORIES)
-    items = scan(session, None).items
-    chosen = [item for item in items if category in (None, "", item.category)]
+    found = call(session, "debt scan", perCategoryLimit=_LISTED).data
+    counts = Counter(found["summary"]["byCategory"])
+    if (category := given.get("category")) and category not in counts:
+        raise unknown("category", category, counts)
+    chosen = [item for item in found["items"] if category in (None, "", item["category"])]
     return {
-        "items": [(item, session.cache.rows.get(item.entity_id)) for item in chosen[:_LISTED]],
-        "total": len(chosen),
+        "items": [(item, session.cache.rows.get(item["entityId"])) for item in chosen[:_LISTED]],
+        "total": counts[category] if category else counts.total(),
         "category": category,
-        "categories": Counter(item.category for item in items),
+        "categories": +counts,
     }
 
 
 def runs(session: VaultSession, given: Given) -> Shown:
-    others = [run for run in session.cache.runs.all() if run.kind != "dream"]
-    return {
-        "dreams": review.diaries(session, 30),
-        "runs": others[:_LISTED],
-        "undone": undone_runs(session.store),
-    }
+    others = [run for run in call(session, "query runs").data["runs"] if run["kind"] != "dream"]
+    return {"dreams": call(session, "dream log", limit=30).data["runs"], "runs": others[:_LISTED]}
 
 
 def run(session: VaultSession, given: Given) -> Shown:
-    found = require_run(session.store, given["id"])
-    effects, undoing = effects_of(session.store, found), plan_undo(session.store, found)
-    return {
-        "run": found,
-        "changes": [
-            _change(session, e.row_id, "", None if e.created else e.before, e.after)
-            for e in effects[:_LISTED]
-        ],
-        "total": len(effects),
-        "undoing": undoing,
-        "is_undone": found.id in undone_runs(session.store),
-    }
+    found: Shown = call(session, "runs show", run=given["id"], limit=_LISTED).data
+    return found | {"changes": [_change(session, step) for step in found["changes"]]}
 
 
 def dream(session: VaultSession, given: Given) -> Shown:
-    diary, _ = review.find(session, given["id"])
+    diary = call(session, "dream show", run=given["id"].partition(".")[0]).data
     steps = {
-        n.number: [_change(session, s.row_id, s.title, s.before, s.after) for s in n.steps[:20]]
-        for n in diary.changes
+        change["id"]: [_change(session, step) for step in change["steps"][:_STEPS_OF_A_CHANGE]]
+        for change in diary["changes"]
     }
-    rows = {n.number: [*filter(None, map(session.cache.rows.at, n.row_keys))] for n in diary.notes}
-    return {"diary": diary, "steps": steps, "rows": rows}
+    notes = {
+        heading: [(note, _rows(session, note["rowIds"])) for note in diary[key]]
+        for heading, key in (("Noticed", "reports"), ("Left alone", "skipped"))
+    }
+    return {"diary": diary, "steps": steps, "notes": notes}
 
 
 def _awaiting(session: VaultSession) -> list[Row]:
@@ -265,8 +249,7 @@ def _named(session: VaultSession, text: str) -> tuple[str, Row | None]:
     return (found.title if found else text), found
 
 
-def _change(
-    session: VaultSession, row_id: str, title: str, before: Patch | None, after: Patch
-) -> tuple[Row | None, str, bool, list[Difference]]:
-    found = session.cache.rows.get(row_id)
-    return found, title, before is None, differences(session, found, before or {}, after)
+def _change(session: VaultSession, step: Shown) -> tuple[Row | None, str, bool, list[Difference]]:
+    found, before = session.cache.rows.get(step["rowId"]), step["before"]
+    changed = differences(session, found, before or {}, step["after"])
+    return found, step["title"], before is None, changed

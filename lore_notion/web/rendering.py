@@ -16,7 +16,7 @@ from lore_notion.model.ids import page_url
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line, printable
-from lore_notion.model.time import duration, iso
+from lore_notion.model.time import duration, from_iso
 
 HERE = Path(__file__).parent
 
@@ -63,7 +63,8 @@ def templates() -> jinja2.Environment:
         "counted": count_of,
         "number": "{:,}".format,
         "duration": duration,
-        "moment": lambda at: f"{iso(at)[:16].replace('T', ' ')} UTC",
+        "moment": lambda at: f"{at[:16].replace('T', ' ')} UTC",
+        "seconds": from_iso,
         "noun": lambda row: COLLECTIONS[row.collection].noun,
         "path": _path_of,
         "version": version_of,

@@ -14,8 +14,8 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from lore_notion.model.errors import InvalidInput, LoreError, NotFound
+from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.stats import Stats
-from lore_notion.runtime.vault import VaultSession
 from lore_notion.web import actions, pages
 from lore_notion.web.pages import Given, Shown
 from lore_notion.web.rendering import HERE, templates

@@ -7,6 +7,7 @@ from contextlib import closing
 import click
 
 import lore_notion
+from lore_notion.api.operations import by_python_name, python_name
 from lore_notion.cli.main import COMMANDS, UNLISTED, lore
 from lore_notion.daemon.routes import build_routes
 from lore_notion.model.time import Clock
@@ -53,6 +54,13 @@ def _python():
                     yield from [f"python {name}.{member}({at}{p.name})"] * (p.name != "self")
 
 
+def _python_operations():
+    for name, op in by_python_name().items():
+        yield f"python Lore.operations.{name}"
+        if name == python_name(op.name):
+            yield from (f"python Lore.operations.{name}({param.name})" for param in op.params)
+
+
 def _routes():
     with closing(Worker()) as worker:
         for route in build_routes(worker, worker, None, Stats(Clock())).routes:
@@ -71,7 +79,7 @@ def _settings(node, known, path=""):
 
 def surface():
     context = click.Context(lore)
-    names = {*_mcp(), *_python(), *_routes()}
+    names = {*_mcp(), *_python(), *_python_operations(), *_routes()}
     for name in COMMANDS | UNLISTED:
         names.update(_command(f"lore {name}", lore.get_command(context, name)))
     schema = json.loads((ROOT / "schemas/lore-yaml.schema.json").read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ from lore_notion.document.read import parse
 from lore_notion.document.tree import TEXT_BLOCKS, Mark, Type, Version, spliced, tidy
 from lore_notion.document.write import write
 from lore_notion.sandbox import Fault
-from lore_notion.store.conflicts import resolve, standing
+from lore_notion.store.conflicts import current_value, resolve
 from tests.simulation.content import DATE
 from tests.simulation.ledger import MARK
 from tests.support.documents import block_at, editable
@@ -131,7 +131,7 @@ def resolve_conflict(world, rng):
     row = replica.cache.rows.at(conflict.row_key)
     if not row.live:
         return
-    loser = standing(replica.store, conflict, row) if keep_ours else conflict.ours
+    loser = current_value(replica.store, conflict, row) if keep_ours else conflict.ours
     resolve(replica.store, [conflict], replica.vault.cause("test"), keep_ours=keep_ours)
     now = replica.row(row.id)
     world.ledger.overwrite(loser, now.local.get(conflict.field))

@@ -7,7 +7,7 @@ import pytest
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.plan import Plan, Step
 from lore_notion.sandbox import Fault
-from lore_notion.store.conflicts import resolve, resolve_with, standing
+from lore_notion.store.conflicts import current_value, resolve, resolve_with
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.restore import plan_restore_since
 from lore_notion.store.undo import plan_undo
@@ -198,7 +198,7 @@ def test_a_merged_text_takes_the_place_of_both(team, here, conflicted):
     page, conflict = conflicted
     person_changes(team, page, "thrice", "four times")
     here.sync()
-    assert standing(here.store, conflict, here.row(page)) == "Retry four times"
+    assert current_value(here.store, conflict, here.row(page)) == "Retry four times"
     resolve_with(here.store, conflict, "* Retry\n* _Then_ stop", here.vault.cause("test"))
     assert here.sync().ok
     assert "theirs\n- Retry\n- *Then* stop\nThree" in team.notion.body(page)

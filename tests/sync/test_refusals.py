@@ -1,8 +1,8 @@
 """Refused writes, purges, restored backups and repeated imports, in awkward states."""
 
 from lore_notion.admin import snapshots
-from lore_notion.cli.imports import Choices, read_tree
 from lore_notion.importer.plan import plan_import
+from lore_notion.importer.sources import Choices, read_tree
 from lore_notion.runtime.connect import connect
 from lore_notion.sandbox import Fault
 from lore_notion.store.erase import purge

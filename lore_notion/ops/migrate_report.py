@@ -1,0 +1,182 @@
+"""What `lore migrate` answers."""
+
+import shlex
+from dataclasses import dataclass
+from typing import TypedDict
+
+from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.run import estimate
+from lore_notion.model.fields import Field
+from lore_notion.model.plan import Outcome, Plan
+from lore_notion.model.registry import COLLECTIONS
+from lore_notion.model.text import count_of, one_line, table
+from lore_notion.model.time import duration
+from lore_notion.ops import plans
+from lore_notion.ops.operation import Answer, Result
+from lore_notion.ops.plans import PlanResult, SkipJson, StepJson
+from lore_notion.runtime.session import VaultSession
+from lore_notion.sync.upgrade import Upgrade
+from lore_notion.vault.projects import project_names
+
+
+class SchemaJson(TypedDict):
+    """What is added to Notion's schema. Columns and options are keyed by their database."""
+
+    databases: list[str]
+    columns: dict[str, list[str]]
+    options: dict[str, dict[str, list[str]]]
+
+
+class CountJson(TypedDict):
+    name: str
+    rows: int
+    command: str
+
+
+class MigrateResult(Result, total=False):
+    # With a scope alone, only this:
+    migrations: list[CountJson]
+    # With neither a scope nor a migration, only these:
+    applied: bool
+    schema: SchemaJson
+    # With a migration, those two and these:
+    kind: str
+    summary: str
+    runId: str | None
+    changes: list[StepJson]
+    skipped: list[SkipJson]
+    changed: int
+    project: str | None
+    counts: dict[str, int]
+    alsoIn: dict[str, list[str]]
+    requests: int
+    seconds: int
+    orphanRate: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    session: VaultSession
+    plan: Plan
+    draft: Draft
+    schema: Upgrade
+    orphan_rates: dict[str, float]
+
+    def preview(self, *, dry_run: bool) -> Answer[MigrateResult]:
+        shown = plans.preview(self.session, self.plan, dry_run=dry_run, also_in=self._also_in())
+        data = self._data(shown.data)
+        text = [*filter(None, [shown.vault_text]), *self._context_lines("Would add")]
+        if self.plan.steps:
+            requests = count_of(data["requests"], "request")
+            text.append(f"It takes about {requests} and {duration(data['seconds'])}.")
+        return Answer("", data, "\n".join(text), shown.footer)
+
+    def outcome(self, outcome: Outcome, run_file: str | None) -> Answer[MigrateResult]:
+        shown = plans.report(self.plan, outcome)
+        text = [*self._context_lines("Added"), *filter(None, [shown.vault_text])]
+        if run_file and outcome.changed:
+            shown.footer += f"\nOn any machine, so does `lore undo {shlex.quote(run_file)}`."
+        return Answer("", self._data(shown.data), "\n".join(text), shown.footer)
+
+    def _also_in(self) -> dict[str, list[str]]:
+        """The other projects of each changed row that has some."""
+        ours = self.draft.project_scope.project
+        others = {
+            row.id: project_names(
+                self.session, [p for p in row.members(Field.PROJECT) if p != ours.id]
+            )
+            for row in self.draft.changed.values()
+            if ours
+        }
+        return {row_id: names for row_id, names in others.items() if names}
+
+    def _context_lines(self, verb: str) -> list[str]:
+        lines = [f"{verb} {line}" for line in _schema_lines(self.schema)]
+        for moment, rate in self.orphan_rates.items():
+            lines.append(f"Orphan rate, {moment}: {rate:.0%} of subjects have one fact.")
+        if self.plan.steps:
+            project = self.draft.project_scope.project
+            counts = self.draft.project_scope.tally(self.draft.changed.values())
+            where = one_line(project.title) if project else "projects"
+            if project and counts["shared"]:
+                where += f", {counts['shared']:,} of them also in other projects"
+            lines.append(
+                f"In scope: {count_of(counts['project'], 'row')} in {where}; "
+                f"{counts['unscoped']:,} unscoped."
+            )
+        return lines
+
+    def _data(self, plan: PlanResult) -> MigrateResult:
+        scope = self.draft.project_scope
+        requests, seconds = estimate(self.session.vault, self.plan)
+        data: MigrateResult = {
+            "kind": plan["kind"],
+            "summary": plan["summary"],
+            "applied": plan["applied"],
+            "runId": plan["runId"],
+            "changes": plan["changes"],
+            "skipped": plan["skipped"],
+            "project": scope.project.title if scope.project else None,
+            "counts": scope.tally(self.draft.changed.values()),
+            "alsoIn": self._also_in(),
+            "requests": requests,
+            "seconds": round(seconds),
+            "schema": _schema_json(self.schema),
+        }
+        if "changed" in plan:
+            data["changed"] = plan["changed"]
+        if self.orphan_rates:
+            data["orphanRate"] = self.orphan_rates
+        return data
+
+
+def counted(counts: dict[str, int], scope_flags: list[str]) -> Answer[MigrateResult]:
+    """How many rows each migration would change."""
+    listed: list[CountJson] = [
+        {"name": name, "rows": rows, "command": _command([name], scope_flags)}
+        for name, rows in counts.items()
+    ]
+    text = table(("Rows", "Command"), ((each["rows"], each["command"]) for each in listed))
+    if len(due := [name for name in counts if counts[name]]) > 1:
+        text += f"\nAs one run: {_command(due, scope_flags)}"
+    footer = "Nothing was changed. Each command shows its plan, and applies it with --yes."
+    return Answer("", {"migrations": listed}, text, footer)
+
+
+def _command(names: list[str], scope_flags: list[str]) -> str:
+    needed = dict.fromkeys(["dedup-keys", *names] if "merge" in names else names)
+    return shlex.join(["lore", "migrate", *(f"--{name}" for name in needed), *scope_flags])
+
+
+def schema_added(schema: Upgrade, *, applied: bool) -> Answer[MigrateResult]:
+    lines = [f"{'Added' if applied else 'Would add'} {line}" for line in _schema_lines(schema)]
+    return Answer(
+        "" if lines else "The vault lacks nothing.",
+        {"applied": applied, "schema": _schema_json(schema)},
+        "\n".join(lines),
+    )
+
+
+def _schema_json(schema: Upgrade) -> SchemaJson:
+    additions = schema.additions
+    return {
+        "databases": additions.databases,
+        "columns": additions.columns,
+        "options": schema.options,
+    }
+
+
+def _schema_lines(schema: Upgrade) -> list[str]:
+    titles = {database: collection.title for database, collection in COLLECTIONS.items()}
+    return [
+        *(f"the database {titles[database]}." for database in schema.additions.databases),
+        *(
+            f"to {titles[database]}: {', '.join(names)}."
+            for database, names in schema.additions.columns.items()
+        ),
+        *(
+            f"to {titles[database]}' {one_line(column)}: {', '.join(names)}."
+            for database, options in schema.options.items()
+            for column, names in options.items()
+        ),
+    ]
