@@ -51,9 +51,11 @@ def reference():
         names += [f"MCP `{op.tool}` `{op.action}`"] * op.mcp
         rows = [
             (
-                f"`{p.name.upper() if p.cli == POSITIONAL else ', '.join(p.flags)}`"
-                * (p.cli is not None),
-                f"`{p.key}`" * (p.mcp and op.mcp),
+                ""
+                if p.cli is None
+                else f"`{p.name.upper() if p.cli == POSITIONAL else ', '.join(p.flags)}`",
+                f"`{p.key}`" if p.mcp and op.mcp else "",
+                f"`{p.name}`",
                 describe(p).replace(" | ", ", "),
                 p.help.replace("<", "\\<"),
             )
@@ -61,7 +63,7 @@ def reference():
         ]
         parts += [f"## lore {name}", op.help + (f" Also {', '.join(names)}." if names else "")]
         if rows:
-            parts.append(_table(("Command line", "MCP", "Takes", "Meaning"), rows))
+            parts.append(_table(("Command line", "MCP", "Python", "Takes", "Meaning"), rows))
     return parts
 
 

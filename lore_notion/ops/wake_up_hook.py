@@ -30,4 +30,5 @@ def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
         with closing(Transcripts(vault.folder)) as store:
             return at_prompt(VaultSession(vault), store, event)
     except CacheError:
-        return at_prompt(VaultSession(vault), None, event)  # which raises in turn if it is the cache
+        # This raises in turn if the fault is the cache's, and not the session store's.
+        return at_prompt(VaultSession(vault), None, event)

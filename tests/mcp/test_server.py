@@ -1,51 +1,18 @@
 """`lore mcp`, through the SDK's client over stdio."""
 
 import json
-import os
 import re
 import subprocess
-import sys
-from contextlib import contextmanager
 
 import pytest
-from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
 
 from lore_notion.mcp.definitions import definitions
 from lore_notion.model.text import tokens_in
 from lore_notion.ops.table import tools
 from lore_notion.runtime.locks import syncer_lock
+from tests.support.assistant import connected
 from tests.support.shell import eventually
 from tests.support.tour import check_notion, take_tour
-
-
-class Assistant:
-    def __init__(self, portal, client):
-        self.ask = lambda method, *arguments: portal.call(getattr(client, method), *arguments)
-
-    def call(self, tool, action, *, fails=False, **arguments):
-        result = self.ask("call_tool", tool, {"action": action, **arguments})
-        (block,) = result.content
-        assert result.is_error == fails, block.text
-        return block.text
-
-    def read(self, uri):
-        return self.ask("read_resource", uri).contents[0].text
-
-
-@contextmanager
-def connected(shell, **env):
-    server = StdioServerParameters(
-        command=sys.executable,
-        args=["-m", "lore_notion", "mcp"],
-        cwd=shell.project,
-        env=os.environ | shell.env | env,
-    )
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server)) as client,
-    ):
-        yield Assistant(portal, client)
 
 
 def id_in(text):
@@ -65,6 +32,48 @@ def test_every_action_does_its_work(notion, shell, layout):
 
         ids = take_tour(call, mcp=True)
     check_notion(notion, shell, ids)
+
+
+def test_a_session_undoes_its_own_writes_and_nobody_elses(notion, shell):
+    shell.run("init", notion.page)
+    page = shell.json("memory", "save", "Limits", "--content", "Text")["id"]
+    other = shell.json("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')
+    with connected(shell) as assistant:
+        assert "nothing to change" in assistant.call("lore-memory", "undo", yes=True)
+        assistant.call("lore-memory", "update", memoryId=page, synopsis="A mistake")
+        assert 'Synopsis: "A mistake"' in assistant.call("lore-query", "history", id=page)
+        assert "An MCP session" in assistant.call("lore-query", "runs")
+        assert "again with yes" in assistant.call("lore-memory", "undo")
+        assert "changed 1 row" in assistant.call(
+            "lore-memory", "undo", yes=True, run=other["runId"]
+        )
+        assistant.call("lore-task", "create", subject="Later")
+    assert notion.cells(page).get("Synopsis") in (None, "")
+    runs = [(run["kind"], run["undone"]) for run in shell.json("runs")["runs"]]
+    assert runs == [("mcp", False), ("undo", False), ("mcp", True), ("import", False)]
+    assert len(notion.rows(notion.databases(notion.page)["Tasks"])) == 2
+
+
+def test_clients_that_share_the_daemons_run_cannot_undo_it(served):
+    def call(action, **arguments):
+        params = {"name": "lore-memory", "arguments": {"action": action, **arguments}}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        accept = {"Accept": "application/json, text/event-stream"}
+        return served.http.post("/mcp", json=request, headers=accept).json()["result"]
+
+    assert not call("save", title="Theirs", content="Text")["isError"]
+    assert "none of them may undo" in call("undo", yes=True)["content"][0]["text"]
+    assert len(served.export()) == 1
+
+
+def test_a_long_history_is_cut_for_an_agent_and_says_so(here):
+    row = here.do("memory save", title="Limits", content="Text")["id"]
+    for number in range(12):
+        here.do("memory update", memoryId=row, synopsis=f"Version {number}")
+    answer = here.ask("query history", id=row, mcp=True)
+    assert (len(answer.data["changes"]), answer.data["total"]) == (10, 13)
+    assert "Version 11" in answer.vault_text and "3 earlier changes" in answer.footer
+    assert len(here.do("query history", id=row)["changes"]) == 13
 
 
 def test_the_nine_tools_fit_in_6000_tokens():
