@@ -140,6 +140,7 @@ class _Demo:
         self._until(lambda: not cache.outbox.row_keys())
         # The save answered with a provisional id. Now that the row has a page, it has that page's.
         (page,) = [row.id for row in cache.rows.each("memories") if row.title == _SAVED]
+        say(f"The daemon has sent it to Notion, as the page {page}.")
         _heading(f'In Notion, Ada corrects the page: "{_CORRECTION}"')
         self._ada.edit(page, body=self._notion.body(page).replace(_MISTAKE, _CORRECTION))
         took = self._until(lambda: _CORRECTION in _mirrored_body(cache, page))
