@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
-from contextlib import chdir
+import sqlite3
+import subprocess
+from contextlib import chdir, closing
 
 import jsonschema
 import pytest
@@ -12,6 +14,14 @@ from lore_notion.sync import invariants
 from tests.manual import pages
 from tests.promises.surface import surface
 from tests.reference import ROOT
+from tests.support.shell import eventually
+
+# The id of a row, a page or a run.
+ID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d{8}-[0-9a-f]{6}")
+VARYING = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\dZ?)?|[\d.]+ s\b|in \d+ requests|process \d+|127\.0\.0\.1:\d+"
+)
+BILLING = ("Billing allows 100 requests a minute", "Back off on a 429.")
 
 
 def examples(page, language):
@@ -45,47 +55,237 @@ def test_every_invariant_is_described():
     ] == []
 
 
-def test_the_examples_run(shell, monkeypatch, capsys):
+class Page:
+    """Runs a page's `console` examples in order, and compares what they print with the page."""
+
+    def __init__(self, name, shell):
+        self.shell = shell
+        self.blocks = examples(name, "console")
+        self.yaml = examples(name, "yaml")
+        self.real_ids = {}  # for each id on the page, the one that this run got
+
+    def run(self, count=1):
+        for _ in range(count):
+            for example in re.split(r"^\$ ", self.blocks.pop(0), flags=re.MULTILINE)[1:]:
+                command, _, shown = example.partition("\n")
+                printed = self._output(ID.sub(lambda id: self.real_ids[id[0]], command))
+                found = pattern_of(shown).fullmatch(printed.strip())
+                assert found, f"$ {command}\n{printed}"
+                self.real_ids |= dict(zip(ID.findall(shown), found.groups(), strict=True))
+
+    def run_last(self, count=1):
+        self.run(count)
+        assert self.blocks == [], "the page has an example that no test runs"
+
+    def means(self, real_id):
+        """Says which row or page the first id in the next example stands for."""
+        self.real_ids[ID.search(self.blocks[0])[0]] = real_id
+
+    def _output(self, command):
+        piped, _, command = command.rpartition(" | ")
+        words = shlex.split(command)
+        start = words.index("lore")
+        arguments = words[start + 1 :]
+        if piped:  # a hook, which needs a process of its own
+            hook = self.shell.spawn(*arguments, stdin=subprocess.PIPE)
+            return "".join(hook.communicate(shlex.split(piped)[1]))
+        env = {"COLUMNS": "200"} | dict(word.split("=") for word in words[:start])
+        return self.shell.run(*arguments, env=env, code=None).output
+
+
+def pattern_of(shown):
+    """Matches the same output with other ids, times and request counts. `…` matches any text."""
+    parts = re.split(rf"({ID.pattern}|{VARYING.pattern}|^…\n|…)", shown, flags=re.MULTILINE)
+    pattern = ""
+    for part in parts:
+        if ID.fullmatch(part):
+            pattern += f"({ID.pattern})"
+        elif VARYING.fullmatch(part):
+            pattern += f"(?:{VARYING.pattern})"
+        elif part.startswith("…"):
+            pattern += "(?s:.*?)"
+        else:
+            pattern += re.escape(part)
+    return re.compile(pattern.removesuffix(re.escape("\n")))
+
+
+def configure(shell, text):
+    with (shell.project / ".lore.yaml").open("a", encoding="utf-8") as config:
+        config.write(text)
+
+
+def save(shell, title, content, *flags, **how):
+    return shell.json("memory", "save", title, "--content", content, *flags, **how)["id"]
+
+
+@pytest.fixture
+def synced(notion, shell):
+    shell.run("init", notion.page)
+    shell.run("sync")
+    return shell
+
+
+def test_the_readme_shows_what_the_demo_prints(shell):
+    (sample,) = examples("../README.md", "text")
+    assert pattern_of(sample).search(shell.run("demo").stdout)
+
+
+def test_getting_started(notion, shell):
+    page = Page("getting-started.md", shell)
+    page.means(notion.page.replace("-", ""))
+    page.run_last(3)
+
+
+def test_workflows(shell):
     shell.run("init")
-    with (shell.project / ".lore.yaml").open("a") as config:
-        config.write(
-            "".join(
-                e
-                for page in ("workflows.md", "recall.md", "hygiene.md")
-                for e in examples(page, "yaml")
-            )
-        )
-    for block in (
-        *examples("workflows.md", "sh"),
-        examples("getting-started.md", "sh")[1],
-        *examples("hygiene.md", "sh"),
-    ):
-        for line in block.splitlines():
-            assert shell.run(*shlex.split(line)[1:]).stderr == ""
+    page = Page("workflows.md", shell)
+    projects, scopes = page.yaml
+    page.run(5)
+    configure(shell, projects)
+    page.run_last(3)
+    assert "Check migrations" not in shell.run("recall").stdout
+    configure(shell, scopes)
+    assert "Check migrations" in shell.run("recall").stdout
+
+
+def test_recall(shell):
+    shell.run("init")
+    save(shell, *BILLING)
+    shell.run("tasks", "create", "Upgrade Redis", "--entity", "Redis")
+    page = Page("recall.md", shell)
+    configure(shell, *page.yaml)
+    page.run_last(2)
+
+
+def test_assistants(shell):
+    shell.run("init")
+    save(shell, *BILLING)
+    page = Page("assistants.md", shell)
+    page.run(2)
+    turns = [
+        ("user", "Why do invoices differ by a cent?"),
+        ("assistant", "Each line is rounded before the sum."),
+        ("user", "From now on, round only the invoice total."),
+    ]
+    transcript = shell.project / "transcript.jsonl"
+    lines = (json.dumps({"type": role, "message": {"content": text}}) for role, text in turns)
+    transcript.write_text("\n".join(lines) + "\n")
+    event = json.dumps({"session_id": "a41c", "transcript_path": str(transcript)})
+    shell.spawn("hooks", "autosave", stdin=subprocess.PIPE).communicate(event)
+    eventually(lambda: not list(shell.home.glob("autosave-queue/*.json")))
+    page.run_last(2)
+
+
+def test_sync(notion, synced):
+    page = Page("sync.md", synced)
+    page.means(row := save(synced, "Webhook retries", "Retry twice."))
+    page.run()
+    notion.ada.edit(row, body="Retry three times.")
+    page.run_last(2)
+
+
+def test_pages(synced):
+    save(synced, "On call", "| Day | Who |\n|---|---|\n| Monday | Ada |")
+    Page("pages.md", synced).run_last()
+
+
+def test_history(notion, synced):
+    writer = {"LORE_AGENT_NAME": "Codex", "LORE_USER_NAME": "Sam"}
+    row = save(synced, "Webhook retries", "Text", "--synopsis", "Retry twice.", env=writer)
+    notion.ada.edit(row, {"Synopsis": "Never retry."})
+    synced.run("sync")
+    (synced.project / "tasks.csv").write_text("Task,Due\nRotate the signing keys,2027-01-15\n")
+    page = Page("history.md", synced)
+    page.means(row)
+    page.run(2)
+    notion.ada.trash(row)
+    page.run_last(2)
+    synced.run("tasks", "create", "Upgrade Redis")
+    with closing(sqlite3.connect(synced.vault_folder / "cache.db")) as cache:
+        assert cache.execute(*examples("history.md", "sql")).fetchall() == [("Upgrade Redis", None)]
+
+
+def test_hygiene(notion, synced):
+    databases = notion.databases(notion.page)
+    project = notion.ada.add_row(databases["Projects"], {"Name": "Billing"})
+    cells = {"Title": "Invoices round once", "Source": "conversation", "Project": [project]}
+    for _ in range(2):
+        notion.ada.add_row(databases["Memories"], cells, "Round the total, never each line.")
+    synced.run("sync")
+    page = Page("hygiene.md", synced)
+    configure(synced, *page.yaml)
+    page.run_last(3)
+
+
+def test_language_model(shell):
+    shell.run("init")
+    page = Page("language-model.md", shell)
+    (settings,) = page.yaml
+    (shell.home / "config.yaml").write_text(settings.replace("localhost:11434", "127.0.0.1:0"))
+    page.run_last()
+
+
+def test_classic_and_migrations(notion, shell):
+    shell.run("init", notion.page, "--layout", "classic")
+    databases = notion.databases(notion.page)
+    project = notion.ada.add_row(databases["Projects"], {"Name": "Widget"})
+    notion.ada.add_row(databases["Memories"], {"Title": "R&amp;D budget", "Project": [project]})
+    for column in ("Lore ID", "Verified At", "Seen Count", "Category"):
+        notion.ada.delete_column(databases["Memories"], column)
+    Page("classic.md", shell).run_last()
+    Page("migrations.md", shell).run_last(2)
+
+
+def test_vaults(notion, synced, make_shell):
+    company, other = notion.ada.create_page("Company"), make_shell()
+    other.run("init", company)
+    save(other, "Logs are kept for 30 days", "Legal requires it.")
+    page = Page("vaults.md", synced)
+    vaults, profile = page.yaml
+    configure(synced, ID.sub(company, vaults))
+    synced.run("sync")
+    page.run()
+    page.means(save(synced, "Invoices round once", "Round the total."))
+    (synced.project / ".lore/profiles").mkdir(parents=True)
+    (synced.project / ".lore/profiles/legal.yaml").write_text(profile)
+    page.run_last(2)
+
+
+def test_deployment(shell):
+    shell.run("init")
+    save(shell, *BILLING)
+    shell.spawn("daemon")
+    eventually(lambda: shell.json("daemon", "status", code=None)["url"])
+    Page("deployment.md", shell).run_last(3)
+
+
+def test_security(synced):
+    Page("security.md", synced).run_last(2)
+
+
+def test_configuration(notion, shell):
+    page = Page("configuration.md", shell)
+    configure(shell, page.yaml[0] + "sync:\n  pollSeconds: often\n")
+    page.run()
+    (shell.project / ".lore.yaml").unlink()
+    page.run_last()
+
+
+def test_files(synced):
+    save(synced, *BILLING)
+    for line in "".join(examples("files.md", "sh")).splitlines():
+        command, _, target = line.partition(" > ")
+        said = synced.run(*shlex.split(command)[1:]).stdout
+        (synced.project / (target or "said")).write_text(said, encoding="utf-8")
+    assert len(synced.export()) == 1
+
+
+def test_interfaces(shell, monkeypatch, capsys):
+    shell.run("init")
     monkeypatch.setenv("LORE_HOME", shell.env["LORE_HOME"])
     with chdir(shell.project):
         exec(examples("interfaces.md", "python")[0], {})
     assert "Billing allows" in capsys.readouterr().out
-
-
-def test_the_examples_that_need_notion_run(notion, shell):
-    shell.run("init", notion.page)
-    row = shell.json("memory", "save", "Rate limits", "--content", "Text")["id"]
-    shell.run("memory", "update", row, "--synopsis", "Changed")
-    first = str(shell.json("history", row)["changes"][0]["id"])
-    run = shell.json("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')[
-        "runId"
-    ]
-    real = {"ID": row, "42": first, "20270115-3fa9c1": run}
-    notion.ada.edit(row, {"Synopsis": "By mistake"})
-    blocks = [
-        b for page in ("history.md", "files.md", "assistants.md") for b in examples(page, "sh")
-    ]
-    for line in "".join([*blocks, examples("deployment.md", "sh")[1]]).splitlines():
-        command, _, target = line.partition(" > ")
-        said = shell.run(*(real.get(word, word) for word in shlex.split(command)[1:])).stdout
-        (shell.project / (target or "said")).write_text(said, encoding="utf-8")
-    assert "Synopsis" not in shell.export()[0]["fields"] and len(shell.export()) == 1
 
 
 def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
@@ -95,7 +295,7 @@ def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
     }
     for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("lore_notion/**/*.py")):
         for line in re.findall(
-            r"(?:`|^ *)(lore [a-z][^`#\n]*)", path.read_text("utf-8"), re.MULTILINE
+            r"(?:`|^ *|^\$ )(lore [a-z][^`#\n]*)", path.read_text("utf-8"), re.MULTILINE
         ):
             words = line.strip('"').split()
             is_nested = " ".join(words[:2]) in groups and re.fullmatch(
