@@ -9,7 +9,7 @@ from lore_notion.cli.common import open_vault
 from lore_notion.cli.inputs import read_input
 from lore_notion.cli.output import json_option, warn
 from lore_notion.cli.plans import preview_or_apply, yes_option
-from lore_notion.importer.dates import ORDERS
+from lore_notion.importer.date_order import ORDERS
 from lore_notion.importer.export_line import read_lines
 from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
 from lore_notion.importer.mining import Wanted, plan_mining

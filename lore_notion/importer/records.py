@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from urllib.parse import unquote
 
-from lore_notion.importer import spare_cells
-from lore_notion.importer.dates import read_date
+from lore_notion.importer import extra_cells
+from lore_notion.importer.date_order import read_date
 from lore_notion.importer.export_line import BY_PATH, Line
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -182,7 +182,7 @@ class Reader:
         assumed = dict(record.assumed)
         if spec.record.has_body:
             self.in_body |= {name for name, _ in left}
-            kept = spare_cells.as_text(left)
+            kept = extra_cells.as_text(left)
             texts = [*filter(None, [values.pop(BODY, None), record.body])]
             (values if texts else assumed)[BODY] = "\n\n".join(filter(None, [*texts, kept]))
             values = {n: v for n, v in values.items() if v is not None}

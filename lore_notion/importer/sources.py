@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lore_notion.importer.adr import as_decisions, is_template
-from lore_notion.importer.dates import order_of
+from lore_notion.importer.date_order import order_of
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.folder import NOTES, TABLES, Tree
 from lore_notion.importer.notes import name_of, read_note, without_properties

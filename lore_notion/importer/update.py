@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
-from lore_notion.importer import spare_cells, update_base
+from lore_notion.importer import extra_cells, update_base
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.records import is_numbered, option_for
@@ -197,7 +197,7 @@ def _text_change(store: Store, row: Row, match: Match) -> Values:
         return _effect(store, row, {BODY: text})  # export lines are a backup, to be put back
     base = None if is_export else update_base.imported_text(store, history)
     if BODY in line.assumed:
-        text = spare_cells.merged_into(base.sent if base else row.body, text)
+        text = extra_cells.merged_into(base.sent if base else row.body, text)
     if base is None:
         find = update_base.nearest_text if is_export else update_base.guessed_text
         base = find(row, [] if BODY in line.assumed else history, text)

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lore_notion.hosts import jsonc
-from lore_notion.importer.dates import read_date
+from lore_notion.importer.date_order import read_date
 from lore_notion.importer.export_line import read_lines
 from lore_notion.importer.sources import Choices, read_texts
 from lore_notion.importer.table import read_table, write_table

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from lore_notion.importer.spare_cells import merged_into
+from lore_notion.importer.extra_cells import merged_into
 from tests.importer.test_reimports import bring, page_of
 
 
