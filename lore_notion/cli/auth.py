@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lore_notion.cli.output import json_option, note, say, say_json, warn
-from lore_notion.files.decoding import decode_text
+from lore_notion.files.text_file import decode_text
 from lore_notion.model.errors import AuthError, LoreError
 from lore_notion.settings import token as tokens
 from lore_notion.settings.environment import DEFAULT_BASE_URL

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from lore_notion.files.decoding import decode_text, read_text
+from lore_notion.files.text_file import decode_text, read_text
 from lore_notion.model.errors import InvalidInput
 
 

@@ -1,30 +1,103 @@
-"""Rewrites somebody else's file, keeping its encoding, line ends and permissions."""
+"""Reads and rewrites a user's text file, in the encoding that their editor saved it in."""
 
-import codecs
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from lore_notion.files.atomic import replace_file
-from lore_notion.files.decoding import encoding_of, read_text
+from lore_notion.model.errors import InvalidInput
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# With any of Windows-1250, Windows-1251, Big5, Shift JIS or Korean in this list, chardet misreads
+# some short Windows-1252 files.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030"),
+)
+_SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
 
 
-def text_or_blank(path: Path, limit_bytes: int) -> str:
+def decode_text(data: bytes, source: str) -> str:
+    """The text of `data`, with LF line ends. `source` names it in errors."""
+    encoding = _encoding_of(data)
+    _refuse_damaged_utf8(data, source)
+    with suppress(UnicodeDecodeError):
+        if encoding and "\x00" not in (text := data.decode(encoding)):
+            text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS tools end a file with Ctrl-Z
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InvalidInput(
+        f"{source} is not a text file in an encoding Lore knows.", hint=_SAVE_AS_UTF8
+    )
+
+
+def read_text(path: Path, *, limit_bytes: int) -> str:
+    """The text of a file of at most `limit_bytes`. Any failure is an `InvalidInput`."""
+    try:
+        too_big = path.stat().st_size > limit_bytes
+        if not too_big:
+            with path.open("rb") as file:
+                # A pipe reports no size, so the read is bounded as well.
+                data = file.read(limit_bytes + 1)
+            too_big = len(data) > limit_bytes
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot read {path}: {error.strerror or error}.",
+            hint="Check the path and its permissions.",
+        ) from error
+    if too_big:
+        raise InvalidInput(
+            f"{path} is over the limit of {limit_bytes:,} bytes.",
+            hint="Check that it is the right file, or make it smaller.",
+        )
+    return decode_text(data, str(path))
+
+
+def read_text_or_empty(path: Path, limit_bytes: int) -> str:
     return read_text(path, limit_bytes=limit_bytes) if path.exists() else ""
 
 
 def rewrite(path: Path, text: str) -> None:
-    path = path.resolve()  # a symbolic link stays one
+    """Replaces the file's text, and keeps its encoding, line ends and permissions."""
+    path = path.resolve()  # write through a symbolic link instead of replacing it
     exists = path.exists()
-    old = path.read_bytes() if exists else b""
-    text = text.replace("\n", "\r\n") if b"\r\n" in old.replace(b"\x00", b"") else text
+    old_data = path.read_bytes() if exists else b""
+    encoding = _encoding_of(old_data) or "utf-8"
+    old_text = old_data.decode(encoding, "replace")
+    if "\r\n" in old_text:
+        text = text.replace("\n", "\r\n")
+    if old_text.startswith("\ufeff"):
+        text = "\ufeff" + text
     try:
-        data = ("\ufeff" * old.startswith(_MARKS) + text).encode(encoding_of(old))
+        data = text.encode(encoding)
     except UnicodeEncodeError:
-        data = text.encode()  # Windows-1252 cannot hold what is new
+        data = text.encode()  # the old encoding lacks one of the new characters
     mode = stat.S_IMODE(path.stat().st_mode) if exists else 0o666
     path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, data, mode=mode)
     if exists:
         path.chmod(mode)  # the umask may have narrowed it
+
+
+def _encoding_of(data: bytes) -> str | None:
+    """None for binary data."""
+    # UTF-8 skips chardet. Every command reads its settings here and would wait for chardet's
+    # models to load, and chardet takes text with terminal colour codes for binary.
+    with suppress(UnicodeDecodeError):
+        if "\x00" not in data.decode():
+            return "utf-8"
+    import chardet
+
+    return chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+
+
+def _refuse_damaged_utf8(data: bytes, source: str) -> None:
+    """chardet takes UTF-8 with one bad byte for Windows-1252, which garbles every accent in it."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        valid = len(data.decode(errors="ignore").encode())
+        valid_beyond_ascii = valid - len(data.decode("ascii", "ignore"))
+        if valid_beyond_ascii > len(data) - valid and b"\x00" not in data:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InvalidInput(
+                f"{source} is UTF-8 with a broken character on line {line}.", hint=_SAVE_AS_UTF8
+            ) from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from tomlkit.exceptions import TOMLKitError
 
-from lore_notion.files.text_file import text_or_blank
+from lore_notion.files.text_file import read_text_or_empty
 from lore_notion.hosts import jsonc
 from lore_notion.hosts.codex import codex_config
 from lore_notion.hosts.entries import Launch, is_ours, own_variables
@@ -33,7 +33,7 @@ def edits(
     """With no `launch`, those that uninstall. One file that cannot be read stops them all."""
     found = []
     for path, change in _changes(host, project, home, launch, for_user):
-        before = text_or_blank(path, _LONGEST_BYTES)
+        before = read_text_or_empty(path, _LONGEST_BYTES)
         try:
             found.append(Edit(path, before, change(before)))
         except (jsonc.JsonError, TOMLKitError, TypeError, AttributeError, RecursionError) as error:

@@ -1,71 +1,92 @@
-"""Dates as people write them. One that could be either of two days is never guessed at."""
+"""Decides whether a date's day or month comes first, and refuses a date that could be either.
+
+dateutil reads the dates. It guesses at whatever is missing or unclear, so its answer is checked.
+"""
 
 import re
 from collections.abc import Iterable
-from datetime import date
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from dateutil.parser import parse, parserinfo
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 
 ORDERS = ("dmy", "mdy")
 
-_MONTHS = "january february march april may june july august september october november december"
-_ZONED = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)")
-_TIME = re.compile(r"(?:,?\s+(?:at\s+)?|T)\d{1,2}:\d\d.*")
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.IGNORECASE)
-_NUMERIC = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4})")
-_YEAR_FIRST = re.compile(r"(\d{4})[/.年-] ?(\d{1,2})[/.月-] ?(\d{1,2})日?")
+_ISO_TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)")
+_TIME_OR_RANGE_END = re.compile(r"(?:\s|T)\d{1,2}:\d\d.*|→.*")
+_YEAR_LAST = re.compile(r"(?:\D*\d{1,2}\b){2}\D+\d{4}\b")
+# dateutil fills a missing part from a default, so an incomplete date differs between these two.
+_DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 20, tzinfo=UTC))
 
 
-def order_of(texts: Iterable[str]) -> str | None:
-    """What a file's own unambiguous dates show, if they agree."""
-    found = {
-        "dmy" if int(match[1]) > 12 else "mdy"
-        for match in (_NUMERIC.fullmatch(_day_part(text)) for text in texts)
-        if match and max(int(match[1]), int(match[3])) > 12
-    }
-    return found.pop() if len(found) == 1 else None
+def _with_abbreviations(names: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    return [tuple(name[:end] for end in range(3, len(name) + 1)) for *_, name in names]
+
+
+class _Spellings(parserinfo):
+    JUMP = [*parserinfo.JUMP, *"@*_()[]年月日"]  # noqa: RUF012
+    MONTHS = _with_abbreviations(parserinfo.MONTHS)
+    WEEKDAYS = _with_abbreviations(parserinfo.WEEKDAYS)
 
 
 def read_date(text: str, order: str | None) -> str:
-    """A time with no zone is dropped, and of a range the start is kept."""
-    if _ZONED.fullmatch(text):
+    """As an ISO date. A time is kept only if it is ISO with a zone. A range gives its start."""
+    if _ISO_TIME_WITH_ZONE.fullmatch(text):
         return text
-    try:
-        return date(*_parts(_day_part(text), order)).isoformat()
-    except (ValueError, OverflowError):
+    day = _without_time(text)
+    readings = _readings(day)
+    if len({*readings.values()}) > 1 and not order:
+        if day.count(".") < 2:
+            raise InvalidInput(
+                f'The date "{day}" is ambiguous: its day or its month may come first.',
+                hint="Add --date-order dmy or --date-order mdy, or write it like 2027-01-05.",
+            )
+        order = "dmy"  # the convention wherever dates are written with dots
+    if not readings:
         raise InvalidInput(
             f'"{one_line(text, 40)}" is not a date with a four-digit year.',
             hint="Write it like 2027-01-05 or January 5, 2027.",
-        ) from None
+        )
+    if order and order not in readings:
+        raise InvalidInput(
+            f'"{day}" is not a date in {order} order.',
+            hint="Check --date-order, or write it like 2027-01-05.",
+        )
+    return readings[order or next(iter(readings))]
 
 
-def _day_part(text: str) -> str:
-    return _WEEKDAY.sub("", _TIME.sub("", " ".join(text[:100].partition("→")[0].split()))).lstrip(
-        "@"
-    )
+def order_of(texts: Iterable[str]) -> str | None:
+    """The order that the unambiguous dates among `texts` have, if they all have the same."""
+    readings = (_readings(_without_time(text)) for text in texts if _YEAR_LAST.match(text))
+    orders = {order for found in readings if len(found) == 1 for order in found}
+    return orders.pop() if len(orders) == 1 else None
 
 
-def _parts(text: str, order: str | None) -> tuple[int, int, int]:
-    if found := _YEAR_FIRST.fullmatch(text):
-        return int(found[1]), int(found[2]), int(found[3])
-    if found := _NUMERIC.fullmatch(text):
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        order = order or order_of([text]) or ("dmy" if found[2] == "." or first == second else None)
-        if order is None and max(first, second) <= 12:
-            raise InvalidInput(
-                f'The date "{text}" is ambiguous: its day or its month may come first.',
-                hint="Add --date-order dmy or --date-order mdy, or write it like 2027-01-05.",
-            )
-        return (year, first, second) if order == "mdy" else (year, second, first)
-    tokens = re.findall(
-        r"[^\W\d]+|\d+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b| of\b", "", text.lower())
-    )
-    (word,) = (token for token in tokens if not token.isdigit())
-    (month,) = (
-        n for n, name in enumerate(_MONTHS.split(), 1) if len(word) > 2 and name.startswith(word)
-    )
-    day, long_year = sorted((token for token in tokens if token.isdigit()), key=len)
-    if len(long_year) != 4:
-        raise ValueError(text)
-    return int(long_year), month, int(day)
+def _without_time(text: str) -> str:
+    words = text[:100].replace(",", " ").split()  # dateutil takes the 5,2027 of a date for a number
+    return _TIME_OR_RANGE_END.sub("", " ".join(words)).strip()
+
+
+@lru_cache(maxsize=10_000)  # a large sheet repeats its dates
+def _readings(text: str) -> dict[str, str]:
+    """The ISO date that `text` means in each order, for the orders in which it is a valid date."""
+    numbers = [int(digits) for digits in re.findall(r"\d+", text)]
+    readings = {}
+    for order in ORDERS:
+        dayfirst = order == "dmy" and bool(_YEAR_LAST.match(text))
+        with suppress(ValueError, ArithmeticError):  # not a date, or the two defaults disagree
+            (day,) = {parse(text, _Spellings(dayfirst), default=d).date() for d in _DEFAULTS}
+            in_order = [day.day, day.month] if order == "dmy" else [day.month, day.day]
+            # Every number must be used as written: no two-digit year, no swapped day and month.
+            if re.search(r"\d{4}", text) and numbers in (
+                [*in_order, day.year],
+                [day.year, day.month, day.day],
+                [day.day, day.year],
+                [day.year, day.day],
+            ):
+                readings[order] = day.isoformat()
+    return readings

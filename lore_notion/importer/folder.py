@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from lore_notion.files.decoding import decode_text, read_text
+from lore_notion.files.text_file import decode_text, read_text
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 

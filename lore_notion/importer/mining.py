@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from lore_notion.files.decoding import read_text
+from lore_notion.files.text_file import read_text
 from lore_notion.model import labels
 from lore_notion.model.bodies import is_no_edit
 from lore_notion.model.errors import InvalidInput

@@ -19,7 +19,7 @@ from lore_notion.document.rewording import reworded
 from lore_notion.document.text import words
 from lore_notion.document.tree import TooDeep
 from lore_notion.files.atomic import replace_file
-from lore_notion.files.text_file import rewrite, text_or_blank
+from lore_notion.files.text_file import read_text_or_empty, rewrite
 from lore_notion.lore_md import file_format
 from lore_notion.lore_md.file_format import FILE, Entry
 from lore_notion.model import labels
@@ -70,7 +70,7 @@ class LoreMd:
             raise SyncError("The mirror is still filling.", hint="Run `lore sync` first.")
         self._session, self._project, self._root = session, project, settings.config_root
         self._path = self._inside(FILE)
-        self._text = text_or_blank(self._path, _LONGEST_BYTES)
+        self._text = read_text_or_empty(self._path, _LONGEST_BYTES)
         self._parsed = file_format.parse(self._text, FILE)
         self._known = session.cache.exported.of_file(str(self._root))
         self._present: set[int] = set()
@@ -84,7 +84,7 @@ class LoreMd:
         """With no `.lore.md`, it reads AGENTS.md's managed section, or `from_any_list` in it."""
         session, entries = self._session, self._parsed.entries
         if not self._path.exists() and (pointer := self._pointer_file()):
-            text = text_or_blank(pointer, _LONGEST_BYTES)
+            text = read_text_or_empty(pointer, _LONGEST_BYTES)
             section = file_format.first_section(text)
             entries = file_format.parse(
                 text * from_any_list if section is None else section, pointer.name
@@ -108,7 +108,7 @@ class LoreMd:
         text = file_format.render(chosen.values(), self._parsed.other_lines)
         # A file that says the same is left as its formatter or loreai has laid it out.
         if Counter(self._parsed.entries) != Counter(chosen.values()) or not self._path.exists():
-            if text_or_blank(self._path, _LONGEST_BYTES) != self._text:
+            if read_text_or_empty(self._path, _LONGEST_BYTES) != self._text:
                 raise InvalidInput(f"{FILE} changed while it was being read.", hint="Try again.")
             replace_file(self._path, text.encode(), mode=0o666)
             self.outcome.written.append(self._path)
@@ -118,7 +118,7 @@ class LoreMd:
                     self._see(key, entry, part, agreed=True)
             self._remember()
         if pointer := self._pointer_file():
-            before = text_or_blank(pointer, _LONGEST_BYTES)
+            before = read_text_or_empty(pointer, _LONGEST_BYTES)
             if (after := file_format.with_pointer(before, chosen.values())) != before:
                 rewrite(pointer, after)
                 self.outcome.written.append(pointer)

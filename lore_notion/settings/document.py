@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from lore_notion.files.decoding import read_text
+from lore_notion.files.text_file import read_text
 from lore_notion.model.errors import InvalidInput, SettingsError
 from lore_notion.model.ids import looks_like_token
 from lore_notion.model.text import one_line

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lore_notion.files.decoding import read_text
+from lore_notion.files.text_file import read_text
 from lore_notion.model.errors import AuthError, InvalidInput
 from lore_notion.model.ids import as_id, looks_like_token
 from lore_notion.settings import keychain

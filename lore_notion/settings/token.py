@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lore_notion.files.atomic import write_private
-from lore_notion.files.decoding import read_text
+from lore_notion.files.text_file import read_text
 from lore_notion.model.errors import AuthError, InvalidInput
 from lore_notion.model.ids import looks_like_token
 from lore_notion.settings import keychain, ntn
