@@ -1,1 +1,1 @@
-"""Assistants' own configuration files: what Lore adds to them, and takes out again."""
+"""Installs Lore into hosts (Claude Code, Codex, Cursor), and the daemon as a user service."""

@@ -1,7 +1,8 @@
 """Lore's entry in Codex's config.toml.
 
-tomlkit takes the comments above the next table to belong to this one, and may put a new table above
-keys that then fall into it. So whole tables are added and removed as text, where that reads right.
+When tomlkit removes a table, it also removes the comments above the next one. So the whole table is
+added or removed as text, and tomlkit edits an entry that exists or is not a table of its own. Each
+result is parsed again, to check that no other setting has changed.
 """
 
 import re
@@ -11,14 +12,14 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from lore_notion.hosts.entries import Launch, own_variables
+from lore_notion.hosts.entries import Launch, user_variables
 
 # Codex gives a server only the variables that it names, and a keyring or a proxy needs these.
-_AMBIENT = (
+_SYSTEM_VARIABLES = (
     *("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
 )
-_OUR_TABLE = re.compile(
+_LORE_TABLE = re.compile(
     r"""^[ \t]*\[mcp_servers\.["']?lore["']?[.\]].*\n?"""
     r"(?:(?:[ \t]*(?:#.*)?\n)*(?![ \t]*[\[#]).+\n?)*",
     re.MULTILINE,
@@ -26,39 +27,46 @@ _OUR_TABLE = re.compile(
 
 
 def codex_config(before: str, launch: Launch | None) -> str:
-    """With no `launch`, without the entry."""
-    others, held = _read(before)
-    wanted = _entry(launch, held or {}) if launch else None
-    if wanted == held:
+    """The file's text with Lore's entry set, or removed if `launch` is None."""
+    others, existing = _split_settings(before)
+    wanted = _entry(launch, existing or {}) if launch else None
+    if wanted == existing:
         return before
     with suppress(TOMLKitError):
-        if not (wanted and held) and _read(text := _as_text(before, wanted)) == (others, wanted):
-            return text
-    if _read(text := _in_place(before, wanted)) != (others, wanted):
+        if not (wanted and existing):
+            text = _edit_as_text(before, wanted)
+            if _split_settings(text) == (others, wanted):
+                return text
+    text = _edit_with_tomlkit(before, wanted)
+    if _split_settings(text) != (others, wanted):
         raise TOMLKitError("Lore's entry cannot be changed without changing others")
     return text
 
 
-def _read(text: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def _split_settings(text: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """All other settings, and Lore's entry."""
     settings = tomlkit.parse(text).unwrap()
     return settings, settings.setdefault("mcp_servers", {}).pop("lore", None)
 
 
-def _entry(launch: Launch, held: dict[str, Any]) -> dict[str, Any]:
+def _entry(launch: Launch, existing: dict[str, Any]) -> dict[str, Any]:
     env = {"LORE_AGENT_NAME": "Codex", "LORE_CONFIG_ROOT": str(launch.config_root)}
-    passed = [*dict.fromkeys([*held.get("env_vars", ()), *launch.forwarded, *_AMBIENT])]
-    return held | launch.server("", own_variables(held.get("env", {})) | env) | {"env_vars": passed}
+    forwarded = [
+        *dict.fromkeys([*existing.get("env_vars", ()), *launch.forwarded, *_SYSTEM_VARIABLES])
+    ]
+    server = launch.server("", user_variables(existing.get("env", {})) | env)
+    return existing | server | {"env_vars": forwarded}
 
 
-def _as_text(before: str, wanted: dict[str, Any] | None) -> str:
-    rest = _OUR_TABLE.sub("", before).strip("\n")
+def _edit_as_text(before: str, wanted: dict[str, Any] | None) -> str:
+    rest = _LORE_TABLE.sub("", before).strip("\n")
     entry = tomlkit.table()
     _update(entry, wanted or {})
     table = f"[mcp_servers.lore]\n{entry.as_string().rstrip()}" if wanted else ""
     return "\n".join(f"{part}\n" for part in (rest, table) if part)
 
 
-def _in_place(before: str, wanted: dict[str, Any] | None) -> str:
+def _edit_with_tomlkit(before: str, wanted: dict[str, Any] | None) -> str:
     document: Any = tomlkit.parse(before)
     servers = document["mcp_servers"]
     if wanted is None:

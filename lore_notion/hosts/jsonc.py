@@ -1,4 +1,4 @@
-"""Edits JSON in place, so that comments, order and layout stay. It allows trailing commas."""
+"""Edits JSON that may have comments and trailing commas, and keeps the rest of its text."""
 
 import json
 import re
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Path = Sequence[str | int]
+KeyPath = Sequence[str | int]
 
-_BLANK = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_SPACE_OR_COMMENT = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]|\\.)*+"|-?\d[\d.eE+-]*|true|false|null')
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
 class JsonError(ValueError):
@@ -23,8 +23,8 @@ class _Node:
     value: Any
     start: int
     end: int
-    lead: int = 0  # where its key starts, or in a list the value itself
-    comma: int | None = None  # the place of the comma after it
+    key_start: int = 0  # in a list, where the value starts
+    comma: int | None = None  # the offset of the comma after it
     members: dict[str | int, "_Node"] = field(default_factory=dict)
 
 
@@ -32,8 +32,8 @@ def loads(text: str) -> Any:
     return _root(text).value
 
 
-def put(text: str, path: Path, value: object) -> str:
-    """Sets a key, making the objects on its way. An index past a list's end appends."""
+def put(text: str, path: KeyPath, value: object) -> str:
+    """Sets a value, creating missing parents. An index past the end of a list appends."""
     node, rest = _walk(_root(text), path)
     if not rest:
         return text if node.value == value else _splice(text, node.start, node.end, value)
@@ -45,20 +45,25 @@ def put(text: str, path: Path, value: object) -> str:
     last = max(node.members.values(), key=lambda member: member.end, default=None)
     outer = _indent(text, node.start)
     inner = (
-        _indent(text, last.lead) if last and "\n" in text[node.start : last.lead] else outer + "  "
+        _indent(text, last.key_start)
+        if last and "\n" in text[node.start : last.key_start]
+        else outer + "  "
     )
     inside = text[: node.end - 1].rstrip()  # so that it comes after any closing comment
     if last and last.comma is None:
         inside = f"{inside[: last.end]},{inside[last.end :]}"
-    return f"{inside}\n{inner}{name}{_dumped(value, inner)}\n{outer}{text[node.end - 1 :]}"
+    return f"{inside}\n{inner}{name}{_dumps(value, inner)}\n{outer}{text[node.end - 1 :]}"
 
 
-def drop(text: str, path: Path) -> str:
+def drop(text: str, path: KeyPath) -> str:
+    """Removes a key or a list item, with its comma."""
     parent, rest = _walk(_root(text), path[:-1])
     if rest or (node := parent.members.get(path[-1])) is None:
         return text
-    start = len(text[: node.lead].rstrip(" \t"))
-    start -= text[start - 1] == "\n" and "//" not in text[text.rfind("\n", 0, start - 1) : start]
+    start = len(text[: node.key_start].rstrip(" \t"))
+    previous_line = text[text.rfind("\n", 0, start - 1) : start]
+    if text[start - 1] == "\n" and "//" not in previous_line:
+        start -= 1  # the line break goes too, unless it ends a comment
     if node.comma is not None:
         return text[:start] + text[node.end : node.comma] + text[node.comma + 1 :]
     text = text[:start] + text[node.end :]
@@ -67,10 +72,10 @@ def drop(text: str, path: Path) -> str:
 
 
 def _splice(text: str, start: int, end: int, value: object) -> str:
-    return text[:start] + _dumped(value, _indent(text, start)) + text[end:]
+    return text[:start] + _dumps(value, _indent(text, start)) + text[end:]
 
 
-def _dumped(value: object, indent: str) -> str:
+def _dumps(value: object, indent: str) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", f"\n{indent}")
 
 
@@ -79,7 +84,7 @@ def _indent(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _walk(node: _Node, path: Path) -> tuple[_Node, Path]:
+def _walk(node: _Node, path: KeyPath) -> tuple[_Node, KeyPath]:
     while path and path[0] in node.members:
         node, path = node.members[path[0]], path[1:]
     return node, path
@@ -93,14 +98,14 @@ def _root(text: str) -> _Node:
 
 
 def _skip(text: str, at: int) -> int:
-    found = _BLANK.match(text, at)
+    found = _SPACE_OR_COMMENT.match(text, at)
     return found.end() if found else at
 
 
 def _parse(text: str, at: int, depth: int) -> _Node:
     start = _skip(text, at)
     closer = {"{": "}", "[": "]"}.get(text[start : start + 1])
-    if closer is None or depth > _DEEPEST:
+    if closer is None or depth > _MAX_DEPTH:
         scalar = _SCALAR.match(text, start)
         try:
             return _Node(
@@ -111,14 +116,14 @@ def _parse(text: str, at: int, depth: int) -> _Node:
     members: dict[str | int, _Node] = {}
     at = _skip(text, start + 1)
     while not text.startswith(closer, at):
-        lead, member = at, _parse(text, at, depth + 1)
+        key_start, member = at, _parse(text, at, depth + 1)
         key = member.value if closer == "}" else len(members)
         if closer == "}":
             at = _skip(text, member.end)
             if not isinstance(key, str) or key in members or not text.startswith(":", at):
                 raise JsonError(text, at)
             member = _parse(text, at + 1, depth + 1)
-        members[key], member.lead, at = member, lead, _skip(text, member.end)
+        members[key], member.key_start, at = member, key_start, _skip(text, member.end)
         if text.startswith(",", at):
             member.comma, at = at, _skip(text, at + 1)
         elif not text.startswith(closer, at):

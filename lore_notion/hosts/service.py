@@ -1,4 +1,4 @@
-"""The daemon as a user's service: its file for each manager, and the commands that run it."""
+"""The daemon as a user service: the file and commands for systemd, launchd or schtasks."""
 
 import os
 import plistlib
@@ -15,7 +15,7 @@ from lore_notion.settings.variables import home_folder, path_variable, variable
 
 MANAGERS = {"linux": "systemd", "darwin": "launchd", "win32": "schtasks"}
 
-_STOP_S = 90  # longer than a request to Notion can take
+_STOP_TIMEOUT_S = 90  # longer than a request to Notion can take
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +27,13 @@ class Service:
 
 
 def service_for(manager: str, root: Path, folder: Path, env: Mapping[str, str]) -> Service:
-    """One for each vault. `root` has its .lore.yaml, and `folder` its cache."""
+    """The service of one vault. `root` contains its .lore.yaml, and `folder` its cache."""
     names = (name for name in (*FORWARDED, "PATH") if name != TOKEN)
-    passed = {name: value for name in names if (value := variable(env, name))}
-    passed |= {n: str(path_variable(env, n)) for n in passed if n.endswith(("_HOME", "_FILE"))}
-    if not all(text.isprintable() for text in (str(root), *passed.values())):
+    variables = {name: value for name in names if (value := variable(env, name))}
+    variables |= {
+        n: str(path_variable(env, n)) for n in variables if n.endswith(("_HOME", "_FILE"))
+    }
+    if not all(text.isprintable() for text in (str(root), *variables.values())):
         raise InvalidInput("A path or a variable has a line break in it.", hint="Rename it.")
     name, home = f"lore-{folder.name[-8:]}", home_folder(env)
     if manager == "systemd":
@@ -44,7 +46,9 @@ def service_for(manager: str, root: Path, folder: Path, env: Mapping[str, str]) 
             [*user, "enable", path.name],
             [*user, "restart", path.name],
         ]
-        return Service(path, _unit(root, passed), start, [[*user, "disable", "--now", path.name]])
+        return Service(
+            path, _systemd_unit(root, variables), start, [[*user, "disable", "--now", path.name]]
+        )
     if manager == "launchd":
         path, domain = (
             home / f"Library/LaunchAgents/{name}.plist",
@@ -52,15 +56,20 @@ def service_for(manager: str, root: Path, folder: Path, env: Mapping[str, str]) 
         )
         start = [["launchctl", "bootstrap", domain, str(path)]]
         return Service(
-            path, _plist(name, root, passed), start, [["launchctl", "bootout", f"{domain}/{name}"]]
+            path,
+            _launchd_plist(name, root, variables),
+            start,
+            [["launchctl", "bootout", f"{domain}/{name}"]],
         )
     path, task = folder / "task.xml", ["/TN", name]
     start = [["schtasks", "/Create", "/F", *task, "/XML", str(path)], ["schtasks", "/Run", *task]]
     user_id = "\\".join(filter(None, (env.get("USERDOMAIN"), env.get("USERNAME"))))
-    return Service(path, _task(root, user_id), start, [["schtasks", "/Delete", "/F", *task]])
+    return Service(
+        path, _windows_task(root, user_id), start, [["schtasks", "/Delete", "/F", *task]]
+    )
 
 
-def _unit(root: Path, env: Mapping[str, str]) -> bytes:
+def _systemd_unit(root: Path, env: Mapping[str, str]) -> bytes:
     def quoted(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
@@ -69,13 +78,18 @@ def _unit(root: Path, env: Mapping[str, str]) -> bytes:
         f"WorkingDirectory={str(root).replace('%', '%%')}",
         f"ExecStart={' '.join(map(quoted, (*LORE, 'daemon'))).replace('$', '$$')}",
         *(f"Environment={quoted(f'{name}={value}')}" for name, value in env.items()),
-        *("Restart=on-failure", "RestartSec=10", f"TimeoutStopSec={_STOP_S}", "KillMode=mixed"),
+        *(
+            "Restart=on-failure",
+            "RestartSec=10",
+            f"TimeoutStopSec={_STOP_TIMEOUT_S}",
+            "KillMode=mixed",
+        ),
         *("NoNewPrivileges=true", "", "[Install]", "WantedBy=default.target", ""),
     ]
     return "\n".join(lines).encode()
 
 
-def _plist(name: str, root: Path, env: Mapping[str, str]) -> bytes:
+def _launchd_plist(name: str, root: Path, env: Mapping[str, str]) -> bytes:
     return plistlib.dumps(
         {
             "Label": name,
@@ -84,13 +98,13 @@ def _plist(name: str, root: Path, env: Mapping[str, str]) -> bytes:
             "EnvironmentVariables": dict(env),
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
-            "ExitTimeOut": _STOP_S,
+            "ExitTimeOut": _STOP_TIMEOUT_S,
         }
     )
 
 
-def _task(root: Path, user_id: str) -> bytes:
-    """A task has the user's own variables, and cannot be given others."""
+def _windows_task(root: Path, user_id: str) -> bytes:
+    """A scheduled task inherits the user's environment, and cannot be given variables."""
     return f"""<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <Triggers><LogonTrigger><UserId>{escape(user_id)}</UserId></LogonTrigger></Triggers>

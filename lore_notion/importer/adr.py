@@ -1,17 +1,17 @@
-"""Architecture decision records, in Nygard's form and MADR's: their status, date and succession."""
+"""Reads the status, date and Supersedes links of decision records (ADRs): Nygard and MADR."""
 
 import posixpath
 import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from lore_notion.importer.records import Record, option_for, plain
+from lore_notion.importer.records import Record, normalized, option_for
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import RECORDS
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?(\d{1,5})(?![-_]\d\d[-_]\d\d)(?:[-_ .]|$)", re.IGNORECASE)
 _FOLDER = re.compile(r"\b(?:adrs?|decisions?|decision[-_ ]records)\b", re.IGNORECASE)
-_SECTION = re.compile(r"^#{2,4} *\**status\**:? *\n(?P<text>(?:(?!#).*\n?)*)", re.I | re.M)
+_STATUS_SECTION = re.compile(r"^#{2,4} *\**status\**:? *\n(?P<text>(?:(?!#).*\n?)*)", re.I | re.M)
 _LABELLED = r"^[-*+| ]*\**{}\**\s*[:|]\**[ \t]*(?P<text>[^\n|]+)"
 _RELATION = re.compile(
     r"\b(?:(?P<by>(?:super[sc]eded|replaced)[ -]by)|super[sc]edes|replaces)\b(?P<rest>[^\n]*)", re.I
@@ -24,35 +24,35 @@ _TEMPLATE = re.compile(
     r"(?:(?:0+|x+|n+|m?adr|decision|record) )*template(?: (?:minimal|bare|full|short|long))*"
 )
 # In running text, "replaces the 2 hosts" names no record.
-_POINTS = re.compile(r"\**\s*[:|]|.*(?:\]\(|\badr\b)|\W*\d+\W*$", re.IGNORECASE)
-_HEADED = re.compile(
+_HAS_REFERENCE = re.compile(r"\**\s*[:|]|.*(?:\]\(|\badr\b)|\W*\d+\W*$", re.IGNORECASE)
+_STATUS_TABLE = re.compile(
     r"^(?=.*\|\W*status\W*\|)(?=.*\|\W*date\W*\|)(\|.*)\n[-|: ]+\n(\|.*)", re.I | re.M
 )
-_UNFILLED = ("", "n a", "na", "none", "null", "nothing", "tbd")
-_TOP = 4_000  # characters, in which a record gives its status
+_PLACEHOLDERS = ("", "n a", "na", "none", "null", "nothing", "tbd")
+_HEAD_CHARS = 4_000  # a status is looked for only this far into a record
 
 
 def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record], list[str]]:
-    """The notes, with each record made a decision; and remarks on what could not be followed."""
+    """Turns the ADRs among `notes` into decisions. Returns all notes to import, and warnings."""
     adrs = [note for note in notes if _is_adr(note, folder_name)]
     folders = {posixpath.dirname(note.file) for note in adrs}
-    scaffolding = [
+    supporting = [
         note
         for note in notes
         if posixpath.dirname(note.file) in folders
         if is_template(note.file) or _stem(note).lower() in ("readme", "index", "toc")
     ]
-    remarks = [f"{note.file} is no record, so it is left out." for note in scaffolding]
-    left_out = {note.file for note in scaffolding}
+    remarks = [f"{note.file} is skipped: it is a template or an index." for note in supporting]
+    left_out = {note.file for note in supporting}
     adrs = [note for note in adrs if note.file not in left_out]
-    said = {note.file: _status(note) for note in adrs}
+    status_text = {note.file: _status_text(note) for note in adrs}
     for note in adrs:
-        _describe(note, said[note.file], remarks)
+        _set_decision_fields(note, status_text[note.file], remarks)
     for note in adrs:
-        for relation in _RELATION.finditer(said[note.file]):
-            others = _targets(note, relation["rest"], adrs)
+        for relation in _RELATION.finditer(status_text[note.file]):
+            others = _referenced(note, relation["rest"], adrs)
             if not others:
-                remarks.append(f"{note.file} names a record that is not here: {relation[0][:80]}")
+                remarks.append(f"{note.file} refers to a missing record: {relation[0][:80]}")
             for other in others:
                 new, old = (other, note) if relation["by"] else (note, other)
                 new.fixed[Field.SUPERSEDES] = [
@@ -64,7 +64,7 @@ def as_decisions(notes: Sequence[Record], folder_name: str) -> tuple[list[Record
 
 
 def is_template(path: str) -> bool:
-    return bool(_TEMPLATE.fullmatch(plain(posixpath.splitext(posixpath.basename(path))[0])))
+    return bool(_TEMPLATE.fullmatch(normalized(posixpath.splitext(posixpath.basename(path))[0])))
 
 
 def _stem(note: Record) -> str:
@@ -72,67 +72,74 @@ def _stem(note: Record) -> str:
 
 
 def _is_adr(note: Record, folder_name: str) -> bool:
-    if "collection" in (plain(name) for name, _ in note.cells):
+    if "collection" in (normalized(name) for name, _ in note.cells):
         return False  # Lore exported it
     numbered = bool(_NUMBERED.match(_stem(note)))
-    filed = bool(_FOLDER.search(f"{folder_name}/{posixpath.dirname(note.file)}"))
-    return numbered + filed + bool(_status(note).strip()) >= 2
+    in_adr_folder = bool(_FOLDER.search(f"{folder_name}/{posixpath.dirname(note.file)}"))
+    return numbered + in_adr_folder + bool(_status_text(note).strip()) >= 2
 
 
-def _top(note: Record) -> str:
-    """Without what is struck out, and with a table under a header turned into labelled lines."""
+def _head(note: Record) -> str:
+    """The start of the text, without struck-out words, and with a status table as `Name: value`."""
 
     def labelled(table: re.Match[str]) -> str:
         names, values = (row.strip("| ").split("|") for row in table.groups())
         return "".join(f"{n.strip()}: {v.strip()}\n" for n, v in zip(names, values, strict=False))
 
-    return _HEADED.sub(labelled, re.sub(r"~~[^~\n]*~~ *", "", note.body[:_TOP]))
+    return _STATUS_TABLE.sub(labelled, re.sub(r"~~[^~\n]*~~ *", "", note.body[:_HEAD_CHARS]))
 
 
-def _status(note: Record) -> str:
-    """Its status first, then each line at its top that tells of another record."""
-    top = _top(note)
-    cells = {plain(n): v if isinstance(v, str) else ", ".join(v) for n, v in note.cells}
-    found = re.search(_LABELLED.format("status"), top, re.I | re.M) or _SECTION.search(top)
+def _status_text(note: Record) -> str:
+    """The status on the first line, then each "supersedes" or "superseded by" line."""
+    head = _head(note)
+    cells = {normalized(n): v if isinstance(v, str) else ", ".join(v) for n, v in note.cells}
+    found = re.search(_LABELLED.format("status"), head, re.I | re.M) or _STATUS_SECTION.search(head)
     status = cells.get("status") or (found["text"].strip() if found else "")
     lines = [f"{name}: {value}" for name, value in cells.items() if _RELATION.fullmatch(name)]
-    relations = (_RELATION.match(line.lstrip("-*+| ")) for line in [*lines, *top.splitlines()])
-    told = [
+    relations = (_RELATION.match(line.lstrip("-*+| ")) for line in [*lines, *head.splitlines()])
+    relation_lines = [
         relation[0]
         for relation in filter(None, relations)
-        if _POINTS.match(relation["rest"]) and plain(relation["rest"]) not in _UNFILLED
+        if _HAS_REFERENCE.match(relation["rest"])
+        and normalized(relation["rest"]) not in _PLACEHOLDERS
     ]
-    return "\n".join([status, *told])
+    return "\n".join([status, *relation_lines])
 
 
-def _describe(note: Record, said: str, remarks: list[str]) -> None:
-    field, opening = RECORDS["memory"].fields[Field.STATUS], plain(said.partition("\n")[0]).split()
-    known = option_for(field, " ".join(opening[:2])) or option_for(field, " ".join(opening[:1]))
-    if any(relation["by"] for relation in _RELATION.finditer(said)):
-        known = "superseded"
-    if known is None and opening:
-        remarks.append(f'{note.file} has the status "{opening[0]}", which is taken as proposed.')
+def _set_decision_fields(note: Record, status_text: str, remarks: list[str]) -> None:
+    field, words = (
+        RECORDS["memory"].fields[Field.STATUS],
+        normalized(status_text.partition("\n")[0]).split(),
+    )
+    status = option_for(field, " ".join(words[:2])) or option_for(field, " ".join(words[:1]))
+    if any(relation["by"] for relation in _RELATION.finditer(status_text)):
+        status = "superseded"
+    if status is None and words:
+        remarks.append(f'{note.file} has the unknown status "{words[0]}", so it is proposed.')
     note.collection = "decisions"
     note.assumed[Field.STATUS] = "accepted"
-    note.fixed |= {Field.STATUS: known or "proposed"} if known or opening else {}
+    if status or words:
+        note.fixed[Field.STATUS] = status or "proposed"
     note.cells = [
-        c for c in note.cells if plain(c[0]) != "status" and not _RELATION.fullmatch(plain(c[0]))
+        c
+        for c in note.cells
+        if normalized(c[0]) != "status" and not _RELATION.fullmatch(normalized(c[0]))
     ]
-    top = _top(note)
-    if deciders := re.search(_LABELLED.format("(?:deciders?|owner)"), top, re.I | re.M):
+    head = _head(note)
+    if deciders := re.search(_LABELLED.format("(?:deciders?|owner)"), head, re.I | re.M):
         note.cells.append(("Deciders", deciders["text"].strip()))
-    dated = re.search(_LABELLED.format("date"), top, re.I | re.M)
+    dated = re.search(_LABELLED.format("date"), head, re.I | re.M)
     if (
         dated
         and re.search(r"\d", dated["text"])
-        and "date" not in (plain(n) for n, _ in note.cells)
+        and "date" not in (normalized(n) for n, _ in note.cells)
     ):
         note.cells.append(("Date", re.sub(r"\s*(?:\(|<!--).*", "", dated["text"]).strip()))
 
 
-def _targets(note: Record, text: str, adrs: Sequence[Record]) -> list[Record]:
+def _referenced(note: Record, text: str, adrs: Sequence[Record]) -> list[Record]:
     here, found = posixpath.dirname(note.file), []
-    beside = [
+    siblings = [
         other for other in adrs if posixpath.dirname(other.file) == here and other is not note
     ]
     # A date after the reference, or a number in its title, names no record.
@@ -144,5 +151,7 @@ def _targets(note: Record, text: str, adrs: Sequence[Record]) -> list[Record]:
             found += [other for other in adrs if other.file == path and other is not note]
         elif "](" not in text:
             number = int(reference["number"] or reference["adr"])
-            found += [o for o in beside if (n := _NUMBERED.match(_stem(o))) and int(n[1]) == number]
+            found += [
+                o for o in siblings if (n := _NUMBERED.match(_stem(o))) and int(n[1]) == number
+            ]
     return found

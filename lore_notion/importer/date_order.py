@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 from dateutil.parser import parse, parserinfo
 
@@ -23,7 +24,7 @@ _YEAR_LAST = re.compile(r"(?:\D*\d{1,2}\b){2}\D+\d{4}\b")
 _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 20, tzinfo=UTC))
 
 
-def _with_abbreviations(names: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _with_abbreviations(names: Iterable[tuple[str, ...]]) -> list[Any]:
     return [tuple(name[:end] for end in range(3, len(name) + 1)) for *_, name in names]
 
 

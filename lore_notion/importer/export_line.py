@@ -1,4 +1,4 @@
-"""Export lines, written and read: the same line in either layout, whatever columns are called."""
+"""Writes and reads export lines: JSON Lines, a row each, the same for any vault layout."""
 
 import json
 import re
@@ -25,9 +25,9 @@ from lore_notion.model.row import Row
 from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
 
-BY_PATH = "file:"  # starts the id of a line that is a file of its own
+BY_PATH = "file:"  # the id prefix of a row that comes from a whole file
 
-_LONGEST_BODY = 2_000_000  # the writer refuses a longer one, so it is not worth reading
+_MAX_BODY_CHARS = 2_000_000  # the writer refuses a longer one, so it is not worth reading
 _NEXT_VALUE = re.compile(r"[^\s,\[\]\ufeff]")
 # JSON allows these raw, but terminals obey them or line readers split at them.
 _ESCAPES = {
@@ -86,24 +86,23 @@ def _extra(row: Row, binding: Binding) -> Values:
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """An export line as it was read. Its values have yet to be checked."""
+    """One row to import, from any file format. Its values are not validated yet."""
 
     number: int
     collection: str
     id: str | None
-    values: Values  # with the body, and whether it is archived
+    values: Values  # includes the body and the archived flag
     created_at: str
     extra: list[str]  # the names of its unknown columns
-    file: str = ""  # in an import of several
-    assumed: frozenset[str] = frozenset()  # the values that the file does not state
+    file: str = ""  # empty for export lines; set for tables and notes
+    assumed: frozenset[str] = frozenset()  # fields that got a default, not a value from the file
 
     @property
     def place(self) -> str:
-        return (
-            ", line ".join(filter(None, [self.file, str(self.number or "")]))
-            if self.file
-            else f"Line {self.number}"
-        )
+        """Where it came from, for messages."""
+        if not self.file:
+            return f"Line {self.number}"
+        return f"{self.file}, line {self.number}" if self.number else self.file
 
 
 def read_lines(text: str, source: str) -> Iterator[Line]:
@@ -116,11 +115,11 @@ def read_lines(text: str, source: str) -> Iterator[Line]:
             data, position = decoder.raw_decode(text, found.start())
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", "it is nested too deeply")
-            raise _bad(source, number, f"is not JSON ({reason})") from None
-        yield _line(data, number, source)
+            raise _line_error(source, number, f"is not JSON ({reason})") from None
+        yield _parse_line(data, number, source)
 
 
-def _typed(body: str, data: dict[str, Any]) -> str:
+def _body_to_write(body: str, data: dict[str, Any]) -> str:
     """A body that Lore exported is Notion's Markdown, and one written by hand is CommonMark."""
     if data.get("markdownVersion") == Version.V2:
         return from_notion(body, Version.V2)
@@ -130,38 +129,38 @@ def _typed(body: str, data: dict[str, Any]) -> str:
         return body  # the writer refuses it, and says why
 
 
-def _line(data: Any, number: int, source: str) -> Line:
+def _parse_line(data: Any, number: int, source: str) -> Line:
     if not isinstance(data, dict) or not isinstance(data.get("fields", {}), dict):
-        raise _bad(source, number, "is not an object with `collection` and `fields`")
+        raise _line_error(source, number, "is not an object with `collection` and `fields`")
     word = str(data.get("collection")).strip().lower()
     spec = next((c for c in COLLECTIONS.values() if word in (c.name, c.noun)), None)
     if spec is None:
-        raise _bad(source, number, f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
+        raise _line_error(source, number, f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
     names = {name.lower(): name for name in spec.record.fields} | {"title": spec.record.title}
     given = {"title": data["title"]} if "title" in data else {}
     given |= data.get("fields", {})
     values = {names.get(name.strip().lower(), name): value for name, value in given.items()}
     if not isinstance(details := data.get("details") or {}, dict):
-        raise _bad(source, number, "has `details` that are not an object")
+        raise _line_error(source, number, "has `details` that are not an object")
     values |= {f"{DETAIL}{names.get(name.strip().lower(), name)}": v for name, v in details.items()}
     values |= {name: data[name] for name in (BODY, ARCHIVED) if data.get(name)}
-    if isinstance(body := values.get(BODY), str) and len(body) <= _LONGEST_BODY:
-        values[BODY] = _typed(body, data)
+    if isinstance(body := values.get(BODY), str) and len(body) <= _MAX_BODY_CHARS:
+        values[BODY] = _body_to_write(body, data)
     try:
         created_at = iso(from_iso(data["createdAt"])) if data.get("createdAt") else ""
     except (ValueError, TypeError, OverflowError):
-        raise _bad(source, number, "has a `createdAt` that is not a time") from None
+        raise _line_error(source, number, "has a `createdAt` that is not a time") from None
     row_id = str(data["id"]) if data.get("id") not in (None, "") else None
     if row_id and not row_id.isprintable():
-        raise _bad(source, number, "has an `id` that is not plain text")
+        raise _line_error(source, number, "has an `id` that is not plain text")
     if not isinstance(data.get(ARCHIVED) or False, bool):
-        raise _bad(source, number, "has an `archived` that is neither true nor false")
+        raise _line_error(source, number, "has an `archived` that is neither true nor false")
     extra = list(data["extra"]) if isinstance(data.get("extra"), dict) else []
     return Line(number, spec.name, row_id and (as_id(row_id) or row_id), values, created_at, extra)
 
 
-def _bad(source: str, number: int, problem: str) -> InvalidInput:
+def _line_error(source: str, number: int, problem: str) -> InvalidInput:
     return InvalidInput(
         f"Line {number} of {source} {problem}.",
-        hint="Correct it and import again; nothing was imported. `lore export` shows the form.",
+        hint="Correct it and import again; nothing was imported. `lore export` shows the format.",
     )

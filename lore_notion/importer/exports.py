@@ -1,4 +1,4 @@
-"""The vault as a table or as notes, in the forms that `lore import` reads back."""
+"""Exports rows as a table or as Markdown files, which `lore import` reads back."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -23,11 +23,11 @@ def table_rows(rows: Sequence[Row]) -> Iterator[list[object]]:
 
 
 def note_files(rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
-    """Paths, which are safe on any system, and texts."""
+    """A (path, text) pair for each row. The paths are valid on every operating system."""
     for row in rows:
         name = f"{notes.stem_for(row.title)}-{row.id.replace('-', '')}.md"
         heading = notes.heading_for(row.title)
-        yield f"{row.collection}/{name}", notes.written(_cells(row), heading + row.body)
+        yield f"{row.collection}/{name}", notes.render_note(_cells(row), heading + row.body)
 
 
 def _cells(row: Row) -> Values:

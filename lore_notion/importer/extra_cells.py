@@ -1,4 +1,4 @@
-"""Cells that fit no field, kept as a list in a row's text. Each is one line, to be found again."""
+"""Keeps cells that fit no field as list items in a row's text: one `- Name: value` line each."""
 
 from collections.abc import Callable, Iterable
 
@@ -20,24 +20,24 @@ def _line(name: str, text: str) -> str:
 
 
 def merged_into(body: str, cells: str) -> str:
-    """Each cell replaces its own item in the stored `body`, or else goes at the end.
+    """Replaces each cell's list item in `body`, and appends the cells that have none.
 
-    Of several items with its label, its own is one that says the same, or else the last.
+    If several items have a cell's name, the one with the same value is replaced, else the last.
     """
     blocks, unplaced = list(parse(body)), list(parse(from_typed(cells, body)))
     free = [i for i, b in enumerate(blocks) if b.type is Type.BULLET and ": " in b.plain][::-1]
-    for likeness in _LIKENESSES:
+    for match_key in _MATCH_KEYS:
         for at in reversed(range(len(unplaced))):
-            wanted = likeness(unplaced[at])
+            wanted = match_key(unplaced[at])
             if (
-                index := next((i for i in free if likeness(blocks[i]) == wanted), None)
+                index := next((i for i in free if match_key(blocks[i]) == wanted), None)
             ) is not None:
                 blocks[index] = unplaced.pop(at).with_children(blocks[index].children)
                 free.remove(index)
     return body_text((*blocks, *unplaced), body)
 
 
-_LIKENESSES: tuple[Callable[[Block], object], ...] = (
+_MATCH_KEYS: tuple[Callable[[Block], object], ...] = (
     rendered_head,
     lambda item: item.plain.partition(": ")[0].casefold(),
 )

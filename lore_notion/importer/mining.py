@@ -1,4 +1,4 @@
-"""Plans a memory for each text file in a folder. Titled by its path, a later run finds it."""
+"""Plans `lore mine`: a memory for each text file, titled by its path so later runs find it."""
 
 import os
 import re
@@ -26,8 +26,8 @@ from lore_notion.vault.projects import Project
 from lore_notion.vault.session import Session
 from lore_notion.vault.topics import all_topics, spelling_key
 
-_LONGEST_BYTES = 100 * 1024
-_NEVER = GitIgnoreSpec.from_lines(
+_MAX_BYTES = 100 * 1024
+_ALWAYS_IGNORED = GitIgnoreSpec.from_lines(
     [".*", "node_modules/", "__pycache__/", "*.lock", "*.lockb", "*-lock.*", "go.sum", "*.min.*"]
 )
 Ignores = list[tuple[Path, GitIgnoreSpec]]
@@ -35,6 +35,8 @@ Ignores = list[tuple[Path, GitIgnoreSpec]]
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
+    """The options of `lore mine`."""
+
     path: Path
     project: Project | None
     topic: str | None
@@ -42,18 +44,18 @@ class Wanted:
     limit: int
 
 
-def plan_mining(session: Session, wanted: Wanted) -> Plan:
-    top, root = wanted.path.resolve(), session.settings.config_root
+def plan_mining(session: Session, options: Wanted) -> Plan:
+    top, root = options.path.resolve(), session.settings.config_root
     folder = top if top.is_dir() else top.parent
     base = root if root and top.is_relative_to(root) else folder
-    chosen = GitIgnoreSpec.from_lines([wanted.pattern or "*"])
+    pattern = GitIgnoreSpec.from_lines([options.pattern or "*"])
     files = [top] if top.is_file() else _files(top, _ignores_above(top))
     skipped: list[Skip] = []
-    texts = _texts((f for f in files if chosen.match_file(f.relative_to(folder))), base, skipped)
-    made, place = _place(session, wanted)
+    texts = _texts((f for f in files if pattern.match_file(f.relative_to(folder))), base, skipped)
+    new_rows, links = _project_and_topic(session, options)
     steps = []
-    for title, body in islice(texts, wanted.limit):
-        if (held := _held(session, title, place)) is None:
+    for title, body in islice(texts, options.limit):
+        if (existing := _find_memory(session, title, links)) is None:
             values: Values = {
                 Field.TITLE: title,
                 Field.KIND: "note",
@@ -62,44 +64,46 @@ def plan_mining(session: Session, wanted: Wanted) -> Plan:
             }
             steps.append(
                 Step(
-                    session.store.new_id(), "memories", title, patched(values, place | {BODY: body})
+                    session.store.new_id(), "memories", title, patched(values, links | {BODY: body})
                 )
             )
-        elif is_read_only(held):
-            skipped.append(Skip(held.id, title, "it is a read-only pin"))
-        elif not is_no_edit(held.body, body):
-            steps.append(Step(held.id, "memories", title, {BODY: body}, {BODY: held.body or None}))
+        elif is_read_only(existing):
+            skipped.append(Skip(existing.id, title, "it is a read-only pin"))
+        elif not is_no_edit(existing.body, body):
+            steps.append(
+                Step(existing.id, "memories", title, {BODY: body}, {BODY: existing.body or None})
+            )
     if more := next(texts, None):
         skipped.append(
-            Skip("", more[0], f"it and any after it are past the limit of {wanted.limit}")
+            Skip("", more[0], f"this and any later files are over the limit of {options.limit}")
         )
-    return Plan("mine", f"Mine {top.name}", [*made, *steps] if steps else [], skipped)
+    return Plan("mine", f"Mine {top.name}", [*new_rows, *steps] if steps else [], skipped)
 
 
-def _place(session: Session, wanted: Wanted) -> tuple[list[Step], Values]:
-    """Project and Topic, with the steps that make those that are new."""
-    steps, project = [], wanted.project
+def _project_and_topic(session: Session, options: Wanted) -> tuple[list[Step], Values]:
+    """The steps that create a missing project or topic, and the cells that link to both."""
+    steps, project = [], options.project
     ids = [project.id or derived_id("project", project.name)] if project else []
     if project and not project.id:
         steps.append(Step(ids[0], "projects", project.name, project.cells))
-    if not wanted.topic:
+    if not options.topic:
         return steps, {Field.PROJECT: ids}
-    held = [
-        t.id for t in all_topics(session) if spelling_key(t.title) == spelling_key(wanted.topic)
+    existing = [
+        t.id for t in all_topics(session) if spelling_key(t.title) == spelling_key(options.topic)
     ]
-    if not held:
-        values = patched({}, {Field.NAME: wanted.topic, Field.PROJECT: ids})
-        steps.append(Step(session.store.new_id(), "topics", wanted.topic, values))
-    return steps, {Field.PROJECT: ids, Field.TOPIC: held[:1] or [steps[-1].row_id]}
+    if not existing:
+        values = patched({}, {Field.NAME: options.topic, Field.PROJECT: ids})
+        steps.append(Step(session.store.new_id(), "topics", options.topic, values))
+    return steps, {Field.PROJECT: ids, Field.TOPIC: existing[:1] or [steps[-1].row_id]}
 
 
-def _held(session: Session, title: str, place: Values) -> Row | None:
+def _find_memory(session: Session, title: str, links: Values) -> Row | None:
     found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(title)]))
     same = (
         r
         for r in found
         if (r.title, r.get(Field.SOURCE), r.members(Field.PROJECT))
-        == (title, "file", place[Field.PROJECT])
+        == (title, "file", links[Field.PROJECT])
     )
     return min(same, key=lambda row: row.created_at, default=None)
 
@@ -108,13 +112,13 @@ def _texts(files: Iterator[Path], base: Path, skipped: list[Skip]) -> Iterator[t
     for file in files:
         title = file.relative_to(base).as_posix()
         try:
-            text = read_text(file, limit_bytes=_LONGEST_BYTES).strip("\n")
+            text = read_text(file, limit_bytes=_MAX_BYTES).strip("\n")
         except InvalidInput:
             skipped.append(Skip("", title, "it is not text, or is over 100 KB"))
             continue
         if secrets := credentials_in(text):
             skipped.append(
-                Skip("", title, f"it holds what looks like {next(iter(secrets.values()))}")
+                Skip("", title, f"it contains what looks like {next(iter(secrets.values()))}")
             )
         elif text.strip():
             fence = max(["``", *re.findall("`+", text)], key=len) + "`"
@@ -123,33 +127,36 @@ def _texts(files: Iterator[Path], base: Path, skipped: list[Skip]) -> Iterator[t
 
 
 def _files(folder: Path, ignores: Ignores) -> Iterator[Path]:
-    ignores = [*ignores, *_rules(folder, ".gitignore")]
+    ignores = [*ignores, *_ignore_rules(folder, ".gitignore")]
     for entry in sorted(os.scandir(folder), key=lambda entry: (entry.is_dir(), entry.name)):
-        path, ending = Path(entry.path), "/" * entry.is_dir()
-        # The innermost file that has a say decides.
-        said = (
+        path, ending = Path(entry.path), "/" if entry.is_dir() else ""
+        # The innermost .gitignore with a matching rule decides.
+        verdicts = (
             s.check_file(path.relative_to(at).as_posix() + ending).include
             for at, s in reversed(ignores)
         )
         if (
             entry.is_symlink()
-            or _NEVER.match_file(entry.name + ending)
-            or next((x for x in said if x is not None), False)
+            or _ALWAYS_IGNORED.match_file(entry.name + ending)
+            or next((x for x in verdicts if x is not None), False)
         ):
             continue
-        yield from _files(path, ignores) if entry.is_dir() else [path] * entry.is_file()
+        if entry.is_dir():
+            yield from _files(path, ignores)
+        elif entry.is_file():
+            yield path
 
 
 def _ignores_above(folder: Path) -> Ignores:
     top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     above = [each for each in reversed(folder.parents) if each.is_relative_to(top)]
     return [
-        *_rules(top, ".git/info/exclude"),
-        *(r for each in above for r in _rules(each, ".gitignore")),
+        *_ignore_rules(top, ".git/info/exclude"),
+        *(r for each in above for r in _ignore_rules(each, ".gitignore")),
     ]
 
 
-def _rules(folder: Path, name: str) -> Ignores:
+def _ignore_rules(folder: Path, name: str) -> Ignores:
     if not (folder / name).is_file():
         return []
     try:
@@ -157,5 +164,5 @@ def _rules(folder: Path, name: str) -> Ignores:
         return [(folder, GitIgnoreSpec.from_lines(lines))]
     except ValueError as error:
         raise InvalidInput(
-            f"{folder / name} cannot be followed: {error}.", hint="Correct it."
+            f"{folder / name} has an invalid pattern: {error}.", hint="Correct it."
         ) from None

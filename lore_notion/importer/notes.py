@@ -1,4 +1,4 @@
-"""A Markdown file: its front matter, its title and its text. Read, and written."""
+"""Reads and writes a note: a Markdown file with optional front matter, a title and text."""
 
 import io
 import json
@@ -10,18 +10,20 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from lore_notion.importer.records import Record, id_of_file, plain
+from lore_notion.importer.records import Record, id_of_file, normalized
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import slug
 from lore_notion.model.text import one_line
 
-_FRONT = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n(?P<yaml>(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+)
 _HEADING = re.compile(r"\s*(?:#[ \t]+(?P<atx>[^\n]+)|(?P<setext>[^\n]+)\n=+[ \t]*)(?:\n|\Z)")
 _PROPERTY = re.compile(r"\s*([^:\n]{1,100}): ?[^\n]*(?:\n|\Z)")
 _NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
-_LONGEST_FRONT = 100_000
-_MOST_NESTING = 200
+_MAX_FRONT_MATTER_CHARS = 100_000
+_MAX_BRACKETS = 200
 
 
 def name_of(path: str) -> str:
@@ -30,13 +32,15 @@ def name_of(path: str) -> str:
 
 def read_note(path: str, text: str) -> Record:
     cells = []
-    # A file may also just open with a rule.
-    if (front := _FRONT.match(text)) and re.search(r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M):
+    # Without a `key:` line, the dashes are a horizontal rule and not front matter.
+    if (front := _FRONT_MATTER.match(text)) and re.search(
+        r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M
+    ):
         cells, text = (
-            _as_written(front["yaml"]) or _front_matter(path, front["yaml"]),
+            _json_front_matter(front["yaml"]) or _yaml_front_matter(path, front["yaml"]),
             text[front.end() :],
         )
-    given = {plain(name): value for name, value in cells if isinstance(value, str)}
+    given = {normalized(name): value for name, value in cells if isinstance(value, str)}
     title = given.get("title") or given.get("name")
     row_id = as_id(given.get("id", "")) or id_of_file(path)
     if "title" in given and Record(path, 0, cells).is_exported:
@@ -58,25 +62,28 @@ def heading_for(title: str) -> str:
 
 
 def _below_title(path: str, title: str, text: str) -> str:
-    """An export repeats the title as a heading. If the title was edited, the file's name has it."""
+    """Removes the heading in which an export repeats the title.
+
+    If the title was edited since, the heading is recognised by the file's name.
+    """
     first, _, rest = text.lstrip("\n").partition("\n")
-    is_former = first.startswith("# ") and name_of(path) == f"{stem_for(first[2:])}-"
-    is_title = title.strip() and (is_former or one_line(first) == heading_for(title).strip())
+    is_old_title = first.startswith("# ") and name_of(path) == f"{stem_for(first[2:])}-"
+    is_title = title.strip() and (is_old_title or one_line(first) == heading_for(title).strip())
     return (rest if is_title else text).strip("\n")
 
 
-def _as_written(text: str) -> list[tuple[str, str | list[str]]]:
-    """Front matter as `written` gives it, which may be past the limits that YAML needs. Or []."""
+def _json_front_matter(text: str) -> list[tuple[str, str | list[str]]]:
+    """Reads what `render_note` wrote, which may exceed the limits for YAML. Otherwise []."""
     cells: list[tuple[str, str | list[str]]] = []
     for line in text.split("\n")[:-1]:
-        name, _, spelt = line.partition(": ")
+        name, _, json_text = line.partition(": ")
         try:
-            value = json.loads(spelt, parse_int=str, parse_float=str, parse_constant=str)
+            value = json.loads(json_text, parse_int=str, parse_float=str, parse_constant=str)
         except (ValueError, RecursionError):
             return []
-        members = (
-            value if isinstance(value, list) else [value := "true" if value is True else value]
-        )
+        if value is True:
+            value = "true"
+        members = value if isinstance(value, list) else [value]
         if not (name[:1].isalpha() and all(isinstance(member, str) for member in members)):
             return []
         cells.append((name, value))
@@ -84,9 +91,9 @@ def _as_written(text: str) -> list[tuple[str, str | list[str]]]:
 
 
 def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
-    """Notion repeats a row's cells at the top of its page."""
+    """Removes the `Name: value` lines in which Notion's export repeats a row's cells."""
     names, body = {name for name, value in cells if value}, body.lstrip("\n")
-    for name, value in cells:  # a cell of several lines is spelt out whole
+    for name, value in cells:  # shorten a multi-line cell to one line first
         body = body.replace(f"{name}: {value}", f"{name}:", 1) if "\n" in str(value) else body
     while (found := _PROPERTY.match(body)) and found[1] in names:
         names.remove(found[1])
@@ -94,9 +101,9 @@ def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
     return body.strip("\n")
 
 
-def _front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]]:
+def _yaml_front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]]:
     try:
-        if len(text) > _LONGEST_FRONT or text.count("[") + text.count("{") > _MOST_NESTING:
+        if len(text) > _MAX_FRONT_MATTER_CHARS or text.count("[") + text.count("{") > _MAX_BRACKETS:
             raise YAMLError("it is too long, or nested too deeply")
         # Nodes, not values: every scalar stays text, and an alias is never expanded.
         root = YAML(typ="base", pure=True).compose(io.StringIO(text))
@@ -122,7 +129,7 @@ def _front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]]:
     return [(str(value_of(key)), value_of(value)) for key, value in pairs]
 
 
-def written(cells: Mapping[str, object], body: str) -> str:
-    """JSON is YAML too, and leaves no value open to another reading."""
+def render_note(cells: Mapping[str, object], body: str) -> str:
+    """Values are written as JSON, which is valid YAML and has only one reading."""
     front = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in cells.items()]
     return "\n".join(["---", *front, "---", "", body]).rstrip() + "\n"

@@ -1,7 +1,7 @@
-"""Plans the import of export lines, which every other format is first turned into.
+"""Plans an import. Every file format is first converted to `Line`s.
 
-Each new row's provisional id follows from its line, and reaches Notion as its receipt. So a second
-import finds the rows of the first, on any machine, and changes nothing.
+A new row's provisional id is derived from its line, and is stored in Notion's `Lore ID` column. So
+a second import, on any machine, finds the rows of the first and changes nothing.
 """
 
 import json
@@ -12,7 +12,7 @@ from lore_notion.document.compare import says_the_same
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.sheet_ids import sheet_ids
-from lore_notion.importer.update import HELD, Match, retirements, revisit
+from lore_notion.importer.update import ALREADY_IMPORTED, Match, plan_updates, supersede_steps
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
@@ -42,46 +42,52 @@ def plan_import(
     update: bool = False,
 ) -> Plan:
     """Rows with no project of their own get `project`. One bad line refuses the whole file."""
-    order = list(COLLECTIONS)  # a natural key names only rows of collections earlier in this
+    order = list(COLLECTIONS)  # a natural key refers only to rows of earlier collections
     lines = sorted(lines, key=lambda line: order.index(line.collection))
-    _check(store, lines, source, allow_secrets)
-    vacated: set[str] = set()  # the rows that this import moves off the key that they have now
-    stuck: set[str] = set()  # those that cannot move after all, once new rows have their keys
+    _validate(store, lines, source, allow_secrets)
+    # An update may change a row's natural key, which frees the old key for another line. Planning
+    # repeats until these two sets of row ids stop changing.
+    freed_keys: set[str] = set()  # rows whose key this import changes
+    kept_keys: set[str] = set()  # those of them whose new key turns out to be taken
     while True:
-        planned, matches, skipped = _placed(store, lines, project, vacated - stuck, update=update)
+        planned, matches, skipped = _assign_rows(
+            store, lines, project, freed_keys - kept_keys, update=update
+        )
         planned_rows = PlannedRows(store.cache, planned)
-        for step in retirements(planned_rows, matches, planned):
+        for step in supersede_steps(planned_rows, matches, planned):
             planned.append(step)
-            planned_rows.take(step)
-        outcomes = revisit(store, matches, planned_rows, update=update)
-        rekeyed = {m.row.id for m in matches if planned_rows.rekeys(m.row)}
-        left = {match.row.id for match in matches if match.by_key} & rekeyed
-        if left <= vacated and vacated - rekeyed <= stuck:
+            planned_rows.apply(step)
+        outcomes = plan_updates(store, matches, planned_rows, update=update)
+        rekeyed = {m.row.id for m in matches if planned_rows.changes_key(m.row)}
+        rekeyed_matches = {match.row.id for match in matches if match.by_key} & rekeyed
+        if rekeyed_matches <= freed_keys and freed_keys - rekeyed <= kept_keys:
             break
-        stuck |= vacated - rekeyed
-        vacated |= left
+        kept_keys |= freed_keys - rekeyed
+        freed_keys |= rekeyed_matches
     planned += [step for step in outcomes if isinstance(step, Step)]
-    moved = {step.row_id for step in planned}
+    changed = {step.row_id for step in planned}
     remarks = (skip for skip in outcomes if isinstance(skip, Skip))
-    skipped += [skip for skip in remarks if skip.reason != HELD or skip.row_id not in moved]
+    skipped += [
+        skip for skip in remarks if skip.reason != ALREADY_IMPORTED or skip.row_id not in changed
+    ]
     return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
 
 
-def _placed(
-    store: Store, lines: list[Line], project: Project | None, vacated: set[str], *, update: bool
+def _assign_rows(
+    store: Store, lines: list[Line], project: Project | None, freed_keys: set[str], *, update: bool
 ) -> tuple[list[Step], list[Match], list[Skip]]:
-    """The steps that give each line a row, and the lines whose rows were here before."""
+    """Returns the steps that create or restore rows, the lines that match a row, and skips."""
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
-    revived: list[Step] = []
-    placed: list[Step] = []
+    restores: list[Step] = []
+    project_moves: list[Step] = []
     matches: list[Match] = []
     skipped: list[Skip] = []
     project_id = (project.id or derived_id("project", project.name)) if project else None
-    if project and project_id and not project.id:  # only .lore.yaml names it so far
+    if project and project_id and not project.id:  # it is in .lore.yaml, but has no row yet
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
-    numbered = sheet_ids(store, lines, project.name if project else None, update=update)
-    unfiled = sheet_ids(store, lines, None, update=update) if project else {}
+    ids_from_sheet = sheet_ids(store, lines, project.name if project else None, update=update)
+    ids_without_project = sheet_ids(store, lines, None, update=update) if project else {}
     for line in lines:
         spec = COLLECTIONS[line.collection]
         values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
@@ -90,43 +96,51 @@ def _placed(
             if name in values:
                 values[name] = [as_id(target) or target for target in values[name]]
         title = str(values.get(spec.record.title, ""))
-        place, by_content = (line.file, line.number, line.id), _id_of(line, values, project)
-        row_id = numbered.get(place, by_content)
-        loose = None
+        place = (line.file, line.number, line.id)
+        by_content = _derived_row_id(line, values, project)
+        row_id = ids_from_sheet.get(place, by_content)
+        without_project = None
         if project_id and line.file:
-            earlier = _held(store, line, _id_of(line, values, None), unfiled.get(place))
-            loose = earlier if earlier and _joins(earlier, values, project_id) else None
+            earlier = _find_row(
+                store, line, _derived_row_id(line, values, None), ids_without_project.get(place)
+            )
+            if earlier and _belongs_to_project(earlier, values, project_id):
+                without_project = earlier
         stated = dict(values)
         if project_id and Field.PROJECT in spec.record.fields:
             values.setdefault(Field.PROJECT, [project_id])
         if title == PURGED:
             continue
-        own = _held(store, line, by_content, row_id) or loose
-        move = own and _move(store, own, values, project_id if own is loose else None)
-        held = own
-        if own is None:
-            held = _with_key(store, Row("", line.collection, renamed(values, new_ids)), vacated)
+        same_row = _find_row(store, line, by_content, row_id) or without_project
+        move = same_row and _restore_or_move(
+            store, same_row, values, project_id if same_row is without_project else None
+        )
+        existing = same_row
+        if same_row is None:
+            existing = _row_with_key(
+                store, Row("", line.collection, renamed(values, new_ids)), freed_keys
+            )
         elif move:
-            if update and _in_the_way(store, own, move, vacated):
-                move = _with_topic_key(own, move, values)
-            held = _in_the_way(store, own, move, vacated) or own
-            if held is own:
-                (revived if ARCHIVED in move.after else placed).append(move)
-        if held:
-            matches.append(Match(held, line, stated, by_key=held is not own))
+            if update and _key_conflict(store, same_row, move, freed_keys):
+                move = _with_topic_key(same_row, move, values)
+            existing = _key_conflict(store, same_row, move, freed_keys) or same_row
+            if existing is same_row:
+                (restores if ARCHIVED in move.after else project_moves).append(move)
+        if existing:
+            matches.append(Match(existing, line, stated, by_key=existing is not same_row))
         elif row_id in steps:
-            skipped.append(Skip(row_id, title, f"{line.place} repeats an earlier one"))
+            skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
         if line.id:
-            new_ids[line.id] = held.id if held else row_id
-    linked = [_linked(store, step, new_ids, steps, skipped) for step in steps.values()]
-    matches = [_with_ids(store, match, new_ids, steps) for match in matches]
-    return [*revived, *in_order(linked), *placed], matches, skipped
+            new_ids[line.id] = existing.id if existing else row_id
+    linked = [_resolve_links(store, step, new_ids, steps, skipped) for step in steps.values()]
+    matches = [_resolve_match_links(store, match, new_ids, steps) for match in matches]
+    return [*restores, *in_order(linked), *project_moves], matches, skipped
 
 
-def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Step | None:
-    """Out of the trash, or else into the project."""
+def _restore_or_move(store: Store, row: Row, values: Values, project_id: str | None) -> Step | None:
+    """The step that restores a row that an undo trashed, or else gives it the project."""
     if not values.get(ARCHIVED) and _was_undone(store, row):
         return Step(row.id, row.collection, row.title, {ARCHIVED: None}, {ARCHIVED: True})
     if project_id and values.get(Field.PROJECT) == [project_id] and not row.members(Field.PROJECT):
@@ -136,51 +150,60 @@ def _move(store: Store, row: Row, values: Values, project_id: str | None) -> Ste
     return None
 
 
-def _in_the_way(store: Store, row: Row, move: Step, vacated: set[str]) -> Row | None:
-    moved = row.patched(move.after)
-    return _with_key(store, moved, vacated) if natural_key(moved) != natural_key(row) else None
+def _key_conflict(store: Store, row: Row, move: Step, freed_keys: set[str]) -> Row | None:
+    """The other row that has the natural key which `move` would give this one."""
+    changed = row.patched(move.after)
+    return (
+        _row_with_key(store, changed, freed_keys)
+        if natural_key(changed) != natural_key(row)
+        else None
+    )
 
 
 def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
-    """The file's key in the same step, so that the row never shares its old one."""
+    """Adds the file's topic key to `move`, so that two rows never have the same key."""
     if Field.TOPIC_KEY not in values or is_read_only(row):
         return move
     after = move.after | {Field.TOPIC_KEY: values[Field.TOPIC_KEY]}
     return replace(move, after=after, before=picked(row.local, after))
 
 
-def _with_ids(store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]) -> Match:
-    said = Step(match.row.id, match.line.collection, match.row.title, match.values)
-    return replace(match, values=store.current_ids(_linked(store, said, new_ids, steps, []).after))
+def _resolve_match_links(
+    store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]
+) -> Match:
+    step = Step(match.row.id, match.line.collection, match.row.title, match.values)
+    return replace(
+        match, values=store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
+    )
 
 
-def _id_of(line: Line, values: Values, project: Project | None) -> str:
-    """A short id, such as 1, may mean another row in another file."""
+def _derived_row_id(line: Line, values: Values, project: Project | None) -> str:
+    """A short id, such as 1, is not unique across files, so the title or content is added."""
     spec, unique = COLLECTIONS[line.collection], line.id or ""
     if not as_id(unique):
-        # A note stays the same one whatever it says, as does a row that `sheet_ids` did not name.
+        # A note, or a sheet row that `sheet_ids` left out, keeps its id when its text changes.
         by_title = line.file and line.id
-        said = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
-        unique = f"{line.id} {said} {project and project.name}"
+        content = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
+        unique = f"{line.id} {content} {project and project.name}"
     return derived_id("import", line.collection, unique)
 
 
-def _joins(row: Row, values: Values, project_id: str) -> bool:
-    """A row imported with no project is the line's if it has joined since, or says the same."""
+def _belongs_to_project(row: Row, values: Values, project_id: str) -> bool:
+    """Whether a row imported without a project is in this one now, or has the line's content."""
     if project_id in row.members(Field.PROJECT):
         return True
-    is_alike = says_the_same(row.body, typed_body(values.get(BODY, "")))
-    is_alike &= row.title == values.get(row.record.title)
-    return row.live and is_alike and not row.members(Field.PROJECT)
+    is_same = says_the_same(row.body, typed_body(values.get(BODY, "")))
+    is_same &= row.title == values.get(row.record.title)
+    return row.live and is_same and not row.members(Field.PROJECT)
 
 
-def _with_key(store: Store, row: Row, vacated: set[str]) -> Row | None:
+def _row_with_key(store: Store, row: Row, freed_keys: set[str]) -> Row | None:
     holders = store.cache.rows.with_natural_key(key) if (key := natural_key(row)) else []
-    return next((holder for holder in holders if holder.id not in vacated), None)
+    return next((holder for holder in holders if holder.id not in freed_keys), None)
 
 
-def _held(store: Store, line: Line, *row_ids: str | None) -> Row | None:
-    """The row that this line is: itself, or an earlier import of it."""
+def _find_row(store: Store, line: Line, *row_ids: str | None) -> Row | None:
+    """The row that the line was exported from, or that an earlier import of it created."""
     rows = store.cache.rows
     candidates = [
         rows.get(line.id) if line.id else None,
@@ -191,17 +214,17 @@ def _held(store: Store, line: Line, *row_ids: str | None) -> Row | None:
 
 
 def _was_undone(store: Store, row: Row) -> bool:
-    """What an undo trashed is wanted again. What a person trashed stays there."""
+    """Whether an undo trashed the row. An import restores those, but not what a person trashed."""
     history = store.cache.journal.of_row(row.key) if row.archived and not row.hidden else []
     run_id = next((c.cause.run_id for c in reversed(history) if ARCHIVED in c.after), None)
     run = store.cache.runs.get(run_id) if run_id else None
     return run is not None and run.undoes is not None
 
 
-def _linked(
+def _resolve_links(
     store: Store, step: Step, new_ids: dict[str, str], steps: dict[str, Step], skipped: list[Skip]
 ) -> Step:
-    """`step` with this vault's ids, less any link to a row that is nowhere."""
+    """`step` with this vault's ids. A link to a missing row is dropped and added to `skipped`."""
     record = COLLECTIONS[step.collection].record
     values = renamed(step.after, new_ids)
     for name in (name for name in record.links if name in values):
@@ -218,7 +241,7 @@ def _linked(
     return replace(step, after=patched({}, values))
 
 
-def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
+def _validate(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
     writer = Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
     problems: list[tuple[str, int, str]] = []
     for line in lines:
@@ -233,7 +256,7 @@ def _check(store: Store, lines: list[Line], source: str, allow_secrets: bool) ->
         except InvalidInput as error:
             problems.append((line.file, line.number, f"{line.place}: {error}"))
     if problems:
-        shown = [said for *_, said in sorted(problems)[:_PROBLEMS_SHOWN]]
+        shown = [message for *_, message in sorted(problems)[:_PROBLEMS_SHOWN]]
         more = len(problems) - len(shown)
         raise InvalidInput(
             f"Nothing was imported from {source}. {' '.join(shown)}",

@@ -1,4 +1,4 @@
-"""The vault as a plan's steps so far would leave it, so that later steps can allow for them."""
+"""The vault's rows as they would be after the steps planned so far."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,29 +14,29 @@ class PlannedRows:
     def __init__(self, cache: Cache, steps: Iterable[Step]) -> None:
         self._rows = cache.rows
         self._planned: dict[str, Row] = {}
-        self._holders: defaultdict[str | None, set[str]] = defaultdict(set)
+        self._ids_by_key: defaultdict[str | None, set[str]] = defaultdict(set)
         for step in steps:
-            self.take(step)
+            self.apply(step)
 
     def get(self, row_id: str) -> Row | None:
         return self._planned.get(row_id) or self._rows.get(row_id)
 
-    def of(self, row: Row) -> Row:
+    def current(self, row: Row) -> Row:
         return self._planned.get(row.id, row)
 
-    def take(self, step: Step) -> None:
+    def apply(self, step: Step) -> None:
         before = self.get(step.row_id) or Row(step.row_id, step.collection, {})
         self._planned[before.id] = after = before.patched(step.after)
-        self._holders[natural_key(before)].discard(before.id)
-        self._holders[natural_key(after)].add(before.id)
+        self._ids_by_key[natural_key(before)].discard(before.id)
+        self._ids_by_key[natural_key(after)].add(before.id)
 
-    def rekeys(self, row: Row) -> bool:
-        return natural_key(self.of(row)) != natural_key(row)
+    def changes_key(self, row: Row) -> bool:
+        return natural_key(self.current(row)) != natural_key(row)
 
-    def takes_a_key(self, row: Row, changes: Values) -> bool:
+    def would_duplicate_key(self, row: Row, changes: Values) -> bool:
         """Whether `changes` would give the row a natural key that another has."""
         key = natural_key(row.patched(changes))
         if key is None or key == natural_key(row):
             return False
         stored = self._rows.with_natural_key(key)
-        return bool(self._holders[key]) or any(other.id not in self._planned for other in stored)
+        return bool(self._ids_by_key[key]) or any(other.id not in self._planned for other in stored)

@@ -1,4 +1,4 @@
-"""Turns named cells of text, from a table or a note's front matter, into an export line."""
+"""Converts a `Record`, which is a table's row or a note with its front matter, to a `Line`."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ from lore_notion.model.values import Value, Values
 
 TITLE, COLLECTION, ID, CREATED = "title", "collection", "id", "created"
 
-_SPECIAL = {
+_SPECIAL_COLUMNS = {
     TITLE: (
         "title",
         "name",
@@ -48,15 +48,15 @@ _SPECIAL = {
     ARCHIVED: ("archived",),
     CREATED: ("created", "created at", "created time", "creation date"),
 }
-_NUMBERED = "#"  # starts the id of a line that has an ID cell of a sheet's own
+_SHEET_ID_PREFIX = "#"  # marks an id that comes from a sheet's own ID column
 _EXPORTED_NUMBER = re.compile(r"-?\d+(?:\.\d+(?:e[+-]\d\d+)?|e[+-]\d\d+)")
-_NAMED_TARGETS = ("projects", "topics")  # a cell may give these by name, and they are then made
-_LINKED = re.compile(
+_NAMED_TARGETS = ("projects", "topics")  # a cell may link to these by name, which creates them
+_NOTION_LINK = re.compile(
     r"\s*(?P<name>.*?)\s*\((?P<place>[^\s]*?(?:\.md|[0-9a-f]{32})[^\s()]*)\)\s*(?:,|$)"
 )
 _PAGE_ID = re.compile(r"([0-9a-f]{32})(?:\.md|_all\.csv|\.csv)?(?:\?.*)?$")
 _TRUE, _FALSE = ("yes", "true", "1", "x", "checked", "✓", "✔"), ("no", "false", "0", "unchecked")
-_NOTHING = ("-", "–", "—", "n/a", "#n/a", "null", "none")
+_EMPTY_MARKERS = ("-", "–", "—", "n/a", "#n/a", "null", "none")
 
 
 @dataclass
@@ -64,31 +64,34 @@ class Record:
     file: str
     line: int  # 0 for a whole file
     cells: list[tuple[str, str | list[str]]]
-    collection: str | None = None  # as its file suggests
-    title: str = ""  # if no cell has one
+    collection: str | None = None  # suggested by the file's name or kind
+    title: str = ""  # used if no cell has one
     body: str = ""
     id: str | None = None
-    fixed: Values = field(default_factory=dict)  # values that need no reading
-    assumed: Values = field(default_factory=dict)  # for fields that nothing else gives a value
+    fixed: Values = field(default_factory=dict)  # field values that are already parsed
+    assumed: Values = field(default_factory=dict)  # defaults
 
     @cached_property
     def is_exported(self) -> bool:
-        """`lore export` wrote it, so its cells are values, and not a person's spelling of them."""
-        said = {plain(name): text for name, text in self.cells if isinstance(text, str)}
-        return said.get(COLLECTION) in COLLECTIONS and bool(as_id(said.get(ID, "")))
+        """Whether `lore export` wrote it. Its cells are then exact values, and are not tidied."""
+        by_name = {normalized(name): text for name, text in self.cells if isinstance(text, str)}
+        return by_name.get(COLLECTION) in COLLECTIONS and bool(as_id(by_name.get(ID, "")))
 
 
-def is_numbered(line: Line) -> bool:
-    return bool(line.file and line.id and line.id.startswith(_NUMBERED))
+def has_sheet_id(line: Line) -> bool:
+    return bool(line.file and line.id and line.id.startswith(_SHEET_ID_PREFIX))
 
 
-def plain(name: str) -> str:
+def normalized(name: str) -> str:
+    """Lower-case words, for comparing names: `dueDate` and `Due_Date` give `due date`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()))
 
 
 def collection_named(name: str) -> str | None:
-    word = plain(name)
-    found = (c.name for c in COLLECTIONS.values() if word in map(plain, (c.name, c.noun, *c.aka)))
+    word = normalized(name)
+    found = (
+        c.name for c in COLLECTIONS.values() if word in map(normalized, (c.name, c.noun, *c.aka))
+    )
     return next(found, None)
 
 
@@ -102,27 +105,28 @@ def id_of_file(path: str) -> str:
 
 
 @cache
-def meanings(collection: str) -> dict[str, str]:
-    """From a column's plain name to a field, or to a special name. The first claim wins."""
+def column_fields(collection: str) -> dict[str, str]:
+    """Maps a normalised column name to a field or a special column. Earlier candidates win."""
     spec = COLLECTIONS[collection]
     fields = [
         f for f in spec.record.fields.values() if f.name not in (spec.record.title, Field.LORE_ID)
     ]
     own = [f for f in fields if collection in f.databases["split"]]
-    claims = [
+    candidates = [
         *((name, f.name) for f in own for name in (f.name, *f.aka) if name == f.name or spec.kind),
-        *((name, special) for special, names in _SPECIAL.items() for name in names),
+        *((name, special) for special, names in _SPECIAL_COLUMNS.items() for name in names),
         *((name, f.name) for f in own for name in (*f.aka, f"{f.name}s", f.name.removesuffix("s"))),
         *((f.name, f.name) for f in fields),
     ]
-    found = {plain(name): meaning for name, meaning in reversed(claims)}
+    found = {normalized(name): field_name for name, field_name in reversed(candidates)}
     return {n: m for n, m in found.items() if m != BODY or spec.record.has_body}
 
 
-def rate_header(cells: list[str]) -> int:
-    names = {plain(cell[:100]) for cell in cells}
-    known = max(len(names & meanings(collection).keys()) for collection in COLLECTIONS)
-    return known if names & {*_SPECIAL[TITLE], "summary"} else 0
+def header_score(cells: list[str]) -> int:
+    """How many of the cells are known column names, or 0 if none names a title column."""
+    names = {normalized(cell[:100]) for cell in cells}
+    known = max(len(names & column_fields(collection).keys()) for collection in COLLECTIONS)
+    return known if names & {*_SPECIAL_COLUMNS[TITLE], "summary"} else 0
 
 
 def date_cells(records: Iterable[Record]) -> Iterable[str]:
@@ -131,11 +135,11 @@ def date_cells(records: Iterable[Record]) -> Iterable[str]:
     )
 
 
-class Reader:
+class RecordReader:
     def __init__(self, collection: str | None) -> None:
         self._collection = collection
-        self.named: dict[str, Line] = {}  # projects and topics that cells have given by name
-        self.in_body: set[str] = set()  # columns with no field, whose cells are kept as text
+        self.linked_by_name: dict[str, Line] = {}  # the projects and topics to create
+        self.columns_in_body: set[str] = set()  # columns whose cells are kept in the text
 
     def line(self, record: Record, date_order: str | None) -> Line:
         place = Line(record.line, "", None, {}, "", [], record.file)
@@ -146,61 +150,64 @@ class Reader:
 
     def _line(self, record: Record, order: str | None) -> Line:
         cells = [(name, text) for name, text in record.cells if text]
-        spec = COLLECTIONS[self._collection_of(record, [plain(name) for name, _ in record.cells])]
-        known, values = meanings(spec.name), Values()
-        row_id, created_at, left = record.id, "", []
-        # With Title and Name both there, the better word is the title.
+        spec = COLLECTIONS[
+            self._collection_of(record, [normalized(name) for name, _ in record.cells])
+        ]
+        known, values = column_fields(spec.name), Values()
+        row_id, created_at, unmatched = record.id, "", []
+        # Of several title columns, the one listed first in `_SPECIAL_COLUMNS` wins.
         titles = sorted(
-            (_SPECIAL[TITLE].index(plain(n)), n)
+            (_SPECIAL_COLUMNS[TITLE].index(normalized(n)), n)
             for n, _ in record.cells
-            if known.get(plain(n)) == TITLE
+            if known.get(normalized(n)) == TITLE
         )
         title_column = titles[0][1] if titles else "" if record.title else "summary"
         for name, given in cells:
             text = given if isinstance(given, str) else ", ".join(given)
             is_field = record.is_exported and name in spec.record.fields and name != Field.LORE_ID
-            meaning = name if is_field else known.get(plain(name), "")
-            if plain(name) == plain(title_column) and spec.record.title not in values:
+            field_name = name if is_field else known.get(normalized(name), "")
+            if normalized(name) == normalized(title_column) and spec.record.title not in values:
                 values[spec.record.title] = text if record.is_exported else one_line(text)
-            elif meaning == ID and not row_id and (as_id(text) or text.isprintable()):
-                row_id = as_id(text) or _NUMBERED + text
-            elif meaning == ARCHIVED:
+            elif field_name == ID and not row_id and (as_id(text) or text.isprintable()):
+                row_id = as_id(text) or _SHEET_ID_PREFIX + text
+            elif field_name == ARCHIVED:
                 values[ARCHIVED] = text.lower() in _TRUE
-            elif meaning == CREATED:
+            elif field_name == CREATED:
                 created_at = iso(from_iso(read_date(text, order)))
-            elif meaning == BODY and BODY not in values:
+            elif field_name == BODY and BODY not in values:
                 values[BODY] = text
-            elif meaning in spec.record.fields and meaning not in values:
-                value = self._value(record, spec.record.fields[meaning], given, order)
-                values[meaning] = value
-                left += [(name, text)] if value is None and text.lower() not in _NOTHING else []
-            elif meaning not in (COLLECTION, ID):
-                left.append((name, text))
+            elif field_name in spec.record.fields and field_name not in values:
+                value = self._value(record, spec.record.fields[field_name], given, order)
+                values[field_name] = value
+                if value is None and text.lower() not in _EMPTY_MARKERS:
+                    unmatched.append((name, text))
+            elif field_name not in (COLLECTION, ID):
+                unmatched.append((name, text))
         values.setdefault(spec.record.title, record.title)
         if not (values[spec.record.title] or record.is_exported):
             raise InvalidInput("It has no title.", hint="Give it one, or remove the row.")
         assumed = dict(record.assumed)
         if spec.record.has_body:
-            self.in_body |= {name for name, _ in left}
-            kept = extra_cells.as_text(left)
+            self.columns_in_body |= {name for name, _ in unmatched}
+            kept = extra_cells.as_text(unmatched)
             texts = [*filter(None, [values.pop(BODY, None), record.body])]
             (values if texts else assumed)[BODY] = "\n\n".join(filter(None, [*texts, kept]))
             values = {n: v for n, v in values.items() if v is not None}
-            assumed |= {Field.SOURCE: "file"} | (
-                {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
-            )
-        extra = [] if spec.record.has_body else [name for name, _ in left]
+            assumed[Field.SOURCE] = "file"
+            if spec.name == "tasks":
+                assumed[Field.TASK_STATE] = "open"
+        extra = [] if spec.record.has_body else [name for name, _ in unmatched]
         values |= record.fixed
-        unstated, values = frozenset(assumed.keys() - values.keys()), assumed | values
+        defaulted, values = frozenset(assumed.keys() - values.keys()), assumed | values
         return Line(
-            record.line, spec.name, row_id, values, created_at, extra, record.file, unstated
+            record.line, spec.name, row_id, values, created_at, extra, record.file, defaulted
         )
 
     def _collection_of(self, record: Record, names: Sequence[str]) -> str:
-        said = {plain(name): text for name, text in record.cells if isinstance(text, str)}
-        if own := said.get(COLLECTION):
+        by_name = {normalized(name): text for name, text in record.cells if isinstance(text, str)}
+        if own := by_name.get(COLLECTION):
             return collection_named(own) or self._collection or "memories"
-        by_kind = collection_named(said.get(plain(Field.KIND)) or said.get("type") or "")
+        by_kind = collection_named(by_name.get(normalized(Field.KIND)) or by_name.get("type") or "")
         hints = {
             "facts": {"predicate"},
             "tasks": {"task", "task name", "task state", "due", "due date"},
@@ -212,7 +219,7 @@ class Reader:
             "decisions",
         ):
             return by_kind
-        has_kind = plain(Field.KIND) in names and by_columns != "facts"
+        has_kind = normalized(Field.KIND) in names and by_columns != "facts"
         return (
             self._collection
             or record.collection
@@ -227,7 +234,7 @@ class Reader:
         text = given if isinstance(given, str) else (spec.separator or ", ").join(given)
         if record.is_exported and (value := _as_exported(spec, text)) is not None:
             return value
-        if text.lower() in _NOTHING and spec.kind is not Kind.TEXT:
+        if text.lower() in _EMPTY_MARKERS and spec.kind is not Kind.TEXT:
             return None
         match spec.kind:
             case Kind.DATE:
@@ -247,7 +254,7 @@ class Reader:
         return text
 
     def _links(self, record: Record, spec: FieldSpec, given: str | list[str]) -> list[str]:
-        if isinstance(given, str) and (found := [*_LINKED.finditer(given[:20_000])]):
+        if isinstance(given, str) and (found := [*_NOTION_LINK.finditer(given[:20_000])]):
             here = posixpath.dirname(record.file)
             paths = (
                 posixpath.normpath(posixpath.join(here, unquote(each["place"]))) for each in found
@@ -266,13 +273,15 @@ class Reader:
         ids = [row_id or f"{target}:{name.casefold()}" for name, row_id in pairs]
         for (name, _), row_id in zip(pairs, ids, strict=True):
             if not as_id(name):
-                made = Line(record.line, target, row_id, {Field.NAME: name}, "", [], record.file)
-                self.named.setdefault(row_id, made)
+                new_line = Line(
+                    record.line, target, row_id, {Field.NAME: name}, "", [], record.file
+                )
+                self.linked_by_name.setdefault(row_id, new_line)
         return ids
 
 
 def _as_exported(spec: FieldSpec, text: str) -> Value:
-    """None where the usual reading loses nothing."""
+    """The exact value of an exported cell, or None if ordinary parsing gives the same."""
     match spec.kind:
         case Kind.MULTI_SELECT:  # Notion allows any character in an option but a comma
             return [tag for part in text.split(",") if (tag := part.strip())]
@@ -284,20 +293,20 @@ def _as_exported(spec: FieldSpec, text: str) -> Value:
 
 
 def option_for(spec: FieldSpec, text: str) -> str | None:
-    word = plain(text)
+    word = normalized(text)
     if spec.name == Field.TASK_STATE and word in (*_TRUE, *_FALSE) and word:
         return "done" if word in _TRUE else "open"
     names = {
-        plain(n): option
+        normalized(n): option
         for option in spec.options
         for n in (option, *spec.option_aka.get(option, ()))
     }
-    is_free = (
+    allows_new_options = (
         spec.name in (Field.PREDICATE, Field.CATEGORY, Field.SCOPE_KIND)
         and "," not in text
         and len(text) <= 100
     )
-    return names.get(word) or (word.replace(" ", "_") if is_free else None)
+    return names.get(word) or (word.replace(" ", "_") if allows_new_options else None)
 
 
 def _number(spec: FieldSpec, text: str) -> float:

@@ -1,4 +1,8 @@
-"""CSV as spreadsheets save it: any usual separator, with titles and blank rows around the data."""
+"""Reads and writes CSV. A file may have titles and blank rows around its data.
+
+The separator is the one that splits some row into the best header. Sniffing it from the file's
+shape fails on notes above the header, and splits a single column at the semicolons in its text.
+"""
 
 import csv
 import io
@@ -11,32 +15,37 @@ from typing import IO
 from lore_notion.model.errors import InvalidInput
 
 _SEPARATORS = ",;\t|"
-_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
-_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # as a chat gives it
-_HEADER_WITHIN = 30
-_LONGEST_CELL = 10_000_000
-_MOST_COLUMNS = 1_000
-# What a spreadsheet would run, or that same after the apostrophes which keep it from doing so.
+_SEP_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # copied from a chat as a code block
+_MAX_HEADER_ROW = 30
+_MAX_CELL_CHARS = 10_000_000
+_MAX_COLUMNS = 1_000
+# A cell that a spreadsheet would run as a formula, with any apostrophes that already escape it.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     header: list[str]
-    rows: list[tuple[int, list[str]]]  # each with its line, and as long as the header
+    rows: list[tuple[int, list[str]]]  # line number and cells, padded to the header's length
 
 
-def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Table:
-    """`rate` says how much a row looks like the header; 0 if it cannot be."""
-    csv.field_size_limit(_LONGEST_CELL)
+def read_table(text: str, source: str, header_score: Callable[[list[str]], int]) -> Table:
+    """`header_score` says how much a row looks like the header, and is 0 if it cannot be."""
+    csv.field_size_limit(_MAX_CELL_CHARS)
     text = f"\n{fenced[1]}" if (fenced := _FENCED.fullmatch(text)) else text
-    declared = _DECLARED.match(text)
+    declared = _SEP_LINE.match(text)
     text = f"\n{text[declared.end() :]}" if declared else text
     candidates = [
-        # A known column outweighs an early place; one word alone may be a title above the header.
-        ((rate(cells), min(2, _filled(cells)), -line, len(cells)), separator, line, cells)
+        # Prefer known columns, then more than one cell (not a title line), then an early row.
+        (
+            (header_score(cells), min(2, _count_filled(cells)), -line, len(cells)),
+            separator,
+            line,
+            cells,
+        )
         for separator in (declared[1] if declared else _SEPARATORS)
-        for line, cells in _possible_headers(text[:200_000], separator, rate)
+        for line, cells in _possible_headers(text[:200_000], separator, header_score)
     ]
     if not candidates:
         raise InvalidInput(
@@ -49,7 +58,7 @@ def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Tabl
         if line > start and any(cells[len(header) :]):
             raise InvalidInput(
                 f"Line {line} of {source} has more cells than the header.",
-                hint=f"Put quotes around any cell that holds a {separator!r}.",
+                hint=f"Put quotes around any cell that contains a {separator!r}.",
             )
         cells = [*cells, *[""] * len(header)][: len(header)]
         if line > start and cells != header:
@@ -57,34 +66,39 @@ def read_table(text: str, source: str, rate: Callable[[list[str]], int]) -> Tabl
     return Table(header, rows)
 
 
-def _unguarded(cell: str) -> str:
+def _unescape_formula(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
-def _filled(cells: list[str]) -> int:
+def _count_filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
 def _possible_headers(
-    text: str, separator: str, rate: Callable[[list[str]], int]
+    text: str, separator: str, header_score: Callable[[list[str]], int]
 ) -> Iterator[tuple[int, list[str]]]:
-    """Under a row as full as itself, a row is data, unless it alone is all names of columns."""
+    """Rows that could be the header, with their line numbers.
+
+    A row must have more filled cells than every row above it. If all its cells are column names,
+    it need only have more than the earlier candidates.
+    """
     widest = widest_header = 0
-    for line, cells in islice(_rows(text, separator, None), _HEADER_WITHIN):
-        rating, filled = rate(cells) * (len(cells) <= _MOST_COLUMNS), _filled(cells)
-        if rating and max(filled, 2) > (widest_header if rating == filled else widest):
+    for line, cells in islice(_rows(text, separator, None), _MAX_HEADER_ROW):
+        score = header_score(cells) if len(cells) <= _MAX_COLUMNS else 0
+        filled = _count_filled(cells)
+        if score and max(filled, 2) > (widest_header if score == filled else widest):
             yield line, cells
             widest_header = max(widest_header, filled)
         widest = max(widest, filled)
 
 
 def _rows(text: str, separator: str, source: str | None) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not blank. With no `source` it is a guess, which just ends at an error."""
+    """The non-blank rows. Invalid CSV is an error, or just ends them if `source` is None."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            if any(cells := [_unguarded(cell).strip() for cell in cells]):
+            if any(cells := [_unescape_formula(cell).strip() for cell in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

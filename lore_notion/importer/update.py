@@ -1,4 +1,4 @@
-"""What a file says differently from a row that is in the vault already."""
+"""Plans the changes to rows that are already in the vault, where the file differs from them."""
 
 from dataclasses import dataclass, replace
 from unicodedata import normalize
@@ -6,7 +6,7 @@ from unicodedata import normalize
 from lore_notion.importer import extra_cells, update_base
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
-from lore_notion.importer.records import is_numbered, option_for
+from lore_notion.importer.records import has_sheet_id, option_for
 from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.fields import Field
@@ -25,89 +25,101 @@ from lore_notion.vault.scopes import is_host
 from lore_notion.vault.succession import UNADOPTED, successors
 from lore_notion.vault.tasks import STATE
 
-HELD = "it is in the vault already"
+ALREADY_IMPORTED = "it is in the vault already"
 _KEY_TAKEN = "another row has that key"
-_RETIRED: Values = {Field.STATUS: "superseded"}
+_SUPERSEDED: Values = {Field.STATUS: "superseded"}
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A line, and the existing row that it describes."""
+
     row: Row
     line: Line
-    values: Values  # the line's
-    by_key: bool  # only a natural key ties the two, so the row may have come from elsewhere
+    values: Values  # the line's values, with this vault's ids
+    by_key: bool  # matched only by natural key, so the row may not come from this file
 
 
-def retirements(planned_rows: PlannedRows, matches: list[Match], planned: list[Step]) -> list[Step]:
-    """Even with no update, a row that a new one supersedes is marked so."""
+def supersede_steps(
+    planned_rows: PlannedRows, matches: list[Match], planned: list[Step]
+) -> list[Step]:
+    """Marks the rows that a new row supersedes. This happens even without --update."""
     replaced = {old for step in planned for old in step.after.get(Field.SUPERSEDES, ())}
     rows = {
-        m.row.id: planned_rows.of(m.row) for m in matches if _RETIRED.items() <= m.values.items()
+        m.row.id: planned_rows.current(m.row)
+        for m in matches
+        if _SUPERSEDED.items() <= m.values.items()
     }
     return [
-        Step(row.id, row.collection, row.title, dict(_RETIRED), picked(row.local, _RETIRED))
+        Step(row.id, row.collection, row.title, dict(_SUPERSEDED), picked(row.local, _SUPERSEDED))
         for row in rows.values()
         if row.id in replaced and row.live and not _is_superseded(row) and not is_read_only(row)
     ]
 
 
-def revisit(
+def plan_updates(
     store: Store, matches: list[Match], planned_rows: PlannedRows, *, update: bool
 ) -> list[Step | Skip]:
-    """A row waits while another's change may yet free its key, or withdraw its successor."""
+    """A step or a skip for each match.
+
+    A row is tried again later if another row's update may free the key that it needs, or reject
+    the decision that supersedes it.
+    """
     outcomes: list[Step | Skip] = []
-    firsts: dict[int, Match] = {}
+    first_matches: dict[int, Match] = {}
     for match in sorted(matches, key=lambda match: (match.by_key, _is_superseded(match.row))):
-        if firsts.setdefault(match.row.key, match) is not match:
-            reason = f"{match.line.place} repeats another"
+        if first_matches.setdefault(match.row.key, match) is not match:
+            reason = f"{match.line.place} is a duplicate of another line"
             outcomes.append(Skip(match.row.id, match.row.title, reason))
-    waiting, may_wait = [*firsts.values()], update
+    waiting, may_wait = [*first_matches.values()], update
     while waiting:
         tried, waiting = waiting, []
         for match in tried:
-            found, *remarks = _outcome(store, match, planned_rows, update=update)
+            found, *remarks = _plan_update(store, match, planned_rows, update=update)
             wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
             if may_wait and (wants_key or _stays_superseded(store, match, planned_rows)):
                 waiting.append(match)
                 continue
             outcomes += [found, *remarks]
             if isinstance(found, Step):
-                planned_rows.take(found)
+                planned_rows.apply(found)
         may_wait = len(waiting) < len(tried)
     return outcomes
 
 
-def _outcome(
+def _plan_update(
     store: Store, match: Match, planned_rows: PlannedRows, *, update: bool
 ) -> list[Step | Skip]:
-    """What becomes of the row, and then any remark on its text."""
-    row, remarks = planned_rows.of(match.row), []
+    """The row's step or skip, followed by a skip if its text could not be merged."""
+    row, remarks = planned_rows.current(match.row), []
     if row.purged:
-        return [Skip(row.id, row.title, HELD)]
-    changes = _changes(store, match, planned_rows)
+        return [Skip(row.id, row.title, ALREADY_IMPORTED)]
+    changes = _cell_changes(store, match, planned_rows)
     try:
         changes |= _text_change(store, row, match)
-    except update_base.TextLeft as why:
-        remarks.append(Skip(row.id, row.title, f"its text is left as it is: {why}"))
+    except update_base.TextConflict as error:
+        remarks.append(Skip(row.id, row.title, f"its text was not updated: {error}"))
     if not changes:
-        return [*remarks] or [Skip(row.id, row.title, HELD)]
-    hindrances = {
+        return [*remarks] or [Skip(row.id, row.title, ALREADY_IMPORTED)]
+    blockers = {
         "it is archived or gone": not row.live,
-        "it is of another kind now": row.collection != match.line.collection,
-        "only its key is the same": match.by_key and row.record.has_body,
+        "it is in another collection now": row.collection != match.line.collection,
+        "only its topic key matches the file": match.by_key and row.record.has_body,
         "it is a read-only pin": Field.PINNED in row.local and is_read_only(row),
-        "it is kept to this machine": is_host(row.local) and Field.SCOPE_KIND in changes,
-        _KEY_TAKEN: planned_rows.takes_a_key(row, changes),
+        "it is private to this machine": is_host(row.local) and Field.SCOPE_KIND in changes,
+        _KEY_TAKEN: planned_rows.would_duplicate_key(row, changes),
         "its text has yet to be synced": store.cache.pages.awaits_first_body(row.key),
-        "--update takes the file's": not update,
+        "add --update to use the file's version": not update,
     }
-    if hindrance := next((said for said, holds in hindrances.items() if holds), None):
+    if blocker := next((reason for reason, applies in blockers.items() if applies), None):
         names = ", ".join("text" if name == BODY else name for name in field_names(changes))
-        return [Skip(row.id, row.title, f"{HELD}, with another {names}; {hindrance}")]
+        return [Skip(row.id, row.title, f"{ALREADY_IMPORTED}, with a different {names}; {blocker}")]
     if STATE in changes and Field.DONE_AT not in match.values:
         closes = changes[STATE] in CLOSED_STATES
-        changes |= {Field.DONE_AT: utc_date(store.clock.now())} if closes else {}
-        changes |= {Field.DONE_AT: None} if row.get(Field.DONE_AT) and not closes else {}
+        if closes:
+            changes[Field.DONE_AT] = utc_date(store.clock.now())
+        elif row.get(Field.DONE_AT):
+            changes[Field.DONE_AT] = None
     return [Step(row.id, row.collection, row.title, changes, picked(row.local, changes)), *remarks]
 
 
@@ -116,47 +128,47 @@ def _is_superseded(row: Row) -> bool:
 
 
 def _stays_superseded(store: Store, match: Match, planned_rows: PlannedRows) -> bool:
-    return _is_superseded(planned_rows.of(match.row)) and any(
-        planned_rows.of(later).get(Field.STATUS) not in UNADOPTED
+    return _is_superseded(planned_rows.current(match.row)) and any(
+        planned_rows.current(later).get(Field.STATUS) not in UNADOPTED
         for later in successors(store.cache, match.row)
     )
 
 
-def _changes(store: Store, match: Match, planned_rows: PlannedRows) -> Values:
+def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Values:
     """The cells that the file has changed since its last import, and that the row lacks."""
-    row, line = planned_rows.of(match.row), match.line
-    kept = {ARCHIVED, BODY, *line.assumed}
-    if match.by_key or not (as_id(line.id or "") or is_numbered(line)):
-        kept.add(row.record.title)  # the title is what identifies it
+    row, line = planned_rows.current(match.row), match.line
+    unchanged = {ARCHIVED, BODY, *line.assumed}
+    if match.by_key or not (as_id(line.id or "") or has_sheet_id(line)):
+        unchanged.add(row.record.title)  # the title is what identifies it
     if _stays_superseded(store, match, planned_rows):
-        kept.add(Field.STATUS)
+        unchanged.add(Field.STATUS)
     unticked = {name: None for name, value in line.values.items() if value is False}
     wanted = {
         name: value
         for name, value in (unticked | match.values).items()
-        if name not in kept and not (line.file and _reads_as(row, name, value))
+        if name not in unchanged and not (line.file and _round_trips_to(row, name, value))
     }
     history = store.cache.journal.of_row(row.key)
     base = None if _is_own_export(store, line) else update_base.imported_cells(store, row, history)
     if base is not None:
-        edited = _effect(store, replace(row, local=base), wanted)
+        edited = _actual_changes(store, replace(row, local=base), wanted)
         wanted = {name: value for name, value in wanted.items() if name in edited}
     for name, value in wanted.items():
         field = row.record.field(name)
         if name in row.record.links:
             # Notion hides a link to a page in the trash, so one would be added for ever.
             targets = ((i, planned_rows.get(i)) for i in match.values[name])
-            named = [i for i, target in targets if target is None or target.live]
-            held = row.members(name)
-            if name == Field.TOPIC and named:
-                held = [i for i in held if i in line.values[name]]
-            wanted[name] = list(dict.fromkeys([*held, *named]))
+            live_targets = [i for i, target in targets if target is None or target.live]
+            current = row.members(name)
+            if name == Field.TOPIC and live_targets:
+                current = [i for i in current if i in line.values[name]]
+            wanted[name] = list(dict.fromkeys([*current, *live_targets]))
         elif field.merge is Rule.SET and base is not None:
             wanted[name] = merge_value(field, base.get(name), value, row.local.get(name))
-    return _effect(store, row, wanted)
+    return _actual_changes(store, row, wanted)
 
 
-def _effect(store: Store, row: Row, wanted: Values) -> Values:
+def _actual_changes(store: Store, row: Row, wanted: Values) -> Values:
     writer = Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=True, lenient=True)
     return {
         name: value
@@ -172,15 +184,15 @@ def _folded(tags: list[str] | None) -> set[str]:
     return {tag.casefold() for tag in tags or ()}
 
 
-def _reads_as(row: Row, name: str, value: Value) -> bool:
+def _round_trips_to(row: Row, name: str, value: Value) -> bool:
     """Whether the row's own value, saved in a table or a note, would be read as `value`."""
-    field, held = row.record.field(name), row.local.get(name)
-    if not (isinstance(held, str) and isinstance(value, str)):
+    field, current = row.record.field(name), row.local.get(name)
+    if not (isinstance(current, str) and isinstance(value, str)):
         return False
     if field.kind is Kind.SELECT:
-        return value in field.options and option_for(field, held) == value
-    held = held.replace("\r\n", "\n").replace("\r", "\n")
-    return normalize("NFC", held.strip()) == normalize("NFC", value.strip())
+        return value in field.options and option_for(field, current) == value
+    current = current.replace("\r\n", "\n").replace("\r", "\n")
+    return normalize("NFC", current.strip()) == normalize("NFC", value.strip())
 
 
 def _is_own_export(store: Store, line: Line) -> bool:
@@ -188,17 +200,19 @@ def _is_own_export(store: Store, line: Line) -> bool:
 
 
 def _text_change(store: Store, row: Row, match: Match) -> Values:
-    """Raises `TextLeft` rather than lose what was written in the vault."""
+    """Raises `TextConflict` rather than lose what was written in the vault."""
     line, text = match.line, match.values.get(BODY)
-    if not text or (line.file and _reads_as(row, BODY, text)):
+    if not text or (line.file and _round_trips_to(row, BODY, text)):
         return {}
     history, is_export = store.cache.journal.of_row(row.key), _is_own_export(store, line)
     if is_export and not line.file:
-        return _effect(store, row, {BODY: text})  # export lines are a backup, to be put back
+        return _actual_changes(
+            store, row, {BODY: text}
+        )  # export lines are a backup, to be put back
     base = None if is_export else update_base.imported_text(store, history)
     if BODY in line.assumed:
         text = extra_cells.merged_into(base.sent if base else row.body, text)
     if base is None:
         find = update_base.nearest_text if is_export else update_base.guessed_text
         base = find(row, [] if BODY in line.assumed else history, text)
-    return _effect(store, row, {BODY: update_base.updated_text(base, text, row.body)})
+    return _actual_changes(store, row, {BODY: update_base.updated_text(base, text, row.body)})

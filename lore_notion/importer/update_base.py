@@ -16,14 +16,14 @@ from lore_notion.model.values import Values, patched
 from lore_notion.store.store import Store
 
 
-class TextLeft(Exception):
-    """The file's text cannot be taken without losing some of the row's. It says why."""
+class TextConflict(Exception):
+    """Using the file's text would lose some of the row's. The message says why."""
 
 
 @dataclass(frozen=True, slots=True)
 class BaseText:
     sent: str
-    stored: str  # the same text, as Notion respelled it
+    stored: str  # the same text after Notion's reformatting
 
 
 def imported_cells(store: Store, row: Row, history: list[Change]) -> Values | None:
@@ -35,7 +35,7 @@ def imported_cells(store: Store, row: Row, history: list[Change]) -> Values | No
         for name, value in store.current_ids(change.after).items():
             field = row.record.field(name)
             if field.merge is Rule.SET and name not in row.record.links:
-                # The update wrote other people's members along with the file's.
+                # The update also wrote tags that other people had added. Keep only the file's.
                 value = merge_value(field, change.before.get(name), value, cells.get(name))
             cells[name] = value
     return patched({}, cells | {BODY: None})
@@ -75,27 +75,27 @@ def guessed_text(row: Row, history: list[Change], text: str) -> BaseText:
     base = nearest_text(row, history, text)
     found = passages_between(parse(base.sent), parse(from_typed(text, base.sent)))
     if any(len(passage.theirs) > len(passage.ours) for passage in found):
-        raise TextLeft(
+        raise TextConflict(
             "it has passages that the file lacks, and this machine has no record of the earlier "
             "import to tell who wrote them"
         )
     return base
 
 
-def updated_text(base: BaseText, text: str, held: str) -> str:
-    """`held`, with the edits that turned the base into the file's `text`."""
-    if _is_no_edit(from_typed(text, held), held):
-        return held
-    # A rewrite of Notion's that we do not know is taken back first, or it would count as an edit.
-    as_sent = _merged(base.stored, held, base.sent) or held
+def updated_text(base: BaseText, text: str, current: str) -> str:
+    """`current`, with the edits that turned the base into the file's `text`."""
+    if _is_same_text(from_typed(text, current), current):
+        return current
+    # Reverse Notion's reformatting first, or a kind that we do not know would count as an edit.
+    as_sent = _merged(base.stored, current, base.sent) or current
     merged = _merged(base.sent, from_typed(text, base.sent), as_sent)
     if merged is None:
-        raise TextLeft("the file and the vault have changed the same passage; make them agree")
-    return held if _is_no_edit(merged, as_sent) else merged
+        raise TextConflict("the file and the vault have changed the same passage; make them agree")
+    return current if _is_same_text(merged, as_sent) else merged
 
 
-def _is_no_edit(text: str, held: str) -> bool:
-    return is_rendering(parse(text), parse(held))
+def _is_same_text(text: str, current: str) -> bool:
+    return is_rendering(parse(text), parse(current))
 
 
 def _merged(base: str, one: str, other: str) -> str | None:
@@ -114,7 +114,7 @@ def _is_import(store: Store, change: Change) -> bool:
 
 @lru_cache(maxsize=256)  # reading a run counts its rows, and each of those rows asks
 def _is_import_run(runs: Runs, run_id: str | None) -> bool:
-    """Or the undoing of one, which takes the base back too."""
+    """Whether a run is an import, or the undo of one, which also changes the base."""
     while run := runs.get(run_id) if run_id else None:
         if run.kind == "import":
             return True

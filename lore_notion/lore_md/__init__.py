@@ -1,1 +1,1 @@
-"""The `.lore.md` file of a checkout, kept in step with the vault."""
+"""Syncs a checkout's `.lore.md` file with the vault, in both directions."""

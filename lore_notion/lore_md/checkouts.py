@@ -1,4 +1,4 @@
-"""The checkouts that have opted in to `.lore.md`. One daemon serves them all, so each signs up."""
+"""The checkouts that enable `.lore.md`. They are listed in the cache for the daemon to watch."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,12 +21,12 @@ def add_checkout(cache: Cache, settings: "Settings") -> None:
         and settings.config_root
         and settings.config_root not in roots(cache)
     ):
-        cache.db.if_unlocked(lambda: _keep(cache, [*roots(cache), settings.config_root]))
+        cache.db.if_unlocked(lambda: _save_roots(cache, [*roots(cache), settings.config_root]))
 
 
 def remove_checkout(cache: Cache, root: Path) -> None:
-    _keep(cache, [other for other in roots(cache) if other != root])
+    _save_roots(cache, [other for other in roots(cache) if other != root])
 
 
-def _keep(cache: Cache, kept: Sequence[Path | None]) -> None:
-    cache.state.set(StateKey.LORE_MD_ROOTS, sorted({str(root) for root in kept}))
+def _save_roots(cache: Cache, checkouts: Sequence[Path | None]) -> None:
+    cache.state.set(StateKey.LORE_MD_ROOTS, sorted({str(root) for root in checkouts}))

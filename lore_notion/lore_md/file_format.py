@@ -1,4 +1,4 @@
-"""`.lore.md`, in the form that loreai shares, and the section of AGENTS.md that points to it."""
+"""Parses and writes `.lore.md`, in loreai's format, and the AGENTS.md section linking to it."""
 
 import html
 import re
@@ -15,7 +15,9 @@ FILE = ".lore.md"
 
 _HEADER = "<!-- Kept in step with the team's vault by Lore for Notion. Edits here are imported. -->"
 _HEADING = "## Long-term Knowledge"
-_OUR_LINES = re.compile(r"<!-- (?:Kept in step with|Managed by lore)|## Long-term Knowledge$", re.I)
+_GENERATED_LINE = re.compile(
+    r"<!-- (?:Kept in step with|Managed by lore)|## Long-term Knowledge$", re.I
+)
 _CATEGORY = re.compile(r"###\s+(.+)")
 _MARKER = re.compile(r"<!--\s*lore:(\S*?)\s*-->", re.IGNORECASE)
 _STAMP = re.compile(r"<!--\s*as ([0-9a-f]{6}(?:\.[0-9a-f]{6}){2})\s*-->")
@@ -59,20 +61,20 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Parsed:
     entries: list[Entry]
-    other_lines: list[str]  # somebody's text that is no entry, and must not be lost
+    other_lines: list[str]  # text that is not an entry, which a rewrite must keep
 
 
 def parse(text: str, source: str) -> Parsed:
     entries: list[Entry] = []
     others: list[str] = []
-    category, marker, stamp, is_open = "pattern", None, "", False
+    category, marker, stamp, in_entry = "pattern", None, "", False
     code = _code_lines(text)
     for number, raw in enumerate(text.split("\n"), 1):
-        line, was_open, is_open = raw.strip(), is_open, False
+        line, was_in_entry, in_entry = raw.strip(), in_entry, False
         if _CONFLICT.match(raw):
             raise InvalidInput(
                 f"Line {number} of {source} is a git conflict marker.",
-                hint="Settle the conflict first; nothing was imported or overwritten.",
+                hint="Resolve the conflict first; nothing was imported or overwritten.",
             )
         if number in code:
             others.append(raw.rstrip())
@@ -85,17 +87,17 @@ def parse(text: str, source: str) -> Parsed:
         elif found := _ENTRY.fullmatch(line):
             title, stamp = found[1].strip(), stamp if marker else ""
             entries.append(Entry(category, title, found[2], marker, number, stamp))
-            marker, is_open = None, True
+            marker, in_entry = None, True
         elif (
-            was_open
+            was_in_entry
             and line
             and not line.startswith(("#", "<!--"))
             and (raw != line or line[0] not in "-*+")
         ):
             # A formatter has wrapped the entry.
             entries[-1] = replace(entries[-1], content=f"{entries[-1].content} {line}".strip())
-            is_open = True
-        elif line and not _OUR_LINES.match(line):
+            in_entry = True
+        elif line and not _GENERATED_LINE.match(line):
             others.append(raw.rstrip())
             marker = marker if line.startswith(("##", "<!--")) else None
     others += [f"* **{entry.title}**:" for entry in entries if not entry.content]
@@ -104,7 +106,7 @@ def parse(text: str, source: str) -> Parsed:
 
 
 def _code_lines(text: str) -> set[int]:
-    """The lines of each fence that is closed."""
+    """The numbers of the lines in fenced code blocks. An unclosed fence does not count."""
     reader = Reader("\n".join(line.strip() for line in text.split("\n")), Version.V1)
     lines: set[int] = set()
     at, end = 0, len(reader.lines)
@@ -134,29 +136,33 @@ def entry_text(entry: Entry) -> str:
 
 
 def unescaped(text: str) -> str:
-    """On one line. Inside code, a backslash is only a backslash."""
+    """Markdown text on one line, with its escapes decoded except inside code spans."""
     plain = _ESCAPED.sub(lambda found: found["code"] or found[1] or html.unescape(found[0]), text)
     return " ".join(plain.split())
 
 
 def first_section(agents_text: str) -> str | None:
+    """The text inside the first Lore-managed section of AGENTS.md, if it has one."""
     found = _SECTION.search(agents_text)
     return found and (found["inside"] or "")
 
 
-def with_pointer(text: str, held: Iterable[Entry]) -> str:
-    """With one closed section. What else a section holds stays, unless `held` has it too."""
-    known, count = {(entry.title, entry.content) for entry in held}, 0
+def with_pointer(text: str, exported: Iterable[Entry]) -> str:
+    """AGENTS.md with exactly one managed section, which links to `.lore.md`.
+
+    What an old section contained is kept below it, unless all of it is in `exported`.
+    """
+    known, count = {(entry.title, entry.content) for entry in exported}, 0
 
     def replaced(found: re.Match[str]) -> str:
         nonlocal count
         count += 1
         inside = parse(found["inside"] or "", "the section")
-        moved = all((entry.title, entry.content) in known for entry in inside.entries)
-        is_ours = moved and all(f"]({FILE})" in line for line in inside.other_lines)
-        if count == 1 and is_ours and inside.other_lines and not inside.entries:
+        all_exported = all((entry.title, entry.content) in known for entry in inside.entries)
+        is_redundant = all_exported and all(f"]({FILE})" in line for line in inside.other_lines)
+        if count == 1 and is_redundant and inside.other_lines and not inside.entries:
             return found[0]  # loreai's own pointer serves as well
-        kept = "" if is_ours else found["inside"].strip("\n")
+        kept = "" if is_redundant else found["inside"].strip("\n")
         return "\n\n".join(filter(None, [_POINTER if count == 1 else "", kept]))
 
     changed = _SECTION.sub(replaced, text)

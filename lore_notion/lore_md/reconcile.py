@@ -1,8 +1,11 @@
-"""Keeps a checkout's `.lore.md` and the vault in step, an entry's title, text and category apart.
+"""Imports the edits in a checkout's `.lore.md`, and exports the vault to it.
 
-A part of the file is an edit only if it differs from its stamp and from each version seen here, and
-the vault still has what it was edited from. So a file from an old branch changes nothing, and where
-both sides have changed, the vault's text stands and the file's is kept as a conflict.
+An entry has three parts, which merge separately: title, content and category. Its stamp, the
+`<!-- as … -->` line, holds a digest of each part as it was exported.
+
+A part counts as edited if it differs from its stamp and from every version that this machine has
+seen, so a file from an old branch changes nothing. If the vault has changed that part too, the
+vault's version stays in use and the file's is saved as a conflict.
 """
 
 import hashlib
@@ -40,12 +43,12 @@ from lore_notion.vault.scopes import own_scope_keys
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable
 
-_LONGEST_BYTES = 4_000_000
-_LONGEST_ENTRY = 1_200
-_READ_FOR_ENTRY = 50_000  # characters of a stored body, in which markup can far outweigh text
+_MAX_FILE_BYTES = 4_000_000
+_MAX_ENTRY_CHARS = 1_200
+_MAX_BODY_CHARS_READ = 50_000  # characters of a stored body, in which markup can far outweigh text
 _VERSIONS_KEPT = 200
 _PARTS = {"title": Field.TITLE, "content": BODY, "category": Field.CATEGORY}
-_BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
+_CATEGORY_BY_KIND = {"decision": "decision", "incident": "gotcha", "postmortem": "gotcha"}
 _OPERATOR = re.compile(r"(?<![\w-])[-+!~](?=\w)|[!<>=]=|&&|\|\||[%$/]|(?<= )[<>=](?= )")
 _BOTH_CHANGED = f"both {FILE} and the vault have changed"
 
@@ -58,7 +61,7 @@ class Outcome:
     skipped: list[str] = field(default_factory=list)
     run_id: str | None = None
     entries: int = 0  # in the file, after an export
-    left_out: int = 0  # for want of room
+    left_out: int = 0  # rows that did not fit in loreMd.maxBytes
     written: list[Path] = field(default_factory=list)
 
 
@@ -67,101 +70,108 @@ class LoreMd:
         settings = session.settings
         assert settings.config_root
         if settings.vault.page_id and in_first_sync(session.cache):
-            raise SyncError("The mirror is still filling.", hint="Run `lore sync` first.")
+            raise SyncError("The first sync has not finished.", hint="Run `lore sync` first.")
         self._session, self._project, self._root = session, project, settings.config_root
-        self._path = self._inside(FILE)
-        self._text = read_text_or_empty(self._path, _LONGEST_BYTES)
+        self._path = self._path_in_root(FILE)
+        self._text = read_text_or_empty(self._path, _MAX_FILE_BYTES)
         self._parsed = file_format.parse(self._text, FILE)
         self._known = session.cache.exported.of_file(str(self._root))
-        self._present: set[int] = set()
+        self._rows_in_file: set[int] = set()
         self._refused: list[Entry] = []
         repo = own_scope_keys(settings).get("repo", [])
-        wanted = replace(recallable(session, project), reader={"repo": repo} if repo else {})
-        self._wanted = replace(wanted, any_of={Field.SCOPE_KIND: ["", "repo"]})
+        visible = replace(recallable(session, project), reader={"repo": repo} if repo else {})
+        self._filter = replace(visible, any_of={Field.SCOPE_KIND: ["", "repo"]})
         self.outcome = Outcome()
 
     def import_file(self, *, from_any_list: bool = False) -> None:
-        """With no `.lore.md`, it reads AGENTS.md's managed section, or `from_any_list` in it."""
+        """Imports new and edited entries.
+
+        Without a `.lore.md`, it reads the managed section of AGENTS.md. If there is none either,
+        `from_any_list` reads entries from anywhere in AGENTS.md.
+        """
         session, entries = self._session, self._parsed.entries
         if not self._path.exists() and (pointer := self._pointer_file()):
-            text = read_text_or_empty(pointer, _LONGEST_BYTES)
+            text = read_text_or_empty(pointer, _MAX_FILE_BYTES)
             section = file_format.first_section(text)
-            entries = file_format.parse(
-                text * from_any_list if section is None else section, pointer.name
-            ).entries
+            if section is None:
+                section = text if from_any_list else ""
+            entries = file_format.parse(section, pointer.name).entries
         run = session.begin_run("lore-md", f"Import {FILE}")
         with session.writing():
             for entry in entries:
                 try:
-                    self._take(entry)
+                    self._import_entry(entry)
                 except InvalidInput as error:
                     self._refused.append(entry)
                     self._skip(entry, str(error))
-            self._remember()
+            self._save_versions()
         self.outcome.run_id = run.id if session.touched else None
 
     def export_file(self) -> None:
-        """After `take_in`, so that nothing is overwritten which the vault has not seen."""
+        """Call `import_file` first, or edits in the file would be overwritten."""
         if self._refused:
             raise InvalidInput(f"{FILE} was not rewritten. {self.outcome.skipped[0]}")
-        chosen = self._chosen()
+        chosen = self._select_entries()
         text = file_format.render(chosen.values(), self._parsed.other_lines)
-        # A file that says the same is left as its formatter or loreai has laid it out.
+        # A file with the same entries is not rewritten, so it keeps its formatting.
         if Counter(self._parsed.entries) != Counter(chosen.values()) or not self._path.exists():
-            if read_text_or_empty(self._path, _LONGEST_BYTES) != self._text:
+            if read_text_or_empty(self._path, _MAX_FILE_BYTES) != self._text:
                 raise InvalidInput(f"{FILE} changed while it was being read.", hint="Try again.")
             replace_file(self._path, text.encode(), mode=0o666)
             self.outcome.written.append(self._path)
         with self._session.cache.transaction():
             for key, entry in chosen.items() if self.outcome.written else ():
                 for part in _PARTS:
-                    self._see(key, entry, part, agreed=True)
-            self._remember()
+                    self._record_version(key, entry, part, agreed=True)
+            self._save_versions()
         if pointer := self._pointer_file():
-            before = read_text_or_empty(pointer, _LONGEST_BYTES)
+            before = read_text_or_empty(pointer, _MAX_FILE_BYTES)
             if (after := file_format.with_pointer(before, chosen.values())) != before:
                 rewrite(pointer, after)
                 self.outcome.written.append(pointer)
         self.outcome.entries = len(chosen)
 
-    def _inside(self, name: str) -> Path:
+    def _path_in_root(self, name: str) -> Path:
         path = (self._root / name).resolve()
         if not path.is_relative_to(self._root.resolve()):
             raise InvalidInput(
-                f"{name} is a link out of {self._root}.", hint="Make it a plain file."
+                f"{name} is a symbolic link to a file outside {self._root}.",
+                hint="Make it a plain file.",
             )
         return path
 
     def _pointer_file(self) -> Path | None:
         name = self._session.settings.lore_md.pointer
-        return None if name == "none" else self._inside(name)
+        return None if name == "none" else self._path_in_root(name)
 
-    def _take(self, entry: Entry) -> None:
+    def _import_entry(self, entry: Entry) -> None:
         session, row = self._session, self._row_for(entry)
         if row is None:
             row = self._create(entry)
-        elif row.key in self._present:
+        elif row.key in self._rows_in_file:
             if _entry_of(row, "").content != entry.content:
                 raise InvalidInput(
                     "An earlier entry has its id or title.", hint="Keep one of them."
                 )
             return
-        elif not session.cache.listings.keys(self._wanted, [row.key]) or not row.record.has_body:
-            self._take_for_absent(entry, row)
+        elif not session.cache.listings.keys(self._filter, [row.key]) or not row.record.has_body:
+            self._import_for_excluded_row(entry, row)
             return
         else:
             self._merge(entry, row)
-        self._present.add(row.key)
+        self._rows_in_file.add(row.key)
 
-    def _take_for_absent(self, entry: Entry, row: Row) -> None:
-        why = "Its memory is archived, retired or not for this file."
-        is_new = entry.content != _entry_of(row, "").content and not self._is_old(
+    def _import_for_excluded_row(self, entry: Entry, row: Row) -> None:
+        why = "Its memory is archived, inactive, or outside this file's project or scope."
+        is_new = entry.content != _entry_of(row, "").content and not self._is_old_version(
             entry, row, "content"
         )
         if is_new and not entry.marker:
-            self._take(replace(entry, marker=derived_id(FILE, row.id, entry.content)))
+            self._import_entry(replace(entry, marker=derived_id(FILE, row.id, entry.content)))
         elif is_new and entry.stamp:
-            raise InvalidInput(why, hint="Remove the entry, or its marker to save it anew.")
+            raise InvalidInput(
+                why, hint="Remove the entry, or its marker to save it as a new memory."
+            )
         else:
             self._skip(entry, why)
 
@@ -169,14 +179,14 @@ class LoreMd:
         rows, marker = self._session.cache.rows, entry.marker or self._id_for(entry)
         named = [rows.at(key) for key, known in self._known.items() if known.marker == marker]
         titled = Filter(
-            ["memories", "decisions"], self._wanted.project_ids, labels=[labels.titled(entry.title)]
+            ["memories", "decisions"], self._filter.project_ids, labels=[labels.titled(entry.title)]
         )
         same_title = [
             row
             for row in reversed(self._session.cache.listings.find(titled))
             if file_format.unescaped(row.title).casefold() == entry.title.casefold()
-            if self._session.cache.listings.keys(self._wanted, [row.key])
-            if not (entry.marker and row.key in self._present)
+            if self._session.cache.listings.keys(self._filter, [row.key])
+            if not (entry.marker and row.key in self._rows_in_file)
         ]
         return next(
             filter(None, [*named, rows.get(marker), *rows.with_lore_id(marker), *same_title]), None
@@ -190,52 +200,55 @@ class LoreMd:
         values = {name: getattr(entry, part) for part, name in _PARTS.items()}
         values |= {Field.KIND: "note", Field.SOURCE: "file", Field.AUTHOR: session.caller.user}
         values[Field.PROJECT] = projects_to_write(session, project.name) if project else []
-        # Its marker reaches Notion as its receipt, by which other machines know it.
+        # The marker is stored in Notion as `Lore ID`, where other machines find the row by it.
         row = session.writer.create("memories", values, row_id=entry.marker or self._id_for(entry))
         for part in _PARTS:
-            self._see(row.key, replace(entry, marker=row.id), part, agreed=True)
+            self._record_version(row.key, replace(entry, marker=row.id), part, agreed=True)
         self.outcome.created += 1
         return row
 
     def _merge(self, entry: Entry, row: Row) -> None:
-        session, held = self._session, _entry_of(row, self._marker(row))
-        entry, patch = replace(entry, marker=entry.marker or held.marker), {}
+        session, vault_entry = self._session, _entry_of(row, self._marker(row))
+        entry, patch = replace(entry, marker=entry.marker or vault_entry.marker), {}
         known = self._known.get(row.key, Known(""))
-        verdicts = []
+        agreement = []
         for part, name in _PARTS.items():
-            ours, theirs = getattr(entry, part), getattr(held, part)
-            base = _base(entry, part)
-            is_from_theirs = base == _base(held, part) or (
-                known.agreed.get(part) == _gist(theirs)
+            file_text, vault_text = getattr(entry, part), getattr(vault_entry, part)
+            base = _stamp_digest(entry, part)
+            edits_current_version = base == _stamp_digest(vault_entry, part) or (
+                known.agreed.get(part) == _words_digest(vault_text)
                 and base in ("", known.agreed.get(f"{part} base"))
             )
-            is_new_text = name == BODY and ours != theirs
-            value = _edited_body(row.body, theirs, ours) if is_new_text else ours
-            if ours != theirs and self._is_old(entry, row, part):
+            is_new_text = name == BODY and file_text != vault_text
+            value = _edited_body(row.body, vault_text, file_text) if is_new_text else file_text
+            if file_text != vault_text and self._is_old_version(entry, row, part):
                 last = known.agreed.get(f"{part} text") or base
-                if not (last and _digest(part, ours).startswith(last)):  # else it only trails
-                    self._skip(entry, f"Its {part} is an older one, so the vault's stands.")
-            elif ours == theirs or (part != "content" and part not in known.agreed and not base):
+                # No warning if the file is unchanged and only the vault has moved on.
+                if not (last and _digest(part, file_text).startswith(last)):
+                    self._skip(entry, f"Its {part} is an older version, so it is ignored.")
+            elif file_text == vault_text or (
+                part != "content" and part not in known.agreed and not base
+            ):
                 pass
-            elif is_from_theirs and value and not is_read_only(row):
+            elif edits_current_version and value and not is_read_only(row):
                 patch[name] = value
             else:
-                reason = (name, value or ours, row.local.get(name), _BOTH_CHANGED, session.now)
-                if credentials_in(ours):
+                reason = (name, value or file_text, row.local.get(name), _BOTH_CHANGED, session.now)
+                if credentials_in(file_text):
                     raise InvalidInput(
-                        "It holds what looks like a credential.", hint="Remove that."
+                        "It contains what looks like a credential.", hint="Remove it."
                     )
                 session.cache.conflicts.add(row.key, *reason)
                 self.outcome.conflicts += 1
-            verdicts.append((part, ours == theirs or name in patch))
+            agreement.append((part, file_text == vault_text or name in patch))
         if patch:
             session.writer.update(row.id, patch)
             self.outcome.updated += 1
-        for part, agreed in verdicts:
-            self._see(row.key, entry, part, agreed=agreed)
+        for part, agreed in agreement:
+            self._record_version(row.key, entry, part, agreed=agreed)
 
-    def _is_old(self, entry: Entry, row: Row, part: str) -> bool:
-        text, base = getattr(entry, part), _base(entry, part)
+    def _is_old_version(self, entry: Entry, row: Row, part: str) -> bool:
+        text, base = getattr(entry, part), _stamp_digest(entry, part)
         digest = _digest(part, text)
         if (base and digest.startswith(base)) or digest in self._known.get(row.key, Known("")).seen:
             return True
@@ -246,15 +259,15 @@ class LoreMd:
             for v in past
         )
 
-    def _see(self, key: int, entry: Entry, part: str, *, agreed: bool) -> None:
+    def _record_version(self, key: int, entry: Entry, part: str, *, agreed: bool) -> None:
         known, text = self._known.setdefault(key, Known("")), getattr(entry, part)
         known.marker = entry.marker or known.marker
         known.seen = [*dict.fromkeys([*known.seen, _digest(part, text)])][-_VERSIONS_KEPT:]
         if agreed:
-            known.agreed |= {part: _gist(text), f"{part} text": _digest(part, text)}
-            known.agreed[f"{part} base"] = _base(entry, part)
+            known.agreed |= {part: _words_digest(text), f"{part} text": _digest(part, text)}
+            known.agreed[f"{part} base"] = _stamp_digest(entry, part)
 
-    def _remember(self) -> None:
+    def _save_versions(self) -> None:
         exported = self._session.cache.exported
         stored = exported.of_file(str(self._root))
         for key, known in self._known.items():
@@ -265,21 +278,21 @@ class LoreMd:
         self.outcome.skipped.append(f'Line {entry.line}, "{one_line(entry.title, 60)}": {why}')
 
     def _marker(self, row: Row) -> str:
-        """The same on every machine, before its page exists and after."""
+        """The row's id in the file: the same on every machine, before and after it is synced."""
         if row.key in self._known:
             return self._known[row.key].marker
-        receipt = as_id(row.text(Field.LORE_ID)) or row.id
-        holders = self._session.cache.rows.with_lore_id(receipt)
-        return receipt if holders[:1] == [row] else row.id
+        lore_id = as_id(row.text(Field.LORE_ID)) or row.id
+        holders = self._session.cache.rows.with_lore_id(lore_id)
+        return lore_id if holders[:1] == [row] else row.id
 
-    def _chosen(self) -> dict[int, Entry]:
-        """Pins, then what the file has already, then the most often seen and the newest."""
-        rows = self._session.cache.listings.find(self._wanted)
+    def _select_entries(self) -> dict[int, Entry]:
+        """The entries that fit: pins, then those already in the file, the most seen, the newest."""
+        rows = self._session.cache.listings.find(self._filter)
         rows.sort(key=lambda row: (row.created_at, row.id), reverse=True)
         rows.sort(
             key=lambda r: (
                 not r.get(Field.PINNED),
-                r.key not in self._present,
+                r.key not in self._rows_in_file,
                 -r.get(Field.SEEN_COUNT),
             )
         )
@@ -308,20 +321,25 @@ def _entry_of(row: Row, marker: str) -> Entry:
     def plain(text: str, width: int) -> str:
         return one_line(printable(text), width)
 
-    start = display(opening(current_text(row.body), _READ_FOR_ENTRY))
+    start = display(opening(current_text(row.body), _MAX_BODY_CHARS_READ))
     content = start.strip() or row.text(Field.SYNOPSIS)
-    category = plain(row.text(Field.CATEGORY), 100).lower() or _BY_KIND.get(row.kind, "pattern")
-    entry = Entry(category, plain(row.title, 400), plain(content, _LONGEST_ENTRY), marker)
+    category = plain(row.text(Field.CATEGORY), 100).lower() or _CATEGORY_BY_KIND.get(
+        row.kind, "pattern"
+    )
+    entry = Entry(category, plain(row.title, 400), plain(content, _MAX_ENTRY_CHARS), marker)
     return replace(entry, stamp=".".join(_digest(p, getattr(entry, p))[:6] for p in _PARTS))
 
 
-def _base(entry: Entry, part: str) -> str:
-    """What the stamp says that the part was. Empty for an entry that Lore did not write."""
+def _stamp_digest(entry: Entry, part: str) -> str:
+    """The part's digest at export, from the stamp. Empty for an entry that Lore did not write."""
     return dict(zip(_PARTS, entry.stamp.split("."), strict=False)).get(part, "")
 
 
 def _edited_body(body: str, shown: str, edited: str) -> str | None:
-    """The edit, made in the body, whose blocks, audit trail and cut-off end the file lacks."""
+    """Applies an entry's edit to the full body, or returns None if that would damage it.
+
+    The entry is a shortened, one-line view: it lacks the body's blocks, audit trail and end.
+    """
     if not body:
         return edited
     text = current_text(body)
@@ -337,6 +355,6 @@ def _digest(part: str, text: str) -> str:
     return hashlib.sha256(f"{part} {text}".encode()).hexdigest()[:16]
 
 
-def _gist(text: str) -> str:
-    """The same after Notion has respelt the text."""
+def _words_digest(text: str) -> str:
+    """A digest of words and operators only, so that Notion's reformatting does not change it."""
     return _digest("words", " ".join([*words(parse(text)), *_OPERATOR.findall(text)]))

@@ -29,6 +29,6 @@ def test_a_corrected_row_with_the_same_id_is_not_imported_again(shell):
     assert len(shell.export()) == 1
 
 
-def test_a_fence_around_a_table_is_no_row():
+def test_a_code_fence_around_a_table_is_ignored():
     with suppress(InvalidInput):
         assert [*by_title({"tasks.csv": "```csv\nTitle,Status\nShip,Done\n```\n"})] == ["Ship"]

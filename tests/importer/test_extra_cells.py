@@ -6,7 +6,7 @@ import io
 import pytest
 
 from lore_notion.importer.extra_cells import merged_into
-from tests.importer.test_reimports import bring, page_of
+from tests.importer.test_reimports import import_files, page_of
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def text_after(notion, lore):
     def update(*cells):
         sheet = io.StringIO()
         csv.writer(sheet).writerows(zip(("ID", 1), ("Task", "Ship"), *cells, strict=True))
-        bring(lore, {"tasks.csv": sheet.getvalue()}, "--update")
+        import_files(lore, {"tasks.csv": sheet.getvalue()}, "--update")
         return notion.body(page_of(lore, "Ship"))
 
     return update
@@ -25,7 +25,7 @@ def test_a_cell_is_updated_and_what_a_person_wrote_stays(notion, lore, text_afte
     own = ["- Ada: mind the freeze", "Effort: more", "```yaml", "- Risk: kept", "```"]
     notion.ada.append(page_of(lore, "Ship"), "\n".join(own))
     lore.run("sync")
-    assert bring(lore, {}, "--update")["changes"] == []
+    assert import_files(lore, {}, "--update")["changes"] == []
     lines = text_after(("Effort", 8), ("Risk", "high")).splitlines()
     assert [*filter(None, lines)] == ["- Effort: 8", "- Risk: high", *own]
 
@@ -69,12 +69,15 @@ def test_a_cell_of_several_lines_is_replaced_whole(text_after, old, new):
         ("Run", "```yaml\n- name: x\n```"),
     ],
 )
-def test_a_cell_that_notion_respells_is_no_edit(notion, lore, make_shell, text_after, cell):
+def test_a_cell_that_notion_reformats_is_not_an_edit(notion, lore, make_shell, text_after, cell):
     text_after(cell)
     sheet = {"tasks.csv": (lore.project / "adr/tasks.csv").read_text()}
     (other := make_shell()).run("init", notion.page)
     other.run("sync")
-    assert [bring(shell, sheet, "--update")["changes"] for shell in (lore, other)] == [[], []]
+    assert [import_files(shell, sheet, "--update")["changes"] for shell in (lore, other)] == [
+        [],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("text", ["", "Own", "```\nnever closed"])

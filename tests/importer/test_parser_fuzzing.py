@@ -1,4 +1,4 @@
-"""Each parser, on spoilt samples: it reads them or refuses them in words, and never crashes."""
+"""Each parser, on corrupted samples: it reads them or gives a clear error, and never crashes."""
 
 import io
 import json
@@ -75,7 +75,7 @@ SAMPLES = {
 
 
 @st.composite
-def spoilt(draw, sample):
+def corrupted(draw, sample):
     for _ in range(draw(st.integers(1, 4))):
         at = draw(st.integers(0, len(sample)))
         sample = (
@@ -87,12 +87,12 @@ def spoilt(draw, sample):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_spoilt_file_is_read_or_refused(name):
+def test_a_corrupted_file_is_read_or_refused(name):
     sample, read = SAMPLES[name]
     assert read(sample)
 
     @fuzz
-    @given(spoilt(sample))
+    @given(corrupted(sample))
     def reads(text):
         with suppress(LoreError):
             read(text)
@@ -107,7 +107,7 @@ def with_no_key_twice(pairs):
 
 
 @fuzz
-@given(spoilt('{"a": [1, {"b": "c\\n"}], "d": null}'))
+@given(corrupted('{"a": [1, {"b": "c\\n"}], "d": null}'))
 def test_json_with_comments_reads_plain_json_as_json_does(text):
     try:
         wanted = json.loads(text, object_pairs_hook=with_no_key_twice)

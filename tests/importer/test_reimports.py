@@ -14,7 +14,7 @@ QUEUE = "# Queue\n\nStatus: {}\n\nRetry while `tries {} 3`.\n\n* `List<String>` 
 SUCCESSOR = "# B\n\nStatus: {}\n\nSupersedes ADR-0001"
 
 
-def bring(lore, files, *flags, path="adr"):
+def import_files(lore, files, *flags, path="adr"):
     write(lore.project / path, files)
     done = lore.json("import", path, "--yes", *flags)
     assert lore.json("import", path, "--yes", *flags)["changes"] == []
@@ -27,39 +27,39 @@ def page_of(lore, title):
 
 
 def test_an_edited_record_is_named_then_updated_and_that_can_be_undone(notion, lore):
-    bring(lore, {"0001-queue.md": QUEUE.format("proposed", "<")})
+    import_files(lore, {"0001-queue.md": QUEUE.format("proposed", "<")})
     page = page_of(lore, "Queue")
     notion.ada.edit(page, {"Synopsis": "Ada's"})
     lore.run("sync")
-    (left,) = bring(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})["skipped"]
+    (left,) = import_files(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})["skipped"]
     assert "--update" in left["reason"] and notion.cells(page)["Status"] == "proposed"
-    run = bring(lore, {}, "--update")["runId"]
+    run = import_files(lore, {}, "--update")["runId"]
     assert [notion.cells(page)[name] for name in ("Status", "Synopsis")] == ["accepted", "Ada's"]
     lore.run("undo", run, "--yes")
     assert notion.cells(page)["Status"] == "proposed"
 
 
-def test_a_changed_sign_is_an_edit_and_notions_respelling_is_none(notion, lore, make_shell):
-    bring(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
+def test_a_changed_operator_is_an_edit_and_notions_reformatting_is_not(notion, lore, make_shell):
+    import_files(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
     edited = {"0001-queue.md": QUEUE.format("accepted", ">")}
-    assert bring(lore, edited, "--update")["changed"] == 1
+    assert import_files(lore, edited, "--update")["changed"] == 1
     assert "tries > 3" in notion.body(page_of(lore, "Queue"))
     other = make_shell()
     other.run("init", notion.page)
     other.run("sync")
-    assert bring(other, edited, "--update")["changes"] == []
+    assert import_files(other, edited, "--update")["changes"] == []
 
 
 def test_what_a_file_does_not_state_is_kept(notion, lore):
     files = {"0001-a.md": "# A\n\nOld", "tasks.csv": "ID,Task,Due,Project\n1,Ship,2027-01-05,Web\n"}
-    bring(lore, files)
+    import_files(lore, files)
     decision, task = page_of(lore, "A"), page_of(lore, "Ship")
     lore.run("decision", "update", decision, "--status", "deprecated")
     lore.run("tasks", "close", task)
     files = {"0001-a.md": "# A\n\nNew", "tasks.csv": "ID,Task,Due,Project\n1,Ship,,App\n"}
     write(lore.project / "adr", files)
     assert 'Project: +"App" (' in lore.run("import", "adr", "--update").stdout
-    bring(lore, {}, "--update")
+    import_files(lore, {}, "--update")
     assert (notion.cells(decision)["Status"], notion.body(decision)) == ("deprecated", "New")
     held = lore.json("tasks", "get", task)
     assert (held["taskState"], held["reviewBy"], len(held["projectIds"])) == (
@@ -71,15 +71,17 @@ def test_what_a_file_does_not_state_is_kept(notion, lore):
 
 
 def test_a_decision_that_has_a_successor_stays_superseded(notion, lore):
-    bring(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
+    import_files(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
     page = page_of(lore, "Queue")
     lore.run("decision", "create", "Streams", "--rationale", "Why", "--supersedes", page)
-    assert bring(lore, {}, "--update")["changes"] == []
+    assert import_files(lore, {}, "--update")["changes"] == []
 
 
 def test_an_update_links_records_that_were_both_here(notion, lore):
-    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": "# B\n\nStatus: proposed"})
-    bring(lore, {"0002-b.md": "# B\n\nStatus: accepted\n\nSupersedes ADR-0001"}, "--update")
+    import_files(
+        lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": "# B\n\nStatus: proposed"}
+    )
+    import_files(lore, {"0002-b.md": "# B\n\nStatus: accepted\n\nSupersedes ADR-0001"}, "--update")
     old = lore.json("decision", "get", page_of(lore, "A"))
     assert (old["status"], [each["title"] for each in old["supersededBy"]]) == ("superseded", ["B"])
 
@@ -92,10 +94,10 @@ def test_an_update_links_records_that_were_both_here(notion, lore):
         (["purge", "--yes"], "in the vault already"),
     ],
 )
-def test_an_update_leaves_what_was_put_out_of_reach(lore, command, said):
-    bring(lore, {"a.md": "# A\n\nOld"}, path="notes")
+def test_an_update_skips_archived_read_only_and_purged_rows(lore, command, said):
+    import_files(lore, {"a.md": "# A\n\nOld"}, path="notes")
     lore.run(*command, page_of(lore, "A"))
-    done = bring(lore, {"a.md": "# A\n\nNew"}, "--update", path="notes")
+    done = import_files(lore, {"a.md": "# A\n\nNew"}, "--update", path="notes")
     assert done["changes"] == [] and said in done["skipped"][0]["reason"]
 
 
@@ -112,7 +114,7 @@ def test_export_lines_put_back_the_cells_of_any_collection_and_no_others(lore):
     assert lore.json("import", "-", "--update", input=exported)["changes"] == []
 
 
-def bring_lines(lore, *lines):
+def import_lines(lore, *lines):
     text = "\n".join(map(json.dumps, lines))
     done = lore.json("import", "-", "--yes", "--update", input=text)
     assert lore.json("import", "-", "--update", input=text)["changes"] == []
@@ -120,30 +122,30 @@ def bring_lines(lore, *lines):
 
 
 def test_cells_that_fit_no_field_do_not_replace_a_text(notion, lore):
-    bring(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,In stages,3\n"})
-    bring(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,,3\n"}, "--update")
+    import_files(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,In stages,3\n"})
+    import_files(lore, {"tasks.csv": "ID,Task,Notes,Effort\n1,Ship,,3\n"}, "--update")
     assert "In stages" in notion.body(page_of(lore, "Ship"))
 
 
 @pytest.mark.parametrize("path", ["notes", "elsewhere"])
 def test_another_note_with_the_same_key_overwrites_nothing(notion, lore, path):
     note = "---\nTopic Key: runbook/deploy\n---\n# {}\n\n{}"
-    bring(lore, {"b.md": note.format("Deploy", "Drain")}, path="notes")
-    done = bring(lore, {"a.md": note.format("Draft", "Guess")}, "--update", path=path)
+    import_files(lore, {"b.md": note.format("Deploy", "Drain")}, path="notes")
+    done = import_files(lore, {"a.md": note.format("Draft", "Guess")}, "--update", path=path)
     assert (done["changes"], notion.body(page_of(lore, "Deploy"))) == ([], "Drain")
 
 
 def test_a_row_found_by_its_id_is_renamed_and_one_found_by_its_name_is_not(notion, lore):
     triple = {"Subject": "Auth", "Predicate": "uses", "Object": "Redis"}
-    bring_lines(lore, {"collection": "facts", "fields": triple})
+    import_lines(lore, {"collection": "facts", "fields": triple})
     (line,) = lore.export()
     line["fields"] |= {"Subject": "Billing", "Object": "Stripe", "DedupKey": "stale"}
-    bring_lines(lore, line)
+    import_lines(lore, line)
     (line,) = lore.export()
     cells = notion.cells(line["id"])
     assert (cells["Subject"], cells["DedupKey"]) == ("Billing", line["derived"]["DedupKey"])
     for cells in ({"Name": "Auth"}, {"Name": "AUTH", "Kind": "system"}):
-        done = bring_lines(lore, {"collection": "entities", "fields": cells})
+        done = import_lines(lore, {"collection": "entities", "fields": cells})
     assert [step["after"] for step in done["changes"]] == [{"Kind": "system"}]
 
 
@@ -152,7 +154,7 @@ def test_an_update_does_not_publish_a_row_that_was_made_private(notion, lore):
     lore.run("memory", "save", "A", "--content", "Text", "--scope", "team", env=offline)
     (line,) = lore.export()
     lore.run("memory", "update", line["id"], "--scope", "host", env=offline)
-    assert "this machine" in bring_lines(lore, line)["skipped"][0]["reason"]
+    assert "this machine" in import_lines(lore, line)["skipped"][0]["reason"]
     assert notion.rows(notion.databases(notion.page)["Memories"]) == []
 
 
@@ -161,48 +163,50 @@ def test_an_update_does_not_publish_a_row_that_was_made_private(notion, lore):
     [("While `n < 3`", "While `n >= 3`"), ("- [ ] ship", "- [x] ship"), ("By 1", "By -1")],
 )
 def test_a_changed_sign_is_seen_on_another_machine(notion, lore, make_shell, old, new):
-    bring(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
+    import_files(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
     other = make_shell()
     other.run("init", notion.page)
     other.run("sync")
-    assert bring(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
+    assert import_files(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
 
 
 def test_values_are_compared_as_they_are_stored(lore):
     cells = {"Tags": ["API", "x "], "Review By": "2027-01-05T10:00:00Z", "Synopsis": "a\r\nb"}
     line = {"collection": "memories", "id": "1", "fields": {"Title": "A", **cells}}
-    assert [bring_lines(lore, line)["changed"] for _ in range(2)] == [1, 0]
+    assert [import_lines(lore, line)["changed"] for _ in range(2)] == [1, 0]
 
 
 def test_a_link_to_the_trash_is_not_added_again(notion, lore):
-    bring(lore, {"0001-a.md": "# A", "0002-b.md": "# B\n\nSupersedes ADR-0001"})
+    import_files(lore, {"0001-a.md": "# A", "0002-b.md": "# B\n\nSupersedes ADR-0001"})
     lore.run("memory", "archive", page_of(lore, "A"))
     notion.ada.edit(page_of(lore, "B"), {"Synopsis": "Read again"})
     lore.run("sync")
-    assert bring(lore, {}, "--update")["changes"] == []
+    assert import_files(lore, {}, "--update")["changes"] == []
 
 
 def test_a_row_is_updated_as_it_comes_back_or_joins_a_project(notion, lore):
     note = "---\nKind: {}\nPinned: {}\n---\n# A\n\nText"
-    run = bring(lore, {"a.md": note.format("note", "yes")}, path="notes")["runId"]
+    run = import_files(lore, {"a.md": note.format("note", "yes")}, path="notes")["runId"]
     lore.run("undo", run, "--yes")
-    bring(lore, {"a.md": note.format("runbook", "yes")}, "--update", path="notes")
+    import_files(lore, {"a.md": note.format("runbook", "yes")}, "--update", path="notes")
     lore.run("project", "save", "Web")
-    bring(lore, {"a.md": note.format("runbook", "no")}, "--update", "-p", "Web", path="notes")
+    import_files(
+        lore, {"a.md": note.format("runbook", "no")}, "--update", "-p", "Web", path="notes"
+    )
     held = lore.json("memory", "get", page_of(lore, "A"))
     assert (held["kind"], held["pinned"], len(held["projectIds"])) == ("runbook", None, 1)
 
 
 def test_a_read_only_pin_is_not_superseded(notion, lore):
-    bring(lore, {"0001-a.md": "# A"})
+    import_files(lore, {"0001-a.md": "# A"})
     lore.run("pinned", "pin", page := page_of(lore, "A"), "--mutability", "read-only")
-    bring(lore, {"0002-b.md": "# B\n\nSupersedes ADR-0001"})
+    import_files(lore, {"0002-b.md": "# B\n\nSupersedes ADR-0001"})
     assert notion.cells(page)["Status"] == "accepted"
 
 
 def test_a_task_has_a_closing_date_only_while_it_is_closed(notion, lore):
     for state, dated in (("open", False), ("done", True), ("open", False)):
-        bring(lore, {"tasks.csv": f"ID,Task,State\n1,Ship,{state}\n"}, "--update")
+        import_files(lore, {"tasks.csv": f"ID,Task,State\n1,Ship,{state}\n"}, "--update")
         assert bool(notion.cells(page_of(lore, "Ship")).get("Done At")) == dated
 
 
@@ -215,8 +219,10 @@ def test_a_row_whose_text_is_unread_is_left(team, here):
 
 
 def test_an_update_that_was_undone_is_made_again_whole(lore):
-    bring(lore, {"a.md": "# A\n\nText"}, path="notes")
-    run = bring(lore, {"a.md": "---\nTopic: Two\n---\n# A\n\nText"}, "--update", path="notes")
+    import_files(lore, {"a.md": "# A\n\nText"}, path="notes")
+    run = import_files(
+        lore, {"a.md": "---\nTopic: Two\n---\n# A\n\nText"}, "--update", path="notes"
+    )
     lore.run("undo", run["runId"], "--yes")
     lore.run("import", "notes", "--update", "--yes")
     lore.run("sync")  # Notion hides the link until the topic is out of the trash
@@ -236,52 +242,58 @@ def test_an_update_that_was_undone_is_made_again_whole(lore):
         ("_Note_ - at `n<3`", "_Note_ - at `n>3`"),
     ],
 )
-def test_a_teammate_can_bring_an_edit_that_changes_no_word(notion, lore, make_shell, old, new):
-    bring(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
+def test_a_teammate_can_import_an_edit_that_changes_no_word(notion, lore, make_shell, old, new):
+    import_files(lore, {"a.md": f"# A\n\n{old}"}, path="notes")
     other = make_shell()
     other.run("init", notion.page)
     other.run("sync")
-    assert bring(other, {"a.md": f"# A\n\n{old}"}, "--update", path="notes")["changed"] == 0
-    assert bring(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
+    assert import_files(other, {"a.md": f"# A\n\n{old}"}, "--update", path="notes")["changed"] == 0
+    assert import_files(other, {"a.md": f"# A\n\n{new}"}, "--update", path="notes")["changed"] == 1
 
 
 def test_a_successor_that_only_classics_fact_names_keeps_a_record_superseded(notion, lore):
-    bring(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
+    import_files(lore, {"0001-queue.md": QUEUE.format("accepted", "<")})
     page = page_of(lore, "Queue")
     lore.run("decision", "create", "Streams", "--rationale", "Why", "--supersedes", page)
     notion.ada.edit(page_of(lore, "Streams"), {"Supersedes": []})
     lore.run("sync")
-    bring(lore, {}, "--update")
+    import_files(lore, {}, "--update")
     assert notion.cells(page)["Status"] == "superseded"
 
 
-def test_a_record_stands_again_when_its_successor_is_rejected(notion, lore):
-    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")})
+def test_a_record_is_accepted_again_when_its_successor_is_rejected(notion, lore):
+    import_files(
+        lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")}
+    )
     assert notion.cells(page_of(lore, "A"))["Status"] == "superseded"
-    bring(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
+    import_files(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
     assert notion.cells(page_of(lore, "A"))["Status"] == "accepted"
 
 
 def test_a_successor_that_is_left_accepted_keeps_a_record_superseded(notion, lore):
-    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")})
+    import_files(
+        lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": SUCCESSOR.format("accepted")}
+    )
     lore.run("pinned", "pin", page_of(lore, "B"), "--mutability", "read-only")
-    bring(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
+    import_files(lore, {"0002-b.md": SUCCESSOR.format("rejected")}, "--update")
     assert [notion.cells(page_of(lore, t))["Status"] for t in "AB"] == ["superseded", "accepted"]
 
 
 def test_a_successor_that_the_import_accepts_keeps_a_record_superseded(notion, lore):
-    bring(lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": "# B\n\nStatus: proposed"})
+    import_files(
+        lore, {"0001-a.md": "# A\n\nStatus: accepted", "0002-b.md": "# B\n\nStatus: proposed"}
+    )
     a, b = page_of(lore, "A"), page_of(lore, "B")
     notion.ada.edit(b, {"Supersedes": [a]})
     notion.ada.edit(a, {"Status": "superseded"})
     lore.run("sync")
-    bring(lore, {"0002-b.md": "# B\n\nStatus: accepted"}, "--update")
+    import_files(lore, {"0002-b.md": "# B\n\nStatus: accepted"}, "--update")
     assert [notion.cells(page)["Status"] for page in (a, b)] == ["superseded", "accepted"]
 
 
 def test_a_teammate_sees_no_edit_where_notion_read_a_sign_as_a_quote(notion, lore, make_shell):
     note = {"a.md": "# A\n\n>=3.9 is needed"}
-    bring(lore, note, path="notes")
+    import_files(lore, note, path="notes")
     (other := make_shell()).run("init", notion.page)
     other.run("sync")
-    assert bring(other, note, "--update", path="notes")["changes"] == []
+    assert import_files(other, note, "--update", path="notes")["changes"] == []

@@ -99,7 +99,7 @@ def test_an_edit_merges_a_stale_file_does_not_and_a_clash_is_kept(team, here, fi
     assert "at dawn" in here.conflicts()[0][1] and "Never restart." in file.read_text()
 
 
-def test_a_machine_with_no_record_of_the_file_lets_the_vault_stand(team, here, file):
+def test_a_machine_with_no_record_of_the_file_keeps_the_vaults_version(team, here, file):
     page = team.add("memories", "Café totals", "Newer knowledge.")
     here.sync()
     file.write_text(THEIRS, encoding="utf-8")
@@ -125,7 +125,7 @@ def test_nothing_is_deleted_matched_by_likeness_revived_or_lost(here, file):
     ("line", "said"),
     [("<<<<<<< HEAD", "Line 9 of .lore.md"), (f"* **Key**: AKIA{'A1B2' * 4}", "AWS access key")],
 )
-def test_a_file_that_cannot_be_taken_in_is_not_overwritten(here, file, line, said):
+def test_a_file_that_cannot_be_imported_is_not_overwritten(here, file, line, said):
     file.write_text(THEIRS + line, encoding="utf-8")
     here.do("memory save", title="New", content="Text")
     with pytest.raises(InvalidInput, match=said):
@@ -151,7 +151,7 @@ def test_entries_move_out_of_agents_md_which_keeps_its_encoding(here, file):
     assert agents.read_bytes().startswith(b"# Caf\xe9\r\n\r\n<!--")
 
 
-def test_the_daemon_keeps_an_opted_in_file_in_step(shell):
+def test_the_daemon_syncs_an_enabled_file(shell):
     shell.run("init")
     with (shell.project / ".lore.yaml").open("a") as config:
         config.write("loreMd: {enabled: true}\n")

@@ -95,14 +95,14 @@ def test_an_edit_of_an_archived_memorys_entry_is_not_overwritten(here, file):
         here.do("lore-md export")
 
 
-def test_an_entry_that_only_trails_the_vault_draws_no_remark(here, file):
+def test_an_unedited_outdated_entry_gives_no_warning(here, file):
     row = here.do("memory save", title="Deploys", content="Restart at noon.")["id"]
     exported(here)
     here.update(row, body="Never restart.")
     assert here.do("lore-md export")["skipped"] == [] and "Never restart." in file.read_text()
 
 
-def test_an_entry_that_trails_in_a_fresh_clone_draws_no_remark(team, here, file):
+def test_an_outdated_entry_in_a_fresh_clone_gives_no_warning(team, here, file):
     row = here.do("memory save", title="Deploys", content="Restart at noon.")["id"]
     committed = exported(here)
     here.update(row, body="Never restart.")
@@ -113,7 +113,7 @@ def test_an_entry_that_trails_in_a_fresh_clone_draws_no_remark(team, here, file)
     assert newcomer.do("lore-md export")["skipped"] == []
 
 
-def test_a_sign_that_is_changed_back_is_not_passed_over_in_silence(here, file):
+def test_an_operator_that_is_changed_back_is_not_silently_ignored(here, file):
     here.do("memory save", title="Retries", content="Retry while tries<3.")
     exported(here)
     edit(file, "tries<3", "tries>3")
