@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 import zipfile
 
 import pytest
 
 from tests.hosts.test_install import write
+from tests.reference import ROOT
 
 CLEAN = 'Name,Status,Due,Tags\nCafé keys,Done,2027-01-05,"api, db"\nShip,Not started,,\n'
 ROW, PROJECT = "1a2b3c4d5e6f40718293a4b5c6d7e8f9", "9f8e7d6c5b4a43928170f6e5d4c3b2a1"
@@ -83,6 +85,16 @@ def test_what_could_be_misread_is_refused_with_its_cause(local, text, said):
     assert said in local.run("import", "sheet.csv", "--yes", code=1).stderr and local.export() == []
 
 
+def test_the_manuals_first_example_prints_what_it_shows(local):
+    manual = (ROOT / "docs/files.md").read_text(encoding="utf-8")
+    table, shown = re.findall(
+        r"\$ cat tasks.csv\n(.*?)\$ lore import tasks.csv\n(.*?)\$", manual, re.S
+    )[0]
+    write(local.project, {"tasks.csv": table})
+    done = local.run("import", "tasks.csv")
+    assert done.stderr + done.stdout == shown
+
+
 def test_a_files_own_dates_or_a_flag_settle_their_order(local):
     write(
         local.project,
@@ -122,7 +134,7 @@ def test_notes_with_and_without_front_matter(local):
     }
     assert (rows["No"]["Tags"], rows["No"]["Review By"]) == (["api"], "2027-01-05")
     write(local.project / "notes", {"b.md": "# Heading\n\nEdited"})
-    assert "with another text" in local.run("import", "notes").stdout
+    assert "with a different text" in local.run("import", "notes").stdout
     write(local.project / "notes", {"e.md": "---\ntitle: a: b\n---\n"})
     assert "front matter of e.md, line 2" in local.run("import", "notes", code=1).stderr
 
