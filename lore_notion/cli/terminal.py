@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import click
 
 from lore_notion.cli.output import mark_saved, note, warn
-from lore_notion.files.decoding import decode_text
+from lore_notion.files.text_file import decode_text
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import printable
 from lore_notion.runtime.frontend import Frontend

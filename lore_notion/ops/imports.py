@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lore_notion.importer.dates import ORDERS
+from lore_notion.importer.date_order import ORDERS
 from lore_notion.importer.export_line import read_lines
 from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
 from lore_notion.importer.mining import Wanted, plan_mining

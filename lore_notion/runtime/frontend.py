@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from lore_notion.files.decoding import read_text
+from lore_notion.files.text_file import read_text
 from lore_notion.runtime.vault import OpenVault
 
 
