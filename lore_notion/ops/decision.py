@@ -21,9 +21,9 @@ from lore_notion.ops.inputs import (
     Placed,
     cells,
 )
+from lore_notion.ops.memory_read import whole
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.query import more, page_of
-from lore_notion.ops.reading import whole
 from lore_notion.vault import memories
 from lore_notion.vault.asking import current_decisions
 from lore_notion.vault.curation import awaits_review, curated

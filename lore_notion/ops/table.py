@@ -7,8 +7,8 @@ from lore_notion.ops.operation import OPERATIONS, Operation
 # For each first word of a command, the modules that declare its operations.
 _MODULES = {
     "context": ("wake_up", "status", "digest"),
-    "query": ("query", "asking"),
-    "memory": ("memory", "reading", "inbox", "query", "promote"),
+    "query": ("query", "ask"),
+    "memory": ("memory", "memory_read", "inbox", "query", "promote"),
     "promote": ("promote",),
     "fact": ("fact",),
     "decision": ("decision",),
@@ -18,8 +18,8 @@ _MODULES = {
     "project": ("project",),
     "search": ("query",),
     "recall": ("query",),
-    "ask": ("asking",),
-    "audit": ("asking",),
+    "ask": ("ask",),
+    "audit": ("ask",),
     "wake-up": ("wake_up",),
     "status": ("status", "project"),
     "tasks": ("task",),

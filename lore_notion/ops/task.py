@@ -22,9 +22,9 @@ from lore_notion.ops.inputs import (
     Writes,
     cells,
 )
+from lore_notion.ops.memory_read import whole
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.query import more
-from lore_notion.ops.reading import whole
 from lore_notion.vault import tasks
 from lore_notion.vault.projects import project_in_view, project_names
 from lore_notion.vault.session import MEMORY_LIKE, Session

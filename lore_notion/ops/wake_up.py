@@ -14,12 +14,12 @@ from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.ops import params as p
 from lore_notion.ops import render_json, render_text
-from lore_notion.ops.asking import overdue
-from lore_notion.ops.budget import Item, Section, fit
+from lore_notion.ops.ask import overdue
 from lore_notion.ops.inbox import proposals
-from lore_notion.ops.inherited import INHERITED, inherited
 from lore_notion.ops.inputs import InProject
 from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.token_budget import Item, Section, fit
+from lore_notion.ops.upstream_context import INHERITED, inherited
 from lore_notion.vault import tasks
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.facts import holds

@@ -8,7 +8,7 @@ from pathlib import Path
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.model.errors import CacheError
-from lore_notion.ops.prompting import at_prompt
+from lore_notion.ops.prompt_context import at_prompt
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import find_config
 from lore_notion.settings.settings_cache import settings_for

@@ -11,7 +11,7 @@ from lore_notion.model.errors import CacheError
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops import render_text
-from lore_notion.ops.budget import Item, Section
+from lore_notion.ops.token_budget import Item, Section
 from lore_notion.recall.searcher import Searcher
 from lore_notion.settings.paths import linked_vault_folder
 from lore_notion.store.store import Store
