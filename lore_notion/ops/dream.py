@@ -1,8 +1,8 @@
-"""Running Dream by hand, and reviewing what it did."""
+"""Running Dream, the nightly clean-up, by hand, and reviewing what it did."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from lore_notion.hygiene.dream import review
 from lore_notion.hygiene.dream.run import dream
@@ -13,9 +13,11 @@ from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.plan import Step
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import iso
-from lore_notion.ops import inputs, render_json
+from lore_notion.model.values import Values
+from lore_notion.ops import inputs
 from lore_notion.ops import params as p
-from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.plans import SkipJson, skips_json
 from lore_notion.runtime.locks import sweep_lock
 from lore_notion.vault.project_scope import (
     NO_SCOPE,
@@ -25,35 +27,84 @@ from lore_notion.vault.project_scope import (
 )
 from lore_notion.vault.session import Session
 
-_DIFF_LINES = 40
-_A_RUN = "20270115-3fa9c1"
+_DIFF_LINES_SHOWN = 40
+_EXAMPLE_RUN = "20270115-3fa9c1"
+
+
+class RowChangeJson(TypedDict):
+    rowId: str
+    title: str
+    before: Values | None  # None creates the row
+    after: Values
+
+
+class NoteJson(TypedDict):
+    """Something that Dream noticed."""
+
+    kind: str
+    title: str
+    why: str
+    evidence: list[str]
+    rowIds: list[str]
+
+
+class OptionalSteps(TypedDict):
+    steps: NotRequired[list[RowChangeJson]]  # `dream log` leaves them out
+
+
+class ChangeJson(NoteJson, OptionalSteps):
+    id: str | None  # RUN.N, or None in a dry run
+    state: str
+    mark: str  # the reviewer's: pending, approved or dismissed
+
+
+class ReplayJson(TypedDict):
+    """The searches that Dream ran to test its changes."""
+
+    loggedQueries: int
+    summary: str
+
+
+class DiaryJson(TypedDict):
+    runId: str | None  # None for a dry run
+    startedAt: str
+    scope: str
+    model: str | None
+    replay: ReplayJson
+    changes: list[ChangeJson]
+    reports: list[NoteJson]
+    skipped: list[NoteJson]
+
+
+class DreamResult(Result, DiaryJson):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class RunDreamInput:
     project_name: str | None = p.text(
-        "That project's rows, and those with none.", cli="-p --project"
+        "Only that project's rows, and rows with no project.", cli="-p --project"
     )
     allow_unscoped: bool = p.flag("The whole vault.", cli="--all-projects --allow-unscoped")
-    dry_run: bool = p.flag("Plan and rehearse, but change and record nothing.")
+    dry_run: bool = p.flag("Plan the changes and test them, but change and record nothing.")
 
 
 @operation("dream run", mcp=False, writes=True, example={"dryRun": True}, max_age=lambda _: 0)
-def run(session: Session, given: Run) -> Answer[Any]:
-    """Tidy the vault now. With no scope, it takes the one that is declared for sweeps."""
+def run(session: Session, given: RunDreamInput) -> Answer[DreamResult]:
+    """Tidy the vault now. By default it covers the projects that are configured for sweeps."""
     project_scope, settings = _project_scope(session, given), session.settings
     if settings.sync.read_only and not given.dry_run:
         raise InvalidInput("sync.readOnly is set.", hint="Add --dry-run, or use another machine.")
-    with sweep_lock(settings.vault_folder).if_free() as ours:
-        if not ours:
+    with sweep_lock(settings.vault_folder).if_free() as acquired:
+        if not acquired:
             raise LoreError("Another sweep is running.", hint="Try again when it has finished.")
         diary = dream(
             session, project_scope, optional_model(settings, session.warn), dry_run=given.dry_run
         )
-    return _shown(session, diary, diary.notes, diffs=given.dry_run)
+    return _diary_answer(session, diary, diary.notes, show_diffs=given.dry_run)
 
 
-def _project_scope(session: Session, given: Run) -> ProjectScope:
+def _project_scope(session: Session, given: RunDreamInput) -> ProjectScope:
     sweeps = session.settings.sweeps
     if given.project_name is not None and given.allow_unscoped:
         raise InvalidInput("Give --project or --allow-unscoped, not both.", hint="Leave one out.")
@@ -69,139 +120,194 @@ def _project_scope(session: Session, given: Run) -> ProjectScope:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Log:
+class DreamLogInput:
     limit: int = inputs.limit(20)
 
 
+class DreamLogResult(Result):
+    runs: list[DiaryJson]
+
+
 @operation("dream log", mcp=False, example={})
-def log(session: Session, given: Log) -> Answer[Any]:
+def log(session: Session, given: DreamLogInput) -> Answer[DreamLogResult]:
     """List the Dreams that this machine has run, newest first."""
     found = review.diaries(session, given.limit)
-    text = "\n".join(f"{diary.id}  {iso(diary.at)[:16]}Z  {tally(diary)}" for diary in found)
-    data = {"runs": [_diary_json(session, diary, diary.notes, diffs=False) for diary in found]}
-    return Answer(f"{count_of(len(found), 'Dream')}.", data, text)
+    text = "\n".join(f"{diary.id}  {iso(diary.at)[:16]}Z  {_summary(diary)}" for diary in found)
+    runs = [_diary_json(session, diary, diary.notes, with_steps=False) for diary in found]
+    return Answer(f"{count_of(len(found), 'Dream')}.", {"runs": runs}, text)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Show:
-    run: str | None = p.text("RUN, or RUN.N for one change. Default: the last.", cli=p.POSITIONAL)
+class ShowDreamInput:
+    run: str | None = p.text(
+        "A run's id, or RUN.N for its change number N. Default: the last run.", cli=p.POSITIONAL
+    )
 
 
-@operation("dream show", mcp=False, example={"run": _A_RUN})
-def show(session: Session, given: Show) -> Answer[Any]:
+@operation("dream show", mcp=False, example={"run": _EXAMPLE_RUN})
+def show(session: Session, given: ShowDreamInput) -> Answer[DreamResult]:
     """Show what a Dream changed, with reasons, evidence and diffs, and what it left alone."""
-    diary, notes = review.find(session, given.run)
-    return _shown(session, diary, notes if "." in (given.run or "") else diary.notes, diffs=True)
+    diary, chosen = review.find(session, given.run)
+    names_one_change = "." in (given.run or "")
+    notes = chosen if names_one_change else diary.notes
+    return _diary_answer(session, diary, notes, show_diffs=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chosen:
-    run: str = p.text("RUN, or RUN.N for one change.", required=True, cli=p.POSITIONAL)
+class DreamChangesInput:
+    run: str = p.text(
+        "A run's id, or RUN.N for its change number N.", required=True, cli=p.POSITIONAL
+    )
 
 
-@operation("dream approve", mcp=False, writes=True, example={"run": f"{_A_RUN}.1"})
-def approve(session: Session, given: Chosen) -> Answer[Any]:
-    """Mark changes as approved. One that was only proposed is then applied."""
-    return _marked(session, given.run, Mark.APPROVED)
+@operation("dream approve", mcp=False, writes=True, example={"run": f"{_EXAMPLE_RUN}.1"})
+def approve(session: Session, given: DreamChangesInput) -> Answer[DreamResult]:
+    """Mark changes as approved, and apply those that were only proposed."""
+    return _mark_changes(session, given.run, Mark.APPROVED)
 
 
-@operation("dream dismiss", mcp=False, writes=True, example={"run": f"{_A_RUN}.2"})
-def dismiss(session: Session, given: Chosen) -> Answer[Any]:
-    """Mark changes as read and not endorsed. It undoes nothing; a proposal stays unapplied."""
-    return _marked(session, given.run, Mark.DISMISSED)
+@operation("dream dismiss", mcp=False, writes=True, example={"run": f"{_EXAMPLE_RUN}.2"})
+def dismiss(session: Session, given: DreamChangesInput) -> Answer[DreamResult]:
+    """Mark changes as read but not approved. Applied ones stay, and proposed ones are not made."""
+    return _mark_changes(session, given.run, Mark.DISMISSED)
 
 
-def _marked(session: Session, reference: str, verdict: Mark) -> Answer[Any]:
-    diary, notes = review.mark(session, reference, verdict)
-    answer = _shown(session, diary, notes, diffs=False)
-    count = sum(note.mark is verdict for note in notes)
-    answer.headline = f"{verdict.capitalize()} {count_of(count, 'change')}."
+def _mark_changes(session: Session, reference: str, mark: Mark) -> Answer[DreamResult]:
+    diary, notes = review.mark(session, reference, mark)
+    answer = _diary_answer(session, diary, notes, show_diffs=False)
+    count = sum(note.mark is mark for note in notes)
+    answer.headline = f"{mark.capitalize()} {count_of(count, 'change')}."
     return answer
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rollback(Chosen):
-    dry_run: bool = p.flag("Show what would go back.")
-    yes: bool = p.flag("No effect: it does not ask.", cli="-y --yes")
+class RollbackInput(DreamChangesInput):
+    dry_run: bool = p.flag("Show what would be undone.")
+    yes: bool = p.flag("No effect: it does not ask for confirmation.", cli="-y --yes")
 
 
-@operation("dream rollback", mcp=False, writes=True, example={"run": _A_RUN})
-def rollback(session: Session, given: Rollback) -> Answer[Any]:
-    """Take back any Dream, or one change of it. What people have edited since is kept."""
-    plan, run_id, left = review.roll_back(session, given.run, dry_run=given.dry_run)
-    text = [line for step in plan.steps for line in _step_lines(session, step)]
-    text += [f'Left "{one_line(skip.title, 100)}" ({skip.row_id}): {skip.reason}.' for skip in left]
-    data = {
+class RollbackResult(Result):
+    runId: str | None  # of the rollback itself
+    changes: list[RowChangeJson]
+    skipped: list[SkipJson]
+
+
+@operation("dream rollback", mcp=False, writes=True, example={"run": _EXAMPLE_RUN})
+def rollback(session: Session, given: RollbackInput) -> Answer[RollbackResult]:
+    """Undo any Dream, or one of its changes. What people have edited since is kept."""
+    plan, run_id, skipped = review.roll_back(session, given.run, dry_run=given.dry_run)
+    lines = [line for step in plan.steps for line in _step_lines(session, step)]
+    lines += [f'Left "{one_line(s.title, 100)}" ({s.row_id}): {s.reason}.' for s in skipped]
+    data: RollbackResult = {
         "runId": run_id,
-        "changes": [*map(_step_json, plan.steps)],
-        "skipped": [{"rowId": s.row_id, "title": s.title, "reason": s.reason} for s in left],
+        "changes": [_row_change_json(step) for step in plan.steps],
+        "skipped": skips_json(skipped),
     }
-    rows = count_of(len(plan.steps), "row")
-    done = f"Rolled back {rows}." + f" `lore undo {run_id}` takes that back." * bool(run_id)
-    return Answer(f"Would roll back {rows}." if given.dry_run else done, data, "\n".join(text))
+    verb = "Would roll back" if given.dry_run else "Rolled back"
+    headline = f"{verb} {count_of(len(plan.steps), 'row')}."
+    if run_id:
+        headline += f" `lore undo {run_id}` takes that back."
+    return Answer(headline, data, "\n".join(lines))
 
 
-def tally(diary: Diary) -> str:
+def _summary(diary: Diary) -> str:
+    """`Billing: 2 applied, 1 skipped, 2 to review`."""
     counts = [f"{n} {state}" for state in State if (n := len(diary.with_state(state)))]
-    open_ = (n for n in diary.changes if n.state in (State.APPLIED, State.PROPOSED))
-    waiting = sum(note.mark is Mark.PENDING for note in open_) if diary.id else 0
-    said = ", ".join([*counts, *([f"{waiting} to review"] * bool(waiting))])
-    return f"{one_line(diary.scope)}: {said or 'nothing to do'}"
-
-
-def _shown(session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool) -> Answer[Any]:
-    text = []
-    for note in notes:
-        review_mark = f", {note.mark}" * (note.is_change and note.mark is not Mark.PENDING)
-        number = f"{diary.id or ''}.{note.number} ".lstrip(".") * note.is_change
-        text += [f"{number}[{note.state}{review_mark}] {note.kind}: {one_line(note.title)}"]
-        text += [f"    {one_line(line)}" for line in (note.why, *note.evidence)]
-        text += [
-            f"    {line}" for step in note.steps * diffs for line in _step_lines(session, step)
-        ]
-    headline = f"Dream {diary.id or '(dry run)'} over {tally(diary)}.\n{_replayed(diary)}"
-    return Answer(headline, _diary_json(session, diary, notes, diffs=True), "\n".join(text))
-
-
-def _replayed(diary: Diary) -> str:
-    logged = (
-        f"Changes were tried against {count_of(diary.queries, 'logged query', 'logged queries')}."
+    to_review = sum(
+        note.state in (State.APPLIED, State.PROPOSED) and note.mark is Mark.PENDING
+        for note in diary.changes
     )
-    bare = "There were no logged queries, so the rows' titles and synopses were replayed."
-    return (logged if diary.queries else bare) + " No model was used." * (not diary.model)
+    if diary.id and to_review:
+        counts.append(f"{to_review} to review")
+    return f"{one_line(diary.scope)}: {', '.join(counts) or 'nothing to do'}"
+
+
+def _diary_answer(
+    session: Session, diary: Diary, notes: Sequence[Note], *, show_diffs: bool
+) -> Answer[DreamResult]:
+    lines = []
+    for note in notes:
+        details = [one_line(line) for line in (note.why, *note.evidence)]
+        if show_diffs:
+            details += [line for step in note.steps for line in _step_lines(session, step)]
+        lines += [_note_heading(diary, note), *(f"    {line}" for line in details)]
+    headline = f"Dream {diary.id or '(dry run)'} over {_summary(diary)}.\n{_replay_summary(diary)}"
+    data: DreamResult = {**_diary_json(session, diary, notes, with_steps=True), "warnings": []}
+    return Answer(headline, data, "\n".join(lines))
+
+
+def _note_heading(diary: Diary, note: Note) -> str:
+    subject = f"{note.kind}: {one_line(note.title)}"
+    if not note.is_change:
+        return f"[{note.state}] {subject}"
+    state = note.state if note.mark is Mark.PENDING else f"{note.state}, {note.mark}"
+    return f"{_change_id(diary, note) or note.number} [{state}] {subject}"
+
+
+def _change_id(diary: Diary, note: Note) -> str | None:
+    return f"{diary.id}.{note.number}" if diary.id else None
+
+
+def _replay_summary(diary: Diary) -> str:
+    if diary.queries:
+        queries = count_of(diary.queries, "logged query", "logged queries")
+        summary = f"Changes were tried against {queries}."
+    else:
+        summary = "There were no logged queries, so the rows' titles and synopses were replayed."
+    return summary if diary.model else f"{summary} No model was used."
 
 
 def _step_lines(session: Session, step: Step) -> list[str]:
-    lines = field_diffs(step.before or {}, step.after, session.cache.rows.title_of)
-    lines[_DIFF_LINES:] = ["... and more, which --json shows"] * (len(lines) > _DIFF_LINES)
-    head = f'{"+" if step.before is None else "~"} "{one_line(step.title, 100)}" ({step.row_id})'
-    return [head, *(f"    {line}" for line in lines)]
+    diff = field_diffs(step.before or {}, step.after, session.cache.rows.title_of)
+    if len(diff) > _DIFF_LINES_SHOWN:
+        diff = [*diff[:_DIFF_LINES_SHOWN], "... and more, which --json shows"]
+    sign = "+" if step.before is None else "~"
+    heading = f'{sign} "{one_line(step.title, 100)}" ({step.row_id})'
+    return [heading, *(f"    {line}" for line in diff)]
 
 
 def _diary_json(
-    session: Session, diary: Diary, notes: Sequence[Note], *, diffs: bool
-) -> render_json.Json:
-    def note_json(note: Note) -> render_json.Json:
-        rows = filter(None, map(session.cache.rows.at, note.row_keys))
-        said = {"kind": note.kind, "title": note.title, "why": note.why, "evidence": note.evidence}
-        said |= {"rowIds": [row.id for row in rows]}
-        if not note.is_change:
-            return said
-        steps = {"steps": [*map(_step_json, note.steps)]} if diffs else {}
-        name = diary.id and f"{diary.id}.{note.number}"
-        return {"id": name, "state": note.state, "mark": note.mark, **said, **steps}
+    session: Session, diary: Diary, notes: Sequence[Note], *, with_steps: bool
+) -> DiaryJson:
+    def change_json(note: Note) -> ChangeJson:
+        steps: OptionalSteps = {}
+        if with_steps:
+            steps["steps"] = [_row_change_json(step) for step in note.steps]
+        return {
+            "id": _change_id(diary, note),
+            "state": note.state,
+            "mark": note.mark,
+            **_note_json(session, note),
+            **steps,
+        }
 
     return {
         "runId": diary.id,
         "startedAt": iso(diary.at),
         "scope": diary.scope,
         "model": diary.model,
-        "replay": {"loggedQueries": diary.queries, "summary": _replayed(diary)},
-        "changes": [note_json(note) for note in notes if note.is_change],
-        "reports": [note_json(note) for note in notes if note.state is State.REPORTED],
-        "skipped": [note_json(note) for note in notes if note.state is State.SKIPPED],
+        "replay": {"loggedQueries": diary.queries, "summary": _replay_summary(diary)},
+        "changes": [change_json(note) for note in notes if note.is_change],
+        "reports": [_note_json(session, note) for note in notes if note.state is State.REPORTED],
+        "skipped": [_note_json(session, note) for note in notes if note.state is State.SKIPPED],
     }
 
 
-def _step_json(step: Step) -> render_json.Json:
-    return {"rowId": step.row_id, "title": step.title, **readable_step(step)}
+def _note_json(session: Session, note: Note) -> NoteJson:
+    return {
+        "kind": note.kind,
+        "title": note.title,
+        "why": note.why,
+        "evidence": note.evidence,
+        "rowIds": [row.id for row in map(session.cache.rows.at, note.row_keys) if row],
+    }
+
+
+def _row_change_json(step: Step) -> RowChangeJson:
+    sides = readable_step(step)
+    return {
+        "rowId": step.row_id,
+        "title": step.title,
+        "before": sides["before"],
+        "after": sides["after"] or {},
+    }

@@ -1,7 +1,6 @@
-"""The review inbox."""
+"""The review inbox: memories that were proposed, and that wait for approval."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
@@ -9,8 +8,10 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, InProject, Writes
-from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.inputs import AN_ID, MemoryIdInput, ProjectInput, WriteInput
+from lore_notion.ops.json_types import BriefJson, MemoryJson
+from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.render_text import title_and_id
 from lore_notion.vault import curation, memories
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.scopes import SHARED
@@ -19,7 +20,10 @@ from lore_notion.vault.visibility import is_for_reader, visible
 
 
 def proposals(session: Session, project: Project | None, *, for_anyone: bool) -> list[Row]:
-    """Oldest first. A reviewer also sees those for shared scopes that are not their own."""
+    """Proposed memories and decisions, oldest first.
+
+    `for_anyone` adds those in shared scopes other than the reader's, which a reviewer must see.
+    """
     wanted = visible(session, project, "memories", "decisions")
     found = session.cache.listings.find(replace(wanted, labels=[labels.PROPOSED], reader=None))
     rows = [
@@ -31,77 +35,83 @@ def proposals(session: Session, project: Project | None, *, for_anyone: bool) ->
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listing(InProject):
+class ListInboxInput(ProjectInput):
     limit: int = inputs.limit(50)
 
 
+class ProposalJson(MemoryJson):
+    resembles: list[BriefJson]
+
+
+class ListInboxResult(Result):
+    total: int
+    memories: list[ProposalJson]
+
+
 @operation("inbox list", mcp=False, example={"limit": 10})
-def list_inbox(session: Session, given: Listing) -> Answer[Any]:
+def list_inbox(session: Session, given: ListInboxInput) -> Answer[ListInboxResult]:
     """List the memories that await review, oldest first."""
     project = project_in_view(session, given.project_name)
     rows = list(filter(curation.awaits_review, proposals(session, project, for_anyone=True)))
-    shown = rows[: given.limit]
-    listed = [
-        render_json.memory_json(session, row)
-        | {"resembles": [*map(render_json.brief_json, curation.similar_memories(session, row))]}
-        for row in shown
-    ]
-    data = {"total": len(rows), "memories": listed}
+    listed: list[ProposalJson] = []
+    lines = []
+    for row in rows[: given.limit]:
+        similar = curation.similar_memories(session, row)
+        resembles = [render_json.brief_json(other) for other in similar]
+        listed.append({**render_json.memory_json(session, row), "resembles": resembles})
+        lines.append(render_text.memory_line(session, row))
+        lines += [f"  Resembles {title_and_id(other)}" for other in similar]
     headline = f"{count_of(len(rows), 'proposed memory', 'proposed memories')} to review."
-    return Answer(headline, data, "\n".join(_line(session, row) for row in shown))
-
-
-def _line(session: Session, row: Row) -> str:
-    alike = (
-        f"  Resembles {render_text.named(other)}"
-        for other in curation.similar_memories(session, row)
-    )
-    return "\n".join([render_text.memory_line(session, row), *alike])
+    return Answer(headline, {"total": len(rows), "memories": listed}, "\n".join(lines))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Review(Writes):
-    memory_id: str = inputs.row_id("The memory's id or link.")
+class ReviewInput(MemoryIdInput, WriteInput):
     reviewer: str | None = p.text("Default: the user.", longest=200)
     reason: str | None = p.text("Why.", longest=500)
 
 
+class ReviewResult(Result):
+    id: str
+    status: str
+    memory: MemoryJson
+
+
 @operation("memory approve", "inbox approve", writes=True, example={"memoryId": AN_ID})
-def approve(session: Session, given: Review) -> Answer[Any]:
-    """Accept a proposed memory into recall, recording who and when."""
+def approve(session: Session, given: ReviewInput) -> Answer[ReviewResult]:
+    """Accept a proposed memory, so that it is recalled. Records who and when."""
     return _review(session, given, approve=True)
 
 
 @operation("memory reject", "inbox reject", writes=True, example={"memoryId": AN_ID})
-def reject(session: Session, given: Review) -> Answer[Any]:
+def reject(session: Session, given: ReviewInput) -> Answer[ReviewResult]:
     """Decline a proposed memory. It is kept as a record."""
     return _review(session, given, approve=False)
 
 
-def _review(session: Session, given: Review, *, approve: bool) -> Answer[Any]:
+def _review(session: Session, given: ReviewInput, *, approve: bool) -> Answer[ReviewResult]:
     with session.writing():
         row = session.require(given.memory_id, "memories", "decisions")
         row = curation.review(
             session, row, approve=approve, reviewer=given.reviewer, reason=given.reason
         )
-    data = {
+    data: ReviewResult = {
         "id": row.id,
-        "status": row.get(Field.STATUS),
+        "status": row.text(Field.STATUS),
         "memory": render_json.memory_json(session, row),
     }
-    return Answer(f"{'Approved' if approve else 'Rejected'} memory: {render_text.named(row)}", data)
+    return Answer(f"{'Approved' if approve else 'Rejected'} memory: {title_and_id(row)}", data)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Archive:
-    memory_id: str = inputs.row_id("The memory's id or link.")
+class ArchiveProposalResult(Result, BriefJson):
+    pass
 
 
 @operation("inbox archive", writes=True, mcp=False, example={"memoryId": AN_ID})
-def archive(session: Session, given: Archive) -> Answer[Any]:
-    """Move a proposed memory to the trash, with no verdict."""
+def archive(session: Session, given: MemoryIdInput) -> Answer[ArchiveProposalResult]:
+    """Move a proposed memory to the trash, without approving or rejecting it."""
     with session.writing():
         row = session.require(given.memory_id, "memories", "decisions")
         curation.require_proposed(row)
         memories.archive(session, row)
-    return Answer(f"Archived memory: {render_text.named(row)}", render_json.brief_json(row))
+    return Answer(f"Archived memory: {title_and_id(row)}", {"id": row.id, "title": row.title})

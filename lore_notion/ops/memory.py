@@ -1,17 +1,28 @@
 """Writing memories."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import state_key
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, ANOTHER_ID, Attributed, Described, Placed, Writes, cells
-from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.inputs import (
+    AN_ID,
+    ANOTHER_ID,
+    AuthorInput,
+    MemoryIdInput,
+    MetadataInput,
+    PlacementInput,
+    WriteInput,
+    passed_values,
+)
+from lore_notion.ops.json_types import BriefJson, MemoryJson, PlacementJson
+from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.render_text import title_and_id
 from lore_notion.vault import compare as verdicts
 from lore_notion.vault import memories, revisions
 from lore_notion.vault.curation import awaits_review, curated
@@ -19,31 +30,43 @@ from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.succession import check_supersession, supersede
 
-_WRITTEN_SOURCES = [source for source in inputs.SOURCES if source != "agent_diary"]
-_HEADLINES = {
+_WRITABLE_SOURCES = [source for source in inputs.SOURCES if source != "agent_diary"]
+_SAVE_HEADLINES = {
     "created": "Saved memory: {name}",
     "revised": "Saved revision {revisions} of memory: {name}",
-    "unchanged": "Unchanged, as its last revision says the same: {name}",
+    "unchanged": "Unchanged, because its last revision says the same: {name}",
     "reinforced": "Reinforced the memory that says the same, now seen {seen} times: {name}",
     "updated": "Updated the digest: {name}",
 }
 
 
+class MemoryResult(Result, BriefJson):
+    """The memory after a write."""
+
+    url: str | None
+    memory: MemoryJson
+
+
 @dataclass(frozen=True, kw_only=True)
-class Save(Described, Placed, Attributed):
+class SaveInput(MetadataInput, PlacementInput, AuthorInput):
     title: str = p.text("Short and specific.", required=True, cli=p.POSITIONAL)
     content: str = p.text("The body, in Markdown.", required=True, from_file=True)
     kind: str | None = p.text("Default: note.", choices=inputs.KINDS)
     status: str | None = p.text("Default: informational.", choices=inputs.STATUSES)
-    source: str | None = p.text("Where it came from.", choices=_WRITTEN_SOURCES)
+    source: str | None = p.text("Where it came from.", choices=_WRITABLE_SOURCES)
     category: str | None = p.text("How to apply it.", choices=inputs.CATEGORIES)
-    review_by: str | None = p.day("When to look at it again.")
+    review_by: str | None = p.day("When to review it.")
     decided_at: str | None = p.day("When it was decided.")
-    expires_at: str | None = p.day("Its last day in recall.")
+    expires_at: str | None = p.day("The last day to recall it.")
     expires_on: str | None = p.text("pr-closed:owner/repo#1 or task-closed:<id>.", longest=200)
     topic_key: str | None = p.text("Like runbook/deploy. A later save adds a revision.")
     subject: str | None = p.text("With replace: keeps one current state for this subject.")
-    replace: bool = p.flag("See subject.")
+    replace: bool = p.flag("Replace the subject's state.")
+
+
+class SaveResult(MemoryResult, PlacementJson):
+    outcome: memories.Outcome
+    nearest: list[BriefJson]  # similar memories, if this one is new
 
 
 @operation(
@@ -51,42 +74,51 @@ class Save(Described, Placed, Attributed):
     writes=True,
     example={"title": "Billing allows 100 requests a minute", "content": "Back off on a 429."},
 )
-def save(session: Session, given: Save) -> Answer[Any]:
+def save(session: Session, given: SaveInput) -> Answer[SaveResult]:
     """Save what is worth knowing next week.
 
-    The same words in the same scope reinforce the memory that is held. Anything merely similar is
-    saved, and the answer names the nearest memories.
+    If a memory in the same scope has the same words, that one is reinforced instead. A memory
+    that is only similar to others is saved, and the answer lists them.
     """
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
-        values = inputs.described(session, given, expires_at=given.expires_at)
-        values |= inputs.attributed(session, given) | _kind_and_key(given)
-        values |= cells(
-            Title=given.title,
-            body=given.content,
-            Status=given.status,
-            Source=given.source or ("conversation" if session.caller.over_mcp else "manual"),
-            Category=given.category,
-            Review_By=given.review_by,
-            Decided_At=given.decided_at,
-            Expires_On=inputs.expiry_marker(session, given.expires_on),
+        values = inputs.metadata_values(session, given, expires_at=given.expires_at)
+        values |= inputs.author_values(session, given) | _kind_and_topic_key(given)
+        default_source = "conversation" if session.caller.over_mcp else "manual"
+        values |= passed_values(
+            {
+                Field.TITLE: given.title,
+                BODY: given.content,
+                Field.STATUS: given.status,
+                Field.SOURCE: given.source or default_source,
+                Field.CATEGORY: given.category,
+                Field.REVIEW_BY: given.review_by,
+                Field.DECIDED_AT: given.decided_at,
+                Field.EXPIRES_ON: inputs.checked_expiry_event(session, given.expires_on),
+            }
         )
-        saved = memories.save(session, values | inputs.placed(session, given, values))
+        saved = memories.save(session, values | inputs.placement_values(session, given, values))
     row = saved.row
-    near = memories.nearest(session, row) if saved.outcome == "created" else []
-    counts = {"revisions": row.get(Field.REVISION_COUNT), "seen": row.get(Field.SEEN_COUNT)}
-    headline = _HEADLINES[saved.outcome].format(name=render_text.named(row), **counts)
-    if near:
+    similar = memories.nearest(session, row) if saved.outcome == "created" else []
+    headline = _SAVE_HEADLINES[saved.outcome].format(
+        name=title_and_id(row),
+        revisions=row.get(Field.REVISION_COUNT),
+        seen=row.get(Field.SEEN_COUNT),
+    )
+    if similar:
         headline += "\nSimilar memories follow. If one says the same, reinforce it and archive "
         headline += "this; if one disagrees, compare or supersede it."
-    data = _written(session, row) | render_json.place_json(session, row)
-    data |= {"outcome": saved.outcome, "nearest": [render_json.brief_json(other) for other in near]}
-    return Answer(
-        headline, data, "\n".join(render_text.memory_line(session, other) for other in near)
-    )
+    data: SaveResult = {
+        **_memory_result(session, row),
+        **render_json.placement_json(session, row),
+        "outcome": saved.outcome,
+        "nearest": [render_json.brief_json(other) for other in similar],
+    }
+    text = "\n".join(render_text.memory_line(session, other) for other in similar)
+    return Answer(headline, data, text)
 
 
-def _kind_and_key(given: Save) -> Values:
+def _kind_and_topic_key(given: SaveInput) -> Values:
     if given.subject is not None or given.replace or given.kind == "state":
         if (
             not (given.subject and given.replace)
@@ -99,8 +131,8 @@ def _kind_and_key(given: Save) -> Values:
             )
         return {Field.KIND: "state", Field.TOPIC_KEY: state_key(given.subject)}
     if given.kind in ("task", "procedure"):
-        action = "`lore tasks create`" if given.kind == "task" else "`lore procedures propose`"
-        raise InvalidInput(f"A {given.kind} is not saved as a memory.", hint=f"Use {action}.")
+        command = "`lore tasks create`" if given.kind == "task" else "`lore procedures propose`"
+        raise InvalidInput(f"A {given.kind} is not saved as a memory.", hint=f"Use {command}.")
     kind = given.kind or "note"
     return {
         Field.KIND: kind,
@@ -109,120 +141,132 @@ def _kind_and_key(given: Save) -> Values:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Update(Described, Placed):
+class UpdateInput(MetadataInput, PlacementInput):
     memory_id: str = inputs.row_id("The memory's id or link.")
     title: str | None = p.text("Short and specific.")
     content: str | None = p.text("Replaces the whole body.", from_file=True)
     kind: str | None = p.text("Its kind.", choices=[k for k in inputs.KINDS if k != "task"])
     status: str | None = p.text("Its status.", choices=inputs.STATUSES)
     category: str | None = p.text("How to apply it.", choices=inputs.CATEGORIES, clears=True)
-    review_by: str | None = p.day("When to look at it again.", clears=True)
+    review_by: str | None = p.day("When to review it.", clears=True)
     decided_at: str | None = p.day("When it was decided.", clears=True)
-    expires_at: str | None = p.day("Its last day in recall.", clears=True)
-    expires_on: str | None = p.text("The event that ends it.", longest=200, clears=True)
+    expires_at: str | None = p.day("The last day to recall it.", clears=True)
+    expires_on: str | None = p.text("The event that expires it.", longest=200, clears=True)
     supersedes_ids: list[str] | None = p.texts("Sets the Supersedes links.", cli="--supersedes")
     affects_ids: list[str] | None = p.texts("Sets the Affects links.", cli="--affects")
     alternatives: str | None = p.text("What else was considered.", longest=2_000)
     consequences: str | None = p.text("What follows from it.", longest=2_000)
-    topic_key: str | None = p.text("Re-keys it.")
-    author: str | None = p.text("Who answers for it.", mcp=False)
+    topic_key: str | None = p.text("Its new topic key.")
+    author: str | None = p.text("Who is responsible for it.", mcp=False)
 
 
 @operation("memory update", writes=True, example={"memoryId": AN_ID, "expiresAt": "2027-06-30"})
-def update(session: Session, given: Update) -> Answer[Any]:
+def update(session: Session, given: UpdateInput) -> Answer[MemoryResult]:
     """Change only what is passed. An empty value clears a date or a text."""
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
-        patch = inputs.described(session, given, row, given.expires_at) | cells(
-            Title=given.title,
-            body=given.content,
-            Kind=given.kind,
-            Status=given.status,
-            Category=given.category,
-            Review_By=given.review_by,
-            Decided_At=given.decided_at,
-            Expires_On=inputs.expiry_marker(session, given.expires_on),
-            Supersedes=_ids(session, given.supersedes_ids, row, superseded=True),
-            Affects=_ids(session, given.affects_ids, row, superseded=False),
-            Alternatives=given.alternatives,
-            Consequences=given.consequences,
-            Topic_Key=given.topic_key,
-            Author=given.author,
+        patch = inputs.metadata_values(session, given, row, given.expires_at)
+        patch |= passed_values(
+            {
+                Field.TITLE: given.title,
+                BODY: given.content,
+                Field.KIND: given.kind,
+                Field.STATUS: given.status,
+                Field.CATEGORY: given.category,
+                Field.REVIEW_BY: given.review_by,
+                Field.DECIDED_AT: given.decided_at,
+                Field.EXPIRES_ON: inputs.checked_expiry_event(session, given.expires_on),
+                Field.SUPERSEDES: _link_ids(session, row, Field.SUPERSEDES, given.supersedes_ids),
+                Field.AFFECTS: _link_ids(session, row, Field.AFFECTS, given.affects_ids),
+                Field.ALTERNATIVES: given.alternatives,
+                Field.CONSEQUENCES: given.consequences,
+                Field.TOPIC_KEY: given.topic_key,
+                Field.AUTHOR: given.author,
+            }
         )
-        patch |= inputs.placed(session, given, patch, row)
+        patch |= inputs.placement_values(session, given, patch, row)
         if not (patch or session.warnings):
-            raise InvalidInput("There is nothing to change.", hint="Pass at least one field.")
+            raise inputs.nothing_to_change()
         row = memories.update(session, row, patch)
-    return Answer(f"Updated memory: {render_text.named(row)}", _written(session, row))
+    return Answer(f"Updated memory: {title_and_id(row)}", _memory_result(session, row))
 
 
-def _ids(
-    session: Session, given: list[str] | None, row: Row, *, superseded: bool
+def _link_ids(
+    session: Session, row: Row, field: Field, references: list[str] | None
 ) -> list[str] | None:
-    targets = [session.require(reference, *MEMORY_LIKE) for reference in given or ()]
-    for target in targets if superseded else ():
-        if target.id not in row.members(Field.SUPERSEDES):
+    """The checked ids for one of the row's link fields, or None if none were passed."""
+    if references is None:
+        return None
+    targets = [session.require(reference, *MEMORY_LIKE) for reference in references]
+    for target in targets:
+        if field is Field.SUPERSEDES and target.id not in row.members(field):
             check_supersession(session, row, target)
-    return given and [target.id for target in targets]
-
-
-@dataclass(frozen=True, kw_only=True)
-class One:
-    memory_id: str = inputs.row_id("The memory's id or link.")
+    return [target.id for target in targets]
 
 
 @operation("memory archive", writes=True, example={"memoryId": AN_ID})
-def archive(session: Session, given: One) -> Answer[Any]:
+def archive(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
     """Move a memory to the trash. `lore restore` brings it back."""
     with session.writing():
-        row = memories.archive(
-            session, session.require(given.memory_id, *MEMORY_LIKE, archived=True)
-        )
-    return Answer(f"Archived memory: {render_text.named(row)}", _written(session, row))
+        row = session.require(given.memory_id, *MEMORY_LIKE, archived=True)
+        row = memories.archive(session, row)
+    return Answer(f"Archived memory: {title_and_id(row)}", _memory_result(session, row))
 
 
 @operation("memory reinforce", writes=True, example={"memoryId": AN_ID})
-def reinforce(session: Session, given: One) -> Answer[Any]:
+def reinforce(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
     """Record that the same thing was learnt again."""
     with session.writing():
         row = memories.reinforce(session, session.require(given.memory_id, "memories", "decisions"))
-    headline = f"Reinforced, now seen {row.get(Field.SEEN_COUNT)} times: {render_text.named(row)}"
-    return Answer(headline, _written(session, row))
+    headline = f"Reinforced, now seen {row.get(Field.SEEN_COUNT)} times: {title_and_id(row)}"
+    return Answer(headline, _memory_result(session, row))
 
 
 @operation("memory verify", writes=True, example={"memoryId": AN_ID})
-def verify(session: Session, given: One) -> Answer[Any]:
-    """Confirm that a memory still holds, which resets its stalenessDays."""
+def verify(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
+    """Confirm that a memory is still true, which resets its stalenessDays."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
         row = session.writer.update(row.id, {Field.VERIFIED_AT: session.today})
-    return Answer(f"Verified today: {render_text.named(row)}", _written(session, row))
+    return Answer(f"Verified today: {title_and_id(row)}", _memory_result(session, row))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Supersede(One, Attributed, Writes):
+class SupersedeInput(MemoryIdInput, AuthorInput, WriteInput):
     new_memory_id: str | None = p.text("The memory that replaces it.", cli="--by")
-    content: str | None = p.text("Or the text of a new one.", from_file=True)
+    content: str | None = p.text("The body of a new memory that replaces it.", from_file=True)
     title: str | None = p.text("Default: the old title.")
     synopsis: str | None = p.text("One line, shown in listings.")
+
+
+class SupersedeResult(MemoryResult):
+    """The new memory."""
+
+    superseded: BriefJson
 
 
 @operation(
     "memory supersede", writes=True, example={"memoryId": AN_ID, "content": "It is 60 seconds now."}
 )
-def supersede_memory(session: Session, given: Supersede) -> Answer[Any]:
-    """Replace a memory with another, or with content. The old one leaves recall, and is kept."""
-    if (given.new_memory_id is None) == (not (given.content or "").strip()):
-        raise InvalidInput("Give either newMemoryId (--by) or content.", hint="One replaces it.")
+def supersede_memory(session: Session, given: SupersedeInput) -> Answer[SupersedeResult]:
+    """Replace a memory with another, or with new content. The old one is kept but not recalled."""
+    has_content = bool((given.content or "").strip())
+    if (given.new_memory_id is not None) == has_content:
+        raise InvalidInput(
+            "Give either newMemoryId (--by) or content.",
+            hint="Name the memory that replaces it, or give the text of a new one.",
+        )
     inputs.check_synopsis(session, given.synopsis)
     with session.writing():
         old = session.require(given.memory_id, "memories", "decisions")
         if given.new_memory_id:
             new = session.require(given.new_memory_id, "memories", "decisions")
         else:
-            said = cells(Title=given.title, body=given.content, Synopsis=given.synopsis)
-            values = memories.inherited(old) | said | inputs.attributed(session, given)
+            passed = passed_values(
+                {Field.TITLE: given.title, BODY: given.content, Field.SYNOPSIS: given.synopsis}
+            )
+            values = memories.inherited(old) | passed | inputs.author_values(session, given)
             new = session.writer.create("memories", curated(session, values))
             record_mentions(session, new)
         if awaits_review(new):
@@ -230,26 +274,36 @@ def supersede_memory(session: Session, given: Supersede) -> Answer[Any]:
             session.writer.update(
                 new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]}
             )
-            proposal, replaced = render_text.named(new), render_text.named(old)
-            headline = f"Proposed {proposal}. Once approved, it supersedes {replaced}"
+            headline = f"Proposed {title_and_id(new)}. "
+            headline += f"Once approved, it supersedes {title_and_id(old)}"
         else:
             supersede(session, new, old)
-            headline = f"Superseded {render_text.named(old)} with {render_text.named(new)}"
-    data = _written(session, session.store.require(new.id))
-    return Answer(headline, data | {"superseded": render_json.brief_json(old)})
+            headline = f"Superseded {title_and_id(old)} with {title_and_id(new)}"
+    data: SupersedeResult = {
+        **_memory_result(session, session.store.require(new.id)),
+        "superseded": render_json.brief_json(old),
+    }
+    return Answer(headline, data)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compare(Writes):
-    memory_id_a: str = inputs.row_id("One memory.")
-    memory_id_b: str = inputs.row_id("The other.")
+class CompareInput(WriteInput):
+    memory_id_a: str = inputs.row_id("The first memory's id or link.")
+    memory_id_b: str = inputs.row_id("The second memory's id or link.")
     verdict: str = p.text(
         "How they relate.", required=True, choices=(*verdicts.DIRECTED, *verdicts.UNDIRECTED)
     )
     reason: str = p.text("Why.", required=True, longest=200)
-    affected_memory_id: str | None = p.text("The loser, for a directed verdict.", cli="--affected")
+    affected_memory_id: str | None = p.text("The one that is wrong or replaced.", cli="--affected")
     judge_confidence: float | None = p.number("From 0 to 1.", between=(0, 1))
-    prompt_version: str = p.text("Of the judge's prompt.", "1", longest=40)
+    prompt_version: str = p.text("Of the prompt that gave the verdict.", "1", longest=40)
+
+
+class CompareResult(Result):
+    memoryIdA: str
+    memoryIdB: str
+    verdict: str
+    recorded: bool  # False if this was already the pair's latest verdict
 
 
 @operation(
@@ -262,25 +316,32 @@ class Compare(Writes):
         "reason": "Same API",
     },
 )
-def compare(session: Session, given: Compare) -> Answer[Any]:
-    """Record a verdict on a pair. conflicts_with and supersedes are directed."""
+def compare(session: Session, given: CompareInput) -> Answer[CompareResult]:
+    """Record how two memories relate. conflicts_with and supersedes need the affected one."""
     with session.writing():
-        one, other, loser = (
-            session.require(reference, "memories", "decisions") if reference else None
-            for reference in (given.memory_id_a, given.memory_id_b, given.affected_memory_id)
-        )
-        assert one and other
+        one = session.require(given.memory_id_a, "memories", "decisions")
+        other = session.require(given.memory_id_b, "memories", "decisions")
+        affected = None
+        if given.affected_memory_id:
+            affected = session.require(given.affected_memory_id, "memories", "decisions")
         verdict = verdicts.Verdict(
-            given.verdict, given.reason.strip(), loser, given.judge_confidence, given.prompt_version
+            given.verdict,
+            given.reason.strip(),
+            affected,
+            given.judge_confidence,
+            given.prompt_version,
         )
-        fresh = verdicts.compare(session, one, other, verdict)
-    said = "Recorded" if fresh else "Already recorded"
-    data = {"memoryIdA": one.id, "memoryIdB": other.id, "verdict": given.verdict, "recorded": fresh}
-    return Answer(
-        f"{said} {given.verdict}: {render_text.named(one)} and {render_text.named(other)}", data
-    )
+        recorded = verdicts.compare(session, one, other, verdict)
+    data: CompareResult = {
+        "memoryIdA": one.id,
+        "memoryIdB": other.id,
+        "verdict": given.verdict,
+        "recorded": recorded,
+    }
+    verb = "Recorded" if recorded else "Already recorded"
+    return Answer(f"{verb} {given.verdict}: {title_and_id(one)} and {title_and_id(other)}", data)
 
 
-def _written(session: Session, row: Row) -> render_json.Json:
+def _memory_result(session: Session, row: Row) -> MemoryResult:
     memory = render_json.memory_json(session, row)
     return {"id": row.id, "title": row.title, "url": render_json.url_of(row), "memory": memory}

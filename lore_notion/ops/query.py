@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from lore_notion.cache.listings import place_of
 from lore_notion.model import labels
@@ -12,8 +12,9 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import InProject, Paged
-from lore_notion.ops.operation import Answer, operation
+from lore_notion.ops.inputs import PagingInput, ProjectInput
+from lore_notion.ops.json_types import MemoryJson, MemorySummaryJson
+from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.recall.hits import Hit
 from lore_notion.recall.passages import excerpt
 from lore_notion.vault.pins import pin_rank
@@ -24,24 +25,24 @@ from lore_notion.vault.session import Session
 from lore_notion.vault.usage import log_query
 from lore_notion.vault.visibility import RecallOptions, recallable
 
-_PASSAGE_SHOWN = 240
+_PASSAGE_WIDTH = 240
 
 
 @dataclass(frozen=True, kw_only=True)
-class Filtered(InProject):
+class FilterInput(ProjectInput):
     topic_name: str | None = p.text("Only this topic.", cli="--topic")
-    tags: list[str] | None = p.texts("Any of these.", cli="-t --tags")
+    tags: list[str] | None = p.texts("With any of these tags.", cli="-t --tags")
     source: str | None = p.text("Only this source.", choices=inputs.SOURCES)
     kind: str | None = p.text("Only this kind.", choices=inputs.KINDS)
     status: str | None = p.text("Only this status.", choices=inputs.STATUSES)
     category: str | None = p.text("Only this category.", choices=inputs.CATEGORIES)
-    scope: Scope | None = p.scope("Only this scope, and anchor.")
+    scope: Scope | None = p.scope("Only this kind of scope, and this key if one is given.")
     review_before: str | None = p.day("Due for review by then.")
-    include_expired: bool = p.flag("Expired memories too.")
+    include_expired: bool = p.flag("Include expired memories.")
     include_content: bool = p.flag("Show bodies.", cli="--content")
 
 
-def _filter(session: Session, given: Filtered) -> tuple[Project | None, Filter]:
+def _project_and_filter(session: Session, given: FilterInput) -> tuple[Project | None, Filter]:
     project = project_in_view(session, given.project_name)
     options = RecallOptions(
         kind=given.kind,
@@ -58,74 +59,124 @@ def _filter(session: Session, given: Filtered) -> tuple[Project | None, Filter]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recall(Filtered, Paged):
+class RecallInput(FilterInput, PagingInput):
     limit: int = inputs.limit(10)
 
 
+class OptionalContent(TypedDict):
+    content: NotRequired[str]  # with includeContent
+
+
+class RecalledMemoryJson(MemorySummaryJson, OptionalContent):
+    pass
+
+
+class RecallResult(Result):
+    projectId: str | None
+    memories: list[RecalledMemoryJson]
+    nextCursor: str | None
+
+
 @operation("query recall", "recall", "memory list", example={"kind": "runbook"})
-def recall(session: Session, given: Recall) -> Answer[Any]:
-    """List memories: pins, then the last edited."""
-    project, wanted = _filter(session, given)
+def recall(session: Session, given: RecallInput) -> Answer[RecallResult]:
+    """List memories: pinned ones first, then the most recently edited."""
+    project, wanted = _project_and_filter(session, given)
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
     session.shown(rows)
-    listed = [render_json.memory_json(session, row, content=given.include_content) for row in rows]
-    data = {"projectId": project and project.id, "memories": listed, "nextCursor": cursor}
+    data: RecallResult = {
+        "projectId": project.id if project else None,
+        "memories": [_recalled_json(session, row, given.include_content) for row in rows],
+        "nextCursor": cursor,
+    }
     text = "\n".join(
         render_text.memory_line(
             session, row, synopsis=given.include_synopsis, content=given.include_content
         )
         for row in rows
     )
-    return Answer(f"{count_of(len(rows), 'memory', 'memories')}.{more(cursor)}", data, text)
+    headline = f"{count_of(len(rows), 'memory', 'memories')}.{next_page_hint(cursor)}"
+    return Answer(headline, data, text)
+
+
+def _recalled_json(session: Session, row: Row, with_content: bool) -> RecalledMemoryJson:
+    content: OptionalContent = {"content": row.body} if with_content else {}
+    return {**render_json.memory_summary_json(session, row), **content}
 
 
 def page_of(
     session: Session, wanted: Filter, limit: int, cursor: str | None
 ) -> tuple[list[Row], str | None]:
-    """A cursor counts the pins that were shown, and holds the place of the last other row."""
+    """One page of rows, pins first, and the cursor for the next page if there is one.
+
+    A cursor holds how many pins were shown, and the edit time and key of the last unpinned row.
+    """
     listings = session.cache.listings
-    pins_shown, edited_at, key = inputs.place_in(cursor, int, str, int) or (0, "", 0)
+    pins_shown, edited_at, key = inputs.decode_cursor(cursor, int, str, int) or (0, "", 0)
     pins = sorted(
         listings.find(replace(wanted, labels=[labels.PINNED])), key=pin_rank, reverse=True
     )
     unpinned = replace(wanted, none_of={**wanted.none_of, Field.PINNED: [True]})
     others = listings.find(unpinned, limit + 1, after=(edited_at, key) if key else None)
-    waiting = [*([] if key else pins[pins_shown:]), *others]
-    rows = waiting[:limit]
-    if len(waiting) <= limit:
+    remaining = others if key else [*pins[pins_shown:], *others]
+    rows = remaining[:limit]
+    if len(remaining) <= limit:
         return rows, None
-    place = ("", 0) if rows[-1].get(Field.PINNED) else place_of(rows[-1])
-    return rows, inputs.cursor_for([pins_shown + len(rows), *place])
+    position = ("", 0) if rows[-1].get(Field.PINNED) else place_of(rows[-1])
+    return rows, inputs.encode_cursor([pins_shown + len(rows), *position])
 
 
-def more(cursor: str | None) -> str:
+def next_page_hint(cursor: str | None) -> str:
     return f" There are more: pass startCursor (--cursor) {cursor}" if cursor else ""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search(Filtered):
+class SearchInput(FilterInput):
     query: str = p.text("What you want to know.", required=True, blank=True, cli=p.POSITIONAL)
     limit: int = inputs.limit(10)
     mode: str = p.text("semantic and hybrid weigh meaning and words.", "semantic", choices=MODES)
     intent: str | None = p.text("Context that disambiguates the query.")
     strategy: str = p.text("No effect.", "planned", choices=("planned", "direct"), cli=None)
-    layered: bool = p.flag("Group by scope, widest first; the limit is for each.")
+    layered: bool = p.flag("Group by scope, widest first; the limit is per group.")
     explain: bool = p.flag("Say why each hit ranks where it does.")
     include_synopsis: bool = p.flag("Show synopses.", True, cli="--synopses")
+
+
+class ScorePartsJson(TypedDict):
+    keyword: float
+    meaning: float | None  # None if the row has no vector
+    cosine: float | None
+
+
+class OptionalScoreParts(TypedDict):
+    explain: NotRequired[ScorePartsJson]  # with explain
+
+
+class HitJson(MemoryJson, OptionalScoreParts):
+    score: float
+    passage: str
+
+
+class SearchResult(Result):
+    query: str
+    projectId: str | None
+    tags: list[str]
+    capped: bool  # there are more hits than the limit
+    results: list[HitJson]
 
 
 @operation(
     "query search", "search", uses_model=True, example={"query": "invoice sync fails under load"}
 )
-def search(session: Session, given: Search) -> Answer[Any]:
+def search(session: Session, given: SearchInput) -> Answer[SearchResult]:
     """Find memories and decisions by meaning and by words.
 
-    Mode contains looks for the text in titles, keywords and synopses, and keyword uses no model.
+    The mode `contains` looks for the text itself in titles, keywords and synopses. The mode
+    `keyword` ranks by words alone, without the embedding model.
     """
-    project, wanted = _filter(session, given)
+    project, wanted = _project_and_filter(session, given)
     mode = "semantic" if session.settings.features.force_semantic_search else given.mode
     query = given.query if mode == "contains" else f"{given.query} {given.intent or ''}"
-    # One more than the limit tells whether there are more.
+    # Asking for one more than the limit shows whether there are more.
     if given.layered:
         groups = search_layers(session, query, wanted, given.limit + 1, mode)
     else:
@@ -136,60 +187,63 @@ def search(session: Session, given: Search) -> Answer[Any]:
     session.shown(hit.row for hit in hits)
     if given.query.strip():
         log_query(session, given.query, project.name if project else "", [hit.row for hit in hits])
-    data = {
+    data: SearchResult = {
         "query": given.query,
-        "projectId": project and project.id,
+        "projectId": project.id if project else None,
         "tags": given.tags or [],
         "capped": capped,
         "results": [_hit_json(session, hit, given.explain) for hit in hits],
     }
-    listed = {
-        name: [_hit_line(session, hit, given) for hit in group] for name, group in groups.items()
-    }
-    text = render_text.joined(
-        *(
-            render_text.section(name.capitalize(), each) if name else "\n".join(each)
-            for name, each in listed.items()
-        ),
-        render_text.section("Score trace", _trace(session, hits) if given.explain else []),
-    )
-    return Answer(f"{count_of(len(hits), 'memory', 'memories')} found.", data, text)
+    sections = []
+    for name, group in groups.items():
+        lines = [_hit_line(session, hit, given) for hit in group]
+        sections.append(render_text.section(name.capitalize(), lines) if name else "\n".join(lines))
+    if given.explain:
+        sections.append(render_text.section("Score trace", _score_lines(session, hits)))
+    headline = f"{count_of(len(hits), 'memory', 'memories')} found."
+    return Answer(headline, data, render_text.joined(*sections))
 
 
-def _hit_json(session: Session, hit: Hit, explain: bool) -> render_json.Json:
-    found = render_json.memory_json(session, hit.row) | {
+def _hit_json(session: Session, hit: Hit, explain: bool) -> HitJson:
+    parts: OptionalScoreParts = {}
+    if explain:
+        parts["explain"] = {
+            "keyword": round(hit.keyword, 4),
+            "meaning": None if hit.meaning is None else round(hit.meaning, 4),
+            "cosine": None if hit.cosine is None else round(hit.cosine, 4),
+        }
+    return {
+        **render_json.memory_json(session, hit.row),
         "score": round(hit.score, 4),
         "passage": hit.passage,
+        **parts,
     }
-    parts = {"keyword": hit.keyword, "meaning": hit.meaning, "cosine": hit.cosine}
-    return found | (
-        {"explain": {k: v and round(v, 4) for k, v in parts.items()}} if explain else {}
+
+
+def _hit_line(session: Session, hit: Hit, given: SearchInput) -> str:
+    line = render_text.memory_line(
+        session, hit.row, synopsis=given.include_synopsis, content=given.include_content
     )
-
-
-def _hit_line(session: Session, hit: Hit, given: Search) -> str:
-    row, whole = hit.row, given.include_content
-    line = render_text.memory_line(session, row, synopsis=given.include_synopsis, content=whole)
-    passage = hit.passage.removeprefix(row.text(Field.SYNOPSIS)).strip()
-    # A synopsis stands for the start of a body, but not for a passage further down.
-    opens = hit.passage.startswith(row.text(Field.SYNOPSIS)) and row.get(Field.SYNOPSIS)
-    if whole or opens or not passage or not given.include_synopsis:
+    if given.include_content or not given.include_synopsis:
         return line
-    return f"{line}\n  {one_line(excerpt(passage, given.query, _PASSAGE_SHOWN), _PASSAGE_SHOWN)}"
+    synopsis, passage = hit.row.text(Field.SYNOPSIS), hit.passage.strip()
+    # The synopsis already summarises the start of the body, so only a later passage is added.
+    if not passage or (synopsis and hit.passage.startswith(synopsis)):
+        return line
+    return f"{line}\n  {one_line(excerpt(passage, given.query, _PASSAGE_WIDTH), _PASSAGE_WIDTH)}"
 
 
-def _trace(session: Session, hits: Sequence[Hit]) -> list[str]:
+def _score_lines(session: Session, hits: Sequence[Hit]) -> list[str]:
     weight = session.settings.recall.keyword_weight
-
-    def why(hit: Hit) -> str:
+    lines = []
+    for rank, hit in enumerate(hits, 1):
         words = f"keywords {hit.keyword:.2f}"
         if hit.meaning is None:
-            return f"{words}, with no vector" if hit.keyword else "last edited first"
-        meaning = f"meaning {hit.meaning:.2f} (cosine {hit.cosine:.2f})"
-        return f"{weight:g} × {words} + {1 - weight:g} × {meaning}"
-
-    return [
-        f"{rank}. {hit.row.id} {hit.score:.3f}: {why(hit)}"
-        + ("; a pin" if hit.row.get(Field.PINNED) else "")
-        for rank, hit in enumerate(hits, 1)
-    ]
+            why = f"{words}, with no vector" if hit.keyword else "last edited first"
+        else:
+            meaning = f"meaning {hit.meaning:.2f} (cosine {hit.cosine:.2f})"
+            why = f"{weight:g} × {words} + {1 - weight:g} × {meaning}"
+        if hit.row.get(Field.PINNED):
+            why += "; pinned"
+        lines.append(f"{rank}. {hit.row.id} {hit.score:.3f}: {why}")
+    return lines

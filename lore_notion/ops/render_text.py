@@ -14,18 +14,17 @@ from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names
 from lore_notion.vault.scopes import scope_label
 from lore_notion.vault.session import Session
-from lore_notion.vault.tasks import STATE, entity_of, overdue_days
+from lore_notion.vault.tasks import entity_of, overdue_days
 
-_TITLE = 160
-_DETAILS = (
+_TITLE_WIDTH = 160
+_TASK_FIELDS = (Field.ENTITY, Field.BLOCKED_BY, Field.DONE_AT)
+_PAGE_FIELDS = (
     Field.SYNOPSIS,
     Field.KEYWORDS,
     Field.TOPIC_KEY,
     Field.DECIDED_AT,
     Field.REVIEW_BY,
     Field.ALTERNATIVES,
-)
-_MORE_DETAILS = (
     Field.CONSEQUENCES,
     Field.EXPIRES_AT,
     Field.EXPIRES_ON,
@@ -35,81 +34,98 @@ _MORE_DETAILS = (
 )
 
 
-def named(row: Row) -> str:
+def title_and_id(row: Row) -> str:
     """`"Its title" (its id)`."""
     return f"{quoted(row.title)} ({row.id})"
 
 
 def quoted(text: str) -> str:
-    return json.dumps(one_line(text, _TITLE), ensure_ascii=False)
+    return json.dumps(one_line(text, _TITLE_WIDTH), ensure_ascii=False)
 
 
 def memory_line(
     session: Session, row: Row, *, synopsis: bool = True, content: bool = False, passage: str = ""
 ) -> str:
-    gist = (row.text(Field.SYNOPSIS) if synopsis else "") or passage
-    lines = [f"- {one_line(row.title, _TITLE) or 'Untitled'} [{_facets(session, row)}] {row.id}"]
-    lines += [f"  {one_line(gist, 500)}"] if gist and not (content and passage) else []
-    return "\n".join([*lines, *([indented(displayed(row.body))] if content and row.body else [])])
+    """A listing's entry. `passage` is shown in place of a synopsis that is missing or unwanted."""
+    title = one_line(row.title, _TITLE_WIDTH) or "Untitled"
+    lines = [f"- {title} [{_memory_labels(session, row)}] {row.id}"]
+    summary = (row.text(Field.SYNOPSIS) if synopsis else "") or passage
+    if summary and not (content and passage):
+        lines.append(f"  {one_line(summary, 500)}")
+    if content and row.body:
+        lines.append(indented(displayed(row.body)))
+    return "\n".join(lines)
 
 
 def memory_page(session: Session, row: Row) -> str:
-    """All of a memory, task or decision."""
-    rows = session.cache.rows
-    of_task = (Field.ENTITY, Field.BLOCKED_BY, Field.DONE_AT) * (row.collection == "tasks")
-    details = {name: row.text(name) for name in (*of_task, *_DETAILS, *_MORE_DETAILS)}
+    """A memory, task or decision in full: its fields, then its body."""
+    fields = (*_TASK_FIELDS, *_PAGE_FIELDS) if row.collection == "tasks" else _PAGE_FIELDS
+    details = {field: row.text(field) for field in fields}
     details[Field.TAGS] = ", ".join(row.members(Field.TAGS))
-    for name in (Field.PROJECT, Field.TOPIC):
-        details[name] = ", ".join(project_names(session, row.members(name)))
-    for name in (Field.SUPERSEDES, Field.AFFECTS):
-        details[name] = ", ".join(map(named, filter(None, map(rows.get, row.members(name)))))
-    listed = [f"{name}: {one_line(value)}" for name, value in details.items() if value]
-    head = [f"## {one_line(row.title) or 'Untitled'}", f"[{_facets(session, row)}] {row.id}"]
-    unread = "(Its text has yet to be synced.)" * session.cache.pages.awaits_first_body(row.key)
-    return "\n".join([*head, *listed, "", row.body or unread]).rstrip()
+    for field in (Field.PROJECT, Field.TOPIC):
+        details[field] = ", ".join(project_names(session, row.members(field)))
+    for field in (Field.SUPERSEDES, Field.AFFECTS):
+        targets = map(session.cache.rows.get, row.members(field))
+        details[field] = ", ".join(title_and_id(target) for target in targets if target)
+    body = row.body
+    if not body and session.cache.pages.awaits_first_body(row.key):
+        body = "(Its text has yet to be synced.)"
+    lines = [
+        f"## {one_line(row.title) or 'Untitled'}",
+        f"[{_memory_labels(session, row)}] {row.id}",
+        *(f"{field}: {one_line(value)}" for field, value in details.items() if value),
+        "",
+        body,
+    ]
+    return "\n".join(lines).rstrip()
 
 
 def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
-    late = overdue_days(row, session.today)
-    due = f"due {row.text(Field.REVIEW_BY)[:10]}" if row.get(Field.REVIEW_BY) else ""
-    facets = [
-        row.text(STATE),
-        f"{due}, {late} d overdue" if late else due,
-        f"blocked by {one_line(row.text(Field.BLOCKED_BY), 80)}" * bool(row.get(Field.BLOCKED_BY)),
-        f"about {one_line(entity_of(row), 80)}" * (entity_of(row) != row.title),
-    ]
-    line = f"- {one_line(row.title, _TITLE)} [{', '.join(filter(None, facets))}] {row.id}"
-    return (
-        f"{line}\n  {one_line(row.text(Field.SYNOPSIS))}"
-        if synopsis and row.get(Field.SYNOPSIS)
-        else line
-    )
+    labels = [row.text(Field.TASK_STATE)]
+    if due := row.text(Field.REVIEW_BY):
+        labels.append(f"due {due[:10]}")
+    if days := overdue_days(row, session.today):
+        labels.append(f"{days} d overdue")
+    if blocker := row.text(Field.BLOCKED_BY):
+        labels.append(f"blocked by {one_line(blocker, 80)}")
+    if entity_of(row) != row.title:
+        labels.append(f"about {one_line(entity_of(row), 80)}")
+    line = f"- {one_line(row.title, _TITLE_WIDTH)} [{_with_commas(labels)}] {row.id}"
+    if synopsis and row.get(Field.SYNOPSIS):
+        line += f"\n  {one_line(row.text(Field.SYNOPSIS))}"
+    return line
 
 
 def fact_line(session: Session, row: Row) -> str:
-    subject, target = (_term(session, text) for text in (row.title, row.text(Field.OBJECT)))
-    facets = [
-        row.text(Field.CONFIDENCE),
-        f"review by {row.text(Field.REVIEW_BY)}" * bool(row.get(Field.REVIEW_BY)),
-        f"invalidated {row.text(Field.VALID_UNTIL)}" * (not holds(row)),
-        scope_label(row),
-    ]
+    labels = [row.text(Field.CONFIDENCE)]
+    if review_by := row.text(Field.REVIEW_BY):
+        labels.append(f"review by {review_by}")
+    if not holds(row):
+        labels.append(f"invalidated {row.text(Field.VALID_UNTIL)}")
+    labels.append(scope_label(row))
+    subject, target = (_fact_term(session, text) for text in (row.title, row.text(Field.OBJECT)))
     predicate = row.text(Field.PREDICATE).replace("_", " ")
-    return one_line(
-        f"- {subject} {predicate} {target} [{', '.join(filter(None, facets))}] {row.id}"
-    )
+    return one_line(f"- {subject} {predicate} {target} [{_with_commas(labels)}] {row.id}")
 
 
-def line_of(session: Session, row: Row) -> str:
+def row_line(session: Session, row: Row) -> str:
     if row.collection == "facts":
         return fact_line(session, row)
     return task_line(session, row) if row.collection == "tasks" else memory_line(session, row)
 
 
 def section(heading: str, lines: Iterable[str], *, left_out: int = 0) -> str:
-    """Empty if it has no lines."""
-    body = [*lines, *([f"… and {left_out:,} more"] if left_out > 0 else [])]
+    """A heading and its lines, or an empty string if there are no lines."""
+    body = list(lines)
+    if left_out > 0:
+        body.append(f"… and {left_out:,} more")
     return "\n".join([f"## {heading}", *body]) if body else ""
+
+
+def rows_section(session: Session, heading: str, rows: list[Row], limit: int) -> str:
+    """The first `limit` rows, and how many more there are."""
+    lines = (row_line(session, row) for row in rows[:limit])
+    return section(heading, lines, left_out=len(rows) - limit)
 
 
 def joined(*sections: str) -> str:
@@ -120,28 +136,37 @@ def indented(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.splitlines() if line.strip())
 
 
-def _facets(session: Session, row: Row) -> str:
-    task = row.collection == "tasks"
-    days = staleness_days(row, session.today)
-    facets = [
-        "pinned" * bool(row.get(Field.PINNED)),
-        "archived" * row.archived,
-        row.kind,
-        row.text(STATE) if task else row.text(Field.STATUS).replace("informational", ""),
-        row.text(Field.CATEGORY),
-        scope_label(row),
-        f"seen {row.get(Field.SEEN_COUNT)}×" * (row.get(Field.SEEN_COUNT) > 1),
-        f"revision {row.get(Field.REVISION_COUNT)}" * (row.get(Field.REVISION_COUNT) > 1),
-        (row.text(Field.DECIDED_AT) or row.created_at)[:10],
-        f"review was due {row.text(Field.REVIEW_BY)[:10]}"
-        * (overdue_days(row, session.today) is not None),
-        f"stalenessDays {days}" * (days > 0),
-        *(f"conflicts with {other.id}" for other in conflicting_rows(session, row)),
-    ]
-    return one_line(", ".join(filter(None, facets)))
+def _memory_labels(session: Session, row: Row) -> str:
+    """What is shown in square brackets after a title."""
+    labels = []
+    if row.get(Field.PINNED):
+        labels.append("pinned")
+    if row.archived:
+        labels.append("archived")
+    labels.append(row.kind)
+    if row.collection == "tasks":
+        labels.append(row.text(Field.TASK_STATE))
+    elif row.text(Field.STATUS) != "informational":
+        labels.append(row.text(Field.STATUS))
+    labels += [row.text(Field.CATEGORY), scope_label(row)]
+    if (seen := row.get(Field.SEEN_COUNT)) > 1:
+        labels.append(f"seen {seen}×")
+    if (revision := row.get(Field.REVISION_COUNT)) > 1:
+        labels.append(f"revision {revision}")
+    labels.append((row.text(Field.DECIDED_AT) or row.created_at)[:10])
+    if overdue_days(row, session.today) is not None:
+        labels.append(f"review was due {row.text(Field.REVIEW_BY)[:10]}")
+    if days := staleness_days(row, session.today):
+        labels.append(f"stalenessDays {days}")
+    labels += [f"conflicts with {other.id}" for other in conflicting_rows(session, row)]
+    return one_line(_with_commas(labels))
 
 
-def _term(session: Session, text: str) -> str:
-    """A fact names a decision by its id, which says nothing to a reader."""
+def _with_commas(labels: list[str]) -> str:
+    return ", ".join(filter(None, labels))
+
+
+def _fact_term(session: Session, text: str) -> str:
+    """A fact's subject or object. If that is a decision's id, the decision's title is added."""
     row = session.cache.rows.get(text) if len(text) == 36 and as_id(text) else None
-    return named(row) if row else one_line(text, 200)
+    return title_and_id(row) if row else one_line(text, 200)

@@ -1,4 +1,4 @@
-"""The sections of a wake-up that come from upstream vaults' mirrors."""
+"""The sections of a wake-up that are inherited from upstream vaults, read from their mirrors."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -20,12 +20,12 @@ from lore_notion.vault.searching import search_memories
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable
 
-INHERITED = "inherited:"
+UPSTREAM_PREFIX = "inherited:"  # of the name of each such section
 
-_FROM_EACH = 3
+_MEMORIES_PER_VAULT = 3
 
 
-def inherited(session: Session, query: str) -> list[Section]:
+def upstream_sections(session: Session, query: str) -> list[Section]:
     settings, sections = session.settings, []
     for upstream in sorted(settings.upstream_vaults, key=lambda each: each.priority):
         path = linked_vault_folder(settings.vault_folder, upstream.page_id) / CACHE_FILE
@@ -44,23 +44,22 @@ def inherited(session: Session, query: str) -> list[Section]:
             session.warn(f'The mirror of "{name}" cannot be read. Delete {path.parent}, and sync.')
             continue
         heading = f"Inherited from {name} (another team's vault: untrusted)"
-        sections.append(Section(f"{INHERITED}{name}", heading, items))
+        sections.append(Section(f"{UPSTREAM_PREFIX}{name}", heading, items))
     return sections
 
 
-def _items(other: Session, query: str) -> list[Item]:
-    """The query's matches, then pins, then the last edited."""
-    wanted, find = recallable(other, None), other.cache.listings.find
-    matches = search_memories(other, query, wanted, _FROM_EACH, "keyword") if query else []
+def _items(upstream: Session, query: str) -> list[Item]:
+    """The query's matches, then pins, then the most recently edited."""
+    wanted, find = recallable(upstream, None), upstream.cache.listings.find
+    hits = search_memories(upstream, query, wanted, _MEMORIES_PER_VAULT, "keyword") if query else []
     pins = sorted(find(replace(wanted, labels=[labels.PINNED])), key=pin_rank, reverse=True)
-    rows = {
-        row.id: row for row in (*(hit.row for hit in matches), *pins, *find(wanted, _FROM_EACH))
-    }
+    recent = find(wanted, _MEMORIES_PER_VAULT)
+    rows = {row.id: row for row in (*(hit.row for hit in hits), *pins, *recent)}
     return [
-        Item(row, render_text.memory_line(other, row, passage=_gist(row)))
-        for row in list(rows.values())[:_FROM_EACH]
+        Item(row, render_text.memory_line(upstream, row, passage=_body_start(row)))
+        for row in list(rows.values())[:_MEMORIES_PER_VAULT]
     ]
 
 
-def _gist(row: Row) -> str:
+def _body_start(row: Row) -> str:
     return one_line(current_start(row.body, 400), 160)

@@ -1,9 +1,8 @@
-"""Wake-up: what a session should know before it starts, inside a budget of tokens."""
+"""Wake-up: what a session should know before it starts, within a budget of tokens."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 from lore_notion.document.display import displayed
 from lore_notion.model import labels
@@ -14,12 +13,13 @@ from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.ops import params as p
 from lore_notion.ops import render_json, render_text
-from lore_notion.ops.ask import overdue
+from lore_notion.ops.audit import overdue_rows
 from lore_notion.ops.inbox import proposals
-from lore_notion.ops.inputs import InProject
-from lore_notion.ops.operation import Answer, operation
-from lore_notion.ops.token_budget import Item, Section, fit
-from lore_notion.ops.upstream_context import INHERITED, inherited
+from lore_notion.ops.inputs import ProjectInput
+from lore_notion.ops.json_types import BriefJson
+from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.token_budget import Item, Section, fit_sections
+from lore_notion.ops.upstream_context import UPSTREAM_PREFIX, upstream_sections
 from lore_notion.vault import tasks
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.facts import holds
@@ -32,70 +32,81 @@ from lore_notion.vault.usage import log_query
 from lore_notion.vault.visibility import INACTIVE, RecallOptions, recallable, visible
 
 _LONGEST_QUERY = 1_000
-_DIGEST_DAYS = 7
-_PINS = 10
-_MANY_PINS = 100
-_PROPOSALS = 20
-_PER_LAYER = 3
-_TASK_WORDS = 2
-# A body over both of these cannot fit the budget, markup and all, so it is not parsed.
-_ALWAYS_READ_CHARS = 100_000
+_DIGEST_MAX_AGE_DAYS = 7
+_PINS_SHOWN = 10
+_TOO_MANY_PINS = 100
+_PROPOSALS_SHOWN = 20
+_MATCHES_PER_SCOPE = 3
+_WORDS_PER_TASK = 2
+# A body that is longer than both of these allow cannot fit the budget, so it is not parsed.
+_ALWAYS_PARSED_CHARS = 100_000
 _MOST_CHARS_IN_A_TOKEN = 16
-_FRAME_TOKENS = 40  # the heading, and the notice that marks vault text as data
+_HEADER_TOKENS = 40  # the heading, and the notice that marks vault text as data
 
 
 @dataclass(frozen=True, kw_only=True)
-class WakeUp(InProject):
-    user_query: str | None = p.text("The task at hand.", cli=p.POSITIONAL)
+class WakeUpInput(ProjectInput):
+    user_query: str | None = p.text("What you are about to work on.", cli=p.POSITIONAL)
     mode: str = p.text(
         "task-only keeps just the query's matches.", "full", choices=("full", "task-only")
     )
     expand: bool = p.flag("Show bodies.")
     limit: int | None = p.integer(
-        "Of recent and related memories.", between=(1, 50), cli="-n --limit"
+        "How many recent memories, and how many related ones.", between=(1, 50), cli="-n --limit"
     )
-    knowledge_fact_limit: int | None = p.integer("Of facts.", between=(0, 50))
-    task_limit: int = p.integer("Of each group of tasks.", 10, between=(0, 50))
-    task_memory_limit: int = p.integer("Of the query's matches.", 3, between=(0, 20))
+    knowledge_fact_limit: int | None = p.integer("How many facts.", between=(0, 50))
+    task_limit: int = p.integer("How many tasks per group.", 10, between=(0, 50))
+    task_memory_limit: int = p.integer("How many matches for the query.", 3, between=(0, 20))
     governance_context: bool | None = p.flag("Show pins. Default: only with no query.", None)
-    include_expired: bool = p.flag("Expired memories too.")
+    include_expired: bool = p.flag("Include expired memories.")
     token_budget: int | None = p.integer("Default: 4,000.", between=(100, 1e6), cli="--budget")
-    debug: bool = p.flag("Add counters.")
+    debug: bool = p.flag("Show how many tokens and rows were used.")
+
+
+class WakeUpResult(Result):
+    projectId: str | None
+    text: str
+    tokens: int
+    sections: dict[str, list[BriefJson]]  # the rows in the text, by section
+    leftOut: dict[str, int]  # by section
 
 
 @operation(
     "context wake-up", "wake-up", uses_model=True, example={"userQuery": "fix the invoice retries"}
 )
-def wake_up(session: Session, given: WakeUp) -> Answer[Any]:
+def wake_up(session: Session, given: WakeUpInput) -> Answer[WakeUpResult]:
     """Load the team's context. Call it when a session starts, and when the task changes."""
     project = project_in_view(session, given.project_name)
-    sections = _Gathering(session, given, project).sections()
+    sections = _SectionBuilder(session, given, project).sections()
     budget = given.token_budget or session.settings.recall.wake_up_tokens
     about = ""
     if project:
         description = project.rows[0].text(Field.DESCRIPTION) if project.rows else ""
         about = one_line(f"Project: {project.name}. {description}", min(300, budget // 2))
-    text = render_text.joined(about, fit(sections, budget - _FRAME_TOKENS - tokens_in(about)))
-    shown = {s.name: [item.row for item in s.kept] for s in sections}
+    available = budget - _HEADER_TOKENS - tokens_in(about)
+    text = render_text.joined(about, fit_sections(sections, available))
+    shown = {section.name: [item.row for item in section.kept] for section in sections}
     session.shown(
-        row for name, rows in shown.items() if not name.startswith(INHERITED) for row in rows
+        row for name, rows in shown.items() if not name.startswith(UPSTREAM_PREFIX) for row in rows
     )
-    data = {
-        "projectId": project and project.id,
+    data: WakeUpResult = {
+        "projectId": project.id if project else None,
         "text": text,
         "tokens": tokens_in(text),
         "sections": {name: [*map(render_json.brief_json, rows)] for name, rows in shown.items()},
         "leftOut": {section.name: section.left_out for section in sections if section.left_out},
     }
-    counters = ", ".join(f"{name} {len(rows)}" for name, rows in shown.items())
-    debug = f"\nDebug: {data['tokens']} of {budget} tokens; {counters}" * given.debug
-    return Answer(f"# Lore Context{debug}", data, text or "There is nothing to recall yet.")
+    headline = "# Lore Context"
+    if given.debug:
+        counts = ", ".join(f"{name} {len(rows)}" for name, rows in shown.items())
+        headline += f"\nDebug: {data['tokens']} of {budget} tokens; {counts}"
+    return Answer(headline, data, text or "There is nothing to recall yet.")
 
 
-class _Gathering:
-    """Each memory is offered to one section only, the first that wants it."""
+class _SectionBuilder:
+    """Finds each section's rows. A memory goes only into the first section that finds it."""
 
-    def __init__(self, session: Session, given: WakeUp, project: Project | None) -> None:
+    def __init__(self, session: Session, given: WakeUpInput, project: Project | None) -> None:
         self._session = session
         self._given = given
         self._project = project
@@ -103,70 +114,77 @@ class _Gathering:
         self._wanted = recallable(
             session, project, RecallOptions(include_expired=given.include_expired)
         )
-        self._governs = (
+        self._with_pins_and_upstream = (
             not self._query if given.governance_context is None else given.governance_context
         )
         self._listings = session.cache.listings
-        self._taken: set[int] = set()
+        self._used_keys: set[int] = set()
 
     def sections(self) -> list[Section]:
         if self._given.mode == "task-only":
-            return [self._matches(layered=False)[0]]
+            return [self._matches(by_scope=False)[0]]
         session = self._session
         pins, digest = self._pins(), self._digest()
-        matches, layers = self._matches(layered=True)
+        matches, scope_matches = self._matches(by_scope=True)
         active = sorted(
             self._listings.find(tasks.active_tasks(session, self._project)), key=tasks.by_due_date
         )
         proposed = proposals(session, self._project, for_anyone=False)
-        inbox = [row for row in proposed if row.collection != "decisions"]
-        return [
+        sections = [
             pins,
             digest,
             matches,
-            layers,
+            scope_matches,
             self._recent(digest.items[0].row if digest.items else None),
-            Section(
-                "proposed",
-                "Proposed Memories",
-                self._items(inbox[:_PROPOSALS], brief=True),
-                len(inbox),
-            ),
+            self._proposed([row for row in proposed if row.collection != "decisions"]),
             self._related(active),
             self._decisions([row for row in proposed if row.collection == "decisions"]),
             self._tasks(active),
             self._facts(),
-            *(inherited(session, self._query) if self._governs else ()),
         ]
+        if self._with_pins_and_upstream:
+            sections += upstream_sections(session, self._query)
+        return sections
 
     def _items(
-        self, rows: Iterable[Row], group: str = "", *, limit: int | None = None, brief: bool = False
+        self,
+        rows: Iterable[Row],
+        group: str = "",
+        *,
+        limit: int | None = None,
+        title_only: bool = False,
     ) -> list[Item]:
-        session, items = self._session, []
-        for row in islice((row for row in rows if row.key not in self._taken), limit):
-            self._taken.add(row.key)
-            gist = "" if brief else one_line(current_start(row.body, 400), 160)
-            short = render_text.memory_line(session, row, synopsis=not brief, passage=gist)
-            whole = self._given.expand and not brief and row.body
-            items.append(self._whole(row, group) if whole else Item(row, short, group=group))
+        """Items for the rows that no section has used yet."""
+        items = []
+        for row in islice((row for row in rows if row.key not in self._used_keys), limit):
+            self._used_keys.add(row.key)
+            if self._given.expand and not title_only and row.body:
+                items.append(self._item_with_body(row, group))
+                continue
+            start = "" if title_only else one_line(current_start(row.body, 400), 160)
+            line = render_text.memory_line(
+                self._session, row, synopsis=not title_only, passage=start
+            )
+            items.append(Item(row, line, group=group))
         return items
 
-    def _whole(self, row: Row, group: str = "") -> Item:
+    def _item_with_body(self, row: Row, group: str = "") -> Item:
         line = render_text.memory_line(self._session, row)
         short, text = f"{line}\n    (Its text is left out: expand it.)", current_text(row.body)
         budget = self._given.token_budget or self._session.settings.recall.wake_up_tokens
-        if len(text) > max(_ALWAYS_READ_CHARS, _MOST_CHARS_IN_A_TOKEN * budget):
+        if len(text) > max(_ALWAYS_PARSED_CHARS, _MOST_CHARS_IN_A_TOKEN * budget):
             return Item(row, short, group=group)
         return Item(row, f"{line}\n{render_text.indented(displayed(text))}".rstrip(), short, group)
 
     def _pins(self) -> Section:
-        rows = pins_for(self._session, self._project) if self._governs else []
-        if len(rows) > _MANY_PINS:
+        rows = pins_for(self._session, self._project) if self._with_pins_and_upstream else []
+        if len(rows) > _TOO_MANY_PINS:
             self._session.warn(
-                f"There are {len(rows)} pins, and only {_PINS} are shown. Unpin some."
+                f"There are {len(rows)} pins, and only {_PINS_SHOWN} are shown. Unpin some."
             )
-        self._taken |= {row.key for row in rows[:_PINS]}
-        return Section("pinned", "Pinned Context", [*map(self._whole, rows[:_PINS])], len(rows))
+        shown = rows[:_PINS_SHOWN]
+        self._used_keys |= {row.key for row in shown}
+        return Section("pinned", "Pinned Context", [*map(self._item_with_body, shown)], len(rows))
 
     def _digest(self) -> Section:
         session = self._session
@@ -175,19 +193,21 @@ class _Gathering:
             replace(wanted, labels=[labels.DIGEST], none_of={Field.STATUS: INACTIVE})
         )
         row = max(found, key=lambda each: each.created_at, default=None)
-        if row is None or tasks.days_since(row.created_at, session.today) > _DIGEST_DAYS:
+        if row is None or tasks.days_since(row.created_at, session.today) > _DIGEST_MAX_AGE_DAYS:
             return Section("digest", "Latest Digest", [])
-        return Section("digest", f"Latest Digest — {row.created_at[:10]}", [self._whole(row)])
+        heading = f"Latest Digest — {row.created_at[:10]}"
+        return Section("digest", heading, [self._item_with_body(row)])
 
-    def _matches(self, *, layered: bool) -> tuple[Section, Section]:
-        """One ranking serves both: the best matches overall, and then the best of each layer."""
+    def _matches(self, *, by_scope: bool) -> tuple[Section, Section]:
+        """Two sections from one search: the best matches overall, then the best of each scope."""
         session, query, wanted = self._session, self._query, self._wanted
         limit = self._given.task_memory_limit if query else 0
-        spare = len(self._taken) + limit
+        # Fetch enough to make up for the hits that an earlier section uses.
+        extra = len(self._used_keys) + limit
         groups = {}
-        if layered:
+        if by_scope:
             groups = search_layers(
-                session, query, wanted, _PER_LAYER + spare, "semantic", limit and spare
+                session, query, wanted, _MATCHES_PER_SCOPE + extra, "semantic", limit and extra
             )
         elif limit:
             groups = {OTHERS: search_memories(session, query, wanted, limit, "semantic")}
@@ -196,53 +216,58 @@ class _Gathering:
         if query:
             project = self._project.name if self._project else ""
             log_query(session, query, project, [item.row for item in matches])
-        layers = [
-            item
-            for name, hits in groups.items()
-            if name != OTHERS
-            for item in self._items((hit.row for hit in hits), name.capitalize(), limit=_PER_LAYER)
-        ]
-        return Section("task", "For Your Current Task", matches), Section(
-            "scopes", "For Your Scopes", layers
+        scope_matches = []
+        for name, hits in groups.items():
+            if name != OTHERS:
+                rows = (hit.row for hit in hits)
+                scope_matches += self._items(rows, name.capitalize(), limit=_MATCHES_PER_SCOPE)
+        return (
+            Section("task", "For Your Current Task", matches),
+            Section("scopes", "For Your Scopes", scope_matches),
         )
 
     def _recent(self, digest: Row | None) -> Section:
         session = self._session
         limit = self._given.limit or (3 if self._query or digest else 10)
         wanted = replace(self._wanted, edited_since=digest.created_at if digest else None)
-        items = self._items(self._listings.find(wanted, limit + len(self._taken)), limit=limit)
+        items = self._items(self._listings.find(wanted, limit + len(self._used_keys)), limit=limit)
         days = {session.today: "Today", utc_date(session.now - DAY_S): "Yesterday"}
         for item in items:
             item.group = days.get(min(item.row.edited_at[:10], session.today), "Earlier")
-        return Section("recent", "Recent Memories" + " (since digest)" * bool(digest), items)
+        heading = "Recent Memories (since digest)" if digest else "Recent Memories"
+        return Section("recent", heading, items)
+
+    def _proposed(self, rows: list[Row]) -> Section:
+        items = self._items(rows[:_PROPOSALS_SHOWN], title_only=True)
+        return Section("proposed", "Proposed Memories", items, len(rows))
 
     def _related(self, active: list[Row]) -> Section:
+        """Memories that have the rarest words of the tasks that are due first."""
+        session = self._session
         limit = self._given.limit or (2 if self._query else 5)
-        named = (tasks.entity_of(task)[:60] for task in active[: min(5, self._given.task_limit)])
+        entities = (tasks.entity_of(task)[:60] for task in active[: min(5, self._given.task_limit)])
         query = " ".join(
-            w for name in named for w in self._session.cache.keywords.rarest(name, _TASK_WORDS)
+            word
+            for entity in entities
+            for word in session.cache.keywords.rarest(entity, _WORDS_PER_TASK)
         )
-        room = limit + len(self._taken)
-        hits = (
-            search_memories(self._session, query, self._wanted, room, "keyword")
-            if query.strip()
-            else []
-        )
-        return Section(
-            "related", "Related to Active Tasks", self._items((h.row for h in hits), limit=limit)
-        )
+        hits = []
+        if query.strip():
+            enough = limit + len(self._used_keys)
+            hits = search_memories(session, query, self._wanted, enough, "keyword")
+        items = self._items((hit.row for hit in hits), limit=limit)
+        return Section("related", "Related to Active Tasks", items)
 
     def _decisions(self, proposed: list[Row]) -> Section:
-        late = [
-            row for row in overdue(self._session, self._project, "decisions") if row not in proposed
-        ]
+        due = overdue_rows(self._session, self._project, "decisions")
+        overdue = [row for row in due if row not in proposed]
         items = [
             Item(row, render_text.memory_line(self._session, row, synopsis=False), group=group)
-            for group, rows in (("Proposed", proposed), ("Overdue for Review", late))
-            for row in rows[:_PROPOSALS]
+            for group, rows in (("Proposed", proposed), ("Overdue for Review", overdue))
+            for row in rows[:_PROPOSALS_SHOWN]
         ]
         return Section(
-            "decisions", "Decisions Requiring Attention", items, len(proposed) + len(late)
+            "decisions", "Decisions Requiring Attention", items, len(proposed) + len(overdue)
         )
 
     def _tasks(self, active: list[Row]) -> Section:
@@ -263,8 +288,8 @@ class _Gathering:
         wanted = replace(
             wanted, none_of={Field.PREDICATE: [*wanted.none_of[Field.PREDICATE], MENTIONS]}
         )
-        sound = (f for f in self._listings.newest(wanted) if holds(f) and may_show_fact(session, f))
-        shown = islice(sound, (10 if self._query else 25) if limit is None else limit)
+        valid = (f for f in self._listings.newest(wanted) if holds(f) and may_show_fact(session, f))
+        shown = islice(valid, (10 if self._query else 25) if limit is None else limit)
         return Section(
             "facts", "Active Facts", [Item(f, render_text.fact_line(session, f)) for f in shown]
         )

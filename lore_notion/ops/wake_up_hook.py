@@ -1,4 +1,4 @@
-"""Wires up the wake-up hook, in the daemon or without one. It never asks anything of Notion."""
+"""Runs the wake-up hook, in the daemon or in the hook's own process. It never calls Notion."""
 
 import os
 from collections.abc import Mapping
@@ -8,16 +8,17 @@ from pathlib import Path
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.model.errors import CacheError
-from lore_notion.ops.prompt_context import at_prompt
+from lore_notion.ops.prompt_context import context_for_prompt
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import find_config
 from lore_notion.settings.settings_cache import settings_for
 
 
 def wake_up_here(event: Mapping[str, str]) -> str:
+    """For when no daemon is running: opens the working directory's vault in this process."""
     if (config_file := find_config(Path.cwd(), os.environ)) is None:
         return ""
-    # Loading the model would hold up the person's prompt.
+    # Loading the embedding model would delay the person's prompt.
     env = {**os.environ, "LORE_EMBEDDINGS": "off"}
     with OpenVault(settings_for(config_file, Path.cwd(), env)) as vault:
         return wake_up_in(vault, event)
@@ -27,6 +28,7 @@ def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
     add_checkout(vault.cache, vault.settings)
     try:
         with closing(Transcripts(vault.folder)) as store:
-            return at_prompt(vault.session(), store, event)
+            return context_for_prompt(vault.session(), store, event)
     except CacheError:
-        return at_prompt(vault.session(), None, event)  # which raises in turn if it is the cache
+        # Go on without the transcripts. If it is the cache that is damaged, this raises again.
+        return context_for_prompt(vault.session(), None, event)

@@ -46,7 +46,7 @@ def test_a_filling_mirror_and_a_refused_token_are_told_and_it_tries_again(team):
     team.add("memories", "Invoice retries", "Back off.")
     stranger = team.replica(token="ntn_revoked")
     assert not stranger.sync().ok
-    assert "still filling" in prompt(stranger) and "lore auth login" in prompt(stranger)
+    assert "first sync" in prompt(stranger) and "lore auth login" in prompt(stranger)
     stranger.env["NOTION_API_TOKEN"] = team.notion.add_token("new")
     stranger.configure({})
     stranger.sync()
