@@ -22,7 +22,13 @@ from lore_notion.ops.inputs import (
     ProjectInput,
     passed_values,
 )
-from lore_notion.ops.json_types import BriefJson, MemoryJson, MemorySummaryJson, PlacementJson
+from lore_notion.ops.json_types import (
+    RESULT_BASE,
+    BriefJson,
+    MemoryJson,
+    MemorySummaryJson,
+    PlacementJson,
+)
 from lore_notion.ops.memory_read import GetResult, read_in_full
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.query import next_page_hint, page_of
@@ -157,7 +163,7 @@ def create(session: Session, given: CreateDecisionInput) -> Answer[CreateDecisio
         "affected": names,
         "decidedByFactIds": [fact.id for fact in facts],
         "row": render_json.memory_json(session, row),
-        "warnings": [],
+        **RESULT_BASE,
     }
     similar = [other for other in memories.nearest(session, row) if other.collection == "decisions"]
     text = render_text.joined(
@@ -317,7 +323,7 @@ def supersede_decision(
         if awaits_review(new):
             raise InvalidInput(f"The {new.label} awaits review.", hint="Have it approved first.")
         replaced = supersede(session, new, old)
-    data: SupersedeDecisionResult = {"id": new.id, **_supersession_json([replaced]), "warnings": []}
+    data: SupersedeDecisionResult = {"id": new.id, **_supersession_json([replaced]), **RESULT_BASE}
     return Answer(f"Superseded {title_and_id(old)} with {title_and_id(new)}", data)
 
 

@@ -16,6 +16,7 @@ from lore_notion.model.time import iso
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
+from lore_notion.ops.json_types import RESULT_BASE
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.plans import SkipJson, skips_json
 from lore_notion.runtime.locks import sweep_lock
@@ -232,7 +233,7 @@ def _diary_answer(
             details += [line for step in note.steps for line in _step_lines(session, step)]
         lines += [_note_heading(diary, note), *(f"    {line}" for line in details)]
     headline = f"Dream {diary.id or '(dry run)'} over {_summary(diary)}.\n{_replay_summary(diary)}"
-    data: DreamResult = {**_diary_json(session, diary, notes, with_steps=True), "warnings": []}
+    data: DreamResult = {**_diary_json(session, diary, notes, with_steps=True), **RESULT_BASE}
     return Answer(headline, data, "\n".join(lines))
 
 

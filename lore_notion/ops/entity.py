@@ -9,12 +9,12 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import ProjectInput, WriteInput, passed_values
-from lore_notion.ops.json_types import EntityJson
+from lore_notion.ops.inputs import ProjectInput, Writes, passed_values
+from lore_notion.ops.json_types import RESULT_BASE, EntityJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.plans import Confirmed, PlanResult, preview_or_apply
 from lore_notion.ops.render_text import title_and_id
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.vault import entities
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.session import Session
@@ -53,11 +53,11 @@ class EntityResult(Result, EntityJson):
 
 
 def _entity_result(entity: Row) -> EntityResult:
-    return {**render_json.entity_json(entity), "warnings": []}
+    return {**render_json.entity_json(entity), **RESULT_BASE}
 
 
 @dataclass(frozen=True, kw_only=True)
-class AliasInput(WriteInput):
+class AliasInput(Writes):
     entity: str = p.text("Its name or id.", required=True, cli=p.POSITIONAL)
     aliases: list[str] = p.texts("Other names.", required=True, between=(1, 50), cli=p.POSITIONAL)
 
@@ -74,7 +74,7 @@ def alias(session: Session, given: AliasInput) -> Answer[EntityResult]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateEntityInput(WriteInput):
+class UpdateEntityInput(Writes):
     entity: str = p.text("Its name or id.", required=True, cli=p.POSITIONAL)
     kind: str | None = p.text("One of the profile's entity kinds.")
     description: str | None = p.text("What it is.", longest=2_000, clears=True)

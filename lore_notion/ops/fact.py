@@ -8,7 +8,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, ProjectInput, ProjectsInput, WriteInput, passed_values
+from lore_notion.ops.inputs import AN_ID, ProjectInput, ProjectsInput, Writes, passed_values
 from lore_notion.ops.json_types import FactJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.vault import facts
@@ -32,7 +32,7 @@ class FactResult(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CreateFactInput(ProjectsInput, WriteInput):
+class CreateFactInput(ProjectsInput, Writes):
     subject: str = p.text("An entity.", required=True, cli=p.POSITIONAL)
     predicate: str = p.text(
         "Such as uses, depends_on, owned_by, is_a.", required=True, cli=p.POSITIONAL

@@ -8,7 +8,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, MemoryIdInput, ProjectInput, WriteInput
+from lore_notion.ops.inputs import AN_ID, MemoryIdInput, ProjectInput, Writes
 from lore_notion.ops.json_types import BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
@@ -66,7 +66,7 @@ def list_inbox(session: Session, given: ListInboxInput) -> Answer[ListInboxResul
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewInput(MemoryIdInput, WriteInput):
+class ReviewInput(MemoryIdInput, Writes):
     reviewer: str | None = p.text("Default: the user.", longest=200)
     reason: str | None = p.text("Why.", longest=500)
 

@@ -43,7 +43,9 @@ def limit(default: int, most: int = 10_000) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WriteInput:
+class Writes:
+    """The base of every input whose text is saved."""
+
     allow_secret: bool = p.flag("Save text that looks like a credential.", mcp=False)
 
 
@@ -82,7 +84,7 @@ class AuthorInput:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MetadataInput(WriteInput):
+class MetadataInput(Writes):
     tags: list[str] | None = p.texts("From the vault's vocabulary.", cli="-t --tags")
     keywords: str | None = p.text("Any words, separated by spaces.", longest=2_000)
     synopsis: str | None = p.text("One line, shown in listings.", longest=500, clears=True)

@@ -2,6 +2,12 @@
 
 from typing import TypedDict
 
+from lore_notion.ops.operation import Result
+
+# For a result that is built by unpacking: `{**task_json(row), **RESULT_BASE}`. It adds no key, but
+# mypy accepts such a literal only if one of its parts declares the optional keys of `Result`.
+RESULT_BASE: Result = {}
+
 
 class BriefJson(TypedDict):
     id: str

@@ -17,7 +17,7 @@ from lore_notion.ops.inputs import (
     MemoryIdInput,
     MetadataInput,
     PlacementInput,
-    WriteInput,
+    Writes,
     passed_values,
 )
 from lore_notion.ops.json_types import BriefJson, MemoryJson, PlacementJson
@@ -233,7 +233,7 @@ def verify(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SupersedeInput(MemoryIdInput, AuthorInput, WriteInput):
+class SupersedeInput(MemoryIdInput, AuthorInput, Writes):
     new_memory_id: str | None = p.text("The memory that replaces it.", cli="--by")
     content: str | None = p.text("The body of a new memory that replaces it.", from_file=True)
     title: str | None = p.text("Default: the old title.")
@@ -287,7 +287,7 @@ def supersede_memory(session: Session, given: SupersedeInput) -> Answer[Supersed
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareInput(WriteInput):
+class CompareInput(Writes):
     memory_id_a: str = inputs.row_id("The first memory's id or link.")
     memory_id_b: str = inputs.row_id("The second memory's id or link.")
     verdict: str = p.text(

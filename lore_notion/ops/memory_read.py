@@ -13,7 +13,7 @@ from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import AN_ID, ProjectsInput
-from lore_notion.ops.json_types import BriefJson, MemoryJson
+from lore_notion.ops.json_types import RESULT_BASE, BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.revisions import RETIRED, rows_keyed, suggest_key
@@ -73,7 +73,7 @@ def read_in_full(session: Session, row: Row) -> Answer[GetResult]:
         ],
         "cycle": [other.id for other in chain.cycle],
         "usage": {"reads": reads, "lastReadAt": last_read},
-        "warnings": [],
+        **RESULT_BASE,
     }
     current = [] if chain.ends == direct else chain.ends
     text = render_text.joined(

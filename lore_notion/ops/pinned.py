@@ -9,7 +9,7 @@ from lore_notion.model.text import count_of
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, MemoryIdInput, ProjectInput, WriteInput, passed_values
+from lore_notion.ops.inputs import AN_ID, MemoryIdInput, ProjectInput, Writes, passed_values
 from lore_notion.ops.json_types import BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.vault import pins
@@ -18,7 +18,7 @@ from lore_notion.vault.session import Session
 
 
 @dataclass(frozen=True, kw_only=True)
-class UnpinInput(MemoryIdInput, WriteInput):
+class UnpinInput(MemoryIdInput, Writes):
     reason: str | None = p.text("Why. It is noted at the end of the memory's body.", longest=500)
 
 

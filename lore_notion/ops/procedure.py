@@ -9,7 +9,7 @@ from lore_notion.model.keys import decode_prose
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
-from lore_notion.ops.inputs import AN_ID, ANOTHER_ID, AuthorInput, ProjectInput, WriteInput
+from lore_notion.ops.inputs import AN_ID, ANOTHER_ID, AuthorInput, ProjectInput, Writes
 from lore_notion.ops.json_types import BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
@@ -91,7 +91,7 @@ def _repeated(help: str, flag: str, fewest: int = 0) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProposeInput(ProjectInput, WriteInput):
+class ProposeInput(ProjectInput, Writes):
     title: str = p.text("What it achieves.", required=True, longest=200)
     steps: list[str] = _repeated("In order.", "--step", 1)
     source_memory_ids: list[str] = _repeated("Two or more memories that support it.", "--source", 2)
@@ -157,7 +157,7 @@ def propose(session: Session, given: ProposeInput) -> Answer[ProposeResult]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeprecateInput(WriteInput):
+class DeprecateInput(Writes):
     memory_id: str = inputs.row_id("The procedure's id or link.")
     reason: str | None = p.text("Why.", longest=500)
 

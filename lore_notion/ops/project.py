@@ -9,8 +9,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import params as p
 from lore_notion.ops import render_json, render_text
-from lore_notion.ops.inputs import WriteInput, passed_values
-from lore_notion.ops.json_types import MemorySummaryJson, NamedJson, ProjectJson
+from lore_notion.ops.inputs import Writes, passed_values
+from lore_notion.ops.json_types import RESULT_BASE, MemorySummaryJson, NamedJson, ProjectJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.vault.projects import all_projects, project_in_view, project_names, require_project
 from lore_notion.vault.session import MEMORY_LIKE, Session
@@ -75,7 +75,7 @@ def get(session: Session, given: ProjectNameInput) -> Answer[GetProjectResult]:
         "id": project.id,
         "topics": [{"id": topic.id, "name": topic.title} for topic in topics],
         "memories": [render_json.memory_summary_json(session, each) for each in recent],
-        "warnings": [],
+        **RESULT_BASE,
     }
     text = render_text.joined(
         _project_line(data),
@@ -88,7 +88,7 @@ def get(session: Session, given: ProjectNameInput) -> Answer[GetProjectResult]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SaveProjectInput(ProjectNameInput, WriteInput):
+class SaveProjectInput(ProjectNameInput, Writes):
     path: str | None = p.text("Its folder, relative to .lore.yaml.")
     description: str | None = p.text("What it is.")
     status: str | None = p.text(
@@ -117,7 +117,7 @@ def save(session: Session, given: SaveProjectInput) -> Answer[SaveProjectResult]
                 {Field.NAME: given.name, Field.TYPE: "project", Field.STATUS: "active"}
             )
             row, done = session.writer.create("projects", defaults | values), "Created"
-    data: SaveProjectResult = {**render_json.project_json(row), "warnings": []}
+    data: SaveProjectResult = {**render_json.project_json(row), **RESULT_BASE}
     return Answer(f"{done} project: {render_text.title_and_id(row)}", data)
 
 

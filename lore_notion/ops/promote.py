@@ -23,7 +23,7 @@ from lore_notion.ops import render_json
 from lore_notion.ops.inputs import AN_ID, MemoryIdInput
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import quoted, title_and_id
-from lore_notion.runtime.vault import VaultSession
+from lore_notion.runtime.session import VaultSession
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session

@@ -12,7 +12,7 @@ from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
 from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import ProjectInput
-from lore_notion.ops.json_types import ProjectNameJson
+from lore_notion.ops.json_types import RESULT_BASE, ProjectNameJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.runtime.locks import running_daemon
 from lore_notion.sync.progress import last_sync_at
@@ -83,7 +83,7 @@ def status(session: Session, given: ProjectInput) -> Answer[StatusResult]:
         **_sync_status(session),
         **_project_status(session, project),
         "sweeps": {"lastOn": last_swept(session), "overdue": not was_swept_lately(session)},
-        "warnings": [],
+        **RESULT_BASE,
     }
     notices = [*session.cache.state.notices().values()]
     return Answer("", data, _status_text(data, session.now), warnings=notices)

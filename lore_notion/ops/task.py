@@ -18,10 +18,10 @@ from lore_notion.ops.inputs import (
     AuthorInput,
     MetadataInput,
     PlacementInput,
-    WriteInput,
+    Writes,
     passed_values,
 )
-from lore_notion.ops.json_types import PlacementJson, TaskJson
+from lore_notion.ops.json_types import RESULT_BASE, PlacementJson, TaskJson
 from lore_notion.ops.memory_read import GetResult, read_in_full
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
@@ -107,7 +107,7 @@ def create(session: Session, given: CreateTaskInput) -> Answer[CreateTaskResult]
         "url": render_json.url_of(task),
         "reused": reused,
         "ignoredOnReuse": ignored,
-        "warnings": [],
+        **RESULT_BASE,
     }
     return Answer(f"{'Reused existing' if reused else 'Created'} task: {title_and_id(task)}", data)
 
@@ -142,12 +142,12 @@ def update(session: Session, given: UpdateTaskInput) -> Answer[UpdateTaskResult]
         if not (patch := _task_values(session, given, given.subject, task)):
             raise inputs.nothing_to_change()
         task = tasks.update(session, task, patch)
-    data: UpdateTaskResult = {**render_json.task_json(task), "warnings": []}
+    data: UpdateTaskResult = {**render_json.task_json(task), **RESULT_BASE}
     return Answer(f"Updated task: {title_and_id(task)}, {data['state']}", data)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClosureInput(WriteInput):
+class ClosureInput(Writes):
     state: str = p.text("Default: done.", "done", choices=CLOSED_STATES, cli="-s --state")
     reason: str | None = p.text("Added to the task as a closure note.", cli="-r --reason")
 
@@ -191,7 +191,7 @@ def close(session: Session, given: CloseTaskInput) -> Answer[CloseTaskResult]:
         task = session.require(given.task_id, "tasks")
         closed = _close(session, task, given)
     done = "Already closed" if tasks.is_closed(task) else "Closed"
-    data: CloseTaskResult = {**closed, "partialFailure": False, "warnings": []}
+    data: CloseTaskResult = {**closed, "partialFailure": False, **RESULT_BASE}
     return Answer(f"{done} task: {title_and_id(task)}, {closed['state']}", data)
 
 

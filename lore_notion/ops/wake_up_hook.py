@@ -9,6 +9,7 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.lore_md.checkouts import add_checkout
 from lore_notion.model.errors import CacheError
 from lore_notion.ops.prompt_context import context_for_prompt
+from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.discovery import find_config
 from lore_notion.settings.settings_cache import settings_for
@@ -28,7 +29,7 @@ def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
     add_checkout(vault.cache, vault.settings)
     try:
         with closing(Transcripts(vault.folder)) as store:
-            return context_for_prompt(vault.session(), store, event)
+            return context_for_prompt(VaultSession(vault), store, event)
     except CacheError:
         # Go on without the transcripts. If it is the cache that is damaged, this raises again.
-        return context_for_prompt(vault.session(), None, event)
+        return context_for_prompt(VaultSession(vault), None, event)

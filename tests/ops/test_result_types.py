@@ -37,8 +37,7 @@ def test_every_answer_of_the_tour_has_its_declared_type(here, billing):
     def call(op, arguments):
         answer = here.ask(op.name, **arguments)
         check_type(answer.data, op.result_type, op.name)
-        text = "\n".join([answer.headline, answer.vault_text, answer.footer])
-        return text, answer.data.get("id") or answer.data.get("runId")
+        return answer.text, answer.data.get("id") or answer.data.get("runId")
 
     take_tour(call, mcp=False)
 
@@ -116,6 +115,7 @@ class Sample(TypedDict):
     parts: list[Part]
     first: Part | None
     names: dict[str, str]
+    layout: Layout
     cell: Any
 
 
@@ -124,6 +124,7 @@ GOOD = {
     "parts": [{"count": 1}, {"count": 2, "share": 1}],
     "first": None,
     "names": {"a": "b"},
+    "layout": "split",
     "cell": ["anything"],
 }
 
@@ -140,6 +141,7 @@ GOOD = {
         ({"parts": ()}, r"value.parts is \(\)"),
         ({"first": {"count": 1, "extra": 1}}, "value.first has undeclared"),
         ({"state": "shut"}, "value.state is 'shut'"),
+        ({"layout": "other"}, "value.layout is 'other'"),
         ({"names": {"a": 1}}, "value.names.a is 1"),
         ({"names": {1: "b"}}, "a key of value.names is 1"),
     ],

@@ -1,5 +1,6 @@
 """Checks a value against a type annotation at run time."""
 
+from enum import StrEnum
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -29,6 +30,8 @@ def check_type(value, annotation, path="value"):
     elif annotation in (int, float):
         # As in mypy, an int is a float too. A bool is neither, since JSON prints it differently.
         assert isinstance(value, int | annotation) and not isinstance(value, bool), wrong
+    elif isinstance(annotation, type) and issubclass(annotation, StrEnum):
+        assert value in list(annotation), wrong
     elif annotation in (str, bool, type(None)):
         assert isinstance(value, annotation), wrong
     else:
