@@ -10,28 +10,31 @@ from lore_notion.ops.operation import OPERATIONS, Operation
 # So that a command starts quickly: the first words of the commands that each module declares.
 # A module that is not listed is loaded for every command, so a new one works without a line here.
 _FIRST_WORDS = {
-    "asking": "query ask audit",
+    "ask": "query ask",
+    "audit": "query audit",
     "check": "check",
-    "debt": "debt conflicts",
+    "conflict_scan": "conflicts",
+    "debt": "debt",
     "decision": "decision",
     "digest": "context digest",
     "dream": "dream",
+    "entity": "entities",
     "erasing": "purge forget",
     "export": "export",
-    "fact": "fact entities",
+    "fact": "fact",
     "history": "query history",
     "imports": "import mine",
     "inbox": "memory inbox",
     "index": "index",
     "lore_md": "lore-md",
     "memory": "memory",
+    "memory_read": "memory",
     "migrate": "migrate vault",
     "pinned": "pinned",
     "procedure": "procedure procedures",
     "project": "project status",
     "promote": "memory promote",
     "query": "query memory search recall",
-    "reading": "memory",
     "restore": "restore",
     "runs": "query memory runs undo",
     "sessions": "sessions",
@@ -41,12 +44,14 @@ _FIRST_WORDS = {
     "sync": "sync",
     "sync_conflicts": "sync",
     "task": "task tasks",
+    "task_list": "task tasks",
     "wake_up": "context wake-up",
 }
 # These declare no operation.
 _SUPPORT = (
-    *("budget", "calling", "inherited", "inputs", "migrate_report", "operation", "params"),
-    *("plans", "prompting", "render_json", "render_text", "table", "wake_up_hook"),
+    *("calling", "inputs", "json_types", "migrate_report", "operation", "params", "plans"),
+    *("prompt_context", "render_json", "render_text", "table", "token_budget"),
+    *("upstream_context", "wake_up_hook"),
 )
 
 

@@ -94,7 +94,7 @@ def test_a_pull_request_is_closed_open_or_unknown(team, here):
     )
     unreachable = here.do("debt scan")
     assert (unreachable["items"], len(unreachable["stats"]["unknownPullRequests"])) == ([], 3)
-    assert "unknown" in unreachable["warnings"][0]
+    assert "GitHub did not say" in unreachable["warnings"][0]
 
 
 def test_old_conflicts_and_parked_rows_are_debt_that_makes_no_task(team, here):
