@@ -48,7 +48,8 @@ def reference():
     parts = [_REFERENCE]
     for name, op in sorted(all_operations().items()):
         names = [f"`lore {command}`" for command in op.commands[1:]]
-        names += [f"MCP `{op.tool}` `{op.action}`"] * op.mcp
+        if op.mcp:
+            names.append(f"MCP `{op.tool}` `{op.action}`")
         rows = [
             (
                 ""
