@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -5,6 +6,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.legacy", "tests.support.served", "tests.support.transcripts"]
+
+# With every module and test loaded, the default makes the collector a large part of a run.
+gc.set_threshold(50_000)
 
 _FOREIGN = ("LORE_", "NOTION_", "CLAUDE", "GITHUB_TOKEN", "GH_TOKEN", "XDG_")
 

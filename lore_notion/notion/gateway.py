@@ -6,6 +6,7 @@ import logging
 import math
 import threading
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 import httpx
 from notion_client import Client
@@ -27,6 +28,9 @@ _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, http
 # notion-client would print failures to stdout, where they would spoil a JSON result.
 _SILENT = logging.Logger("notion_client")
 _SILENT.addHandler(logging.NullHandler())
+
+# Loading the certificates takes tens of milliseconds, so a process does it once.
+_tls_context = cache(httpx.create_ssl_context)
 
 
 class Gateway:
@@ -52,7 +56,9 @@ class Gateway:
         self._skew_s: float | None = None
         self._wall_s = 0.0
         self._answer = threading.local()
-        http = httpx.Client(transport=transport, event_hooks={"response": [self._note_date]})
+        http = httpx.Client(
+            verify=_tls_context(), transport=transport, event_hooks={"response": [self._note_date]}
+        )
         self._client = Client(
             client=http,
             auth=token,

@@ -78,11 +78,21 @@ class Content:
                 self._world.ledger.limits[ledger.EDGE_RACE] += 1
             else:
                 self._blocks_stand(page, standing, written[page], replaced[page])
+                doubles = self._created_with(page, pages)
+                for claim in set(standing).difference(*(written[other] for other in doubles)):
+                    assert claim.aspect in ("after", "parent"), f"nobody wrote {claim} in {page}"
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
         self._cells_stand()
         assert not self._notion.damaged_uploads, "an upload was damaged"
         assert not self._notion.synced_rewrites, "a synced original was rewritten"
+
+    def _created_with(self, page, pages):
+        """The page, and any other that the same create made by committing very late."""
+        receipt = pages[page].get("Lore ID")
+        if receipt not in self._world.ledger.very_late:
+            return [page]
+        return [other for other, values in pages.items() if values.get("Lore ID") == receipt]
 
     def _by_page(self, noted):
         found = defaultdict(set)
@@ -111,8 +121,6 @@ class Content:
                 now = [c.value for c in standing if c[:2] == claim[:2]]
                 moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}
                 assert moved, f"{claim} is {now or 'lost'} in {page}"
-        for claim in set(standing) - written:
-            assert claim.aspect in ("after", "parent"), f"nobody wrote {claim} in {page}"
 
     def _equals_notion(self, replica, row, standing):
         said = f"{replica.name}: {row.id} differs from Notion in its"

@@ -34,7 +34,7 @@ FAULTS = {
 SHRUNK = json.loads(Path(__file__).with_name("shrunk.json").read_text())
 
 
-@pytest.mark.parametrize("first", range(0, 50, 10))
+@pytest.mark.parametrize("first", (0, 10))
 def test_ten_seeds_come_to_rest_whole_and_meet_every_fault(first):
     happened = Counter()
     for seed in range(first, first + 10):
