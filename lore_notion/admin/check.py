@@ -1,4 +1,4 @@
-"""Checks a vault's cache, against itself and against Notion, and mends what it can."""
+"""Checks a vault's cache, against itself and against Notion, and repairs what it can."""
 
 from collections.abc import Callable
 from contextlib import closing

@@ -17,7 +17,7 @@ from lore_notion.store.pending import ids_in
 
 
 @dataclass(frozen=True, slots=True)
-class Typed:
+class DemoRow:
     id: str  # in the fixture
     database: str
     title: str
@@ -26,7 +26,7 @@ class Typed:
     created: float
 
 
-def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterator[Typed]:
+def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterator[DemoRow]:
     """The caller adds each row's page to `pages`. A row that links ahead comes a second time."""
     text = resource_path("fixtures/demo/vault.jsonl").read_text(encoding="utf-8")
     lines = list(read_lines(text, "the demo vault"))
@@ -62,4 +62,4 @@ def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterato
                     cells[column.name] = value
         title = values[COLLECTIONS[line.collection].record.title]
         created = from_iso(line.created_at) + shift_s
-        yield Typed(line.id, source.database_id, title, cells, values.get(BODY, ""), created)
+        yield DemoRow(line.id, source.database_id, title, cells, values.get(BODY, ""), created)

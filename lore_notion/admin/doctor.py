@@ -30,7 +30,7 @@ from lore_notion.vault.project_scope import declared_project_scope
 
 OK, WARN, FAIL = "ok", "warn", "fail"
 
-_PATIENCE_S = 60.0
+_TIMEOUT_S = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +71,10 @@ def _settings(settings: Settings) -> Iterator[Finding]:
     yield Finding("settings", OK, str(settings.config_file))
     yield from (Finding("settings", WARN, warning) for warning in settings.warnings)
     if profile_of(settings) is None:
-        said = f"There is no file for the profile {settings.profile}, so the vault's options apply."
-        yield Finding("settings", OK, said)
+        message = (
+            f"There is no file for the profile {settings.profile}, so the vault's options apply."
+        )
+        yield Finding("settings", OK, message)
 
 
 def _notion(settings: Settings) -> Iterator[Finding]:
@@ -81,7 +83,7 @@ def _notion(settings: Settings) -> Iterator[Finding]:
         why = "LORE_OFFLINE is set" if page_id else "the vault is only on this machine"
         yield Finding("access", OK, f"Notion was not asked, as {why}.")
         return
-    source, binding = require_token(settings).source, Binding()
+    token_source, binding = require_token(settings).source, Binding()
     if (settings.vault_folder / CACHE_FILE).exists():
         try:
             with OpenVault(settings) as vault:
@@ -90,10 +92,10 @@ def _notion(settings: Settings) -> Iterator[Finding]:
             pass  # the check of the cache reports it
     runner = connect(settings)
     with closing(runner.gateway):
-        me = runner.run(pages.whoami(), _PATIENCE_S)
-        yield Finding("token", OK, f"From {source}. It acts as {me.name or me.user_id}.")
+        me = runner.run(pages.whoami(), _TIMEOUT_S)
+        yield Finding("token", OK, f"From {token_source}. It acts as {me.name or me.user_id}.")
         found = runner.run(
-            discover(page_id, binding, choices, thorough=True, counts_sources=True), _PATIENCE_S
+            discover(page_id, binding, choices, thorough=True, counts_sources=True), _TIMEOUT_S
         )
     sources = found.binding.sources
     for title in found.unreachable.values():
@@ -107,14 +109,14 @@ def _notion(settings: Settings) -> Iterator[Finding]:
         "access", OK, f"{count_of(len(sources), 'database')}, {found.binding.layout} layout."
     )
     yield from (Finding("schema", WARN, remark) for remark in found.remarks)
-    for source_ in sources.values():
-        for column in (column for column in source_.columns if column.retyped):
-            said = f'"{column.name}" in {source_.title} has changed type, and is not synced.'
-            yield Finding("schema", WARN, said, "Change it back, or run `lore init`.")
+    for source in sources.values():
+        for column in (column for column in source.columns if column.retyped):
+            message = f'"{column.name}" in {source.title} has changed type, and is not synced.'
+            yield Finding("schema", WARN, message, "Change it back, or run `lore init`.")
     missing = setup.missing_columns(found.binding, [], choices, everything=True)
     if names := sorted({name for each in missing.values() for name in each}):
-        said = f"These have no column, so their values stay on each machine: {', '.join(names)}."
-        yield Finding("schema", WARN, said, "Run `lore migrate` to add the missing columns.")
+        message = f"These have no column, so their values stay on each machine: {', '.join(names)}."
+        yield Finding("schema", WARN, message, "Run `lore migrate` to add the missing columns.")
     else:
         yield Finding("schema", OK, "Every field has its column.")
 
@@ -170,39 +172,35 @@ def _models(settings: Settings) -> Iterator[Finding]:
 
 
 def _daemon(settings: Settings) -> Iterator[Finding]:
-    if card := running_daemon(settings.vault_folder):
-        yield Finding("daemon", OK, f"Process {card.pid}, at {card.url}.")
+    if daemon := running_daemon(settings.vault_folder):
+        yield Finding("daemon", OK, f"Process {daemon.pid}, at {daemon.url}.")
     else:
         yield Finding("daemon", WARN, "It is not running.", "Run `lore daemon install`.")
 
 
 def _hosts(settings: Settings) -> Iterator[Finding]:
-    root, database, any_set_up = (
-        settings.config_root or settings.cwd,
-        home_folder(settings.environ),
-        False,
-    )
+    root, home = settings.config_root or settings.cwd, home_folder(settings.environ)
+    any_set_up = False
     launch = launch_for(root, settings.environ)
     for host, name in HOSTS.items():
         for for_user in (False, True) if host == "cursor" else (False,):
-            removals = edits(host, root, database, None, for_user=for_user)
+            removals = edits(host, root, home, None, for_user=for_user)
             if not any(edit.after != edit.before for edit in removals):
                 continue
             any_set_up = True
             stale = [
                 e.path.name
-                for e in edits(host, root, database, launch, for_user=for_user)
+                for e in edits(host, root, home, launch, for_user=for_user)
                 if e.after != e.before
             ]
             if stale:
-                said = (
+                message = (
                     f"{name}: {' and '.join(stale)} is not as `lore install` would write it here."
                 )
-                yield Finding("hosts", WARN, said, f"Run `lore install --client {host}`.")
+                yield Finding("hosts", WARN, message, f"Run `lore install --client {host}`.")
             else:
-                yield Finding(
-                    "hosts", OK, f"{name} has the tools{' and the hooks' * (host != 'cursor')}."
-                )
+                installed = "the tools" if host == "cursor" else "the tools and the hooks"
+                yield Finding("hosts", OK, f"{name} has {installed}.")
     if not any_set_up:
         yield Finding(
             "hosts", WARN, "No assistant is set up in this project.", "Run `lore install`."

@@ -18,10 +18,10 @@ from lore_notion.model.text import one_line
 from lore_notion.model.values import Values
 
 _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
-_WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
+_TEXT_KINDS = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 # Lore fills these in, alike for rows that have nothing else in common.
-_STAMPS = (Field.LORE_ID, Field.AUTHOR, Field.AGENT, Field.SESSION, Field.SCOPE_KEY)
-_WORDED_LINKS = (Field.SOURCE, Field.SUBJECT_ENTITY, Field.OBJECT_ENTITY)
+_AUTOMATIC_FIELDS = (Field.LORE_ID, Field.AUTHOR, Field.AGENT, Field.SESSION, Field.SCOPE_KEY)
+_TEXT_SOURCE_LINKS = (Field.SOURCE, Field.SUBJECT_ENTITY, Field.OBJECT_ENTITY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +34,12 @@ def traces_of(cache: Cache, row: Row, erased: Collection[Row]) -> list[Trace]:
     """`erased` has the rows that go with it. Lore is not told which words are the secret."""
     text = "\n".join(_texts(cache, row))
     secrets = {*credentials_in(text), *filter(_may_be_a_password, _LONG_WORD.findall(text))}
-    made_from = [other for name in _WORDED_LINKS for other in cache.rows.linking_to(row.id, name)]
+    made_from = [
+        other for name in _TEXT_SOURCE_LINKS for other in cache.rows.linking_to(row.id, name)
+    ]
     why = {other.key: "it was made from this row" for other in made_from}
     for holder in (row, *erased, *made_from):
-        links = (name for name in _WORDED_LINKS if name in holder.record.links)
+        links = (name for name in _TEXT_SOURCE_LINKS if name in holder.record.links)
         for other in filter(None, (cache.rows.get(i) for n in links for i in holder.members(n))):
             if holder is row or other.title.casefold() in text.casefold():
                 why.setdefault(other.key, "this row, or a fact from it, links to it")
@@ -69,7 +71,12 @@ def _texts(cache: Cache, row: Row) -> Iterator[str]:
     for values in versions:
         for name, value in values.items():
             field = row.record.field(name)
-            if value and name not in _STAMPS and field.kind in _WORDED and not field.derived:
+            if (
+                value
+                and name not in _AUTOMATIC_FIELDS
+                and field.kind in _TEXT_KINDS
+                and not field.derived
+            ):
                 yield str(value).replace("\\_", "_")  # as Markdown may have escaped it
 
 

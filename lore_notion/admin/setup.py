@@ -48,7 +48,7 @@ class Proposal:
 class Joined:
     binding: Binding
     refusal: str  # why Notion would not take the additions
-    carried: int  # rows that came from a local vault
+    local_rows: int  # rows that came from a local vault
     runs_sweeps: bool  # whether this run made the machine a runner
 
 
@@ -61,7 +61,7 @@ def start_local(settings: Settings, keys: dict[str, object]) -> bool:
     if settings.vault.local_id:
         update_config(config_path(settings), keys)
         return False
-    named = {"vault.localId": uuid.uuid4().hex, **_founder_keys(settings), **keys}
+    named = {"vault.localId": uuid.uuid4().hex, **_creator_keys(settings), **keys}
     update_config(config_path(settings), named)
     return _become_runner(settings)
 
@@ -75,7 +75,7 @@ def pending_elsewhere(settings: Settings, page_id: str) -> int:
 
 
 class Setup:
-    """One conversation with Notion. Close it."""
+    """Holds a connection to Notion, so close it."""
 
     def __init__(
         self,
@@ -118,7 +118,7 @@ class Setup:
                 if database not in gone
             }
             found = self._discover(page_id, replace(previous, sources=rest))
-        # An unshared database looks just like a deleted one, and must not get a twin.
+        # An unshared database looks just like a deleted one, and must not be created again.
         lost = [
             source.title
             for database, source in gone.items()
@@ -143,12 +143,14 @@ class Setup:
         adding = not settings.sync.read_only
         if adding:
             binding, refusal = self._add(proposal)
-        # Entities alone is what an old vault lacks; whoever adds more is making the vault.
-        founder = adding and not refusal and bool(set(proposal.additions.databases) - {"entities"})
+        # An old vault lacks only Entities. Whoever adds any other database is creating the vault.
+        is_creator = (
+            adding and not refusal and bool(set(proposal.additions.databases) - {"entities"})
+        )
         if settings.vault.page_id != proposal.page_id:  # else it stays as typed, perhaps a link
             keys = {"vault.pageId": proposal.page_id, **keys}
-        if founder:
-            keys = keys | _founder_keys(settings)
+        if is_creator:
+            keys = keys | _creator_keys(settings)
         mine = _at_page(settings, proposal.page_id)
         with LocalVault(settings) as local:
             local.seed(mine.vault_folder)
@@ -156,12 +158,12 @@ class Setup:
                 with vault.cache.transaction():
                     vault.cache.state.set(StateKey.IDENTITY, asdict(proposal.identity))
                     _save_binding(vault, binding)
-                carried = local.carry(vault)
+                local_rows = local.copy_changes(vault)
                 update_config(config_path(settings), keys)
-                local.carry(vault)  # whatever was written there while the file changed
+                local.copy_changes(vault)  # whatever was written there while the file changed
             local.erase()
         update_config(config_path(settings), {"vault.localId": None})
-        return Joined(binding, refusal, carried, founder and _become_runner(settings))
+        return Joined(binding, refusal, local_rows, is_creator and _become_runner(settings))
 
     def _add(self, proposal: Proposal) -> tuple[Binding, str]:
         page_id, found, plan = proposal.page_id, proposal.found, proposal.additions
@@ -212,7 +214,7 @@ def _has_cache(settings: Settings) -> bool:
     return (settings.vault_folder / CACHE_FILE).exists()
 
 
-def _founder_keys(settings: Settings) -> dict[str, object]:
+def _creator_keys(settings: Settings) -> dict[str, object]:
     chosen = "propose_shared" in settings.curation.model_fields_set
     return {} if chosen else {"curation.proposeShared": True}
 

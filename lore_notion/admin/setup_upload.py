@@ -1,4 +1,4 @@
-"""Carries a local vault into the cache of the page that it is being uploaded to.
+"""Copies a local vault into the cache of the page that it is being uploaded to.
 
 Rows keep their provisional ids. The receiving cache notes how far into the local journal it has
 got, in the same transaction, so a repeated run brings only what was written since.
@@ -50,7 +50,7 @@ class LocalVault:
     def __init__(self, settings: Settings) -> None:
         self._folder = local_folder(settings)
         self._cache = Cache(self._folder / CACHE_FILE) if self._folder else None
-        self._mark = StateKey.UPLOADED_THROUGH.of(settings.vault.local_id)
+        self._progress_key = StateKey.UPLOADED_THROUGH.of(settings.vault.local_id)
 
     def __enter__(self) -> Self:
         return self
@@ -71,28 +71,28 @@ class LocalVault:
         copy = Cache(draft)
         try:
             with copy.transaction():
-                copy.state.set(self._mark, copy.journal.last_id())
+                copy.state.set(self._progress_key, copy.journal.last_id())
         finally:
             copy.close()
         draft.rename(folder / CACHE_FILE)
 
-    def carry(self, vault: OpenVault) -> int:
-        """Brings what `vault` lacks. Returns how many live rows the local vault has."""
+    def copy_changes(self, vault: OpenVault) -> int:
+        """Copies what `vault` lacks. Returns how many live rows the local vault has."""
         if self._cache is None:
             return 0
         cause = replace(vault.cause("carried over from a local vault"), bulk=True)
         with self._cache.snapshot(), vault.cache.transaction():
-            since, latest = vault.cache.state.get(self._mark), self._cache.journal.last_id()
+            since, latest = vault.cache.state.get(self._progress_key), self._cache.journal.last_id()
             if since != latest:
                 keys = [
-                    _bring(self._cache, row, since or 0, vault, cause)
+                    _copy_row(self._cache, row, since or 0, vault, cause)
                     for row in self._cache.rows.each()
                 ]
                 # Only now is every link's target here, for its row to wait for.
                 for key in keys:
                     if row := vault.cache.rows.at(key):
                         vault.store.requeue(row)
-                vault.cache.state.set(self._mark, latest)
+                vault.cache.state.set(self._progress_key, latest)
             return sum(self._cache.rows.counts().values())
 
     def erase(self) -> None:
@@ -103,7 +103,7 @@ class LocalVault:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _bring(local: Cache, row: Row, since: int, vault: OpenVault, cause: Cause) -> int:
+def _copy_row(local: Cache, row: Row, since: int, vault: OpenVault, cause: Cause) -> int:
     store, held = vault.store, vault.cache.rows.get(row.id)
     if held is None:
         database = vault.cache.state.binding().database_for(row.collection)

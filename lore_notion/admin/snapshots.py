@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lore_notion.cache.file import CACHE_FILE, Cache, remove_file
-from lore_notion.cache.seed import Seed, SeedPage, require_whole, write_seed
+from lore_notion.cache.seed import Seed, SeedPage, require_complete, write_seed
 from lore_notion.cache.state_keys import StateKey
 from lore_notion.document.stored import from_notion
 from lore_notion.document.tree import Version
@@ -34,7 +34,7 @@ _BATCH = 200
 
 
 def back_up(vault: OpenVault, path: Path) -> None:
-    with _made_whole(path) as partial:
+    with _written_atomically(path) as partial:
         vault.cache.copy_to(partial)
         with closing(Cache(partial)) as copy:
             copy.check_file()  # a damaged copy must not take a sound one's place
@@ -43,12 +43,12 @@ def back_up(vault: OpenVault, path: Path) -> None:
 
 def share(vault: OpenVault, path: Path) -> int:
     """Returns how many bodies it holds."""
-    with _made_whole(path) as partial, vault.cache.snapshot():
-        return write_seed(partial, _about(vault), _settled_pages(vault.cache))
+    with _written_atomically(path) as partial, vault.cache.snapshot():
+        return write_seed(partial, _about(vault), _up_to_date_pages(vault.cache))
 
 
 @contextmanager
-def _made_whole(path: Path) -> Iterator[Path]:
+def _written_atomically(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{path.name}.partial")
     remove_file(partial)
     try:
@@ -64,7 +64,7 @@ def _about(vault: OpenVault) -> dict[str, Any]:
     return {"vault": vault.settings.vault.page_id, "markdown": Version.V1, "model": model}
 
 
-def _settled_pages(cache: Cache) -> Iterator[SeedPage]:
+def _up_to_date_pages(cache: Cache) -> Iterator[SeedPage]:
     for row in cache.rows.each():
         page, base = cache.pages.get(row.key), row.base
         if (
@@ -92,7 +92,7 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
             raise InvalidInput(f"{path} is damaged.", hint="Copy it again.") from None
         if theirs.get("vault") != ours["vault"]:
             raise InvalidInput(
-                f"{path} is of another vault.",
+                f"{path} is a snapshot of another vault.",
                 hint="Restore it in a folder whose .lore.yaml is the same as its maker's.",
             )
         if ours["model"] is None:
@@ -110,7 +110,7 @@ def seed_from(vault: OpenVault, path: Path, tick: Callable[[], None]) -> int:
         if last_sync_at(cache):
             take()
         else:
-            _require_alone(vault.folder)
+            _require_no_other_process(vault.folder)
             if errors := sync_once(vault, tick=tick, limits=PassLimits(False, take)).errors:
                 raise SyncError(f"The vault could not be read. {errors[0]}")
         return taken
@@ -145,8 +145,8 @@ def restore_backup(settings: Settings, path: Path, *, force: bool) -> Path | Non
     """Returns where the cache that it replaces is kept, if there was one."""
     folder = private_folder(settings.vault_folder)
     target, incoming = folder / CACHE_FILE, folder / f"{CACHE_FILE}.incoming"
-    require_whole(path)
-    _require_alone(folder)
+    require_complete(path)
+    _require_no_other_process(folder)
     with syncer_lock(folder).if_free(1):
         try:
             remove_file(incoming)
@@ -166,18 +166,21 @@ def _prepare_backup(copy: Path, path: Path, settings: Settings) -> None:
             cache.check_file()
             if cache.state.get(StateKey.BACKUP_OF) != settings.vault_folder.name:
                 raise InvalidInput(
-                    f"{path} is no backup of this vault.",
+                    f"{path} is not a backup of this vault.",
                     hint="Restore it in its own project's folder.",
                 )
             cache.state.set(StateKey.MACHINE_ID, None)  # its maker may still be running
             if settings.vault.page_id:
-                _hold_back(Store(cache, Clock()))
+                _park_pending_work(Store(cache, Clock()))
     except CacheDamaged:
         raise InvalidInput(f"{path} is damaged.", hint="Use an earlier backup.") from None
 
 
-def _hold_back(store: Store) -> None:
-    """Sent again, old work could undo what came after. A pull settles most, a person the rest."""
+def _park_pending_work(store: Store) -> None:
+    """Parks a backup's pending rows, since pushing them again could undo later edits.
+
+    A pull then clears those that Notion already has, and a person decides on the rest.
+    """
     cache = store.cache
     with cache.transaction():
         for run in cache.runs.unfinished():
@@ -211,7 +214,7 @@ def _set_aside(settings: Settings, *, force: bool) -> Path:
     return kept
 
 
-def _require_alone(folder: Path) -> None:
+def _require_no_other_process(folder: Path) -> None:
     with syncer_lock(folder).if_free(1) as free:
         if not free or running_daemon(folder):
             raise InvalidInput(
@@ -221,6 +224,7 @@ def _require_alone(folder: Path) -> None:
 
 
 def only_here(vault: OpenVault) -> list[str]:
+    """What only this machine has, as phrases such as "2 pending rows"."""
     cache = vault.cache
     pending = set(cache.outbox.row_keys())
     others = (cache.rows.at(key) for key in cache.rows.unconfirmed() if key not in pending)

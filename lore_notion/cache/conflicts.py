@@ -20,7 +20,7 @@ class Conflicts:
         self._db.run(sql, [row_key, field, dumps(ours), dumps(theirs), reason, now])
 
     def add_passages(self, conflicts: list[Conflict], body: str) -> None:
-        """`body` is the text that they all stand in, which is kept once."""
+        """`body` is the merged text that holds all of these passages. It is stored once."""
         if not conflicts:
             return
         held = {(c.ours, c.theirs, c.place) for c in self.of_row(conflicts[0].row_key)}
@@ -37,11 +37,11 @@ class Conflicts:
             self._db.run(sql, [number, c.base, dumps(c.place), body_id])
 
     def body_of(self, conflict_id: int) -> str:
-        """The text that a passage stood in when its conflict arose."""
+        """The whole body as it was when the conflict over one of its passages arose."""
         sql = """SELECT body FROM conflict_bodies
                  WHERE id = (SELECT body_id FROM conflict_passages WHERE id = ?)"""
         if (body := self._db.value(sql, [conflict_id])) is None:
-            raise self._db.damaged(f"conflict {conflict_id} has lost its place")
+            raise self._db.damaged(f"the text of conflict {conflict_id} is missing")
         return str(body)
 
     def get(self, conflict_id: int) -> Conflict | None:

@@ -8,7 +8,7 @@ from lore_notion.model.errors import CacheError
 
 
 def copy_to(cache: Cache, path: Path) -> None:
-    """One moment of the cache, as a new owner-only file."""
+    """Writes a consistent copy of the cache to a new file that only its owner can read."""
     path.touch(mode=0o600, exist_ok=False)
     copy = sqlite3.connect(path)
     try:

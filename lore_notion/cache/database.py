@@ -1,4 +1,4 @@
-"""One connection to a cache file: transactions, and SQLite's failures in a person's terms."""
+"""One connection to a cache file: transactions, and SQLite's errors translated into Lore's."""
 
 import json
 import os
@@ -97,7 +97,7 @@ class Database:
             yield
 
     def if_unlocked(self, write: Callable[[], None]) -> bool:
-        """For what a read records on the side, which must neither hold it up nor fail it."""
+        """Runs an optional write, such as a usage count. False if the cache is busy or it fails."""
         self.run(f"PRAGMA busy_timeout = {_BRIEF_WAIT_MS}")
         try:
             with self.transaction(durable=False):

@@ -7,6 +7,8 @@ from lore_notion.cache.database import Database, dumps
 
 @dataclass(slots=True)
 class Known:
+    """What one `.lore.md` has held of one row."""
+
     marker: str
     agreed: dict[str, str] = field(default_factory=dict)  # by part: when file and vault last agreed
     seen: list[str] = field(default_factory=list)  # every version that has been dealt with

@@ -24,7 +24,7 @@ from lore_notion.cache.vectors import Vectors
 from lore_notion.cache.views import refresh_views
 
 CACHE_FILE = "cache.db"
-COPIES = "backups"  # the folder beside it for every copy that Lore makes by itself
+BACKUPS_FOLDER = "backups"  # beside the cache, for every copy that Lore makes by itself
 
 
 class Cache:
@@ -65,7 +65,7 @@ class Cache:
 
     def scrub(self) -> bool:
         """Rid the files of erased text. False if a reader kept the write-ahead log in use."""
-        shutil.rmtree(self.db.path.with_name(COPIES), ignore_errors=True)
+        shutil.rmtree(self.db.path.with_name(BACKUPS_FOLDER), ignore_errors=True)
         self.keywords.compact()
         return not self.db.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -74,7 +74,7 @@ class Cache:
         self.db.all("PRAGMA wal_checkpoint(PASSIVE)")
 
     def copy_to(self, path: Path) -> None:
-        """One moment of the cache, whatever is being written. It replaces what `path` holds."""
+        """Replaces the file at `path` with a consistent copy, even while others are writing."""
         remove_file(path)
         with closing(Database(path)) as copy:
             self.db.copy_into(copy)

@@ -15,7 +15,7 @@ _FEW = 20
 
 
 def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
-    """`by_key` says that the statement reaches rows by their keys, which no index can better."""
+    """Pass `by_key` if the statement looks rows up by key, so that no other index is chosen."""
     fields = COLLECTIONS[next(iter(wanted.collections))].record.fields
     parameters: list[Any] = []
 

@@ -1,6 +1,14 @@
 """The cache's tables, and the migrations that bring an older file forward.
 
 Format N is what `MIGRATIONS[:N]` build. A released migration is never edited: add another.
+
+Some stored names differ from the code's:
+- `home` is a row's database, and `rows.receipt` is its Lore ID.
+- `doubts` is the queue of pages to refetch, and `raised` counts how often each was queued.
+- `outbox.caution` is its trash guard, and `outbox.heir_key` is the row that it is merged into.
+- `pass_requests.wish` has the options of the requested pass.
+- `outside` lists the targets of links that are not rows of the vault.
+- `tried` has the changes that Dream must not try again yet.
 """
 
 import sqlite3

@@ -43,9 +43,9 @@ class Journal:
         return self._db.column("SELECT DISTINCT +row_key FROM journal WHERE id > ?", [change_id])
 
     def hidden_links(self, target_id: str) -> list[tuple[int, str]]:
-        """Row key and field, for each link that Notion stopped showing when its target went."""
+        """Row key and field of each link that Notion hid when its target was trashed or lost."""
         found = []
-        # It can go along with somebody's edit, or from the very answer to the write that sent it.
+        # A link can vanish in a pulled edit, or in the answer to our own write that added it.
         for change in self._select("origin != ? AND instr(before, ?)", [Origin.LOCAL, target_id]):
             later = [c for c in self.of_row(change.row_key) if c.id >= change.id]
             found += [

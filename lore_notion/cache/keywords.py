@@ -84,4 +84,5 @@ class Keywords:
 
 
 def match_any(query: str) -> str:
-    return " OR ".join(f'"{term}"' + "*" * is_lone_letter(term) for term in query_terms(query))
+    terms = query_terms(query)
+    return " OR ".join(f'"{term}"*' if is_lone_letter(term) else f'"{term}"' for term in terms)

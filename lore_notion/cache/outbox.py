@@ -1,4 +1,4 @@
-"""Rows with work for Notion: their order, the rows they wait for, and writes that may have left."""
+"""The rows that have changes to push: their order, what they wait for, and unconfirmed writes."""
 
 from collections.abc import Collection
 from operator import attrgetter
@@ -9,7 +9,7 @@ from lore_notion.model.outgoing import OutboxEntry, SendKind, SendRecord
 from lore_notion.model.plan import TrashGuard
 
 _COLUMNS = attrgetter(*OutboxEntry.__match_args__)
-_LONGEST_REST_S = 3_600  # a time further off than this was set before the clock was put back
+_MAX_DELAY_S = 3_600  # a later `due_at` was set before the clock was put back, and is ignored
 _SENDABLE = "ready AND parked IS NULL AND row_key NOT IN (SELECT value FROM json_each(?))"
 
 
@@ -57,15 +57,15 @@ class Outbox:
         sql = f"""SELECT * FROM outbox WHERE {_SENDABLE} AND bulk = ?
                   AND (due_at <= ? OR due_at > ?)
                   AND (? OR row_key IN (SELECT value FROM json_each(?))) ORDER BY ticket LIMIT 1"""
-        times = [now, now + _LONGEST_REST_S]
+        times = [now, now + _MAX_DELAY_S]
         chosen = [among is None, dumps([*(among or ())])]
         found = self._db.one(sql, [dumps([*busy]), bulk, *times, *chosen])
         return _entry(*found) if found else None
 
-    def rest(self, row_key: int, until: float) -> None:
+    def postpone(self, row_key: int, until: float) -> None:
         self._db.run("UPDATE outbox SET due_at = ? WHERE row_key = ?", [until, row_key])
 
-    def wake(self) -> None:
+    def make_all_due(self) -> None:
         self._db.run("UPDATE outbox SET due_at = 0 WHERE due_at != 0")
 
     def waits(self, row_key: int) -> set[int]:
@@ -81,12 +81,14 @@ class Outbox:
             self._db.run_many("INSERT INTO waits VALUES (?, ?)", [(row_key, t) for t in targets])
 
     def with_prerequisites(self, row_keys: Collection[int]) -> list[int]:
+        """The pending rows among these and all that they wait for, directly or not."""
         sql = """WITH RECURSIVE needed (key) AS (SELECT value FROM json_each(?)
                      UNION SELECT target_key FROM waits JOIN needed ON row_key = key)
                  SELECT key FROM needed JOIN outbox ON row_key = key"""
         return self._db.column(sql, [dumps([*row_keys])])
 
-    def hurry(self, row_keys: Collection[int]) -> None:
+    def prioritise(self, row_keys: Collection[int]) -> None:
+        """Moves these rows ahead of bulk work."""
         sql = "UPDATE outbox SET bulk = 0 WHERE row_key IN (SELECT value FROM json_each(?))"
         self._db.run(sql, [dumps([*row_keys])])
 

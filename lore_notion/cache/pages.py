@@ -1,4 +1,4 @@
-"""What pull still has to do for each page: bodies to read, and doubts to clear by fetching."""
+"""What pull still has to do for each page: bodies to read, and pages to refetch."""
 
 from collections.abc import Collection
 from operator import attrgetter
@@ -6,7 +6,7 @@ from operator import attrgetter
 from lore_notion.cache.database import Database, dumps
 from lore_notion.model.progress import BodyDue, PageState
 
-# A body is read only for a live page that is not in doubt, in a database that we can reach.
+# A body is read only for a live page that needs no refetch, in a database that we can reach.
 _EARLIEST = "SELECT " + ", ".join(
     f"(SELECT min(stamp) FROM pages WHERE body_due > 0 AND body_due = {due:d})"
     for due in BodyDue
@@ -69,7 +69,7 @@ class Pages:
         return found[1] if found else None
 
     def earliest_stamps(self) -> dict[int, float]:
-        """For each reason that some body is due for. The engine asks at every step."""
+        """For each `BodyDue` reason in use, its oldest stamp. The engine asks at every step."""
         return {
             due: stamp for due, stamp in enumerate(self._db.one(_EARLIEST), 1) if stamp is not None
         }
@@ -86,7 +86,7 @@ class Pages:
                  WHERE body_due > 0 AND body_due >= ? AND state = 'live'"""
         return int(self._db.value(sql, [at_least]))
 
-    def hasten_bodies(self, read_before: float) -> None:
+    def stop_waiting_for_minute(self, read_before: float) -> None:
         """Stop waiting for the minute to close on bodies not read since `read_before`."""
         sql = """UPDATE pages SET body_due = ?
                  WHERE body_due > 0 AND body_due = ? AND body_read_at < ?"""
@@ -117,7 +117,7 @@ class Pages:
     def next_refetch(
         self, databases: Collection[str], busy: Collection[str]
     ) -> tuple[str, str, int] | None:
-        """A page id, its home, and how often the doubt was raised."""
+        """A page id, its database, and how many times it was queued."""
         sql = """SELECT * FROM doubts WHERE home IN (SELECT value FROM json_each(?))
                  AND id NOT IN (SELECT value FROM json_each(?))
                  AND id NOT IN (SELECT id FROM sends JOIN rows ON key = row_key)
@@ -130,11 +130,12 @@ class Pages:
     def refetches_of(self, page_id: str) -> int:
         return int(self._db.value("SELECT raised FROM doubts WHERE id = ?", [page_id]) or 0)
 
-    def clear_refetch(self, page_id: str, raised: int) -> None:
-        """One raised again since the fetch began stays: the fetch may predate its cause."""
-        self._db.run("DELETE FROM doubts WHERE id = ? AND raised = ?", [page_id, raised])
+    def clear_refetch(self, page_id: str, times_queued: int) -> None:
+        """A page that was queued again during the fetch stays queued: the answer may be too old."""
+        self._db.run("DELETE FROM doubts WHERE id = ? AND raised = ?", [page_id, times_queued])
 
-    def strays(self) -> list[int]:
+    def orphans(self) -> list[int]:
+        """The keys that have page state but no row."""
         return self._db.column("SELECT row_key FROM pages EXCEPT SELECT key FROM rows")
 
     def drop(self, row_key: int) -> None:

@@ -1,4 +1,4 @@
-"""How a command asks the process that is the syncer for a pass, and hears how it went."""
+"""How a command asks the syncing process for a pass, and gets the result."""
 
 from typing import Any
 
@@ -9,14 +9,14 @@ class PassRequests:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def post(self, wish: dict[str, bool]) -> int:
+    def post(self, options: dict[str, bool]) -> int:
         sql = "INSERT INTO pass_requests (wish) VALUES (?)"
-        return self._db.run(sql, [dumps(wish)]).lastrowid or 0
+        return self._db.run(sql, [dumps(options)]).lastrowid or 0
 
     def waiting(self) -> dict[int, dict[str, bool]]:
         """Request ids, each with what it wants of the pass."""
         found = self._db.all("SELECT id, wish FROM pass_requests WHERE result IS NULL")
-        return {request_id: self._db.loads(wish) for request_id, wish in found}
+        return {request_id: self._db.loads(options) for request_id, options in found}
 
     def answer(self, request_ids: list[int], result: dict[str, Any]) -> None:
         with self._db.transaction(durable=False):

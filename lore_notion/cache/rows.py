@@ -54,11 +54,11 @@ class Rows:
         """The survivor first: pages before provisional rows, then by age, then by id."""
         return self.select("natural_key = ? ORDER BY base IS NULL, created_at, id", [key])
 
-    def with_lore_id(self, receipt: str) -> list[Row]:
-        return self.select("receipt = ? ORDER BY created_at, id", [receipt])
+    def with_lore_id(self, lore_id: str) -> list[Row]:
+        return self.select("receipt = ? ORDER BY created_at, id", [lore_id])
 
     def shared_keys(self, column: Literal["natural_key", "receipt"]) -> list[str]:
-        """The keys that more than one row holds."""
+        """The values that more than one row has in this column. `receipt` is the Lore ID."""
         sql = f"SELECT {column} FROM rows WHERE {column} IS NOT NULL GROUP BY 1 HAVING count(*) > 1"
         return self._db.column(sql)
 
@@ -124,7 +124,7 @@ class Rows:
         return {(target, name): count for target, name, count in self._db.all(sql, [field])}
 
     def put(self, row: Row, before: Row | None) -> Row:
-        """For the store alone, which journals the change in the same transaction."""
+        """Only `Store` calls this, as it journals the change in the same transaction."""
         fields = {name: value for name, value in row.local.items() if name != BODY}
         base = None if row.base is None else dumps(difference(row.local, row.base))
         values = [
@@ -197,7 +197,7 @@ class Rows:
         )
 
     def select(self, clause: str, parameters: Parameters) -> list[Row]:
-        """For this package alone."""
+        """Only for use inside this package, as `clause` is SQL."""
         found = self._db.all(f"SELECT {_READ} FROM rows WHERE {clause}", parameters)
         return [self._row(*columns) for columns in found]
 

@@ -69,7 +69,7 @@ def is_seed(path: Path) -> bool:
     return kind == _SEED_ID
 
 
-def require_whole(path: Path) -> None:
+def require_complete(path: Path) -> None:
     """SQLite would read a missing end as zeros."""
     with path.open("rb") as file:
         page_size = int.from_bytes(file.read(18)[16:])
@@ -79,7 +79,7 @@ def require_whole(path: Path) -> None:
 
 class Seed:
     def __init__(self, path: Path) -> None:
-        require_whole(path)
+        require_complete(path)
         self._path = path
         self._db = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
 

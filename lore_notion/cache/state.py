@@ -1,4 +1,4 @@
-"""Small facts about the vault as a whole: its binding, sync's marks, and standing warnings."""
+"""Small facts about the vault as a whole: its binding, sync's watermarks, and warnings."""
 
 from dataclasses import asdict
 from typing import Any
@@ -31,11 +31,11 @@ class State:
 
     def binding(self) -> Binding:
         # It is large and asked for often, so it is parsed again only when somebody changed it.
-        edition = self.get(StateKey.BINDING_VERSION) or 0
-        if edition != self._binding[0]:
+        version = self.get(StateKey.BINDING_VERSION) or 0
+        if version != self._binding[0]:
             self._binding = (
-                edition,
-                Binding.from_json(self.get(StateKey.BINDING)) if edition else Binding(),
+                version,
+                Binding.from_json(self.get(StateKey.BINDING)) if version else Binding(),
             )
         return self._binding[1]
 
@@ -65,7 +65,7 @@ class State:
         self.set(StateKey.SCAN.of(kind, database), scan and asdict(scan))
 
     def notices(self) -> dict[str, str]:
-        """Warnings that stand until their cause is gone, by subject, oldest first."""
+        """The current warnings by subject, oldest first. Each lasts until its cause is gone."""
         return dict(self._db.all("SELECT subject, message FROM notices ORDER BY at, subject"))
 
     def raise_notice(self, subject: Notice | QualifiedKey, message: str, now: float) -> None:

@@ -78,7 +78,7 @@ class Transcripts:
         return Chat(*found) if found else Chat(chat_id)
 
     def update(self, chat_id: str, **values: object) -> None:
-        """Only these, since a hook and a worker may each be at the same session."""
+        """Sets only these columns, since a hook and a worker may update one session at once."""
         assert values.keys() <= set(_COLUMNS)
         self._db.run("INSERT OR IGNORE INTO chats (id) VALUES (?)", [chat_id])
         sql = f"UPDATE chats SET {', '.join(f'{name} = ?' for name in values)} WHERE id = ?"
@@ -112,7 +112,7 @@ class Transcripts:
         return [Turn(*found) for found in self._db.all(sql, [chat_id, after])]
 
     def distillations(self, chat_id: str) -> list[Distillation]:
-        """Those in force, oldest first."""
+        """Those that have not been folded into a later one, oldest first."""
         sql = """SELECT text, first_turn, last_turn, at, generation, id FROM distillations
                  WHERE chat = ? AND NOT folded ORDER BY first_turn"""
         return [Distillation(*found) for found in self._db.all(sql, [chat_id])]

@@ -21,7 +21,7 @@ class Vectors:
         return int(self._db.value("SELECT count(*) FROM unembedded"))
 
     def of_row(self, row_key: int) -> dict[bytes, bytes]:
-        """By the digest of the text that each stands for."""
+        """Each vector, by the digest of its passage."""
         return dict(self._db.all("SELECT digest, vector FROM vectors WHERE row_key = ?", [row_key]))
 
     def put(self, ticket: int, row_key: int, vectors: list[tuple[bytes, bytes]]) -> None:

@@ -19,7 +19,7 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.token import TOKEN_VARIABLE, find_token
 
-_PATIENCE_S = 90.0
+_TIMEOUT_S = 90.0
 _manager_option = click.option(
     "--manager",
     type=click.Choice([*MANAGERS.values()]),
@@ -57,13 +57,15 @@ def status_command(as_json: bool) -> None:
     Example:
       lore daemon status
     """
-    card = running_daemon(load_settings().vault_folder)
+    daemon = running_daemon(load_settings().vault_folder)
     if as_json:
-        say_json({"running": bool(card), "url": card and card.url, "pid": card and card.pid})
-    if card is None:
+        say_json(
+            {"running": bool(daemon), "url": daemon and daemon.url, "pid": daemon and daemon.pid}
+        )
+    if daemon is None:
         raise _not_running()
     if not as_json:
-        say(f"Running as process {card.pid}. `lore status` shows how sync is doing.")
+        say(f"Running as process {daemon.pid}. `lore status` shows how sync is doing.")
 
 
 def _not_running() -> LoreError:
@@ -83,18 +85,18 @@ def stop_command() -> None:
 
 def _stop(settings: Settings) -> bool:
     folder = settings.vault_folder
-    if (card := running_daemon(folder)) is None:
+    if (daemon := running_daemon(folder)) is None:
         return False
     (folder / STOP_FILE).touch()
-    if not _comes_true(lambda: not running_daemon(folder)):
+    if not _wait_until(lambda: not running_daemon(folder)):
         raise LoreError(
-            "The daemon has not stopped.", hint=f"It is safe to kill process {card.pid}."
+            "The daemon has not stopped.", hint=f"It is safe to kill process {daemon.pid}."
         )
     return True
 
 
-def _comes_true(condition: Callable[[], object]) -> bool:
-    deadline = time.monotonic() + _PATIENCE_S
+def _wait_until(condition: Callable[[], object]) -> bool:
+    deadline = time.monotonic() + _TIMEOUT_S
     while not condition():
         if time.monotonic() > deadline:
             return False
@@ -117,24 +119,26 @@ def install_command(manager: str, only_print: bool) -> None:
     if only_print:
         say(service.content.decode("utf-16" if manager == "schtasks" else "utf-8").rstrip())
         return
-    lasting = load_settings(env={n: v for n, v in os.environ.items() if n != TOKEN_VARIABLE})
-    if settings.vault.page_id and find_token(lasting) is None:
+    service_settings = load_settings(
+        env={n: v for n, v in os.environ.items() if n != TOKEN_VARIABLE}
+    )
+    if settings.vault.page_id and find_token(service_settings) is None:
         raise AuthError(
             f"A service would have no token, as {TOKEN_VARIABLE} is never written to disk.",
             hint="Run `lore auth login`, or set NOTION_API_TOKEN_FILE, and try again.",
         )
     if service.path.exists():
-        _run(service.stop, must=False)
+        _run(service.stop, required=False)
     _stop(settings)
     service.path.parent.mkdir(parents=True, exist_ok=True)
     service.path.write_bytes(service.content)
     say(f"Wrote {service.path}.")
-    _run(service.start, must=True)
+    _run(service.start, required=True)
     say("Waiting for the daemon to start.")
-    if not _comes_true(lambda: (card := running_daemon(settings.vault_folder)) and card.url):
+    if not _wait_until(lambda: (daemon := running_daemon(settings.vault_folder)) and daemon.url):
         raise LoreError(
             "The service is installed, but its daemon has not started.",
-            hint=f"`lore daemon` runs it here, and {manager} has its output.",
+            hint=f"Run `lore daemon` to see why, or read the service's log in {manager}.",
         )
     say("The daemon is running. `lore status` shows it, and `lore ui` opens its dashboard.")
     if manager == "systemd":
@@ -155,7 +159,7 @@ def uninstall_command(manager: str) -> None:
     if not service.path.exists():
         say("No service is installed for this vault.")
         return
-    _run(service.stop, must=False)
+    _run(service.stop, required=False)
     _stop(settings)
     service.path.unlink()
     say(f"Removed {service.path}.")
@@ -167,17 +171,17 @@ def _service(settings: Settings, manager: str) -> Service:
     )
 
 
-def _run(commands: list[list[str]], *, must: bool) -> None:
+def _run(commands: list[list[str]], *, required: bool) -> None:
     for command in commands:
         try:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
             failure = (done.stderr or done.stdout or "no reason given") if done.returncode else ""
         except OSError as error:
             failure = str(error.strerror)
-        if failure and must:
+        if failure and required:
             raise LoreError(
                 f"`{shlex.join(command)}` failed: {one_line(failure, 200)}.",
-                hint="Mend that and install again, or use a container or `lore daemon`.",
+                hint="Fix that and install again, or use a container or `lore daemon`.",
             )
 
 
@@ -193,10 +197,10 @@ def ui_command(no_open: bool) -> None:
     from lore_notion.daemon.access import login_path, token_in
 
     folder = load_settings().vault_folder
-    card = running_daemon(folder)
-    if not (card and card.url):
+    daemon = running_daemon(folder)
+    if not (daemon and daemon.url):
         raise _not_running()
-    say(link := card.url + login_path(token_in(folder), time.time()))
+    say(link := daemon.url + login_path(token_in(folder), time.time()))
     if not no_open and sys.stdout.isatty():
         import webbrowser
 

@@ -43,7 +43,7 @@ notion:
   rateLimit: {requestsPerSecond: 1000, burstSize: 50}
 sync: {pollSeconds: 0.5}
 """
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 
 
 @click.command("demo")
@@ -221,8 +221,10 @@ class _Demo:
     def _until(self, condition: Callable[[], bool]) -> str:
         began = time.monotonic()
         while not condition():
-            if self._process.poll() is not None or time.monotonic() - began > _PATIENCE_S:
-                raise LoreError("The demo's daemon did not follow.", hint="Please report this.")
+            if self._process.poll() is not None or time.monotonic() - began > _TIMEOUT_S:
+                raise LoreError(
+                    "The demo's daemon stopped or timed out.", hint="Please report this."
+                )
             time.sleep(0.05)
         return f"{time.monotonic() - began:.1f} s"
 

@@ -33,25 +33,25 @@ def doctor_command(live: str | None, as_json: bool) -> None:
 
 def _examine(as_json: bool) -> bool:
     found, destinations = examine()
-    is_well = not any(finding.state == FAIL for finding in found)
+    is_ok = not any(finding.state == FAIL for finding in found)
     if as_json:
         checks = [*map(asdict, found)]
         say_json(
             {
-                "ok": is_well,
+                "ok": is_ok,
                 "checks": checks,
                 "destinations": destinations,
                 "nextAction": next_action(found),
             }
         )
-        return is_well
+        return is_ok
     say_table(
         ("Check", "State", "Found"), ((f.area.capitalize(), f.state, f.message) for f in found)
     )
     if destinations:
         say("\n".join(["\nData is sent to:", *(f"- {place}" for place in destinations)]))
     say(f"\nNext action: {next_action(found)}")
-    return is_well
+    return is_ok
 
 
 def _try_notion(page_id: str, as_json: bool) -> bool:

@@ -15,7 +15,7 @@ from lore_notion.admin.setup import (
     pending_elsewhere,
     start_local,
 )
-from lore_notion.cli.init_report import show_additions, show_found, warn_of_misfits
+from lore_notion.cli.init_report import show_additions, show_found, warn_of_unbound_columns
 from lore_notion.cli.output import note, say, warn
 from lore_notion.cli.terminal import Terminal
 from lore_notion.model.errors import InvalidInput, SyncError
@@ -94,7 +94,7 @@ def init_command(
         proposal = setup.propose(page_id, Layout(layout) if layout else None, recreate=recreate)
         _show(proposal, settings, layout, dry_run)
         if dry_run:
-            warn_of_misfits(proposal.found.binding)
+            warn_of_unbound_columns(proposal.found.binding)
             say(_DRY_RUN)
             return
         if not yes and not settings.sync.read_only:
@@ -157,7 +157,7 @@ def _show(proposal: Proposal, settings: Settings, layout: str | None, dry_run: b
     found, additions = proposal.found, proposal.additions
     if (old := settings.vault.page_id) and old != proposal.page_id:
         pending = pending_elsewhere(settings, proposal.page_id)
-        left = f" Its {count_of(pending, 'pending row')} will wait for that." if pending else ""
+        left = f" Its {count_of(pending, 'pending row')} will wait until then." if pending else ""
         warn(
             f"{config_path(settings)} names another vault. `lore init {page_url(old)}` goes back "
             f"to it.{left}"
@@ -192,15 +192,15 @@ def _finish(settings: Settings, joined: Joined) -> None:
             "A teammate whose token can write can run `lore init`; to only read, set "
             "sync.readOnly: true."
         )
-    warn_of_misfits(joined.binding)
+    warn_of_unbound_columns(joined.binding)
     where = page_url(settings.vault.page_id or "")
     say(f"{config_path(settings)} names the vault at {where} ({joined.binding.layout} layout).")
     if joined.runs_sweeps:
         _say_runner(settings)
-    if joined.carried and (settings.sync.read_only or joined.refusal):
-        say(f"The local vault's {count_of(joined.carried, 'row')} stay pending on this machine.")
-    elif joined.carried:
-        say(f"Uploading {count_of(joined.carried, 'row')}. If this stops, `lore sync` goes on.")
+    if joined.local_rows and (settings.sync.read_only or joined.refusal):
+        say(f"The local vault's {count_of(joined.local_rows, 'row')} stay pending on this machine.")
+    elif joined.local_rows:
+        say(f"Uploading {count_of(joined.local_rows, 'row')}. If this stops, `lore sync` goes on.")
         with OpenVault(settings) as vault, Terminal().sync_progress(vault) as tick:
             report = sync_once(vault, tick=tick)
         for warning in report.warnings:

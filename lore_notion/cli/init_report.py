@@ -31,7 +31,7 @@ def show_additions(additions: Additions, binding: Binding, create: str, add: str
         say(f"{add} to {one_line(binding.sources[database].title)}: {', '.join(names)}.")
 
 
-def warn_of_misfits(binding: Binding) -> None:
+def warn_of_unbound_columns(binding: Binding) -> None:
     """A column with a field's name that cannot hold it also keeps init from adding one that can."""
     for source in binding.sources.values():
         for column in source.columns:

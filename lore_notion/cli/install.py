@@ -84,7 +84,8 @@ def _apply(host: str, project: Path, launch: Launch | None, for_user: bool) -> N
     changed = [edit for edit in found if edit.after != edit.before]
     for edit in changed:
         if edit.after.strip() or edit.path.is_symlink():
-            rewrite(edit.path, edit.after or "{}\n" * (edit.path.suffix == ".json"))
+            empty = "{}\n" if edit.path.suffix == ".json" else ""
+            rewrite(edit.path, edit.after or empty)
         else:
             edit.path.unlink()
         say(f"{HOSTS[host]}: {'wrote' if edit.after.strip() else 'removed'} {edit.path}")
@@ -95,7 +96,7 @@ def _apply(host: str, project: Path, launch: Launch | None, for_user: bool) -> N
 
 
 def _first_sync(settings: Settings) -> None:
-    """It proves access to the vault. A large one goes on filling in the background."""
+    """Proves that the vault can be read. A large vault's sync continues in the background."""
     from lore_notion.runtime.sync_now import sync_once
     from lore_notion.sync.engine import timed_out
 

@@ -23,11 +23,11 @@ def mcp_command() -> None:
     from lore_notion.mcp.backend import McpBackend
     from lore_notion.mcp.server import serve
 
-    with closing(McpBackend()) as assistant:
+    with closing(McpBackend()) as backend:
         try:
-            assistant.start()
+            backend.start()
         except (LoreError, OSError) as error:
             if os.environ.get("LORE_BACKGROUND_AGENT") == "true":
                 raise  # nobody would read the explanation
             note(f"[lore] {error}")
-        serve(assistant.call)
+        serve(backend.call)

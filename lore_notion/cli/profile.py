@@ -76,7 +76,8 @@ def list_command(as_json: bool) -> None:
         say_json({"active": active, "profiles": [*map(_document, found)]})
     else:
         rows = (
-            ("*" * (p.name == active), p.name, p.path or "built in", p.description) for p in found
+            ("*" if p.name == active else "", p.name, p.path or "built in", p.description)
+            for p in found
         )
         say_table(("", "Profile", "From", "Description"), rows)
 

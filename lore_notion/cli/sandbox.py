@@ -58,7 +58,7 @@ def sandbox_command(port: int, no_rate_limit: bool, lag: float, as_json: bool) -
             hint = "Choose another with --port, or leave --port out."
             raise LoreError(f"Port {port} is not free to use.", hint=hint) from None
         _announce(base_url, notion.token, page, as_json)
-        # On Windows, a wait with no time limit is deaf to Ctrl-C.
+        # On Windows, a wait with no time limit ignores Ctrl-C.
         while not stop.wait(_SIGNAL_CHECK_S):
             continue
 

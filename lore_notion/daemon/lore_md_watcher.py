@@ -70,7 +70,7 @@ class LoreMdWatcher:
                     self._export(root, settings)
                 cache.state.clear_notice(subject)
             except SyncError:
-                self._synced_state = None  # the mirror is still filling
+                self._synced_state = None  # the first sync has not finished
             except (LoreError, OSError) as error:
                 cache.state.raise_notice(subject, f"In {root}: {error}", clock.now())
         self._paused_until = clock.monotonic() + _PAUSE_FACTOR * (clock.monotonic() - began)

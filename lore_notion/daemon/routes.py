@@ -38,7 +38,7 @@ _MCP_RUN_S = 3_600.0
 
 
 def build_routes(
-    worker: Worker, side_worker: Worker, own: Callable[[], Settings], stats: Stats
+    worker: Worker, side_worker: Worker, daemon_settings: Callable[[], Settings], stats: Stats
 ) -> Routes:
     """Dashboard pages that do not search run on `side_worker`, so they delay no search or hook."""
 
@@ -47,7 +47,9 @@ def build_routes(
 
         def in_session() -> Any:
             # A person is reading, and wants the whole vault wherever the daemon was started.
-            session = VaultSession(chosen.vault(own().model_copy(update={"projects": ()})))
+            session = VaultSession(
+                chosen.vault(daemon_settings().model_copy(update={"projects": ()}))
+            )
             session.caller = replace(
                 session.caller, agent="", user=session.caller.user or "Dashboard"
             )
@@ -55,20 +57,24 @@ def build_routes(
 
         return chosen.submit(in_session)
 
-    mcp = _Mcp(worker, own)
+    mcp = _Mcp(worker, daemon_settings)
     routes = [
-        Route(CALL_PATH, _calls(worker, own), methods=["POST"]),
+        Route(CALL_PATH, _calls(worker, daemon_settings), methods=["POST"]),
         Route("/mcp", mcp),
-        *probes.routes(lambda: own().vault_folder, lambda: own().vault.page_id is None, stats),
+        *probes.routes(
+            lambda: daemon_settings().vault_folder,
+            lambda: daemon_settings().vault.page_id is None,
+            stats,
+        ),
         *dashboard(with_session, stats),
     ]
     return Routes(routes, mcp.lifespan)
 
 
 class _Mcp:
-    def __init__(self, worker: Worker, own: Callable[[], Settings]) -> None:
+    def __init__(self, worker: Worker, daemon_settings: Callable[[], Settings]) -> None:
         self._worker = worker
-        self._own = own
+        self._daemon_settings = daemon_settings
         self._manager = over_http(lambda op, given: worker.submit(lambda: self._call(op, given)))
         self._run: Run | None = None
 
@@ -81,20 +87,22 @@ class _Mcp:
             yield
 
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
-        vault = self._worker.vault(self._own())
+        vault = self._worker.vault(self._daemon_settings())
         if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
             self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)
         return call_operation(vault, op, arguments, mcp_run=self._run)[0]
 
 
-def _calls(worker: Worker, own: Callable[[], Settings]) -> Callable[[Request], Any]:
+def _calls(worker: Worker, daemon_settings: Callable[[], Settings]) -> Callable[[Request], Any]:
     async def respond(request: Request) -> Response:
         length = request.headers.get("content-length", "")
         if not length.isdecimal() or int(length) > _LONGEST_CALL_BYTES:
             return Response(status_code=413)
         try:
             call = json.loads(await request.body())
-            answer = await asyncio.wrap_future(worker.submit(lambda: _answer(worker, own(), call)))
+            answer = await asyncio.wrap_future(
+                worker.submit(lambda: _answer(worker, daemon_settings(), call))
+            )
         except (ValueError, TypeError, KeyError, AttributeError):
             return Response(status_code=400)
         return Response(json.dumps(answer), 200 if answer else 409, media_type="application/json")
@@ -102,20 +110,25 @@ def _calls(worker: Worker, own: Callable[[], Settings]) -> Callable[[Request], A
     return respond
 
 
-def _answer(worker: Worker, own: Settings, call: dict[str, Any]) -> dict[str, Any] | None:
+def _answer(
+    worker: Worker, daemon_settings: Settings, call: dict[str, Any]
+) -> dict[str, Any] | None:
     """None if the daemon's answer could differ from the caller's, who then does the work."""
     op = None if call["operation"] == WAKE_UP else all_operations()[call["operation"]]
     try:
         settings = current_settings(Path(call["cwd"]), call["env"])
-        same_vault = (settings.vault_folder, settings.recall) == (own.vault_folder, own.recall)
-        has_model = own.env.embeddings or not settings.env.embeddings or not op
+        same_vault = (settings.vault_folder, settings.recall) == (
+            daemon_settings.vault_folder,
+            daemon_settings.recall,
+        )
+        has_model = daemon_settings.env.embeddings or not settings.env.embeddings or not op
         if not (
             same_vault and has_model and (not op or op.uses_model) and call["version"] == VERSION
         ):
             return None
         if op is None:
             env = settings.env.model_copy(
-                update={"embeddings": own.env.embeddings and settings.env.embeddings}
+                update={"embeddings": daemon_settings.env.embeddings and settings.env.embeddings}
             )
             settings = settings.model_copy(update={"env": env})
             return {"text": wake_up_in(worker.vault(settings), call["arguments"])}

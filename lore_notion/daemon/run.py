@@ -56,7 +56,9 @@ class Daemon:
         self._hourly = hourly
         self._subprocess_jobs = subprocess_jobs
         self._on_settings = on_settings
-        self._meter = ProgressEstimator(store.cache, settings.notion.rate_limit.requests_per_second)
+        self._progress = ProgressEstimator(
+            store.cache, settings.notion.rate_limit.requests_per_second
+        )
         self._stopping = threading.Event()
         self._watch = FileWatcher()
         self._outage = store.cache.state.notices().get(Notice.NOTION_UNREACHABLE)
@@ -83,7 +85,7 @@ class Daemon:
             elif self._outage:
                 log("WARNING", f"The last sync failed. {self._outage}")
             self._on_settings(settings)
-            stack.enter_context(Indexer(lambda: self.settings, log, in_charge=True))
+            stack.enter_context(Indexer(lambda: self.settings, log, manages_model=True))
             if not self._syncer:
                 self._serve()
             # Wait for the sync lock. A command holds it briefly, and `lore mcp` hands it over.
@@ -159,14 +161,14 @@ class Daemon:
     def _log_progress(self) -> None:
         if not self._syncer or (engine := self._syncer.engine) is None:
             return
-        tally = engine.context.counts
-        counts = {"pulled": tally.pulled, "pushed": tally.pushed, "removed": tally.removed}
-        done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in counts.items() if keys]
+        counts = engine.context.counts
+        by_verb = {"pulled": counts.pulled, "pushed": counts.pushed, "removed": counts.removed}
+        done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in by_verb.items() if keys]
         working = any(not job.throttle for job in engine.context.running.values())
         if (
             working
-            and (done or tally.bodies)
-            and (left := self._meter.describe(engine.context.clock.monotonic()))
+            and (done or counts.bodies)
+            and (left := self._progress.describe(engine.context.clock.monotonic()))
         ):
             log("INFO", f"{left}.")
         elif done and not engine.in_pass:

@@ -62,7 +62,7 @@ def paired(held: Blocks, wanted: Blocks) -> Iterator[tuple[Blocks, Blocks]]:
 
 
 def as_held(ours: Blocks, held: Blocks) -> Blocks:
-    """`ours`, with each block that is only Notion's rewrites away from `held` as it is there."""
+    """`ours`, taking from `held` each block that differs only by Notion's rewrites."""
     if ours == held or not held:
         return held or ours
     result = list(ours)

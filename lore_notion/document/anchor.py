@@ -26,10 +26,10 @@ class Splice(NamedTuple):
 def anchored(text: str, version: Version, splice: Splice) -> tuple[str, str] | None:
     """The `old_str` and `new_str`, in whole lines. None if only fixed blocks could set it apart."""
     blocks = parse(text, version)
-    barred = sorted(_barred(text, blocks, version, splice))
-    before = bisect_right(barred, (splice.start, -1))
-    low = max((end for _, end in barred[:before]), default=-1) + 1
-    high = min((start for start, _ in barred[before:]), default=len(text) + 1) - 1
+    unquotable = sorted(_unquotable(text, blocks, version, splice))
+    before = bisect_right(unquotable, (splice.start, -1))
+    low = max((end for _, end in unquotable[:before]), default=-1) + 1
+    high = min((start for start, _ in unquotable[before:]), default=len(text) + 1) - 1
     # A line break beside the change belongs to it, and quoting one touches no other block.
     low, high = min(low, splice.start), max(high, splice.end)
     left, right = splice.start, splice.end
@@ -88,7 +88,7 @@ def _line_end(text: str, offset: int) -> int:
     return found if (found := text.find("\n", offset)) >= 0 else len(text)
 
 
-def _barred(
+def _unquotable(
     text: str, blocks: Blocks, version: Version, splice: Splice
 ) -> Iterator[tuple[int, int]]:
     """The stretches that no edit may quote, as Notion would not read them back as they are."""
@@ -110,7 +110,7 @@ def _barred(
             text, place.text_start, place.text_end
         ):
             yield from _closing_tag(block)  # the text to escape lies beyond a fixed block
-        yield from _barred(text, block.children, version, splice)
+        yield from _unquotable(text, block.children, version, splice)
 
 
 def _to_escape(

@@ -25,7 +25,7 @@ from lore_notion.document.tree import (
     walk,
 )
 
-# A mark that ends a clause. One inside a token (`1.5`, `!=`) or standing alone (`rm -r .`) counts.
+# A mark that ends a clause. One inside a token (`1.5`, `!=`) or on its own (`rm -r .`) counts.
 _SENTENCE_MARK = re.compile(r"(?<=[^\s.,;:!?/])[.,;:!?…]+(?=[\"'”’)\]]*(?:\s|$))|[。、，；：！？]")
 _FLAG = re.compile(r"(?<!\S)--?[A-Za-z]\w*")
 _BOOKMARK = re.compile(r'<bookmark |<unknown [^<>]*alt="bookmark"')
@@ -65,7 +65,7 @@ def says_the_same(one: str, other: str) -> bool:
 def meaning(text: str) -> Hashable:
     """What `says_the_same` compares, for grouping many texts at once."""
     blocks = parse(text)
-    said = plain_text(blocks, addresses=True)
+    whole_text = plain_text(blocks, addresses=True)
     exact: list[Hashable] = []
     for block in walk(blocks):
         if block.type is Type.CODE:
@@ -79,7 +79,7 @@ def meaning(text: str) -> Hashable:
                 exact.append("".join(repr(_rendered_span(span)[::5]).split()))
             elif Mark.STRIKE in span.marks:
                 exact.append(f"struck {plain_words(span.text)}")
-    return plain_words(said), *exact, *_FLAG.findall(said)
+    return plain_words(whole_text), *exact, *_FLAG.findall(whole_text)
 
 
 def plain_words(text: str) -> str:

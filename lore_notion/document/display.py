@@ -43,7 +43,7 @@ class Piece(NamedTuple):
 
 
 def displayed(body: str) -> str:
-    """Of a stored body."""
+    """A stored body as readable Markdown."""
     return display(parse(body)) if has_markup(body) else body
 
 
@@ -58,7 +58,7 @@ def display(blocks: Blocks) -> str:
 
 
 def display_each(blocks: Blocks) -> list[str]:
-    """The text of each block, as it stands in `display(blocks)`."""
+    """The text of each block, as it appears in `display(blocks)`."""
     texts = [""] * len(blocks)
     for top, group in groupby(pieces(blocks), lambda piece: piece.path[:1]):
         if top:

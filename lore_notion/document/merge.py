@@ -1,7 +1,7 @@
-"""The three-way merge of bodies. Rows, list items and a toggle's children merge apart.
+"""The three-way merge of bodies. Table rows, list items and a toggle's children merge separately.
 
-Where both sides changed one block, theirs stands and ours is returned as a passage. All else of
-both edits lands.
+Where both sides changed one block, theirs wins and ours is returned as a passage. Every other
+change from either side is kept.
 """
 
 from collections import Counter, defaultdict
@@ -125,8 +125,8 @@ class _Merge:
         mine, other = ([(side, j) for j in side.added.get(at, ())] for side in (ours, theirs))
         if mine and other:
             keys = [[rendered(side.blocks[j]) for side, j in added] for added in (mine, other)]
-            news = [[j for side, j in added if j in side.origin] for added in (mine, other)]
-            if not any(news) and (_holds(keys[1], keys[0]) or _holds(keys[0], keys[1])):
+            moves = [[j for side, j in added if j in side.origin] for added in (mine, other)]
+            if not any(moves) and (_contains(keys[1], keys[0]) or _contains(keys[0], keys[1])):
                 return other if len(other) >= len(mine) else mine
 
         def order(side: _Side) -> int:
@@ -163,8 +163,8 @@ class _Merge:
             base, ours, theirs = tables
         head = _head(base, ours, theirs, ours_win=self._ours_win)
         inside = self.lists(base.children, ours.children, theirs.children)
-        standing = head or (ours if self._ours_win else theirs)
-        if not standing.can_hold(inside.blocks) or (
+        winner = head or (ours if self._ours_win else theirs)
+        if not winner.can_hold(inside.blocks) or (
             base.type is Type.TABLE and not (head and inside.blocks)
         ):
             return None
@@ -172,10 +172,10 @@ class _Merge:
         if not head and not self._ours_win:
             heads = head_of(theirs), head_of(ours), head_of(base)
             conflicts.insert(0, Passage((), 0, *heads, bool(inside.blocks)))
-        return MergedBlocks((standing.with_children(inside.blocks),), conflicts)
+        return MergedBlocks((winner.with_children(inside.blocks),), conflicts)
 
     def _row(self, base: Block, ours: Block, theirs: Block) -> MergedBlocks | None:
-        """Cells merge apart, and the row is the passage."""
+        """Each cell is merged separately, and a conflict covers the whole row."""
         cells = list(zip(base.children, ours.children, theirs.children, strict=False))
         if not len(base.children) == len(ours.children) == len(theirs.children):
             return None
@@ -190,16 +190,20 @@ class _Merge:
 
 
 def _one_has_both(base: Blocks, ours: _Side, theirs: _Side, start: int, end: int) -> Blocks | None:
-    """One side's stretch, if it made the other's very edit and only added to it."""
+    """One side's blocks, if that side made the same edit as the other and only added to it."""
     sides = theirs.between(start, end), ours.between(start, end)
     was, other, mine = ([*map(rendered, side)] for side in (base[start + 1 : end], *sides))
     for blocks, whole, part in ((sides[0], other, mine), (sides[1], mine, other)):
-        if set(part) - set(was) and _holds(whole, part) and not set(whole) & (set(was) - set(part)):
+        if (
+            set(part) - set(was)
+            and _contains(whole, part)
+            and not set(whole) & (set(was) - set(part))
+        ):
             return blocks
     return None
 
 
-def _holds(whole: list[Hashable], part: list[Hashable]) -> bool:
+def _contains(whole: list[Hashable], part: list[Hashable]) -> bool:
     numbers: dict[Hashable, int] = {}
     text, piece = (
         "".join(f",{numbers.setdefault(k, len(numbers))};" for k in keys) for keys in (whole, part)

@@ -11,7 +11,7 @@ from lore_notion.document.tree import Block, Blocks, Type, children_at, spliced
 class Passage:
     path: tuple[int, ...]  # of the block that it is in
     start: int
-    theirs: Blocks  # what stands there
+    theirs: Blocks  # what the body has there
     ours: Blocks
     base: Blocks
     head_only: bool = False  # it is one block's own text and attributes, without its children
@@ -24,7 +24,7 @@ class Passage:
         return replace(self, path=(index, *self.path))
 
     def replaced(self, body: Blocks, new: Blocks) -> Blocks:
-        """`body`, in which the passage stands, with `new` in its place."""
+        """`body` with `new` in place of the passage."""
         if self.head_only:
             children = children_at(body, (*self.path, self.start))
             if new and new[0].can_hold(children):
@@ -65,11 +65,11 @@ def differ_inside(old: Block, new: Block) -> bool:
     )
 
 
-def passages_between(standing: Blocks, ours: Blocks) -> list[Passage]:
-    """Wherever `ours` differs from the body that stands."""
+def passages_between(current: Blocks, ours: Blocks) -> list[Passage]:
+    """A passage for each place where `ours` differs from the `current` body."""
     found: list[Passage] = []
     at = 0
-    for old, new in paired(standing, ours):
+    for old, new in paired(current, ours):
         if old and new and not old[0].is_fixed and differ_inside(old[0], new[0]):
             heads = head_of(old[0]), head_of(new[0])
             if not is_rendering(heads[1], heads[0]):

@@ -266,7 +266,7 @@ class Reader:
         return (self._with_text(block, rest.removesuffix(f"</{name}>"), start) if rest else block,)
 
     def _filled(self, block: Block, at: int, last: int, depth: int) -> Block:
-        """With what stands between its opening tag and its closing one."""
+        """The block, with what is between its opening tag and its closing one."""
         first, inside = at + 1, self.lines[at + 1 : last]
         if block.type is Type.EQUATION:
             return replace(block, text=plain("\n".join(inside)))

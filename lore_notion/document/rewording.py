@@ -67,9 +67,8 @@ def reworded(body: str, shown: str, edited: str) -> str | None:
         own = [(at, p) for at, p in placed if p.path and first <= p.path[0] < after]
         start, end = own[0][0], own[-1][0] + len(own[-1][1].text)
         held = blocks[first:after]
-        if is_rendering(
-            typed_blocks(text[start:end], write(held)), held
-        ):  # its display loses nothing
+        display_is_lossless = is_rendering(typed_blocks(text[start:end], write(held)), held)
+        if display_is_lossless:
             retyped = text[:end]
             for edit in reversed(together):
                 retyped = retyped[: edit.start] + edit.text + retyped[edit.end :]

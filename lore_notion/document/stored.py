@@ -59,7 +59,7 @@ def appended(body: str, addition: str) -> str:
 def merge_texts(
     base: str, ours: str, theirs: str, *, ours_win: bool = False, ours_first: bool = False
 ) -> tuple[str, list[Passage]]:
-    """`merge_blocks` for stored bodies. The passages stand in the text that is returned."""
+    """`merge_blocks` for stored bodies. Passages are positioned in the returned text."""
     if base in (ours, theirs):
         return theirs if ours == base else ours, []
     sides = map(parse, (base, ours, theirs))

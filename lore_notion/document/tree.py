@@ -112,7 +112,7 @@ Text: TypeAlias = tuple[Span, ...]
 
 
 class Place(NamedTuple):
-    """Where a block stands in the text that it was read from, as offsets."""
+    """Where a block is in the text that it was read from, as offsets."""
 
     start: int
     head_end: int  # the end of the last line before its children

@@ -105,7 +105,7 @@ class V1Writer:
         return margin if parent.type in (Type.TABLE, Type.ROW) else margin + "\t"
 
     def text(self, block: Block) -> str:
-        """Its own rich text, as it stands after its marker or tag."""
+        """Its own rich text, as it is written after its marker or tag."""
         line = write_inline(block.text, Version.V1)
         if line.startswith((" ", "\t")) and block.type in _WITH_TEXT:
             return f"<span></span>{line}"  # or the spaces would indent it

@@ -49,7 +49,7 @@ def escaped(text: str, version: Version = Version.V1) -> str:
 
 
 def address(url: str) -> str:
-    """In a form that can stand between a link's parentheses."""
+    """The URL, escaped to go between a link's parentheses."""
     if not url or _ADDRESS.fullmatch(url):
         return url
     return re.sub(r"[\s()]", lambda m: "".join(f"%{byte:02X}" for byte in m[0].encode()), url)

@@ -106,11 +106,11 @@ def made_since(session: Session, project: Project | None, moment: float) -> bool
 
 def _importance(row: Row) -> tuple[float, str, str]:
     """The sort order. It is the same on every machine, so that two runners write the same text."""
-    points = (
-        KEY_KINDS.get(row.kind, 0)
-        + 10 * bool(row.get(Field.PINNED))
-        + 5 * bool(row.get(Field.CATEGORY))
-    )
+    points = KEY_KINDS.get(row.kind, 0)
+    if row.get(Field.PINNED):
+        points += 10
+    if row.get(Field.CATEGORY):
+        points += 5
     return -(points + min(10, row.get(Field.SEEN_COUNT))), row.created_at, row.id
 
 
@@ -160,7 +160,7 @@ def _by_model(
         )
     }
     if not (sections["Decisions"] or sections["Worth knowing"]):
-        session.warn("The digest quotes the memories instead, as the model's strayed from them.")
+        session.warn("The digest quotes the memories, as they do not support the model's summary.")
         return None
     return sections
 

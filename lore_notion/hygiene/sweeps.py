@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lore_notion.admin.check import check_vault
 from lore_notion.admin.snapshots import back_up
-from lore_notion.cache.file import COPIES, remove_file
+from lore_notion.cache.file import BACKUPS_FOLDER, remove_file
 from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene import digest, team_diary, timetable
@@ -204,7 +204,7 @@ def _upkeep(vault: OpenVault, session: Session, scheduled: bool) -> str:
     housekeeping.prune(vault.store, settings.sync.journal_days)
     prune_queries(session)
     cache.optimize()
-    folder, keep = private_folder(vault.folder / COPIES), settings.sweeps.upkeep.backups
+    folder, keep = private_folder(vault.folder / BACKUPS_FOLDER), settings.sweeps.upkeep.backups
     made = folder / f"cache-{iso(session.now)[:19].replace(':', '')}.db"
     if keep:
         back_up(vault, made)

@@ -37,7 +37,7 @@ _SWEPT = "swept"
 _HEARTBEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
 _ENTRY = re.compile("## Dream ")
 _ENTRIES_KEPT = 30
-_LATELY_S = 8 * DAY_S
+_RECENT_S = 8 * DAY_S
 _HEARTBEATS_KEPT_S = 30 * DAY_S
 
 
@@ -53,7 +53,7 @@ def last_swept(session: Session) -> str | None:
 
 
 def was_swept_lately(session: Session, *, by_runner: bool = False) -> bool:
-    since = utc_date(session.now - _LATELY_S)
+    since = utc_date(session.now - _RECENT_S)
     beats = (beat for beat in _heartbeats(_pages(session)) if beat.day >= since)
     return any(beat.what == _SWEPT or not by_runner for beat in beats)
 

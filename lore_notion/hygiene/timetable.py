@@ -25,6 +25,8 @@ WRITERS = ("dream", "task-expiry", "digest")
 
 @dataclass(frozen=True, slots=True)
 class Slot:
+    """One sweep's schedule on this machine, and what is saved of its last run."""
+
     name: str
     cron: str
     zone: tzinfo
@@ -62,13 +64,18 @@ def slots(cache: Cache, settings: "Settings") -> list[Slot]:
         section = (
             settings.dream if name == "dream" else getattr(settings.sweeps, name.replace("-", "_"))
         )
-        off = "it is not enabled" if not section.enabled else ""
+        off = "" if section.enabled else f"{_setting_of(name)}.enabled is false"
         off = off or (why_not_writing(settings) if name in WRITERS else "")
         zone = _zone(section.time_zone or settings.sweeps.time_zone)
         found.append(
             Slot(name, section.cron, zone, off, cache.state.get(StateKey.SWEEP.of(name)) or {})
         )
     return found
+
+
+def _setting_of(name: str) -> str:
+    """A sweep's section in .lore.yaml."""
+    return {"dream": "dream", "task-expiry": "sweeps.taskExpiry"}.get(name, f"sweeps.{name}")
 
 
 def why_not_writing(settings: "Settings") -> str:

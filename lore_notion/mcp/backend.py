@@ -25,7 +25,7 @@ from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
 
-_LOOK_EVERY_S = 0.5
+_CHECK_EVERY_S = 0.5
 _REOPEN_AFTER_S = 15.0
 _NOTICES = (Notice.NOTION_UNREACHABLE, Notice.VAULT_UNREADABLE, Notice.WRITES_REFUSED)
 
@@ -52,7 +52,7 @@ class McpBackend:
         self._run: Run | None = None
         self._client = _Client()
         self._why_not_syncing = ""
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
 
     def start(self) -> None:
         """Raises if the set-up is broken."""
@@ -75,13 +75,13 @@ class McpBackend:
         )
         self._client.written |= touched
         problems = [self._why_not_syncing, *(notices.get(n, "") for n in _NOTICES)]
-        news = [
+        new_warnings = [
             text
             for text in (*vault.settings.warnings, *problems)
-            if text and text not in self._told
+            if text and text not in self._warned
         ]
-        self._told.update(news)
-        answer.warnings += [text for text in news if text not in answer.warnings]
+        self._warned.update(new_warnings)
+        answer.warnings += [text for text in new_warnings if text not in answer.warnings]
         return answer
 
     def _vault(self) -> OpenVault:
@@ -97,7 +97,7 @@ class McpBackend:
         self._background.close()
         self._why_not_syncing = ""
         self._worker.warm_up(settings)
-        self._background.enter_context(Indexer(lambda: settings, self._log, in_charge=False))
+        self._background.enter_context(Indexer(lambda: settings, self._log, manages_model=False))
         if settings.vault.page_id and not settings.env.offline:
             stopping = threading.Event()
             thread = threading.Thread(target=self._sync, args=(settings, stopping), name="sync")
@@ -121,18 +121,18 @@ class McpBackend:
         folder = vault.folder
         syncer = Syncer(vault.store, lambda: make_engine(vault, continuous=True), self._log)
 
-        def goes_on() -> bool:
+        def keep_running() -> bool:
             return not stopping.is_set() and not vault.file.has_changed()
 
-        while goes_on():
+        while keep_running():
             if not daemon_syncs(folder):
                 with syncer_lock(folder).if_free() as ours:
-                    while ours and goes_on() and not daemon_syncs(folder):
-                        until = vault.clock.monotonic() + _LOOK_EVERY_S
+                    while ours and keep_running() and not daemon_syncs(folder):
+                        until = vault.clock.monotonic() + _CHECK_EVERY_S
                         while vault.clock.monotonic() < until and not stopping.is_set():
                             syncer.tick()
                     syncer.restart()
-            stopping.wait(_LOOK_EVERY_S)
+            stopping.wait(_CHECK_EVERY_S)
 
     def _finish(self) -> None:
         self._background.close()

@@ -1,4 +1,4 @@
-"""The tools' definitions and help pages. Every session pays for the first, so they are terse."""
+"""The tools' definitions and help pages. Definitions cost tokens in every session, so are terse."""
 
 import json
 from typing import Any
@@ -31,7 +31,7 @@ _SCOPE = (
     "kind: organisation, domain, role, repo, worker, host, user, session, run or environment; "
     "key: its anchor, by default yours"
 )
-# Their names say it all, or nearly.
+# Parameters whose names are clear enough to go without a description.
 _PLAIN = frozenset(
     [
         "author",

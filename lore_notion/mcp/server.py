@@ -47,7 +47,7 @@ def serve(call: Call) -> None:
 
 
 def over_http(call: Call) -> StreamableHTTPSessionManager:
-    """Each request stands alone, so a client loses nothing when the daemon restarts."""
+    """It keeps no session state, so a client loses nothing when the daemon restarts."""
     return StreamableHTTPSessionManager(
         _Handlers(call).server(), json_response=True, stateless=True
     )

@@ -21,7 +21,7 @@ class Choices:
     synopsis_backend: str = "extractive"
     model: LanguageModel | None = None  # None while planning only, which asks no model
     batch_size: int = 4
-    new_columns: dict[str, list[str]] = field(default_factory=dict)  # by home; added beforehand
+    new_columns: dict[str, list[str]] = field(default_factory=dict)  # by database; added first
 
 
 class Draft:
@@ -32,7 +32,7 @@ class Draft:
         self.steps: list[Step] = []
         self.skipped: list[Skip] = []
         self.changed: dict[str, Row] = {}  # as each was before its first step
-        self.stand_ins: dict[str, str] = {}  # a fact that was ended, and the equal one kept
+        self.kept_instead: dict[str, str] = {}  # each ended fact's id, to the equal fact's
         self._rows: dict[str, dict[str, Row]] = {}  # by record, then id, oldest first
 
     def everywhere(self, record: str) -> Iterator[Row]:
@@ -47,7 +47,7 @@ class Draft:
         return "" < row.text(Field.EXPIRES_AT) < self.session.today
 
     def change(self, row: Row, patch: Patch) -> bool:
-        """All of `patch` or, if Notion could not take a part of it, none."""
+        """Plans all of `patch`, or none of it if Notion has no column for some part."""
         row = self._of(row.record.name)[row.id]
         if not self.project_scope.covers(row):
             raise AssertionError(f"a migration would change {row.id}, which is out of scope")

@@ -18,6 +18,7 @@ from lore_notion.vault.scopes import is_host
 
 _WORD = re.compile(r"\w+")
 _SHORTEST_WORD = 4
+_ENTITY_LINK = {Field.SUBJECT: Field.SUBJECT_ENTITY, Field.OBJECT: Field.OBJECT_ENTITY}
 
 
 @migration(50)
@@ -49,7 +50,7 @@ def merge(draft: Draft) -> None:
             )
             for fact in (fact for fact in group if fact is not kept):
                 draft.change(fact, ended)
-                draft.stand_ins[fact.id] = kept.id
+                draft.kept_instead[fact.id] = kept.id
 
 
 @migration(70)
@@ -117,7 +118,7 @@ def build_entities(draft: Draft) -> None:
         for side in (
             (Field.SUBJECT, Field.OBJECT) if holds(fact) and not is_host(fact.local) else ()
         ):
-            if not fact.members(f"{side}Entity") and not as_id(fact.text(side)):
+            if not fact.members(_ENTITY_LINK[side]) and not as_id(fact.text(side)):
                 uses[fold(fact.text(side))].append((fact, side))
     for key, places in uses.items():
         if key and key not in ids:
@@ -132,7 +133,7 @@ def build_entities(draft: Draft) -> None:
                 ).id
             }
         for fact, side in places if len(ids.get(key, ())) == 1 else ():
-            draft.change(fact, {f"{side}Entity": [*ids[key]]})
+            draft.change(fact, {_ENTITY_LINK[side]: [*ids[key]]})
 
 
 def orphan_rate(draft: Draft) -> float:

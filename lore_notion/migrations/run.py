@@ -28,7 +28,7 @@ from lore_notion.vault.facts import holds
 
 Tick = Callable[[], None]
 
-_LOOK_EVERY_S = 10.0
+_CHECK_EVERY_S = 10.0
 
 
 def refresh(vault: OpenVault, tick: Tick, bodies: Callable[[], Collection[str]] = tuple) -> None:
@@ -108,8 +108,8 @@ def open_runs(vault: OpenVault, kind: str) -> list[str]:
 def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]:
     """Push until Notion has these runs, or raise.
 
-    Returns the rows where somebody's edit came first. Theirs stands, with no conflict: the run's
-    value can be worked out again.
+    Returns the rows that somebody edited first. Their edit wins with no conflict, because the
+    run's value can be worked out again.
     """
     cache, clock = vault.cache, vault.clock
     for run in cache.runs.unfinished():
@@ -119,25 +119,25 @@ def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]
     deadline = None
     while not vault.is_local and (waiting := keys & set(cache.outbox.row_keys())):
         if deadline:
-            clock.sleep(_LOOK_EVERY_S)
+            clock.sleep(_CHECK_EVERY_S)
         report = sync_once(vault, tick=tick, limits=PassLimits(push=True, bodies=tuple))
-        deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _LOOK_EVERY_S
+        deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _CHECK_EVERY_S
         waiting &= set(cache.outbox.row_keys())
         # Only a write with no clear answer is worth waiting for.
         if waiting and (report.errors or not report.unclear or clock.monotonic() > deadline):
-            cause = (
-                report.errors[0]
-                if report.errors
-                else "See `lore sync parked`." * bool(report.parked)
-            )
+            cause = ""
+            if report.errors:
+                cause = report.errors[0]
+            elif report.parked:
+                cause = "See `lore sync parked`."
             raise SyncError(
                 f"Notion does not have {count_of(len(waiting), 'row')} yet. {cause}",
                 hint="Run the same command again: it goes on from here.",
             )
-    return _yield_to_edits(vault, keys, earlier)
+    return _keep_concurrent_edits(vault, keys, earlier)
 
 
-def _yield_to_edits(vault: OpenVault, keys: set[int], earlier: set[int]) -> list[Skip]:
+def _keep_concurrent_edits(vault: OpenVault, keys: set[int], earlier: set[int]) -> list[Skip]:
     cache, edited = vault.cache, []
     runs = {run.id for run in cache.runs.all() if run.kind in ("migration", "undo")}
     for conflict in cache.conflicts.all():
@@ -153,29 +153,28 @@ def _yield_to_edits(vault: OpenVault, keys: set[int], earlier: set[int]) -> list
         row = cache.rows.at(conflict.row_key)
         if row and ours and conflict.reason in (BOTH_CHANGED, TRASHED_THERE):
             cache.conflicts.drop(conflict.id)
-            edited.append(Skip(row.id, row.title, "it was edited meanwhile, and keeps that"))
+            edited.append(Skip(row.id, row.title, "it was edited meanwhile, and that edit is kept"))
     return list(dict.fromkeys(edited))
 
 
 def revive_facts(
-    vault: OpenVault, run_id: str, stand_ins: Mapping[str, str], tick: Tick
+    vault: OpenVault, run_id: str, kept_instead: Mapping[str, str], tick: Tick
 ) -> list[Skip]:
-    """Takes back the ending of each fact whose kept equal somebody has removed meanwhile."""
+    """Undoes the ending of each duplicate fact whose kept copy somebody has removed meanwhile."""
     store = vault.store
-    if not stand_ins or vault.is_local:
+    if not kept_instead or vault.is_local:
         return []
-    read_pages(vault, dict.fromkeys(stand_ins.values()))
-    lost = [ended for ended, kept in stand_ins.items() if not holds(store.require(kept))]
+    read_pages(vault, dict.fromkeys(kept_instead.values()))
+    lost = [ended for ended, kept in kept_instead.items() if not holds(store.require(kept))]
     plan = replace(plan_undo(store, part_of(store, require_run(store, run_id), lost)), undoes=None)
     if undo_id := apply_plan(store, plan, vault.actor).run_id:
         finish(vault, [undo_id], tick)
-    return [
-        Skip(s.row_id, s.title, "its equal was removed meanwhile, so it stays") for s in plan.steps
-    ]
+    reason = "the fact that it duplicates was removed meanwhile, so it stays"
+    return [Skip(step.row_id, step.title, reason) for step in plan.steps]
 
 
 def save_runs(vault: OpenVault, run_ids: Sequence[str], path: Path, *, finished: bool) -> None:
-    """As one run, with whatever the file holds of an attempt that did not finish."""
+    """Saves these runs as one, together with any unfinished attempt that the file holds."""
     page_id, runs = (
         vault.settings.vault.page_id,
         [*filter(None, map(vault.cache.runs.get, run_ids))],

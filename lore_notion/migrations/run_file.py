@@ -10,13 +10,13 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import SavedRun
 
-FORMAT = 2  # format 1 has no cell's details
+FORMAT = 2  # format 1 cannot hold the details of cells
 LONGEST_BYTES = 500_000_000
 
 
 def encoded_run(run: SavedRun) -> bytes:
     """In the oldest format that holds it, so that as many machines as possible can undo it."""
-    detailed = any(cells.owners(effect.before, effect.after) for effect in run.effects)
+    detailed = any(cells.fields_with_detail(effect.before, effect.after) for effect in run.effects)
     return (
         json.dumps({"format": FORMAT if detailed else 1, **asdict(run)}, indent=1).encode() + b"\n"
     )

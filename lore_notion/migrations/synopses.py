@@ -3,7 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from pydantic import BaseModel, Field
+import pydantic
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.document.partial import opening
@@ -13,6 +13,7 @@ from lore_notion.llm.backends import ModelFailure
 from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
 from lore_notion.model.bodies import current_start, current_text
+from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable, utf16_length
@@ -27,12 +28,12 @@ _PROSE = TEXT_BLOCKS - {Type.HEADING, Type.TOGGLE}
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？]")
 
 
-class Synopsis(BaseModel):
-    synopsis: str = Field(min_length=1)
+class Synopsis(pydantic.BaseModel):
+    synopsis: str = pydantic.Field(min_length=1)
 
 
 def lacks_synopsis(row: Row) -> bool:
-    return row.text("Synopsis").strip() in ("", PLACEHOLDER)
+    return row.text(Field.SYNOPSIS).strip() in ("", PLACEHOLDER)
 
 
 @migration(130, needs_body=lacks_synopsis)
@@ -47,12 +48,12 @@ def backfill_synopses(draft: Draft) -> None:
     for row in (row for row in rows if row.id not in asked):
         text = PLACEHOLDER if backend == "placeholder" else extracted(row.body, cap)
         if text and not credentials_in(text):
-            draft.change(row, {"Synopsis": text})
+            draft.change(row, {Field.SYNOPSIS: text})
     if draft.choices.model:
         _ask_model(draft, [*asked.values()], cap)
     else:
         for row in asked.values():
-            draft.change(row, {"Synopsis": _TO_BE_WRITTEN})
+            draft.change(row, {Field.SYNOPSIS: _TO_BE_WRITTEN})
 
 
 def extracted(body: str, cap: int) -> str:
@@ -105,11 +106,13 @@ def _ask_model(draft: Draft, rows: list[Row], cap: int) -> None:
                     failures.append(answer)
                     draft.skip(row, answer.message)
                 else:
-                    draft.change(row, {"Synopsis": answer})
+                    draft.change(row, {Field.SYNOPSIS: answer})
                 streak = streak + 1 if isinstance(answer, ModelFailure) else 0
     state = draft.session.cache.state
     if failures:
-        said = f"The model gave no synopsis for {len(failures)} of {len(rows)} rows. {failures[0]}"
-        state.raise_notice(Notice.LANGUAGE_MODEL_FAILED, said, draft.session.now)
+        message = (
+            f"The model gave no synopsis for {len(failures)} of {len(rows)} rows. {failures[0]}"
+        )
+        state.raise_notice(Notice.LANGUAGE_MODEL_FAILED, message, draft.session.now)
     else:
         state.clear_notice(Notice.LANGUAGE_MODEL_FAILED)

@@ -14,7 +14,7 @@ _EXACT_LIMIT = 40_000  # a difference is searched for shorter matches up to this
 
 
 def shared_stretches(old: str, new: str) -> list[Match]:
-    """In order, in characters. A space between two changed words is no match."""
+    """The matches in order, measured in characters. Matches of only white space are left out."""
     was, now = _TOKEN.findall(old), _TOKEN.findall(new)
     old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (was, now))
     return [
@@ -47,7 +47,7 @@ def _run(was: list[str], now: list[str], i: int, j: int) -> int:
 
 
 def _next_anchor(was: list[str], now: list[str], i: int, j: int) -> tuple[int, int]:
-    """The nearest place from which both go on alike, or else their ends."""
+    """The nearest positions from which both have `_ANCHOR` equal tokens, or else their ends."""
     in_old: dict[tuple[str, ...], int] = {}
     in_new: dict[tuple[str, ...], int] = {}
     for step in range(max(len(was) - i, len(now) - j) - _ANCHOR + 1):

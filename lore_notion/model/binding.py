@@ -22,7 +22,7 @@ class Column:
     points_at: str = ""  # a relation's data source
     partner: str = ""  # the other column of a two-way relation
     holds: str = ""  # the field; empty for a column that is mirrored read-only
-    target: str = ""  # the home that a bound relation points into
+    target: str = ""  # the database that a bound relation points into
     values: dict[str, str] = field(default_factory=dict)  # their option name to ours
     bound_type: str = ""  # its type when it was bound
 
@@ -35,7 +35,7 @@ class Column:
 class Source:
     """One database of the vault."""
 
-    database: str
+    database: str  # its name in the registry, such as "memories"; the JSON key is "home"
     database_id: str
     data_source_id: str
     title: str
@@ -112,7 +112,7 @@ class Binding:
         return next((s for s in self.sources.values() if s.data_source_id == data_source_id), None)
 
     def to_json(self) -> dict[str, Any]:
-        """By hand, as `asdict` is slow, and every new tag changes the binding."""
+        """Written out by hand, because `asdict` is slow and every new tag changes the binding."""
         sources = {
             name: {
                 "home": source.database,

@@ -54,8 +54,8 @@ def rekey_block(today: str, old: str, new: str) -> str:
 
 def review_block(moment: str, verdict: str, reviewer: str, reason: str | None) -> str:
     lines = {"Verdict": verdict, "Reviewer": reviewer, "Reviewed At": moment, "Reason": reason}
-    said = "\n".join(f"**{name}:** {one_line(text)}" for name, text in lines.items() if text)
-    return f"---\n\n## Reviewed ({moment[:10]})\n\n{said}"
+    details = "\n".join(f"**{name}:** {one_line(text)}" for name, text in lines.items() if text)
+    return f"---\n\n## Reviewed ({moment[:10]})\n\n{details}"
 
 
 def closure_block(today: str, state: str, reason: str) -> str:
@@ -67,9 +67,9 @@ def deprecation_block(today: str, reason: str) -> str:
 
 
 def pin_line(verb: str, today: str, name: str, reason: str | None) -> str:
-    return one_line(
-        f"> {verb} {today}{f' by {name}' if name else ''}{f': {reason}' * bool(reason)}"
-    )
+    by = f" by {name}" if name else ""
+    why = f": {reason}" if reason else ""
+    return one_line(f"> {verb} {today}{by}{why}")
 
 
 def has_closure(body: str) -> bool:

@@ -16,7 +16,7 @@ from lore_notion.model.values import Patch, Value, Values, patched
 Detail = dict[str, Any]
 
 
-def owners(*patches: Patch) -> list[str]:
+def fields_with_detail(*patches: Patch) -> list[str]:
     """The fields that have a detail's key in any of these."""
     keys = (name for patch in patches for name in patch if name.startswith(DETAIL))
     return [key.removeprefix(DETAIL) for key in dict.fromkeys(keys)]
@@ -31,29 +31,32 @@ def plain_of(detail: Detail) -> str:
     return rich_text.text_of(detail["spans"]) if "spans" in detail else str(detail["start"])
 
 
-def bare(plain: str, like: Detail) -> Detail:
-    """A cell of the same type as `like` that is expressly no more than `plain`."""
+def plain_detail(plain: str, like: Detail) -> Detail:
+    """A detail of the same type as `like` that holds `plain`, with no formatting or range."""
     return {"spans": [{"text": plain}]} if "spans" in like else {"start": plain}
 
 
 def fitted(detail: Detail | None, plain: Value) -> Detail | None:
-    """The cell's detail once its plain value is `plain`. None if it is then no more than that."""
+    """The detail, adjusted to the new plain value. None if no formatting or range is left."""
     if not detail or not plain:
         return None
     if "spans" in detail:
-        return _of_spans(rich_text.carried(detail["spans"], plain))
+        return _of_spans(rich_text.with_text(detail["spans"], plain))
     moved = detail if detail["start"] == plain else _starting(detail, plain)
     return moved if len(moved) > 1 else None
 
 
 def copied(values: Patch, names: Iterable[str]) -> Values:
-    """These cells of a row, each with any detail that it has, for another row to take."""
+    """A patch that copies these cells, with their details, to another row."""
     plain = {name: values.get(name) for name in names}
     return plain | {DETAIL + n: values[DETAIL + n] for n in plain if DETAIL + n in values}
 
 
 def gathered(field: FieldSpec, plain: Value, sources: Iterable[tuple[Patch, str]]) -> Values:
-    """A set made of the members of other text cells, each a row's values and a field's name."""
+    """A patch that sets a text field to `plain`, with the formatting of the cells it came from.
+
+    Each source is a row's values and a field's name.
+    """
     spans: list[rich_text.Span] = []
     for values, name in sources:
         if text := values.get(name):
@@ -67,7 +70,7 @@ def mentioning(values: Patch, message: str) -> list[str]:
     """The fields that mention a page or a person whose id is in `message`."""
     return [
         name
-        for name in owners(values)
+        for name in fields_with_detail(values)
         if any(
             "id" in target and target["id"] in message
             for span in values[DETAIL + name].get("spans", ())
@@ -78,7 +81,9 @@ def mentioning(values: Patch, message: str) -> list[str]:
 
 def refitted(values: Patch) -> Values:
     """`values`, with every detail fitted to its field's plain value."""
-    details = {DETAIL + n: fitted(values[DETAIL + n], values.get(n)) for n in owners(values)}
+    details = {
+        DETAIL + n: fitted(values[DETAIL + n], values.get(n)) for n in fields_with_detail(values)
+    }
     return patched(values, details)
 
 
@@ -100,7 +105,7 @@ def merged(
 def relabelled(values: Patch, current: Patch) -> Values:
     """`values`, with mentions named as in `current`: renaming their targets is no edit."""
     result = dict(values)
-    for name in owners(values):
+    for name in fields_with_detail(values):
         detail, now = values[DETAIL + name], current.get(DETAIL + name)
         if detail and now and "spans" in detail:
             spans = rich_text.relabelled(detail["spans"], now["spans"])
@@ -128,7 +133,7 @@ def _of_spans(spans: list[rich_text.Span]) -> Detail | None:
 
 
 def _starting(detail: Detail, start: str) -> Detail:
-    """A range keeps its end or, if the new start is past that, its length."""
+    """The date with a new start. A range keeps its end or, if that is now too early, its length."""
     moved = detail | {"start": start}
     if end := detail.get("end"):
         if "T" in start and "T" in end:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from lore_notion.model.values import Values
 
-# The reason of the reading that shows a row's details, in a cache that was made without them.
+# The journal's reason when a cache from before details (see `model.cells`) first reads a row's.
 DETAILS_READ = "its formatting and date ranges"
 
 

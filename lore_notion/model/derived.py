@@ -27,7 +27,7 @@ def derived_values(row: Row) -> Values:
 
 
 def natural_key(row: Row) -> str | None:
-    """What two machines would both call this row, if each created it. None for most memories."""
+    """A key that is equal for two machines' copies of the same thing. None for most memories."""
     parts = _identity(row) if row.live and row.title and not row.purged else None
     return "\x1f".join([row.record.name, *parts]) if parts else None
 
@@ -69,10 +69,10 @@ def _memory_identity(row: Row) -> list[str] | None:
             row.text(Field.SCOPE_KEY),
             *sorted(row.members(Field.PROJECT)),
         ]
-        # A proposal, or a replacement, shares its key with the row in force and is no twin of it.
-        standing = [
+        # A proposal or a replacement shares its key with the current row, but is not a duplicate.
+        role = [
             str(row.get(Field.STATUS) == "proposed"),
             *sorted(row.members(Field.SUPERSEDES)),
         ]
-        return ["key", row.text(Field.TOPIC_KEY), row.text(Field.KIND), *place, *standing]
+        return ["key", row.text(Field.TOPIC_KEY), row.text(Field.KIND), *place, *role]
     return None

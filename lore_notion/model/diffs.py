@@ -23,7 +23,7 @@ def readable(before: Patch, after: Patch) -> tuple[Values, Values]:
     old, new = (
         {n: v for n, v in side.items() if not n.startswith(DETAIL)} for side in (before, after)
     )
-    for name in cells.owners(after):
+    for name in cells.fields_with_detail(after):
         was, now = before.get(DETAIL + name), after[DETAIL + name]
         if cells.described(was) != cells.described(now):
             label = f"{name} {'formatting' if 'spans' in (was or now) else 'range'}"
@@ -50,7 +50,7 @@ def field_diffs(before: Patch, after: Patch, title_of: TitleOf) -> list[str]:
 
 
 def conflict_diff(conflict: Conflict, values: Patch, title_of: TitleOf) -> list[str]:
-    """From what stands in `values` to ours."""
+    """The diff from the row's current `values` to our side of the conflict."""
     detail = {DETAIL + conflict.field: conflict.detail} if conflict.detail else {}
     return field_diffs(values, {conflict.field: conflict.ours, **detail}, title_of)
 

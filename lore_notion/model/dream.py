@@ -16,6 +16,8 @@ class State(StrEnum):
 
 
 class Mark(StrEnum):
+    """A reviewer's verdict on a change."""
+
     PENDING = "pending"
     APPROVED = "approved"
     DISMISSED = "dismissed"
@@ -23,6 +25,8 @@ class Mark(StrEnum):
 
 @dataclass(slots=True)
 class Note:
+    """One entry of a diary: a change, a skipped change, or a report."""
+
     kind: str
     state: State
     title: str
@@ -30,8 +34,8 @@ class Note:
     row_keys: list[int]  # the rows that it is about; a purge of any of them erases it
     evidence: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-    signature: str = ""  # by which Dream knows it again
-    cells: str = ""  # a digest of its rows as they were
+    signature: str = ""  # identifies the change, so that a later run does not repeat it
+    cells: str = ""  # a hash of its rows when it was planned
     mark: Mark = Mark.PENDING
     run_id: str | None = None  # the run that applied it
     undone_by: str | None = None  # and the one that rolled it back

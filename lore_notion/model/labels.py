@@ -49,7 +49,7 @@ def scoped(kind: str) -> str:
 
 
 def task_words(text: str) -> str:
-    """What classic compares of two tasks' subjects, and of their entities."""
+    """A task's subject or entity, normalised as classic does before it compares two."""
     return " ".join(unicodedata.normalize("NFKC", keys.decode_entities(text)).lower().split())
 
 

@@ -1,7 +1,7 @@
 """The three-way merge: a pure function of `base`, `local` and `remote`.
 
-Notion's value stands wherever the two sides cannot both be kept, and ours is returned as a clash,
-so nothing that anybody wrote is dropped.
+Where the two sides cannot both be kept, Notion's value wins and ours is returned as a conflict, so
+nothing that anybody wrote is dropped.
 """
 
 from collections.abc import Collection, Sequence
@@ -26,11 +26,11 @@ from lore_notion.model.registry import (
 )
 from lore_notion.model.values import Patch, Value, Values, difference, patched, same
 
-# These say who made a row and when, so the first maker's stand and are no conflict.
+# These say who made a row and when, so the older row's values win without a conflict.
 _PROVENANCE = frozenset(
     {Field.AUTHOR, Field.AGENT, Field.SESSION, Field.VALID_FROM, Field.OBSERVED_AT}
 )
-# Where our value of the first loses, ours of the second would contradict the winner.
+# If our value of the key's field loses a conflict, our value of the other field loses with it.
 _GOES_WITH: dict[str, str] = {Field.TASK_STATE: Field.DONE_AT}
 
 
@@ -45,8 +45,8 @@ class FieldConflict:
 @dataclass(frozen=True, slots=True)
 class Merged:
     local: Values
-    clashes: list[FieldConflict]
-    passages: Sequence[Passage] = ()  # of the body, each standing in the merged text
+    conflicts: list[FieldConflict]
+    passages: Sequence[Passage] = ()  # the body's conflicts, positioned in the merged text
 
 
 def merge(
@@ -59,7 +59,7 @@ def merge(
     trashed_there = ARCHIVED in remote and ARCHIVED not in base
     base, local = cells.relabelled(base, remote), cells.relabelled(local, remote)
     result: Values = {}
-    clashes = []
+    conflicts = []
     passages: list[Passage] = []
     for name in cells.field_names({**difference(base, remote), **difference(base, local)}):
         was, theirs = base.get(name), remote.get(name)
@@ -73,20 +73,24 @@ def merge(
         their_cell = {name: theirs, DETAIL + name: remote.get(DETAIL + name)}
         if cell is None or (trashed_there and name in pushable and difference(their_cell, cell)):
             if name in pushable and not field.bookkeeping and not field.derived:
-                clashes.append(FieldConflict(name, was, _whole(name, cell or local, base), theirs))
+                conflicts.append(
+                    FieldConflict(name, was, _value_or_detail(name, cell or local, base), theirs)
+                )
             cell = their_cell
         result |= cell
-    for name in filter(None, (_GOES_WITH.get(clash.field) for clash in clashes[:])):
+    for name in filter(None, (_GOES_WITH.get(conflict.field) for conflict in conflicts[:])):
         if name in pushable and not same(result.get(name, remote.get(name)), remote.get(name)):
-            clashes.append(
-                FieldConflict(name, base.get(name), _whole(name, local, base), remote.get(name))
+            conflicts.append(
+                FieldConflict(
+                    name, base.get(name), _value_or_detail(name, local, base), remote.get(name)
+                )
             )
             result |= {key: remote.get(key) for key in (name, DETAIL + name)}
-    return Merged(patched(local, result), clashes, passages if BODY in pushable else ())
+    return Merged(patched(local, result), conflicts, passages if BODY in pushable else ())
 
 
 def merge_cell(field: FieldSpec, base: Patch, local: Patch, remote: Patch) -> Values | None:
-    """A field's plain value and its detail, which merge as one. None if either clashes."""
+    """A field's plain value and its detail, which merge as one. None if either conflicts."""
     name, key = field.name, DETAIL + field.name
     value = merge_value(field, base.get(name), local.get(name), remote.get(name))
     if isinstance(value, FieldConflict):
@@ -96,9 +100,9 @@ def merge_cell(field: FieldSpec, base: Patch, local: Patch, remote: Patch) -> Va
     return {name: value, key: detail} if agreed else None
 
 
-def _whole(name: str, values: Patch, base: Patch) -> Value:
+def _value_or_detail(name: str, values: Patch, base: Patch) -> Value:
     plain, detail, was = values.get(name), values.get(DETAIL + name), base.get(DETAIL + name)
-    return detail or (cells.bare(plain, was) if plain and was else plain)
+    return detail or (cells.plain_detail(plain, was) if plain and was else plain)
 
 
 def merge_value(
@@ -119,8 +123,8 @@ def merge_value(
     if field.merge is Rule.LATEST:
         return max(value for value in (local, remote) if value is not None)
     if field.kind is Kind.BODY:
-        body, conflicts = merge_texts(base or "", local or "", remote or "")
-        if not conflicts:
+        body, passages = merge_texts(base or "", local or "", remote or "")
+        if not passages:
             return body or None
     elif field.merge is Rule.LINES:
         text = merge_lines(base or "", local or "", remote or "")
@@ -141,9 +145,9 @@ def alike(sent: Value, held: Value) -> bool:
 
 
 def merge_duplicate(record: Record, survivor: Patch, duplicate: Patch) -> Merged:
-    """Two rows made for one thing. The survivor's values stand, and the twin fills its gaps."""
+    """Merges two rows for one thing. The survivor's values win; the duplicate fills its gaps."""
     result = dict(survivor)
-    clashes = []
+    conflicts = []
     duplicate = cells.relabelled(duplicate, survivor)
     for name in cells.field_names(duplicate):
         field, ours, theirs = record.field(name), duplicate.get(name), survivor.get(name)
@@ -156,8 +160,10 @@ def merge_duplicate(record: Record, survivor: Patch, duplicate: Patch) -> Merged
             continue
         respelt = ours != theirs and fold(str(ours)) == fold(str(theirs))
         if not (name in _PROVENANCE or field.derived or respelt):
-            clashes.append(FieldConflict(name, None, _whole(name, duplicate, {}), theirs))
-    return Merged(result, clashes)
+            conflicts.append(
+                FieldConflict(name, None, _value_or_detail(name, duplicate, {}), theirs)
+            )
+    return Merged(result, conflicts)
 
 
 def members(field: FieldSpec, value: Value) -> list[str]:

@@ -20,10 +20,10 @@ class OutboxEntry:
     due_at: float
     parked: str | None = None  # why Notion refused it
     trash_guard: TrashGuard = TrashGuard.NONE  # if it is being trashed
-    merged_into_key: int = 0  # see `Step.heir`
+    merged_into_key: int = 0  # the key of the row that `Step.merged_into` names
 
 
-# Only a person puts a row that is parked for this back in line; an edit does not.
+# A row that is parked for this reason stays parked when it is edited, until a person retries it.
 FROM_BACKUP = "It comes from a backup, so Notion may have had it already, and moved on since."
 
 
@@ -36,7 +36,7 @@ class SendKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SendRecord:
-    """A write that may have left. It is saved first, so that a crash cannot hide it."""
+    """A write that may have been sent. It is saved before sending, so it survives a crash."""
 
     row_key: int
     kind: SendKind
@@ -58,7 +58,7 @@ class PassagePlace(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
-    """A value of ours that Notion's displaced. It is kept until somebody resolves it."""
+    """Our value, which lost to Notion's in a merge. It is kept until somebody resolves it."""
 
     id: int
     row_key: int
@@ -68,5 +68,5 @@ class Conflict:
     reason: str
     at: float
     detail: Value = None  # of our cell
-    base: str | None = None  # for a passage of a body: what it said before either side changed it
+    base: str | None = None  # for a passage of a body: its text before either side changed it
     place: PassagePlace | None = None  # None if the conflict is about the whole value

@@ -7,11 +7,11 @@ from lore_notion.model.values import Values
 
 
 class TrashGuard(IntEnum):
-    """What keeps a row out of the trash, if a fresh read shows it when the row's turn comes."""
+    """When trashing a row is cancelled. The page is read again just before it is trashed."""
 
     NONE = 0
-    UNLESS_USED = 1  # somebody else's edit, or another row's link
-    UNLESS_EDITED = 2
+    UNLESS_USED = 1  # somebody else has edited it, or another row links to it
+    UNLESS_EDITED = 2  # somebody else has edited it
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,9 @@ class Step:
     before: Values | None = None  # what those fields held when it was planned; None creates the row
     trash_guard: TrashGuard = TrashGuard.NONE
     created_at: str = ""  # for a row that is older than its copy in this vault
-    merged_into: str = ""  # a row that Notion must show to have the text which this step gives up
+    # The row that takes over the text which this step removes. The step is pushed only once that
+    # row's page in Notion has the text.
+    merged_into: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """What a run did to one row, all told."""
+    """The net change that a run made to one row."""
 
     row_id: str
     before: Values

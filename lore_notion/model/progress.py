@@ -22,6 +22,8 @@ class BodyDue(IntEnum):
 
 @dataclass(slots=True)
 class PageState:
+    """What sync knows about a row's page. Its *stamp* is when Notion says it was last edited."""
+
     row_key: int
     stamp: float  # last_edited_time, which Notion floors to the minute
     listing: int = 0  # the last listing of its database that showed it
@@ -30,12 +32,12 @@ class PageState:
     body_read_at: float = 0
     truncated: bool = False
     unrendered: bool = False  # `base` holds the body as we sent it, not yet as Notion keeps it
-    # Counts what we learnt about the page. An answer is dropped if this moved while it travelled.
+    # Rises whenever we learn something about the page. A read is discarded if it rose meanwhile.
     version: int = 0
 
     @property
     def edit_minute_ends_at(self) -> float:
-        """When an edit can no longer hide behind the stamp that we hold."""
+        """The end of the stamp's minute. Only an edit after this changes the stamp."""
         return self.stamp + MINUTE_S
 
 
@@ -57,7 +59,7 @@ class Scan:
     windows: list[Window] = field(default_factory=lambda: [Window()])  # the last is current
     started_at: float | None = None
     complete: bool = True  # false once some rows proved impossible to list
-    relist: bool = False  # it follows a change to the columns
+    relist: bool = False  # it was started because the columns changed
     rows: int = 0
     changed: int = 0
     undivided: int = 0  # how often Notion refused the conditions that divide a crowded minute
@@ -78,8 +80,8 @@ class Watermarks:
     """How far a database has been read. `polled` is None until its first listing is done."""
 
     polled: float | None = None
-    rescanned: float = 0
-    listed: float = 0
-    listing: int = 0
+    rescanned: float = 0  # when the last poll that looked further back started
+    listed: float = 0  # when the last finished listing started
+    listing: int = 0  # the number of the latest listing
     rows: int = 0  # in the last listing
-    relist: bool = False  # its columns changed, which bumps no row
+    relist: bool = False  # it needs a new listing, as after a column change that moves no stamp

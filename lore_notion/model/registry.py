@@ -2,7 +2,8 @@
 
 Notion schemas, cache views, codecs, merge rules and the contract tests all derive from it.
 A *record* is a set of fields. A *collection* is what users list: memories, tasks and decisions
-share one record. A *home* is the database that holds a row, named after a collection.
+share one record. A *database* holds rows in Notion, and is named after a collection. In the JSON
+file, `homes` gives the databases of a field or a collection, for each layout.
 """
 
 import json
@@ -66,9 +67,9 @@ class FieldSpec:
     databases: Mapping[str, list[str]] = field(default_factory=dict)  # by layout
     options: tuple[str, ...] = ()
     default: str | int | None = None  # what an empty cell reads as
-    targets: tuple[str, ...] = ()  # homes that a link may point into
+    targets: tuple[str, ...] = ()  # databases that a link may point into
     dual: bool = False
-    own_database_first: bool = False  # the plain column name goes to links within the home
+    own_database_first: bool = False  # links within the same database get the plain column name
     separator: str = ""  # between the members of a set that is stored as text
     max_length: int | None = None
     aka: tuple[str, ...] = ()  # names that people give this column
@@ -191,7 +192,7 @@ def databases_of(layout: Layout) -> list[str]:
 
 
 def link_columns(link: FieldSpec, database: str, available: list[str]) -> dict[str, str]:
-    """Column name to target home. A Notion relation has one target, so a link may need several."""
+    """Column name to target database. A Notion relation has one target, so there may be many."""
     targets = [target for target in link.targets if target in available]
     if link.own_database_first:
         targets.sort(key=lambda target: target != database)

@@ -1,7 +1,7 @@
 """The rich text of a title or text cell, as a list of spans.
 
 A span has its `text`, and any of the marks (as true), `color`, `link`, `mention` and `equation`.
-A mention or an equation is whole or is nothing: its text is only what Notion shows for it.
+A mention or an equation is *atomic*: it is kept whole or dropped, and its text is only a label.
 """
 
 import json
@@ -15,12 +15,12 @@ from lore_notion.model.text import one_line, utf16_length
 
 Span = dict[str, Any]
 # What one character has: pairs of a span's key and its value as JSON. A mention or an equation is
-# under `_WHOLE`, together with its text.
+# under `_ATOMIC`, together with its text.
 _Style = frozenset[tuple[str, str]]
 
 MARKS = ("bold", "italic", "strikethrough", "underline", "code")
 _ITEM_UNITS = 2_000
-_WHOLE = "whole"
+_ATOMIC = "whole"
 _PLAIN: _Style = frozenset()
 
 
@@ -28,7 +28,7 @@ def text_of(spans: list[Span]) -> str:
     return "".join(span["text"] for span in spans)
 
 
-def is_whole(span: Span) -> bool:
+def is_atomic(span: Span) -> bool:
     return "mention" in span or "equation" in span
 
 
@@ -36,7 +36,7 @@ def joined(spans: Iterable[Span]) -> list[Span]:
     """As Notion stores them: neighbours that look alike are one span."""
     found: list[Span] = []
     for span in spans:
-        if found and not is_whole(span) and found[-1] | {"text": ""} == span | {"text": ""}:
+        if found and not is_atomic(span) and found[-1] | {"text": ""} == span | {"text": ""}:
             found[-1] = span | {"text": found[-1]["text"] + span["text"]}
         elif span["text"]:
             found.append(span)
@@ -46,7 +46,7 @@ def joined(spans: Iterable[Span]) -> list[Span]:
 def items(spans: list[Span]) -> Iterator[Span]:
     """As a request takes them: at most 2,000 UTF-16 units each, never cut inside a character."""
     for span in spans:
-        if is_whole(span):
+        if is_atomic(span):
             yield span
             continue
         text = span["text"]
@@ -58,7 +58,7 @@ def items(spans: list[Span]) -> Iterator[Span]:
             text = text[size:]
 
 
-def carried(spans: list[Span], text: str) -> list[Span]:
+def with_text(spans: list[Span], text: str) -> list[Span]:
     """`text`, with the formatting of whatever it has kept of `spans`."""
     return joined(spans) if text_of(spans) == text else _spans(text, _styles_on(spans, text))
 
@@ -107,9 +107,9 @@ def _json(value: Any) -> str:
 
 
 def _style(span: Span) -> _Style:
-    whole = {key: span[key] for key in ("text", "mention", "equation") if key in span}
-    rest = {key: value for key, value in span.items() if key not in whole}
-    rest |= {_WHOLE: whole} if is_whole(span) else {}
+    atom = {key: span[key] for key in ("text", "mention", "equation") if key in span}
+    rest = {key: value for key, value in span.items() if key not in atom}
+    rest |= {_ATOMIC: atom} if is_atomic(span) else {}
     return frozenset((key, _json(value)) for key, value in rest.items())
 
 
@@ -155,7 +155,7 @@ def _inherited(was: list[_Style], start: int, end: int) -> _Style:
     return frozenset(
         pair
         for pair in shared
-        if pair[0] != _WHOLE and (pair[0] != "link" or pair in before | after)
+        if pair[0] != _ATOMIC and (pair[0] != "link" or pair in before | after)
     )
 
 
@@ -165,9 +165,9 @@ def _spans(text: str, styles: list[_Style]) -> list[Span]:
     for style, run in groupby(styles):
         start, end = end, end + len(list(run))
         span = {"text": text[start:end]} | {key: json.loads(value) for key, value in sorted(style)}
-        whole: Any = span.pop(_WHOLE, None)
-        while whole and span["text"].startswith(whole["text"]):
-            spans.append(span | whole)
-            span["text"] = span["text"].removeprefix(whole["text"])
+        atom: Any = span.pop(_ATOMIC, None)
+        while atom and span["text"].startswith(atom["text"]):
+            spans.append(span | atom)
+            span["text"] = span["text"].removeprefix(atom["text"])
         spans.append(span)
     return joined(spans)

@@ -38,4 +38,4 @@ class Chat:
     saved_turn: int = 0
     saving_turn: int = 0  # what an autosave that may have been cut short reached
     synopsis_id: str = ""
-    woken: int = -1  # how full the mirror was at its last wake-up
+    woken: int = -1  # how far the first sync had come at its last wake-up; -1 before any

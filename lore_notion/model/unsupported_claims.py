@@ -13,7 +13,7 @@ _OPENING = re.compile(r"(?:^[\W\d]{0,12}|[.!?:]\s+)([A-Z][a-z]+)\b", re.MULTILIN
 _STEM = 4
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
 _IDENTIFIER = re.compile(r"\d|[_/\\@#]|\w[.:]\w|[a-z][A-Z]|^[A-Z]{2,}$|^--?\w|^[0-9a-f]{7,}$")
-_DENIAL = re.compile(
+_NEGATION = re.compile(
     r"\b(?:no|not|never|none|cannot|without|avoid|stop|disabled?|off|forbidden)\b|n['’]t\b",
     re.IGNORECASE,
 )
@@ -57,21 +57,21 @@ def unsupported_claims(
         for token in _tokens(rewrite)
         if _key(token) not in known
         for part in ([token] if is_identifier(token) else token.split("-"))
-        if _is_particular(part, names, opening) and not {_key(part), f"{_key(part)}s"} & known
+        if _is_specific(part, names, opening) and not {_key(part), f"{_key(part)}s"} & known
     )
     return list(dict.fromkeys(found))
 
 
 def may_disagree(one: str, other: str) -> bool:
-    """Whether two texts differ in a number, a name or a denial, or swap one word for another.
+    """Whether two texts differ in a number, a name or a negation, or swap one word for another.
 
     The first line of each is its title.
     """
-    denials = [len(_DENIAL.findall(text)) > 0 for text in (one, other)]
+    negations = [len(_NEGATION.findall(text)) > 0 for text in (one, other)]
     swaps = _swaps(one, other) or _swaps(one.partition("\n")[0], other.partition("\n")[0])
     return (
         swaps
-        or denials[0] != denials[1]
+        or negations[0] != negations[1]
         or bool(unsupported_claims(one, other) or unsupported_claims(other, one))
     )
 
@@ -93,7 +93,7 @@ def _key(token: str) -> str:
     return token.replace(",", "").strip("_").casefold()
 
 
-def _is_particular(token: str, names: Collection[str], opening: Collection[str]) -> bool:
+def _is_specific(token: str, names: Collection[str], opening: Collection[str]) -> bool:
     word = _key(token)
     named = (token[:1].isupper() and word not in _PLAIN and word not in opening) or word in names
     return bool(word) and (named or word in _NUMBERS or is_identifier(token))

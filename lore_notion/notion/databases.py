@@ -18,7 +18,7 @@ _CONTAINERS = frozenset(
 )
 _MAX_DEPTH = 4
 
-SPARE_ENDING = " (Lore)"
+FALLBACK_SUFFIX = " (Lore)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class NewColumn:
     name: str
     holds: FieldSpec
     points_at: str = ""  # a relation's data source
-    target: str = ""  # and that data source's home
+    target: str = ""  # and the name of that data source's database
 
 
 def databases_on(block_id: str, *, nested: bool, depth: int = 0) -> Task[list[Database]]:
@@ -172,22 +172,22 @@ def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
 def add_link_column(data_source_id: str, column: NewColumn) -> Task[None]:
     """A relation to an unshared database is hidden, and adding its name would replace it.
 
-    So the column is added under a spare name and then renamed. If the name is in use, Notion
-    refuses that or adds a number to it. Either way the column ends with the spare name, by which
+    So the column is added under a fallback name and then renamed. If the name is in use, Notion
+    refuses that or adds a number to it. Either way the column keeps the fallback name, by which
     other machines know it.
     """
-    spare = column.name + SPARE_ENDING
-    if {column.name, spare} & {held.name for held in (yield from get_columns(data_source_id))}:
+    fallback = column.name + FALLBACK_SUFFIX
+    if {column.name, fallback} & {held.name for held in (yield from get_columns(data_source_id))}:
         return  # another machine has just added it
-    added = yield from _update_columns(data_source_id, _specs([replace(column, name=spare)]))
+    added = yield from _update_columns(data_source_id, _specs([replace(column, name=fallback)]))
     with decoding("a new column"):
-        column_id = {each.name: each.id for each in added}[spare]
+        column_id = {each.name: each.id for each in added}[fallback]
     try:
         renamed = yield from _update_columns(data_source_id, {column_id: {"name": column.name}})
     except Refused:
         return
     if any(each.id == column_id and each.name != column.name for each in renamed):
-        yield from _update_columns(data_source_id, {column_id: {"name": spare}})
+        yield from _update_columns(data_source_id, {column_id: {"name": fallback}})
 
 
 def _update_columns(data_source_id: str, changes: Mapping[str, Json]) -> Task[list[Column]]:

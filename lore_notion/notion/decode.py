@@ -27,9 +27,9 @@ class Page:
     edited_at: str
     created_by: str
     edited_by: str
-    stamp: float
-    archived: bool  # in the trash, or archived in Notion's own sense
-    shelved: bool  # archived in Notion's own sense, which is undone by another flag
+    stamp: float  # `edited_at`, floored to the minute
+    archived: bool  # in the trash, or `archived_in_notion`
+    archived_in_notion: bool  # Notion's `is_archived`, which is separate from its trash
     properties: dict[str, Json]  # by property id
     names: dict[str, str]  # property id to column name
     read_at: float
@@ -62,7 +62,7 @@ def parse_page(data: Json, read_at: float) -> Page:
             edited_by=(data.get("last_edited_by") or {}).get("id", ""),
             stamp=floor_minute(from_iso(data["last_edited_time"])),
             archived=any(data.get(flag) for flag in ("in_trash", "archived", "is_archived")),
-            shelved=bool(data.get("is_archived")),
+            archived_in_notion=bool(data.get("is_archived")),
             properties={cell["id"]: cell for cell in data["properties"].values()},
             names={cell["id"]: name for name, cell in data["properties"].items()},
             read_at=read_at,

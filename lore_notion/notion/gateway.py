@@ -22,7 +22,7 @@ _CONNECT_TIMEOUT_S = 10.0
 _DEFAULT_RETRY_AFTER_S = 5.0
 _JUMP_S = 5.0
 _TRY_LATER = "Check the network and status.notion.so, then try again; nothing is lost."
-_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 # notion-client would print failures to stdout, where they would spoil a JSON result.
 _SILENT = logging.Logger("notion_client")
@@ -68,7 +68,7 @@ class Gateway:
 
     def notion_now(self) -> float | None:
         """Notion's time, up to a second behind. None until it has answered since we last slept."""
-        # The monotonic clock stands still while a laptop sleeps, and the wall clock does not.
+        # The monotonic clock stops while a laptop sleeps, and the wall clock does not.
         jumped = abs(self._clock.now() - self._clock.monotonic() - self._wall_s) > _JUMP_S
         return None if self._skew_s is None or jumped else self._clock.monotonic() + self._skew_s
 
@@ -82,7 +82,7 @@ class Gateway:
         except HTTPResponseError as error:
             raise self._from_status(error) from None
         except (RequestTimeoutError, httpx.HTTPError) as error:
-            raise self._from_silence(error) from None
+            raise self._from_no_answer(error) from None
         except NotionClientErrorBase as error:
             raise Refused(str(error)) from None
         except ValueError:
@@ -100,17 +100,19 @@ class Gateway:
         except (KeyError, ValueError):
             self._answer.date = None
 
-    def _from_silence(self, error: Exception) -> Unavailable:
+    def _from_no_answer(self, error: Exception) -> Unavailable:
         cause = error.__context__ if isinstance(error, RequestTimeoutError) else error
         reason = self._clean(str(cause) or "no answer in time")
-        kind = Unavailable if isinstance(cause, _NEVER_LEFT) else Unclear
+        kind = Unavailable if isinstance(cause, _NEVER_SENT) else Unclear
         return kind(f"Cannot reach Notion at {self._host}: {reason}.", hint=_TRY_LATER)
 
     def _from_status(self, error: HTTPResponseError) -> LoreError:
         status, body = error.status, _error_body(error.body)
         code, extra = str(body.get("code", "")), body.get("additional_data") or {}
-        said = self._clean(str(body.get("message", "")))
-        summary = f"Notion answered {status}: {said}." if said else f"Notion answered {status}."
+        message = self._clean(str(body.get("message", "")))
+        summary = (
+            f"Notion answered {status}: {message}." if message else f"Notion answered {status}."
+        )
         if status == 401:
             return AuthError(
                 "Notion does not accept the token: it is wrong, expired or revoked.",
@@ -126,7 +128,7 @@ class Gateway:
             unclear = Unclear(summary, hint=_TRY_LATER, status=status, code=code)
             unclear.committed_id = extra.get("committed_resource_id")
             return unclear
-        # With no error object it is the edge proxy, or a captive portal, that is speaking.
+        # An answer with no error object comes from the edge proxy or a captive portal.
         if not body or (status == 409 and code != "row_limit_exceeded"):
             return Unavailable(summary, hint=_TRY_LATER, status=status, code=code)
         if status == 403:

@@ -26,7 +26,7 @@ class Limit:
     per_second: float
     burst: int = 1
     concurrency: int = 1
-    yields: bool = False  # it slows down when the token is short of budget
+    slows_down: bool = False  # after Notion has answered 429
 
 
 class _Bucket:
@@ -55,7 +55,7 @@ class Pacer:
         self._slowdown, self._slowed_at = 1.0, float("-inf")
 
     def hold(self, now: float, seconds: float) -> None:
-        """Notion said to wait: nothing at all goes out meanwhile."""
+        """Stops all requests for as long as Notion's Retry-After asks."""
         if not self.held_s(now):
             seconds += self.slowdown(now) - 1  # or all that share a token come back together
             self._slowdown = min(_MOST_SLOWDOWN, self.slowdown(now) * _SLOWDOWN_STEP)
@@ -63,7 +63,7 @@ class Pacer:
         self._held_until = max(self._held_until, now + seconds)
 
     def slowdown(self, now: float) -> float:
-        """By how much recurring work should thin out. Other machines may share the token."""
+        """The factor by which recurring work slows down after 429s, as a token may be shared."""
         halvings = (now - self._slowed_at) / _SLOWDOWN_HALF_LIFE_S
         return max(1.0, self._slowdown * math.pow(0.5, halvings))
 
@@ -85,5 +85,5 @@ class Pacer:
         for name in names:
             if name in self._buckets:
                 self._buckets[name].take(
-                    now, self.slowdown(now) if self.throttles[name].yields else 1
+                    now, self.slowdown(now) if self.throttles[name].slows_down else 1
                 )

@@ -65,7 +65,7 @@ def markdown_option(version: Version) -> Json:
 
 
 def get_body(page_id: str, version: Version, *, retry: bool = True) -> Task[Body]:
-    """A page that v1 cannot tell, as its code holds a fence, is read again in v2."""
+    """v1 is ambiguous if a code block holds a fence, so such a page is read again in v2."""
     path = f"pages/{page_id}/markdown"
     request = Request("pages.retrieveMarkdown", "GET", path, query=markdown_option(version))
     body = parse_body((yield from (read if retry else once)(request)), version)

@@ -17,8 +17,8 @@ from lore_notion.notion.pacer import Pacer, Priority
 
 IDLE = float("inf")
 
-# A write rests on the read just before it. Kept waiting longer than this, it is not sent.
-_WRITE_PATIENCE_S = 2.0
+# A write is based on the read just before it, so it is not sent if it waits longer than this.
+_MAX_WRITE_DELAY_S = 2.0
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +110,7 @@ class Runner:
             self.clock.sleep(min(seconds, 1.0))
 
     def finish_writes(self, timeout_s: float) -> None:
-        """Send nothing more, but hear out the writes in flight, which are otherwise unclear."""
+        """Sends nothing more, but waits for the answers to the writes in flight."""
         deadline = self.clock.monotonic() + timeout_s
         while True:
             self.collect()
@@ -123,7 +123,9 @@ class Runner:
     def _dispatch(self) -> float:
         now = self.clock.monotonic()
         soonest = IDLE
-        patience_s = _WRITE_PATIENCE_S + self.pacer.limit.concurrency / self.pacer.limit.per_second
+        max_delay_s = (
+            _MAX_WRITE_DELAY_S + self.pacer.limit.concurrency / self.pacer.limit.per_second
+        )
         for handle in sorted(self._waiting, key=lambda j: (not j._turn, j.priority, j._order)):
             wants = handle._wants
             if isinstance(wants, Pause):
@@ -134,7 +136,7 @@ class Runner:
                 self._waiting.remove(handle)
                 self._resume(handle, None)
                 return 0.0
-            if _is_write(wants) and handle._turn and now - handle._since > patience_s:
+            if _is_write(wants) and handle._turn and now - handle._since > max_delay_s:
                 self._withhold(handle)
                 return 0.0
             throttles = [handle.throttle, wants.endpoint] if isinstance(wants, Request) else []
@@ -168,7 +170,7 @@ class Runner:
     def _withhold(self, handle: TaskHandle) -> None:
         self._waiting.remove(handle)
         handle._turn = handle._credit = 0
-        self._resume(handle, Unavailable("A write was held back, to be prepared again."))
+        self._resume(handle, Unavailable("A write was not sent, and will be tried again."))
 
     def _send(self, handle: TaskHandle, request: Request) -> None:
         def call() -> None:

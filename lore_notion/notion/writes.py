@@ -19,9 +19,9 @@ from lore_notion.notion.details import written_date, written_text
 from lore_notion.notion.errors import Missing
 from lore_notion.notion.pages import all_results, markdown_option
 
-_WORDED_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
+_TEXT_TYPES = ("rich_text", "multi_select", "url", "email", "phone_number")
 
-DatabaseOf = Callable[[str], str | None]  # the home of the row with this id
+DatabaseOf = Callable[[str], str | None]  # the database of the row with this id
 
 
 def create_payload(
@@ -43,7 +43,7 @@ def update_payload(source: Source, patch: Patch, database_of: DatabaseOf, page: 
         payload["properties"] = properties
     if ARCHIVED in patch:
         payload["in_trash"] = bool(patch[ARCHIVED])
-        if page.shelved and not patch[ARCHIVED]:
+        if page.archived_in_notion and not patch[ARCHIVED]:
             payload["is_archived"] = False
     return payload
 
@@ -72,11 +72,13 @@ def blank_body_payload(kept: Blocks, version: Version) -> Json:
 
 def blank_cells_payload(source: Source | None, page: Page) -> Json:
     """Empties every cell that can hold free text, in columns that we do not know too."""
-    receipts = [column.id for column in (source.by_field.get(Field.LORE_ID, []) if source else [])]
+    lore_id_columns = [
+        column.id for column in (source.by_field.get(Field.LORE_ID, []) if source else [])
+    ]
     properties = {
         column_id: _cell(cell["type"], PURGED if cell["type"] == "title" else None)
         for column_id, cell in page.properties.items()
-        if cell["type"] in ("title", *_WORDED_TYPES) and column_id not in receipts
+        if cell["type"] in ("title", *_TEXT_TYPES) and column_id not in lore_id_columns
     }
     return {"properties": properties}
 

@@ -212,14 +212,17 @@ def rollback(session: Session, given: RollbackInput) -> Answer[RollbackResult]:
 
 
 def _summary(diary: Diary) -> str:
-    """`Billing: 2 applied, 1 skipped, 2 to review`."""
-    counts = [f"{n} {state}" for state in State if (n := len(diary.with_state(state)))]
-    to_review = sum(
-        note.state in (State.APPLIED, State.PROPOSED) and note.mark is Mark.PENDING
-        for note in diary.changes
-    )
-    if diary.id and to_review:
-        counts.append(f"{to_review} to review")
+    """`Billing: 3 applied (2 not reviewed yet), 1 skipped`."""
+    counts = []
+    for state in State:
+        if not (notes := diary.with_state(state)):
+            continue
+        count = f"{len(notes)} {state}"
+        unreviewed = sum(note.mark is Mark.PENDING for note in notes)
+        if diary.id and unreviewed and state in (State.APPLIED, State.PROPOSED):
+            how_many = "" if unreviewed == len(notes) else f"{unreviewed} "
+            count += f" ({how_many}not reviewed yet)"
+        counts.append(count)
     return f"{one_line(diary.scope)}: {', '.join(counts) or 'nothing to do'}"
 
 
@@ -252,10 +255,10 @@ def _change_id(diary: Diary, note: Note) -> str | None:
 def _replay_summary(diary: Diary) -> str:
     if diary.queries:
         queries = count_of(diary.queries, "logged query", "logged queries")
-        summary = f"Changes were tried against {queries}."
+        summary = f"Changes were tested by running {queries} again."
     else:
-        summary = "There were no logged queries, so the rows' titles and synopses were replayed."
-    return summary if diary.model else f"{summary} No model was used."
+        summary = "There were no logged queries, so changes were tested with titles and synopses."
+    return summary if diary.model else f"{summary} No language model was used."
 
 
 def _step_lines(session: Session, step: Step) -> list[str]:

@@ -200,7 +200,7 @@ def _migrate(session: VaultSession, asked: Asked, given: MigrateInput) -> Answer
             run.save_runs(vault, run_ids, Path(given.run_file), finished=False)
         with frontend.sync_progress(vault, pushing=True) as tick:
             skipped += run.finish(vault, run_ids, tick)
-            skipped += run.revive_facts(vault, outcome.run_id or "", draft.stand_ins, tick)
+            skipped += run.revive_facts(vault, outcome.run_id or "", draft.kept_instead, tick)
         finished = True
     finally:
         if given.run_file:

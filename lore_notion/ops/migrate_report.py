@@ -67,8 +67,7 @@ class Planned:
         data = self._data(shown.data)
         text = [*filter(None, [shown.vault_text]), *self._context_lines("Would add")]
         if self.plan.steps:
-            requests = count_of(data["requests"], "request")
-            text.append(f"It takes about {requests} and {duration(data['seconds'])}.")
+            text.append(_cost_line(data["requests"], data["seconds"]))
         return Answer("", data, "\n".join(text), shown.footer)
 
     def outcome(self, outcome: Outcome, run_file: str | None) -> Answer[MigrateResult]:
@@ -128,6 +127,13 @@ class Planned:
         if self.orphan_rates:
             data["orphanRate"] = self.orphan_rates
         return data
+
+
+def _cost_line(requests: int, seconds: int) -> str:
+    if not requests:
+        return "Applying it sends nothing to Notion."
+    time = f"about {duration(seconds)}" if seconds else "under a second"
+    return f"Applying it sends about {count_of(requests, 'request')} to Notion, and takes {time}."
 
 
 def counted(counts: dict[str, int], scope_flags: list[str]) -> Answer[MigrateResult]:

@@ -162,7 +162,7 @@ def _copy_values(session: Session, row: Row, given: PromoteInput) -> Values:
             "The copy links to the page that has them."
         )
     copied = cells.copied(row.local, _COPIED_FIELDS)
-    for name in cells.owners(copied):
+    for name in cells.fields_with_detail(copied):
         if spans := copied[DETAIL + name].get("spans"):
             copied[DETAIL + name] = {"spans": [*map(_mention_as_link, spans)]}
     return patched(

@@ -48,7 +48,9 @@ def create(session: VaultSession, given: CreateInput) -> Answer[CreateResult]:
     if is_full:
         snapshots.back_up(vault, path)
         count = sum(vault.cache.rows.counts().values())
-        headline = f"Backed {count_of(count, 'row')} up in {path}. It holds private rows too."
+        headline = (
+            f"Saved a backup of {count_of(count, 'row')} to {path}. It includes private rows."
+        )
     else:
         count = snapshots.share(vault, path)
         pages = count_of(count, "page")
@@ -56,7 +58,7 @@ def create(session: VaultSession, given: CreateInput) -> Answer[CreateResult]:
         if left := vault.cache.pages.bodies_due(BodyDue.SAME_MINUTE):
             session.warn(
                 f"It leaves out {count_of(left, 'page')}, unread or only just edited. "
-                "To have them too, sync in a minute and make it again."
+                "To include them, wait a minute, run `lore sync`, and create it again."
             )
     return Answer(headline, {"path": str(path), "shared": not is_full, "rows": count})
 
@@ -97,7 +99,7 @@ def restore(machine: Machine, given: RestoreInput) -> Answer[RestoreResult]:
         left = vault.cache.pages.bodies_due(BodyDue.FIRST)
     if shared:
         more = f" The next sync reads {left:,} more." if left else ""
-        headline = f"Took the text of {count_of(taken, 'page')}.{more}"
+        headline = f"Loaded the text of {count_of(taken, 'page')}.{more}"
     else:
         more = f" The cache that it replaced is {kept}." if kept else ""
         headline = f"Restored the backup.{more}"

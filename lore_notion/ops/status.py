@@ -175,5 +175,6 @@ def _status_text(data: StatusResult, now: float) -> str:
 def _last_sweep_text(sweeps: SweepsJson) -> str:
     if not sweeps["overdue"]:
         return str(sweeps["lastOn"])
-    since = f" since {sweeps['lastOn']}" if sweeps["lastOn"] else " lately"
-    return f"no sweep has tidied this vault{since}; see `lore sweeps list`"
+    if not sweeps["lastOn"]:
+        return "no Dream, digest or task expiry yet; see `lore sweeps list`"
+    return f"{sweeps['lastOn']}, over a week ago; see `lore sweeps list`"

@@ -60,7 +60,7 @@ def _cells(slot: Slot, now: float) -> tuple[str, ...]:
         return f"{datetime.fromtimestamp(moment, slot.zone):%Y-%m-%d %H:%M}" if moment else "never"
 
     coming = "off" if slot.off else local(slot.next_at(now))
-    result = f"Off, as {slot.off}." if slot.off else slot.last_result
+    result = f"Off, because {slot.off}." if slot.off else slot.last_result
     return slot.name, slot.line, coming, local(slot.saved.get("lastAt")), result
 
 

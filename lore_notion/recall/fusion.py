@@ -30,11 +30,11 @@ def fuse(
     matrix.refresh()
     allowed = matrix.mask(wanted)
     keyword = _keyword_scores(cache, query, allowed)
-    likeness, each = matrix.similarities(vector, wanted)
-    embedded = allowed & (likeness > -np.inf)
-    known = likeness[embedded]
+    similarity, each = matrix.similarities(vector, wanted)
+    embedded = allowed & (similarity > -np.inf)
+    known = similarity[embedded]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    scaled = (likeness - low) / (high - low) if high > low else np.ones_like(likeness)
+    scaled = (similarity - low) / (high - low) if high > low else np.ones_like(similarity)
     # A row that waits for its vector is judged by its words alone, so is not put last.
     meaning = np.where(embedded, scaled, keyword)
     score = keyword_weight * keyword + (1 - keyword_weight) * meaning

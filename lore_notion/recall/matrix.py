@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 
 _MASKS_KEPT = 48
 _CENTRES_KEPT = 8
-_PRIOR = 20  # a few rows have no centre to speak of, so it starts as this many at the origin
+_PRIOR = 20  # the centre of a few rows is unreliable, so this many zero vectors are averaged in
 _CHANGES_TO_FOLLOW = 20_000  # beyond this, working a mask out afresh is quicker
 
 
@@ -24,23 +24,23 @@ class Matrix:
         self._cache = cache
         self._width = width
         self._masks: dict[str, tuple[int, Mask]] = {}
-        self._edition: str | None = None
+        self._version: str | None = None
         self.damaged: list[int] = []  # rows whose stored vectors were unreadable
         self._clear(0)
 
     def refresh(self) -> None:
         """Inside a snapshot, with the calls that follow it."""
         cache = self._cache
-        edition = cache.state.get(StateKey.VECTOR_VERSION)
-        if edition != self._edition or self._dead > max(1_000, self._used // 4):
-            self._edition = edition
+        version = cache.state.get(StateKey.VECTOR_VERSION)
+        if version != self._version or self._dead > max(1_000, self._used // 4):
+            self._version = version
             self._clear(cache.vectors.count())
         for batch in cache.vectors.after(self._last_id):
             self._append(batch)
         self.size = cache.rows.last_key() + 1
 
     def similarities(self, query: Vector, wanted: Filter) -> tuple[Vector, Vector]:
-        """By row, the likeness of its best passage, or -inf with none; and every passage's.
+        """By row, the similarity of its best passage, or -inf with none; and every passage's.
 
         It is the cosine about the centre of the rows that `wanted` lets through. What they all
         have in common, such as a team's jargon, then says nothing for any of them.
@@ -61,7 +61,7 @@ class Matrix:
 
     def _centre(self, wanted: Filter) -> tuple[Vector, Vector]:
         """The centre, and each passage's distance from it."""
-        name = repr((wanted, self._cache.journal.last_id(), self._last_id, self._edition))
+        name = repr((wanted, self._cache.journal.last_id(), self._last_id, self._version))
         if name not in self._centres:
             vectors = self._vectors[: self._used]
             counted = (

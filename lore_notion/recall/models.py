@@ -49,7 +49,7 @@ def locate(settings: "Settings") -> Model | None:
         files = [folder / name for name in _onnx_names(settings)]
         return _model(settings, next(filter(Path.is_file, files), files[0]), folder / _TOKENIZER)
     try:
-        onnx, tokenizer = json.loads(_receipt(settings).read_bytes())
+        onnx, tokenizer = json.loads(_locations_file(settings).read_bytes())
         return _model(settings, Path(onnx), Path(tokenizer))
     except (OSError, ValueError, TypeError):
         return None
@@ -71,7 +71,7 @@ def download(settings: "Settings", *, again: bool = False) -> Model:
             hint="Run `lore index` without it.",
         )
     files = _fetch(name, _onnx_names(settings), again)
-    write_private(_receipt(settings), json.dumps(files))
+    write_private(_locations_file(settings), json.dumps(files))
     model = locate(settings)
     assert model
     return model
@@ -108,8 +108,8 @@ def _folder(settings: "Settings") -> Path | None:
     return folder if os.path.isdir(folder) else None  # noqa: PTH112
 
 
-def _receipt(settings: "Settings") -> Path:
-    """It says where the files went, so that a search need not load the hub's library to ask."""
+def _locations_file(settings: "Settings") -> Path:
+    """It records where the model was downloaded to, so a search need not import the hub."""
     wanted = f"{settings.recall.model} {settings.recall.model_file}"
     name = hashlib.sha256(wanted.encode()).hexdigest()[:16]
     return paths.vault_folder("models", settings.environ) / f"{name}.json"

@@ -45,7 +45,7 @@ def best_by_words(found: list[str], query: str) -> int:
 
 
 def _cut(prose: str, start: int) -> int:
-    """The last and strongest break in the second half of the room."""
+    """Where to end a passage: at the last of the strongest breaks in its second half."""
     for pattern in _BREAKS:
         ends = list(pattern.finditer(prose, start + _PASSAGE_CHARS // 2, start + _PASSAGE_CHARS))
         if ends:
@@ -59,4 +59,5 @@ def excerpt(passage: str, query: str, room: int) -> str:
     best = best_by_words(sentences, query)
     if len(" ".join(sentences[: best + 1])) <= room:
         return passage
-    return "… " * bool(best) + " ".join(sentences[best:])
+    rest = " ".join(sentences[best:])
+    return f"… {rest}" if best else rest

@@ -19,11 +19,11 @@ _AFTER_FAILURE_S = 600.0
 
 
 class Indexer:
-    def __init__(self, settings: Callable[[], Settings], log: Log, *, in_charge: bool) -> None:
-        """Only with `in_charge` does it download the model, or rebuild another model's index."""
+    def __init__(self, settings: Callable[[], Settings], log: Log, *, manages_model: bool) -> None:
+        """Only with `manages_model` does it download the model, or replace another's vectors."""
         self._settings = settings
         self._log = log
-        self._in_charge = in_charge
+        self._manages_model = manages_model
         self._stopping = threading.Event()
         # A daemon thread, so that a download that hangs cannot keep the process alive.
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
@@ -50,7 +50,7 @@ class Indexer:
     def _index(self, settings: Settings) -> None:
         """Until the settings change, the cache is replaced, or it is stopped."""
         model = models.locate(settings)
-        if model is None and self._in_charge and settings.env.embeddings:
+        if model is None and self._manages_model and settings.env.embeddings:
             self._log("INFO", f"Downloading the search model {settings.recall.model}.")
             model = models.download(settings)
         if model is None:
@@ -59,7 +59,7 @@ class Indexer:
 
         embedder, lock = embedder_for(model), index_lock(settings.vault_folder)
         with closing(Cache(settings.vault_folder / CACHE_FILE)) as cache:
-            if made_by_another(cache, embedder) and not self._in_charge:
+            if made_by_another(cache, embedder) and not self._manages_model:
                 return
             adopt_model(cache, embedder)
             file = FileIdentity(cache.db.path)

@@ -14,7 +14,7 @@ class Stats:
         self.started_at = clock.now()
         self.requests = 0
         self.failures = 0
-        self.is_troubled = False  # Notion is out of reach, or refuses the token
+        self.in_outage = False  # Notion is out of reach, or refuses the token
         self._by_minute: dict[float, int] = {}
         self._heartbeat_at = clock.monotonic()
         self._counted: tuple[Runner | None, int, int] = (None, 0, 0)
@@ -23,8 +23,8 @@ class Stats:
     def is_alive(self) -> bool:
         return self.clock.monotonic() - self._heartbeat_at < _STUCK_AFTER_S
 
-    def heartbeat(self, runner: Runner | None, is_troubled: bool) -> None:
-        self._heartbeat_at, self.is_troubled = self.clock.monotonic(), is_troubled
+    def heartbeat(self, runner: Runner | None, in_outage: bool) -> None:
+        self._heartbeat_at, self.in_outage = self.clock.monotonic(), in_outage
         if runner is None:
             return
         _, requests, failures = self._counted if self._counted[0] is runner else (runner, 0, 0)

@@ -8,7 +8,7 @@ from functools import partial
 from lore_notion.model.errors import LoreError, SyncError
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.locks import daemon_syncs, syncer_lock
-from lore_notion.runtime.syncer import STOP_PATIENCE_S
+from lore_notion.runtime.syncer import STOP_TIMEOUT_S
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
@@ -25,7 +25,7 @@ _STILL_PENDING = "It is still pending; `lore sync` will push it."
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """Where a write stands when its command ends."""
+    """The state of a write when its command ends."""
 
     pending: int = 0
     why: str = ""  # what to tell the writer; empty when Notion has everything
@@ -104,7 +104,7 @@ def _own_pass(
             engine.runner.wait(min(engine.step(), left_s))
             tick()
     finally:
-        engine.stop(STOP_PATIENCE_S)
+        engine.stop(STOP_TIMEOUT_S)
     return engine.report or engine.end_pass(str(timed_out(timeout_s or 0)))
 
 
@@ -182,8 +182,8 @@ def _push(vault: OpenVault, row_keys: Collection[int]) -> str:
                 began + (_DELIVER_S if runner.answered else _FIRST_ANSWER_S) - clock.monotonic()
             )
             if left_s <= 0 or (runner.failures and not runner.answered):
-                late = f"A command waits only {_DELIVER_S:g} s for that."
+                late = f"Notion did not confirm it within {_DELIVER_S:g} s."
                 return late if runner.answered else "Notion is out of reach."
             runner.wait(min(wait_s, left_s))
     finally:
-        engine.stop(STOP_PATIENCE_S)
+        engine.stop(STOP_TIMEOUT_S)

@@ -12,8 +12,8 @@ from lore_notion.sync.report import Report
 
 _RESTART_AFTER_S = 15.0
 _NEW_TOKEN_EVERY_S = 30.0
-_NOTICE_COMMITS_S = 0.05
-STOP_PATIENCE_S = 70.0  # longer than a request can take
+_CHECK_COMMITS_EVERY_S = 0.05
+STOP_TIMEOUT_S = 70.0  # longer than a request can take
 
 
 class Syncer:
@@ -43,14 +43,14 @@ class Syncer:
     def stop(self) -> None:
         engine, self.engine, self._answering = self.engine, None, []
         if engine:
-            engine.stop(STOP_PATIENCE_S)
+            engine.stop(STOP_TIMEOUT_S)
 
     def _tick(self) -> None:
         clock, cache = self._store.clock, self._store.cache
         now = clock.monotonic()
         if self.engine is None:
             if now - self._started_at < _RESTART_AFTER_S:
-                clock.sleep(_NOTICE_COMMITS_S)
+                clock.sleep(_CHECK_COMMITS_EVERY_S)
                 return
             self._start()
         engine = self.engine
@@ -62,7 +62,7 @@ class Syncer:
         if now >= self._next_step_at or engine.runner.has_answers:
             self._next_step_at = now + engine.step()
         else:
-            engine.runner.wait(min(_NOTICE_COMMITS_S, self._next_step_at - now))
+            engine.runner.wait(min(_CHECK_COMMITS_EVERY_S, self._next_step_at - now))
         if isinstance(engine.outage, AuthError) and now - self._started_at > _NEW_TOKEN_EVERY_S:
             self.restart()  # `lore auth login` may have stored another since
 

@@ -1,1 +1,1 @@
-"""Every change to a row: the write door, the journal, the outbox and plans."""
+"""Every change to a row: checked writes, the journal, the outbox and plans."""

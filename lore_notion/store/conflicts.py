@@ -1,4 +1,4 @@
-"""Keeping a conflict, showing it as it stands today, and resolving it."""
+"""Recording a conflict, showing it against the row's current value, and resolving it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,7 +26,7 @@ from lore_notion.store.writer import Writer, writing
 def keep_passages(
     store: Store, row: Row, body: str, passages: Iterable[Passage], reason: str
 ) -> None:
-    """Each passage stands in `body`, and becomes a conflict of its own."""
+    """Records a conflict for each passage. Their positions refer to `body`."""
     now = store.clock.now()
     conflicts = [
         Conflict(
@@ -119,20 +119,20 @@ def resolve_with(
 
 
 def _write(writer: Writer, conflict: Conflict, passage: Blocks) -> None:
-    """Whatever else has changed in a text since the conflict stays."""
+    """Writes our side to the row. Other changes made to the text since the conflict are kept."""
     row = destination(writer.store, conflict)
     if row is None:
         return
     if row.purged:
         raise InvalidInput(
-            f"Nothing was settled, as the row {row.id} was purged.",
-            hint=f"`lore sync resolve {conflict.id} --keep theirs` lets ours go.",
+            f"Nothing was resolved, because the row {row.id} was purged.",
+            hint=f"`lore sync resolve {conflict.id} --keep theirs` discards your version.",
         )
     if row.hidden:
         raise NotFound(
-            f"Nothing was settled, as the {row.label} is gone from Notion.",
-            hint=f"`lore restore {row.id}` makes a new page, on which ours can be kept. "
-            f"`lore sync resolve {row.id} --keep theirs` lets it go.",
+            f"Nothing was resolved, because the {row.label} is gone from Notion.",
+            hint=f"`lore restore {row.id}` makes a new page, where you can keep your version. "
+            f"`lore sync resolve {row.id} --keep theirs` discards it.",
         )
     name, ours, then = conflict.field, conflict.ours, conflict.theirs or ""
     if conflict.place:
@@ -147,7 +147,7 @@ def _write(writer: Writer, conflict: Conflict, passage: Blocks) -> None:
 
 
 def _with_passage(conflict: Conflict, body: str, new: Blocks) -> str:
-    """The body as it stood after the conflict, with `new` in the place of the passage."""
+    """The body as it was just after the conflict, with `new` in place of the passage."""
     assert conflict.place
     path, start, count, head_only = conflict.place
     blocks = parse(body)

@@ -1,4 +1,4 @@
-"""Erases a row's text, past and present, from this machine. A purge begins and ends here."""
+"""Erases a row's current and past text from this machine, for a purge."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values
 from lore_notion.store.store import Store
 
-_WORDED = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
+_TEXT_KINDS = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 
 
 def blanked(row: Row, values: Patch) -> Values:
@@ -22,7 +22,7 @@ def blanked(row: Row, values: Patch) -> Values:
         name: value
         for name, value in values.items()
         if not name.startswith((EXTRA, FORMER))
-        if name == Field.LORE_ID or row.record.field(name).kind not in _WORDED
+        if name == Field.LORE_ID or row.record.field(name).kind not in _TEXT_KINDS
     }
     return kept | {row.record.title: PURGED}
 
@@ -56,7 +56,7 @@ def purge(store: Store, row_id: str, cause: Cause) -> Row:
         if send and send.kind is not SendKind.PURGE:
             raise InvalidInput(
                 f"A write to the {row.label} may still be on its way to Notion.",
-                hint="Run `lore sync` until it has settled (five minutes at most), then purge.",
+                hint="Run `lore sync` until that write is done (five minutes at most), then purge.",
             )
         if row.base is None:
             local = blanked(row, row.local) | {ARCHIVED: True}
@@ -69,7 +69,7 @@ def purge(store: Store, row_id: str, cause: Cause) -> Row:
 
 
 def queue_blanking(store: Store, row: Row) -> None:
-    """As a send record, it also keeps pull from bringing the text back meanwhile."""
+    """Queues emptying the page. Its send record stops a pull from bringing the text back."""
     outbox = store.cache.outbox
     outbox.open_send(SendRecord(row.key, SendKind.PURGE, {}, {}, 0))
     outbox.put(OutboxEntry(row.key, outbox.new_ticket(), False, True, store.clock.now(), 0))

@@ -54,8 +54,8 @@ def in_order(steps: list[Step]) -> list[Step]:
             continue
         stack.pop()
         if row_id not in placed:
-            unborn = {t for t in ids_in(step.after) if t in creates and t not in placed}
-            late = {n: v for n, v in step.after.items() if unborn & set(ids_in({n: v}))}
+            not_created = {t for t in ids_in(step.after) if t in creates and t not in placed}
+            late = {n: v for n, v in step.after.items() if not_created & set(ids_in({n: v}))}
             title = COLLECTIONS[step.collection].record.title
             # An archived row takes no edits, so it is archived by the step that completes it.
             late |= {ARCHIVED: True} if late and step.after.get(ARCHIVED) else {}

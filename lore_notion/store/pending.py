@@ -24,7 +24,7 @@ class Outgoing:
 
 
 def is_local_only(row: Row, binding: Binding) -> bool:
-    """A row with no page gets none if it is archived, is this machine's, or has no database."""
+    """Whether a new row gets no page: it is archived, is host-scoped, or has no database."""
     if row.base is not None:
         return False
     has_no_database = bool(binding.sources) and row.database not in binding.sources
@@ -43,7 +43,7 @@ def pushable(row: Row, binding: Binding) -> set[str]:
 
 
 def ids_in(values: Patch) -> Iterator[str]:
-    """Ids in link fields and inside text. A row's own receipt is not a reference."""
+    """Ids in link fields and inside text. A row's own Lore ID is not a reference."""
     for name, value in values.items():
         for text in value if isinstance(value, list) else [value]:
             if isinstance(text, str) and name != Field.LORE_ID and "-" in text:
@@ -81,7 +81,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
             pending[name] = value
         if not same(now, was):
             sendable[name] = now
-    for name in cells.owners(changed):
+    for name in cells.fields_with_detail(changed):
         if (key := DETAIL + name) in names:  # a write replaces the whole cell
             cell = {name: row.local.get(name), key: changed[key]}
             sendable |= cell if name in sendable or name not in pending else {}

@@ -49,7 +49,7 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
     """Apply the steps that are left. Two processes may do so at once: each step is taken once."""
     changed: set[int] = set()
     skipped: list[Skip] = []
-    unmade: set[str] = set()
+    not_created: set[str] = set()
     while True:
         cause = Cause(Origin.LOCAL, store.clock.now(), run.actor, run.summary, run.id, bulk=True)
         with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as writer:
@@ -57,12 +57,12 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
             if not steps:
                 return Outcome(run.id, len(changed), skipped)
             for _, step in steps:
-                lacking = unmade and not unmade.isdisjoint(ids_in(step.after))
+                lacking = not_created and not not_created.isdisjoint(ids_in(step.after))
                 unmet = "a row that it refers to was not made"
                 reason = unmet if lacking else _apply(writer, step, restores=run.restores)
                 if reason:
                     skipped.append(Skip(step.row_id, step.title, reason))
-                    unmade |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
+                    not_created |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
             store.cache.runs.drop_steps(run.id, through=steps[-1][0])
         changed |= writer.touched
         if progress:
@@ -95,9 +95,9 @@ def _apply(writer: Writer, step: Step, *, restores: bool) -> str | None:
         before, after = map(writer.store.current_ids, (step.before, step.after))
         if after.get(BODY) and not restores and row.body != (held := before.get(BODY) or ""):
             after[BODY] = typed_body(after[BODY], held)  # it is about to be merged as blocks
-        patch, clashes = rebase_change(row, before, after, reverting=restores)
-        if clashes:
-            return f"its {', '.join(clashes)} changed after this was planned"
+        patch, conflicting = rebase_change(row, before, after, reverting=restores)
+        if conflicting:
+            return f"its {', '.join(conflicting)} changed after this was planned"
         row = writer.update(row.id, patch)
     except InvalidInput as error:
         return str(error)
@@ -123,13 +123,13 @@ def rebase_change(
     comes back goes before whatever was added in its place.
     """
     patch: Values = {}
-    clashes = []
+    conflicting = []
     before, after = cells.relabelled(before, row.local), cells.relabelled(after, row.local)
     for name in cells.field_names(after):
         if name == BODY:
             bodies = (before.get(BODY) or "", after[BODY] or "", row.body)
             text, conflicts = merge_texts(*bodies, ours_first=reverting)
-            clashes += [BODY] if conflicts else []
+            conflicting += [BODY] if conflicts else []
             patch |= {BODY: text or None} if text != row.body else {}
             continue
         field, key = row.record.field(name), DETAIL + name
@@ -142,7 +142,7 @@ def rebase_change(
             was[name] = wanted[name]  # that much is done, and a counter must not move twice
         cell = merge_cell(field, was, wanted, row.local)
         if cell is None:
-            clashes.append(name)
+            conflicting.append(name)
         else:
             patch |= difference(picked(row.local, cell), cell)
-    return patch, clashes
+    return patch, conflicting

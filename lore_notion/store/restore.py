@@ -52,9 +52,11 @@ def plan_restore_since(store: Store, since: float, by: Callable[[str], bool], su
             continue
         _, wanted = rows.get(row.key, (row, row.local))
         before, after = (store.current_ids(_own(part)) for part in (change.before, change.after))
-        patch, clashes = rebase_change(replace(row, local=wanted), after, before, reverting=True)
-        if clashes:
-            reason = f"its {', '.join(clashes)} changed again since"
+        patch, conflicting = rebase_change(
+            replace(row, local=wanted), after, before, reverting=True
+        )
+        if conflicting:
+            reason = f"its {', '.join(conflicting)} changed again since"
             skipped[row.id] = Skip(row.id, row.title, reason)
         if change.action is Action.HIDE:
             patch[ARCHIVED] = None
@@ -81,7 +83,7 @@ def replacement_id(store: Store, row_id: str) -> str:
 
 
 def _copy_ids(store: Store, row_id: str) -> Iterator[str]:
-    """Its copy, then that copy's if it was lost too, and so on."""
+    """The id of its restored copy, then of that copy's copy if it was lost too, and so on."""
     while True:
         row_id = derived_id("restore", row_id)
         made = [store.cache.rows.get(row_id), *store.cache.rows.with_lore_id(row_id)]

@@ -21,8 +21,8 @@ from lore_notion.store.ordering import renamed
 from lore_notion.store.pending import ids_in, is_local_only, outgoing
 
 # Edits that follow each other this quickly go out as one, though never for longer than the cap.
-_QUIET_S = 1.0
-_QUIET_CAP_S = 10.0
+_DEBOUNCE_S = 1.0
+_MAX_DEBOUNCE_S = 10.0
 TOOK_PAGE_ID = "a row that it refers to got its page id"
 
 
@@ -48,7 +48,7 @@ class Store:
         return row
 
     def save(self, row: Row, before: Row | None, cause: Cause, action: Action | None = None) -> Row:
-        """For the door and for sync, inside a transaction."""
+        """Only `Writer` and sync call this, inside a transaction."""
         row = self.cache.rows.put(row, before)
         was = before.local if before else {}
         change = difference(was, row.local)
@@ -65,16 +65,16 @@ class Store:
         if before or row.base != row.local:
             self.requeue(row, cause if change and cause.origin is Origin.LOCAL else None)
         if before and before.base is None:
-            self._tell_waiters(row, before)
+            self._update_waiters(row, before)
         return row
 
     def requeue(self, row: Row, written: Cause | None = None) -> None:
         """Make the outbox agree with the row. `written` says that somebody just changed it."""
         outbox = self.cache.outbox
         work, entry = outgoing(self.cache, row), outbox.get(row.key)
-        unsettled = entry is not None and outbox.send_of(row.key) is not None
+        unconfirmed = entry is not None and outbox.send_of(row.key) is not None
         outbox.set_waits(row.key, work.waits)
-        if not work.pending and not unsettled:
+        if not work.pending and not unconfirmed:
             if entry:
                 outbox.drop(row.key)
             return
@@ -88,15 +88,15 @@ class Store:
             entry.parked = FROM_BACKUP if entry.parked == FROM_BACKUP else None
             entry.trash_guard, entry.merged_into_key = TrashGuard.NONE, 0
             entry.bulk = entry.bulk and written.bulk
-            if not unsettled and not written.bulk:
-                entry.due_at = min(now + _QUIET_S, entry.queued_at + _QUIET_CAP_S)
-        entry.ready = bool(work.sendable) or unsettled
+            if not unconfirmed and not written.bulk:
+                entry.due_at = min(now + _DEBOUNCE_S, entry.queued_at + _MAX_DEBOUNCE_S)
+        entry.ready = bool(work.sendable) or unconfirmed
         outbox.put(entry)
         if work.waits and not entry.bulk:
-            outbox.hurry(outbox.with_prerequisites(work.waits))
+            outbox.prioritise(outbox.with_prerequisites(work.waits))
 
     def park(self, row: Row, reason: str | None) -> None:
-        """Set a row aside, or with None put it back in line."""
+        """Stops pushing a row, for this reason. With None, it is pushed again."""
         if reason and (names := cells.mentioning(row.local, reason)):
             reason += (
                 f" That id is a mention in {' and '.join(names)}. Give the token access to it and "
@@ -126,7 +126,7 @@ class Store:
         new_ids = {found: row.id for found, row in rows.items() if row and row.id != found}
         return renamed(values, new_ids) if new_ids else dict(values)
 
-    def _tell_waiters(self, row: Row, before: Row) -> None:
+    def _update_waiters(self, row: Row, before: Row) -> None:
         binding = self.cache.state.binding()
         waiters = self.cache.outbox.waiters(row.key)
         if row.id != before.id:

@@ -14,7 +14,7 @@ from lore_notion.store.plans import rebase_change
 from lore_notion.store.store import Store
 from lore_notion.store.validate import is_detail
 
-FOLDED = "joined to the page that another machine or person had made for it"
+JOINED_EXISTING_PAGE = "joined to the page that another machine or person had made for it"
 
 
 def effects_of(store: Store, run: Run) -> list[Effect]:
@@ -24,9 +24,9 @@ def effects_of(store: Store, run: Run) -> list[Effect]:
         history = cache.journal.of_row(row.key)
         created = any(c.action is Action.CREATE and c.cause.run_id == run.id for c in history)
         before, after = _net_effect(store, history, run.id)
-        # A page that was somebody else's is no creation of this run's, wherever it is undone.
-        folded = created and any(change.cause.reason == FOLDED for change in history)
-        effects.append(Effect(row.id, before, {} if folded else after, created))
+        # A row that was joined to somebody else's page must not be trashed by an undo.
+        joined = created and any(change.cause.reason == JOINED_EXISTING_PAGE for change in history)
+        effects.append(Effect(row.id, before, {} if joined else after, created))
     return effects
 
 
@@ -37,7 +37,7 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     skipped: list[Skip] = []
     effects = run.effects if isinstance(run, SavedRun) else effects_of(store, run)
     for effect in reversed(effects):
-        # A run that was saved before Notion had all of it names some rows by their receipts.
+        # A run that was saved before Notion had all of it names some rows by their Lore IDs.
         found = [cache.rows.get(effect.row_id), *cache.rows.with_lore_id(effect.row_id)]
         if (row := next(filter(None, found), None)) is None:
             skipped.append(Skip(effect.row_id, "", "it is not in this machine's copy of the vault"))
@@ -55,12 +55,14 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
                 made[row.id] = row
         else:
             undone = difference(after, before)
-            patch, clashes = rebase_change(row, picked(after, undone), undone, reverting=True)
+            patch, conflicting = rebase_change(row, picked(after, undone), undone, reverting=True)
             if row.archived and ARCHIVED not in patch and patch:
                 skipped.append(Skip(row.id, row.title, "it has been archived since"))
                 continue
-            if clashes:
-                skipped.append(Skip(row.id, row.title, f"its {', '.join(clashes)} changed since"))
+            if conflicting:
+                skipped.append(
+                    Skip(row.id, row.title, f"its {', '.join(conflicting)} changed since")
+                )
             if patch:
                 was = picked(row.local, patch)
                 reverts.append(Step(row.id, row.collection, row.title, patch, was))
@@ -120,16 +122,18 @@ def _net_effect(store: Store, history: list[Change], run_id: str) -> tuple[Value
         for name, value in now.items():
             if change.cause.run_id == run_id:
                 if name in after and not same(after[name], was.get(name)):
-                    del before[name]  # somebody came between two of its steps, and that stands
+                    del before[name]  # an edit made between two of the run's steps is kept
                 before.setdefault(name, was.get(name))
                 after[name] = value
-            elif _is_our_echo(change) and name in after and same(after[name], was.get(name)):
+            elif (
+                _is_notions_rendering(change) and name in after and same(after[name], was.get(name))
+            ):
                 after[name] = value
     return before, after
 
 
-def _is_our_echo(change: Change) -> bool:
-    return change.cause.origin is Origin.SYNC and change.cause.reason != FOLDED
+def _is_notions_rendering(change: Change) -> bool:
+    return change.cause.origin is Origin.SYNC and change.cause.reason != JOINED_EXISTING_PAGE
 
 
 def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str | None:
@@ -167,7 +171,7 @@ def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:
 
 
 def _keep_moved_text(made: dict[str, Row], effects: list[Effect], stuck: set[str]) -> list[Skip]:
-    """Takes out of `made` each row whose text came from a body that cannot have it back."""
+    """Removes from `made` each row whose text was moved out of a body that is not reverted."""
     bodies = [e.before[BODY] for e in effects if e.row_id in stuck and e.before.get(BODY)]
     holders = [
         r
@@ -176,13 +180,14 @@ def _keep_moved_text(made: dict[str, Row], effects: list[Effect], stuck: set[str
     ]
     for row in holders:
         del made[row.id]
-    return [Skip(row.id, row.title, "its text cannot go back where it was") for row in holders]
+    reason = "its text cannot go back to the row that it came from"
+    return [Skip(row.id, row.title, reason) for row in holders]
 
 
 def _keep_linked(store: Store, made: dict[str, Row], reverts: dict[str, Values]) -> list[Skip]:
-    """Takes out of `made` each row that a row which stays would still link to."""
+    """Removes from `made` each row that another row will still link to after the undo."""
 
-    def holds_on(other: Row, row_id: str) -> bool:
+    def still_links_to(other: Row, row_id: str) -> bool:
         values = other.local | reverts.get(other.id, {})
         stays = other.id not in made and not other.hidden and not values.get(ARCHIVED)
         return stays and any(row_id in (values.get(name) or ()) for name in other.record.links)
@@ -194,7 +199,7 @@ def _keep_linked(store: Store, made: dict[str, Row], reverts: dict[str, Values])
         if row.id not in made:
             continue
         if other := next(
-            (o for o in store.cache.rows.linking_to(row.id) if holds_on(o, row.id)), None
+            (o for o in store.cache.rows.linking_to(row.id) if still_links_to(o, row.id)), None
         ):
             del made[row.id]
             kept.append(Skip(row.id, row.title, f"the {other.label} links to it"))

@@ -27,7 +27,7 @@ _COLUMN_LIMITS = {"url": 2_000, "email": 200, "phone_number": 200}
 
 
 def checked(field: FieldSpec, value: Value, column: Column | None, *, lenient: bool) -> Value:
-    """`lenient` is for values that a vault has held, which only Notion's own limits bind."""
+    """`lenient` is for values that the vault has held before: only Notion's limits apply."""
     if value is None or (is_empty(value) and field.kind is not Kind.NUMBER):
         return None
     match field.kind:
@@ -149,7 +149,7 @@ def _body(field: FieldSpec, value: Value) -> str | None:
 def typed_body(text: Value, held: str = "") -> str:
     """The stored form of Markdown that somebody gave, in place of the body `held`."""
     text = _body(FieldSpec(BODY, Kind.BODY), text) or ""
-    if len(text.encode()) > MAX_BLOCK_BYTES:  # before CommonMark's slower reader has it
+    if len(text.encode()) > MAX_BLOCK_BYTES:  # check before the slower CommonMark reader runs
         _refuse_long_blocks(text, held)
     try:
         stored = from_typed(text, held)

@@ -1,4 +1,4 @@
-"""The write door. Whatever is written on this machine is checked here, then saved and queued."""
+"""Every write made on this machine is checked here, then saved and queued for Notion."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,7 +60,7 @@ class Writer:
         return self._save(row, None)
 
     def check(self, collection: str, values: Patch) -> None:
-        """Raises what `create` would, but takes links on trust: their targets may be to come."""
+        """Raises what `create` would, but ignores links' targets, which may not exist yet."""
         blank = Row("", self.store.cache.state.binding().database_for(collection), {})
         for name in blank.record.links:
             checked(blank.record.field(name), values.get(name), None, lenient=self._lenient)
@@ -79,7 +79,7 @@ class Writer:
             and self.store.cache.pages.awaits_first_body(row.key)
         ):
             raise InvalidInput(
-                f"The text of the {row.label} has yet to be read, so it cannot be replaced.",
+                f"The text of the {row.label} is not downloaded yet, so it cannot be replaced.",
                 hint="Run `lore sync`, then try again.",
             )
         return self._update(row, self._changed(row, patch))
@@ -171,7 +171,7 @@ class Writer:
     def _details(self, row: Row, patch: Patch, change: Patch) -> Values:
         """Each cell's detail, as given or else as held, fitted to the cell's new plain value."""
         details: Values = {}
-        for name in cells.owners(row.local, patch):
+        for name in cells.fields_with_detail(row.local, patch):
             field, key = row.record.field(name), DETAIL + name
             held = row.local.get(key)
             detail = patch.get(key, held)
@@ -208,10 +208,10 @@ class Writer:
             return
         known = credentials_in(str(held or ""))
         text = value if isinstance(value, str) else " ".join(value)
-        for secret, likeness in credentials_in(text).items():
+        for secret, secret_kind in credentials_in(text).items():
             if secret not in known:
                 raise InvalidInput(
-                    f"{field.name} holds what looks like {likeness}, and everyone who can open "
+                    f"{field.name} holds what looks like {secret_kind}, and everyone who can open "
                     "the vault would see it.",
                     hint="Remove it or, if it is no secret, save it with `--allow-secret`.",
                 )

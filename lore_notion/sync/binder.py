@@ -19,7 +19,7 @@ from lore_notion.model.registry import (
     Layout,
     link_columns,
 )
-from lore_notion.notion.databases import SPARE_ENDING, Database
+from lore_notion.notion.databases import FALLBACK_SUFFIX, Database
 from lore_notion.settings.schema import DatabaseChoice
 
 # The column types that can hold each kind of field. The first is the one that we create.
@@ -45,7 +45,7 @@ def _plain(name: str) -> str:
 
 
 def database_by_title(title: str) -> tuple[str, int] | None:
-    """The collection that a title names, and how surely: 3 exactly, 1 as one word among others."""
+    """The collection that a title names, and a confidence from 3 (exact) to 1 (one word of it)."""
     title_words = {_plain(word) for word in title.split()}
     mentioned = []
     for db_name, collection in COLLECTIONS.items():
@@ -67,13 +67,13 @@ def assign_databases(databases: list[Database], wanted: Iterable[str]) -> dict[s
     titled = [(guess, db) for db in databases if (guess := database_by_title(db.title))]
     db_names: dict[str, Database] = {}
 
-    def by_title(sureness: int) -> None:
+    def by_title(confidence: int) -> None:
         for db_name in wanted:
-            matches = [db for guess, db in titled if guess == (db_name, sureness)]
+            matches = [db for guess, db in titled if guess == (db_name, confidence)]
             matches = [db for db in matches if db not in db_names.values()]
             # A linked view shares its database's title, but cannot be read.
             matches = [db for db in matches if db.data_source_id] or matches
-            if db_name not in db_names and matches and (sureness > 1 or len(matches) == 1):
+            if db_name not in db_names and matches and (confidence > 1 or len(matches) == 1):
                 db_names[db_name] = matches[-1]
 
     by_title(3)
@@ -158,7 +158,7 @@ def _layout(sources: Mapping[str, Source], choices: Mapping[str, DatabaseChoice]
 
 
 def _without_back_links(source: Source, sources: Mapping[str, Source]) -> Source:
-    """The far side of a link that we mirror says nothing new, and changes with no trace."""
+    """Drops the reverse columns of two-way relations: they add nothing, and move no stamp."""
     bound = {(s.data_source_id, c.id) for s in sources.values() for c in s.columns if c.holds}
     kept = [c for c in source.columns if c.holds or (c.points_at, c.partner) not in bound]
     return replace(source, columns=kept)
@@ -276,7 +276,7 @@ def _candidates(
             return [field.name]
         extra = [f"{field.name} {COLLECTIONS[target].noun}" for target in field.targets]
         own = [field.name, *link_columns(field, db_name, available)]
-        return [*own, *(name + SPARE_ENDING for name in own), *extra, f"{field.name}s"]
+        return [*own, *(name + FALLBACK_SUFFIX for name in own), *extra, f"{field.name}s"]
 
     yield from ((f, c) for f in own for c in columns if f.kind is Kind.TITLE)
     yield from ((f, c) for f in own for c in columns if c.name == f.name)

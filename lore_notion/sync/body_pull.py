@@ -10,11 +10,11 @@ from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 
 LOST_WORDS = "Notion did not keep every word"
-NOT_TAKEN = "Notion answered the edit, and did not make it"
+NOT_TAKEN = "Notion accepted the edit but did not apply it"
 
 
 def version_to_read(row: Row | None, usual: Version) -> Version:
-    """v1 never widens a fence, so a stored body that has a wide one came by v2, and must again."""
+    """A fence of four backticks can only come from v2, so such a body is read in v2 again."""
     base = (row and row.base) or {}
     return Version.V2 if "````" in base.get(BODY, "") else usual
 
@@ -25,7 +25,7 @@ def is_same_text(held: str, text: str) -> bool:
 
 
 def is_our_write(sent: str, text: str) -> bool:
-    """Whether nobody else has had a hand in `text`. A rewrite that is new to us keeps the sense."""
+    """Whether `text` is only our own write, even if Notion rewrote it in a way new to us."""
     return is_rendering(parse(sent), parse(text)) or says_the_same(sent, text)
 
 
@@ -60,6 +60,6 @@ def has_write(before: str, sent: str, added: str, text: str) -> bool:
 
 
 def _occurrences(part: str, body: str) -> int:
-    """How often the words of `part` stand together in `body`."""
+    """How often the words of `part` occur together in `body`."""
     needle, haystack = (f" {'  '.join(words(parse(text)))} " for text in (part, body))
     return haystack.count(needle) if needle.strip() else 0

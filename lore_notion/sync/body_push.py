@@ -52,7 +52,7 @@ class BodyPusher:
     def next_send(self, row: Row, body: Body) -> SendRecord | None:
         """`body` is the page as it was just read, and is the row's base."""
         if self.version_for(row) is Version.V2 and body.version is Version.V1:
-            return None  # the row changed during the read, so the next round reads it in v2
+            return None  # the row changed during the read, so the next push reads it in v2
         base = _base(row)
         held, edit = parse(base), None
         wanted = self._without_fixed_changes(row, held)

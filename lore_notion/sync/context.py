@@ -53,11 +53,11 @@ class Context:
         self.runner = runner
         self.options = options
         self.counts = SyncCounts()
-        self.news = False  # rows changed since the checks that follow a pull last ran
-        self.came_or_went: set[str] = set()  # ids of rows trashed, hidden or restored since then
-        self.unreachable: set[str] = set()  # homes whose database answers 404
+        self.rows_changed = False  # since the checks that follow a pull last ran
+        self.trashed_or_restored: set[str] = set()  # row ids, since then; hidden rows count too
+        self.unreachable: set[str] = set()  # the databases that answer 404
         self.running: dict[JobKey, TaskHandle] = {}
-        self.resting: dict[JobKey, float] = {}  # failed work, and when to try it again
+        self.retry_at: dict[JobKey, float] = {}  # failed work, and when to try it again
         self.log: Log = lambda level, message, **context: None
 
     @property
@@ -89,7 +89,7 @@ class Context:
         return now - last >= every_s * self.runner.pacer.slowdown(now)
 
     def notion_now(self) -> float:
-        """The engine starts no work until Notion has answered, so the fallback is only a guess."""
+        """Notion's time. It is this machine's until Notion answers, but no work starts then."""
         return self.runner.gateway.notion_now() or self.clock.now()
 
     def sources(self) -> dict[str, Source]:
@@ -109,7 +109,7 @@ class Context:
 
     def busy(self, job: Job) -> list[Any]:
         """The subjects that this job must not start on."""
-        return [subject for found, subject in (*self.running, *self.resting) if found is job]
+        return [subject for found, subject in (*self.running, *self.retry_at) if found is job]
 
     def free_slots(self, job: Job, priority: Priority | None = None) -> int:
         taken = sum(
@@ -123,7 +123,7 @@ class Context:
             self.cache.state.raise_notice(subject, message, self.clock.now())
             self.log("WARNING", message)
 
-    def lose(self, database: str, title: str) -> VaultUnreachable:
+    def mark_unreachable(self, database: str, title: str) -> VaultUnreachable:
         """A database that cannot be read stops syncing, and its rows stay as they are."""
         self.unreachable.add(database)
         error = VaultUnreachable(

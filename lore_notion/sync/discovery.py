@@ -19,7 +19,7 @@ from lore_notion.sync.context import SHARE_HINT
 @dataclass(frozen=True, slots=True)
 class Discovery:
     binding: Binding
-    unreachable: dict[str, str]  # home to the title of a database that cannot be read
+    unreachable: dict[str, str]  # the name and title of each database that cannot be read
     unused: list[Database]  # on the page, but none of ours
     remarks: list[str]
 

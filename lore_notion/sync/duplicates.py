@@ -1,4 +1,7 @@
-"""Repairs what two machines, or one write sent twice, made double. Each repair is a plan."""
+"""Merges or trashes the duplicates that two machines, or a create sent twice, have made.
+
+Each repair is a plan, so it can be undone.
+"""
 
 import uuid
 from collections.abc import Iterator
@@ -33,14 +36,13 @@ class Duplicates:
         self._context = context
         self._cache = context.cache
         self._looked_back = False
-        self._without_survivor: set[str] = (
-            set()
-        )  # trashed twins whose survivor may be yet to arrive
+        # Trashed duplicates whose survivor may not have been pulled yet.
+        self._without_survivor: set[str] = set()
 
     def repair(self) -> None:
         rows = self._cache.rows
-        for receipt in rows.shared_keys("receipt"):
-            self._drop_doubles(receipt)
+        for lore_id in rows.shared_keys("receipt"):
+            self._trash_double_creates(lore_id)
         for key in rows.shared_keys("natural_key"):
             survivor, *others = rows.with_natural_key(key)
             for duplicate in others:
@@ -54,22 +56,25 @@ class Duplicates:
                 row for collection in shared for row in rows.archived_since(collection, since)
             ]
             self._looked_back = True
-        recent, self._without_survivor = self._context.came_or_went | self._without_survivor, set()
+        recent, self._without_survivor = (
+            self._context.trashed_or_restored | self._without_survivor,
+            set(),
+        )
         for merged in (*linked, *map(rows.get, sorted(recent))):
             if merged and merged.archived:
-                self._repoint_latecomers(merged)
+                self._repoint_late_links(merged)
 
-    def _drop_doubles(self, receipt: str) -> None:
+    def _trash_double_creates(self, lore_id: str) -> None:
         """Only the machine that sent a create knows which of its two pages it went on with."""
-        ours, me = self._cache.rows.get(receipt), self._context.me
+        ours, me = self._cache.rows.get(lore_id), self._context.me
         if ours is None or ours.base is None:
             return
-        for copy in self._cache.rows.with_lore_id(receipt):
+        for copy in self._cache.rows.with_lore_id(lore_id):
             subject = Notice.POSSIBLE_DUPLICATE.of(copy.id)
-            # Notion's Duplicate button copies a receipt too, and that copy is somebody's own.
+            # Notion's Duplicate button copies the Lore ID too, and a person's copy must stay.
             if copy.key == ours.key or not copy.live or copy.created_by != me.user_id:
                 self._cache.state.clear_notice(subject)
-            elif not self._is_at_rest(copy):
+            elif not self._is_fully_synced(copy):
                 continue
             elif me.personal or not ours.live or not self._is_untouched_copy(copy, ours):
                 self._context.notice(
@@ -88,7 +93,7 @@ class Duplicates:
         def once_held(name: str) -> bool:
             value = copy.local[name]
             if name == BODY:
-                return any(_opens(value, past.get(BODY) or "") for past in history)
+                return any(_is_start_of(value, past.get(BODY) or "") for past in history)
             if name in copy.record.links:
                 return set(value) <= {link for past in history for link in past.get(name) or ()}
             return name.startswith(EXTRA) or any(alike(p.get(name), value) for p in history)
@@ -99,7 +104,7 @@ class Duplicates:
 
     def _can_merge(self, survivor: Row, duplicate: Row) -> bool:
         if duplicate.base is None or not (
-            self._is_at_rest(survivor) and self._is_at_rest(duplicate)
+            self._is_fully_synced(survivor) and self._is_fully_synced(duplicate)
         ):
             return False
         if (
@@ -113,15 +118,18 @@ class Duplicates:
         return made_here or not duplicate.body or says_the_same(duplicate.body, survivor.body)
 
     def _is_ours(self, row: Row) -> bool:
-        """Whether a workflow made it. An import's receipts are of another version, and a page
-        that shares its receipt is a copy, unless the other is its maker's own double, now gone."""
-        receipt = as_id(row.text(Field.LORE_ID))
-        if not receipt or uuid.UUID(receipt).version != 4:
+        """Whether Lore made the page by an ordinary write, and not by an import or as a copy.
+
+        An import's Lore IDs are version 5 UUIDs. A page that shares its Lore ID is a copy, unless
+        the other page came from the same create and is now gone.
+        """
+        lore_id = as_id(row.text(Field.LORE_ID))
+        if not lore_id or uuid.UUID(lore_id).version != 4:
             return False
-        others = [other for other in self._cache.rows.with_lore_id(receipt) if other.key != row.key]
+        others = [other for other in self._cache.rows.with_lore_id(lore_id) if other.key != row.key]
         return all(not other.live and other.created_by == row.created_by for other in others)
 
-    def _is_at_rest(self, row: Row) -> bool:
+    def _is_fully_synced(self, row: Row) -> bool:
         page = self._cache.pages.get(row.key)
         unread = page is None or page.body_due > BodyDue.SAME_MINUTE or page.unrendered
         return not (
@@ -151,31 +159,31 @@ class Duplicates:
             value for step in steps for value in step.after.values() if isinstance(value, list)
         ]
         if any(len(members) > MAX_MEMBERS for members in lists):
-            return  # Notion would refuse that step, and trashing the twin would then lose a link
+            return  # Notion would refuse that step, and trashing the duplicate would lose a link
         with self._cache.transaction():
-            self._apply(f"Merge {duplicate.id} into its twin {survivor.id}", steps)
-            for clash in merged.clashes if self._cache.rows.aliases(duplicate.key) else ():
+            self._apply(f"Merge {duplicate.id} into its duplicate {survivor.id}", steps)
+            for conflict in merged.conflicts if self._cache.rows.aliases(duplicate.key) else ():
                 now = self._context.clock.now()
                 self._cache.conflicts.add(
-                    survivor.key, clash.field, clash.ours, clash.theirs, MADE_TWICE, now
+                    survivor.key, conflict.field, conflict.ours, conflict.theirs, MADE_TWICE, now
                 )
 
-    def _repoint_latecomers(self, merged: Row) -> None:
-        """A machine that was offline may link to a twin after it has been merged away."""
+    def _repoint_late_links(self, merged: Row) -> None:
+        """A machine that was offline may link to a duplicate after it has been merged away."""
         alive = replace(merged, local={n: v for n, v in merged.local.items() if n != ARCHIVED})
         key = natural_key(alive)
         found = self._cache.rows.with_natural_key(key) if key and self._is_ours(merged) else []
         older = [row for row in found if (row.created_at, row.id) < (merged.created_at, merged.id)]
         if older and older[0].base is not None:
             steps = list(self._repointed(merged, older[0]))
-            self._apply(f"Move links from {merged.id} to its twin {older[0].id}", steps)
+            self._apply(f"Move links from {merged.id} to its duplicate {older[0].id}", steps)
         elif key and merged.edited_at >= iso(self._context.notion_now() - _LOOK_BACK_S):
             self._without_survivor.add(merged.id)
 
     def _repointed(self, duplicate: Row, survivor: Row) -> Iterator[Step]:
         rows = self._cache.rows
         hidden = self._cache.journal.hidden_links(duplicate.id) if duplicate.archived else []
-        # A row that has had the survivor, and has it no longer, lost it by somebody's choice.
+        # If a row once linked to the survivor, somebody removed that link, so it is not added.
         places = [
             (key, name)
             for key, name in hidden
@@ -196,6 +204,7 @@ class Duplicates:
                     yield _step(holder, {name: links})
 
     def _apply(self, summary: str, steps: list[Step]) -> None:
+        # "twins" is the stored kind of a run that repairs duplicates.
         plan = Plan("twins", summary, steps, restores=True, allow_secrets=True)
         outcome = apply_plan(self._context.store, plan, _ACTOR)
         if outcome.changed:
@@ -206,7 +215,7 @@ def _step(row: Row, after: Values) -> Step:
     return Step(row.id, row.collection, row.title, after, picked(row.local, after))
 
 
-def _opens(copy: str, body: str) -> bool:
-    """Whether `copy` is what Notion made of the start of `body`, as a create holds no more."""
-    said = words(parse(copy))
-    return words(parse(body))[: len(said)] == said
+def _is_start_of(copy: str, body: str) -> bool:
+    """Whether `copy` has the words at the start of `body`. A create may send only the start."""
+    copied_words = words(parse(copy))
+    return words(parse(body))[: len(copied_words)] == copied_words

@@ -29,14 +29,14 @@ from lore_notion.sync.schema_refresh import SchemaRefresher
 
 _TICK_S = 1.0
 _BUSY_TICK_S = 0.25
-_REVIEW_EVERY_S = 10.0
-_LONGEST_REST_S = 10 * MINUTE_S
-_LONGEST_PROBE_REST_S = 30.0
+_AFTER_PULL_EVERY_S = 10.0
+_MAX_BACKOFF_S = 10 * MINUTE_S
+_MAX_PROBE_BACKOFF_S = 30.0
 _PROBE = (Job.PROBE, None)
 
 
 class _Phase(Enum):
-    SURVEY = auto()
+    REFRESH_SCHEMA = auto()
     PULL = auto()
     BODIES = auto()
     PUSH = auto()
@@ -56,7 +56,7 @@ class _Pass:
     full: bool
     requests_before: int
     limits: PassLimits | None = None
-    phase: _Phase = _Phase.SURVEY
+    phase: _Phase = _Phase.REFRESH_SCHEMA
     started_at: float = 0  # by Notion's clock
     errors: list[str] = field(default_factory=list)
 
@@ -74,7 +74,7 @@ class Engine:
         self.pusher = Pusher(context, self.reader, self.scans, self._schemas)
         self._duplicates = Duplicates(context)
         self._failures: dict[JobKey, int] = {}
-        self._reviewed_at = float("-inf")
+        self._after_pull_at = float("-inf")
         self._polls_first = False
         self._pass: _Pass | None = None
         self.report: Report | None = None  # of the pass that ended last
@@ -91,12 +91,12 @@ class Engine:
     def step(self) -> float:
         """Do one thing. Returns how many seconds may go by before there is more to do."""
         context = self.context
-        self._reap()
+        self._collect_finished()
         if not self.runner.has_answers:
             self._start_work()
             if (
                 not any(not handle.throttle for handle in context.running.values())
-                and self._at_rest()
+                and self._advance_when_idle()
             ):
                 return 0.0
         wait_s = self.runner.step()
@@ -112,10 +112,10 @@ class Engine:
             plans.resume(context.store, run)
         if bodies:
             context.cache.pages.reread_bodies()
-        context.resting.clear()
+        context.retry_at.clear()
         context.counts = SyncCounts()
-        self._schemas.asked = True
-        self.pusher.wake()
+        self._schemas.requested = True
+        self.pusher.retry_all()
         self._pass, self.report = _Pass(full, self.runner.requests, limits), None
         self._reads.only = [] if limits and limits.bodies else None
 
@@ -134,19 +134,19 @@ class Engine:
     def push_only(self, row_keys: Collection[int]) -> None:
         """Have an engine that is not continuous push these rows, and those that they wait for."""
         cache = self.context.cache
-        self.pusher.among = keys = cache.outbox.with_prerequisites(row_keys)
+        self.pusher.only_keys = keys = cache.outbox.with_prerequisites(row_keys)
         with cache.transaction(durable=False):
             for key in keys:
-                cache.outbox.rest(key, 0)
-        self._schemas.asked = not self.context.sources() or not self.context.me.user_id
+                cache.outbox.postpone(key, 0)
+        self._schemas.requested = not self.context.sources() or not self.context.me.user_id
         # With a token that is new here, the first request must be the one that asks whose it is.
-        known = not self._schemas.asked and self.context.knows_token
-        self._polls_first = known and self._opening_polls()
+        known = not self._schemas.requested and self.context.knows_token
+        self._polls_first = known and self._request_first_polls()
 
-    def stop(self, patience_s: float) -> None:
-        """Hear out the writes in flight, and close the connection."""
+    def stop(self, timeout_s: float) -> None:
+        """Waits for the answers to writes in flight, and closes the connection."""
         try:
-            self.runner.finish_writes(patience_s)
+            self.runner.finish_writes(timeout_s)
             if held_s := self.runner.pacer.held_s(self.context.clock.monotonic()):
                 now = self.context.clock.now()
                 self.context.cache.state.set(StateKey.RETRY_AFTER, [now, now + held_s])
@@ -155,14 +155,14 @@ class Engine:
 
     def _start_work(self) -> None:
         context, now = self.context, self.context.clock.monotonic()
-        context.resting = {key: until for key, until in context.resting.items() if until > now}
+        context.retry_at = {key: until for key, until in context.retry_at.items() if until > now}
         for work in self._due():
             handle = self.runner.start(work.task, work.priority, work.throttle)
             context.running[work.job, work.subject] = handle
 
     def _due(self) -> Iterator[Work]:
         context, continuous = self.context, self._continuous
-        if not (continuous or self._pass or self.pusher.among is not None):
+        if not (continuous or self._pass or self.pusher.only_keys is not None):
             return
         if self.outage is None:
             yield from self._schemas.work(continuous=continuous)
@@ -174,7 +174,7 @@ class Engine:
                 yield from self._probe()
             return
         phase = self._pass.phase if self._pass else None
-        if not continuous and (phase is _Phase.SURVEY or self._schemas.asked):
+        if not continuous and (phase is _Phase.REFRESH_SCHEMA or self._schemas.requested):
             return
         if continuous or phase in (None, _Phase.PUSH):
             yield from self.pusher.work()
@@ -183,13 +183,13 @@ class Engine:
             yield from self._reads.work(continuous=continuous)
 
     def _probe(self) -> Iterator[Work]:
-        if _PROBE not in self.context.resting:
+        if _PROBE not in self.context.retry_at:
             yield Work(*_PROBE, self.context.identify(), Priority.WRITE)
 
-    def _opening_polls(self) -> bool:
-        """A command's create needs proof that Notion is there. A poll gives it, and is of use."""
+    def _request_first_polls(self) -> bool:
+        """A command must reach Notion before it creates a page, and a poll is useful anyway."""
         context = self.context
-        rows = filter(None, map(context.cache.rows.at, self.pusher.among or ()))
+        rows = filter(None, map(context.cache.rows.at, self.pusher.only_keys or ()))
         databases = {row.database for row in rows} & context.sources().keys()
         listed = [
             database
@@ -197,10 +197,10 @@ class Engine:
             if context.cache.state.watermarks(database).polled is not None
         ]
         for database in listed:
-            self.scans.ask_poll(database, context.cache.outbox.last_ticket())
+            self.scans.request_poll(database, context.cache.outbox.last_ticket())
         return bool(listed)
 
-    def _reap(self) -> None:
+    def _collect_finished(self) -> None:
         context = self.context
         for key, handle in [
             (key, handle) for key, handle in context.running.items() if handle.done
@@ -224,38 +224,42 @@ class Engine:
             raise error
         self.last_error = str(error)
         count = self._failures[key] = self._failures.get(key, 0) + 1
-        longest_s = _LONGEST_PROBE_REST_S if key == _PROBE else _LONGEST_REST_S
-        rest_s = min(longest_s, 2.0 ** min(count, 12)) if self._continuous else float("inf")
-        context.resting[key] = context.clock.monotonic() + rest_s
+        longest_s = _MAX_PROBE_BACKOFF_S if key == _PROBE else _MAX_BACKOFF_S
+        backoff_s = min(longest_s, 2.0 ** min(count, 12)) if self._continuous else float("inf")
+        context.retry_at[key] = context.clock.monotonic() + backoff_s
         out_of_reach = isinstance(error, Unavailable | AuthError)
         if out_of_reach or key == _PROBE:
             self.outage = error
-            self.scans.covered.clear()
+            self.scans.scanned_through_ticket.clear()
         fatal = key == _PROBE or isinstance(error, AuthError)
         if key[0] is Job.REFRESH_SCHEMA and not out_of_reach:
             context.notice(Notice.VAULT_UNREADABLE, str(error))
             # The databases that are bound can go on, even if their page cannot be read.
             fatal = not context.sources() or isinstance(error, SettingsError)
-            self._schemas.asked = False
+            self._schemas.requested = False
         elif fatal or (key[0] is Job.REFRESH_SCHEMA and not self._continuous):
             context.notice(Notice.NOTION_UNREACHABLE, str(error))
             fatal = True
         else:
             context.log("DEBUG", f"{key[0]} {key[1]}: {error}")
         if self._pass:
-            if not isinstance(error, Undecodable):  # which has its notice, and stops nothing
+            if not isinstance(error, Undecodable):  # that raises a notice, and the pass goes on
                 self._pass.errors.append(str(error))
             if fatal:
                 self._pass.errors[:] = [str(error)]
                 self.end_pass()
 
-    def _at_rest(self) -> bool:
-        """Nothing but idle work is running. True if that let something new begin."""
+    def _advance_when_idle(self) -> bool:
+        """Called when only throttled work is running. True if the pass can now do more."""
         context, current = self.context, self._pass
         if current is None:
             now = context.clock.monotonic()
-            if self._continuous and context.news and now - self._reviewed_at >= _REVIEW_EVERY_S:
-                self._review()
+            if (
+                self._continuous
+                and context.rows_changed
+                and now - self._after_pull_at >= _AFTER_PULL_EVERY_S
+            ):
+                self._after_pull()
             return False
         if self.outage:
             return False
@@ -266,30 +270,30 @@ class Engine:
                 handle.throttle = ""  # a pass does not wait for the slow throttle
             return True
         match current.phase:
-            case _Phase.SURVEY:
+            case _Phase.REFRESH_SCHEMA:
                 current.phase, current.started_at = _Phase.PULL, context.notion_now()
                 databases = context.sources()
-                self.scans.ask_all(databases, full=current.full, if_due=not self._continuous)
+                self.scans.request_all(databases, full=current.full, if_due=not self._continuous)
                 listed = self.scans.lists_all(databases)
-                self._reads.hint_asked = not listed or context.cache.rows.any_archived()
+                self._reads.trash_check_requested = not listed or context.cache.rows.any_archived()
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
                 chosen = current.limits and current.limits.bodies
                 self._reads.only = chosen() if chosen else None
-                context.cache.pages.hasten_bodies(current.started_at + 1)
+                context.cache.pages.stop_waiting_for_minute(current.started_at + 1)
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH
-                self._review()
-            case _Phase.PUSH if context.news:
-                self._review()
+                self._after_pull()
+            case _Phase.PUSH if context.rows_changed:
+                self._after_pull()
             case _Phase.PUSH:
                 housekeeping.prune(context.store, context.options.journal_days)
                 self.end_pass()
         return True
 
-    def _review(self) -> None:
+    def _after_pull(self) -> None:
         context = self.context
-        context.news, self._reviewed_at = False, context.clock.monotonic()
+        context.rows_changed, self._after_pull_at = False, context.clock.monotonic()
         if not context.options.read_only:
             self._duplicates.repair()
         self._reads.refetch_linking_rows()

@@ -10,21 +10,21 @@ from lore_notion.sync.context import Context
 _BULK_WINDOW_S = 30 * MINUTE_S
 _BULK_ROWS = 10
 _BULK_SHARE = 0.2
-_EVENTS_STAND_S = 7 * DAY_S
+_EVENTS_KEPT_S = 7 * DAY_S
 
 
 def after_pull(context: Context) -> None:
     cache = context.cache
     scrub_if_due(context.store)
-    seen_to = cache.state.get(StateKey.BULK_EDIT_HANDLED_AT) or 0
-    count, since = cache.journal.pulled_edits(max(seen_to, context.clock.now() - _BULK_WINDOW_S))
+    handled_at = cache.state.get(StateKey.BULK_EDIT_HANDLED_AT) or 0
+    count, since = cache.journal.pulled_edits(max(handled_at, context.clock.now() - _BULK_WINDOW_S))
     if count >= _BULK_ROWS and count >= _BULK_SHARE * sum(cache.rows.counts().values()):
         start = f"{iso(floor_minute(since))[:16]}Z"
         context.notice(
             Notice.BULK_EDIT,
             f"{count_of(count, 'row')} were changed or removed in Notion, a large share of the "
-            "vault. Unless that was meant, as a teammate's migration is, "
-            f"`lore restore --since {start}` plans the way back, and --by picks whose edits.",
+            f"vault. If that was a mistake, `lore restore --since {start}` shows how to undo it. "
+            "Add --by to undo only one person's edits.",
         )
 
 
@@ -35,4 +35,4 @@ def prune(store: Store, journal_days: float) -> None:
         cache.journal.prune(now - journal_days * DAY_S)
         cache.runs.prune(now - journal_days * DAY_S)
         cache.dreams.prune(now - journal_days * DAY_S, now)
-        cache.state.expire_notices(EVENT_PREFIX, now - _EVENTS_STAND_S)
+        cache.state.expire_notices(EVENT_PREFIX, now - _EVENTS_KEPT_S)

@@ -75,11 +75,11 @@ def one_row_per_page(cache: Cache, row: Row) -> str | None:
 
 @_of_rows
 def details_match_cells(cache: Cache, row: Row) -> str | None:
-    names = cells.owners(row.local)
+    names = cells.fields_with_detail(row.local)
     stale = [n for n in names if cells.plain_of(row.local[DETAIL + n]) != row.local.get(n)]
-    return (
-        f"The formatting or range of its {', '.join(stale)} is another value's." if stale else None
-    )
+    if stale:
+        return f"The formatting or range of its {', '.join(stale)} does not match the value."
+    return None
 
 
 @_of_rows
@@ -100,7 +100,7 @@ def pending_matches_difference(cache: Cache, row: Row) -> str | None:
     if work.pending and entry is None:
         return f"Its {', '.join(work.pending)} differs from Notion's, yet nothing is queued."
     if cache.outbox.send_of(row.key):
-        return None if entry and entry.ready else "A write of it is unsettled, yet not queued."
+        return None if entry and entry.ready else "It has an unconfirmed write, yet is not queued."
     if entry and work.pending and entry.ready != bool(work.sendable):
         return "The outbox is wrong about whether it must wait for other rows."
     return None
@@ -133,18 +133,18 @@ def indexes_match_rows(cache: Cache, row: Row) -> str | None:
 @_of_rows
 def journal_explains_local(cache: Cache, row: Row) -> str | None:
     unexplained = _unexplained(cache, row)
-    return f"The journal does not lead to its {', '.join(unexplained)}." if unexplained else None
+    return f"The journal does not explain its {', '.join(unexplained)}." if unexplained else None
 
 
 def _unexplained(cache: Cache, row: Row) -> Values:
-    """The journal's last word on each field that the row contradicts."""
+    """The journal's latest value for each field in which the row has a different one."""
     history = cache.journal.of_row(row.key)
-    told: Values = {}
+    journalled: Values = {}
     for change in history:
-        told |= change.after
+        journalled |= change.after
     # Once its first entry has aged out, only the fields changed since can be checked.
     whole = any(change.action in (Action.CREATE, Action.PURGE) for change in history)
-    wrong = difference(row.local if whole else picked(row.local, told), told)
+    wrong = difference(row.local if whole else picked(row.local, journalled), journalled)
     return {name: value for name, value in wrong.items() if not name.startswith(EXTRA)}
 
 
@@ -157,12 +157,12 @@ def links_resolve(cache: Cache) -> Iterator[tuple[str | None, str]]:
 @_of_vault
 def no_strays(cache: Cache) -> Iterator[tuple[str | None, str]]:
     orphans = [key for key in cache.outbox.row_keys() if cache.rows.at(key) is None]
-    if count := len({*cache.pages.strays(), *orphans}):
+    if count := len({*cache.pages.orphans(), *orphans}):
         yield None, f"Sync state is kept for {count} rows that the cache does not hold."
 
 
 def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
-    """Bodies that say something twice running, as a very late commit would leave them.
+    """Bodies with the same passage twice in a row, as a write that Notion saved late can cause.
 
     People repeat themselves too, so this is a warning and not an invariant.
     """
@@ -172,7 +172,7 @@ def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
 
 
 def _repeated(body: Blocks) -> Block | None:
-    """The first block of a passage that stands twice running."""
+    """The first block of a passage that occurs twice in a row."""
     for blocks in (body, *(block.children for block in walk(body) if len(block.children) > 1)):
         for size in range(1, min(len(blocks) // 2, _LONGEST_REPEAT) + 1):
             for start in range(len(blocks) - 2 * size + 1):
@@ -190,7 +190,7 @@ def repair(store: Store, found: list[Violation]) -> None:
     cache = store.cache
     with cache.transaction():
         cache.rows.rebuild_indexes()
-        for key in cache.pages.strays():
+        for key in cache.pages.orphans():
             cache.pages.drop(key)
         for key in cache.outbox.row_keys():
             if cache.rows.at(key) is None:
@@ -208,8 +208,10 @@ def _repair_row(store: Store, row: Row) -> None:
             row, local=cells.refitted(row.local), base=row.base and cells.refitted(row.base)
         )
         row = store.save(fitted, row, cause)
-    if told := _unexplained(cache, row):
-        cache.journal.append(row.key, Action.READ, cause, told, picked(row.local, told), now)
+    if journalled := _unexplained(cache, row):
+        cache.journal.append(
+            row.key, Action.READ, cause, journalled, picked(row.local, journalled), now
+        )
     if row.base is None:
         cache.pages.drop(row.key)
     else:

@@ -1,7 +1,7 @@
-"""Takes what Notion said about a page into the cache. Nothing here waits on the network.
+"""Merges a page that Notion returned into the cache. Nothing here waits on the network.
 
 Callers hold a transaction. A direct read carries the page's `version` from before it was sent,
-and is dropped if we learnt anything newer while it travelled.
+and is discarded if we learnt anything newer before its answer came.
 """
 
 from collections.abc import Sequence
@@ -48,20 +48,20 @@ class PullMerger:
     def state_of(self, row: Row) -> PageState:
         return self._cache.pages.get(row.key) or PageState(row.key, 0)
 
-    def listed(self, row: Row, page: Page, source: Source, listing: int, *, bulk: bool) -> bool:
-        """A query's row, which may be older than what we hold. True if it changed anything."""
+    def merge_listed(
+        self, row: Row, page: Page, source: Source, listing: int, *, bulk: bool
+    ) -> bool:
+        """Merges a query's result, which may be out of date. True if the row changed."""
         state = self.state_of(row)
         if state.listing != listing:
             state.listing = listing
             self._cache.pages.put(state)
         if not row.live and (row.hidden or ARCHIVED in (row.base or {})):
-            return self._queue_refetch(
-                row
-            )  # restored, or the query has yet to notice that it is gone
+            # It was restored, or the query does not show yet that it is gone.
+            return self._queue_refetch(row)
         if row.database != source.database or self._cache.outbox.send_of(row.key):
-            return self._queue_refetch(
-                row
-            )  # moved; or it may show our own write, yet to be settled
+            # It was moved, or the query may be showing our own unconfirmed write.
+            return self._queue_refetch(row)
         if (age := self.lag_of(page, state)) > 0:
             return False
         values = page_values(page, source)
@@ -80,11 +80,11 @@ class PullMerger:
         return True
 
     def lag_of(self, page: Page, state: PageState) -> float:
-        """Above zero for a lagging query's row, which must not undo what we have learnt since."""
+        """How much older the page is than what we hold. An older one must not be merged."""
         return state.stamp - page.stamp
 
-    def fetched(self, row: Row, page: Page, *, own_write: bool = False) -> Row:
-        """A page as it is now, wherever it has gone."""
+    def merge_fetched(self, row: Row, page: Page, *, own_write: bool = False) -> Row:
+        """Merges a page that was read directly, even if it has moved to another database."""
         if row.purged and row.hidden and page.title != PURGED:
             row = self._store.save(replace(row, hidden=False), row, self._notion_cause())
             queue_blanking(self._store, row)
@@ -118,7 +118,7 @@ class PullMerger:
         if source and not later:
             shown = difference(picked(base, values), values)
             deleted, renamed = select_options.explained(self._cache, source, base, shown)
-            if action is Action.READ:  # the columns may be yet to show the deletion
+            if action is Action.READ:  # the schema that we hold may not show the deletion yet
                 deleted |= select_options.emptied(source, base, shown)
             elif renamed and renamed == shown:
                 action = Action.READ
@@ -139,11 +139,11 @@ class PullMerger:
             remote = patched({}, values)
             saved = erase(self._store, row, replace(moved, local=remote, base=dict(remote)), cause)
         elif changed or later or row.hidden or moved.database != row.database:
-            saved = self.settle(row, remote, cause, action, into=moved)
+            saved = self.merge_remote(row, remote, cause, action, into=moved)
         else:
             saved = row
         if row.hidden:
-            self._context.came_or_went.add(row.id)
+            self._context.trashed_or_restored.add(row.id)
             self._store.park(saved, None)
         state = self.state_of(saved)
         if saved is not row:
@@ -159,38 +159,38 @@ class PullMerger:
         return saved
 
     def _options_deleted(self, row: Row, deleted: Patch, page: Page) -> Row:
-        """An edit that `restore` can take back, though Notion does not say whose it was."""
+        """Journals the lost options as an edit, so that `lore restore` can bring them back."""
         cause = Cause(Origin.NOTION, page.read_at, reason=select_options.DELETED)
-        row = self.settle(row, patched(row.base or {}, deleted), cause, Action.UPDATE)
-        self.touch(row)
+        row = self.merge_remote(row, patched(row.base or {}, deleted), cause, Action.UPDATE)
+        self.invalidate_reads(row)
         self._count(row, removed=False)
         return row
 
     def _first_details(self, row: Row, values: Patch) -> Row:
-        """Details that this cache never read were there all along, so they are nobody's edit."""
+        """Adds the details that an older cache never read. They are not journalled as an edit."""
         state, base = self.state_of(row), row.base or {}
         if state.fetched_at != DETAILS_UNREAD:
             return row
         self._cache.pages.put(replace(state, fetched_at=0))
-        found = {DETAIL + n: values[DETAIL + n] for n in cells.owners(values)}
+        found = {DETAIL + n: values[DETAIL + n] for n in cells.fields_with_detail(values)}
         remote = cells.refitted(found | base)
         if remote == base:
             return row
         cause = Cause(Origin.NOTION, self._context.notion_now(), reason=DETAILS_READ)
-        return self.settle(row, remote, cause, Action.READ)
+        return self.merge_remote(row, remote, cause, Action.READ)
 
-    def gone(self, row: Row) -> Row:
+    def hide(self, row: Row) -> Row:
         """Its page answers 404. Access may come back, so it is hidden and not erased."""
         if row.hidden:
             return row
         row = self._store.save(replace(row, hidden=True), row, self._notion_cause())
-        self.touch(row)
-        self._context.came_or_went.add(row.id)
+        self.invalidate_reads(row)
+        self._context.trashed_or_restored.add(row.id)
         self._count(row, removed=True)
         return row
 
     def merge_body(self, row: Row, body: Body, *, sent: str | None = None, added: str = "") -> Row:
-        """A body as it is now. `sent` is what our own write should have made it, by `added`."""
+        """After our own write, `sent` is the body to expect, and `added` is our part of it."""
         row = upgraded_body(self._store, row, body if sent is None else None)
         state, base = self.state_of(row), row.base or {}
         held = base.get(BODY, "")
@@ -211,7 +211,7 @@ class PullMerger:
             cause = self._sync_cause() if ours else self._notion_cause(self._editor(row, state))
             remote, ancestor = (patched(base, {BODY: part}) for part in (text, was))
             action = Action.READ if first else Action.UPDATE
-            row = self.settle(row, remote, cause, action, ancestor=ancestor)
+            row = self.merge_remote(row, remote, cause, action, ancestor=ancestor)
             state.version += 1
             if not ours:
                 self._count(row, removed=False)
@@ -232,18 +232,18 @@ class PullMerger:
         return switched
 
     def read_after_edit_minute(self, body: Body, state: PageState) -> bool:
-        """Until its stamp's minute has closed, another edit could come and leave no trace."""
+        """Until the stamp's minute is over, another edit would not change the stamp."""
         return body.read_at >= state.edit_minute_ends_at
 
     def confirm(self, row: Row, sent: Patch, kept: Patch) -> Row:
         """Notion took the fields in `sent`, and holds them as `kept`."""
         base = patched(row.base or {}, sent)
         remote = cells.refitted(patched(base, kept))
-        row = self.settle(row, remote, self._sync_cause(), Action.UPDATE, ancestor=base)
-        self.touch(row)
+        row = self.merge_remote(row, remote, self._sync_cause(), Action.UPDATE, ancestor=base)
+        self.invalidate_reads(row)
         return row
 
-    def settle(
+    def merge_remote(
         self,
         row: Row,
         remote: Values,
@@ -261,24 +261,28 @@ class PullMerger:
             names = pushable(replace(into or row, base=dict(ancestor)), self._cache.state.binding())
             merged = merge(row.record, ancestor, row.local, remote, names)
             trashed = ARCHIVED in remote and ARCHIVED not in ancestor
-            for clash in merged.clashes:
+            for conflict in merged.conflicts:
                 reason = TRASHED_THERE if trashed else BOTH_CHANGED
-                self.keep(row, clash.field, clash.ours, clash.theirs, reason)
+                self.keep_conflict(row, conflict.field, conflict.ours, conflict.theirs, reason)
             local = merged.local
             self.keep_passages(row, local.get(BODY, ""), merged.passages, BOTH_CHANGED)
             if _holds_no_edit(local.get(BODY, ""), remote.get(BODY, "")):
                 local = patched(local, {BODY: remote.get(BODY)})
             edited = cause.origin is Origin.NOTION and action is Action.UPDATE
-            if edited and ARCHIVED not in remote and _content(row, difference(ancestor, remote)):
-                local = self.spare(row, local, "somebody has edited it since")
+            if (
+                edited
+                and ARCHIVED not in remote
+                and _changes_content(row, difference(ancestor, remote))
+            ):
+                local = self.cancel_trash(row, local, "somebody has edited it since")
         if row.base is not None and (ARCHIVED in remote) != (ARCHIVED in row.base):
-            self._context.came_or_went.add(row.id)
-            self._context.news = True
+            self._context.trashed_or_restored.add(row.id)
+            self._context.rows_changed = True
         settled = replace(into or row, local=dict(local), base=remote)
         return self._store.save(settled, row, cause, action)
 
-    def spare(self, row: Row, local: Values, why: str) -> Values:
-        """`local`, less any trashing that was queued on condition that nobody uses the row."""
+    def cancel_trash(self, row: Row, local: Values, why: str) -> Values:
+        """Cancels a pending trashing that has a trash guard, and returns `local` without it."""
         entry = self._cache.outbox.get(row.key)
         if not (entry and entry.trash_guard):
             return local
@@ -288,7 +292,9 @@ class PullMerger:
         )
         return patched(local, {ARCHIVED: None})
 
-    def keep(self, row: Row, field: str, ours: object, theirs: object, reason: str) -> None:
+    def keep_conflict(
+        self, row: Row, field: str, ours: object, theirs: object, reason: str
+    ) -> None:
         self._cache.conflicts.add(row.key, field, ours, theirs, reason, self._context.clock.now())
         self._context.log("WARNING", f"Conflict on {field} of {row.id}: {reason}.", row=row.id)
 
@@ -297,8 +303,8 @@ class PullMerger:
             keep_passages(self._store, row, body, passages, reason)
             self._context.log("WARNING", f"Conflict in the body of {row.id}: {reason}.", row=row.id)
 
-    def touch(self, row: Row) -> None:
-        """Makes every read of the page that is still travelling count as stale."""
+    def invalidate_reads(self, row: Row) -> None:
+        """Marks every read of the page that is still in flight as stale."""
         if state := self._cache.pages.get(row.key):
             self._cache.pages.put(replace(state, version=state.version + 1))
 
@@ -309,7 +315,7 @@ class PullMerger:
     def _count(self, row: Row, *, removed: bool) -> None:
         counts = self._context.counts
         (counts.removed if removed else counts.pulled).add(row.key)
-        self._context.news = True
+        self._context.rows_changed = True
 
     def _cause(self, page: Page, *, stamped: bool) -> Cause:
         """An edit that moved the stamp was made within that minute; any other, by now."""
@@ -333,7 +339,7 @@ def _holds_no_edit(local: str, remote: str) -> bool:
     return local == remote or is_rendering(parse(local), parse(remote))
 
 
-def _content(row: Row, changed: Patch) -> bool:
+def _changes_content(row: Row, changed: Patch) -> bool:
     return any(not row.record.field(name).bookkeeping for name in changed)
 
 
@@ -347,6 +353,6 @@ def _only_unlinks(row: Row, changed: Patch) -> bool:
 def _body_due(row: Row, changed: Patch, own_write: bool, bulk: bool) -> BodyDue:
     if own_write and not changed:
         return BodyDue.SAME_MINUTE
-    if bulk or (changed and not _content(row, changed)):
+    if bulk or (changed and not _changes_content(row, changed)):
         return BodyDue.BACKGROUND
     return BodyDue.CHANGED

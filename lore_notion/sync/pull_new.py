@@ -1,4 +1,7 @@
-"""A page that we do not hold yet: a new row, our own create, or the twin of one not yet sent."""
+"""Adds a page that we do not hold yet.
+
+It is a new row, the result of our own create, or a duplicate of a row that we have not sent yet.
+"""
 
 from dataclasses import replace
 
@@ -16,7 +19,7 @@ from lore_notion.model.time import MINUTE_S, floor_minute, from_iso
 from lore_notion.model.values import Values, difference, patched, same
 from lore_notion.notion.decode import Page, page_values
 from lore_notion.store.pending import is_local_only
-from lore_notion.store.undo import FOLDED
+from lore_notion.store.undo import JOINED_EXISTING_PAGE
 from lore_notion.sync.context import Context
 from lore_notion.sync.pull_merge import PullMerger
 
@@ -34,14 +37,14 @@ class NewPages:
         if new is None:
             return
         if duplicate := self._unsent_duplicate(new):
-            row = self._fold(duplicate, new)
+            row = self._join_existing_page(duplicate, new)
         else:
             at = min(page.read_at, from_iso(page.created_at))
             row = self._context.store.save(new, None, Cause(Origin.NOTION, at, page.created_by))
         due = body_due if row.record.has_body else BodyDue.NO
         self._cache.pages.put(PageState(row.key, page.stamp, listing, body_due=due))
         self._context.counts.pulled.add(row.key)
-        self._context.news = True
+        self._context.rows_changed = True
 
     def claim_if_sent(self, page: Page, source: Source) -> Row | None:
         """Binds the page if a create of ours made it. If not, returns it as an unsaved row."""
@@ -66,13 +69,13 @@ class NewPages:
         if send:  # we know what body it was made with
             state.body_read_at = page.read_at
         elif page.created_by != self._context.me.user_id:
-            self._note_folding(row)
+            self._note_join(row)
         self._cache.pages.put(state)
         named = cells.relabelled(sent, values)
         kept = {n: v for n, v in values.items() if n in sent and (answered or alike(named[n], v))}
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="as Notion keeps it")
         placed = replace(_on_page(row, page), database=source.database)
-        row = self._merger.settle(
+        row = self._merger.merge_remote(
             row,
             cells.refitted(patched(sent, kept)),
             cause,
@@ -81,18 +84,18 @@ class NewPages:
             into=placed,
         )
         self._context.counts.pushed.add(row.key)
-        self._context.news = True
+        self._context.rows_changed = True
         # Whatever else the page shows is a column's default, or somebody's edit since.
         action = Action.READ if answered else Action.UPDATE
         row = self._cache.rows.at(row.key) or row
         return self._merger.update(row, page, source, values, action=action)
 
     def _sender_of(self, new: Row, source: Source) -> Row | None:
-        if receipt := new.local.get(Field.LORE_ID):
-            row = self._cache.rows.get(receipt)
+        if lore_id := new.local.get(Field.LORE_ID):
+            row = self._cache.rows.get(lore_id)
             if row is None or row.base is not None or row.record is not new.record:
                 return None
-            # Notion's Duplicate button copies a receipt, and that page is not the one we made.
+            # Notion's Duplicate button copies the Lore ID, and that page is not the one we made.
             send = self._cache.outbox.send_of(row.key)
             return None if send and send.sender not in ("", new.created_by) else row
         for send in self._cache.outbox.sends():
@@ -108,21 +111,28 @@ class NewPages:
                 return row
         return None
 
-    def _fold(self, row: Row, new: Row) -> Row:
+    def _join_existing_page(self, row: Row, new: Row) -> Row:
         """Our row becomes that page, and what it adds to the page is pushed as an edit."""
         merged = merge_duplicate(row.record, new.local, row.local)
-        for clash in merged.clashes:
-            self._merger.keep(row, clash.field, clash.ours, clash.theirs, MADE_TWICE)
-        cause = Cause(Origin.SYNC, self._context.clock.now(), reason=FOLDED)
+        for conflict in merged.conflicts:
+            self._merger.keep_conflict(
+                row, conflict.field, conflict.ours, conflict.theirs, MADE_TWICE
+            )
+        cause = Cause(Origin.SYNC, self._context.clock.now(), reason=JOINED_EXISTING_PAGE)
         if not difference(row.local, merged.local):
-            self._note_folding(row)
+            self._note_join(row)
         return self._context.store.save(replace(new, local=merged.local, key=row.key), row, cause)
 
-    def _note_folding(self, row: Row) -> None:
+    def _note_join(self, row: Row) -> None:
         """Though no value changes, an undo must know that the page is somebody else's."""
         now = self._context.clock.now()
         self._cache.journal.append(
-            row.key, Action.UPDATE, Cause(Origin.SYNC, now, reason=FOLDED), {}, {}, now
+            row.key,
+            Action.UPDATE,
+            Cause(Origin.SYNC, now, reason=JOINED_EXISTING_PAGE),
+            {},
+            {},
+            now,
         )
 
 

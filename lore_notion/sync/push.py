@@ -15,14 +15,14 @@ from lore_notion.sync.context import Context
 from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.push_row import RowPusher
 from lore_notion.sync.reader import Reader
-from lore_notion.sync.recover import Recovery, given_up_at
+from lore_notion.sync.recover import Recovery, give_up_at
 from lore_notion.sync.scans import Scans
 from lore_notion.sync.schema_refresh import SchemaRefresher
 from lore_notion.sync.send import Sender
-from lore_notion.sync.write_permissions import BARRED_S, WritePermissions
+from lore_notion.sync.write_permissions import PAUSE_S, WritePermissions
 
-_QUICK_LOOKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
-_LOOK_EVERY_S = 30.0
+_QUICK_CHECKS_S = (0.0, 1.5, 1.5)  # most unclear writes did land, and a query soon shows them
+_CHECK_EVERY_S = 30.0
 _MAX_REFUSALS = 4
 _MAX_HELD = 50  # rows passed over in one go while they wait for a poll
 
@@ -40,17 +40,17 @@ class Pusher:
         self._row_pusher = RowPusher(context, reader, self.sender)
         self._recovery = Recovery(context, reader, self.sender)
         self._permissions = WritePermissions(context)
-        self.among: Collection[int] | None = None  # push only these rows
+        self.only_keys: Collection[int] | None = None  # push only these rows
 
-    def wake(self) -> None:
+    def retry_all(self) -> None:
         """Try everything again now, as somebody has asked for a pass."""
-        self._permissions.lift()
-        self._outbox.wake()
+        self._permissions.resume()
+        self._outbox.make_all_due()
 
     def work(self) -> Iterator[Work]:
         context = self._context
         if context.options.read_only or not self._cache.state.binding().sources:
-            return  # the first survey is yet to say where rows go
+            return  # no database is bound until the first schema refresh
         self._permissions.prune()
         held: list[int] = []
         for bulk, priority in ((False, Priority.WRITE), (True, Priority.BULK_WRITE)):
@@ -58,12 +58,12 @@ class Pusher:
             while context.free_slots(Job.PUSH, priority) > 0 and len(held) < limit:
                 busy = [*context.busy(Job.PUSH), *held]
                 entry = self._outbox.next_due(
-                    context.clock.now(), bulk=bulk, busy=busy, among=self.among
+                    context.clock.now(), bulk=bulk, busy=busy, among=self.only_keys
                 )
                 row = entry and self._cache.rows.at(entry.row_key)
                 if not entry or not row:
                     break
-                if self._must_rest(row):
+                if self._postpone_if_blocked(row):
                     continue
                 awaits_merge_target = entry.merged_into_key and self._outbox.get(
                     entry.merged_into_key
@@ -71,22 +71,22 @@ class Pusher:
                 if (
                     awaits_merge_target
                     or self._awaits_poll(row, entry)
-                    or self._awaits_its_key(row)
+                    or self._awaits_natural_key(row)
                 ):
                     held.append(row.key)
                 else:
                     yield Work(Job.PUSH, row.key, self._push(row.key), priority)
 
-    def _must_rest(self, row: Row) -> bool:
+    def _postpone_if_blocked(self, row: Row) -> bool:
         """Rows that are sure to fail wait without a request, and stay pending."""
         now = self._context.clock.now()
-        until = self._permissions.barred_until(row)
+        until = self._permissions.paused_until(row)
         if row.database not in self._context.sources():
             until = now + MINUTE_S
-        if not now < until <= now + BARRED_S:
+        if not now < until <= now + PAUSE_S:
             return False
         with self._cache.transaction(durable=False):
-            self._outbox.rest(row.key, until)
+            self._outbox.postpone(row.key, until)
         return True
 
     def _awaits_poll(self, row: Row, entry: OutboxEntry) -> bool:
@@ -98,14 +98,17 @@ class Pusher:
         behind = [
             database
             for database in databases
-            if self._scans.covered.get(database, 0) < entry.ticket
+            if self._scans.scanned_through_ticket.get(database, 0) < entry.ticket
         ]
         for database in behind:
-            self._scans.ask_poll(database, entry.ticket)
+            self._scans.request_poll(database, entry.ticket)
         return bool(behind)
 
-    def _awaits_its_key(self, row: Row) -> bool:
-        """While Notion shows an ended row as holding the key, a new one would be its twin."""
+    def _awaits_natural_key(self, row: Row) -> bool:
+        """Whether a create must wait for another row's push, which gives up the same natural key.
+
+        Until Notion has that change, the new page would look like a duplicate.
+        """
         if row.base is not None or self._outbox.send_of(row.key) or not (key := natural_key(row)):
             return False
         return any(
@@ -117,14 +120,14 @@ class Pusher:
 
     def _push(self, key: int) -> Task[None]:
         had_send, row = self._outbox.send_of(key), self._cache.rows.at(key)
-        sort = self._permissions.sort_of(row) if row else ""
+        write_type = self._permissions.write_type_of(row) if row else ""
         refusals: list[object] = []
         while True:
             try:
-                yield from retrying(lambda: self._round(key))
+                yield from retrying(lambda: self._push_once(key))
                 break
             except Unavailable as error:
-                if self._permissions.parks_as_blocked(key, error):
+                if self._permissions.park_if_blocked(key, error):
                     return
                 raise
             except (Refused, Undecodable) as error:
@@ -132,48 +135,48 @@ class Pusher:
                 if row is None:
                     return
                 if isinstance(error, Forbidden):
-                    self._permissions.forbidden(row, error)
+                    self._permissions.on_forbidden(row, error)
                     return
-                # A column or the page may have changed under the write. If neither has, it is us.
+                # A column or the page may have changed under the write. If not, the write is bad.
                 rebound = yield from self._schemas.refresh(row.database)
                 attempt = (row.base, row.local, self._context.source(row.database))
-                hopeless = (row.base is None and not rebound) or attempt in refusals
+                will_fail_again = (row.base is None and not rebound) or attempt in refusals
                 refusals.append(attempt)
-                if hopeless or len(refusals) >= _MAX_REFUSALS:
+                if will_fail_again or len(refusals) >= _MAX_REFUSALS:
                     with self._cache.transaction():
                         self._context.store.park(row, error.message)
                     self._context.log("WARNING", f"Parked {row.id}: {error.message}", row=row.id)
                     return
         send = self._outbox.send_of(key)
-        for pause_s in _QUICK_LOOKS_S if send and send != had_send else ():
+        for pause_s in _QUICK_CHECKS_S if send and send != had_send else ():
             if (send := self._outbox.send_of(key)) and send.kind is not SendKind.PURGE:
                 yield Pause(pause_s)
-                yield from retrying(lambda: self._round(key))
-        self._after(key)
+                yield from retrying(lambda: self._push_once(key))
+        self._requeue(key)
         if key in self._context.counts.pushed and not self._outbox.get(key):
-            self._permissions.allowed(sort)
+            self._permissions.on_success(write_type)
 
-    def _round(self, key: int) -> Task[None]:
+    def _push_once(self, key: int) -> Task[None]:
         row, send = self._cache.rows.at(key), self._outbox.send_of(key)
         if row is None or self._outbox.get(key) is None:
             return  # a pull has brought the same change meanwhile
         if send and send.kind is SendKind.PURGE:
             yield from self._row_pusher.purge(row, send)
         elif send:
-            if (yield from self._recovery.look(row, send)):
+            if (yield from self._recovery.check_outcome(row, send)):
                 yield from self._row_pusher.create(key, again=send)
         elif row.base is None:
             yield from self._row_pusher.create(key)
         else:
             yield from self._row_pusher.update(row)
 
-    def _after(self, key: int) -> None:
+    def _requeue(self, key: int) -> None:
         context = self._context
         with self._cache.transaction(durable=False):
             row, send = self._cache.rows.at(key), self._outbox.send_of(key)
             if row:
                 context.store.requeue(row)
             if send and send.kind is not SendKind.PURGE:
-                left_s = given_up_at(send) + 2 - context.notion_now()
-                rest_s = min(_LOOK_EVERY_S, max(left_s, 2))
-                self._outbox.rest(key, context.clock.now() + rest_s)
+                left_s = give_up_at(send) + 2 - context.notion_now()
+                delay_s = min(_CHECK_EVERY_S, max(left_s, 2))
+                self._outbox.postpone(key, context.clock.now() + delay_s)

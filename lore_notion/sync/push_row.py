@@ -1,4 +1,4 @@
-"""One round of pushing a row: read its page, merge, and send the next thing that differs."""
+"""One step of pushing a row: read its page, merge, and send the next thing that differs."""
 
 from dataclasses import replace
 
@@ -38,7 +38,7 @@ class RowPusher:
         self._bodies = BodyPusher(context, reader.merger, sender)
 
     def create(self, key: int, again: SendRecord | None = None) -> Task[None]:
-        """`again` is an earlier create that never landed, whose very payload is sent."""
+        """`again` is an earlier create that Notion never saved. The same payload is sent again."""
         yield Turn(1)
         with self._cache.transaction():
             if held := self._cache.rows.at(key):
@@ -71,10 +71,10 @@ class RowPusher:
         if not (yield from self._merge_target_has_the_text(row)):
             return
         entry, (_, sendable) = self._cache.outbox.get(row.key), self._sendable(row.key)
-        cautious = bool(entry and entry.trash_guard)
+        is_guarded = bool(entry and entry.trash_guard)
         restoring = ARCHIVED in (row.base or {})
         cells = sendable.keys() - {BODY, ARCHIVED}
-        reads_body = row.record.has_body and (cautious or (BODY in sendable and not cells))
+        reads_body = row.record.has_body and (is_guarded or (BODY in sendable and not cells))
         reads_body = reads_body and not restoring
         yield Turn(3 if reads_body else 2)
         page = yield from self._reader.fetch(row.id, row.database, retry=False)
@@ -94,14 +94,16 @@ class RowPusher:
             if BODY in self._sendable(row.key)[1]:
                 yield from self._edit_body(row.key, body)
                 return
-        yield from self._edit_cells(row.key, page, read_cautiously=cautious)
+        yield from self._edit_cells(row.key, page, guard_checked=is_guarded)
 
     def purge(self, row: Row, send: SendRecord) -> Task[None]:
         """Every request here can be repeated, so one that fails is simply made again."""
         page = yield from self._reader.read_page(row.id, row.database)
         if page:
             if page.archived:  # Notion edits no page in the trash, and polls would not see it
-                flags = {"in_trash": False} | ({"is_archived": False} if page.shelved else {})
+                flags = {"in_trash": False} | (
+                    {"is_archived": False} if page.archived_in_notion else {}
+                )
                 yield from once(writes.update_page(row.id, flags))
             # The body goes first: the title tells other replicas that there is nothing left.
             yield from self._blank_body(row.id)
@@ -110,7 +112,7 @@ class RowPusher:
         with self._cache.transaction():
             self._sender.close(send)
             self._cache.pages.queue_refetch(row.id, row.database)
-            self._reader.merger.touch(row)
+            self._reader.merger.invalidate_reads(row)
             self._context.counts.pushed.add(row.key)
 
     def _blank_body(self, page_id: str) -> Task[None]:
@@ -121,15 +123,15 @@ class RowPusher:
             blank = writes.blank_body_payload(sub_pages(parse(body.text)), body.version)
             yield from once(writes.update_body(page_id, blank))
 
-    def _edit_cells(self, key: int, page: Page, *, read_cautiously: bool) -> Task[None]:
+    def _edit_cells(self, key: int, page: Page, *, guard_checked: bool) -> Task[None]:
         with self._cache.transaction():
             row, patch = self._sendable(key)
             entry = self._cache.outbox.get(key)
             if row is None or entry is None or self._cache.outbox.send_of(key):
                 return
-            if entry.trash_guard and not read_cautiously:
+            if entry.trash_guard and not guard_checked:
                 return
-            if entry.trash_guard == TrashGuard.UNLESS_USED and self._spare_if_linked(row):
+            if entry.trash_guard == TrashGuard.UNLESS_USED and self._cancel_trash_if_linked(row):
                 return
             # A page is restored before it is edited, and trashed after all else is done.
             if ARCHIVED in (row.base or {}):
@@ -161,7 +163,10 @@ class RowPusher:
             yield from self._reader.fetch_body(row.id)
 
     def _merge_target_has_the_text(self, row: Row) -> Task[bool]:
-        """By a fresh read. If it has not, the change that gives the text up is taken back."""
+        """Whether Notion shows the text that this row is losing in the row that it is merged into.
+
+        If it does not, this row's pending change is cancelled.
+        """
         entry = self._cache.outbox.get(row.key)
         merged_into = (
             self._cache.rows.at(entry.merged_into_key) if entry and entry.merged_into_key else None
@@ -176,7 +181,7 @@ class RowPusher:
             merged_into, now = self._cache.rows.at(merged_into.key), self._cache.rows.at(row.key)
             entry = self._cache.outbox.get(row.key)
             if not (merged_into and now and entry and entry.merged_into_key):
-                return False  # somebody has written it meanwhile, so the next round starts afresh
+                return False  # somebody has written it meanwhile, so the next push starts afresh
             base, held = now.base or {}, parse((merged_into.base or {}).get(BODY, "").lower())
             stays = set() if now.archived else {b.head for b in walk(parse(now.body.lower()))}
             every = walk(parse(base.get(BODY, "").lower()))
@@ -200,10 +205,10 @@ class RowPusher:
             )
         return False
 
-    def _spare_if_linked(self, row: Row) -> bool:
+    def _cancel_trash_if_linked(self, row: Row) -> bool:
         if not any(other.live for other in self._cache.rows.linking_to(row.id)):
             return False
-        local = self._reader.merger.spare(row, row.local, "another row links to it")
+        local = self._reader.merger.cancel_trash(row, row.local, "another row links to it")
         cause = Cause(Origin.SYNC, self._context.clock.now(), reason="another row links to it")
         self._store.save(replace(row, local=local), row, cause)
         return True

@@ -1,4 +1,4 @@
-"""The reads that scans leave behind: pages in doubt, bodies, the trash, and people's names."""
+"""The reads that follow scans: pages to refetch, bodies, the trash, and people's names."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from lore_notion.sync.context import Context
 from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.reader import Reader, undecodable_notice
 
-_SETTLE_MARGIN_S = 2.0  # the Date header counts whole seconds
+_CLOCK_MARGIN_S = 2.0  # the Date header counts whole seconds
 _MAX_LINKERS = 100  # beyond this, listing the databases is cheaper than fetching each row
 _MAX_FAILING = 200  # when this many bodies fail, it is not the bodies that are at fault
 _ORDER = (
@@ -33,35 +33,37 @@ class QueuedReads:
         self._context = context
         self._cache = context.cache
         self._reader = reader
-        self._hinted_at = context.clock.monotonic()
-        self.hint_asked = False
+        self._trash_checked_at = context.clock.monotonic()
+        self.trash_check_requested = False
         self.only: Collection[str] | None = None  # the pages whose bodies may be read
 
     def work(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
         databases = list(context.sources())
         while context.free_slots(Job.REFETCH) > 0:
-            doubt = self._cache.pages.next_refetch(databases, context.busy(Job.REFETCH))
-            if doubt is None:
+            refetch = self._cache.pages.next_refetch(databases, context.busy(Job.REFETCH))
+            if refetch is None:
                 break
-            yield Work(Job.REFETCH, doubt[0], self._resolve(*doubt), Priority.POLL)
+            yield Work(Job.REFETCH, refetch[0], self._refetch(*refetch), Priority.POLL)
         # Properties first, so that all of a new vault is searchable early.
         listed = [
             database
             for database in databases
             if self._cache.state.watermarks(database).polled is not None
         ]
-        if len(listed) == len(databases) or any(job is Job.LISTING for job, _ in context.resting):
+        if len(listed) == len(databases) or any(job is Job.LISTING for job, _ in context.retry_at):
             yield from self._bodies(listed, continuous=continuous)
-        due = continuous and context.is_time(self._hinted_at, timing.TRASH_HINT_EVERY_S)
-        if (due or self.hint_asked) and not context.busy(Job.CHECK_TRASH):
-            yield Work(Job.CHECK_TRASH, None, self._look_in_trash(), Priority.POLL)
+        due = continuous and context.is_time(self._trash_checked_at, timing.TRASH_CHECK_EVERY_S)
+        if (due or self.trash_check_requested) and not context.busy(Job.CHECK_TRASH):
+            yield Work(Job.CHECK_TRASH, None, self._check_trash(), Priority.POLL)
         if not context.busy(Job.PULL_USER_NAME) and (user_id := self._cache.journal.next_unnamed()):
-            yield Work(Job.PULL_USER_NAME, user_id, self._name(user_id), Priority.BACKGROUND)
+            yield Work(
+                Job.PULL_USER_NAME, user_id, self._read_user_name(user_id), Priority.BACKGROUND
+            )
 
     def refetch_linking_rows(self) -> None:
-        """A link is hidden while its target is in the trash, and no stamp tells of that."""
-        cache, moved = self._cache, self._context.came_or_went
+        """Notion hides a link while its target is in the trash, and changes no stamp."""
+        cache, moved = self._cache, self._context.trashed_or_restored
         linkers: dict[int, Row] = {}
         for row in filter(None, map(cache.rows.get, sorted(moved)[:_MAX_LINKERS])):
             hidden = cache.journal.hidden_links(row.id) if row.live else []
@@ -88,7 +90,7 @@ class QueuedReads:
         pushed = [row.id for row in pushing if row]
         for due, priority in _ORDER:
             closed = (
-                now - MINUTE_S - _SETTLE_MARGIN_S if due is BodyDue.SAME_MINUTE else float("inf")
+                now - MINUTE_S - _CLOCK_MARGIN_S if due is BodyDue.SAME_MINUTE else float("inf")
             )
             waiting = due in earliest and earliest[due] <= closed
             while waiting and context.free_slots(Job.PULL_BODY, priority) > 0:
@@ -110,14 +112,14 @@ class QueuedReads:
                     Job.RECHECK_BODY, oldest, task, Priority.BACKGROUND, timing.RECHECK_THROTTLE
                 )
 
-    def _resolve(self, page_id: str, database: str, raised: int) -> Task[None]:
+    def _refetch(self, page_id: str, database: str, times_queued: int) -> Task[None]:
         try:
             yield from self._reader.fetch(page_id, database)
         except Undecodable as error:
             self._context.notice(
                 Notice.ROW_UNREADABLE.of(page_id), undecodable_notice(page_id, error)
             )
-            self._cache.pages.clear_refetch(page_id, raised)
+            self._cache.pages.clear_refetch(page_id, times_queued)
 
     def _read_body(self, page_id: str) -> Task[None]:
         try:
@@ -128,12 +130,12 @@ class QueuedReads:
                 yield from self._reader.fetch(page_id, row.database)
                 row = self._cache.rows.get(page_id)
             if row and row.live:
-                said = f"The body of {page_id} cannot be read, and will be tried again. {error}"
-                self._context.notice(Notice.BODY_UNREADABLE.of(page_id), said)
+                message = f"The body of {page_id} cannot be read, and will be tried again. {error}"
+                self._context.notice(Notice.BODY_UNREADABLE.of(page_id), message)
                 raise
 
-    def _look_in_trash(self) -> Task[None]:
-        self._hinted_at, self.hint_asked = self._context.clock.monotonic(), False
+    def _check_trash(self) -> Task[None]:
+        self._trash_checked_at, self.trash_check_requested = self._context.clock.monotonic(), False
         try:
             trashed = [(page.id, page.title) for page in (yield from pages.recently_trashed())]
         except (NotionError, Undecodable):
@@ -145,7 +147,7 @@ class QueuedReads:
             if row and not row.hidden and (purged or ARCHIVED not in (row.base or {})):
                 self._cache.pages.queue_refetch(row.id, row.database)
 
-    def _name(self, user_id: str) -> Task[None]:
+    def _read_user_name(self, user_id: str) -> Task[None]:
         try:
             name = yield from pages.user_name(user_id)
         except Refused:

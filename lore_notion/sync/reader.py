@@ -1,4 +1,4 @@
-"""Reads pages from Notion and hands them over: a query's batch, one page, or one body."""
+"""Reads from Notion and merges the result into the cache: a query's batch, a page, or a body."""
 
 from dataclasses import replace
 
@@ -48,20 +48,19 @@ class Reader:
             except Undecodable as error:
                 self._report(data, error)
             except Missing:
-                self._cache.pages.queue_refetch(
-                    page.id, database
-                )  # it went between the query and its cells
+                # It was removed between the query and the read of its long cells.
+                self._cache.pages.queue_refetch(page.id, database)
         return found
 
-    def take(self, found: list[Page], database: str, changed: int = 0) -> int:
-        """Absorb a query's pages, inside a transaction. Returns `changed` plus the rows changed."""
+    def merge_batch(self, found: list[Page], database: str, changed: int = 0) -> int:
+        """Merges a query's pages, inside a transaction. Returns `changed` plus the rows changed."""
         source, marks = self._context.source(database), self._cache.state.watermarks(database)
         reported = self._cache.state.notices()
         for page in found:
             row, bulk = self._cache.rows.get(page.id), changed >= _BULK_ROWS
             try:
                 if row:
-                    changed += self.merger.listed(row, page, source, marks.listing, bulk=bulk)
+                    changed += self.merger.merge_listed(row, page, source, marks.listing, bulk=bulk)
                 elif page.data_source_id == source.data_source_id:
                     due = BodyDue.FIRST if bulk or marks.polled is None else BodyDue.CHANGED
                     self.new_pages.add_page(page, source, marks.listing, due)
@@ -95,15 +94,15 @@ class Reader:
         return page
 
     def fetch(self, page_id: str, database: str, *, retry: bool = True) -> Task[Page | bool]:
-        """Read a page and absorb it. False if the answer was overtaken; True if it is gone."""
-        version, raised = self._version(page_id), self._cache.pages.refetches_of(page_id)
+        """Reads a page and merges it. False if the answer was stale; True if the page is gone."""
+        version, times_queued = self._version(page_id), self._cache.pages.refetches_of(page_id)
         page = yield from self.read_page(page_id, database, retry=retry)
         with self._cache.transaction(durable=False):
             row = self._cache.rows.get(page_id)
-            if self._overtaken(row, version):
+            if self._is_stale(row, version):
                 return False
-            self.take_page(row, page)
-            self._cache.pages.clear_refetch(page_id, raised)
+            self.merge_page(row, page)
+            self._cache.pages.clear_refetch(page_id, times_queued)
             self._cache.state.clear_notice(Notice.ROW_UNREADABLE.of(page_id))
         return page or True
 
@@ -119,10 +118,10 @@ class Reader:
                 if not self._cache.rows.get(page_id):
                     self.new_pages.add_page(page, source, 0, BodyDue.CHANGED)
 
-    def take_page(self, row: Row | None, page: Page | None) -> None:
+    def merge_page(self, row: Row | None, page: Page | None) -> None:
         if page is None:
             if row:
-                self.merger.gone(row)
+                self.merger.hide(row)
             return
         source = self._cache.state.binding().source_at(page.data_source_id)
         if row and source and source.record is not row.record:
@@ -132,7 +131,7 @@ class Reader:
             store.save(retired, row, Cause(Origin.NOTION, page.read_at, page.edited_by))
             row = None
         if row:
-            self.merger.fetched(row, page)
+            self.merger.merge_fetched(row, page)
         elif source and not page.archived:
             listing = self._cache.state.watermarks(source.database).listing
             self.new_pages.add_page(page, source, listing, BodyDue.CHANGED)
@@ -140,14 +139,14 @@ class Reader:
     def fetch_body(
         self, page_id: str, *, retry: bool = True, markdown: Version | None = None
     ) -> Task[pages.Body | None]:
-        """Read a body and absorb it. None if the answer was overtaken."""
+        """Reads a body and merges it. None if the answer was stale."""
         row = self._cache.rows.get(page_id)
         version = self.merger.state_of(row).version if row else None
         markdown = markdown or version_to_read(row, self._context.markdown_version)
         body = yield from pages.get_body(page_id, markdown, retry=retry)
         with self._cache.transaction(durable=False):
             row = self._cache.rows.get(page_id)
-            if row is None or self._overtaken(row, version):
+            if row is None or self._is_stale(row, version):
                 return None
             self.merger.merge_body(row, body)
             self._cache.state.clear_notice(Notice.BODY_UNREADABLE.of(page_id))
@@ -157,7 +156,7 @@ class Reader:
         row = self._cache.rows.get(page_id)
         return self.merger.state_of(row).version if row else None
 
-    def _overtaken(self, row: Row | None, version: int | None) -> bool:
+    def _is_stale(self, row: Row | None, version: int | None) -> bool:
         if row is None:
             return False
         sending = self._cache.outbox.send_of(row.key) is not None

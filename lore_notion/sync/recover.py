@@ -1,7 +1,7 @@
 """Finds out what became of a write that got no clear answer.
 
-A write that is there is settled. One that is not may still commit, so it is given up, and sent
-again, only by a look that started three minutes after it left, or four for a create.
+If Notion shows the write, it is confirmed. If not, it may still commit, so it is sent again only
+after a check that started three minutes after it was sent, or four for a create.
 """
 
 from lore_notion.document.passage import passages_between
@@ -39,17 +39,17 @@ class Recovery:
         self._reader = reader
         self._sender = sender
 
-    def look(self, row: Row, send: SendRecord) -> Task[bool]:
+    def check_outcome(self, row: Row, send: SendRecord) -> Task[bool]:
         """True if it is a create that is now known not to have landed. Its record is still open."""
         if send.kind is SendKind.CREATE:
-            return (yield from self._look_for_page(row, send))
+            return (yield from self._find_page(row, send))
         if send.kind is SendKind.BODY:
-            yield from self._look_at_body(row, send)
+            yield from self._check_body(row, send)
         else:
-            yield from self._look_at_cells(row, send)
+            yield from self._check_cells(row, send)
         return False
 
-    def _look_for_page(self, row: Row, send: SendRecord) -> Task[bool]:
+    def _find_page(self, row: Row, send: SendRecord) -> Task[bool]:
         if send.committed_id and not self._cache.rows.get(send.committed_id):
             page = yield from self._reader.read_page(send.committed_id, row.database)
             with self._cache.transaction():
@@ -60,12 +60,12 @@ class Recovery:
                     self._reader.new_pages.claim(held, page, source)
                     return False
         source = self._context.source(row.database)
-        receipts = source.by_field.get(Field.LORE_ID) if Field.LORE_ID in send.sent else None
+        lore_id_columns = source.by_field.get(Field.LORE_ID) if Field.LORE_ID in send.sent else None
         where: Json | None = None
-        if receipts:
+        if lore_id_columns:
             where = {
-                "property": receipts[0].id,
-                receipts[0].type: {"equals": send.sent[Field.LORE_ID]},
+                "property": lore_id_columns[0].id,
+                lore_id_columns[0].type: {"equals": send.sent[Field.LORE_ID]},
             }
         since = None if where else floor_minute(send.sent_at) - MINUTE_S
         scanner = Scanner(Scan(windows=[Window(created_from=since)]), where)
@@ -73,15 +73,17 @@ class Recovery:
             batch = yield from scanner.next_batch(self._context.source(row.database))
             found = yield from self._reader.prepare(batch, row.database)
             with self._cache.transaction():
-                self._reader.take(found, row.database)  # which binds the row, as any pull would
+                self._reader.merge_batch(
+                    found, row.database
+                )  # which binds the row, as any pull would
         if not (
             self._cache.outbox.send_of(row.key) and _is_late(send, scanner.scan.started_at or 0)
         ):
             return False
-        yield from self._look_in_trash(row, send)
+        yield from self._check_trash(row, send)
         return self._cache.outbox.send_of(row.key) is not None
 
-    def _look_in_trash(self, row: Row, send: SendRecord) -> Task[None]:
+    def _check_trash(self, row: Row, send: SendRecord) -> Task[None]:
         """No query shows a page that somebody trashed before we heard of it."""
         try:
             trashed = yield from pages.recently_trashed()
@@ -91,15 +93,18 @@ class Recovery:
             self._context.source(row.database),
             iso(floor_minute(send.sent_at) - MINUTE_S),
         )
-        for hint in trashed:
-            likely = hint.data_source_id == source.data_source_id and hint.created_at >= earliest
-            if likely and not self._cache.rows.get(hint.id):
-                page = yield from self._reader.read_page(hint.id, row.database)
+        for candidate in trashed:
+            likely = (
+                candidate.data_source_id == source.data_source_id
+                and candidate.created_at >= earliest
+            )
+            if likely and not self._cache.rows.get(candidate.id):
+                page = yield from self._reader.read_page(candidate.id, row.database)
                 with self._cache.transaction():
                     if page and not self._cache.rows.get(page.id):
                         self._reader.new_pages.claim_if_sent(page, source)
 
-    def _look_at_cells(self, row: Row, send: SendRecord) -> Task[None]:
+    def _check_cells(self, row: Row, send: SendRecord) -> Task[None]:
         page = yield from self._reader.read_page(row.id, row.database)
         with self._cache.transaction():
             row = self._cache.rows.at(row.key) or row
@@ -107,19 +112,19 @@ class Recovery:
             if page and source and source.record is row.record:
                 shown = page_values(page, source)
                 there = {n: shown[n] for n in send.sent if n in shown}
-                whole = all(_holds(row, send.sent, there, name) for name in send.sent)
+                whole = all(_shows_sent_value(row, send.sent, there, name) for name in send.sent)
                 if not whole and not _is_late(send, page.read_at):
                     return
                 self._cache.outbox.close_send(row.key)
                 landed = _landed(row, send.sent, there)
-                kept = {n: there[n] for n in landed if _holds(row, send.sent, there, n)}
+                kept = {n: there[n] for n in landed if _shows_sent_value(row, send.sent, there, n)}
                 row = self._reader.merger.confirm(row, landed, kept)
                 if whole:
                     self._context.counts.pushed.add(row.key)
             self._sender.close(send)
-            self._reader.take_page(row, page)
+            self._reader.merge_page(row, page)
 
-    def _look_at_body(self, row: Row, send: SendRecord) -> Task[None]:
+    def _check_body(self, row: Row, send: SendRecord) -> Task[None]:
         in_v2 = Version.V2 in (markdown_version_of(send), self._context.markdown_version)
         try:
             body = yield from pages.get_body(row.id, Version.V2 if in_v2 else Version.V1)
@@ -128,7 +133,7 @@ class Recovery:
             if (yield from self._reader.read_page(row.id, row.database)):
                 raise
             with self._cache.transaction():
-                self._reader.take_page(self._cache.rows.at(row.key), None)
+                self._reader.merge_page(self._cache.rows.at(row.key), None)
                 self._context.store.park(row, GONE)
             return
         merger, expected, added = self._reader.merger, send.sent[BODY], send.payload["added"]
@@ -152,27 +157,26 @@ class Recovery:
             else:
                 merger.merge_body(row, body)
             self._sender.close(send)
-            self._cache.pages.queue_refetch(
-                row.id, row.database
-            )  # pull has been passing over its cells
+            # Pulls skipped this row while its write was unconfirmed.
+            self._cache.pages.queue_refetch(row.id, row.database)
 
 
-def given_up_at(send: SendRecord) -> float:
+def give_up_at(send: SendRecord) -> float:
     return send.sent_at + (LATE_CREATE_S if send.kind is SendKind.CREATE else LATE_COMMIT_S)
 
 
 def _is_late(send: SendRecord, looked_at: float) -> bool:
-    return looked_at >= given_up_at(send)
+    return looked_at >= give_up_at(send)
 
 
-def _holds(row: Row, sent: Patch, there: Patch, name: str) -> bool:
+def _shows_sent_value(row: Row, sent: Patch, there: Patch, name: str) -> bool:
     """Whether the page shows the sent value, as Notion would have respelt it, and not the old."""
     if name not in there:
         return False
     sent, base = cells.relabelled(sent, there), cells.relabelled(row.base or {}, there)
     old, owner = base.get(name), name.removeprefix(DETAIL)
     if name != owner and not same(base.get(owner), sent[owner]):
-        return _holds(row, sent, there, owner)  # the two went as one cell
+        return _shows_sent_value(row, sent, there, owner)  # the two went as one cell
     return same(sent[name], there[name]) or (
         alike(sent[name], there[name]) and not same(old, there[name])
     )
@@ -185,7 +189,7 @@ def _landed(row: Row, sent: Patch, there: Patch) -> Values:
         field, old = row.record.field(name), (row.base or {}).get(name)
         # A counter that has moved at all may include our delta, which must not be added twice.
         moved = field.merge is Rule.COUNTER and not same(value, old)
-        if moved or _holds(row, sent, there, name):
+        if moved or _shows_sent_value(row, sent, there, name):
             landed[name] = sent[name]
         elif field.merge is Rule.SET:
             was, ours, now = (members(field, part) for part in (old, sent[name], value))

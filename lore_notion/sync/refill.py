@@ -1,9 +1,9 @@
 """A column that is deleted and added again is empty, so the values kept here are sent to it.
 
 The value leaves the row's `base`, which makes it pending, and waits there under `former:<field>`.
-If Notion turns out to have a value after all, that one merges against the former value, so a
-machine that merely held an older copy has no conflict and counts nothing twice. But a value that
-the row is known to have had before may be such a copy's, so it does not replace ours silently.
+If another machine has refilled the column first, its value is merged with the former value as the
+base, so there is no false conflict and no counter is added twice. But if its value is one that the
+row had earlier, that machine may be out of date, so the two are treated as a conflict.
 """
 
 from dataclasses import replace
@@ -19,7 +19,7 @@ from lore_notion.store.store import Store
 
 
 def note_absent_columns(cache: Cache, before: Source, after: Source) -> None:
-    """One that comes back under its id was only hidden, or is restored, and has its own values."""
+    """Records the ids of vanished columns. One that comes back still has its values."""
     if absent := {c.id for c in before.columns} - {c.id for c in after.columns}:
         cache.state.set(_absent_key(after), sorted(absent | _absent(cache, after)))
 
@@ -52,7 +52,7 @@ def queue_refill(store: Store, before: Source, after: Source) -> None:
 
 
 def with_former(cache: Cache, row: Row, ancestor: Patch, remote: Patch) -> tuple[Values, Values]:
-    """The ancestor and the remote for a merge, less the former values that it is done with."""
+    """The base and the remote to merge with, without the former values that are now used up."""
     formers = [key for key in ancestor if key.startswith(FORMER)]
     ancestor, remote = dict(ancestor), dict(remote)
     unsent = {key for key in formers if _field_of(key) not in ancestor}

@@ -1,7 +1,7 @@
-"""Polls and listings: when each is due, and the marks that they leave.
+"""Polls and listings: when each is due, and the watermarks that they leave.
 
-A poll covers what was edited since the mark. A listing covers every row, and is how removals are
-found. Either is saved with each batch, and moves the marks only once it is complete.
+A poll covers what was edited since the watermark. A listing covers every row, and is how removals
+are found. Either is saved with each batch, and moves the watermarks only once it is complete.
 """
 
 from collections.abc import Iterable, Iterator
@@ -35,18 +35,19 @@ class Scans:
         self._reader = reader
         self._schemas = schemas
         self._scanners: dict[JobKey, Scanner] = {}
-        self._asked: set[JobKey] = set()  # each needs a scan that starts after the asking
-        self._hurried: set[str] = set()  # homes whose listing somebody is waiting for
+        self._requested: set[JobKey] = set()  # each needs a scan that starts after the request
+        self._urgent: set[str] = set()  # databases whose listing somebody is waiting for
         self._polled_at: dict[str, float] = {}
         self._tickets: dict[JobKey, int] = {}
-        self.covered: dict[str, int] = {}  # the last outbox ticket older than a finished scan
+        # For each database, the last outbox ticket issued before its latest finished scan began.
+        self.scanned_through_ticket: dict[str, int] = {}
 
-    def ask_poll(self, database: str, ticket: int) -> None:
+    def request_poll(self, database: str, ticket: int) -> None:
         """Have the database read, unless a scan under way started after that outbox ticket."""
         if all(self._tickets.get((job, database), -1) < ticket for job in (Job.POLL, Job.LISTING)):
-            self._asked.add((Job.POLL, database))
+            self._requested.add((Job.POLL, database))
 
-    def ask_all(self, databases: Iterable[str], *, full: bool, if_due: bool) -> None:
+    def request_all(self, databases: Iterable[str], *, full: bool, if_due: bool) -> None:
         for database in databases:
             marks = self._state.watermarks(database)
             # Listing a small database takes one request, just as polling it does.
@@ -54,13 +55,13 @@ class Scans:
             listing = full or small or marks.relist or marks.polled is None
             under_way = self._scanner(Job.LISTING, database) is not None
             if listing or (if_due and (under_way or self._listing_is_due(database, marks))):
-                self._hurried.add(database)
+                self._urgent.add(database)
             # A listing that was interrupted is finished, and a poll then covers the time since.
-            fresh = database in self._hurried and (full or not under_way)
-            self._asked.add((Job.LISTING if fresh else Job.POLL, database))
+            fresh = database in self._urgent and (full or not under_way)
+            self._requested.add((Job.LISTING if fresh else Job.POLL, database))
 
     def lists_all(self, databases: Iterable[str]) -> bool:
-        return self._hurried.issuperset(databases)
+        return self._urgent.issuperset(databases)
 
     def work(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
@@ -68,12 +69,12 @@ class Scans:
         background = None
         for database in context.sources():
             marks = self._state.watermarks(database)
-            wanted = (Job.POLL, database) in self._asked or (
+            wanted = (Job.POLL, database) in self._requested or (
                 continuous and self._poll_is_due(database)
             )
             first = marks.polled is None
-            if database in self._hurried or (first and wanted):
-                self._hurried.add(database)
+            if database in self._urgent or (first and wanted):
+                self._urgent.add(database)
                 if database not in listing:
                     yield Work(
                         Job.LISTING, database, self._advance(Job.LISTING, database), Priority.POLL
@@ -91,7 +92,7 @@ class Scans:
                 yield Work(Job.POLL, database, self._advance(Job.POLL, database), Priority.POLL)
         if background and not any(job is Job.LISTING for job, _ in context.running):
             database = background[-1]
-            # After a change to its columns the listing is not idle work, and need not crawl.
+            # After a change to its columns the listing is needed soon, so is not throttled.
             throttle = (
                 timing.LISTING_THROTTLE if background[0] and not self._is_relist(database) else ""
             )
@@ -114,8 +115,8 @@ class Scans:
 
     def _listing_is_due(self, database: str, marks: Watermarks) -> bool:
         age_s = abs(self._context.notion_now() - marks.listed)
-        crawl_s = marks.rows / PAGE_SIZE / timing.BACKGROUND_PER_MINUTE * MINUTE_S
-        return marks.relist or age_s >= max(timing.RELIST_EVERY_S, crawl_s)
+        background_listing_s = marks.rows / PAGE_SIZE / timing.BACKGROUND_PER_MINUTE * MINUTE_S
+        return marks.relist or age_s >= max(timing.RELIST_EVERY_S, background_listing_s)
 
     def _scanner(self, job: Job, database: str) -> Scanner | None:
         """The scan under way. The cache has the last word, as a failed batch was never saved."""
@@ -135,7 +136,7 @@ class Scans:
             scan = Scan(relist=marks.relist)
             marks = replace(marks, listing=marks.listing + 1, relist=False)
         else:
-            # Until Notion has said what time it is, the mark is the latest that we know of.
+            # Until Notion has told us the time, the watermark is the latest time that we know.
             now = self._context.runner.gateway.notion_now() or marks.polled or 0
             since = min(marks.polled or 0, now) - timing.POLL_OVERLAP_S
             if now - marks.rescanned >= timing.RESCAN_EVERY_S:
@@ -144,9 +145,9 @@ class Scans:
         with self._cache.transaction(durable=False):
             self._state.set_watermarks(database, marks)
             self._state.set_scan(job, database, scan)
-        self._asked.discard((job, database))
-        if job is Job.POLL or database in self._hurried:
-            self._asked.discard((Job.POLL, database))
+        self._requested.discard((job, database))
+        if job is Job.POLL or database in self._urgent:
+            self._requested.discard((Job.POLL, database))
             self._polled_at[database] = self._context.clock.monotonic()
             self._tickets[job, database] = self._cache.outbox.last_ticket()
         scanner = self._scanners[job, database] = Scanner(scan)
@@ -170,12 +171,12 @@ class Scans:
         with self._cache.transaction(durable=False):
             if self._state.scan(job, database) is None:
                 return  # another database was bound in its place meanwhile
-            scan.changed = self._reader.take(found, database, scan.changed)
+            scan.changed = self._reader.merge_batch(found, database, scan.changed)
             self._state.set_scan(job, database, None if scan.finished else scan)
             if scan.finished:
                 self._finish(job, database, scan)
             if job is Job.POLL:
-                self._watch(found)
+                self._reread_recent_bodies(found)
         if scan.finished:
             self._report(job, database, scan)
 
@@ -199,23 +200,24 @@ class Scans:
 
     def _report(self, job: Job, database: str, scan: Scan) -> None:
         if (ticket := self._tickets.pop((job, database), None)) is not None:
-            self.covered[database] = max(ticket, self.covered.get(database, 0))
-        if job is Job.LISTING and (Job.LISTING, database) not in self._asked:
-            self._hurried.discard(database)
+            self.scanned_through_ticket[database] = max(
+                ticket, self.scanned_through_ticket.get(database, 0)
+            )
+        if job is Job.LISTING and (Job.LISTING, database) not in self._requested:
+            self._urgent.discard(database)
         if scan.complete:
             if job is Job.LISTING:
                 self._state.clear_notice(Notice.LISTING_INCOMPLETE.of(database))
             return
         error = SyncError(
-            f"Some rows of {self._context.source(database).title} cannot be listed: "
-            "more were made in "
-            "one minute than Notion returns, and no column tells them apart.",
+            f"Some rows of {self._context.source(database).title} cannot be listed: more were "
+            "made in one minute than Notion returns, and no column tells them apart.",
             hint="Give them distinct titles, then run `lore sync --full`.",
         )
         self._context.notice(Notice.LISTING_INCOMPLETE.of(database), str(error))
         raise error
 
-    def _watch(self, found: list[Page]) -> None:
+    def _reread_recent_bodies(self, found: list[Page]) -> None:
         """Somebody may still be typing in a page, and within a minute no stamp would say so."""
         me = self._context.me.user_id
         rows = (self._cache.rows.get(page.id) for page in found if page.edited_by != me)

@@ -1,4 +1,4 @@
-"""Keeps the binding true: rereads the vault's databases and columns, and says what changed."""
+"""Keeps the binding up to date: rereads the vault's databases and columns, and reports changes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,13 +31,13 @@ class SchemaRefresher:
         self._cache = context.cache
         self._done_at = float("-inf")
         self._unused: list[str] = []
-        self.asked = False
+        self.requested = False
 
     def work(self, *, continuous: bool) -> Iterator[Work]:
         every_s = _WHILE_UNREACHABLE_S if self._context.unreachable else SCHEMA_REFRESH_EVERY_S
         due = continuous and self._context.clock.monotonic() - self._done_at >= every_s
-        if (self.asked or due) and not self._context.busy(Job.REFRESH_SCHEMA):
-            yield Work(Job.REFRESH_SCHEMA, None, self._survey(), Priority.POLL)
+        if (self.requested or due) and not self._context.busy(Job.REFRESH_SCHEMA):
+            yield Work(Job.REFRESH_SCHEMA, None, self._refresh_all(), Priority.POLL)
 
     def refresh(self, db_name: str) -> Task[bool]:
         """Reread one database's columns. True if they had changed."""
@@ -45,7 +45,7 @@ class SchemaRefresher:
         try:
             columns = yield from databases.get_columns(before.data_source_id)
         except Refused as error:
-            raise self._context.lose(db_name, before.title) from error
+            raise self._context.mark_unreachable(db_name, before.title) from error
         binding = self._cache.state.binding()
         found = {name: as_database(source) for name, source in binding.sources.items()}
         if db_name in found and found[db_name].data_source_id == before.data_source_id:
@@ -53,7 +53,7 @@ class SchemaRefresher:
             self._adopt(bind(found, binding, self._context.options.choices))
         return self._cache.state.binding().sources.get(db_name) != before
 
-    def _survey(self) -> Task[None]:
+    def _refresh_all(self) -> Task[None]:
         context, state = self._context, self._cache.state
         previous, options = state.binding(), context.options
         yield from context.identify()
@@ -80,9 +80,9 @@ class SchemaRefresher:
                 state.clear_notice(Notice.DATABASE_UNREACHABLE.of(db_name))
             context.unreachable = set()
             for db_name, title in found.unreachable.items():
-                context.lose(db_name, title)
+                context.mark_unreachable(db_name, title)
         self._unused = [database.id for database in found.unused]
-        self._done_at, self.asked = context.clock.monotonic(), False
+        self._done_at, self.requested = context.clock.monotonic(), False
 
     def _adopt(self, binding: Binding) -> None:
         previous = self._cache.state.binding()

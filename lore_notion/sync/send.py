@@ -1,4 +1,4 @@
-"""Makes one write and settles it with its answer. The send record is on disk before it leaves."""
+"""Sends one write and merges Notion's answer. Its send record is on disk before it is sent."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -30,7 +30,7 @@ class Sender:
         context = self._context
         send = SendRecord(row.key, kind, sent, payload, context.notion_now(), context.me.user_id)
         self._cache.outbox.open_send(send)
-        self._reader.merger.touch(row)
+        self._reader.merger.invalidate_reads(row)
         return send
 
     def send(self, row: Row, send: SendRecord) -> Task[bool]:
@@ -51,7 +51,7 @@ class Sender:
             raise
         # An answer that makes no sense is as unclear as none, so the page must be read.
         with suppress(Undecodable), self._cache.transaction():
-            self._settle(send, reply)
+            self._merge_answer(send, reply)
         return self._cache.outbox.send_of(row.key) is None
 
     def leave_open(self, send: SendRecord, committed_id: str | None) -> None:
@@ -65,7 +65,7 @@ class Sender:
             if row := self._cache.rows.at(send.row_key):
                 self._context.store.requeue(row)
 
-    def _settle(self, send: SendRecord, reply: Reply) -> None:
+    def _merge_answer(self, send: SendRecord, reply: Reply) -> None:
         row, merger = self._cache.rows.at(send.row_key), self._reader.merger
         if row is None:
             return
@@ -85,14 +85,14 @@ class Sender:
             self._cache.outbox.close_send(row.key)
             values = page_values(page, source) if source and source.record is row.record else {}
             row = merger.confirm(row, send.sent, {n: values[n] for n in send.sent if n in values})
-            merger.fetched(row, page, own_write=True)
+            merger.merge_fetched(row, page, own_write=True)
             self._context.counts.pushed.add(row.key)
         elif self._cache.rows.get(page.id):
             return  # a poll has brought the page already, and bound it
         elif source and row.base is None:
             self._reader.new_pages.claim(row, page, source, answered=True)
-        else:  # an earlier create of this row landed after all, so this page is a double
-            self._reader.take_page(None, page)
+        else:  # an earlier create of this row landed after all, so this page is a duplicate
+            self._reader.merge_page(None, page)
 
 
 def markdown_version_of(send: SendRecord) -> Version:

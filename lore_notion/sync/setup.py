@@ -29,13 +29,13 @@ from lore_notion.sync.discovery import Discovery, as_database
 @dataclass(frozen=True, slots=True)
 class Additions:
     layout: Layout
-    databases: list[str]  # homes to create
-    columns: dict[str, list[str]]  # home to column names, for databases that are there
+    databases: list[str]  # those to create
+    columns: dict[str, list[str]]  # the names of the columns to add to each existing database
     everything: bool = False  # all of Lore's columns, and not just those that it cannot do without
 
 
 class Unconfirmed(SyncError):
-    """A step got no clear answer. Repeating it at once could make a twin."""
+    """A step got no clear answer. Repeating it at once could make a duplicate."""
 
     def __init__(self, cause: Unclear, db_name: str, *, creating: bool) -> None:
         super().__init__(
@@ -73,7 +73,7 @@ def plan_additions(
 def missing_columns(
     binding: Binding, coming: list[str], choices: Mapping[str, DatabaseChoice], *, everything: bool
 ) -> dict[str, list[str]]:
-    """By home, once the databases that are `coming` are there."""
+    """The missing columns of each database, assuming that those in `coming` get created."""
     places = dict.fromkeys(coming, "") | _places(binding)
     columns = {
         db_name: [
@@ -92,7 +92,7 @@ def add(
     choices: Mapping[str, DatabaseChoice],
     reread: Collection[str] = (),
 ) -> Task[Binding]:
-    """`reread` names the homes whose columns have changed since `binding` was made."""
+    """`reread` names the databases whose columns have changed since `binding` was made."""
     databases = {db_name: as_database(source) for db_name, source in binding.sources.items()}
     for db_name in reread:
         databases[db_name] = yield from _reread(databases[db_name])
@@ -138,7 +138,7 @@ def _step(write: Task[T], db_name: str, *, creating: bool) -> Task[T]:
 
 
 def columns_of(db_name: str, places: Mapping[str, str], layout: Layout) -> list[NewColumn]:
-    """Every column that a database should have. `places` maps each home to its data source."""
+    """Every column that a database should have. `places` has each database's data source id."""
     # Memories also holds the columns of any collection that has no database of its own.
     served = [
         name

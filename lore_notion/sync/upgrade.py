@@ -17,7 +17,7 @@ _MOST_OPTIONS = 100  # in one request, which must also resend those that are the
 @dataclass(frozen=True, slots=True)
 class Upgrade:
     additions: Additions
-    options: dict[str, dict[str, list[str]]]  # by home, then column name
+    options: dict[str, dict[str, list[str]]]  # by database, then column name
 
     def __bool__(self) -> bool:
         return bool(self.additions.databases or self.additions.columns or self.options)
@@ -52,7 +52,7 @@ def apply(
 
 
 def _missing_options(source: Source, vocabulary: Vocabulary) -> dict[str, list[str]]:
-    """A column that a team named, or whose options stand for ours, keeps its own words."""
+    """A column that a team renamed, or whose options are mapped to ours, gets no new ones."""
     found = {}
     for name, (column, *_) in source.by_field.items():
         place = (source.record.name, name)

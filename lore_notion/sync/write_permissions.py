@@ -11,7 +11,7 @@ from lore_notion.notion.errors import Forbidden, Unavailable
 from lore_notion.store.pending import outgoing
 from lore_notion.sync.context import Context
 
-BARRED_S = 10 * MINUTE_S
+PAUSE_S = 10 * MINUTE_S
 
 _TRIES = 3
 _PROBE_EVERY_S = MINUTE_S
@@ -19,45 +19,53 @@ _BLOCKED = "Notion's firewall refuses this write, probably for something in its 
 
 
 class WritePermissions:
-    """A *sort* is a database and a kind of write. What is known lasts from command to command."""
+    """Tracks refusals by *write type*: a database, and whether it is a create, cells or a body.
+
+    Several refusals of one type pause that type. A row that is refused while others of its type
+    succeed is parked. The state is saved, so it lasts from one command to the next.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache = context.cache
         refused, alone, blocked = self._cache.state.get(StateKey.REFUSED_WRITES) or ((), (), ())
-        self._refused: dict[int, str] = dict(refused)  # rows, since the last of their sort went
-        self._alone: set[int] = set(alone)  # refused, and then another of their sort went
-        self._blocked: dict[int, int] = dict(blocked)
-        self._barred: dict[tuple[str, bool], float] = {}  # by sort, and whether it was refused
+        self._refused: dict[int, str] = dict(refused)  # row key to write type, until one succeeds
+        self._refused_alone: set[int] = set(alone)  # others of their type have succeeded
+        self._blocked: dict[int, int] = dict(blocked)  # row key to its count of firewall refusals
+        self._paused: dict[tuple[str, bool], float] = {}  # until when, by type and "is a retry"
         self._pruned_at = float("-inf")
 
-    def lift(self) -> None:
-        self._barred.clear()
+    def resume(self) -> None:
+        self._paused.clear()
         self._pruned_at = float("-inf")
 
-    def sort_of(self, row: Row) -> str:
+    def write_type_of(self, row: Row) -> str:
         if row.base is None:
             return f"{row.database} create"
         names = outgoing(self._cache, row).sendable.keys() - {ARCHIVED}
         return f"{row.database} {'body' if names == {BODY} else 'cells'}"
 
-    def barred_until(self, row: Row) -> float:
-        if not self._barred:
+    def paused_until(self, row: Row) -> float:
+        if not self._paused:
             return 0
-        return self._barred.get((self.sort_of(row), row.key in self._refused), 0)
+        return self._paused.get((self.write_type_of(row), row.key in self._refused), 0)
 
-    def forbidden(self, row: Row, refusal: Forbidden) -> None:
-        """Parks a row that alone is refused. Otherwise others get their turn, and this raises."""
-        if row.key in self._alone and not refusal.is_block_limit:
+    def on_forbidden(self, row: Row, refusal: Forbidden) -> None:
+        """Parks a row that alone is refused. Otherwise postpones it so others go, and raises."""
+        if row.key in self._refused_alone and not refusal.is_block_limit:
             self._park(row.key, refusal.message)
             return
-        sort, outbox, now = self.sort_of(row), self._cache.outbox, self._context.clock.now()
-        is_again, self._refused[row.key] = row.key in self._refused, sort
-        if [*self._refused.values()].count(sort) >= _TRIES:
-            self._barred[sort, is_again] = now + (BARRED_S if is_again else _PROBE_EVERY_S)
+        write_type, outbox, now = (
+            self.write_type_of(row),
+            self._cache.outbox,
+            self._context.clock.now(),
+        )
+        is_again, self._refused[row.key] = row.key in self._refused, write_type
+        if [*self._refused.values()].count(write_type) >= _TRIES:
+            self._paused[write_type, is_again] = now + (PAUSE_S if is_again else _PROBE_EVERY_S)
         with self._cache.transaction(durable=False):
             if entry := outbox.get(row.key):
-                outbox.put(replace(entry, ticket=outbox.new_ticket(), due_at=now + BARRED_S))
+                outbox.put(replace(entry, ticket=outbox.new_ticket(), due_at=now + PAUSE_S))
             self._save()
         error = SyncError(
             f"Notion does not let this token write, so changes wait here. {refusal.message}",
@@ -68,28 +76,33 @@ class WritePermissions:
             self._context.notice(Notice.WRITES_REFUSED, str(error))
         raise SyncError(self._cache.state.notices()[Notice.WRITES_REFUSED])
 
-    def allowed(self, sort: str) -> None:
-        """A write of this sort went, so those that were refused get one more try."""
-        if others := [key for key, each in self._refused.items() if each == sort]:
-            self._barred = {which: at for which, at in self._barred.items() if which[0] != sort}
-            self._refused = {key: each for key, each in self._refused.items() if each != sort}
-            self._alone.update(others)
+    def on_success(self, write_type: str) -> None:
+        """A write of this type succeeded, so those that were refused get one more try."""
+        if others := [key for key, each in self._refused.items() if each == write_type]:
+            self._paused = {
+                which: at for which, at in self._paused.items() if which[0] != write_type
+            }
+            self._refused = {key: each for key, each in self._refused.items() if each != write_type}
+            self._refused_alone.update(others)
             with self._cache.transaction(durable=False):
                 for key in others:
-                    self._cache.outbox.rest(key, 0)
+                    self._cache.outbox.postpone(key, 0)
                 self._save()
 
     def prune(self) -> None:
-        """Forgets rows that have gone out or been taken back."""
+        """Forgets rows that are no longer pending."""
         now = self._context.clock.monotonic()
-        if (self._refused or self._alone or self._blocked) and now - self._pruned_at >= MINUTE_S:
+        if (
+            self._refused or self._refused_alone or self._blocked
+        ) and now - self._pruned_at >= MINUTE_S:
             self._pruned_at = now
             self._forget(
-                {*self._refused, *self._alone, *self._blocked} - {*self._cache.outbox.row_keys()}
+                {*self._refused, *self._refused_alone, *self._blocked}
+                - {*self._cache.outbox.row_keys()}
             )
 
-    def parks_as_blocked(self, key: int, error: Unavailable) -> bool:
-        """A 403 from the edge proxy. Between two of these another request has got through."""
+    def park_if_blocked(self, key: int, error: Unavailable) -> bool:
+        """Counts a 403 from Notion's firewall, and parks the row at the third. True if it did."""
         if error.status != 403:
             return False
         self._blocked[key] = self._blocked.get(key, 0) + 1
@@ -108,11 +121,11 @@ class WritePermissions:
         for key in keys:
             self._refused.pop(key, None)
             self._blocked.pop(key, None)
-        self._alone -= keys
+        self._refused_alone -= keys
         self._save()
 
     def _save(self) -> None:
-        known = [[*self._refused.items()], [*self._alone], [*self._blocked.items()]]
+        known = [[*self._refused.items()], [*self._refused_alone], [*self._blocked.items()]]
         with self._cache.transaction(durable=False):
             self._cache.state.set(StateKey.REFUSED_WRITES, known if any(known) else None)
             if not self._refused:

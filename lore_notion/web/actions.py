@@ -7,7 +7,7 @@ from lore_notion.runtime.session import VaultSession
 from lore_notion.web.pages import Given, call
 from lore_notion.web.rendering import version_of
 
-Done = tuple[str, str]
+Done = tuple[str, str]  # the path of the next page, and the message to show on it
 
 
 def review(session: VaultSession, given: Given) -> Done:
@@ -58,7 +58,7 @@ def _require_as_shown(given: Given, row: Row | None) -> None:
 
 
 def _left(count: int) -> str:
-    return f" {count_of(count, 'row')} had changed since, and stayed." if count else ""
+    return f" Skipped {count_of(count, 'row')} that had changed since." if count else ""
 
 
 def _one_of(given: Given, *choices: str) -> str:

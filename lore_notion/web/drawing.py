@@ -26,16 +26,9 @@ def stacked(columns: Sequence[tuple[str, Sequence[int]]], top: float, slots: int
         for series, value in enumerate(parts):
             height = HEIGHT * value / (top or 1)
             y -= height
-            bars += [
-                Bar(
-                    round(WIDTH - back * step, 1),
-                    round(y, 1),
-                    round(step * 0.75, 1),
-                    round(height, 1),
-                    series,
-                    label,
-                )
-            ] * bool(value)
+            if value:
+                x, width = round(WIDTH - back * step, 1), round(step * 0.75, 1)
+                bars.append(Bar(x, round(y, 1), width, round(height, 1), series, label))
     return bars
 
 

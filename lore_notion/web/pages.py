@@ -27,8 +27,8 @@ from lore_notion.vault.projects import all_projects
 from lore_notion.web import drawing
 from lore_notion.web.diffs import Difference, differences, field_name
 
-Given = Mapping[str, str]
-Shown = dict[str, Any]
+Given = Mapping[str, str]  # a request's path, query and form parameters
+Shown = dict[str, Any]  # a template's variables
 
 _LISTED = 100
 _IN_A_GRAPH = 14
@@ -59,16 +59,16 @@ def health(session: VaultSession, given: Given, stats: Stats) -> Shown:
     days = [(f"{day}: {p1} P1, {p2} P2, {p3} P3", [p1, p2, p3]) for day, (p1, p2, p3) in trend]
     most = max((sum(parts) for _, parts in days), default=0)
     states = [
-        (stats.is_troubled, "bad", "Notion is out of reach"),
-        (status["parked"] or status["conflicts"], "warn", "Some writes need a person"),
+        (stats.in_outage, "bad", "Notion is out of reach"),
+        (status["parked"] or status["conflicts"], "warn", "Some changes need your attention"),
         (not status["vault"]["url"], "good", "This vault is only on this machine"),
-        (lag_s is None or status["bodiesToRead"] > _LISTED, "warn", "The mirror is filling"),
+        (lag_s is None or status["bodiesToRead"] > _LISTED, "warn", "Still downloading the vault"),
         (
             (lag_s or 0) > max(_LONG_LAG_S, 3 * session.settings.sync.slow_poll_seconds),
             "warn",
-            "The mirror is behind",
+            "Sync is behind Notion",
         ),
-        (True, "good", "In step with Notion"),
+        (True, "good", "In sync with Notion"),
     ]
     top = budget if peak * 10 >= budget else max(peak, 1)  # a vast budget would flatten the bars
     return {
@@ -162,8 +162,8 @@ def entity(session: VaultSession, given: Given) -> Shown:
     for fact in (*known.structure, *known.governance):
         ends = [_named(session, text) for text in (fact.title, fact.text(Field.OBJECT))]
         is_outward = ends[0][1] == found or found.id in fact.members(Field.SUBJECT_ENTITY)
-        said = fact.text(Field.PREDICATE).replace("_", " ")
-        edges.append({"fact": fact, "predicate": said, "ends": ends, "is_outward": is_outward})
+        predicate = fact.text(Field.PREDICATE).replace("_", " ")
+        edges.append({"fact": fact, "predicate": predicate, "ends": ends, "is_outward": is_outward})
     drawn = sorted(edges, key=lambda edge: edge["predicate"] == "mentions")[:_IN_A_GRAPH]
     return {
         "row": found,

@@ -68,28 +68,31 @@ class _Gauges(Collector):
                 "unread_bodies": ("Bodies to read.", cache.pages.bodies_due(BodyDue.FIRST)),
                 "unembedded_rows": ("Rows that wait for vectors.", cache.vectors.backlog()),
                 "warnings": ("Warnings in `lore status`.", len(cache.state.notices())),
-                "notion_up": ("0 while Notion is out of reach.", int(not stats.is_troubled)),
-                "last_sync_timestamp_seconds": ("All is read up to then.", synced_at or 0),
+                "notion_up": ("0 while Notion is out of reach.", int(not stats.in_outage)),
+                "last_sync_timestamp_seconds": (
+                    "Notion's edits are read up to it.",
+                    synced_at or 0,
+                ),
             }
             trend = cache.state.get(StateKey.DEBT_TREND) or {"": ()}
             sweeps = {name: cache.state.get(StateKey.SWEEP.of(name)) or {} for name in NAMES}
             labelled = {
                 ("rows", "collection", "Live rows."): cache.rows.counts(),
-                ("debt_items", "priority", "At the last debt sweep."): dict(
+                ("debt_items", "priority", "Items that the last debt sweep found."): dict(
                     zip(PRIORITIES, trend[max(trend)], strict=False)
                 ),
-                ("sweep_failed", "sweep", "1 if its last run did."): {
+                ("sweep_failed", "sweep", "1 if the sweep's last run failed."): {
                     n: int(s.get("outcome") == "failed") for n, s in sweeps.items()
                 },
             }
-        for name, (said, value) in gauges.items():
-            yield GaugeMetricFamily(f"lore_{name}", said, value)
-        for (name, label, said), values in labelled.items():
-            family = GaugeMetricFamily(f"lore_{name}", said, labels=[label])
+        for name, (description, value) in gauges.items():
+            yield GaugeMetricFamily(f"lore_{name}", description, value)
+        for (name, label, description), values in labelled.items():
+            family = GaugeMetricFamily(f"lore_{name}", description, labels=[label])
             for key, count in values.items():
                 family.add_metric([key], count)
             yield family
         yield CounterMetricFamily("lore_notion_requests", "Requests to Notion.", stats.requests)
         yield CounterMetricFamily(
-            "lore_notion_failures", "429s, 5xxs and silences.", stats.failures
+            "lore_notion_failures", "Requests that got a 429, a 5xx or no answer.", stats.failures
         )

@@ -24,7 +24,7 @@ _LONGEST_RENDERED = 200_000
 
 
 def markdown(body: str) -> Markup:
-    """Of a stored body."""
+    """A stored body as HTML."""
     more = "<p>… The rest is in Notion.</p>" if len(body) > _LONGEST_RENDERED else ""
     return Markup(printable(blocks_html(opening(body, _LONGEST_RENDERED))) + more)
 
@@ -38,7 +38,7 @@ def _finalized(value: Any) -> Any:
 
 
 def version_of(row: Row) -> str:
-    """A form carries it, so that nobody decides about a text that they have not seen."""
+    """A hash of the row. A form sends it back, and is refused if the row has changed since."""
     return hashlib.sha256(json.dumps(row.local, sort_keys=True).encode()).hexdigest()[:16]
 
 

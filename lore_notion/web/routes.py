@@ -34,7 +34,7 @@ _HEADERS = {
 
 
 def dashboard(with_session: WithSession, stats: Stats) -> list[BaseRoute]:
-    site = _Dashboard(with_session)
+    views = _Dashboard(with_session)
     shown: dict[str, tuple[str, Callable[[VaultSession, Given], Shown]]] = {
         "/": ("health", partial(pages.health, stats=stats)),
         "/search": ("search", pages.search),
@@ -48,7 +48,7 @@ def dashboard(with_session: WithSession, stats: Stats) -> list[BaseRoute]:
         "/runs/{id}": ("run", pages.run),
         "/dreams/{id}": ("dream", pages.dream),
     }
-    done = {
+    forms = {
         "/inbox/{id}": actions.review,
         "/conflicts/{id}": actions.resolve,
         "/parked/{id}": actions.retry,
@@ -56,10 +56,10 @@ def dashboard(with_session: WithSession, stats: Stats) -> list[BaseRoute]:
         "/dreams/{id}": actions.judge_dream,
     }
     return [
-        *(Route(path, partial(site.show, *page)) for path, page in shown.items()),
+        *(Route(path, partial(views.show, *page)) for path, page in shown.items()),
         *(
-            Route(path, partial(site.act, action), methods=["POST"])
-            for path, action in done.items()
+            Route(path, partial(views.act, action), methods=["POST"])
+            for path, action in forms.items()
         ),
         Mount("/static", StaticFiles(directory=HERE / "static")),
     ]
@@ -74,7 +74,7 @@ class _Dashboard:
         self, name: str, page: Callable[[VaultSession, Given], Shown], request: Request
     ) -> Response:
         given = {**request.query_params, **request.path_params}
-        message = self._messages.pop(given.get("said", ""), "")
+        message = self._messages.pop(given.get("message", ""), "")
 
         def render(session: VaultSession) -> str:
             return _rendered(name, request, page(session, given) | pages.frame(session), message)
@@ -103,14 +103,14 @@ class _Dashboard:
             )
         given = form | request.path_params
         try:
-            path, said = await asyncio.wrap_future(
+            path, message = await asyncio.wrap_future(
                 self._with_session(lambda s: action(s, given), False)
             )
         except LoreError as error:
             return _failure(request, error)
         key = secrets.token_hex(4)
-        self._messages = dict([*self._messages.items(), (key, said)][-_MESSAGES_KEPT:])
-        return RedirectResponse(f"{path}?said={key}", 303)
+        self._messages = dict([*self._messages.items(), (key, message)][-_MESSAGES_KEPT:])
+        return RedirectResponse(f"{path}?message={key}", 303)
 
 
 def _rendered(name: str, request: Request, shown: Shown, message: str = "") -> str:

@@ -65,7 +65,7 @@ def test_a_service_is_installed_with_no_token_and_removed(
 
 
 def test_a_service_whose_daemon_never_starts_is_no_success(operator, tmp_path, monkeypatch):
-    monkeypatch.setattr("lore_notion.cli.daemon._PATIENCE_S", 0)
+    monkeypatch.setattr("lore_notion.cli.daemon._TIMEOUT_S", 0)
     (tmp_path / "systemctl").write_text("#!/bin/sh\n")
     said = operator.run("daemon", "install", "--manager", "systemd", code=1).stderr
     assert "has not started" in said and "`lore daemon`" in said

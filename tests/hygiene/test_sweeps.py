@@ -52,14 +52,15 @@ def test_runs_missed_in_a_sleep_happen_once_and_writers_need_a_runner_and_a_scop
     assert after_a_month() == ["upkeep", "debt", "check"]
     with pytest.raises(LoreError, match="no scope"):
         sweep(here, "dream")
-    assert team.writes() == [] and "no sweep has tidied" in here.ask("context status").vault_text
+    assert team.writes() == []
+    assert "no Dream, digest or task expiry yet" in here.ask("context status").vault_text
     here.configure({"sweeps.allowUnscoped": True})
     assert after_a_month() == ["upkeep", "dream", "debt", "check", "digest"]
     other = team.replica()
     other.sync()
     assert other.do("context status")["sweeps"]["overdue"] is False
     team.wait(9 * DAY_S)
-    assert "no sweep has tidied this vault since" in other.ask("context status").vault_text
+    assert ", over a week ago; see `lore sweeps list`" in other.ask("context status").vault_text
 
 
 def test_a_failing_sweep_stops_no_other_and_an_outage_postpones_the_writers(team, here):

@@ -23,7 +23,7 @@ rows = st.fixed_dictionaries(
 def test_a_side_that_did_not_move_takes_the_other(base, moved):
     for local, remote in ((base, moved), (moved, base), (moved, moved)):
         merged = merge(MEMORY, base, local, remote, MEMORY.fields)
-        assert ({k: sorted(v) for k, v in merged.local.items()}, merged.clashes) == (
+        assert ({k: sorted(v) for k, v in merged.local.items()}, merged.conflicts) == (
             {k: sorted(v) for k, v in moved.items()},
             [],
         )
@@ -33,7 +33,7 @@ def test_a_side_that_did_not_move_takes_the_other(base, moved):
 @given(rows, rows, rows)
 def test_what_we_changed_is_in_the_result_or_in_a_clash(base, local, remote):
     merged = merge(MEMORY, base, local, remote, MEMORY.fields)
-    lost = {clash.field: clash.ours for clash in merged.clashes}
+    lost = {conflict.field: conflict.ours for conflict in merged.conflicts}
     for name in ("Title", "Review By"):
         if local.get(name) != base.get(name):
             assert lost.get(name, merged.local.get(name)) == local.get(name)

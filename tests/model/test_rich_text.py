@@ -30,7 +30,7 @@ def spans(*parts):
     ],
 )
 def test_an_edit_keeps_the_spans_that_it_leaves_alone(old, new):
-    assert rich_text.carried(old, rich_text.text_of(new)) == new
+    assert rich_text.with_text(old, rich_text.text_of(new)) == new
 
 
 def test_formatting_merges_mark_by_mark_and_two_links_clash():

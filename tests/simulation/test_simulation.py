@@ -68,7 +68,7 @@ GUARDS = {
     "the send record": (Sender, "leave_open", lambda sender, send, _: sender.close(send)),
     "relation paging": (pages, "complete", _no_paging),
     "the complete-listing check": (Scanner, "_restart", _trusts_a_capped_listing),
-    "a title's formatting": (rich_text, "carried", lambda spans, text: [{"text": text}]),
+    "a title's formatting": (rich_text, "with_text", lambda spans, text: [{"text": text}]),
     "a range's end": (cells, "_starting", lambda detail, start: {"start": start}),
     "exact comparison": (compare, "_rendered_text", _words_alone),
     "keeping a passage": (Conflicts, "add_passages", lambda *_: None),

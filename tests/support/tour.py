@@ -71,7 +71,7 @@ TOUR = [
     ("", "conflicts scan", {}, "to judge"),
     ("", "debt scan", {}, "overdue_governance"),
     ("", "debt create-tasks", {"dryRun": True}, "DRY-RUN CREATE task:"),
-    ("", "dream run", {"allowUnscoped": True}, "No model was used"),
+    ("", "dream run", {"allowUnscoped": True}, "No language model was used"),
     ("", "dream log", {}, "1 Dream"),
     ("dream", "dream show", {}, "the whole vault"),
     ("", "dream approve", {"run": "@dream"}, "Approved 0"),

@@ -55,7 +55,13 @@ def item_for(
 def visibility_points(row: Row, today: str) -> int:
     """More for a row that many will see: of a key kind, in several projects, or edited lately."""
     recent = days_since(row.edited_at, today) <= _RECENT_DAYS
-    return 5 * ((row.kind in KEY_KINDS) + (len(row.members(Field.PROJECT)) > 1) + recent)
+    return sum(
+        5 for applies in (row.kind in KEY_KINDS, _is_in_many_projects(row), recent) if applies
+    )
+
+
+def _is_in_many_projects(row: Row) -> bool:
+    return len(row.members(Field.PROJECT)) > 1
 
 
 def governance_points(row: Row) -> int:
@@ -63,12 +69,12 @@ def governance_points(row: Row) -> int:
 
 
 def fact_points(fact: Row) -> int:
-    label = {"certain": 5, "likely": 4, "speculative": 8}.get(fact.text(Field.CONFIDENCE), 0)
-    return (
-        label
-        + 5 * ((fact.get(Field.CONFIDENCE_SCORE) or 0) >= 0.7)
-        + 5 * (len(fact.members(Field.PROJECT)) > 1)
-    )
+    points = {"certain": 5, "likely": 4, "speculative": 8}.get(fact.text(Field.CONFIDENCE), 0)
+    if (fact.get(Field.CONFIDENCE_SCORE) or 0) >= 0.7:
+        points += 5
+    if _is_in_many_projects(fact):
+        points += 5
+    return points
 
 
 def lateness_points(days_overdue: int) -> float:

@@ -171,14 +171,14 @@ def _sync(session: Session, project: Project | None) -> Iterator[Item]:
             stuck["sync_conflict", conflict.row_key] = (
                 45 + min(25, days),
                 reason,
-                "Settle it.",
+                "Resolve it.",
                 "conflicts",
             )
     for entry in cache.outbox.parked():
         stuck["parked_row", entry.row_key] = (
             70,
             entry.parked or "",
-            "Mend or discard it.",
+            "Fix or discard it.",
             "parked",
         )
     for (prefix, key), (score, reason, action, command) in stuck.items():

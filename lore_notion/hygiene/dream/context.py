@@ -107,7 +107,7 @@ class DreamContext:
         if self.cache.dreams.was_tried(signature(kind, rows), self.session.now):
             return False
         unread = (
-            f"the {row.label} has not been read whole" for row in rows if self._is_partly_read(row)
+            f"the {row.label} is not fully downloaded" for row in rows if self._is_partly_read(row)
         )
         why = self.why_blocked(rows) or (next(unread, None) if reads_body else None)
         if why:
@@ -174,7 +174,7 @@ class DreamContext:
 
 def signature(kind: str, rows: Iterable[Row]) -> str:
     """Identify a change by its kind and its rows' text, so that it matches after a rollback too."""
-    said = [
+    texts = [
         (
             row.key,
             _words(row),
@@ -182,7 +182,7 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
         )
         for row in sorted(rows, key=lambda row: row.key)
     ]
-    return hashlib.sha256(ascii((kind, said)).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii((kind, texts)).encode()).hexdigest()[:32]
 
 
 def _words(row: Row) -> list[str]:

@@ -19,7 +19,7 @@ from lore_notion.migrations.draft import Choices, Draft
 from lore_notion.migrations.topics import each_merge
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_text
-from lore_notion.model.change import Action, Origin
+from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.dream import State
 from lore_notion.model.fields import Field
@@ -77,8 +77,8 @@ class Judgement(BaseModel):
 def same_worded(context: DreamContext) -> Iterator[Change]:
     groups: dict[object, list[Row]] = defaultdict(list)
     for row in filter(_may_merge, context.rows):
-        said = hash(meaning(current_text(row.body)))
-        groups[plain_words(row.title), said, _merge_group(context.session, row)].append(row)
+        body_hash = hash(meaning(current_text(row.body)))
+        groups[plain_words(row.title), body_hash, _merge_group(context.session, row)].append(row)
     for group in groups.values():
         # Compare each row with the first and the few before it, since any one of those may be read-
         # only or only look the same.
@@ -155,7 +155,7 @@ def judged_by_model(context: DreamContext) -> Iterator[Change]:
             continue
         context.postpone(MERGE, both, FOREVER_S)
         if reply.verdict != "different":
-            differ = "They are alike, but differ in a number, a name, a denial or a word."
+            differ = "They are alike, but differ in a number, a name, a negation or a word."
             why = differ if reply.verdict == "same" else "The model judged that they contradict."
             command = f"`lore memory compare {pair.one.id} {pair.other.id}` records a verdict."
             context.note("look-alikes", State.REPORTED, both, f"{why} {command}")
@@ -208,12 +208,16 @@ def _reworded_since(context: DreamContext, row: Row, moment: str) -> bool:
         change.action is Action.UPDATE
         and change.cause.origin is not Origin.SYNC
         and change.cause.run_id not in _dream_run_ids(context)
-        # Notion's times are floored, so an edit in the verdict's own minute counts as later.
-        and iso(change.cause.at + 59 * (change.cause.origin is Origin.NOTION)) > moment
-        and not all(_means_the_same(n, change.before.get(n), change.after.get(n)) for n in said)
+        and iso(_latest_time_of(change.cause)) > moment
+        and not all(_means_the_same(n, change.before.get(n), change.after.get(n)) for n in names)
         for change in context.cache.journal.of_row(row.key)
-        if (said := change.after.keys() & {Field.TITLE, BODY})
+        if (names := change.after.keys() & {Field.TITLE, BODY})
     )
+
+
+def _latest_time_of(cause: Cause) -> float:
+    """Notion's times are floored, so an edit in the verdict's own minute counts as later."""
+    return cause.at + 59 if cause.origin is Origin.NOTION else cause.at
 
 
 def _means_the_same(name: str, before: str | None, after: str | None) -> bool:
@@ -271,15 +275,13 @@ def _plan_merge(context: DreamContext, one: Row, other: Row, why: str) -> Iterat
         context.skip(MERGE, [winner, loser], "each has a topic key of its own")
         return
     if loser.get(Field.PINNED) or current_text(loser.body) != loser.body:
-        context.skip(
-            MERGE, [winner, loser], "the one to go is pinned, or has a history in its text"
-        )
+        context.skip(MERGE, [winner, loser], "the duplicate is pinned, or has revisions or reviews")
         return
     if any(block.holds_fixed for block in parse(loser.body)) or any(
         winner.local.get(n) != v for n, v in _custom_cells(context, loser).items()
     ):
         context.skip(
-            MERGE, [winner, loser], "the one to go has pages, files or cells that cannot move"
+            MERGE, [winner, loser], "the duplicate has pages, files or cells that cannot move"
         )
         return
     steps = [*steps_to(winner, _merged_values(winner, loser)), *_repointed(context, winner, loser)]

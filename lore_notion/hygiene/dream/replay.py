@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lore_notion.cache.file import COPIES, Cache, remove_file
+from lore_notion.cache.file import BACKUPS_FOLDER, Cache, remove_file
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene.dream.context import Change, DreamContext
 from lore_notion.model.errors import NotFound
@@ -36,7 +36,7 @@ class Replay:
 
     def __init__(self, context: DreamContext) -> None:
         real = context.session
-        self._path = private_folder(real.cache.db.path.with_name(COPIES)) / "rehearsal.tmp"
+        self._path = private_folder(real.cache.db.path.with_name(BACKUPS_FOLDER)) / "rehearsal.tmp"
         real.cache.copy_to(self._path)
         cache = Cache(self._path)
         searcher = Searcher(cache, real.settings)
@@ -64,22 +64,22 @@ class Replay:
         )
         missed = change.must_find and (change.must_find.query, change.must_find.project)
         if missed and own <= self._found(missed):
-            return "replay shows that the query finds it already"
+            return "the query finds it already"
         refusal, applied = self._apply(change.steps)
         why = refusal or self._lost_result(wanted, self._merged_into | change.merged_into)
         if not why and missed and not own <= self._found(missed):
-            why = "replay shows that the query would still miss it"
+            why = "the query would still miss it"
         if why:
             self._apply([*map(_inverse, reversed(applied))], restores=True)
             return why
         self._merged_into |= change.merged_into
         if own:
-            real = f"{count_of(len(self._logged), 'logged query', 'logged queries')} and "
-            real = real if self._logged else ""
-            how = "" if self._by_meaning else ", by keyword"
-            change.evidence.append(
-                f"Replayed {real}the rows' titles and synopses{how}: all that surfaced still does."
-            )
+            searches = "the rows' titles and synopses"
+            if self._logged:
+                logged = count_of(len(self._logged), "logged query", "logged queries")
+                searches = f"{logged} and {searches}"
+            how = "" if self._by_meaning else " by keyword"
+            change.evidence.append(f"Searching{how} for {searches} loses no result.")
         return None
 
     def _apply(self, steps: list[Step], *, restores: bool = False) -> tuple[str | None, list[Step]]:

@@ -23,7 +23,7 @@ def report(context: DreamContext) -> None:
         if count >= _SHARED_BY:
             rows = [row for row in context.rows if key in map(spelling_key, keywords_of(row))]
             word = next(word for word in keywords_of(rows[0]) if spelling_key(word) == key)
-            advice = "It tells none of them apart, and may belong in a topic."
+            advice = "It is too common to help a search. A topic may suit these rows better."
             _note(context, "shared keyword", rows, f'with the keyword "{word}"', advice)
     dated = [row for row in context.rows if _DATED.search(row.text(Field.TOPIC_KEY))]
     advice = "A key names a subject, so that later saves revise it. Re-key them without the date."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lore_notion.hygiene.dream.context import FOREVER_S, cells_digest
 from lore_notion.model.dream import Diary, Mark, Note, State
-from lore_notion.model.errors import InvalidInput, unknown
+from lore_notion.model.errors import InvalidInput, NotFound, unknown
 from lore_notion.model.plan import Plan, Skip
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import part_of, plan_undo, undone_runs
@@ -22,7 +22,9 @@ def find(session: Session, reference: str | None) -> tuple[Diary, list[Note]]:
     diary = dreams.get(run_id) if reference else next(iter(dreams.latest(1)), None)
     if diary is None:
         known = [each.id or "" for each in dreams.latest(100)]
-        raise unknown("Dream", run_id or "yet", known, otherwise="`lore dream log` lists them.")
+        if not (run_id or known):
+            raise NotFound("No Dream has run on this machine yet.", hint="Try `lore dream run`.")
+        raise unknown("Dream", run_id, known, otherwise="`lore dream log` lists them.")
     _with_current_states(session, [diary])
     notes = [note for note in diary.changes if number in ("", str(note.number))]
     if number and not notes:

@@ -83,7 +83,9 @@ def _plan(context: DreamContext) -> list[Planned]:
             tried_before = len(context.tried)
             for change in job(context):
                 if not remaining[is_content] or len(context.tried) - tried_before > _MOST_TRIES:
-                    context.skip(change.kind, change.rows, "it waits for a run with room for it")
+                    context.skip(
+                        change.kind, change.rows, "this run has reached its limit of changes"
+                    )
                     break
                 if accepted := _consider(context, change, replay):
                     planned.append(accepted)
@@ -118,9 +120,8 @@ def _consider(
         note.signature, note.cells = signature(change.kind, change.rows), cells_digest(rows)
         context.changed_ids |= ids.keys()
         # If the rows return to this state, somebody has undone the change, so it is not made again.
-        kept_s = (
-            context.session.settings.sync.journal_days * DAY_S
-        )  # a proposal goes with its diary
+        # A proposal may be made again once its diary has been pruned.
+        kept_s = context.session.settings.sync.journal_days * DAY_S
         context.postpone(change.kind, change.rows, kept_s if change.needs_approval else FOREVER_S)
         return note, rows
     return None

@@ -10,7 +10,7 @@ from lore_notion.notion.errors import NotionError
 from lore_notion.notion.runner import Runner
 from lore_notion.sync.assumptions import bodies, columns, rows
 from lore_notion.sync.assumptions.redaction import redacted
-from lore_notion.sync.assumptions.trial import Broken, Check, Trial
+from lore_notion.sync.assumptions.scratch_vault import AssumptionFailed, Check, ScratchVault
 
 SCRATCH_TITLE = "Lore's live check (safe to delete)"
 
@@ -32,27 +32,27 @@ def check_assumptions(runner: Runner, parent_id: str) -> Iterator[Verdict]:
             f"The scratch page could not be made. {_described(error)}",
             hint=error.hint or "Name a page that is shared with this token, which it may edit.",
         ) from None
-    trial = Trial(runner, parent_id, scratch)
+    vault = ScratchVault(runner, parent_id, scratch)
     try:
-        for check in (*rows.CHECKS, *bodies.checks(trial.version), *columns.CHECKS):
-            yield _verdict(check, trial)
-            if not trial.sources:
+        for check in (*rows.CHECKS, *bodies.checks(vault.version), *columns.CHECKS):
+            yield _verdict(check, vault)
+            if not vault.sources:
                 break
     finally:
-        trashed = _verdict(Check.of(_trashes_the_vault), trial)
+        trashed = _verdict(Check.of(_trashes_the_vault), vault)
     yield trashed
 
 
-def _trashes_the_vault(trial: Trial) -> None:
+def _trashes_the_vault(vault: ScratchVault) -> None:
     """The scratch vault can be trashed"""
-    request = writes.update_page(trial.page_id, {"in_trash": True})
-    trial.runner.run(retrying(lambda: once(request)))
+    request = writes.update_page(vault.page_id, {"in_trash": True})
+    vault.runner.run(retrying(lambda: once(request)))
 
 
-def _verdict(check: Check, trial: Trial) -> Verdict:
+def _verdict(check: Check, vault: ScratchVault) -> Verdict:
     try:
-        return Verdict(check.assumption, True, check.is_vital, check.run(trial) or "")
-    except Broken as error:
+        return Verdict(check.assumption, True, check.is_vital, check.run(vault) or "")
+    except AssumptionFailed as error:
         detail = str(error) if error.seen is None else f"{error}: {redacted(str(error.seen))}"
     except LoreError as error:
         detail = _described(error)

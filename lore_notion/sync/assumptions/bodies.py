@@ -17,7 +17,7 @@ from lore_notion.notion.decode import Page, decoding
 from lore_notion.notion.errors import Refused
 from lore_notion.notion.pages import Body, all_results
 from lore_notion.sync.assumptions.samples import LAYOUT, LINES, NEW, OLD, SAMPLES
-from lore_notion.sync.assumptions.trial import Broken, Check, Trial, expect
+from lore_notion.sync.assumptions.scratch_vault import AssumptionFailed, Check, ScratchVault, expect
 
 
 def checks(usual: Version) -> Iterator[Check]:
@@ -30,71 +30,73 @@ def checks(usual: Version) -> Iterator[Check]:
             yield Check(f"{check.__doc__} ({version})", partial(check, version=version))
 
 
-def _round_trip(trial: Trial, version: Version, typed: str) -> None:
-    page, body = _created(trial, version, typed)
-    again = trial.body(page, version)
+def _round_trip(vault: ScratchVault, version: Version, typed: str) -> None:
+    page, body = _created(vault, version, typed)
+    again = vault.body(page, version)
     expect(not is_changed(body.text, again.text), "a second read differed", again.returned)
-    _reword(trial, page, body)
+    _reword(vault, page, body)
 
 
-def _keeps_block_ids(trial: Trial, version: Version) -> None:
+def _keeps_block_ids(vault: ScratchVault, version: Version) -> None:
     """An edit to one table row leaves the ids of other blocks alone"""
-    page, body = _created(trial, version, LAYOUT)
+    page, body = _created(vault, version, LAYOUT)
     with decoding("a page's blocks"):
-        others = {b["id"] for b in _blocks(trial, page.id) if OLD not in json.dumps(b)}
-        _reword(trial, page, body)
-        lost = others - {block["id"] for block in _blocks(trial, page.id)}
+        others = {b["id"] for b in _blocks(vault, page.id) if OLD not in json.dumps(b)}
+        _reword(vault, page, body)
+        lost = others - {block["id"] for block in _blocks(vault, page.id)}
     expect(others, "no blocks were listed")
     expect(not lost, f"{len(lost)} of {len(others)} other blocks were replaced")
 
 
-def _inserts(trial: Trial, version: Version) -> None:
+def _inserts(vault: ScratchVault, version: Version) -> None:
     """Blocks can be inserted after a block, at the start and at the end"""
-    page, body = _created(trial, version, LINES)
+    page, body = _created(vault, version, LINES)
     held, added = parse(body.returned, version), parse("More.")
     after = selection(body.returned, version, held[0])
     if not after:
-        raise Broken("Lore found no way to name the block", body.returned)
+        raise AssumptionFailed("Lore found no way to name the block", body.returned)
     wanted = (held[0], *added, *held[1:])
     edit = BodyEdit("after", after, write(added, version, sending=True), added, wanted)
-    trial.send_edit(page, edit, version)
-    body = _read_as(trial, page, version, wanted, "after a block, it gave")
+    vault.send_edit(page, edit, version)
+    body = _read_as(vault, page, version, wanted, "after a block, it gave")
     for where, whole in (("start", added + wanted), ("end", added + wanted + parse("The end."))):
-        trial.edit(page, body, whole)
-        body = _read_as(trial, page, version, whole, f"at the {where}, it gave")
+        vault.edit(page, body, whole)
+        body = _read_as(vault, page, version, whole, f"at the {where}, it gave")
 
 
-def _refuses_a_lost_anchor(trial: Trial, version: Version) -> None:
+def _refuses_a_lost_anchor(vault: ScratchVault, version: Version) -> None:
     """An edit of text that is not there is refused"""
-    page = trial.create({BODY: LINES}, version=version)
+    page = vault.create({BODY: LINES}, version=version)
     try:
-        trial.send_edit(page, BodyEdit("anchor", "Not there.", "More.", (), ()), version)
+        vault.send_edit(page, BodyEdit("anchor", "Not there.", "More.", (), ()), version)
     except Refused:
         return
-    raise Broken("it was answered with success")
+    raise AssumptionFailed("it was answered with success")
 
 
-def _created(trial: Trial, version: Version, typed: str) -> tuple[Page, Body]:
+def _created(vault: ScratchVault, version: Version, typed: str) -> tuple[Page, Body]:
     stored = from_typed(typed)
-    page = trial.create({BODY: stored}, version=version)
-    return page, _read_as(trial, page, version, parse(stored), "it came back as")
+    page = vault.create({BODY: stored}, version=version)
+    return page, _read_as(vault, page, version, parse(stored), "it came back as")
 
 
-def _reword(trial: Trial, page: Page, body: Body) -> None:
+def _reword(vault: ScratchVault, page: Page, body: Body) -> None:
     wanted = parse(body.returned.replace(OLD, NEW), body.version)
-    trial.edit(page, body, wanted)
-    _read_as(trial, page, body.version, wanted, "an edit of one word gave")
+    vault.edit(page, body, wanted)
+    _read_as(vault, page, body.version, wanted, "an edit of one word gave")
 
 
-def _read_as(trial: Trial, page: Page, version: Version, wanted: Blocks, otherwise: str) -> Body:
-    body = trial.body(page, version)
+def _read_as(
+    vault: ScratchVault, page: Page, version: Version, wanted: Blocks, otherwise: str
+) -> Body:
+    body = vault.body(page, version)
     expect(is_rendering(wanted, parse(body.text)), otherwise, body.returned)
     return body
 
 
-def _blocks(trial: Trial, parent_id: str) -> Iterator[Json]:
+def _blocks(vault: ScratchVault, parent_id: str) -> Iterator[Json]:
     request = Request("blocks.children.list", "GET", f"blocks/{parent_id}/children")
-    for block in trial.runner.run(all_results(request)):
+    for block in vault.runner.run(all_results(request)):
         yield block
         if block["has_children"]:
-            yield from _blocks(trial, block["id"])
+            yield from _blocks(vault, block["id"])

@@ -22,8 +22,8 @@ from lore_notion.sync.timing import POLL_OVERLAP_S
 _LAG_S = POLL_OVERLAP_S - MINUTE_S
 
 
-class Broken(Exception):
-    """`what` is in our own words, and is reported as it is. Whatever Notion gave goes in `seen`."""
+class AssumptionFailed(Exception):
+    """`what` is reported as it is. Notion's answer goes in `seen`, which is redacted first."""
 
     def __init__(self, what: str, seen: object = None) -> None:
         super().__init__(what)
@@ -33,20 +33,20 @@ class Broken(Exception):
 @dataclass(frozen=True, slots=True)
 class Check:
     assumption: str
-    run: Callable[["Trial"], str | None]  # raises Broken, or may return a remark of our own
+    run: Callable[["ScratchVault"], str | None]  # raises Broken, or may return a remark of our own
     is_vital: bool = True
 
     @classmethod
-    def of(cls, run: Callable[["Trial"], str | None], *, is_vital: bool = True) -> "Check":
+    def of(cls, run: Callable[["ScratchVault"], str | None], *, is_vital: bool = True) -> "Check":
         return cls(run.__doc__ or "", run, is_vital)
 
 
 def expect(holds: object, otherwise: str, seen: object = None) -> None:
     if not holds:
-        raise Broken(otherwise, seen)
+        raise AssumptionFailed(otherwise, seen)
 
 
-class Trial:
+class ScratchVault:
     def __init__(self, runner: Runner, parent_id: str, page_id: str) -> None:
         self.runner = runner
         self.parent_id = parent_id
@@ -80,7 +80,7 @@ class Trial:
         change = first_change(parse(body.returned, body.version), wanted)
         edit = change and edit_for(body.returned, body.version, change)
         if not edit:
-            raise Broken("Lore found no way to make the edit", body.returned)
+            raise AssumptionFailed("Lore found no way to make the edit", body.returned)
         self.send_edit(page, edit, body.version)
 
     def send_edit(self, page: Page, edit: BodyEdit, version: Version) -> None:
@@ -104,8 +104,8 @@ class Trial:
             found += [parse_page(data, batch.read_at) for data in batch.results]
         return {page.id: page for page in found}
 
-    def until(self, is_so: Callable[[], bool], otherwise: str) -> None:
+    def until(self, condition: Callable[[], bool], otherwise: str) -> None:
         deadline = self.runner.clock.monotonic() + _LAG_S
-        while not is_so():
+        while not condition():
             expect(self.runner.clock.monotonic() < deadline, f"{otherwise} in {_LAG_S:.0f} s")
             self.runner.clock.sleep(2)
