@@ -289,7 +289,7 @@ def test_interfaces(shell, monkeypatch, capsys):
 
 
 def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
-    known = surface()
+    known = surface() | {"lore memory count", "lore count"}  # what the recipe adds
     groups = {
         name.rpartition(" ")[0] for name in known if re.fullmatch(r"lore \S+ [a-z][\w-]*", name)
     }

@@ -13,7 +13,7 @@ TYPE_CHECKING = False  # as `typing.TYPE_CHECKING`, without the time that import
 if TYPE_CHECKING:
     from typing import Any
 
-CARD = "daemon.json"
+DAEMON_FILE = "daemon.json"
 TOKEN = "daemon.token"
 CALL_PATH = "/v1/call"
 WAKE_UP = "hook wakeup"  # the one call that is not a declared operation
@@ -38,8 +38,8 @@ def ask_daemon(
     home = state_home(os.environ)
     for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
         try:
-            card, token = (_read(os.path.join(home, name, file)) for file in (CARD, TOKEN))
-            url, pid = (json.loads(card)[key] for key in ("url", "pid"))
+            info, token = (_read(os.path.join(home, name, file)) for file in (DAEMON_FILE, TOKEN))
+            url, pid = (json.loads(info)[key] for key in ("url", "pid"))
             if os.name == "posix":
                 os.kill(pid, 0)  # raises if it is gone, when another program may have its port
             if answer := _post(

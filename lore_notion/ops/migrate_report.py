@@ -95,7 +95,7 @@ class Planned:
             lines.append(f"Orphan rate, {moment}: {rate:.0%} of subjects have one fact.")
         if self.plan.steps:
             project = self.draft.project_scope.project
-            counts = self.draft.project_scope.tally(self.draft.changed.values())
+            counts = self.draft.project_scope.count_rows(self.draft.changed.values())
             where = one_line(project.title) if project else "projects"
             if project and counts["shared"]:
                 where += f", {counts['shared']:,} of them also in other projects"
@@ -116,7 +116,7 @@ class Planned:
             "changes": plan["changes"],
             "skipped": plan["skipped"],
             "project": scope.project.title if scope.project else None,
-            "counts": scope.tally(self.draft.changed.values()),
+            "counts": scope.count_rows(self.draft.changed.values()),
             "alsoIn": self._also_in(),
             "requests": requests,
             "seconds": round(seconds),

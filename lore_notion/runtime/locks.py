@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lore_notion.client.daemon import CARD
+from lore_notion.client.daemon import DAEMON_FILE
 from lore_notion.files.atomic import write_private
 from lore_notion.model.errors import LoreError
 from lore_notion.model.time import iso
@@ -67,7 +67,7 @@ def sweep_lock(folder: Path) -> Lock:
 
 
 def running_daemon(folder: Path) -> LockHolder | None:
-    if not (folder / CARD).exists():
+    if not (folder / DAEMON_FILE).exists():
         return None
     # Another command making this check holds the lock briefly, and must not be taken for a daemon.
     with Lock(folder / "daemon.lock").if_free(0.05) as free:
@@ -96,7 +96,7 @@ def as_daemon(
 
         def announce(url: str | None) -> None:
             holder = LockHolder(os.getpid(), iso(now), str(config_file), url, syncs)
-            write_private(folder / CARD, json.dumps(asdict(holder)))
+            write_private(folder / DAEMON_FILE, json.dumps(asdict(holder)))
 
         (folder / STOP_FILE).unlink(missing_ok=True)
         announce(None)
@@ -105,13 +105,13 @@ def as_daemon(
         finally:
             # If the folder was deleted meanwhile, these may be the next daemon's.
             if _read_holder(folder).pid in (None, os.getpid()):
-                (folder / CARD).unlink(missing_ok=True)
+                (folder / DAEMON_FILE).unlink(missing_ok=True)
                 (folder / STOP_FILE).unlink(missing_ok=True)
 
 
 def _read_holder(folder: Path) -> LockHolder:
     try:
-        saved = json.loads((folder / CARD).read_bytes())
+        saved = json.loads((folder / DAEMON_FILE).read_bytes())
         return LockHolder(**{name: saved.get(name) for name in LockHolder.__match_args__})
     except (OSError, ValueError, AttributeError):
         return LockHolder()

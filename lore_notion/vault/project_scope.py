@@ -35,7 +35,7 @@ class ProjectScope:
     def name(self) -> str:
         return ", ".join(project.title for project in self.projects) or "the whole vault"
 
-    def tally(self, rows: Iterable[Row]) -> dict[str, int]:
+    def count_rows(self, rows: Iterable[Row]) -> dict[str, int]:
         """Count the rows with a project, those with none, and those shared by several projects."""
         counts = [len(row.members(Field.PROJECT)) for row in rows]
         return {

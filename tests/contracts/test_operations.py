@@ -8,7 +8,6 @@ from typing import is_typeddict
 
 import click
 import pytest
-from tests.support.typed import check_type
 
 from lore_notion import InvalidInput, Lore
 from lore_notion.api.operations import by_python_name, python_name
@@ -19,6 +18,7 @@ from lore_notion.model.transcript import Turn
 from lore_notion.ops.table import all_operations, tools
 from lore_notion.sandbox import Fault
 from tests.support.tour import TOUR
+from tests.support.typed import check_type
 
 # Each runs a process or sets a machine up.
 BY_HAND = {

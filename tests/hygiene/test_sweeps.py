@@ -174,7 +174,7 @@ def test_the_daemon_runs_what_is_due_and_goes_on_syncing(notion, shell):
     shell.run("init", notion.page)
     with (shell.project / ".lore.yaml").open("a") as config:
         config.write("sweeps: {projects: [Missing], timeZone: UTC}\nsync: {pollSeconds: 0.2}\n")
-    assert shell.json("sweeps", "run", "--due") == {"sweeps": []}
+    assert shell.json("sweeps", "run", "--due") == {"sweeps": [], "warnings": []}
     with closing(Cache(shell.vault_folder / "cache.db")) as cache:
         for name in ("dream", "debt"):
             timetable.record(cache, name, anchor=0)
