@@ -60,10 +60,13 @@ class Lore:
         if self._opened and not self._is_closed and self._opened.file.has_changed():
             self._release()
         if self._opened is None:
-            if self._is_closed:
-                raise LoreError("This Lore is closed.", hint="Open another.")
+            self._require_open()
             self._opened = OpenVault(self._settings)
         return self._opened
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise LoreError("This Lore is closed.", hint="Open another.")
 
     def _release(self) -> None:
         """Closes the cache until it is next needed."""
@@ -177,6 +180,7 @@ class Lore:
 
     def _call(self, op: Operation, arguments: Mapping[str, Any]) -> dict[str, Any]:
         if op.context_type is Machine:
+            self._require_open()
             self._release()
             answer = run_on_machine(op, Machine(self._settings, Frontend()), arguments)
         else:

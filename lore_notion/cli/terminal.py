@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from lore_notion.cli.output import mark_saved, note, warn
+from lore_notion.cli.output import mark_saved, note, say, warn
 from lore_notion.files.text_file import decode_text
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import printable
@@ -29,11 +29,20 @@ def settings_here() -> Settings:
 
 class Terminal(Frontend):
     def __init__(self, *, as_json: bool = False) -> None:
-        self.is_interactive = sys.stdout.isatty()
-        self.stdout = None if as_json else sys.stdout.buffer
+        self._as_json = as_json
+        if sys.stdout:  # it is None if the caller closed it
+            self.is_interactive = sys.stdout.isatty()
+            self.stdout = None if as_json else sys.stdout.buffer
 
     def note(self, text: str) -> None:
         note(text)
+
+    def warn(self, text: str) -> None:
+        warn(text)
+
+    def say(self, line: str) -> None:
+        if not self._as_json:
+            say(line)
 
     def confirm(self, question: str) -> None:
         if sys.stdin.isatty() and self.is_interactive:

@@ -13,6 +13,8 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "gb18030"),
 )
+# Below this, chardet takes two adjacent accents, as in "FUNÇÃO", for a Chinese character.
+_LEAST_CONFIDENCE = 0.05
 _SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
 
 
@@ -21,7 +23,7 @@ def decode_text(data: bytes, source: str) -> str:
     encoding = _encoding_of(data)
     _refuse_damaged_utf8(data, source)
     with suppress(UnicodeDecodeError):
-        if encoding and "\x00" not in (text := data.decode(encoding)):
+        if "\x00" not in (text := data.decode(encoding)):
             text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS tools end a file with Ctrl-Z
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise InvalidInput(
@@ -60,7 +62,7 @@ def rewrite(path: Path, text: str) -> None:
     path = path.resolve()  # write through a symbolic link instead of replacing it
     exists = path.exists()
     old_data = path.read_bytes() if exists else b""
-    encoding = _encoding_of(old_data) or "utf-8"
+    encoding = _encoding_of(old_data)
     old_text = old_data.decode(encoding, "replace")
     if "\r\n" in old_text:
         text = text.replace("\n", "\r\n")
@@ -77,8 +79,7 @@ def rewrite(path: Path, text: str) -> None:
         path.chmod(mode)  # the umask may have narrowed it
 
 
-def _encoding_of(data: bytes) -> str | None:
-    """None for binary data."""
+def _encoding_of(data: bytes) -> str:
     # UTF-8 skips chardet. Every command reads its settings here and would wait for chardet's
     # models to load, and chardet takes text with terminal colour codes for binary.
     with suppress(UnicodeDecodeError):
@@ -86,7 +87,8 @@ def _encoding_of(data: bytes) -> str | None:
             return "utf-8"
     import chardet
 
-    return chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    return (found["confidence"] > _LEAST_CONFIDENCE and found["encoding"]) or "cp1252"
 
 
 def _refuse_damaged_utf8(data: bytes, source: str) -> None:

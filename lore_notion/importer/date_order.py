@@ -29,9 +29,10 @@ def _with_abbreviations(names: Iterable[tuple[str, ...]]) -> list[Any]:
 
 
 class _Spellings(parserinfo):
-    JUMP = [*parserinfo.JUMP, *"@*_()[]年月日"]  # noqa: RUF012
+    JUMP = [*parserinfo.JUMP, *'@*_()[]年月日"`\N{EN DASH}']  # noqa: RUF012
     MONTHS = _with_abbreviations(parserinfo.MONTHS)
     WEEKDAYS = _with_abbreviations(parserinfo.WEEKDAYS)
+    WEEKDAYS[2] += ("Weds",)
 
 
 def read_date(text: str, order: str | None) -> str:

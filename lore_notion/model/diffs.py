@@ -58,7 +58,7 @@ def conflict_diff(conflict: Conflict, values: Patch, title_of: TitleOf) -> list[
 def field_diff(name: str, old: Value, new: Value, title_of: TitleOf) -> list[str]:
     if name == ARCHIVED:
         return ["moved to the trash" if new else "taken out of the trash"]
-    if isinstance(old or new, list):
+    if (old or new) and all(isinstance(side or [], list) for side in (old, new)):
         was, now = old or [], new or []
         gone = [f"-{_member(member, title_of)}" for member in was if member not in now]
         come = [f"+{_member(member, title_of)}" for member in now if member not in was]

@@ -30,7 +30,13 @@ def run(
     given = _parsed(op, arguments, from_cli)
     session.reason = op.name
     session.allow_secrets = getattr(given, "allow_secret", False)
-    answer = op.function(session, given)
+    try:
+        answer = op.function(session, given)
+    except Exception:
+        # Any other operation's warnings are about a write that has been rolled back.
+        for warning in session.warnings if op.admin else ():
+            session.frontend.warn(warning)
+        raise
     if not (op.writes or op.admin):
         count_reads(session)
         _warn_if_old(session)

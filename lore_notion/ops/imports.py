@@ -80,7 +80,7 @@ def _read(frontend: Frontend, path: str, name: str, choices: Choices) -> Source:
 
 @dataclass(frozen=True, kw_only=True)
 class MineInput(IntoProject):
-    path: str = p.path("A folder or a file. Default: this folder.", ".", cli=p.POSITIONAL)
+    path: str | None = p.path("A folder or a file. Default: this folder.", cli=p.POSITIONAL)
     topic_name: str | None = p.text("File new memories under this topic.", cli="--topic")
     pattern: str | None = p.text("Only files that match, as in .gitignore.")
     limit: int = p.integer("Files. Default: 50.", 50, between=(1, 1e9), cli="-n --limit")
@@ -94,7 +94,8 @@ def mine(session: VaultSession, given: MineInput) -> Answer[PlanResult]:
     It applies at once, as one run that `lore undo` takes back. It passes over hidden files, links,
     lock files, what Git ignores, and any file with a credential in it.
     """
-    if not (path := Path(given.path)).exists():
+    path = session.settings.cwd if given.path is None else Path(given.path)
+    if not path.exists():
         raise InvalidInput(f"There is no {path}.", hint="Check the path.")
     project = project_in_view(session, given.project_name)
     plan = plan_mining(session, Wanted(path, project, given.topic_name, given.pattern, given.limit))

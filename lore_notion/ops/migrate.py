@@ -129,7 +129,7 @@ def _check(asked: Asked, given: MigrateInput) -> None:
             hint=f"Run `{command} --project NAME` for one project and the rows with none, or "
             f"`{command} --allow-unscoped` for the whole vault.",
         )
-    if given.run_file and given.applies:
+    if given.run_file is not None and given.applies:
         path = Path(given.run_file)
         if path.is_dir() or not path.parent.is_dir():
             raise InvalidInput(f"Cannot write {path}.", hint="Name a file in a folder that exists.")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from lore_notion.model.errors import InvalidInput, Misuse
-from lore_notion.model.plan import Plan, Run, Step
+from lore_notion.model.fields import Field
+from lore_notion.model.plan import Plan, Run, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.text import count_of, one_line, table
 from lore_notion.model.time import iso
@@ -16,6 +17,7 @@ from lore_notion.ops.plans import Confirmed, PlanResult, StepJson
 from lore_notion.runtime.session import VaultSession
 from lore_notion.store.plans import require_run, resume
 from lore_notion.store.undo import effects_of, plan_undo, undone_runs
+from lore_notion.vault.pins import is_read_only
 
 _LATEST_OVER_MCP = 20
 _A_RUN = "20270115-3fa9c1"
@@ -136,11 +138,11 @@ def show(session: VaultSession, given: ShowInput) -> Answer[ShowResult]:
 
 @dataclass(frozen=True, kw_only=True)
 class UndoInput(Confirmed):
-    run: str | None = p.text("A run's id, or a run file.", cli=p.POSITIONAL, mcp=False)
+    run: str | None = p.text("A run's id, or a run file. Over MCP, leave it out.", cli=p.POSITIONAL)
     run_file: str | None = p.path("A run that `lore migrate` saved.", mcp=False)
 
 
-@operation("memory undo", "undo", writes=True, admin=True, example={"run": _A_RUN, "yes": True})
+@operation("memory undo", "undo", writes=True, admin=True, example={"run": _A_RUN})
 def undo(session: VaultSession, given: UndoInput) -> Answer[PlanResult]:
     """Take back a run; over MCP, all that this session has written.
 
@@ -148,7 +150,9 @@ def undo(session: VaultSession, given: UndoInput) -> Answer[PlanResult]:
     back. The rest are listed. An undo is a run too, and can be undone.
     """
     if session.caller.over_mcp:
-        return plans.preview_or_apply(session, _plan_own_session(session), apply=given.yes)
+        return plans.preview_or_apply(
+            session, _plan_own_session(session, given.run), apply=given.yes
+        )
     if (given.run is None) == (given.run_file is None):
         raise Misuse("Give a RUN, or --run-file.")
     if given.run_file or Path(given.run or "").is_file():
@@ -157,16 +161,33 @@ def undo(session: VaultSession, given: UndoInput) -> Answer[PlanResult]:
     return plans.preview_or_apply(session, plan, apply=given.yes)
 
 
-def _plan_own_session(session: VaultSession) -> Plan:
+def _plan_own_session(session: VaultSession, named: str | None) -> Plan:
     if not session.frontend.has_own_run:
         raise InvalidInput(
             "Over HTTP all clients write in one run, so none of them may undo it.",
             hint="Archive or update the rows instead, or ask a person to run `lore undo`.",
         )
-    # A run is only recorded with its first write.
-    if run := session.caller.run and session.cache.runs.get(session.caller.run.id):
-        return plan_undo(session.store, run)
-    return Plan("undo", "Undo this session", [])
+    own_id = session.caller.run.id if session.caller.run else ""
+    if named not in (None, own_id):
+        raise InvalidInput(
+            "An agent can undo only its own session.",
+            hint="Leave `run` out, or ask a person to run `lore undo`.",
+        )
+    if (run := session.cache.runs.get(own_id)) is None:  # it is recorded with its first write
+        return Plan("undo", "Undo this session", [])
+    plan = plan_undo(session.store, run)
+    pins = [step for step in plan.steps if _is_protected(session, step)]
+    return replace(
+        plan,
+        steps=[step for step in plan.steps if step not in pins],
+        skipped=[*plan.skipped, *(Skip(s.row_id, s.title, "it is a read-only pin") for s in pins)],
+    )
+
+
+def _is_protected(session: VaultSession, step: Step) -> bool:
+    """Whether its row is a read-only pin, other than by the very change that is being undone."""
+    row = session.cache.rows.get(step.row_id)
+    return bool(row and is_read_only(row) and Field.MUTABILITY not in step.after)
 
 
 def _undo_run_file(session: VaultSession, path: str, *, apply: bool) -> Answer[PlanResult]:

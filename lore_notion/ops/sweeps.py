@@ -94,7 +94,10 @@ def run(session: VaultSession, given: RunInput) -> Answer[RunResult]:
         raise Misuse("Name a sweep, or give --due.")
     if stray := next((name for name in names if name not in timetable.NAMES), None):
         raise unknown("sweep", stray, timetable.NAMES, all_of_them=True)
-    results = [*run_sweeps(session.vault, names)]
+    results = []
+    for result in run_sweeps(session.vault, names):
+        results.append(result)
+        session.frontend.say(f"{result.name} {result.outcome}: {result.summary}")
     listed: list[OutcomeJson] = [
         {"name": r.name, "outcome": r.outcome, "summary": r.summary, "warnings": r.warnings}
         for r in results
@@ -105,7 +108,6 @@ def run(session: VaultSession, given: RunInput) -> Answer[RunResult]:
         # Under cron, any output would be mailed.
         "No sweep is due." if not results and session.frontend.is_interactive else "",
         {"sweeps": listed},
-        "\n".join(f"{r.name} {r.outcome}: {r.summary}" for r in results),
         warnings=[warning for result in results for warning in result.warnings],
         failure=f"{', '.join(unfinished)} did not finish." if unfinished else "",
     )

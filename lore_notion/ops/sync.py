@@ -177,6 +177,8 @@ class RetryResult(Result):
 @operation("sync retry", writes=True, mcp=False, admin=True, example={})
 def retry(session: VaultSession, given: RetryInput) -> Answer[RetryResult]:
     """Try parked rows again: those named, or all of them."""
+    if given.ids == []:
+        raise InvalidInput("An id is blank.", hint="Give a parked row's id, or none for them all.")
     with session.cache.transaction():
         rows = [row for row, _ in parked_rows(session.store, tuple(given.ids or ()))]
         for row in rows:

@@ -19,6 +19,12 @@ class Frontend:
     def note(self, text: str) -> None:
         """A remark on what is happening, which is no part of the answer."""
 
+    def warn(self, text: str) -> None:
+        """A warning that has no answer to go with, as the operation failed."""
+
+    def say(self, line: str) -> None:
+        """A line of a slow operation's answer, shown as soon as it is known."""
+
     def confirm(self, question: str) -> None:
         """Raises if a person says no."""
 

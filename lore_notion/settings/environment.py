@@ -107,9 +107,10 @@ def invalid_variable(key: str) -> SettingsError | None:
     name = _VARIABLES[key]
     if key in ("env.offline", "env.embeddings"):
         return SettingsError(f"{name} is neither on nor off.", hint="Set it to 1, 0, on or off.")
-    return SettingsError(
-        f"{name} is not valid.", hint="A port is 0 to 65535, and a log format text or json."
-    )
+    hint = "Correct it, or unset it."
+    if key.startswith("daemon."):
+        hint = "A port is 0 to 65535, and a log format text or json."
+    return SettingsError(f"{name} is not valid.", hint=hint)
 
 
 def _word(env: Mapping[str, str], name: str) -> str:

@@ -37,16 +37,14 @@ def test_every_action_does_its_work(notion, shell, layout):
 def test_a_session_undoes_its_own_writes_and_nobody_elses(notion, shell):
     shell.run("init", notion.page)
     page = shell.json("memory", "save", "Limits", "--content", "Text")["id"]
-    other = shell.json("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')
+    shell.run("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')
     with connected(shell) as assistant:
         assert "nothing to change" in assistant.call("lore-memory", "undo", yes=True)
         assistant.call("lore-memory", "update", memoryId=page, synopsis="A mistake")
         assert 'Synopsis: "A mistake"' in assistant.call("lore-query", "history", id=page)
         assert "An MCP session" in assistant.call("lore-query", "runs")
         assert "again with yes" in assistant.call("lore-memory", "undo")
-        assert "changed 1 row" in assistant.call(
-            "lore-memory", "undo", yes=True, run=other["runId"]
-        )
+        assert "changed 1 row" in assistant.call("lore-memory", "undo", yes=True)
         assistant.call("lore-task", "create", subject="Later")
     assert notion.cells(page).get("Synopsis") in (None, "")
     runs = [(run["kind"], run["undone"]) for run in shell.json("runs")["runs"]]
