@@ -1,11 +1,12 @@
 """The Python API."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 import lore_notion
-from lore_notion import InvalidInput, Lore, NotFound
+from lore_notion import InvalidInput, Lore, LoreError, NotFound
 
 
 def test_a_program_can_record_recall_and_sync(notion, shell):
@@ -36,3 +37,21 @@ def test_a_program_can_record_recall_and_sync(notion, shell):
 def test_every_public_name_loads():
     assert all(getattr(lore_notion, name) for name in lore_notion.__all__)
     assert not hasattr(lore_notion, "Session")
+
+
+def test_mine_defaults_to_the_folder_that_was_opened(notion, shell, tmp_path, monkeypatch):
+    shell.run("init", notion.page)
+    (shell.project / "guide.md").write_text("For the team")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    Path("private.md").write_text("Not for the team")
+    with Lore(shell.project, env=os.environ | shell.env) as lore:
+        assert [step["title"] for step in lore.operations.mine()["changes"]] == ["guide.md"]
+
+
+def test_a_closed_lore_erases_nothing(notion, shell):
+    shell.run("init", notion.page)
+    lore = Lore(shell.project, env=os.environ | shell.env)
+    lore.close()
+    with pytest.raises(LoreError, match="closed"):
+        lore.operations.forget()

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -88,3 +89,10 @@ def test_an_answer_that_cannot_be_printed(notion, lore):
         command = lore.spawn(*DECIDE, stdout=full)
         said = command.communicate()[1]
     assert (command.returncode, len(decisions(notion))) == (0, 1) and "is saved" in said
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a closed file descriptor")
+@pytest.mark.parametrize("command", [("sync",), ("memory", "save", "Limits", "--content", "Text")])
+def test_a_command_works_with_stdout_closed(lore, command):
+    process = lore.spawn(*command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.close(1))
+    assert (process.communicate()[1], process.returncode) == ("", 0)

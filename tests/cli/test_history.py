@@ -151,3 +151,20 @@ def test_a_conflict_is_shown_against_what_stands_now(notion, shell):
     assert '"in-progress" -> "done"' in shell.run("sync", "conflicts").stdout
     assert "has changed since" in shell.run("sync", "resolve", task, "--keep", "ours").stderr
     assert notion.cells(task)["Task State"] == "done" and notion.cells(task)["Done At"]
+
+
+@pytest.fixture
+def retyped_row(notion, lore):
+    """A row whose journal has a list, and then a number, in one column that Lore only reads."""
+    memories = notion.db["Memories"]
+    notion.ada.add_column(memories, "Size", "multi_select")
+    page = notion.ada.add_row(memories, {"Title": "Limits", "Size": ["large"]})
+    lore.run("sync")
+    notion.ada.retype_column(memories, "Size", "number")
+    notion.ada.edit(page, {"Size": 5})
+    lore.run("sync", "--full")
+    return page
+
+
+def test_history_shows_a_column_that_changed_its_type(lore, retyped_row):
+    assert lore.json("history", retyped_row)["changes"][-1]["after"] == {"Size": 5}

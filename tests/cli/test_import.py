@@ -1,6 +1,7 @@
 """`lore import`, `export`, `runs` and `undo`."""
 
 import json
+import os
 import re
 
 import pytest
@@ -140,3 +141,24 @@ def test_an_export_warns_when_the_mirror_is_incomplete(notion, shell):
     assert "lore sync" in shell.run("export").stderr
     shell.run("sync")
     assert shell.run("export").stderr == ""
+
+
+def test_a_failed_import_still_gives_its_warnings(lore):
+    folder = lore.project / "notes"
+    folder.mkdir()
+    (folder / "logo.png").write_bytes(b"\x89PNG")
+    (folder / "keys.md").write_text(f"# Keys\n\nntn_{'a1B2c3D4e5' * 5}\n")
+    assert "will not be imported" in lore.run("import", "notes", code=1).stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a closed pipe")
+def test_a_partial_export_says_so_when_its_reader_stops_early(notion, lore, make_shell):
+    lore.run("memory", "save", "Limits", "--content", "Text")
+    other = make_shell()
+    (other.project / ".lore.yaml").write_text((lore.project / ".lore.yaml").read_text())
+    assert "yet to be read" in other.run("export", "--format", "csv").stderr
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = other.spawn("export", "--format", "csv", stdout=writing)
+    os.close(writing)
+    assert "yet to be read" in process.communicate()[1]

@@ -257,3 +257,11 @@ def test_the_demo_needs_no_token_and_shows_the_mirror_following(shell):
         "the same as in Notion",
     ):
         assert said in shown
+
+
+def test_a_blank_id_retries_no_parked_row(notion, lore):
+    notion.inject(Fault.error(400, message="Not today", writes=True, times=None))
+    lore.run("memory", "save", "Refused", "--content", "Text")
+    notion.clear_faults()
+    lore.run("sync", "retry", "", code=1)
+    assert len(lore.json("sync", "parked")["parked"]) == 1

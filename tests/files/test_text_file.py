@@ -74,3 +74,17 @@ def test_the_limit_is_exact(tmp_path):
 def test_an_unreadable_path_is_named(tmp_path, name):
     with pytest.raises(InvalidInput, match="Cannot read"):
         read_text(tmp_path / name, limit_bytes=1 << 20)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "ending"),
+    [
+        ("FUNÇÃO\n", "cp1252", b""),
+        ("Title,Body\nCafé,Crème brûlée\n", "cp1252", b"\x1a"),
+        ("log \x1b[31mrouge é\x1b[0m\n", "cp1252", b""),
+        ("Title\nINFORMAÇÃO,AÇÃO,20°±1\n", "cp1252", b""),
+    ],
+    ids=["two accents", "ctrl-z", "colours", "more accents"],
+)
+def test_a_short_file_is_read_as_it_was_written(text, encoding, ending):
+    assert decode_text(text.encode(encoding) + ending, "f") == text

@@ -23,6 +23,10 @@ from lore_notion.model.errors import InvalidInput
         "January 5, 2027 at 3:00 PM",
         "January 5, 2027 → January 9, 2027",
         "**January 5, 2027**",
+        '"January 5, 2027"',
+        "`2027-01-05`",
+        "Weds 5 Jan 2027",
+        "January 5, 2027 \N{EN DASH} 10:00",
     ],
 )
 def test_a_date_with_its_year_first_or_a_month_name_needs_no_order(text, order):

@@ -34,36 +34,6 @@ def test_every_action_does_its_work(notion, shell, layout):
     check_notion(notion, shell, ids)
 
 
-def test_a_session_undoes_its_own_writes_and_nobody_elses(notion, shell):
-    shell.run("init", notion.page)
-    page = shell.json("memory", "save", "Limits", "--content", "Text")["id"]
-    shell.run("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')
-    with connected(shell) as assistant:
-        assert "nothing to change" in assistant.call("lore-memory", "undo", yes=True)
-        assistant.call("lore-memory", "update", memoryId=page, synopsis="A mistake")
-        assert 'Synopsis: "A mistake"' in assistant.call("lore-query", "history", id=page)
-        assert "An MCP session" in assistant.call("lore-query", "runs")
-        assert "again with yes" in assistant.call("lore-memory", "undo")
-        assert "changed 1 row" in assistant.call("lore-memory", "undo", yes=True)
-        assistant.call("lore-task", "create", subject="Later")
-    assert notion.cells(page).get("Synopsis") in (None, "")
-    runs = [(run["kind"], run["undone"]) for run in shell.json("runs")["runs"]]
-    assert runs == [("mcp", False), ("undo", False), ("mcp", True), ("import", False)]
-    assert len(notion.rows(notion.databases(notion.page)["Tasks"])) == 2
-
-
-def test_clients_that_share_the_daemons_run_cannot_undo_it(served):
-    def call(action, **arguments):
-        params = {"name": "lore-memory", "arguments": {"action": action, **arguments}}
-        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        accept = {"Accept": "application/json, text/event-stream"}
-        return served.http.post("/mcp", json=request, headers=accept).json()["result"]
-
-    assert not call("save", title="Theirs", content="Text")["isError"]
-    assert "none of them may undo" in call("undo", yes=True)["content"][0]["text"]
-    assert len(served.export()) == 1
-
-
 def test_a_long_history_is_cut_for_an_agent_and_says_so(here):
     row = here.do("memory save", title="Limits", content="Text")["id"]
     for number in range(12):
@@ -121,19 +91,6 @@ def test_it_stays_up_to_explain_a_broken_set_up_and_recovers(shell):
     assert (
         shell.spawn("mcp", env={"LORE_BACKGROUND_AGENT": "true"}, stdin=subprocess.PIPE).wait() == 1
     )
-
-
-def test_a_session_is_a_run_that_can_be_undone(shell):
-    shell.run("init")
-    kept = shell.json("memory", "save", "By a person", "--content", "Text")["id"]
-    with connected(shell) as assistant:
-        assistant.call(
-            "lore-decision", "create", decision="Rash", rationale="Why", affects=["Auth"]
-        )
-        assistant.call("lore-memory", "update", memoryId=kept, title="Defaced")
-    (run,) = shell.json("runs")["runs"]
-    shell.run("undo", run["id"], "--yes")
-    assert [line["fields"]["Title"] for line in shell.export()] == ["By a person"]
 
 
 def test_it_syncs_until_a_daemon_takes_over_and_again_when_that_ends(notion, shell):

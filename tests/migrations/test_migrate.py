@@ -300,3 +300,9 @@ def test_a_migration_killed_halfway_finishes_on_the_next_run_and_writes_no_row_t
     written = [entry.path for entry in writes(notion)]
     assert len(written) == len(set(written))
     assert all("DedupKey" in notion.cells(page) for page in pages)
+
+
+def test_a_blank_run_file_stops_a_migration(shell):
+    shell.run("init")
+    asked = ("migrate", "--fix-memory-encoding", "--allow-unscoped", "--yes")
+    assert "Cannot write" in shell.run(*asked, "--run-file", "", code=1).stderr
