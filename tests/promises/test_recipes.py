@@ -66,6 +66,15 @@ def test_an_operation_in_one_new_file_is_on_every_surface(shell, copy):
     assert printed == "{'count': 1, 'warnings': []}\n"
 
 
+def test_an_operation_that_writes_reaches_notion(notion, shell, copy):
+    shell.run("init", notion.page)
+    saved = shell.json("memory", "save", "Limits", "--content", "Text")
+    copy.append(recipe("Add an operation that writes"))
+    copy.lore("memory", "postpone", saved["id"], "--until", "2099-01-31")
+    (page,) = notion.rows(notion.databases(notion.page)["Memories"])
+    assert notion.cells(page)["Review By"] == "2099-01-31"
+
+
 def test_a_dashboard_page(shell, copy):
     shell.run("init")
     shell.run("project", "save", "Billing")
