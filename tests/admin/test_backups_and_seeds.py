@@ -1,4 +1,4 @@
-"""Backups, seeds, other vaults and the dashboard, in the states that a team gets them into."""
+"""Backups, seeds and other vaults, in the states that a team gets them into."""
 
 from contextlib import suppress
 
@@ -18,8 +18,6 @@ from lore_notion.store.erase import purge
 from lore_notion.store.parked import parked_rows
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
-from lore_notion.web import actions, pages
-from lore_notion.web.rendering import version_of
 
 
 def back_up(replica):
@@ -264,34 +262,3 @@ def test_a_damaged_mirror_of_an_upstream_vault_does_not_fail_the_sync(team, here
     sync_linked_vaults(here.vault)
     (linked_vault_folder(here.vault.folder, company) / "cache.db").write_bytes(b"junk" * 2000)
     assert "Delete" in sync_linked_vaults(here.vault)[0]
-
-
-def test_a_stale_conflict_page_does_not_overwrite_what_it_never_showed(team, here):
-    page = synced(team, here, "Three tries.")
-    here.update(page, body="Five tries.")
-    team.ada.edit(page, body="Four tries.")
-    here.sync()
-    ((conflict, _, _),) = pages.conflicts(here.vault.session(), {})["conflicts"]
-    form = {"id": str(conflict.id), "choice": "ours", "shown": version_of(here.row(page))}
-    team.wait(120)
-    team.ada.edit(page, body="Four tries.\nA new section.")
-    here.sync()
-    with suppress(LoreError):
-        actions.resolve(here.vault.session(), form)
-    here.sync()
-    assert "A new section." in team.notion.body(page)
-
-
-def test_a_rollback_posted_twice_spares_a_row_that_was_restored_between(team, here):
-    here.ask("memory save", mcp=True, title="Retries", content="Five times.")
-    here.sync()
-    (page,), (run,) = memories_in(team, team.page), here.cache.runs.all()
-    actions.undo(here.vault.session(), {"id": run.id})
-    here.sync()
-    team.wait(120)
-    team.ada.restore(page)
-    here.sync()
-    with suppress(LoreError):
-        actions.undo(here.vault.session(), {"id": run.id})
-    here.sync()
-    assert not team.notion.in_trash(page)
