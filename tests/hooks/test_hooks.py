@@ -106,7 +106,7 @@ def test_a_stop_is_saved_by_a_worker_and_a_killed_job_is_taken_up(notion, shell,
     assert shell.json("sessions", "list")["sessions"][0]["turns"] == 4
     assert shell.json("sessions", "search", "replica")["results"][0]["text"] == RULE
     assert shell.json("sessions", "context", "--budget", "500")["step"] == "whole"
-    assert shell.json("sessions", "clear", "s") == {"erased": 4}
+    assert shell.json("sessions", "clear", "s")["erased"] == 4
 
 
 def test_with_a_daemon_the_hook_imports_only_the_standard_library(shell):

@@ -13,7 +13,7 @@ def test_an_entity_merge_and_its_undo(team, here):
     loser = team.add("entities", [text("Front door", URL)], Aliases=aliases)
     here.sync()
     before = team.notion.cell_json(winner, "Aliases")
-    plan = plan_merge(here.vault.session(None), here.row(loser), here.row(winner))
+    plan = plan_merge(here.vault.session(), here.row(loser), here.row(winner))
     done = apply_plan(here.store, plan, "test")
     assert here.sync().ok
     assert team.notion.cells(winner)["Aliases"] == "gw, edge, Front door, Team vault"

@@ -10,7 +10,7 @@ def test_an_undo_that_names_another_run_does_not_undo_the_session(notion, shell)
         assistant.call("lore-memory", "save", title="A day's work", content="Text")
         arguments = {"action": "undo", "run": other["runId"], "yes": True}
         result = assistant.ask("call_tool", "lore-memory", arguments)
-    titles = [memory["title"] for memory in shell.export("--collection", "memories")]
+    titles = [memory["fields"]["Title"] for memory in shell.export("--collection", "memories")]
     assert (result.is_error, titles) == (True, ["A day's work"]), result.content[0].text
 
 
