@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lore_notion.importer.adr import as_decisions, is_template
+from lore_notion.importer.csv_file import read_table
 from lore_notion.importer.date_order import order_of
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.folder import NOTES, TABLES, FileTree
@@ -19,7 +20,6 @@ from lore_notion.importer.records import (
     id_of_file,
     page_id_in,
 )
-from lore_notion.importer.table import read_table
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.text import count_of, one_line

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NotRequired
 
+from lore_notion.importer.csv_file import write_table
 from lore_notion.importer.export_line import encoded, export_line
 from lore_notion.importer.exports import note_files, table_rows
-from lore_notion.importer.table import write_table
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row

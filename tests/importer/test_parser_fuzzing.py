@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lore_notion.hosts import jsonc
+from lore_notion.importer.csv_file import read_table, write_table
 from lore_notion.importer.date_order import read_date
 from lore_notion.importer.export_line import read_lines
 from lore_notion.importer.sources import Choices, read_texts
-from lore_notion.importer.table import read_table, write_table
 from lore_notion.lore_md import file_format
 from lore_notion.migrations.run_file import read_run
 from lore_notion.migrations.topic_merges import read_topic_merges
