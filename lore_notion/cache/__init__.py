@@ -1,1 +1,1 @@
-"""The SQLite replica. All SQL is in this package."""
+"""The SQLite mirror. All SQL is in this package."""

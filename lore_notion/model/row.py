@@ -6,7 +6,7 @@ from lore_notion.model.fields import Field
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, Record, collection_of
 from lore_notion.model.values import Patch, Value, Values, patched
 
-PURGED = "[purged by Lore]"  # the title that tells every replica to erase what the row held
+PURGED = "[purged by Lore]"  # the title that tells every mirror to erase what the row held
 
 
 @dataclass(frozen=True, slots=True)

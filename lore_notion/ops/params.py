@@ -100,7 +100,7 @@ def _text(param: Param, value: Any, name: str) -> str:
     if not isinstance(value, str):
         raise _wrong(name, value, "text")
     if param.required and not param.blank and not value.strip():
-        raise InvalidInput(f"{name} cannot be blank.", hint=param.help)
+        raise InvalidInput(f"{name} cannot be blank.", hint="Give it some text.")
     if re.search("[\ud800-\udfff]", value):
         raise InvalidInput(f"{name} holds bytes that are not text.", hint="Send it as UTF-8.")
     if param.longest and (length := utf16_length(value)) > param.longest:

@@ -105,7 +105,7 @@ class RowPusher:
                     {"is_archived": False} if page.archived_in_notion else {}
                 )
                 yield from once(writes.update_page(row.id, flags))
-            # The body goes first: the title tells other replicas that there is nothing left.
+            # The body goes first: the title tells other mirrors that there is nothing left.
             yield from self._blank_body(row.id)
             source = self._cache.state.binding().source_at(page.data_source_id)
             yield from once(writes.update_page(row.id, writes.blank_cells_payload(source, page)))

@@ -1,1 +1,1 @@
-"""The memory workflows, on the local replica. Nothing here waits for Notion."""
+"""The memory workflows, on the local mirror. Nothing here waits for Notion."""

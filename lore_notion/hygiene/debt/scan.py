@@ -1,4 +1,4 @@
-"""The debt scan. It reads the replica, all of it, and asks nothing of Notion."""
+"""The debt scan. It reads the mirror, all of it, and asks nothing of Notion."""
 
 import shlex
 from collections import Counter, defaultdict
