@@ -32,6 +32,7 @@ from lore_notion.document.tree import (
 )
 
 _TO_DO = re.compile(r"\[([ xX])\](?: +|$)")
+_READ_BY_COMMONMARK = re.compile(r">|(?:\+|\d{1,9}\)) ")  # a quote, or a list marker that v1 lacks
 _SPACED_NAMES = "|".join(name for name in LANGUAGES if " " in name)
 _LANGUAGE = re.compile(rf"^(?:{_SPACED_NAMES}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.IGNORECASE)
 _TOO_MANY_MARKERS = re.compile(
@@ -136,10 +137,7 @@ class _TypedReader(Reader):
             return True
         # Three dashes beneath a line are how Notion returns a divider, and make no heading.
         return (following.startswith("\t") and bool(following.strip())) or (
-            following == "---"
-            and self.lines[at] == line
-            and line[0] not in "+>"
-            and ") " not in line[:5]
+            following == "---" and self.lines[at] == line and not _READ_BY_COMMONMARK.match(line)
         )
 
     def inline(self, source: str) -> Text:
@@ -194,9 +192,10 @@ class _Converter:
             case "notion":
                 yield from node.meta["blocks"]
             case "paragraph":
-                yield from lines_of(
-                    node.children[0], self._context, unwrap=self._spaced or depth > 0
-                )
+                # Notion's neighbouring quotes look like one quote of a single paragraph.
+                may_be_notions = not depth or (depth == 1 and len(node.siblings) == 1)
+                unwrap = self._spaced or not may_be_notions
+                yield from lines_of(node.children[0], self._context, unwrap=unwrap)
             case "heading":
                 level = {"level": min(node.tag[1], "4")}
                 yield Block(Type.HEADING, self._text(node.children[0].content), level)

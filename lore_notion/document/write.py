@@ -20,6 +20,7 @@ from lore_notion.document.write_inline import address, fits_v1, write_inline
 
 # Text that would be read as the start of another kind of block.
 _LIKE_A_MARKER = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=(?:#{1,6}|[-+])(?:\s|$)|[-= ]{2,}$))")
+_CLOSING_HASHES = re.compile(r"(?<![^ \t])#+[ \t]*$")  # CommonMark drops them from a heading
 _INNER_FENCE = re.compile(r"^\s*```", re.MULTILINE)
 _MARKED = LIST_ITEMS | {Type.PARAGRAPH, Type.HEADING, Type.QUOTE}  # v1 writes these with no tag
 _IMPLIED = ("level", "checked", "colgroup")  # attributes that have a syntax of their own
@@ -70,6 +71,11 @@ def _guarded(line: str) -> str:
     return _LIKE_A_MARKER.sub(r"\g<0>\\", line)
 
 
+def _inline(block: Block, version: Version, *, sending: bool = False) -> str:
+    line = write_inline(block.text, version, sending=sending)
+    return _CLOSING_HASHES.sub(r"\\\g<0>", line) if block.type is Type.HEADING else line
+
+
 def _attrs(block: Block) -> str:
     return write_attrs((k, v) for k, v in block.attrs.items() if k not in _IMPLIED)
 
@@ -106,7 +112,7 @@ class V1Writer:
 
     def text(self, block: Block) -> str:
         """Its own rich text, as it is written after its marker or tag."""
-        line = write_inline(block.text, Version.V1)
+        line = _inline(block, Version.V1)
         if line.startswith((" ", "\t")) and block.type in _WITH_TEXT:
             return f"<span></span>{line}"  # or the spaces would indent it
         return _guarded(line) if block.type in _WITH_TEXT - {Type.HEADING, Type.TOGGLE} else line
@@ -157,9 +163,7 @@ class V2Writer:
         return margin + " " * width if parent.type in LIST_ITEMS and _is_bare(parent) else margin
 
     def text(self, block: Block) -> str:
-        line = write_inline(block.text, Version.V2, sending=self._sending)
-        if block.type is Type.HEADING:
-            line = re.sub(r"(?<= )#+$", r"\\\g<0>", line)  # or they would close the heading
+        line = _inline(block, Version.V2, sending=self._sending)
         return line if block.type is Type.HEADING and _is_bare(block) else _guarded(line)
 
     def lines(self, blocks: Blocks, margin: str) -> list[str]:

@@ -10,7 +10,7 @@ from lore_notion.document.compare import is_rendering
 from lore_notion.document.edit import edit_for, first_change
 from lore_notion.document.fixed import with_fixed
 from lore_notion.document.read import parse
-from lore_notion.document.stored import from_typed, merge_texts
+from lore_notion.document.stored import as_typed, from_typed, merge_texts
 from lore_notion.document.tree import Version
 from lore_notion.document.write import write
 
@@ -73,3 +73,35 @@ def test_edits_lead_from_any_body_to_any_other(version):
             assert edit, seed
             text = write(edit.expected, version)
         assert is_rendering(wanted, parse(text, version)), seed
+
+
+LONG = "Ask the billing team before you change the limit, as they"
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        "## Ticket #",
+        "## #",
+        "## Ticket ##",
+        "(a) First\n---",
+        "a) First\n---",
+        f"> {LONG}\n> own it",
+    ],
+)
+def test_an_exported_body_that_commonmark_would_misread_comes_back_whole(stored):
+    assert parse(from_typed(as_typed(stored))) == parse(stored)
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("## Ticket ##", "## Ticket"),
+        ("1) First\n---", "1. First\n---"),
+        ("1234) First\n---", "1. First\n---"),
+        (f"Note\n\n> {LONG}\n> own it", f"Note\n> {LONG} own it"),
+        (f"> {LONG}\n> own it\n>\n> Ada", f"> {LONG} own it\n> Ada"),
+    ],
+)
+def test_commonmark_that_looks_like_such_a_body_is_read_as_meant(typed, stored):
+    assert parse(from_typed(typed)) == parse(stored)
