@@ -23,7 +23,7 @@ class Conflicts:
         """`body` is the merged text that holds all of these passages. It is stored once."""
         if not conflicts:
             return
-        held = {(c.ours, c.theirs, c.place) for c in self.of_row(conflicts[0].row_key)}
+        held = {(c.ours, c.theirs, c.place) for c in self.of_row(conflicts[0].row_key) if c.place}
         body_id = None
         for c in conflicts:
             if (c.ours, c.theirs, c.place) in held:

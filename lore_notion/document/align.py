@@ -168,9 +168,15 @@ def _alike(old: list[Block], new: list[Block]) -> list[Match]:
         for j in sorted(tried, reverse=True):
             shared = len(tokens & right[j])
             score = shared / (len(tokens) + len(right[j]) - shared) if shared else 0.0
+            score += _same_container(old[i], new[j])
             if score >= _ALIKE:  # of two that are as alike, the same type and the same place win
                 scored.append((i, j, score + (old[i].type is new[j].type) / 10 - abs(i - j) / 1e7))
     return _heaviest_run(scored, len(new))
+
+
+def _same_container(old: Block, new: Block) -> bool:
+    """Such as a toggle that kept its title, however much has changed inside it."""
+    return old.head == new.head and bool(old.text or (old.holds_fixed and new.holds_fixed))
 
 
 def _heaviest_run(scored: list[tuple[int, int, float]], width: int) -> list[Match]:

@@ -136,9 +136,11 @@ def _to_escape(
 
 
 def _closing_tag(block: Block) -> Iterator[tuple[int, int]]:
-    last = block.children[-1].place if block.children else None
-    if block.place and last and last.end < block.place.end:
-        yield last.end + 1, block.place.end
+    if place := block.place:
+        last = block.children[-1].place if block.children else None
+        inside_end = last.end if last else place.head_end
+        if inside_end < place.end:
+            yield inside_end + 1, place.end
 
 
 def _is_rich(block: Block) -> bool:

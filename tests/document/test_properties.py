@@ -129,3 +129,15 @@ def test_edits_lead_to_the_wanted_page_and_send_no_fixed_block(version):
             assert requests <= 6, seed
         else:
             assert parse(text, version) == wanted, seed
+
+
+def test_a_toggle_that_one_side_emptied_is_still_the_toggle_that_the_other_edited():
+    def toggle(inside):
+        return f"<details>\n<summary>Deploy notes</summary>\n{inside}</details>"
+
+    base = parse("Deploy notes follow\n" + toggle("\tone two three four five six seven\n"))
+    ours = parse("Deploy notes follow\n" + toggle("\tone two three four five six eight\n"))
+    merged = merge_blocks(base, ours, parse("Intro\nMore\n" + toggle("")))
+    assert [(passage.path, write(passage.ours)) for passage in merged.conflicts] == [
+        ((2,), "one two three four five six eight")
+    ]

@@ -79,8 +79,10 @@ class Content:
             else:
                 self._blocks_stand(page, standing, written[page], replaced[page])
                 doubles = self._created_with(page, pages)
+                anywhere = {claim[1:] for claim in written[page] if claim.aspect == "line"}
                 for claim in set(standing).difference(*(written[other] for other in doubles)):
-                    assert claim.aspect in ("after", "parent"), f"nobody wrote {claim} in {page}"
+                    placed = claim.aspect in ("after", "parent") or claim[1:] in anywhere
+                    assert placed, f"nobody wrote {claim} in {page}"
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
         self._cells_stand()
@@ -117,9 +119,14 @@ class Content:
                 if claim.block in order and claim.value in order and claim.block not in unplaced:
                     in_order = order.index(claim.value) < order.index(claim.block)
                     assert in_order or claim.value in unplaced, f"{claim} is out of order in {page}"
+            elif claim.aspect == "parent" and claim.block in self._world.ledger.very_late:
+                self._world.ledger.limits[ledger.VERY_LATE] += 1  # wrapped in its tag twice
             elif claim.block not in replaced:
                 now = [c.value for c in standing if c[:2] == claim[:2]]
                 moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}
+                # A code block is known by its first line, which another edit may have changed.
+                renamed = claim.aspect == "line" and claim.block in unplaced
+                moved = moved or (renamed and any(c[1:] == claim[1:] for c in standing))
                 assert moved, f"{claim} is {now or 'lost'} in {page}"
 
     def _equals_notion(self, replica, row, standing):

@@ -350,3 +350,19 @@ def test_words_added_to_our_line_during_the_write_make_a_conflict(team, here, pa
     team.notion.before_request = edit_first
     assert here.sync().ok
     assert here.conflicts() == [("body", "Two, ours", theirs)]
+
+
+def test_a_passage_conflicts_on_a_row_that_has_a_conflict_over_a_list(team, here):
+    page = team.old_memory("Retries")
+    here.sync()
+    here.update(page, Tags=["api"])
+    team.ada.trash(page)
+    here.sync()
+    team.wait(120)
+    team.ada.restore(page)
+    team.ada.edit(page, body="Three tries.")
+    here.sync()
+    here.update(page, body="Five tries.")
+    team.ada.edit(page, body="Four tries.")
+    assert here.sync().errors == []
+    assert here.conflicts() == [("Tags", ["api"], None), ("body", "Five tries.", "Four tries.")]

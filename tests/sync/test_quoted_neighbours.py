@@ -23,3 +23,17 @@ def test_an_edit_leaves_the_underscores_of_its_neighbour(team, neighbour, versio
     machine.sync()
     assert "__init__" in before
     assert team.notion.body(page) == before.replace("Old", "New", 1)
+
+
+@pytest.mark.parametrize("version", ["2026-03-11", "2026-12-01"])
+def test_an_insertion_leaves_the_underscores_of_an_empty_toggle_above_it(team, version):
+    page = team.old_memory("Row")
+    toggle = f"- List\n\t<details>\n\t<summary>{KEPT}</summary>\n\t</details>"
+    team.ada.edit(page, body=f"{toggle}\nEnd")
+    machine = team.replica(settings={"notion.apiVersion": version})
+    machine.sync()
+    before = team.notion.body(page)
+    machine.update(page, body=machine.row(page).body.replace("\nEnd", "\n\tNew\nEnd"))
+    machine.sync()
+    assert "__init__" in before
+    assert team.notion.body(page) == before.replace("\nEnd", "\n\tNew\nEnd")
