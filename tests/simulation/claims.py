@@ -1,7 +1,7 @@
 """What a body says, as claims that are each true or false of a page.
 
-A block is known by its oldest word. The sandbox's blocks and Lore's trees are each read here, by
-code that neither of them shares.
+A block is known by its oldest word, and code by its first line. The sandbox's blocks and Lore's
+trees are each read here, by code that neither of them shares.
 """
 
 import itertools
@@ -86,6 +86,7 @@ def _pairs(node):
 
 def _name(node):
     said = "".join(run[0] for run in node.text) + node.attrs.get("url", "")
+    said = said.partition("\n")[0] if node.kind == "code" else said
     return min((f"w{n}x" for n in WORD.findall(said)), key=lambda w: (len(w), w), default=None)
 
 

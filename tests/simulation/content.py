@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from lore_notion.document.read import parse
 from lore_notion.document.tree import Version, walk
+from lore_notion.document.write import write
 from lore_notion.model.registry import DETAIL
 from tests.simulation import claims, ledger
 from tests.simulation.ledger import MARK
@@ -79,9 +80,9 @@ class Content:
             else:
                 self._blocks_stand(page, standing, written[page], replaced[page])
                 doubles = self._created_with(page, pages)
-                anywhere = {claim[1:] for claim in written[page] if claim.aspect == "line"}
+                carried = _carried(written[page], replaced[page])
                 for claim in set(standing).difference(*(written[other] for other in doubles)):
-                    placed = claim.aspect in ("after", "parent") or claim[1:] in anywhere
+                    placed = claim.aspect in ("after", "parent") or claim[1:] in carried
                     assert placed, f"nobody wrote {claim} in {page}"
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
@@ -119,15 +120,16 @@ class Content:
                 if claim.block in order and claim.value in order and claim.block not in unplaced:
                     in_order = order.index(claim.value) < order.index(claim.block)
                     assert in_order or claim.value in unplaced, f"{claim} is out of order in {page}"
-            elif claim.aspect == "parent" and claim.block in self._world.ledger.very_late:
-                self._world.ledger.limits[ledger.VERY_LATE] += 1  # wrapped in its tag twice
             elif claim.block not in replaced:
                 now = [c.value for c in standing if c[:2] == claim[:2]]
                 moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}
-                # A code block is known by its first line, which another edit may have changed.
-                renamed = claim.aspect == "line" and claim.block in unplaced
-                moved = moved or (renamed and any(c[1:] == claim[1:] for c in standing))
-                assert moved, f"{claim} is {now or 'lost'} in {page}"
+                successors = (c for c in (*standing, *kept, *replaced) if c[1:] == claim[1:])
+                passed_on = _carried([claim], replaced) and any(successors)
+                inherited = _carried(written, replaced) & {(claim.aspect, value) for value in now}
+                if not (moved or passed_on or inherited):
+                    late = claim.aspect == "parent" and claim.block in self._world.ledger.very_late
+                    assert late, f"{claim} is {now or 'lost'} in {page}"
+                    self._world.ledger.limits[ledger.VERY_LATE] += 1  # put inside its tag twice
 
     def _equals_notion(self, replica, row, standing):
         said = f"{replica.name}: {row.id} differs from Notion in its"
@@ -137,7 +139,9 @@ class Content:
             assert tree == parse(self._notion.body(row.id, "v2"), Version.V2), f"{said} tree"
         else:
             held, text = ledger.without_signatures(row.body), self._notion.body(row.id)
-            assert held == text, f"{said} text: {set(held.splitlines()) ^ set(text.splitlines())}"
+            differing = set(held.splitlines()) ^ set(text.splitlines())
+            # To check a write that needed v2, it reads v2 and spells the text itself.
+            assert held in (text, write(parse(text))), f"{said} text: {differing}"
         spans = row.local.get(DETAIL + "Title", {"spans": [{"text": row.title}]})["spans"]
         title = claims.rich_text(self._cell(row.id, "Title"))
         assert claims.rich_text([_as_item(span) for span in spans]) == title, f"{said} title"
@@ -156,6 +160,13 @@ class Content:
                 assert (page, field) in self.overruled, (
                     f"{part} in {field} of {page} is {now[part]}, not {form}"
                 )
+
+
+def _carried(written, replaced):
+    """Colours and lines of code, which stay if an edit replaces the word that names a block."""
+    renamed = {claim.block for claim in replaced if getattr(claim, "aspect", "") == "type"}
+    parts = (claim for claim in written if claim.aspect in ("attributes", "line") and claim.value)
+    return {claim[1:] for claim in parts if claim.block in renamed}
 
 
 def _as_item(span):

@@ -7,8 +7,9 @@ from lore_notion.document.tree import TEXT_BLOCKS, Mark, Type, Version, spliced,
 from lore_notion.document.write import write
 from lore_notion.sandbox import Fault
 from lore_notion.store.conflicts import current_value, resolve
+from lore_notion.sync.recover import UNSURE
 from tests.simulation.content import DATE
-from tests.simulation.ledger import MARK
+from tests.simulation.ledger import MARK, marks_in
 from tests.support.documents import block_at, editable
 
 PROJECTS = ("Billing", "Web", "Platform")
@@ -131,6 +132,10 @@ def resolve_conflict(world, rng):
     row = replica.cache.rows.at(conflict.row_key)
     if not row.live:
         return
+    if conflict.reason == UNSURE and marks_in(conflict.ours) & (
+        marks_in(row.body) - marks_in(conflict.theirs)
+    ):
+        keep_ours = False  # whoever is asked whether the text arrived can see that it did
     loser = current_value(replica.store, conflict, row) if keep_ours else conflict.ours
     resolve(replica.store, [conflict], replica.vault.cause("test"), keep_ours=keep_ours)
     now = replica.row(row.id)
