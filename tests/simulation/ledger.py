@@ -12,6 +12,7 @@ MARK = re.compile(r"w\d+x")
 RACE = "an edit between our read and our write's commit was overwritten"
 VERY_LATE = "a write that committed over three minutes late was doubled"
 EDGE_RACE = "words added to a page's first or last line during our write were joined to ours"
+BOTH_KEPT = "two machines each brought back their own version of a deleted block"
 COUNTER = "a counter lost a concurrent increment"
 HIDDEN_LINK = "Notion dropped a link while its target was in the trash"
 
@@ -42,6 +43,7 @@ class Ledger:
         self.made = {}  # mark to field, or None if `Content` answers for it
         self.replaced = set()  # marks that somebody removed, having seen them
         self.very_late = set()  # marks, and pages, in a write that committed too late to be known
+        self.brought_back = defaultdict(set)  # mark to the replicas that chose to have it again
         self.limits = Counter()
         self.increments = defaultdict(Counter)
         self._writes = []

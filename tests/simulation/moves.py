@@ -142,6 +142,8 @@ def resolve_conflict(world, rng):
     world.ledger.overwrite(loser, now.local.get(conflict.field))
     if conflict.field == "body":
         world.content.gave_up(replica, row.id, loser, now.body)
+        for mark in marks_in(now.body) - marks_in(row.body):
+            world.ledger.brought_back[mark].add(replica.name)
     elif keep_ours:
         world.content.overruled.add((row.id, conflict.field))
     world.happened["kept ours" if keep_ours else "kept theirs"] += 1

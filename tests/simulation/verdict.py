@@ -127,7 +127,9 @@ def _nothing_doubled(world, pages):
     receipts = Counter(values["Lore ID"] for values in live.values() if "Lore ID" in values)
     for page, values in live.items():
         for mark, count in Counter(MARK.findall(values.get("body", ""))).items():
-            if count > 1:
+            if 1 < count <= len(world.ledger.brought_back[mark]):
+                world.ledger.limits[ledger.BOTH_KEPT] += 1
+            elif count > 1:
                 assert mark in world.ledger.very_late, f"{mark} stands {count} times in {page}"
                 world.ledger.limits[ledger.VERY_LATE] += 1
         if receipts[values.get("Lore ID")] > 1:
