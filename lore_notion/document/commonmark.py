@@ -14,6 +14,7 @@ from itertools import takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import table as table_rule
 from markdown_it.tree import SyntaxTreeNode
 
 from lore_notion.document.commonmark_inline import Context, add_inline_rules, lines_of, text_of
@@ -74,9 +75,16 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {**options, "maxNesting": 2 * MAX_DEPTH + 8})
     parser.enable(["table", "strikethrough"]).disable("entity")
     ends = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.at("table", _pipe_table, {"alt": ends[:2]})
     parser.block.ruler.before("table", "notion", _notion_block, {"alt": ends})
     add_inline_rules(parser)
     return parser
+
+
+def _pipe_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Dashes with no pipe are a divider, even beneath a line that has one."""
+    below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
+    return "|" in below and table_rule(state, line, end, silent)
 
 
 def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:

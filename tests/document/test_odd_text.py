@@ -86,6 +86,7 @@ LONG = "Ask the billing team before you change the limit, as they"
         "## Ticket ##",
         "(a) First\n---",
         "a) First\n---",
+        "> Either a\\|b\n---",
         f"> {LONG}\n> own it",
     ],
 )
