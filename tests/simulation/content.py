@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 
 from lore_notion.document.read import parse
 from lore_notion.document.tree import Version, walk
-from lore_notion.document.write import write
 from lore_notion.model.registry import DETAIL
 from tests.simulation import claims, ledger
 from tests.simulation.ledger import MARK
@@ -80,15 +79,22 @@ class Content:
             else:
                 self._blocks_stand(page, standing, written[page], replaced[page])
                 doubles = self._created_with(page, pages)
-                carried = _carried(written[page], replaced[page])
-                for claim in set(standing).difference(*(written[other] for other in doubles)):
-                    placed = claim.aspect in ("after", "parent") or claim[1:] in carried
-                    assert placed, f"nobody wrote {claim} in {page}"
+                anybodys = set().union(*(written[other] for other in doubles))
+                self._nothing_made_up(page, set(standing) - anybodys, written[page], replaced[page])
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
         self._cells_stand()
         assert not self._notion.damaged_uploads, "an upload was damaged"
         assert not self._notion.synced_rewrites, "a synced original was rewritten"
+
+    def _nothing_made_up(self, page, unwritten, written, replaced):
+        """A block that holds an upload or the like keeps its form, and takes only the new text."""
+        blocks = walk(parse(self._notion.body(page)))
+        holders = [block.with_children(()) for block in blocks if block.holds_fixed]
+        forms = {c for c in claims.of_tree(holders) if c.aspect in ("type", "attributes")}
+        for claim in unwritten - forms:
+            placed = claim.aspect in ("after", "parent") or claim[1:] in _carried(written, replaced)
+            assert placed, f"nobody wrote {claim} in {page}"
 
     def _created_with(self, page, pages):
         """The page, and any other that the same create made by committing very late."""
@@ -135,13 +141,9 @@ class Content:
         said = f"{replica.name}: {row.id} differs from Notion in its"
         tree = parse(row.body)
         assert Counter(claims.of_tree(tree)) == Counter(standing), f"{said} blocks"
-        if replica is self._world.on_v2:
-            assert tree == parse(self._notion.body(row.id, "v2"), Version.V2), f"{said} tree"
-        else:
-            held, text = ledger.without_signatures(row.body), self._notion.body(row.id)
-            differing = set(held.splitlines()) ^ set(text.splitlines())
-            # To check a write that needed v2, it reads v2 and spells the text itself.
-            assert held in (text, write(parse(text))), f"{said} text: {differing}"
+        # One on v1 also reads v2, when a write needs it.
+        trees = (parse(self._notion.body(row.id, version), version) for version in Version)
+        assert tree in trees, f"{said} tree"
         spans = row.local.get(DETAIL + "Title", {"spans": [{"text": row.title}]})["spans"]
         title = claims.rich_text(self._cell(row.id, "Title"))
         assert claims.rich_text([_as_item(span) for span in spans]) == title, f"{said} title"

@@ -21,10 +21,6 @@ def marks_in(value):
     return set(MARK.findall(json.dumps(value)))
 
 
-def without_signatures(body):
-    return re.sub(r"X-Amz-Signature=[\w-]+", "X-Amz-Signature=0", body)
-
-
 @dataclass
 class Write:
     """A request that changed, or may have changed, some cells of a page."""

@@ -78,7 +78,6 @@ class World:
             )
             for number, skew_s in enumerate(skews)
         ]
-        self.on_v2 = None if newer is None else self.replicas[newer]
         self.happened["Markdown v2"] += newer is not None
         self.happened["skewed clock"] += any(replica.clock.skew_s for replica in self.replicas)
         self.happened["query lag"] += lag_s > 0
