@@ -125,7 +125,10 @@ class Content:
             if claim.aspect == "after":
                 if claim.block in order and claim.value in order and claim.block not in unplaced:
                     in_order = order.index(claim.value) < order.index(claim.block)
-                    assert in_order or claim.value in unplaced, f"{claim} is out of order in {page}"
+                    if not in_order and claim.value not in unplaced:
+                        back = self._world.ledger.brought_back
+                        assert back[claim.block] and back[claim.value], f"{claim} fails in {page}"
+                        self._world.ledger.limits[ledger.ORDER] += 1
             elif claim.block not in replaced:
                 now = [c.value for c in standing if c[:2] == claim[:2]]
                 moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}

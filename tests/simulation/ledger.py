@@ -13,6 +13,7 @@ RACE = "an edit between our read and our write's commit was overwritten"
 VERY_LATE = "a write that committed over three minutes late was doubled"
 EDGE_RACE = "words added to a page's first or last line during our write were joined to ours"
 BOTH_KEPT = "two machines each brought back their own version of a deleted block"
+ORDER = "two conflicts at one place came back in the order in which they were resolved"
 COUNTER = "a counter lost a concurrent increment"
 HIDDEN_LINK = "Notion dropped a link while its target was in the trash"
 
