@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/lore demo
 
 test: compiled
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
