@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/lore demo
 
 test: compiled
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

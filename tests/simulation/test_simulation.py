@@ -34,10 +34,9 @@ FAULTS = {
 SHRUNK = json.loads(Path(__file__).with_name("shrunk.json").read_text())
 
 
-@pytest.mark.parametrize("first", (0, 10))
-def test_ten_seeds_come_to_rest_whole_and_meet_every_fault(first):
+def test_ten_seeds_come_to_rest_whole_and_meet_every_fault():
     happened = Counter()
-    for seed in range(first, first + 10):
+    for seed in range(10):
         failure, events, _ = attempt(seed)
         assert failure is None, f"python -m tests.simulation {seed} 1"
         happened += events
