@@ -161,16 +161,24 @@ def _alike(old: list[Block], new: list[Block]) -> list[Match]:
         return []
     near = len(new) if len(old) * len(new) <= _SMALL // 4 else _NEAR
     drift = len(new) - len(old)
-    scored: list[tuple[int, int, float]] = []
+    shares: list[tuple[int, int, float]] = []
+    best_old, best_new = [0.0] * len(old), [0.0] * len(new)  # among blocks of their own type
     for i, tokens in enumerate(left):
         centres = (i, i + drift, i * len(new) // len(old))
         tried = {j for c in centres for j in range(max(0, c - near), min(len(new), c + near + 1))}
         for j in sorted(tried, reverse=True):
             shared = len(tokens & right[j])
-            score = shared / (len(tokens) + len(right[j]) - shared) if shared else 0.0
-            score += _same_container(old[i], new[j])
-            if score >= _ALIKE:  # of two that are as alike, the same type and the same place win
-                scored.append((i, j, score + (old[i].type is new[j].type) / 10 - abs(i - j) / 1e7))
+            share = shared / (len(tokens) + len(right[j]) - shared) if shared else 0.0
+            if share >= _ALIKE and old[i].type is new[j].type:
+                best_old[i], best_new[j] = max(best_old[i], share), max(best_new[j], share)
+            if share >= _ALIKE or _same_container(old[i], new[j]):
+                shares.append((i, j, share))
+    scored = []
+    for i, j, share in shares:
+        # A title that is used again does not outweigh the block that now has the contents.
+        score = share + (share >= max(best_old[i], best_new[j]) and _same_container(old[i], new[j]))
+        if score >= _ALIKE:  # of two that are as alike, the same type and the same place win
+            scored.append((i, j, score + (old[i].type is new[j].type) / 10 - abs(i - j) / 1e7))
     return _heaviest_run(scored, len(new))
 
 

@@ -141,3 +141,23 @@ def test_a_toggle_that_one_side_emptied_is_still_the_toggle_that_the_other_edite
     assert [(passage.path, write(passage.ours)) for passage in merged.conflicts] == [
         ((2,), "one two three four five six eight")
     ]
+
+
+WEEK = "- This week\n\t- fix billing\n\t- ship search"
+ROLLED = "- This week\n\t- offsite\n- Last week\n\t- fix billing\n\t- ship search"
+NEXT = "- This week\n\t- offsite\n- Next week\n\t- fix billing\n\t- ship search"
+MOVED_UP = f"{WEEK}\n- Next week\n\t- holiday"
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "wanted"),
+    [
+        (WEEK, "- This week\n\t- fix billing", ROLLED, ROLLED.removesuffix("\n\t- ship search")),
+        (WEEK, f"{WEEK}\n\t- call", f"{ROLLED}\n\t- call", f"{ROLLED}\n\t- call"),
+        (WEEK, WEEK.replace("fix", "test"), ROLLED, ROLLED.replace("fix", "test")),
+        (NEXT, f"{NEXT}\n\t- call", MOVED_UP, MOVED_UP.replace("search", "search\n\t- call")),
+    ],
+)
+def test_an_edit_follows_the_contents_when_their_title_is_used_again(base, ours, theirs, wanted):
+    merged = merge_blocks(*map(parse, (base, ours, theirs)))
+    assert (merged.blocks, merged.conflicts) == (parse(wanted), [])
