@@ -33,7 +33,7 @@ from lore_notion.document.tree import (
 )
 
 _TO_DO = re.compile(r"\[([ xX])\](?: +|$)")
-_READ_BY_COMMONMARK = re.compile(r">|(?:\+|\d{1,9}\)) ")  # a quote, or a list marker that v1 lacks
+_READ_BY_COMMONMARK = re.compile(r">|(?:\+|(\d{1,9})\))(?:[ \t]|$)")  # a quote; markers v1 lacks
 _SPACED_NAMES = "|".join(name for name in LANGUAGES if " " in name)
 _LANGUAGE = re.compile(rf"^(?:{_SPACED_NAMES}|[\w#+./{{}}-]{{1,20}}(?!\S))", re.IGNORECASE)
 _TOO_MANY_MARKERS = re.compile(
@@ -82,9 +82,10 @@ def _parser() -> MarkdownIt:
 
 
 def _pipe_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Dashes with no pipe are a divider, even beneath a line that has one."""
+    """Dashes with no pipe are a divider, unless the line above them starts with one."""
     below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
-    return "|" in below and table_rule(state, line, end, silent)
+    is_row = state.src.startswith("|", state.bMarks[line] + state.tShift[line])
+    return (is_row or "|" in below) and table_rule(state, line, end, silent)
 
 
 def _notion_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
@@ -145,8 +146,14 @@ class _TypedReader(Reader):
             return True
         # Three dashes beneath a line are how Notion returns a divider, and make no heading.
         return (following.startswith("\t") and bool(following.strip())) or (
-            following == "---" and self.lines[at] == line and not _READ_BY_COMMONMARK.match(line)
+            following == "---" and self.lines[at] == line and not self._starts_commonmark(at)
         )
+
+    def _starts_commonmark(self, at: int) -> bool:
+        """Only a list that starts at 1 can interrupt a paragraph."""
+        marker, above = _READ_BY_COMMONMARK.match(self.lines[at]), self.lines[at - 1] if at else ""
+        continues = above[:1].isalpha() and marker and marker[1] not in (None, "1")
+        return bool(marker) and not continues
 
     def inline(self, source: str) -> Text:
         return text_of(_parser(), source, self._context)
@@ -190,7 +197,10 @@ class _Converter:
         if nodes and depth >= MAX_DEPTH:
             raise TooDeep
         if not depth:
-            starts = (node.map[0] for node in nodes[1:] if node.map)
+            items = (
+                item for node in nodes if node.type.endswith("_list") for item in node.children
+            )
+            starts = (node.map[0] for node in (*nodes[1:], *items) if node.map and node.map[0])
             self._spaced = any(not self._lines[start - 1].strip() for start in starts)
         for node in nodes:
             yield from self._block(node, depth)

@@ -99,6 +99,14 @@ def test_an_exported_body_that_commonmark_would_misread_comes_back_whole(stored)
     [
         ("## Ticket ##", "## Ticket"),
         ("1) First\n---", "1. First\n---"),
+        ("Text\n2024) foo\n---", "Text\n2024) foo\n---"),
+        ("1) One\n2) Two\n---", "1. One\n2. Two\n---"),
+        ("+\tfoo\n---", "- foo\n---"),
+        (
+            "| a |\n:--\n| b |",
+            '<table header-row="true">\n<tr>\n<td>a</td>\n</tr>\n<tr>\n<td>b</td>\n</tr>\n</table>',
+        ),
+        (f"- a\n\n- b\n> {LONG}\n> own it", f"- a\n- b\n> {LONG} own it"),
         ("1234) First\n---", "1. First\n---"),
         (f"Note\n\n> {LONG}\n> own it", f"Note\n> {LONG} own it"),
         (f"> {LONG}\n> own it\n>\n> Ada", f"> {LONG} own it\n> Ada"),
