@@ -18,6 +18,8 @@ class Content:
         self._world = world
         self._notion = world.team.notion
         self._written, self._replaced = defaultdict(set), defaultdict(set)
+        self._births = {}  # a block's name, to the number and the writer of the edit that gave it
+        self._removers = defaultdict(set)
         self._given = defaultdict(list)  # page, field and part, to each form that a person gave it
         self.overruled = (
             set()
@@ -47,6 +49,29 @@ class Content:
     def _note(self, row, before, after):
         self._written[row] |= after - before
         self._replaced[row] |= before - after
+        was, now = ({claim.block for claim in side} for side in (before, after))
+        self._births = dict.fromkeys(now - was, (len(self._births), row)) | self._births
+        for name in was - now:
+            self._removers[name].add(row)
+
+    def _succeeds(self, new, old):
+        """Whether `new` may be `old` rewritten: whoever took that name away gave a later one."""
+        if old not in self._births or new not in self._births:
+            return False
+        (born, writer), (old_born, _) = self._births[new], self._births[old]
+        return born > old_born and any(
+            writer == remover or self._succeeds_through(new, old_born, remover)
+            for remover in self._removers[old]
+        )
+
+    def _succeeds_through(self, new, after, writer):
+        between = (n for n, (born, by) in self._births.items() if by == writer and born > after)
+        return any(self._succeeds(new, name) for name in between)
+
+    def _carries(self, source, claim):
+        """A colour or a line of code stays if an edit replaces the word that names its block."""
+        stays = source.aspect in ("attributes", "line") and source.value
+        return stays and source[1:] == claim[1:] and self._succeeds(claim.block, source.block)
 
     def person_gave(self, page, field, value):
         """Notes the formatting of each word of a title, or the end of a range."""
@@ -80,21 +105,21 @@ class Content:
                 self._blocks_stand(page, standing, written[page], replaced[page])
                 doubles = self._created_with(page, pages)
                 anybodys = set().union(*(written[other] for other in doubles))
-                self._nothing_made_up(page, set(standing) - anybodys, written[page], replaced[page])
+                self._nothing_made_up(page, set(standing) - anybodys, written[page])
             for replica in self._world.replicas if "archived" not in pages[page] else ():
                 self._equals_notion(replica, replica.row(page), standing)
         self._cells_stand()
         assert not self._notion.damaged_uploads, "an upload was damaged"
         assert not self._notion.synced_rewrites, "a synced original was rewritten"
 
-    def _nothing_made_up(self, page, unwritten, written, replaced):
+    def _nothing_made_up(self, page, unwritten, written):
         """A block that holds an upload or the like keeps its form, and takes only the new text."""
         blocks = walk(parse(self._notion.body(page)))
         holders = [block.with_children(()) for block in blocks if block.holds_fixed]
         forms = {c for c in claims.of_tree(holders) if c.aspect in ("type", "attributes")}
         for claim in unwritten - forms:
-            placed = claim.aspect in ("after", "parent") or claim[1:] in _carried(written, replaced)
-            assert placed, f"nobody wrote {claim} in {page}"
+            carried = any(self._carries(source, claim) for source in written)
+            assert carried or claim.aspect in ("after", "parent"), f"nobody wrote {claim} in {page}"
 
     def _created_with(self, page, pages):
         """The page, and any other that the same create made by committing very late."""
@@ -130,14 +155,17 @@ class Content:
                         assert back[claim.block] and back[claim.value], f"{claim} fails in {page}"
                         self._world.ledger.limits[ledger.ORDER] += 1
             elif claim.block not in replaced:
-                now = [c.value for c in standing if c[:2] == claim[:2]]
+                now = [c for c in standing if c[:2] == claim[:2]]
                 moved = claim.aspect == "parent" and unplaced & {claim.block, *claim.value}
-                successors = (c for c in (*standing, *kept, *replaced) if c[1:] == claim[1:])
-                passed_on = _carried([claim], replaced) and any(successors)
-                inherited = _carried(written, replaced) & {(claim.aspect, value) for value in now}
+                others = (c for c in (*standing, *kept, *replaced) if isinstance(c, claims.Claim))
+                passed_on = any(self._carries(claim, other) for other in others)
+                inherited = claim.aspect == "attributes" and any(
+                    self._carries(source, c) for source in written for c in now
+                )
                 if not (moved or passed_on or inherited):
                     late = claim.aspect == "parent" and claim.block in self._world.ledger.very_late
-                    assert late, f"{claim} is {now or 'lost'} in {page}"
+                    deeper = late and now and all(len(c.value) > len(claim.value) for c in now)
+                    assert deeper, f"{claim} is {now or 'lost'} in {page}"
                     self._world.ledger.limits[ledger.VERY_LATE] += 1  # put inside its tag twice
 
     def _equals_notion(self, replica, row, standing):
@@ -165,13 +193,6 @@ class Content:
                 assert (page, field) in self.overruled, (
                     f"{part} in {field} of {page} is {now[part]}, not {form}"
                 )
-
-
-def _carried(written, replaced):
-    """Colours and lines of code, which stay if an edit replaces the word that names a block."""
-    renamed = {claim.block for claim in replaced if getattr(claim, "aspect", "") == "type"}
-    parts = (claim for claim in written if claim.aspect in ("attributes", "line") and claim.value)
-    return {claim[1:] for claim in parts if claim.block in renamed}
 
 
 def _as_item(span):

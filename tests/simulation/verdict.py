@@ -1,7 +1,11 @@
 """What must be true of a simulated team: after each step, and once it has come to rest."""
 
 from collections import Counter
+from itertools import pairwise
 
+from lore_notion.document.read import parse
+from lore_notion.document.tree import walk
+from lore_notion.document.write import write
 from lore_notion.model.registry import COLLECTIONS
 from tests.simulation import ledger
 from tests.simulation.content import DATE
@@ -127,7 +131,8 @@ def _nothing_doubled(world, pages):
     receipts = Counter(values["Lore ID"] for values in live.values() if "Lore ID" in values)
     for page, values in live.items():
         for mark, count in Counter(MARK.findall(values.get("body", ""))).items():
-            if 1 < count <= len(world.ledger.brought_back[mark]):
+            back = world.ledger.brought_back[mark]
+            if 1 < count <= len(back) and not _has_equal_neighbours(values["body"], mark):
                 world.ledger.limits[ledger.BOTH_KEPT] += 1
             elif count > 1:
                 assert mark in world.ledger.very_late, f"{mark} stands {count} times in {page}"
@@ -140,6 +145,13 @@ def _nothing_doubled(world, pages):
         late = any(v["Name"] == name and v["Lore ID"] in world.ledger.very_late for v in projects)
         duplicates = [page for page, values in live.items() if values.get("Name") == name]
         assert count == 1 or late, f"{duplicates} are all called {name}"
+
+
+def _has_equal_neighbours(body, mark):
+    """Two equal additions at one place should have merged into one."""
+    tree = parse(body)
+    pairs = (pair for side in (tree, *(b.children for b in walk(tree))) for pair in pairwise(side))
+    return any(one == other and mark in write((one,)) for one, other in pairs)
 
 
 def _counters(world, pages):
