@@ -1,6 +1,6 @@
 """Rows, with the indexes that are written together with them: links, labels and keywords."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -49,6 +49,24 @@ class Rows:
         while batch := self.select(clause, [last, collection, _BATCH]):
             yield from batch
             last = batch[-1].key
+
+    def each_of_projects(
+        self, collection: str, project_ids: Collection[str], *, unscoped: bool
+    ) -> Iterator[Row]:
+        """As `each`, but only the live rows of these projects and, if asked, those of none.
+
+        The indexes alone choose them, so other projects' rows are never read.
+        """
+        theirs = """SELECT key FROM links CROSS JOIN rows ON key = row_key
+                    WHERE target IN (SELECT value FROM json_each(?2)) AND field = 'Project'
+                    AND collection = ?1 AND state = 'live'"""
+        nobodys = """SELECT key FROM rows WHERE collection = ?1 AND state = 'live' AND NOT EXISTS
+                     (SELECT 1 FROM links WHERE row_key = key AND field = 'Project')"""
+        sql = f"{theirs} UNION {nobodys}" if unscoped else theirs
+        keys = sorted(set(self._db.column(sql, [collection, dumps([*project_ids])])))
+        for start in range(0, len(keys), _BATCH):
+            batch = dumps(keys[start : start + _BATCH])
+            yield from self.select("key IN (SELECT value FROM json_each(?)) ORDER BY key", [batch])
 
     def with_natural_key(self, key: str) -> list[Row]:
         """The survivor first: pages before provisional rows, then by age, then by id."""

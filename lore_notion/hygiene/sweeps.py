@@ -1,18 +1,16 @@
 """Runs sweeps one at a time. One that writes syncs first, and a failure does not stop the rest."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lore_notion.admin.check import check_vault
 from lore_notion.admin.snapshots import back_up
 from lore_notion.cache.file import BACKUPS_FOLDER, remove_file
-from lore_notion.cache.state_keys import Notice, StateKey
+from lore_notion.cache.state_keys import Notice
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene import digest, team_diary, timetable
-from lore_notion.hygiene.debt.item import PRIORITIES
 from lore_notion.hygiene.debt.scan import scan
-from lore_notion.hygiene.debt.tasks import plan_tasks
+from lore_notion.hygiene.debt.sweep import makes_tasks, sweep_debt
 from lore_notion.hygiene.dream.run import dream
 from lore_notion.hygiene.task_expiry import expirable, expire_tasks
 from lore_notion.llm.model import optional_model
@@ -23,7 +21,6 @@ from lore_notion.model.time import DAY_S, MINUTE_S, iso
 from lore_notion.runtime.locks import sweep_lock
 from lore_notion.runtime.sync_now import deliver, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.store.plans import apply_plan
 from lore_notion.sync import housekeeping
 from lore_notion.vault.project_scope import declared_project_scope
 from lore_notion.vault.projects import Project, all_projects
@@ -33,7 +30,6 @@ from lore_notion.vault.usage import prune_queries
 _RETRY_S = 15 * MINUTE_S
 _SYNC_TIMEOUT_S = 30 * MINUTE_S
 _CLAIM_WAIT_S = 2 * MINUTE_S
-_TREND_DAYS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +59,7 @@ def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator
 
 def _run(vault: OpenVault, name: str, *, scheduled: bool) -> Result:
     cache, began = vault.cache, vault.clock.now()
-    writes = name in timetable.WRITERS or (name == "debt" and _makes_tasks(vault))
+    writes = name in timetable.WRITERS or (name == "debt" and makes_tasks(vault))
     if writes and (sync_error := _sync_first(vault)):
         summary = f"The mirror could not be refreshed. {sync_error}"
         timetable.record(
@@ -101,39 +97,8 @@ def _sync_first(vault: OpenVault) -> str:
         return error.message
 
 
-def _makes_tasks(vault: OpenVault) -> bool:
-    return vault.settings.sweeps.debt.create_tasks and not timetable.why_not_writing(vault.settings)
-
-
 def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    chosen, items = vault.settings.sweeps.debt, scan(session, None).items
-    ranks = Counter(item.priority for item in items)
-    trend = (vault.cache.state.get(StateKey.DEBT_TREND) or {}) | {
-        session.today: [ranks[p] for p in PRIORITIES]
-    }
-    vault.cache.state.set(StateKey.DEBT_TREND, dict(sorted(trend.items())[-_TREND_DAYS:]))
-    summary = (
-        f"{count_of(len(items), 'item')}: {', '.join(f'{ranks[p]:,} {p}' for p in PRIORITIES)}."
-    )
-    if not _makes_tasks(vault):
-        return summary
-    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
-    wanted = (
-        item
-        for item in items
-        if item.score >= PRIORITIES[chosen.priority_floor.upper()]
-        if (
-            project_scope.covers(row)
-            if (row := vault.cache.rows.get(item.entity_id))
-            else not project_scope.project
-        )
-    )
-    plan = plan_tasks(session, wanted, chosen.limit).plan
-    outcome = apply_plan(vault.store, plan, session.caller.actor)
-    session.touched |= {
-        change.row_key for change in vault.cache.journal.of_run(outcome.run_id or "")
-    }
-    return f"{summary} Created {count_of(outcome.changed, 'task')}."
+    return sweep_debt(vault, session, scan(session, None))
 
 
 def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:

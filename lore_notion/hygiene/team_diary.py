@@ -20,10 +20,11 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, iso, utc_date
 from lore_notion.model.values import Values
+from lore_notion.vault.bookkeeping import SWEEPS_AGENT
 from lore_notion.vault.session import Session
 
 TITLE = "Upkeep diary"
-AGENT = "lore sweeps"
+AGENT = SWEEPS_AGENT
 
 _CELLS = {
     Field.TITLE: TITLE,

@@ -63,7 +63,8 @@ class Planned:
     orphan_rates: dict[str, float]
 
     def preview(self, *, dry_run: bool) -> Answer[MigrateResult]:
-        shown = plans.preview(self.session, self.plan, dry_run=dry_run, also_in=self._also_in())
+        remarks = {row: f"also in {', '.join(names)}" for row, names in self._also_in().items()}
+        shown = plans.preview(self.session, self.plan, dry_run=dry_run, remarks=remarks)
         data = self._data(shown.data)
         text = [*filter(None, [shown.vault_text]), *self._context_lines("Would add")]
         if self.plan.steps:

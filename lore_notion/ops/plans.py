@@ -66,9 +66,9 @@ def preview(
     plan: Plan,
     *,
     dry_run: bool = False,
-    also_in: Mapping[str, list[str]] | None = None,
+    remarks: Mapping[str, str] | None = None,
 ) -> Answer[PlanResult]:
-    """`also_in` has, by row id, the other projects that a row belongs to."""
+    """`remarks` has, by row id, something more to say of a row."""
     if dry_run:
         advice = "This was a dry run."
     elif session.caller.over_mcp:
@@ -77,7 +77,7 @@ def preview(
         advice = "Add --yes to apply this."
     rows = len({step.row_id for step in plan.steps})
     verdict = f"{count_of(rows, 'row')} would change. {advice}" if rows else "nothing to change."
-    text = [*step_lines(session, plan.steps, also_in or {}), *_skip_lines(plan.skipped)]
+    text = [*step_lines(session, plan.steps, remarks or {}), *_skip_lines(plan.skipped)]
     return Answer("", _plan_json(plan, plan.skipped), "\n".join(text), f"{plan.summary}: {verdict}")
 
 
@@ -131,9 +131,7 @@ def _plan_json(plan: Plan, skipped: Iterable[Skip]) -> PlanResult:
     }
 
 
-def step_lines(
-    session: VaultSession, steps: list[Step], also_in: Mapping[str, list[str]]
-) -> list[str]:
+def step_lines(session: VaultSession, steps: list[Step], remarks: Mapping[str, str]) -> list[str]:
     planned = {step.row_id: step.title for step in steps}
 
     def title_of(row_id: str) -> str | None:
@@ -143,8 +141,8 @@ def step_lines(
     for step in steps[:_STEPS_SHOWN]:
         named = f'{COLLECTIONS[step.collection].noun} "{one_line(step.title, 100)}"'
         place = f"({step.row_id})"
-        if others := also_in.get(step.row_id):
-            place += f", also in {one_line(', '.join(others))}"
+        if remark := remarks.get(step.row_id):
+            place += f", {one_line(remark)}"
         lines.append(f"+ {named}" if step.before is None else f"~ {named} {place}")
         diff = field_diffs(step.before or {}, step.after, title_of)
         lines += [f"    {line}" for line in diff[:_LINES_SHOWN]]

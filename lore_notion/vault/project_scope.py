@@ -1,6 +1,6 @@
 """The projects that bulk work may change. They must be named, never taken from the directory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from lore_notion.cache.file import Cache
@@ -21,6 +21,7 @@ class ProjectScope:
     # Notion drops the links to a trashed or unshared project, so its rows only look unscoped.
     in_hidden_projects: frozenset[int] = frozenset()
     others: tuple[Row, ...] = ()  # sweeps may be given several projects
+    with_unscoped: bool = True
 
     @property
     def projects(self) -> list[Row]:
@@ -28,8 +29,16 @@ class ProjectScope:
 
     def covers(self, row: Row) -> bool:
         projects = row.members(Field.PROJECT)
-        unscoped = not projects and row.key not in self.in_hidden_projects
+        unscoped = self.with_unscoped and not projects and row.key not in self.in_hidden_projects
         return not self.project or unscoped or any(p.id in projects for p in self.projects)
+
+    def rows(self, cache: Cache, collection: str) -> Iterator[Row]:
+        """The live rows that it covers, in constant memory, at a cost that follows their number."""
+        if not self.project:
+            return (row for row in cache.rows.each(collection) if row.live)
+        ids = [project.id for project in self.projects]
+        found = cache.rows.each_of_projects(collection, ids, unscoped=self.with_unscoped)
+        return filter(self.covers, found)
 
     @property
     def name(self) -> str:
