@@ -26,6 +26,7 @@ format: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.manual
 	$(BIN)/python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json
+	$(BIN)/python -m lore_notion.migrations.files > schemas/migration.schema.json
 	$(BIN)/python -m tests.promises.surface
 
 soak: $(VENV)/.installed-dev

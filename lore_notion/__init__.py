@@ -8,7 +8,8 @@ from lore_notion.model.version import VERSION as __version__
 TYPE_CHECKING = False  # as `typing.TYPE_CHECKING`, without the time that importing it takes
 if TYPE_CHECKING:
     from lore_notion.api.lore import Lore
-    from lore_notion.api.records import Fact, Memory, SyncReport
+    from lore_notion.api.plan import Plan
+    from lore_notion.api.records import Fact, Memory, Row, SyncReport
     from lore_notion.model.errors import InvalidInput, LoreError, NotFound
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "LoreError",
     "Memory",
     "NotFound",
+    "Plan",
+    "Row",
     "SyncReport",
     "__version__",
 ]
@@ -28,7 +31,6 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    modules = map(
-        import_module, (f"{__name__}.{m}" for m in ("model.errors", "api.records", "api.lore"))
-    )
+    names = ("model.errors", "api.records", "api.lore", "api.plan")
+    modules = (import_module(f"{__name__}.{module}") for module in names)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

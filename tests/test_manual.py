@@ -225,7 +225,7 @@ def test_language_model(shell):
     page.run_last()
 
 
-def test_classic_and_migrations(notion, shell):
+def test_classic_and_migrations(notion, shell, monkeypatch):
     shell.run("init", notion.page, "--layout", "classic")
     databases = notion.databases(notion.page)
     project = notion.ada.add_row(databases["Projects"], {"Name": "Widget"})
@@ -233,7 +233,15 @@ def test_classic_and_migrations(notion, shell):
     for column in ("Lore ID", "Verified At", "Seen Count", "Category"):
         notion.ada.delete_column(databases["Memories"], column)
     Page("classic.md", shell).run_last()
-    Page("migrations.md", shell).run_last(2)
+    page = Page("migrations.md", shell)
+    (shell.project / ".lore/migrations").mkdir(parents=True)
+    (shell.project / ".lore/migrations/0001-retire-legacy.yaml").write_text(*page.yaml)
+    page.run_last(3)
+    for name, value in shell.env.items():
+        monkeypatch.setenv(name, value)
+    with chdir(shell.project):
+        exec(*examples("migrations.md", "python"), {})
+    assert notion.cells(notion.rows(databases["Memories"])[0])["Title"] == "R&D Budget"
 
 
 def test_vaults(notion, synced, make_shell):

@@ -18,6 +18,7 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import load_settings
 
 if TYPE_CHECKING:
+    from lore_notion.api.plan import Plan
     from lore_notion.api.signatures import TypedOperations
 
 
@@ -152,6 +153,24 @@ class Lore:
     def wake_up(self, query: str | None = None, *, project: str | None = None) -> str:
         """Markdown for the start of an agent's session."""
         return str(self._run("context wake-up", project, userQuery=query)["text"])
+
+    def plan(
+        self,
+        summary: str,
+        *,
+        project: str | None = None,
+        allow_unscoped: bool = False,
+        include_unscoped: bool = False,
+        where: Sequence[str] = (),
+    ) -> "Plan":
+        """Syncs, and starts a migration of your own. Its scope is named as for `lore migrate`."""
+        from lore_notion.api.plan import Plan
+        from lore_notion.ops.migrating import ScopedInput
+
+        scope = ScopedInput(
+            project_name=project, allow_unscoped=allow_unscoped, include_unscoped=include_unscoped
+        )
+        return Plan(self._vault, summary, scope, [where] if isinstance(where, str) else where)
 
     def call(self, tool: str, action: str, /, **arguments: Any) -> dict[str, Any]:
         """Any MCP action, with MCP's argument names. Returns what its command prints as JSON."""

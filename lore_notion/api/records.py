@@ -52,6 +52,17 @@ class Fact:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Row:
+    """Any row, as a `Plan` sees it. `fields` has its cells, as an export line does."""
+
+    id: str
+    collection: str
+    title: str
+    fields: Mapping[str, Any]
+    body: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class SyncReport:
     """Counts of rows."""
 

@@ -1,6 +1,6 @@
 """Rows, with the indexes that are written together with them: links, labels and keywords."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -53,20 +53,36 @@ class Rows:
     def each_of_projects(
         self, collection: str, project_ids: Collection[str], *, unscoped: bool
     ) -> Iterator[Row]:
-        """As `each`, but only the live rows of these projects and, if asked, those of none.
+        """As `each`, but only the live rows of these projects and, if asked, those of none."""
+        return self.each_at(self.keys_of_projects(collection, project_ids, unscoped=unscoped))
 
-        The indexes alone choose them, so other projects' rows are never read.
-        """
+    def each_at(self, keys: Sequence[int]) -> Iterator[Row]:
+        """In that order, and in constant memory."""
+        for start in range(0, len(keys), _BATCH):
+            batch = keys[start : start + _BATCH]
+            found = self.select("key IN (SELECT value FROM json_each(?))", [dumps(batch)])
+            yield from filter(None, map({row.key: row for row in found}.get, batch))
+
+    def oldest_first(self, keys: Collection[int]) -> list[int]:
+        sql = """SELECT key FROM rows WHERE key IN (SELECT value FROM json_each(?))
+                 ORDER BY created_at, key"""
+        return self._db.column(sql, [dumps([*keys])])
+
+    def live_keys(self, collection: str) -> list[int]:
+        sql = "SELECT key FROM rows WHERE collection = ? AND state = 'live'"
+        return self._db.column(sql, [collection])
+
+    def keys_of_projects(
+        self, collection: str, project_ids: Collection[str], *, unscoped: bool
+    ) -> list[int]:
+        """The indexes alone choose them, so other projects' rows are never read."""
         theirs = """SELECT key FROM links CROSS JOIN rows ON key = row_key
                     WHERE target IN (SELECT value FROM json_each(?2)) AND field = 'Project'
                     AND collection = ?1 AND state = 'live'"""
         nobodys = """SELECT key FROM rows WHERE collection = ?1 AND state = 'live' AND NOT EXISTS
                      (SELECT 1 FROM links WHERE row_key = key AND field = 'Project')"""
         sql = f"{theirs} UNION {nobodys}" if unscoped else theirs
-        keys = sorted(set(self._db.column(sql, [collection, dumps([*project_ids])])))
-        for start in range(0, len(keys), _BATCH):
-            batch = dumps(keys[start : start + _BATCH])
-            yield from self.select("key IN (SELECT value FROM json_each(?)) ORDER BY key", [batch])
+        return sorted(set(self._db.column(sql, [collection, dumps([*project_ids])])))
 
     def with_natural_key(self, key: str) -> list[Row]:
         """The survivor first: pages before provisional rows, then by age, then by id."""

@@ -5,16 +5,20 @@ from collections import Counter, defaultdict
 
 from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
+from lore_notion.model import labels
 from lore_notion.model.derived import derived_values, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
+from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import decode_prose, entity_key, fold, subject_key
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
+from lore_notion.vault.bookkeeping import is_bookkeeping
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.facts import confidence_score, holds
 from lore_notion.vault.scopes import is_host
+from lore_notion.vault.session import MEMORY_LIKE
 
 _WORD = re.compile(r"\w+")
 _SHORTEST_WORD = 4
@@ -56,11 +60,12 @@ def merge(draft: Draft) -> None:
 @migration(70)
 def backfill_fact_sources(draft: Draft) -> None:
     """Give a fact with no source the latest memory whose title names its subject or object."""
+    orphans = [f for f in draft.rows("fact") if holds(f) and not f.members(Field.SOURCE)]
     by_word: dict[str, list[tuple[str, Row]]] = defaultdict(list)
-    for row in sorted(draft.everywhere("memory"), key=lambda row: row.edited_at, reverse=True):
+    for row in sorted(_seen_with(draft, orphans), key=lambda row: row.edited_at, reverse=True):
         words = _WORD.findall(subject_key(row.title))
         unfit = is_host(row.local) or row.get(Field.STATUS) == "rejected" or draft.has_expired(row)
-        for word in () if unfit else set(words):
+        for word in () if unfit or is_bookkeeping(row) else set(words):
             by_word[word].append((f" {' '.join(words)} ", row))
 
     def source_for(fact: Row, name: str) -> Row | None:
@@ -73,18 +78,27 @@ def backfill_fact_sources(draft: Draft) -> None:
                 return row
         return None
 
-    for fact in draft.rows("fact"):
-        if holds(fact) and not fact.members(Field.SOURCE):
-            if found := source_for(fact, fact.title) or source_for(fact, fact.text(Field.OBJECT)):
-                draft.change(fact, {Field.SOURCE: [found.id]})
-            else:
-                draft.skip(fact, "no memory's title names its subject or its object")
+    for fact in orphans:
+        if found := source_for(fact, fact.title) or source_for(fact, fact.text(Field.OBJECT)):
+            draft.change(fact, {Field.SOURCE: [found.id]})
+        else:
+            draft.skip(fact, "no memory's title names its subject or its object")
+
+
+def _seen_with(draft: Draft, facts: list[Row]) -> list[Row]:
+    """The memories that share a project with any of these facts. No project is every project."""
+    if not all(fact.members(Field.PROJECT) for fact in facts):
+        return draft.everywhere("memory")
+    ids, rows = {p for fact in facts for p in fact.members(Field.PROJECT)}, draft.session.cache.rows
+    keys = (rows.keys_of_projects(name, ids, unscoped=True) for name in MEMORY_LIKE if ids)
+    return draft.among(
+        rows.each_at(rows.oldest_first([k for each in keys for k in each])), "memory"
+    )
 
 
 @migration(80)
 def fix_fact_encoding(draft: Draft) -> None:
     """Decode HTML entities in the subjects and objects of facts."""
-    holders = Counter(map(natural_key, draft.everywhere("fact")))
     for fact in draft.rows("fact"):
         patch: Values = {
             Field.SUBJECT: decode_prose(fact.title),
@@ -93,7 +107,8 @@ def fix_fact_encoding(draft: Draft) -> None:
         decoded = fact.patched(patch)
         if decoded.local == fact.local:
             continue
-        if (key := natural_key(decoded)) and holders[key] > (key == natural_key(fact)):
+        key = natural_key(decoded)
+        if key and any(other.id != fact.id for other in draft.with_natural_key(key)):
             draft.skip(fact, "a live fact says the same; --dedup-keys --merge joins the two")
         else:
             draft.change(fact, patch | derived_values(decoded))
@@ -107,12 +122,6 @@ def build_entities(draft: Draft) -> None:
         raise InvalidInput(
             "The vault has no Entities database.", hint="Run `lore vault ensure-entities`."
         )
-    known = list(draft.everywhere("entity"))
-    by_alias: dict[str, set[str]] = defaultdict(set)
-    for entity in known:
-        for alias in aliases_of(entity):
-            by_alias[entity_key(alias)].add(entity.id)
-    ids = by_alias | {entity_key(entity.title): {entity.id} for entity in reversed(known)}
     uses: dict[str, list[tuple[Row, Field]]] = defaultdict(list)
     for fact in draft.rows("fact"):
         for side in (
@@ -120,6 +129,14 @@ def build_entities(draft: Draft) -> None:
         ):
             if not fact.members(_ENTITY_LINK[side]) and not as_id(fact.text(side)):
                 uses[fold(fact.text(side))].append((fact, side))
+    names = {labels.named(fact.text(side)) for places in uses.values() for fact, side in places}
+    stored = draft.session.cache.listings.find(Filter(["entities"], labels=names))
+    known = draft.among(sorted(stored, key=lambda row: (row.created_at, row.key)), "entity")
+    by_alias: dict[str, set[str]] = defaultdict(set)
+    for entity in known:
+        for alias in aliases_of(entity):
+            by_alias[entity_key(alias)].add(entity.id)
+    ids = by_alias | {entity_key(entity.title): {entity.id} for entity in reversed(known)}
     for key, places in uses.items():
         if key and key not in ids:
             spellings = {fact.text(side).strip() for fact, side in places}

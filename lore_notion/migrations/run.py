@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from lore_notion.files.atomic import replace_file
 from lore_notion.migrations.run_file import encoded_run, read_run
-from lore_notion.model.errors import InvalidInput, SyncError
-from lore_notion.model.plan import Effect, Plan, SavedRun, Skip
+from lore_notion.model.errors import InvalidInput, LoreError, SyncError
+from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step
 from lore_notion.model.registry import BODY
 from lore_notion.model.text import count_of
 from lore_notion.runtime.connect import connect
@@ -16,31 +17,59 @@ from lore_notion.runtime.sync_now import make_engine, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.profiles import profile_of
 from lore_notion.store.pending import outgoing
-from lore_notion.store.plans import apply_plan, require_run, resume
-from lore_notion.store.undo import effects_of, part_of, plan_undo
+from lore_notion.store.plans import apply_plan, new_run, require_run, resume
+from lore_notion.store.undo import effects_of, part_of, plan_undo, undone_runs
 from lore_notion.sync import upgrade
 from lore_notion.sync.engine import PassLimits
+from lore_notion.sync.project_listing import large_sources, list_project
 from lore_notion.sync.pull_merge import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.timing import LATE_CREATE_S
 from lore_notion.sync.upgrade import Upgrade
+from lore_notion.vault.bookkeeping import is_bookkeeping
 from lore_notion.vault.facts import holds
+from lore_notion.vault.projects import projects_named
 
 Tick = Callable[[], None]
 
 _CHECK_EVERY_S = 10.0
 
 
-def refresh(vault: OpenVault, tick: Tick, bodies: Callable[[], Collection[str]] = tuple) -> None:
-    """Pull every row, and the bodies that `bodies` then names. It writes nothing to Notion."""
+def refresh(
+    vault: OpenVault,
+    tick: Tick,
+    bodies: Callable[[], Collection[str]] = tuple,
+    project_name: str | None = None,
+) -> None:
+    """Pull every edit, and the bodies that `bodies` then names. It writes nothing to Notion.
+
+    Removals are looked for in that project's rows and those with none, or else in every row.
+    """
     if vault.is_local:
         return
-    report = sync_once(vault, full=True, tick=tick, limits=PassLimits(push=False, bodies=bodies))
+    full = not _list_project(vault, project_name)
+    report = sync_once(vault, full=full, tick=tick, limits=PassLimits(push=False, bodies=bodies))
     if report.errors:
         raise SyncError(
             f"The mirror could not be refreshed, so nothing was planned. {report.errors[0]}",
             hint="This is retryable: once that has passed, run the same command again.",
         )
+
+
+def _list_project(vault: OpenVault, name: str | None) -> bool:
+    """False if the whole vault must be listed instead, or costs no more."""
+    projects = projects_named(vault.cache, name) if name else []
+    if len(projects) != 1 or projects[0].base is None:
+        return False
+    large = large_sources(vault.cache)
+    if not large:
+        return False
+    runner = connect(vault.settings, clock=vault.clock, transport=vault.transport)
+    with closing(runner.gateway):
+        try:
+            return all(runner.run(list_project(vault.cache, s, projects[0].id)) for s in large)
+        except LoreError:
+            return False  # the pass reads the columns again, or else reports the error
 
 
 def fetch_trashed(vault: OpenVault, page_ids: Collection[str]) -> None:
@@ -155,6 +184,30 @@ def _keep_concurrent_edits(vault: OpenVault, keys: set[int], earlier: set[int]) 
             cache.conflicts.drop(conflict.id)
             edited.append(Skip(row.id, row.title, "it was edited meanwhile, and that edit is kept"))
     return list(dict.fromkeys(edited))
+
+
+def unrecorded_runs(vault: OpenVault, summary: str) -> list[Run]:
+    """This machine's attempts at the same files, stopped before their records. Newest first."""
+    cache, undone = vault.cache, undone_runs(vault.store)
+
+    def has_record(run: Run) -> bool:
+        last = cache.journal.of_run(run.id)[-1:]
+        return any(is_bookkeeping(row) for c in last if (row := cache.rows.at(c.row_key)))
+
+    same = (run for run in cache.runs.all() if run.summary == summary and run.id not in undone)
+    return list(takewhile(lambda run: not has_record(run), same))
+
+
+def add_records(vault: OpenVault, plan: Plan, records: Sequence[Step]) -> str:
+    """Adds them to the run that changed the rows, so that undo removes them. Returns its id."""
+    store = vault.store
+    fresh = replace(new_run(store, plan.kind, plan.summary, vault.actor), restores=True)
+    run = next(iter(unrecorded_runs(vault, plan.summary)), fresh)
+    with store.cache.transaction():
+        store.cache.runs.add(run, records)
+        if refused := resume(store, run).skipped:
+            raise InvalidInput(f"The migration could not be recorded: {refused[0].reason}")
+    return run.id
 
 
 def revive_facts(

@@ -13,6 +13,7 @@ from lore_notion.model.plan import TrashGuard
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store.validate import MAX_MEMBERS
+from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.topics import spelling_key
 
 
@@ -42,17 +43,17 @@ def merge_similar_topics(draft: Draft) -> None:
     _merge_by(draft, spelling_key)
 
 
-@migration(170)
+@migration(170, takes="path")
 def merge_topics(draft: Draft) -> None:
     """Merge the aliases that a file lists into their canonical topics."""
-    merger = _Merger(draft)
     for name, aliases in draft.choices.topic_merges.items():
         names = set(map(task_words, aliases)) - {task_words(name)}
-        losers = merger.movable([t for t in draft.rows("topic") if task_words(t.title) in names])
+        losers = _movable(draft, [t for t in draft.rows("topic") if task_words(t.title) in names])
         held = [t for t in draft.everywhere("topic") if task_words(t.title) == task_words(name)]
         if losers:
             projects = losers[0].members(Field.PROJECT)
-            merger.merge(
+            _merge(
+                draft,
                 held[0]
                 if held
                 else draft.create("topics", {Field.NAME: name, Field.PROJECT: projects}),
@@ -71,56 +72,43 @@ def each_merge(draft: Draft, key: Callable[[str], str]) -> Iterator[tuple[Row, l
     for topic in draft.rows("topic"):
         groups[key(topic.title)].append(topic)
     alike = [group for name, group in groups.items() if name and len(group) > 1]
-    merger = _Merger(draft) if alike else None
     for oldest, *others in alike:
-        if merger and (losers := merger.movable(others)):
-            merger.merge(oldest, losers)
+        if losers := _movable(draft, others):
+            _merge(draft, oldest, losers)
             if all(loser in losers for loser in others):
                 draft.change(oldest, {Field.NAME: decode_prose(oldest.title)})
             yield oldest, losers
 
 
-class _Merger:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._users: dict[str, list[Row]] = defaultdict(list)
-        self._topics: dict[str, list[str]] = {}  # each user's, as the merges go on
-        for row in draft.everywhere("memory"):
-            for topic in row.members(Field.TOPIC):
-                self._users[topic].append(row)
+def _movable(draft: Draft, topics: list[Row]) -> list[Row]:
+    """A topic can go only if every row that is filed under it can be moved."""
+    kept = []
+    for topic in topics:
+        users = draft.linking_to(topic.id, Field.TOPIC)
+        if outside := sum(not draft.covers(row) for row in users):
+            draft.skip(topic, f"it also holds {count_of(outside, 'row')} of other projects")
+        elif any(map(is_read_only, users)):
+            draft.skip(topic, "it holds a read-only pin")
+        elif any(len(row.members(Field.TOPIC)) > MAX_MEMBERS for row in users):
+            draft.skip(topic, f"one of its rows has over {MAX_MEMBERS} topics")
+        else:
+            kept.append(topic)
+    return kept
 
-    def movable(self, topics: list[Row]) -> list[Row]:
-        """A topic can go only if every row that is filed under it can be moved."""
-        kept = []
-        for topic in topics:
-            users = self._users[topic.id]
-            if outside := sum(not self._draft.project_scope.covers(row) for row in users):
-                self._draft.skip(
-                    topic, f"it also holds {count_of(outside, 'row')} of other projects"
-                )
-            elif any(len(row.members(Field.TOPIC)) > MAX_MEMBERS for row in users):
-                self._draft.skip(topic, f"one of its rows has over {MAX_MEMBERS} topics")
-            else:
-                kept.append(topic)
-        return kept
 
-    def merge(self, winner: Row, losers: list[Row]) -> None:
-        draft, gone = self._draft, {loser.id for loser in losers}
-        group = [winner, *losers]
-        if draft.project_scope.covers(winner):
-            projects = dict.fromkeys(
-                project for topic in group for project in topic.members(Field.PROJECT)
-            )
-            described = next((topic for topic in group if topic.text(Field.DESCRIPTION)), winner)
-            everyones = not all(topic.members(Field.PROJECT) for topic in group)
-            description = cells.copied(described.local, [Field.DESCRIPTION])
-            draft.change(winner, {Field.PROJECT: [] if everyones else [*projects], **description})
-        for loser in losers:
-            for row in self._users.pop(loser.id, []):
-                topics = self._topics.get(row.id, row.members(Field.TOPIC))
-                self._topics[row.id] = [
-                    *dict.fromkeys(winner.id if t in gone else t for t in topics)
-                ]
-                self._users[winner.id].append(row)
-                draft.change(row, {Field.TOPIC: self._topics[row.id]})
-            draft.archive(loser, TrashGuard.UNLESS_USED)
+def _merge(draft: Draft, winner: Row, losers: list[Row]) -> None:
+    gone = {loser.id for loser in losers}
+    group = [winner, *losers]
+    if draft.covers(winner):
+        projects = dict.fromkeys(
+            project for topic in group for project in topic.members(Field.PROJECT)
+        )
+        described = next((topic for topic in group if topic.text(Field.DESCRIPTION)), winner)
+        everyones = not all(topic.members(Field.PROJECT) for topic in group)
+        description = cells.copied(described.local, [Field.DESCRIPTION])
+        draft.change(winner, {Field.PROJECT: [] if everyones else [*projects], **description})
+    for loser in losers:
+        for row in draft.linking_to(loser.id, Field.TOPIC):
+            topics = (winner.id if t in gone else t for t in row.members(Field.TOPIC))
+            draft.change(row, {Field.TOPIC: [*dict.fromkeys(topics)]})
+        draft.archive(loser, TrashGuard.UNLESS_USED)

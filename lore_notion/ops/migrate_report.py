@@ -1,10 +1,12 @@
 """What `lore migrate` answers."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
 from lore_notion.migrations.draft import Draft
+from lore_notion.migrations.history import Standing
 from lore_notion.migrations.run import estimate
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Outcome, Plan
@@ -33,9 +35,18 @@ class CountJson(TypedDict):
     command: str
 
 
+class FileJson(TypedDict):
+    name: str
+    project: str | None  # None for the whole vault, or for the rows with no project
+    scope: str  # project, vault or unscoped
+    appliedAt: str | None  # None while it is pending
+    edited: bool  # since it ran
+    missing: bool  # it ran, and the folder no longer has it
+
+
 class MigrateResult(Result, total=False):
-    # With a scope alone, only this:
-    migrations: list[CountJson]
+    # With a scope alone, or with --status, only this:
+    migrations: list[CountJson] | list[FileJson]
     # With neither a scope nor a migration, only these:
     applied: bool
     schema: SchemaJson
@@ -49,6 +60,8 @@ class MigrateResult(Result, total=False):
     project: str | None
     counts: dict[str, int]
     alsoIn: dict[str, list[str]]
+    reasons: dict[str, str]  # by row id: why a move also changes a row that was not picked
+    files: list[FileJson]  # with --pending: those that were, as they stood before the run
     requests: int
     seconds: int
     orphanRate: dict[str, float]
@@ -61,12 +74,18 @@ class Planned:
     draft: Draft
     schema: Upgrade
     orphan_rates: dict[str, float]
+    files: Sequence[Standing]
 
     def preview(self, *, dry_run: bool) -> Answer[MigrateResult]:
         remarks = {row: f"also in {', '.join(names)}" for row, names in self._also_in().items()}
+        for row, reason in self.draft.reasons.items():
+            remarks[row] = "; ".join(filter(None, [reason, remarks.get(row)]))
         shown = plans.preview(self.session, self.plan, dry_run=dry_run, remarks=remarks)
         data = self._data(shown.data)
         text = [*filter(None, [shown.vault_text]), *self._context_lines("Would add")]
+        text += [f"Would record {each.name} as applied to {each.part.name}." for each in self.files]
+        if self.files and not (self.plan.steps or dry_run):
+            shown.footer += " Add --yes to record that."
         if self.plan.steps:
             text.append(_cost_line(data["requests"], data["seconds"]))
         return Answer("", data, "\n".join(text), shown.footer)
@@ -74,6 +93,9 @@ class Planned:
     def outcome(self, outcome: Outcome, run_file: str | None) -> Answer[MigrateResult]:
         shown = plans.report(self.plan, outcome)
         text = [*self._context_lines("Added"), *filter(None, [shown.vault_text])]
+        text += [f"Recorded {each.name} as applied to {each.part.name}." for each in self.files]
+        if self.files and not outcome.changed:
+            shown.footer += f"\n`lore undo {outcome.run_id}` takes the record back."
         if run_file and outcome.changed:
             shown.footer += f"\nOn any machine, so does `lore undo {shlex.quote(run_file)}`."
         return Answer("", self._data(shown.data), "\n".join(text), shown.footer)
@@ -90,13 +112,17 @@ class Planned:
         }
         return {row_id: names for row_id, names in others.items() if names}
 
+    def _counts(self) -> dict[str, int]:
+        rows = (row for row in self.draft.changed.values() if row.collection != "projects")
+        return self.draft.project_scope.count_rows(rows)
+
     def _context_lines(self, verb: str) -> list[str]:
         lines = [f"{verb} {line}" for line in _schema_lines(self.schema)]
         for moment, rate in self.orphan_rates.items():
             lines.append(f"Orphan rate, {moment}: {rate:.0%} of subjects have one fact.")
         if self.plan.steps:
             project = self.draft.project_scope.project
-            counts = self.draft.project_scope.count_rows(self.draft.changed.values())
+            counts = self._counts()
             where = one_line(project.title) if project else "projects"
             if project and counts["shared"]:
                 where += f", {counts['shared']:,} of them also in other projects"
@@ -117,8 +143,10 @@ class Planned:
             "changes": plan["changes"],
             "skipped": plan["skipped"],
             "project": scope.project.title if scope.project else None,
-            "counts": scope.count_rows(self.draft.changed.values()),
+            "counts": self._counts(),
             "alsoIn": self._also_in(),
+            "reasons": self.draft.reasons,
+            "files": [*map(_file_json, self.files)],
             "requests": requests,
             "seconds": round(seconds),
             "schema": _schema_json(self.schema),
@@ -135,6 +163,31 @@ def _cost_line(requests: int, seconds: int) -> str:
         return "Applying it sends nothing to Notion."
     time = f"about {duration(seconds)}" if seconds else "under a second"
     return f"Applying it sends about {count_of(requests, 'request')} to Notion, and takes {time}."
+
+
+def status(standings: Sequence[Standing]) -> Answer[MigrateResult]:
+    rows = ((each.name, each.part.name, _state(each)) for each in standings)
+    pending = sum(each.record is None for each in standings)
+    text = table(("Migration", "Scope", "State"), rows) if standings else ""
+    return Answer("", {"migrations": [*map(_file_json, standings)]}, text, f"{pending:,} pending.")
+
+
+def _state(each: Standing) -> str:
+    if each.record is None:
+        return "pending"
+    since = ", edited since" if each.was_edited else "" if each.file else ", file missing"
+    return f"applied {each.record.created_at[:16]}Z{since}"
+
+
+def _file_json(each: Standing) -> FileJson:
+    return {
+        "name": each.name,
+        "project": each.part.project.title if each.part.project else None,
+        "scope": each.part.extent.value,
+        "appliedAt": each.record.created_at if each.record else None,
+        "edited": each.was_edited,
+        "missing": each.file is None,
+    }
 
 
 def counted(counts: dict[str, int], scope_flags: list[str]) -> Answer[MigrateResult]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from lore_notion.model.errors import NotFound
 from lore_notion.model.fields import Field
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
@@ -12,7 +11,13 @@ from lore_notion.ops import render_json, render_text
 from lore_notion.ops.inputs import Writes, passed_values
 from lore_notion.ops.json_types import RESULT_BASE, MemorySummaryJson, NamedJson, ProjectJson
 from lore_notion.ops.operation import Answer, Result, operation
-from lore_notion.vault.projects import all_projects, project_in_view, project_names, require_project
+from lore_notion.vault.projects import (
+    all_projects,
+    project_in_view,
+    project_names,
+    projects_named,
+    require_project,
+)
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.topics import all_topics
 from lore_notion.vault.visibility import recallable
@@ -109,10 +114,9 @@ def save(session: Session, given: SaveProjectInput) -> Answer[SaveProjectResult]
         {Field.PATH: given.path, Field.DESCRIPTION: given.description, Field.STATUS: given.status}
     )
     with session.writing():
-        try:
-            existing = require_project(session.cache, given.name).rows[0]
-            row, done = session.writer.update(existing.id, values), "Updated"
-        except NotFound:
+        if existing := projects_named(session.cache, given.name):
+            row, done = session.writer.update(existing[0].id, values), "Updated"
+        else:
             defaults = passed_values(
                 {Field.NAME: given.name, Field.TYPE: "project", Field.STATUS: "active"}
             )

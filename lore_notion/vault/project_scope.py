@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.settings.sweeps import Sweeps
-from lore_notion.vault.projects import require_project
+from lore_notion.vault.projects import projects_named, require_project, surviving_project
 
 NO_SCOPE = "set sweeps.projects or sweeps.allowUnscoped"
 
@@ -32,13 +33,15 @@ class ProjectScope:
         unscoped = self.with_unscoped and not projects and row.key not in self.in_hidden_projects
         return not self.project or unscoped or any(p.id in projects for p in self.projects)
 
-    def rows(self, cache: Cache, collection: str) -> Iterator[Row]:
-        """The live rows that it covers, in constant memory, at a cost that follows their number."""
-        if not self.project:
-            return (row for row in cache.rows.each(collection) if row.live)
-        ids = [project.id for project in self.projects]
-        found = cache.rows.each_of_projects(collection, ids, unscoped=self.with_unscoped)
-        return filter(self.covers, found)
+    def rows(self, cache: Cache, *collections: str) -> Iterator[Row]:
+        """The live rows that it covers, oldest first, at a cost that follows their number."""
+        return filter(self.covers, cache.rows.each_at(self.keys(cache, *collections)))
+
+    def keys(self, cache: Cache, *collections: str) -> list[int]:
+        rows, ids = cache.rows, [project.id for project in self.projects]
+        keys_of = partial(rows.keys_of_projects, project_ids=ids, unscoped=self.with_unscoped)
+        found = map(keys_of if ids else rows.live_keys, collections)
+        return rows.oldest_first([key for keys in found for key in keys])
 
     @property
     def name(self) -> str:
@@ -54,16 +57,29 @@ class ProjectScope:
         }
 
 
-def project_scope_of(cache: Cache, name: str | None, *, include_archived: bool) -> ProjectScope:
+def project_scope_of(
+    cache: Cache, name: str | None, *, include_archived: bool, include_merged: bool = False
+) -> ProjectScope:
+    """The name of a merged project does not lead on, or a script would change far more rows."""
     if name is None:
         return ProjectScope()
-    rows = require_project(cache, name, otherwise="`lore project list -a` lists them.").rows
+    rows = (
+        projects_named(cache, name)
+        or require_project(cache, name, otherwise="`lore project list -a` lists them.").rows
+    )
     if len(rows) > 1:
         raise InvalidInput(
             f'{len(rows)} projects are called "{name}": {", ".join(row.id for row in rows)}.',
             hint="Rename or merge them in Notion first.",
         )
-    if rows[0].get(Field.STATUS) == "archived" and not include_archived:
+    survivor = surviving_project(cache, rows[0])
+    if survivor.id != rows[0].id:
+        if not (include_archived or include_merged):
+            raise InvalidInput(
+                f'The project "{rows[0].title}" was merged into "{survivor.title}".',
+                hint="Name that one, or add --include-archived for the rows that were left.",
+            )
+    elif rows[0].get(Field.STATUS) == "archived" and not include_archived:
         raise InvalidInput(
             f'The project "{rows[0].title}" is archived.',
             hint="A migration can repair it with --include-archived.",
@@ -77,7 +93,9 @@ def declared_project_scope(cache: Cache, sweeps: Sweeps) -> ProjectScope:
     """Where sweeps may write. `sweeps.projects` wins over `allowUnscoped`, as it is narrower."""
     if not (sweeps.projects or sweeps.allow_unscoped):
         raise InvalidInput("No scope is declared for sweeps.", hint=f"In .lore.yaml, {NO_SCOPE}.")
-    each = [project_scope_of(cache, name, include_archived=False) for name in sweeps.projects]
+    listing = "`lore project list -a` lists them."
+    names = (require_project(cache, name, otherwise=listing).name for name in sweeps.projects)
+    each = [project_scope_of(cache, name, include_archived=False) for name in dict.fromkeys(names)]
     if not each:
         return ProjectScope()
     return replace(

@@ -1,7 +1,8 @@
 """Projects: by name, or by the working directory."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,14 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
 from lore_notion.settings.discovery import checkout_path
 from lore_notion.vault.session import Session
 
 if TYPE_CHECKING:
     from lore_notion.settings.schema import Project as Entry
+
+_MERGE_NOTE = re.compile(r"Merged into .* \(([0-9a-f-]{36})\) on \d{4}-\d\d-\d\d\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,7 @@ class Project:
     rows: Sequence[Row] = ()  # the one to keep first, then any duplicates not merged yet
     path: str = ""
     is_catch_all: bool = False  # chosen because no other entry covers the directory
+    merged: Sequence[Row] = ()  # projects that were merged into it, and may still have rows
 
     @property
     def id(self) -> str | None:
@@ -33,7 +38,7 @@ class Project:
 
     @property
     def ids(self) -> list[str]:
-        return [row.id for row in self.rows]
+        return [row.id for row in (*self.rows, *self.merged)]
 
     @property
     def cells(self) -> dict[str, str]:
@@ -55,9 +60,10 @@ def all_projects(cache: Cache) -> list[Row]:
 def require_project(
     cache: Cache, name: str, configured: "Sequence[Entry]" = (), *, otherwise: str = ""
 ) -> Project:
+    """The name of a project that was merged into another leads to that one."""
     rows = all_projects(cache)
     if found := _named(rows, name):
-        return Project(found[0].title, found)
+        return _of_row(rows, found[0])
     for entry in configured:
         if task_words(entry.name) == task_words(name):
             return _of_entry(rows, entry)
@@ -65,6 +71,40 @@ def require_project(
     raise unknown(
         "project", name, names, otherwise=otherwise or "Name it under `projects` in .lore.yaml."
     )
+
+
+def projects_named(cache: Cache, name: str) -> list[Row]:
+    """The rows of that very name, merged or not."""
+    return _named(all_projects(cache), name)
+
+
+def merge_note(into: Row, day: str) -> str:
+    """In the Description of an archived project, this says where its name and path lead."""
+    return f"Merged into {one_line(into.title)} ({into.id}) on {day}."
+
+
+def surviving_project(cache: Cache, project: Row) -> Row:
+    """The project itself, unless it was merged into another."""
+    return _survivor({row.id: row for row in all_projects(cache)}, project)
+
+
+def _survivor(by_id: dict[str, Row], project: Row) -> Row:
+    passed = {project.id}
+    while project.get(Field.STATUS) == "archived":
+        ids = _MERGE_NOTE.findall(project.text(Field.DESCRIPTION))
+        if not ids or ids[-1] in passed or ids[-1] not in by_id:
+            break
+        project = by_id[ids[-1]]
+        passed.add(project.id)
+    return project
+
+
+def _of_row(rows: list[Row], row: Row) -> Project:
+    by_id = {each.id: each for each in rows}
+    found = _named(rows, _survivor(by_id, row).title)
+    ids = {each.id for each in found}
+    merged = [each for each in rows if each.id not in ids and _survivor(by_id, each).id in ids]
+    return Project(found[0].title, found, merged=merged)
 
 
 def project_in_view(session: Session, name: str | None) -> Project | None:
@@ -84,14 +124,16 @@ def project_in_view(session: Session, name: str | None) -> Project | None:
         return None
     entry = max(covering, key=lambda entry: len(_parts(entry.path)))
     project = _of_entry(all_projects(session.cache), entry)
-    siblings = [other.name for other in settings.projects if other is not entry]
+    own_names = {task_words(row.title) for row in (*project.rows, *project.merged)}
+    others = (other.name for other in settings.projects if other is not entry)
+    siblings = [name for name in others if task_words(name) not in own_names]
     if _parts(entry.path) or not siblings:
         return project
     session.warn(
         f'This directory falls to the catch-all project "{project.name}". If the work is about '
         f"{', '.join(siblings)}, name that project."
     )
-    return Project(project.name, project.rows, project.path, is_catch_all=True)
+    return replace(project, is_catch_all=True)
 
 
 def needed_project(session: Session, name: str | None) -> Project:
@@ -129,7 +171,7 @@ def _of_entry(rows: list[Row], entry: "Entry") -> Project:
     # It may have been renamed in Notion. Every repository has a `.`, so that path says nothing.
     if not found and _parts(entry.path):
         found = [row for row in rows if _parts(row.text(Field.PATH)) == _parts(entry.path)][:1]
-    return Project(found[0].title if found else entry.name, found, entry.path)
+    return replace(_of_row(rows, found[0]) if found else Project(entry.name), path=entry.path)
 
 
 def _named(rows: list[Row], name: str) -> list[Row]:

@@ -3,14 +3,23 @@
 import pytest
 
 from lore_notion.migrations import run
-from lore_notion.migrations.draft import Choices, Draft
-from lore_notion.migrations.registry import migrations, plan_migrations
+from lore_notion.migrations.draft import Choices, Draft, Request
+from lore_notion.migrations.registry import migrations, plan_of, plan_request
 from lore_notion.store.plans import apply_plan
 from lore_notion.store.undo import plan_undo
 from lore_notion.vault.project_scope import project_scope_of
 from tests.support.legacy import fill_legacy
 
 CHOICES = Choices(topic_merges={"Kubernetes": ["k8s", "Helm charts"]})
+
+ARGUMENTS = {
+    "set": ["Review By=2030-01-31", "Author="],
+    "add": ["Tags=docs", "Topic=Helm charts"],
+    "remove": ["Tags=backend"],
+    "rename-tag": ["decision=decision-context"],
+    "move-to": ["Gadget"],
+    "merge-into": ["Gadget"],
+}
 
 
 def contents(team):
@@ -21,6 +30,8 @@ def contents(team):
         p: {k: v for k, v in notion.cells(p).items() if not k.startswith("Related to")}
         for p in pages
     }
+    for cells in (cells for cells in own.values() if "Project" in cells):
+        cells["Project"] = sorted(cells["Project"])
     return {page: (own[page], notion.body(page)) for page in pages}
 
 
@@ -37,8 +48,10 @@ def test_a_migration_keeps_to_its_scope_runs_once_and_can_be_undone(make_team, n
     team.notion.log.clear()
 
     def planned():
-        project_scope = project_scope_of(here.cache, "Widget", include_archived=False)
-        return plan_migrations(Draft(here.vault.session(), project_scope, CHOICES), [name])
+        project_scope = project_scope_of(here.cache, "Widget", include_archived=True)
+        draft = Draft(here.vault.session(), project_scope, CHOICES)
+        plan_request(draft, Request({name: ARGUMENTS.get(name, ())}))
+        return plan_of(draft, name)
 
     plan = planned()
     assert plan.steps, "the fixture has no damage of this kind"
@@ -49,7 +62,8 @@ def test_a_migration_keeps_to_its_scope_runs_once_and_can_be_undone(make_team, n
     after = contents(team)
     assert after != before
     for page, (cells, _) in before.items():
-        if made["widget"] not in cells.get("Project", [made["widget"]]):
+        unscoped = [made["widget"]] if migrations()[name].is_repair else [page]
+        if made["widget"] not in cells.get("Project", unscoped):
             assert after[page] == before[page]
     assert planned().steps == []
 

@@ -24,7 +24,7 @@ def cells(notion, name):
 
 
 def test_the_runbook_takes_the_legacy_vault_to_a_clean_scan(notion, legacy):
-    manual = (ROOT / "docs/migrations.md").read_text(encoding="utf-8").partition("## Runbook")[2]
+    manual = (ROOT / "docs/migrations.md").read_text(encoding="utf-8")
     assert all(
         legacy.run("sync")
         and list(legacy.json("debt", "scan")["summary"]["byCategory"].values())[:8]
