@@ -16,6 +16,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values
+from lore_notion.vault.bookkeeping import DREAMS, is_in
 
 _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
 _TEXT_KINDS = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
@@ -46,7 +47,8 @@ def traces_of(cache: Cache, row: Row, erased: Collection[Row]) -> list[Trace]:
     gone = {row.key, *(other.key for other in erased)}
     found = []
     for other in cache.rows.each(None):
-        if other.key in gone or other.purged:
+        # The purge goes on to erase the records of Dreams that name the row.
+        if other.key in gone or other.purged or (is_in(DREAMS, other) and row.id in other.body):
             continue
         held = "\n".join(_texts(cache, other)) if secrets else ""
         if any(secret in held for secret in secrets):

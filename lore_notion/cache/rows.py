@@ -63,9 +63,12 @@ class Rows:
             found = self.select("key IN (SELECT value FROM json_each(?))", [dumps(batch)])
             yield from filter(None, map({row.key: row for row in found}.get, batch))
 
-    def oldest_first(self, keys: Collection[int]) -> list[int]:
-        sql = """SELECT key FROM rows WHERE key IN (SELECT value FROM json_each(?))
-                 ORDER BY created_at, key"""
+    def oldest_first(
+        self, keys: Collection[int], ties_by: Literal["key", "id"] = "key"
+    ) -> list[int]:
+        """Keys follow the order of arrival, and ids give the same order on every machine."""
+        sql = f"""SELECT key FROM rows WHERE key IN (SELECT value FROM json_each(?))
+                  ORDER BY created_at, {ties_by}"""
         return self._db.column(sql, [dumps([*keys])])
 
     def live_keys(self, collection: str) -> list[int]:

@@ -46,6 +46,8 @@ class StateKey(_Key):
     LORE_MD_ROOTS = "lore-md roots"
     SWEEP = "sweep"  # of a sweep's name: its last run
     DEBT_TREND = "debt trend"  # for each day, how many items had each priority
+    NEWS_TOLD = "news told"  # the marks of what has been posted, less those that the vault holds
+    NEWS_UNSENT = "news unsent"  # when to try again, and whether debt was part of it
     DIGEST_TRIED_AT = "digest tried"  # of a project's name
 
 
@@ -62,6 +64,7 @@ class Notice(_Key):
     ROW_UNREADABLE = "row"  # of a page id
     BODY_UNREADABLE = "body"  # of a page id
     POSSIBLE_DUPLICATE = "double"  # of a page id
+    NEWS_UNSENT = "news"
 
     # These start with EVENT_PREFIX, so they also expire.
     BULK_EDIT = "event bulk edit"

@@ -51,7 +51,10 @@ def run_daemon(vault: OpenVault) -> None:
 
 
 def _any_due(vault: OpenVault, settings: Settings) -> bool:
-    return bool(timetable.due(vault.cache, settings, vault.clock.now()))
+    now = vault.clock.now()
+    return bool(timetable.due(vault.cache, settings, now)) or timetable.news_is_due(
+        vault.cache, now
+    )
 
 
 def _any_abandoned(vault: OpenVault, settings: Settings) -> bool:

@@ -1,35 +1,30 @@
 """Runs sweeps one at a time. One that writes syncs first, and a failure does not stop the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from lore_notion.admin.check import check_vault
-from lore_notion.admin.snapshots import back_up
-from lore_notion.cache.file import BACKUPS_FOLDER, remove_file
-from lore_notion.cache.state_keys import Notice
-from lore_notion.files.atomic import private_folder
-from lore_notion.hygiene import digest, team_diary, timetable
-from lore_notion.hygiene.debt.scan import scan
-from lore_notion.hygiene.debt.sweep import makes_tasks, sweep_debt
-from lore_notion.hygiene.dream.run import dream
-from lore_notion.hygiene.task_expiry import expirable, expire_tasks
-from lore_notion.llm.model import optional_model
+from lore_notion.cache.state_keys import Notice, StateKey
+from lore_notion.hygiene import team_diary, timetable
+from lore_notion.hygiene.debt.sweep import makes_tasks
+from lore_notion.hygiene.news import News
+from lore_notion.hygiene.sweep_jobs import JOBS, Occasion
 from lore_notion.model.errors import InvalidInput, LoreError
-from lore_notion.model.fields import Field
-from lore_notion.model.text import count_of
-from lore_notion.model.time import DAY_S, MINUTE_S, iso
+from lore_notion.model.progress import BodyDue
+from lore_notion.model.time import MINUTE_S, iso
 from lore_notion.runtime.locks import sweep_lock
-from lore_notion.runtime.sync_now import deliver, read_pages, sync_once
+from lore_notion.runtime.sync_now import deliver, push_all, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.sync import housekeeping
+from lore_notion.sync.engine import PassLimits
+from lore_notion.sync.progress import last_sync_at
+from lore_notion.vault.bookkeeping import SWEEPS_AGENT, can_keep_records
 from lore_notion.vault.project_scope import declared_project_scope
-from lore_notion.vault.projects import Project, all_projects
 from lore_notion.vault.session import Caller, Session
-from lore_notion.vault.usage import prune_queries
 
 _RETRY_S = 15 * MINUTE_S
 _SYNC_TIMEOUT_S = 30 * MINUTE_S
-_CLAIM_WAIT_S = 2 * MINUTE_S
+_FRESH_S = 10 * MINUTE_S
+_LAG_S = 2 * MINUTE_S
+_WRITE_S = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +35,11 @@ class Result:
     warnings: list[str] = field(default_factory=list)
 
 
-def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator[Result]:
-    """Run the named sweeps now or, with no names, those that are due."""
-    why_not = timetable.why_not_writing(vault.settings)
+def run_sweeps(
+    vault: OpenVault, names: Sequence[str] | None = None, news: News | None = None
+) -> Iterator[Result]:
+    """Run the named sweeps now or, with no names, those that are due. Then post any news."""
+    why_not, news = timetable.why_not_writing(vault.settings), news or News()
     if refused := [name for name in names or () if name in timetable.WRITERS and why_not]:
         raise InvalidInput(
             f"The {refused[0]} sweep writes to the vault, and {why_not}.",
@@ -53,137 +50,146 @@ def run_sweeps(vault: OpenVault, names: Sequence[str] | None = None) -> Iterator
     with sweep_lock(vault.folder).if_free() as ours:
         if not ours:
             raise LoreError("Another sweep is running.", hint="Try again when it has finished.")
-        for name in names or timetable.due(vault.cache, vault.settings, vault.clock.now()):
-            yield _run(vault, name, scheduled=not names)
+        postponed, remarks = ([], []) if names else _start_schedules(vault)
+        news.warnings += remarks
+        yield from postponed
+        chosen = names or (
+            [] if postponed else timetable.due(vault.cache, vault.settings, vault.clock.now())
+        )
+        for name in chosen:
+            yield _run(vault, name, news, scheduled=not names)
+        if postponed or chosen or timetable.news_is_due(vault.cache, vault.clock.now()):
+            _tell(vault, news)
 
 
-def _run(vault: OpenVault, name: str, *, scheduled: bool) -> Result:
+def session_for(vault: OpenVault) -> Session:
+    return Session(vault.settings, vault.store, vault.searcher, Caller("", SWEEPS_AGENT))
+
+
+def _start_schedules(vault: OpenVault) -> tuple[list[Result], list[str]]:
+    """On a new disk, from when the vault says that each last ran. Returns failures and warnings."""
+    cache, settings = vault.cache, vault.settings
+    if not (names := timetable.unstarted(cache, settings)):
+        return [], []
+    # Offline, a mirror that has synced before knows enough.
+    if not (settings.env.offline and last_sync_at(cache)) and (error := _sync(vault, bodies=False)):
+        return [_postpone(vault, name, error) for name in names], []
+    session = session_for(vault)
+    for name in names:
+        timetable.start_from(cache, settings, name, team_diary.last_run(session, name))
+    if why_not := timetable.why_not_writing(settings):
+        return [], [f"The sweeps that change the vault do not run here, because {why_not}."]
+    if not (vault.is_local or can_keep_records(cache)):
+        return [], ["The vault cannot record when sweeps ran. `lore migrate` adds the columns."]
+    return [], []
+
+
+def _run(vault: OpenVault, name: str, news: News, *, scheduled: bool) -> Result:
     cache, began = vault.cache, vault.clock.now()
     writes = name in timetable.WRITERS or (name == "debt" and makes_tasks(vault))
-    if writes and (sync_error := _sync_first(vault)):
-        summary = f"The mirror could not be refreshed. {sync_error}"
-        timetable.record(
-            cache, name, retryAt=began + _RETRY_S, outcome="postponed", summary=summary
-        )
-        return Result(name, "postponed", summary)
+    is_runner = not timetable.why_not_writing(vault.settings)
+    is_partial = not last_sync_at(cache) or cache.pages.bodies_due(BodyDue.FIRST)
+    is_stale = vault.clock.now() - (last_sync_at(cache) or 0) > _FRESH_S and name == "debt"
+    if writes or ((is_partial or is_stale) and not vault.settings.env.offline):
+        error = _sync(vault)
+        if error and (writes or not last_sync_at(cache)):
+            return _postpone(vault, name, error)
+    is_first = not timetable.slot_of(cache, vault.settings, name).saved.get("anchor")
     # Recorded before the work, so that a sweep that crashes the process is not restarted forever.
     started = {"anchor": vault.clock.now(), "retryAt": None} if scheduled else {}
     timetable.record(cache, name, **started, lastAt=began, outcome="unfinished", summary="")
-    session = Session(vault.settings, vault.store, vault.searcher, Caller("", team_diary.AGENT))
+    session = session_for(vault)
     try:
-        outcome, summary = "done", _JOBS[name](vault, session, scheduled)
-        if writes:
-            team_diary.record_sweep(session)
-            deliver(vault, session.touched)
+        outcome = "done"
+        if scheduled and name in timetable.WRITERS and not _is_our_turn(vault, name, is_first):
+            summary = "Another machine runs it for this scope."
+        else:
+            try:
+                summary = JOBS[name](vault, session, Occasion(scheduled, news))
+            finally:  # after a failure too, or a runner with no disk would repeat it every hour
+                if scheduled and is_runner:
+                    team_diary.record_run(session, name)
+                if writes:
+                    team_diary.record_sweep(session)
+                    push_all(vault, session.touched)
+                else:
+                    deliver(vault, session.touched)
         cache.state.clear_notice(Notice.SWEEP_FAILED.of(name))
     except Exception as error:
-        known = isinstance(error, LoreError | OSError)
-        outcome, summary = "failed", str(error) if known else f"Lore itself met a fault: {error!r}."
+        outcome, summary = "failed", _explained(error)
         cache.state.raise_notice(
             Notice.SWEEP_FAILED.of(name), f"The {name} sweep failed. {summary}", began
         )
-    timetable.record(cache, name, outcome=outcome, summary=summary)
+    timetable.record(cache, name, outcome=outcome, summary=summary, triedAt=began)
     return Result(name, outcome, summary, session.warnings)
 
 
-def _sync_first(vault: OpenVault) -> str:
+def _explained(error: Exception) -> str:
+    known = isinstance(error, LoreError | OSError)
+    return str(error) if known else f"Lore itself met a fault: {error!r}."
+
+
+def _postpone(vault: OpenVault, name: str, error: str) -> Result:
+    summary, now = f"The mirror could not be refreshed. {error}", vault.clock.now()
+    later = {"retryAt": now + _RETRY_S, "triedAt": now}
+    timetable.record(vault.cache, name, **later, outcome="postponed", summary=summary)
+    return Result(name, "postponed", summary)
+
+
+def _sync(vault: OpenVault, *, bodies: bool = True) -> str:
+    """Returns why it failed. A first sync takes as long as it needs."""
+    if vault.is_local:
+        return ""
+    is_first = not last_sync_at(vault.cache) or vault.cache.pages.bodies_due(BodyDue.FIRST)
+    limits = None if bodies else PassLimits(push=False, bodies=tuple)
     try:
-        return (
-            ""
-            if vault.is_local
-            else "".join(sync_once(vault, timeout_s=_SYNC_TIMEOUT_S).errors[:1])
-        )
+        report = sync_once(vault, timeout_s=None if is_first else _SYNC_TIMEOUT_S, limits=limits)
     except LoreError as error:
         return error.message
+    return "".join(report.errors[:1])
 
 
-def _debt(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    return sweep_debt(vault, session, scan(session, None))
-
-
-def _check(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    found, _ = check_vault(vault, deep=False, repair=False, progress=lambda rows: None)
-    if found:
-        raise LoreError(
-            f"It found {count_of(len(found), 'violation')}, such as {found[0].invariant}.",
-            hint="Run `lore check --repair`.",
-        )
-    return "The cache is sound."
-
-
-def _digest(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
-    active = [row for row in all_projects(vault.cache) if row.get(Field.STATUS) != "archived"]
-    named = {
-        row.title: Project(row.title, [row]) for row in reversed(project_scope.projects or active)
-    }
-    projects: list[Project | None] = [*named.values()] or [None]
-    since = session.now - DAY_S * (1 if vault.settings.sweeps.digest.period == "day" else 7)
-    model, count = optional_model(vault.settings, session.warn), 0
-    for project in projects:
-        # Another runner may be in another time zone, and so have used another date.
-        if not (scheduled and digest.made_since(session, project, session.now - 0.9 * DAY_S)):
-            made = digest.draft(session, project, since, session.now, model)
-            count += bool(made.body and digest.save(session, project, made))
-    return f"Wrote {count_of(count, 'digest')}."
-
-
-def _dream(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
-    if scheduled and not _is_our_turn(vault, session, project_scope.name):
-        return "Another machine runs Dream for this scope."
-    diary = dream(
-        session, project_scope, optional_model(vault.settings, session.warn), dry_run=False
+def _is_our_turn(vault: OpenVault, name: str, is_first: bool) -> bool:
+    """False if another runner has run it since its time came, or was first to claim Dream."""
+    session = session_for(vault)
+    slot, last = (
+        timetable.slot_of(vault.cache, vault.settings, name),
+        team_diary.last_run(session, name),
     )
-    return f"{count_of(len(diary.changes), 'change')}. See `lore dream show {diary.id}`."
-
-
-def _is_our_turn(vault: OpenVault, session: Session, scope: str) -> bool:
-    """Whether this machine runs Dream. Of two runners that claim it, the lower id does."""
-    me, claims = team_diary.dream_claims(session, scope)
-    if any(other < me or day == session.today for other, day in claims.items() if other != me):
-        return False
-    team_diary.claim_dream(session, scope)
-    if me in claims or vault.is_local:
+    if vault.is_local:
         return True
-    # A new runner waits until another's claim from the same minute would show in Notion's queries.
-    deliver(vault, session.touched)
-    vault.clock.sleep(_CLAIM_WAIT_S)
-    return not _sync_first(vault) and min([me, *team_diary.dream_claims(session, scope)[1]]) == me
-
-
-def _task_expiry(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    sweeps = vault.settings.sweeps
-    project_scope, days = (
-        declared_project_scope(vault.cache, sweeps),
-        sweeps.task_expiry.overdue_days,
+    if last and not slot.is_due_after(last, session.now):
+        return False
+    if name != "dream":
+        return True  # two machines' digests, or closings of a task, merge into one
+    scope, me = (
+        declared_project_scope(vault.cache, vault.settings.sweeps).name,
+        team_diary.machine(session),
     )
-    # Read the pages themselves, since a query may not show a very recent edit to a task yet.
-    read_pages(vault, [task.id for task in expirable(session, project_scope, days)])
-    closed = expire_tasks(session, project_scope, days)
-    return f"Cancelled {count_of(len(closed), 'task')}."
+    if set(team_diary.dream_claims(session, scope)) - {me}:
+        return False
+    settled = any(page.created_at < iso(session.now - _LAG_S) for page in team_diary.pages(session))
+    team_diary.claim_dream(session, scope)
+    push_all(vault, session.touched)
+    # Reading the diary's page shows a rival's claim at once. But two runners that start at the same
+    # cron time may each have just made that page, and only a query, which lags, shows the other's.
+    if settled or is_first:
+        vault.clock.sleep(_WRITE_S)
+        read_pages(vault, [page.id for page in team_diary.pages(session)])
+    else:
+        vault.clock.sleep(_LAG_S)
+        if error := _sync(vault):
+            raise LoreError(error)
+    return team_diary.dream_claims(session, scope)[:1] == [me]
 
 
-def _upkeep(vault: OpenVault, session: Session, scheduled: bool) -> str:
-    settings, cache = vault.settings, vault.cache
-    housekeeping.prune(vault.store, settings.sync.journal_days)
-    prune_queries(session)
-    cache.optimize()
-    folder, keep = private_folder(vault.folder / BACKUPS_FOLDER), settings.sweeps.upkeep.backups
-    made = folder / f"cache-{iso(session.now)[:19].replace(':', '')}.db"
-    if keep:
-        back_up(vault, made)
-    older = sorted(set(folder.glob("cache-*.db")) - {made}, reverse=True)
-    for path in older[max(0, keep - 1) :]:
-        remove_file(path)
-    return f"Backed up to {made}." if keep else "Pruned the cache."
-
-
-_JOBS: dict[str, Callable[[OpenVault, Session, bool], str]] = {
-    "upkeep": _upkeep,
-    "dream": _dream,
-    "debt": _debt,
-    "check": _check,
-    "task-expiry": _task_expiry,
-    "digest": _digest,
-}
+def _tell(vault: OpenVault, news: News) -> None:
+    """It never fails the sweeps."""
+    session = session_for(vault)
+    try:
+        news.tell(session)
+        deliver(vault, session.touched)
+    except Exception as error:
+        vault.cache.state.set(StateKey.NEWS_UNSENT, None)
+        session.warn(f"The sweeps' news could not be posted. {_explained(error)}")
+    news.warnings += session.warnings

@@ -1,12 +1,15 @@
-"""The Upkeep diary: one row that tells the team what Dream did, and which machines run sweeps.
+"""The Upkeep diary: one row that tells the team what Dream did, and runners what has been run.
 
-It names rows only by id, so a purge never has to edit it. Its Keywords hold one heartbeat,
-`WHAT:DATE:MACHINE`, for each machine and kind of work. Keywords merge as a set, so machines do not
-conflict.
+It names rows only by id, so a purge never has to edit it. Its Keywords hold heartbeats,
+`WHAT:DATE:DETAIL`, which merge as a set, so machines do not conflict. Every release keeps those of
+that form that it does not know. In a run, the detail is the time. In a claim, it is the time and
+then the machine, or in format 1 the machine alone.
 """
 
 import hashlib
 import re
+from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from lore_notion.cache.state_keys import StateKey
@@ -18,62 +21,90 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.model.time import DAY_S, iso, utc_date
+from lore_notion.model.time import DAY_S, MINUTE_S, iso, utc_date
 from lore_notion.model.values import Values
 from lore_notion.vault.bookkeeping import SWEEPS_AGENT
 from lore_notion.vault.session import Session
 
 TITLE = "Upkeep diary"
-AGENT = SWEEPS_AGENT
 
 _CELLS = {
     Field.TITLE: TITLE,
     Field.KIND: "operational",
     Field.TOPIC_KEY: "operational/upkeep-diary",
     Field.SOURCE: "manual",
-    Field.AGENT: AGENT,
+    Field.AGENT: SWEEPS_AGENT,
     Field.SYNOPSIS: "What Dream has changed lately. Lore writes this page.",
 }
-_SWEPT = "swept"
+_SWEPT, _DREAMT = "swept", "dreamt"
 _HEARTBEAT = re.compile(r"([\w-]+):(\d{4}-\d\d-\d\d):(\w+)")
 _ENTRY = re.compile("## Dream ")
 _ENTRIES_KEPT = 30
+_MACHINE_ID_LENGTH = 8
 _RECENT_S = 8 * DAY_S
-_HEARTBEATS_KEPT_S = 30 * DAY_S
+_CLAIM_LASTS_S = 60 * MINUTE_S
+_HEARTBEATS_KEPT_S = 400 * DAY_S
 
 
 class Heartbeat(NamedTuple):
     what: str
     day: str
-    machine: str
+    detail: str
+
+    @property
+    def moment(self) -> float:
+        """0 if it has no time."""
+        text = f"{self.day} {self.detail[:6]}" if len(self.detail) != _MACHINE_ID_LENGTH else ""
+        try:
+            return datetime.strptime(text, "%Y-%m-%d %H%M%S").replace(tzinfo=UTC).timestamp()
+        except ValueError:
+            return 0
 
 
 def last_swept(session: Session) -> str | None:
     """The last day on which any machine ran a sweep that writes."""
-    return max((beat.day for beat in _heartbeats(_pages(session))), default=None)
+    beats = _heartbeats(pages(session))
+    return max((beat.day for beat in beats if beat.what in (_SWEPT, _DREAMT)), default=None)
 
 
 def was_swept_lately(session: Session, *, by_runner: bool = False) -> bool:
-    since = utc_date(session.now - _RECENT_S)
-    beats = (beat for beat in _heartbeats(_pages(session)) if beat.day >= since)
-    return any(beat.what == _SWEPT or not by_runner for beat in beats)
+    since, kinds = utc_date(session.now - _RECENT_S), (_SWEPT,) if by_runner else (_SWEPT, _DREAMT)
+    return any(beat.day >= since and beat.what in kinds for beat in _heartbeats(pages(session)))
 
 
-def dream_claims(session: Session, scope: str) -> tuple[str, dict[str, str]]:
-    """This machine's id, and the last day on which each machine claimed this scope's Dream."""
-    since = utc_date(session.now - 1.5 * DAY_S)
-    beats = sorted(
-        b for b in _heartbeats(_pages(session)) if b.what == _claim(scope) and b.day >= since
-    )
-    return _machine(session), {beat.machine: beat.day for beat in beats}
+def last_run(session: Session, sweep: str) -> float | None:
+    """When a runner with this machine's scope last ended a scheduled run of it."""
+    moments = (b.moment for b in _heartbeats(pages(session)) if b.what == _ran(session, sweep))
+    # A runner whose clock was far ahead must not stop the others for good.
+    return max((at for at in moments if 0 < at < session.now + DAY_S), default=None)
+
+
+def record_run(session: Session, sweep: str) -> None:
+    _write(session, _now(session, _ran(session, sweep), ""))
+
+
+def dream_claims(session: Session, scope: str) -> list[str]:
+    """The machines that are about to run this scope's Dream, first come first."""
+    since = max(last_run(session, "dream") or 0, session.now - _CLAIM_LASTS_S)
+    claims = [
+        (beat.moment, beat.detail[-_MACHINE_ID_LENGTH:])
+        for beat in _heartbeats(pages(session))
+        if beat.what == _claim(scope)
+        if (beat.moment > since if beat.moment else beat.day == session.today)
+    ]
+    return [claimant for _, claimant in sorted(claims)]
 
 
 def claim_dream(session: Session, scope: str) -> None:
-    _write(session, _claim(scope), "")
+    me, yesterday = machine(session), utc_date(session.now - DAY_S)
+    beat = _now(session, _claim(scope), me)
+    _write(
+        session, beat, keeps=lambda rival: rival.day >= yesterday and not rival.detail.endswith(me)
+    )
 
 
 def record_sweep(session: Session) -> None:
-    _write(session, _SWEPT, "")
+    _write(session, Heartbeat(_SWEPT, session.today, machine(session)))
 
 
 def record_dream(session: Session, diary: Diary) -> None:
@@ -89,27 +120,34 @@ def record_dream(session: Session, diary: Diary) -> None:
         + (f" Also found: {found}." if found else ""),
         *lines,
     ]
-    _write(session, "dreamt", "\n".join(entry) if lines else "")
+    beat = Heartbeat(_DREAMT, session.today, machine(session))
+    _write(session, beat, "\n".join(entry) if lines else "")
 
 
-def _write(session: Session, what: str, entry: str) -> None:
-    """Write outside any run, so that rolling a Dream back leaves the diary as it is."""
+def _write(
+    session: Session,
+    beat: Heartbeat,
+    entry: str = "",
+    keeps: Callable[[Heartbeat], bool] = lambda other: False,
+) -> None:
+    """`beat` replaces the others of its kind. No run holds this, so no rollback reverts it."""
     own = Session(session.settings, session.store, session.searcher, session.caller.outside_runs)
     own.reason = "upkeep diary"
     with own.writing():
-        pages, beat = _pages(session), Heartbeat(what, session.today, _machine(session))
-        oldest = utc_date(session.now - _HEARTBEATS_KEPT_S)
-        beats = [
-            b for b in _heartbeats(pages[:1]) if b._replace(day=beat.day) != beat and b.day > oldest
-        ]
+        found, oldest = pages(session), utc_date(session.now - _HEARTBEATS_KEPT_S)
+        beats = {
+            b
+            for b in _heartbeats(found[:1])
+            if b.day > oldest and (b.what != beat.what or keeps(b))
+        }
         cells: Values = {
-            Field.KEYWORDS: " ".join(sorted(map(":".join, [*beats, beat]))),
+            Field.KEYWORDS: " ".join(sorted(map(":".join, {*beats, beat}))),
             Field.EXPIRES_AT: f"{int(session.today[:4]) + 1}-12-31",
         }
-        if not pages:
+        if not found:
             own.writer.create("memories", _CELLS | cells | {BODY: entry})
         else:
-            page = own.writer.update(pages[0].id, cells)
+            page = own.writer.update(found[0].id, cells)
             if entry:
                 body = own.writer.append(page.id, entry).body
                 starts = [b.place.start for b in blocks_matching(body, _ENTRY) if b.place]
@@ -119,7 +157,8 @@ def _write(session: Session, what: str, entry: str) -> None:
     session.touched |= own.touched
 
 
-def _pages(session: Session) -> list[Row]:
+def pages(session: Session) -> list[Row]:
+    """One, unless two machines have each just made it."""
     found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(TITLE)]))
     # A database made by hand may lack any of these columns.
     marks = (Field.AGENT, Field.TOPIC_KEY, Field.SYNOPSIS)
@@ -127,17 +166,32 @@ def _pages(session: Session) -> list[Row]:
     return sorted(ours, key=lambda row: (row.created_at, row.id))
 
 
-def _heartbeats(pages: list[Row]) -> list[Heartbeat]:
-    words = (word for page in pages for word in page.text(Field.KEYWORDS).split())
+def _heartbeats(rows: list[Row]) -> list[Heartbeat]:
+    words = (word for page in rows for word in page.text(Field.KEYWORDS).split())
     return [Heartbeat(*match.groups()) for match in map(_HEARTBEAT.fullmatch, words) if match]
+
+
+def _now(session: Session, what: str, suffix: str) -> Heartbeat:
+    now = datetime.fromtimestamp(session.store.clock.now(), UTC)
+    return Heartbeat(what, f"{now:%Y-%m-%d}", f"{now:%H%M%S}{suffix}")
 
 
 def _claim(scope: str) -> str:
     return f"claim-{hashlib.sha256(scope.encode()).hexdigest()[:6]}"
 
 
-def _machine(session: Session) -> str:
+def _ran(session: Session, sweep: str) -> str:
+    return f"ran-{sweep}-{scope_key(session)}"
+
+
+def scope_key(session: Session) -> str:
+    """Runners that are given different projects keep their own schedules and news."""
+    names = sorted(map(labels.task_words, session.settings.sweeps.projects))
+    return hashlib.sha256("\n".join(names).encode()).hexdigest()[:6]
+
+
+def machine(session: Session) -> str:
     state = session.cache.state
     if state.get(StateKey.MACHINE_ID) is None:
-        state.set(StateKey.MACHINE_ID, session.store.new_id()[:8])
+        state.set(StateKey.MACHINE_ID, session.store.new_id()[:_MACHINE_ID_LENGTH])
     return str(state.get(StateKey.MACHINE_ID))

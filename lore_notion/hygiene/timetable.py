@@ -4,7 +4,7 @@ So several missed times cause one run, and no time of day runs twice. That start
 key `anchor`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -13,7 +13,7 @@ from cronsim import CronSim
 
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.model.time import DAY_S
+from lore_notion.model.time import DAY_S, MINUTE_S
 from lore_notion.vault.project_scope import NO_SCOPE
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 NAMES = ("upkeep", "dream", "debt", "check", "task-expiry", "digest")
 WRITERS = ("dream", "task-expiry", "digest")
+NEWS_RETRY_S = 30 * MINUTE_S
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,11 @@ class Slot:
         # In the hour that repeats when summer time ends, the next local time may be in the past.
         due = next((moment for moment in times if moment > start), None)
         return due and float(max(due, min(self.saved.get("retryAt") or 0, now + DAY_S)))
+
+    def is_due_after(self, last_run: float, now: float) -> bool:
+        """Whether its time has come again since that run, which may be another machine's."""
+        at = replace(self, saved={"cron": self.cron, "anchor": last_run}).next_at(now)
+        return at is not None and at <= now
 
     @property
     def last_result(self) -> str:
@@ -87,6 +93,24 @@ def why_not_writing(settings: "Settings") -> str:
     return "" if sweeps.projects or sweeps.allow_unscoped else f"it has no scope: {NO_SCOPE}"
 
 
+def unstarted(cache: Cache, settings: "Settings") -> list[str]:
+    """The sweeps that are on, and have no schedule on this machine yet."""
+    return [
+        slot.name for slot in slots(cache, settings) if not (slot.off or slot.saved.get("cron"))
+    ]
+
+
+def start_from(cache: Cache, settings: "Settings", name: str, last_run: float | None) -> None:
+    """With no last run, it is due at once."""
+    record(
+        cache, name, cron=slot_of(cache, settings, name).cron, anchor=last_run or 0, retryAt=None
+    )
+
+
+def slot_of(cache: Cache, settings: "Settings", name: str) -> Slot:
+    return next(slot for slot in slots(cache, settings) if slot.name == name)
+
+
 def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
     """The sweeps that are due. Also starts the schedule of new ones, and clears disabled ones."""
     for slot in slots(cache, settings):
@@ -95,6 +119,12 @@ def due(cache: Cache, settings: "Settings", now: float) -> list[str]:
         elif not slot.off and not slot.has_start(now):
             record(cache, slot.name, cron=slot.cron, anchor=now, retryAt=None)
     return [s.name for s in slots(cache, settings) if (at := s.next_at(now)) and at <= now]
+
+
+def news_is_due(cache: Cache, now: float) -> bool:
+    """Whether it is time to try a failed post again."""
+    unsent = cache.state.get(StateKey.NEWS_UNSENT)
+    return bool(unsent) and not 0 < unsent["retryAt"] - now <= NEWS_RETRY_S
 
 
 def record(cache: Cache, name: str, **facts: object) -> None:

@@ -11,9 +11,8 @@ from lore_notion.migrations.run_file import encoded_run, read_run
 from lore_notion.model.errors import InvalidInput, LoreError, SyncError
 from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step
 from lore_notion.model.registry import BODY
-from lore_notion.model.text import count_of
 from lore_notion.runtime.connect import connect
-from lore_notion.runtime.sync_now import make_engine, read_pages, sync_once
+from lore_notion.runtime.sync_now import push_all, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.profiles import profile_of
 from lore_notion.store.pending import outgoing
@@ -24,15 +23,12 @@ from lore_notion.sync.engine import PassLimits
 from lore_notion.sync.project_listing import large_sources, list_project
 from lore_notion.sync.pull_merge import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.schema_refresh import adopt
-from lore_notion.sync.timing import LATE_CREATE_S
 from lore_notion.sync.upgrade import Upgrade
 from lore_notion.vault.bookkeeping import is_bookkeeping
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import projects_named
 
 Tick = Callable[[], None]
-
-_CHECK_EVERY_S = 10.0
 
 
 def refresh(
@@ -70,18 +66,6 @@ def _list_project(vault: OpenVault, name: str | None) -> bool:
             return all(runner.run(list_project(vault.cache, s, projects[0].id)) for s in large)
         except LoreError:
             return False  # the pass reads the columns again, or else reports the error
-
-
-def fetch_trashed(vault: OpenVault, page_ids: Collection[str]) -> None:
-    """Bring these pages into the cache, archived, so that a plan can take them out of the trash."""
-    if not page_ids or vault.is_local:
-        return
-    engine = make_engine(vault, continuous=False, push=False)
-    with closing(engine.runner.gateway):
-        for page_id in page_ids:
-            engine.runner.run(engine.reader.fetch_unknown(page_id))
-            if (row := vault.cache.rows.get(page_id)) and row.record.has_body:
-                engine.runner.run(engine.reader.fetch_body(page_id))
 
 
 def require_writable(vault: OpenVault) -> None:
@@ -140,29 +124,12 @@ def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]
     Returns the rows that somebody edited first. Their edit wins with no conflict, because the
     run's value can be worked out again.
     """
-    cache, clock = vault.cache, vault.clock
+    cache = vault.cache
     for run in cache.runs.unfinished():
         resume(vault.store, run)
     keys = {change.row_key for run_id in run_ids for change in cache.journal.of_run(run_id)}
     earlier = {conflict.id for conflict in cache.conflicts.all()}
-    deadline = None
-    while not vault.is_local and (waiting := keys & set(cache.outbox.row_keys())):
-        if deadline:
-            clock.sleep(_CHECK_EVERY_S)
-        report = sync_once(vault, tick=tick, limits=PassLimits(push=True, bodies=tuple))
-        deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _CHECK_EVERY_S
-        waiting &= set(cache.outbox.row_keys())
-        # Only a write with no clear answer is worth waiting for.
-        if waiting and (report.errors or not report.unclear or clock.monotonic() > deadline):
-            cause = ""
-            if report.errors:
-                cause = report.errors[0]
-            elif report.parked:
-                cause = "See `lore sync parked`."
-            raise SyncError(
-                f"Notion does not have {count_of(len(waiting), 'row')} yet. {cause}",
-                hint="Run the same command again: it goes on from here.",
-            )
+    push_all(vault, keys, tick)
     return _keep_concurrent_edits(vault, keys, earlier)
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from lore_notion.model.plan import Step
+from lore_notion.model.time import DAY_S
+
+FOREVER_S = 3_650 * DAY_S
 
 
 class State(StrEnum):
@@ -40,6 +43,7 @@ class Note:
     run_id: str | None = None  # the run that applied it
     undone_by: str | None = None  # and the one that rolled it back
     number: int = 0
+    row_ids: list[str] = field(default_factory=list)  # in place of the keys, from another machine
 
     @property
     def is_change(self) -> bool:

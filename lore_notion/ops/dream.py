@@ -1,6 +1,7 @@
 """Running Dream, the nightly clean-up, by hand, and reviewing what it did."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
@@ -17,9 +18,15 @@ from lore_notion.model.values import Values
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
 from lore_notion.ops.json_types import RESULT_BASE
-from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.operation import FRESH_FOR_S, Answer, Result, operation
 from lore_notion.ops.plans import SkipJson, skips_json
+from lore_notion.ops.runs import check_trash
 from lore_notion.runtime.locks import sweep_lock
+from lore_notion.runtime.session import VaultSession
+from lore_notion.runtime.sync_now import read_whole_pages, sync_once
+from lore_notion.sync.engine import PassLimits
+from lore_notion.sync.progress import last_sync_at
+from lore_notion.vault import bookkeeping
 from lore_notion.vault.project_scope import (
     NO_SCOPE,
     ProjectScope,
@@ -130,8 +137,9 @@ class DreamLogResult(Result):
 
 
 @operation("dream log", mcp=False, example={})
-def log(session: Session, given: DreamLogInput) -> Answer[DreamLogResult]:
-    """List the Dreams that this machine has run, newest first."""
+def log(session: VaultSession, given: DreamLogInput) -> Answer[DreamLogResult]:
+    """List the Dreams that any machine has run, newest first."""
+    _catch_up(session, FRESH_FOR_S)
     found = review.diaries(session, given.limit)
     text = "\n".join(f"{diary.id}  {iso(diary.at)[:16]}Z  {_summary(diary)}" for diary in found)
     runs = [_diary_json(session, diary, diary.notes, with_steps=False) for diary in found]
@@ -146,12 +154,32 @@ class ShowDreamInput:
 
 
 @operation("dream show", mcp=False, example={"run": _EXAMPLE_RUN})
-def show(session: Session, given: ShowDreamInput) -> Answer[DreamResult]:
+def show(session: VaultSession, given: ShowDreamInput) -> Answer[DreamResult]:
     """Show what a Dream changed, with reasons, evidence and diffs, and what it left alone."""
-    diary, chosen = review.find(session, given.run)
+    _catch_up(session, FRESH_FOR_S)
+    found = review.find(session, given.run)
     names_one_change = "." in (given.run or "")
-    notes = chosen if names_one_change else diary.notes
-    return _diary_answer(session, diary, notes, show_diffs=True)
+    notes = found.notes if names_one_change else found.diary.notes
+    return _diary_answer(session, found.diary, notes, show_diffs=True)
+
+
+def _catch_up(session: VaultSession, max_age_s: float = 0) -> None:
+    """Pulls other machines' Dreams and verdicts. If it cannot, the mirror has to do."""
+    vault, synced_at = session.vault, last_sync_at(session.cache)
+    is_fresh = synced_at and 0 <= session.now - synced_at < max_age_s
+    if is_fresh or vault.is_local or session.settings.env.offline:
+        return
+
+    def record_ids() -> list[str]:
+        return [row.id for row in bookkeeping.records(session.cache, bookkeeping.DREAMS)]
+
+    try:
+        with session.frontend.sync_progress(vault) as tick:
+            errors = sync_once(vault, tick=tick, limits=PassLimits(False, record_ids)).errors
+    except LoreError as error:
+        errors = [error.message]
+    if errors:
+        session.warn(f"The mirror could not be refreshed, so this may be out of date. {errors[0]}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,21 +190,26 @@ class DreamChangesInput:
 
 
 @operation("dream approve", mcp=False, writes=True, example={"run": f"{_EXAMPLE_RUN}.1"})
-def approve(session: Session, given: DreamChangesInput) -> Answer[DreamResult]:
+def approve(session: VaultSession, given: DreamChangesInput) -> Answer[DreamResult]:
     """Mark changes as approved, and apply those that were only proposed."""
     return _mark_changes(session, given.run, Mark.APPROVED)
 
 
 @operation("dream dismiss", mcp=False, writes=True, example={"run": f"{_EXAMPLE_RUN}.2"})
-def dismiss(session: Session, given: DreamChangesInput) -> Answer[DreamResult]:
+def dismiss(session: VaultSession, given: DreamChangesInput) -> Answer[DreamResult]:
     """Mark changes as read but not approved. Applied ones stay, and proposed ones are not made."""
     return _mark_changes(session, given.run, Mark.DISMISSED)
 
 
-def _mark_changes(session: Session, reference: str, mark: Mark) -> Answer[DreamResult]:
-    diary, notes = review.mark(session, reference, mark)
-    answer = _diary_answer(session, diary, notes, show_diffs=False)
-    count = sum(note.mark is mark for note in notes)
+def _mark_changes(session: VaultSession, reference: str, mark: Mark) -> Answer[DreamResult]:
+    _catch_up(session)
+    proposed = [n for n in review.find(session, reference).notes if n.state is State.PROPOSED]
+    if mark is Mark.APPROVED:
+        with suppress(LoreError):  # the push merges with whatever this misses
+            read_whole_pages(session.vault, review.pages_to_read(session, proposed))
+    found = review.mark(session, reference, mark)
+    answer = _diary_answer(session, found.diary, found.notes, show_diffs=False)
+    count = sum(note.mark is mark for note in found.notes)
     answer.headline = f"{mark.capitalize()} {count_of(count, 'change')}."
     return answer
 
@@ -194,18 +227,28 @@ class RollbackResult(Result):
 
 
 @operation("dream rollback", mcp=False, writes=True, example={"run": _EXAMPLE_RUN})
-def rollback(session: Session, given: RollbackInput) -> Answer[RollbackResult]:
-    """Undo any Dream, or one of its changes. What people have edited since is kept."""
-    plan, run_id, skipped = review.roll_back(session, given.run, dry_run=given.dry_run)
-    lines = [line for step in plan.steps for line in _step_lines(session, step)]
-    lines += [f'Left "{one_line(s.title, 100)}" ({s.row_id}): {s.reason}.' for s in skipped]
+def rollback(session: VaultSession, given: RollbackInput) -> Answer[RollbackResult]:
+    """Undo any machine's Dream, or one of its changes. What people have edited since is kept.
+
+    A merged copy that has been deleted for good is made again.
+    """
+    _catch_up(session)
+    made = [n for n in review.find(session, given.run).notes if n.state is not State.PROPOSED]
+    check_trash(session, review.pages_to_read(session, made))
+    done = review.roll_back(session, given.run, dry_run=given.dry_run)
+    run_id, skipped = done.run_id, done.skipped
+    lines = [line for step in done.steps for line in _step_lines(session, step)]
+    for skip in skipped:
+        place = f" ({skip.row_id})" if skip.row_id else ""
+        lines.append(f'Left "{one_line(skip.title, 100)}"{place}: {skip.reason.rstrip(".")}.')
     data: RollbackResult = {
         "runId": run_id,
-        "changes": [_row_change_json(step) for step in plan.steps],
+        "changes": [_row_change_json(step) for step in done.steps],
         "skipped": skips_json(skipped),
     }
     verb = "Would roll back" if given.dry_run else "Rolled back"
-    headline = f"{verb} {count_of(len(plan.steps), 'row')}."
+    left = f", and left {len(skipped):,}" if skipped else ""
+    headline = f"{verb} {count_of(len({step.row_id for step in done.steps}), 'row')}{left}."
     if run_id:
         headline += f" `lore undo {run_id}` takes that back."
     return Answer(headline, data, "\n".join(lines))
@@ -303,7 +346,7 @@ def _note_json(session: Session, note: Note) -> NoteJson:
         "title": note.title,
         "why": note.why,
         "evidence": note.evidence,
-        "rowIds": [row.id for row in map(session.cache.rows.at, note.row_keys) if row],
+        "rowIds": note.row_ids or [row.id for row in review.rows_of(session, note)],
     }
 
 

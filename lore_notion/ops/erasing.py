@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from lore_notion.admin.purge_traces import rows_made_from, traces_of
 from lore_notion.admin.snapshots import only_here
 from lore_notion.cache.file import CACHE_FILE
+from lore_notion.hygiene.dream import records as dream_records
 from lore_notion.model.errors import CacheDamaged, InvalidInput
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
@@ -45,8 +47,8 @@ def purge(session: VaultSession, given: PurgeInput) -> Answer[PurgeResult]:
     """Erase a row's text for good: in Notion, here, and on other machines as they sync.
 
     It is for a leaked secret, and cannot be undone. The page stays, empty, as the sign that tells
-    other machines to erase theirs. Facts and digests that quote the row go with it. It
-    names the other rows that may hold the secret, for you to purge too.
+    other machines to erase theirs. Facts, digests and Dreams' notes that quote the row go with
+    it. It names the other rows that may hold the secret, for you to purge too.
     """
     vault, row = session.vault, session.store.require(given.id)
     if not given.yes:
@@ -56,7 +58,9 @@ def purge(session: VaultSession, given: PurgeInput) -> Answer[PurgeResult]:
     with vault.cache.transaction():
         cause = session.cause("lore purge")
         erased = [erase.purge(vault.store, each.id, cause) for each in (row, *derived)]
-    pending = session.frontend.push(vault, [each.key for each in erased])
+        ids = {name for each in erased for name in (each.id, each.text(Field.LORE_ID)) if name}
+        rewritten = dream_records.erase_notes_on(session, ids)
+    pending = session.frontend.push(vault, [each.key for each in (*erased, *rewritten)])
     if not erase.scrub_if_due(vault.store):
         session.warn("Another program is reading the cache. The next sync clears its last traces.")
     also = f", and {count_of(len(derived), 'row')} made from it" if derived else ""

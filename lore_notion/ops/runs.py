@@ -1,10 +1,12 @@
 """Listing runs, and taking one back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
-from lore_notion.model.errors import InvalidInput, Misuse
+from lore_notion.model.change import Action
+from lore_notion.model.errors import InvalidInput, LoreError, Misuse
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Run, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY
@@ -157,8 +159,31 @@ def undo(session: VaultSession, given: UndoInput) -> Answer[PlanResult]:
         raise Misuse("Give a RUN, or --run-file.")
     if given.run_file or Path(given.run or "").is_file():
         return _undo_run_file(session, given.run_file or given.run or "", apply=given.yes)
-    plan = plan_undo(session.store, require_run(session.store, given.run or ""))
-    return plans.preview_or_apply(session, plan, apply=given.yes)
+    run = require_run(session.store, given.run or "")
+    if given.yes:
+        check_trash(session, _merged_away(session, run))
+    return plans.preview_or_apply(session, plan_undo(session.store, run), apply=given.yes)
+
+
+def _merged_away(session: VaultSession, run: Run) -> list[str]:
+    """The rows that it trashed after giving their text or their links to another."""
+    changes = (c for c in session.cache.journal.of_run(run.id) if c.after.get(ARCHIVED))
+    rows = (session.cache.rows.at(c.row_key) for c in changes if c.action is Action.UPDATE)
+    merges = run.kind in ("dream", "twins")
+    return [row.id for row in rows if row and (merges or row.collection in ("topics", "entities"))]
+
+
+def check_trash(session: VaultSession, row_ids: Iterable[str]) -> None:
+    """Learns which pages have been deleted for good, so that an undo makes them again."""
+    from lore_notion.runtime.sync_now import read_whole_pages
+
+    try:
+        read_whole_pages(session.vault, row_ids)
+    except LoreError as error:
+        session.warn(
+            f"Notion could not be asked whether the trashed pages still exist. {error.message} "
+            "Run this again once it can: a page that is gone is then made again."
+        )
 
 
 def _plan_own_session(session: VaultSession, named: str | None) -> Plan:
@@ -194,6 +219,7 @@ def _undo_run_file(session: VaultSession, path: str, *, apply: bool) -> Answer[P
     """As strictly as the migration ran: from a fresh mirror, and until Notion has it all."""
     from lore_notion.migrations import run as migration
     from lore_notion.migrations.run_file import LONGEST_BYTES, read_run
+    from lore_notion.runtime.sync_now import read_whole_pages
 
     vault, frontend = session.vault, session.frontend
     run = read_run(frontend.read_file(path, LONGEST_BYTES), path)
@@ -203,9 +229,8 @@ def _undo_run_file(session: VaultSession, path: str, *, apply: bool) -> Answer[P
         )
     with frontend.sync_progress(vault) as tick:
         migration.refresh(vault, tick, lambda: [e.row_id for e in run.effects if BODY in e.after])
-        # This machine has never listed a page that was in the trash all along.
-        trashed = [effect.row_id for effect in run.effects if effect.after.get(ARCHIVED)]
-        migration.fetch_trashed(vault, [page for page in trashed if not vault.cache.rows.get(page)])
+        # No listing shows whether a page is still in the trash, or what it holds.
+        read_whole_pages(vault, (e.row_id for e in run.effects if e.after.get(ARCHIVED)))
     plan = plan_undo(vault.store, run)
     if not apply:
         return plans.preview(session, plan)

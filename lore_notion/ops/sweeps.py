@@ -14,6 +14,7 @@ from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.params import NoInput
 from lore_notion.runtime.locks import running_daemon
 from lore_notion.runtime.session import VaultSession
+from lore_notion.settings.variables import path_variable
 
 
 class SweepJson(TypedDict):
@@ -67,7 +68,8 @@ def _cells(slot: Slot, now: float) -> tuple[str, ...]:
 @dataclass(frozen=True, kw_only=True)
 class RunInput:
     names: list[str] | None = p.texts("Sweeps.", cli=p.POSITIONAL)
-    due: bool = p.flag("Run those that are due, as the daemon does.")
+    due: bool = p.flag("Run those that are due, or have never run, by this machine or the vault.")
+    format: str = p.text("github also writes a job summary.", "text", choices=("text", "github"))
 
 
 class OutcomeJson(TypedDict):
@@ -87,27 +89,45 @@ def run(session: VaultSession, given: RunInput) -> Answer[RunResult]:
 
     A run by hand leaves the schedule as it is. It exits 1 if a sweep failed or was postponed.
     """
-    from lore_notion.hygiene.sweeps import run_sweeps
+    from lore_notion.hygiene.job_summary import job_summary
+    from lore_notion.hygiene.news import News
+    from lore_notion.hygiene.sweeps import run_sweeps, session_for
 
     names = tuple(given.names or ())
     if bool(names) == given.due:
         raise Misuse("Name a sweep, or give --due.")
     if stray := next((name for name in names if name not in timetable.NAMES), None):
         raise unknown("sweep", stray, timetable.NAMES, all_of_them=True)
-    results = []
-    for result in run_sweeps(session.vault, names):
+    results, news = [], News()
+    for result in run_sweeps(session.vault, names, news):
         results.append(result)
         session.frontend.say(f"{result.name} {result.outcome}: {result.summary}")
     listed: list[OutcomeJson] = [
         {"name": r.name, "outcome": r.outcome, "summary": r.summary, "warnings": r.warnings}
         for r in results
     ]
-    # The schedule has recorded a due sweep's failure, so the daemon's subprocess does not fail.
-    unfinished = [] if given.due else [r.name for r in results if r.outcome != "done"]
+    unfinished = [r.name for r in results if r.outcome != "done"]
+    warnings = [*(warning for result in results for warning in result.warnings), *news.warnings]
+    if given.format == "github":
+        lines = news.lines(session_for(session.vault))
+        _write_job_summary(session, job_summary(results, lines, [*dict.fromkeys(warnings)]))
     return Answer(
         # Under cron, any output would be mailed.
         "No sweep is due." if not results and session.frontend.is_interactive else "",
         {"sweeps": listed},
-        warnings=[warning for result in results for warning in result.warnings],
+        warnings=warnings,
         failure=f"{', '.join(unfinished)} did not finish." if unfinished else "",
     )
+
+
+def _write_job_summary(session: VaultSession, text: str) -> None:
+    """Outside GitHub Actions, it is printed."""
+    if (path := path_variable(session.settings.environ, "GITHUB_STEP_SUMMARY")) is None:
+        for line in text.splitlines():
+            session.frontend.say(line)
+        return
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        session.warn(f"The job summary could not be written: {error}.")

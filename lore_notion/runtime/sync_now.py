@@ -1,11 +1,12 @@
 """Syncs for a command: in this process, or by asking the process that holds the sync lock."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
 from lore_notion.model.errors import LoreError, SyncError
+from lore_notion.model.text import count_of
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.locks import daemon_syncs, syncer_lock
 from lore_notion.runtime.syncer import STOP_TIMEOUT_S
@@ -14,12 +15,14 @@ from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
 from lore_notion.sync.engine import Engine, PassLimits, timed_out
 from lore_notion.sync.report import Report
+from lore_notion.sync.timing import LATE_CREATE_S
 
 _FOR_EVER_S = float("inf")
 _ASK_EVERY_S = 0.05
 _FIRST_ANSWER_S = 2.0  # with start-up, an unreachable Notion costs a write under 3 seconds
 _DELIVER_S = 15.0
 _LOCK_TIMEOUT_S = 2.0
+_CHECK_EVERY_S = 10.0
 _STILL_PENDING = "It is still pending; `lore sync` will push it."
 
 
@@ -116,6 +119,46 @@ def read_pages(vault: OpenVault, row_ids: Collection[str]) -> None:
         with closing(engine.runner.gateway):
             for row in rows:
                 engine.runner.run(engine.reader.fetch(row.id, row.database))
+
+
+def read_whole_pages(vault: OpenVault, row_ids: Iterable[str]) -> None:
+    """With their bodies, and even from the trash. A row whose page is gone becomes hidden."""
+    if vault.is_local or not (wanted := dict.fromkeys(row_ids)):
+        return
+    engine = make_engine(vault, continuous=False, push=False)
+    run, reader, rows = engine.runner.run, engine.reader, vault.cache.rows
+    with closing(engine.runner.gateway):
+        for row_id in wanted:
+            if (row := rows.get(row_id)) is None:
+                run(reader.fetch_unknown(row_id))
+            elif row.base is not None:
+                run(reader.fetch(row.id, row.database))
+            row = rows.get(row_id)
+            if row and row.base is not None and row.record.has_body and not row.hidden:
+                run(reader.fetch_body(row.id))
+
+
+def push_all(vault: OpenVault, keys: set[int], tick: Callable[[], None] = lambda: None) -> None:
+    """Syncs until Notion has these rows, or raises."""
+    cache, clock = vault.cache, vault.clock
+    deadline = None
+    while not vault.is_local and (waiting := keys & set(cache.outbox.row_keys())):
+        if deadline:
+            clock.sleep(_CHECK_EVERY_S)
+        report = sync_once(vault, tick=tick, limits=PassLimits(push=True, bodies=tuple))
+        deadline = deadline or clock.monotonic() + LATE_CREATE_S + 2 * _CHECK_EVERY_S
+        waiting &= set(cache.outbox.row_keys())
+        # Only a write with no clear answer is worth waiting for.
+        if waiting and (report.errors or not report.unclear or clock.monotonic() > deadline):
+            cause = ""
+            if report.errors:
+                cause = report.errors[0]
+            elif report.parked:
+                cause = "See `lore sync parked`."
+            raise SyncError(
+                f"Notion does not have {count_of(len(waiting), 'row')} yet. {cause}",
+                hint="Run the same command again: it goes on from here.",
+            )
 
 
 def deliver(vault: OpenVault, row_keys: Collection[int]) -> Delivery:

@@ -35,6 +35,8 @@ _VARIABLES = {
     "llm.command": "LORE_LLM_COMMAND",
     "llm.url": "LORE_LLM_URL",
     "llm.model": "LORE_LLM_MODEL",
+    "sweeps.notifyUrl": "LORE_NOTIFY_URL",
+    "sweeps.runner": "LORE_SWEEPS_RUNNER",
 }
 _ON = ("1", "true", "yes", "on")
 _OFF = ("0", "false", "no", "off")
@@ -105,7 +107,7 @@ def invalid_variable(key: str) -> SettingsError | None:
     if key not in _VARIABLES:
         return None
     name = _VARIABLES[key]
-    if key in ("env.offline", "env.embeddings"):
+    if key in ("env.offline", "env.embeddings", "sweeps.runner"):
         return SettingsError(f"{name} is neither on nor off.", hint="Set it to 1, 0, on or off.")
     hint = "Correct it, or unset it."
     if key.startswith("daemon."):

@@ -1,4 +1,4 @@
-"""Sorts a file's keys into those the schema knows, likely typos, and the rest."""
+"""Sorts a file's keys into those that the schema knows, and the rest."""
 
 import difflib
 import re
@@ -25,7 +25,7 @@ def known_keys(kind: Any = SettingsFile, prefix: str = "") -> Iterator[str]:
 
 
 def keep_known(document: Document) -> tuple[dict[str, Any], list[str]]:
-    """The data without its unknown and empty keys, and a warning for each likely typo."""
+    """The data without its unknown and empty keys, and a warning for each unknown one."""
     warnings: list[str] = []
 
     def prune(value: Any, kind: Any, key: KeyPath) -> Any:
@@ -40,11 +40,13 @@ def keep_known(document: Document) -> tuple[dict[str, Any], list[str]]:
             fields = dict.fromkeys(ROLES if key == _DATABASES else value, inner)
         elif not (fields := _fields(kind)):
             return value
-        for name in value:
-            if name not in fields and (meant := _likely_key(name, key, fields)):
+        for name in (name for name in value if name not in fields):
+            meant = _likely_key(name, key, fields)
+            # The top of a file is also where people keep YAML anchors, and other tools' sections.
+            if meant or key:
                 warnings.append(
-                    f"{document.place((*key, name))}: {dotted((*key, name))} is not a setting "
-                    f"and is ignored. Did you mean {meant}?"
+                    f"{document.place((*key, name))}: {dotted((*key, name))} is not a setting and "
+                    f"is ignored. {f'Did you mean {meant}?' if meant else _known(fields)}"
                 )
         return {
             name: prune(item, fields[name], (*key, name))
@@ -53,6 +55,10 @@ def keep_known(document: Document) -> tuple[dict[str, Any], list[str]]:
         }
 
     return prune(document.data, SettingsFile, ()), warnings
+
+
+def _known(fields: Iterable[str]) -> str:
+    return f"That section has {', '.join(fields)}."
 
 
 def _fields(kind: Any) -> dict[str, Any]:

@@ -86,6 +86,8 @@ def _fingerprint(config_file: Path | None, env: Mapping[str, str]) -> str:
 
 
 def _to_json(value: Any) -> Any:
+    if hasattr(value, "get_secret_value"):
+        return None  # no hook needs a secret, so none is written
     return str(value) if isinstance(value, Path) else {_SECTION_MARK: True, **dict(value)}
 
 

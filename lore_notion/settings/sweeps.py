@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, SecretStr
 
 from lore_notion.settings.section import AnyCase, Name, Section
 
@@ -93,6 +93,10 @@ class Sweeps(Section):
     projects: tuple[Name, ...] = Field(default=(), description="The projects that they may change.")
     allow_unscoped: bool = Field(default=False, description="Or, with none, the whole vault.")
     time_zone: Zone | None = Field(default=None, description="Unset, it is this machine's.")
+    notify_url: SecretStr | None = Field(
+        default=None,
+        description="A chat's incoming webhook, for news. User-level only.",
+    )
     debt: Debt = Field(default_factory=Debt, description="The debt scan.")
     check: Check = Field(default_factory=Check, description="The check of the cache.")
     digest: Digest = Field(default_factory=Digest, description="A digest for each project.")

@@ -51,7 +51,9 @@ def plan_restore_since(store: Store, since: float, by: Callable[[str], bool], su
         if row is None or not _is_wanted(change, row, by):
             continue
         _, wanted = rows.get(row.key, (row, row.local))
-        before, after = (store.current_ids(_own(part)) for part in (change.before, change.after))
+        before, after = (
+            store.current_ids(own_values(part)) for part in (change.before, change.after)
+        )
         patch, conflicting = rebase_change(
             replace(row, local=wanted), after, before, reverting=True
         )
@@ -73,7 +75,8 @@ def _is_wanted(change: Change, row: Row, by: Callable[[str], bool]) -> bool:
     return not change.cause.actor or by(change.cause.actor)
 
 
-def _own(values: Patch) -> Values:
+def own_values(values: Patch) -> Values:
+    """What a copy of the row can be given."""
     return {n: v for n, v in values.items() if n != Field.LORE_ID and not n.startswith(EXTRA)}
 
 
@@ -118,7 +121,7 @@ def _plan(
                 rows[key] = (holder, wanted | {name: [*wanted.get(name, ()), row_id]})
     steps = []
     for row, wanted in rows.values():
-        wanted = renamed(_own(wanted), new_ids)
+        wanted = renamed(own_values(wanted), new_ids)
         for name in row.record.links:  # Notion refuses a new link to a page that is gone
             gone = [t for t in wanted.get(name, ()) if (r := cache.rows.get(t)) and r.hidden]
             held = () if row.hidden else row.members(name)
@@ -127,6 +130,6 @@ def _plan(
         if row.id in lost:
             if not cache.rows.get(new_ids[row.id]):
                 steps.append(Step(new_ids[row.id], row.collection, row.title, wanted))
-        elif not row.hidden and (patch := difference(_own(row.local), wanted)):
+        elif not row.hidden and (patch := difference(own_values(row.local), wanted)):
             steps.append(Step(row.id, row.collection, row.title, patch, picked(row.local, patch)))
     return Plan("restore", summary, in_order(steps), [*skipped], restores=True, allow_secrets=True)

@@ -1,16 +1,28 @@
 """Plans the undoing of a run, from the journal. An undo is a run too, so it can be undone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from lore_notion.document.compare import is_changed, keeps_words
 from lore_notion.document.read import parse
 from lore_notion.model import cells
 from lore_notion.model.change import DETAILS_READ, Action, Change, Origin
 from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step, TrashGuard
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, EXTRA, Direction, Kind
+from lore_notion.model.registry import (
+    ARCHIVED,
+    BODY,
+    COLLECTIONS,
+    DETAIL,
+    EXTRA,
+    LORE_ID,
+    Direction,
+    Kind,
+)
 from lore_notion.model.row import Row
-from lore_notion.model.values import Value, Values, difference, picked, same
+from lore_notion.model.values import Value, Values, difference, patched, picked, same
+from lore_notion.store.ordering import in_order, renamed
 from lore_notion.store.plans import rebase_change
+from lore_notion.store.restore import own_values, replacement_id
 from lore_notion.store.store import Store
 from lore_notion.store.validate import is_detail
 
@@ -30,8 +42,10 @@ def effects_of(store: Store, run: Run) -> list[Effect]:
     return effects
 
 
-def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
+def plan_undo(store: Store, run: Run | SavedRun, kept: Mapping[str, Step] | None = None) -> Plan:
+    """`kept` can create again a row that the run trashed, if this machine never held it."""
     cache = store.cache
+    lost: list[Step] = []  # trashed by the run, and then deleted for good
     reverts: list[Step] = []
     made: dict[str, Row] = {}
     skipped: list[Skip] = []
@@ -39,7 +53,11 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
     for effect in reversed(effects):
         # A run that was saved before Notion had all of it names some rows by their Lore IDs.
         found = [cache.rows.get(effect.row_id), *cache.rows.with_lore_id(effect.row_id)]
-        if (row := next(filter(None, found), None)) is None:
+        row, was_trashed = next(filter(None, found), None), effect.after.get(ARCHIVED)
+        if was_trashed and not effect.created and (copy := _copy_of(row, effect, kept or {})):
+            lost.append(copy)
+            continue
+        if row is None:
             skipped.append(Skip(effect.row_id, "", "it is not in this machine's copy of the vault"))
             continue
         history = cache.journal.of_row(row.key)
@@ -80,8 +98,34 @@ def plan_undo(store: Store, run: Run | SavedRun) -> Plan:
         for row in made.values()
     ]
     summary = f"Undo {run.id} ({run.kind})"
-    steps = [*reverts, *trash]
+    steps = _with_copies(store, lost, [*reverts, *trash])
     return Plan("undo", summary, steps, skipped, run.id, restores=True, allow_secrets=True)
+
+
+def _copy_of(row: Row | None, effect: Effect, kept: Mapping[str, Step]) -> Step | None:
+    if row is None:
+        return kept.get(effect.row_id)
+    if not row.hidden or row.purged:
+        return None
+    values = own_values(patched(row.local, effect.before))
+    return Step(row.id, row.collection, row.title, values, created_at=row.created_at)
+
+
+def _with_copies(store: Store, lost: list[Step], steps: list[Step]) -> list[Step]:
+    """Each lost row gets the copy that `lore restore` would make, and the links that it had."""
+    if not lost:
+        return steps
+    rows, new_ids = store.cache.rows, {s.row_id: replacement_id(store, s.row_id) for s in lost}
+
+    def can_link(target: str) -> bool:  # Notion refuses a link to a page that is gone
+        return target in new_ids or bool((row := rows.get(target)) and not row.hidden)
+
+    copies = []
+    for step in (step for step in lost if not rows.get(new_ids[step.row_id])):
+        names = COLLECTIONS[step.collection].record.links
+        links = {name: [*filter(can_link, step.after.get(name, ()))] for name in names}
+        copies.append(replace(step, row_id=new_ids[step.row_id], after=patched(step.after, links)))
+    return in_order([replace(s, after=renamed(s.after, new_ids)) for s in (*copies, *steps)])
 
 
 def undone_runs(store: Store) -> set[str]:
@@ -166,7 +210,7 @@ def _reason_to_keep(row: Row, history: list[Change], made_with: Values) -> str |
 def _is_no_edit(row: Row, name: str, made_with: Values) -> bool:
     was: Value = made_with.get(name)
     field = row.record.field(name)
-    unshared = field.direction is Direction.LOCAL_ONLY or field.derived
+    unshared = field.direction is Direction.LOCAL_ONLY or field.derived or name == LORE_ID
     return unshared or (name == BODY and not is_changed(was or "", row.body))
 
 

@@ -35,13 +35,14 @@ class ProjectScope:
 
     def rows(self, cache: Cache, *collections: str) -> Iterator[Row]:
         """The live rows that it covers, oldest first, at a cost that follows their number."""
-        return filter(self.covers, cache.rows.each_at(self.keys(cache, *collections)))
+        keys = cache.rows.oldest_first(self.keys(cache, *collections))
+        return filter(self.covers, cache.rows.each_at(keys))
 
     def keys(self, cache: Cache, *collections: str) -> list[int]:
         rows, ids = cache.rows, [project.id for project in self.projects]
         keys_of = partial(rows.keys_of_projects, project_ids=ids, unscoped=self.with_unscoped)
         found = map(keys_of if ids else rows.live_keys, collections)
-        return rows.oldest_first([key for keys in found for key in keys])
+        return [key for keys in found for key in keys]
 
     @property
     def name(self) -> str:

@@ -6,7 +6,6 @@ import pytest
 
 from lore_notion.hygiene.dream import reports
 from lore_notion.model.errors import InvalidInput
-from lore_notion.store.erase import purge, scrub_if_due
 from lore_notion.store.plans import apply_plan, require_run
 from lore_notion.store.undo import plan_undo
 
@@ -35,7 +34,7 @@ def test_a_merge_keeps_links_tags_and_counts_and_rolls_back_whole(team, here, ad
     assert (cells["Tags"], cells["Seen Count"], cells["Topic"]) == (["api", "bug"], 3, [topic])
     assert team.notion.in_trash(gone) and team.notion.cells(fact)["Source"] == [kept]
     assert "no logged queries" in diary["replay"]["summary"]
-    (page,) = [p for p in team.notion.rows(team.db("memories")) if p != kept]
+    (page,) = [row.id for row in here.cache.rows.each() if row.title == "Upkeep diary"]
     assert f"merge of {kept}, {gone}" in team.notion.body(page)
 
     assert here.do("dream dismiss", run=diary["runId"])["changes"][0]["state"] == "applied"
@@ -217,8 +216,7 @@ def test_a_purge_reaches_diaries_and_backups(team, here, add, dream):
     page = add("Leak", Keywords=" ".join([*MANY, "hunter"]))
     assert "hunter" in json.dumps(dream())
     here.cache.copy_to(here.vault.folder / "backups" / "cache-1.db")
-    purge(here.store, page, here.vault.cause("test"))
-    assert scrub_if_due(here.store)
+    here.do("purge", id=page, yes=True)
     assert not [
         p for p in here.vault.folder.rglob("*") if p.is_file() and b"hunter" in p.read_bytes()
     ]

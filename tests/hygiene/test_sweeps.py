@@ -23,6 +23,11 @@ def sweep(replica, *names):
     return {result.name: result for result in run_sweeps(replica.vault, names)}
 
 
+def start_schedule(replica):
+    """As the daemon does when it starts."""
+    timetable.due(replica.cache, replica.vault.settings, replica.clock.now())
+
+
 @pytest.mark.parametrize(
     ("cron", "start", "expected"),
     [
@@ -43,6 +48,7 @@ def test_a_change_of_the_clocks_neither_skips_nor_doubles_a_run(here, cron, star
 
 def test_runs_missed_in_a_sleep_happen_once_and_writers_need_a_runner_and_a_scope(team, here):
     def after_a_month():
+        start_schedule(here)
         assert sweep(here) == {}
         team.wait(30 * DAY_S)
         return [*sweep(here)]
@@ -65,7 +71,7 @@ def test_runs_missed_in_a_sleep_happen_once_and_writers_need_a_runner_and_a_scop
 
 def test_a_failing_sweep_stops_no_other_and_an_outage_postpones_the_writers(team, here):
     here.configure(RUNNER | {"sweeps.projects": ["Missing"]})
-    sweep(here)
+    start_schedule(here)
     team.wait(DAY_S)
     results = sweep(here)
     assert (results["dream"].outcome, results["debt"].outcome) == ("failed", "done")
@@ -174,10 +180,9 @@ def test_the_daemon_runs_what_is_due_and_goes_on_syncing(notion, shell):
     shell.run("init", notion.page)
     with (shell.project / ".lore.yaml").open("a") as config:
         config.write("sweeps: {projects: [Missing], timeZone: UTC}\nsync: {pollSeconds: 0.2}\n")
-    assert shell.json("sweeps", "run", "--due") == {"sweeps": [], "warnings": []}
     with closing(Cache(shell.vault_folder / "cache.db")) as cache:
         for name in ("dream", "debt"):
-            timetable.record(cache, name, anchor=0)
+            timetable.record(cache, name, cron=f"0 {3 + (name == 'debt')} * * *", anchor=0)
     shell.spawn("daemon")
 
     def outcomes():

@@ -9,6 +9,7 @@ from lore_notion.model.time import DAY_S
 from lore_notion.ops.calling import call_operation
 from lore_notion.ops.table import all_operations
 from tests.hygiene.test_dream import MANY
+from tests.hygiene.test_sweeps import start_schedule
 from tests.recall.conftest import model  # noqa: F401
 
 SERVICES = ["billing", "search", "gateway", "mailer", "ledger"]
@@ -33,7 +34,7 @@ def content(team):
             team.notion.body(page),
         )
         for page in pages
-        if (cells := team.notion.cells(page)).get("Title") != "Upkeep diary"
+        if (cells := team.notion.cells(page)).get("Agent") != "lore sweeps"
     }
 
 
@@ -102,7 +103,7 @@ def test_debt_falls_recall_does_not_and_it_all_rolls_back(
 
     debt, answered = first = measure()
     assert len(answered) > 0.9 * len(queries)
-    list(run_sweeps(here.vault))
+    start_schedule(here)
     for _ in range(30):
         team.wait(DAY_S)
         assert {result.outcome for result in run_sweeps(here.vault)} == {"done"}

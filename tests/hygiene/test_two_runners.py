@@ -4,32 +4,36 @@ import pytest
 
 from lore_notion.model.time import DAY_S
 from tests.hygiene.test_dream_merges import settle
-from tests.hygiene.test_sweeps import RUNNER, sweep
+from tests.hygiene.test_sweeps import RUNNER, start_schedule, sweep
 from tests.support.model import scripted
 
 
 def dream_together(team, runners):
     """The second starts while the first waits on its claim, and neither has seen the other's."""
     for runner in runners:
-        sweep(runner)
+        start_schedule(runner)
     team.wait(DAY_S)
+    dreamt = sum(len(runner.cache.dreams.latest(9)) for runner in runners)
     team.notion.behaviour.query_lag_s = 100
     first, sleep = runners[0].clock, runners[0].clock.sleep
 
     def meanwhile(seconds):
-        if seconds >= 100:
+        if seconds >= 3:
             first.sleep = sleep
             sweep(runners[1])
         sleep(seconds)
 
     first.sleep = meanwhile
     sweep(runners[0])
-    assert sum(len(runner.do("dream log")["runs"]) for runner in runners) == 1
+    assert sum(len(runner.cache.dreams.latest(9)) for runner in runners) == dreamt + 1
 
 
-def test_two_runners_that_make_one_merge_count_it_once(team, add):
-    kept, _ = add("Duplicate"), add("Duplicate")
+@pytest.mark.parametrize("first_night", [True, False])
+def test_two_runners_that_make_one_merge_count_it_once(team, add, first_night):
     runners = [team.replica(settings=RUNNER) for _ in range(2)]
+    if not first_night:
+        sweep(runners[0])
+    kept, _ = add("Duplicate"), add("Duplicate")
     settle(team, *runners)
     dream_together(team, runners)
     settle(team, *runners)

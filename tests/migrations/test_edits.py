@@ -151,9 +151,10 @@ def test_a_read_only_pin_is_listed_and_left(team, migrate, projects, asked):
 
 def test_running_it_again_after_a_failure_changes_no_row_twice(team, here, migrate, rows):
     swap = {"renameTag": ["perf=db", "db=perf"], "yes": True}
-    team.notion.inject(Fault.error(400, method="PATCH", path=rows["note"]))
+    team.notion.inject(Fault.error(400, method="PATCH", path=rows["note"], times=None))
     with pytest.raises(LoreError, match="does not have 1 row"):
         migrate(**swap)
+    team.notion.clear_faults()
     here.do("sync retry")
     migrate(**swap)
     assert all("db" in team.notion.cells(rows[name])["Tags"] for name in ("note", "decision"))
@@ -169,11 +170,11 @@ def large(team, here, projects):
     team.wait(900)
     here.sync()
     team.notion.log.clear()
-    return source, made
+    return made
 
 
 def test_one_project_is_listed_alone_and_its_removals_are_found(team, here, migrate, large):
-    source, (deleted, edited, kept) = large
+    deleted, edited, kept = large
     team.ada.delete_forever(deleted)
     team.ada.edit(edited, {"Object": "New"})
     plan = migrate(set=["Object=Set"])
@@ -186,6 +187,6 @@ def test_one_project_is_listed_alone_and_its_removals_are_found(team, here, migr
 
 
 def test_the_whole_vault_is_listed_if_notion_refuses_to_list_one_project(team, migrate, large):
-    team.ada.delete_forever(large[1][0])
+    team.ada.delete_forever(large[0])
     team.notion.inject(Fault.error(400, method="POST", path="query"))
     assert len(migrate(set=["Object=Set"])["changes"]) == 2

@@ -1,41 +1,38 @@
 """The state that the jobs of one Dream run share, and the changes that they suggest."""
 
-import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from lore_notion.cache.usage import LoggedQuery
-from lore_notion.document.read import parse
-from lore_notion.document.text import words
-from lore_notion.document.tree import Block, Type, plain
+from lore_notion.hygiene.dream import records, review
+from lore_notion.hygiene.dream.signatures import format_1_signature, signature
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel, Reply
-from lore_notion.model.dream import Note, State
+from lore_notion.model.dream import Diary, Note, State
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.plan import Step
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.registry import COLLECTIONS, DETAIL, EXTRA
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import DAY_S
 from lore_notion.model.values import Patch, difference, patched, picked
+from lore_notion.store.pending import HOST_SCOPE
+from lore_notion.store.restore import replacement_id
 from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
-from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
 
-FOREVER_S = 3_650 * DAY_S
 MONTH_S = 30 * DAY_S
 
 _LOG_READ = 2_000
 _DIARIES_READ = 5
 _FAILURES_IN_A_ROW = 3
-_SIGNATURE_FIELDS = (Field.SYNOPSIS, Field.DESCRIPTION)
 
 
 @dataclass(slots=True)
@@ -65,21 +62,45 @@ class DreamContext:
         self.model = model
         self.notes: list[Note] = []
         self.tried: dict[str, float] = {}
+        self.records = records.read_all(session)
+        self.recorded_bytes = 0.0
+        # What other Dreams' records stopped tonight. It is recorded again before they expire.
+        self.still_tried: dict[str, float] = {}
+        self._tried_by_others = {s: t for each in self.records for s, t in each.tried.items()}
         self.changed_ids: set[str] = set()  # one change per row, so each can be undone alone
         self._failures = 0
 
     @cached_property
-    def rows(self) -> list[Row]:
-        """The memories and decisions in scope that recall shows to a team, oldest first."""
+    def _keys(self) -> list[int]:
         hidden: dict[str, Sequence[str]] = {
             Field.STATUS: INACTIVE,
             Field.KIND: ["operational"],
             Field.SOURCE: ["digest", "agent_diary"],
+            Field.SCOPE_KIND: [HOST_SCOPE],
         }
         wanted = Filter(["memories", "decisions"], none_of=hidden, unexpired_on=self.session.today)
-        found = self.cache.listings.find(wanted)
-        found.sort(key=lambda row: (row.created_at, row.id))
-        return [row for row in found if self.project_scope.covers(row) and not is_host(row.local)]
+        keys = self.cache.listings.keys(
+            wanted, self.project_scope.keys(self.cache, *wanted.collections)
+        )
+        return self.cache.rows.oldest_first(keys, ties_by="id")
+
+    @cached_property
+    def _key_set(self) -> set[int]:
+        return set(self._keys)
+
+    def rows(self) -> Iterator[Row]:
+        """The memories and decisions in scope that recall shows to a team, oldest first.
+
+        They are read again each time, as a large vault's would not fit in memory.
+        """
+        return filter(self.project_scope.covers, self.cache.rows.each_at(self._keys))
+
+    def includes(self, row: Row) -> bool:
+        return row.key in self._key_set and self.project_scope.covers(row)
+
+    def ranked(self, wanted: Callable[[Row], object], rank: Callable[[Row], Any]) -> Iterator[Row]:
+        found = [(rank(row), at, row.key) for at, row in enumerate(self.rows()) if wanted(row)]
+        return self.cache.rows.each_at([key for _, _, key in sorted(found)])
 
     @cached_property
     def queries(self) -> list[LoggedQuery]:
@@ -104,7 +125,7 @@ class DreamContext:
         """Whether to plan such a change to these rows. If one is blocked, the diary says why."""
         if self.changed_ids & {row.id for row in rows}:
             return False
-        if self.cache.dreams.was_tried(signature(kind, rows), self.session.now):
+        if self._was_tried(kind, rows):
             return False
         unread = (
             f"the {row.label} is not fully downloaded" for row in rows if self._is_partly_read(row)
@@ -113,6 +134,25 @@ class DreamContext:
         if why:
             self.skip(kind, rows, why)
         return not why
+
+    def _was_tried(self, kind: str, rows: Sequence[Row]) -> bool:
+        name, now, own = signature(kind, rows), self.session.now, self.cache.dreams
+        if (until := self._tried_by_others.get(name, 0)) > now:
+            self.still_tried[name] = until
+            return True
+        return own.was_tried(name, now) or own.was_tried(format_1_signature(kind, rows), now)
+
+    @cached_property
+    def remade_ids(self) -> set[str]:
+        """Of the copies that rollbacks have made, or would make, of rows deleted for good."""
+        notes = (n for d in self._past_diaries for n in d.with_state(State.ROLLED_BACK))
+        trashed = (step for note in notes for step in note.steps if step.after.get(ARCHIVED))
+        return {replacement_id(self.session.store, step.row_id) for step in trashed}
+
+    @cached_property
+    def _past_diaries(self) -> list[Diary]:
+        found = review.diaries(self.session, review.EVERY_DIARY, self.records)
+        return [diary for diary in found if diary.changes]
 
     def why_blocked(self, rows: Iterable[Row]) -> str | None:
         synced = self.session.settings.vault.page_id is not None
@@ -168,38 +208,8 @@ class DreamContext:
     def _diaries(self) -> list[list[str]]:
         return [
             [f'{note.kind} "{note.title}": {note.state}, {note.mark}' for note in diary.changes]
-            for diary in self.cache.dreams.latest(_DIARIES_READ)
+            for diary in self._past_diaries[:_DIARIES_READ]
         ]
-
-
-def signature(kind: str, rows: Iterable[Row]) -> str:
-    """Identify a change by its kind and its rows' text, so that it matches after a rollback too."""
-    texts = [
-        (
-            row.key,
-            _words(row),
-            sorted(row.local.get(Field.KEYWORDS, "").split()),
-        )
-        for row in sorted(rows, key=lambda row: row.key)
-    ]
-    return hashlib.sha256(ascii((kind, texts)).encode()).hexdigest()[:32]
-
-
-def _words(row: Row) -> list[str]:
-    cells = (row.title, *(row.local.get(name, "") for name in _SIGNATURE_FIELDS))
-    title, *others = (Block(Type.PARAGRAPH, plain(cell)) for cell in cells)
-    return words([title, *parse(row.body), *others])
-
-
-def cells_digest(rows: Iterable[Row]) -> str:
-    """A hash of every cell that a person or an agent can write in these rows."""
-    cells = [
-        (row.key, name, sorted(value) if isinstance(value, list) else value)
-        for row in rows
-        for name, value in sorted(row.local.items())
-        if not (name.startswith((EXTRA, DETAIL)) or row.record.field(name).bookkeeping)
-    ]
-    return hashlib.sha256(ascii(cells).encode()).hexdigest()[:32]
 
 
 def steps_to(row: Row, patch: Patch) -> list[Step]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from pydantic import BaseModel
@@ -30,23 +31,28 @@ class Pick(BaseModel):
     keyword: str | None = None
 
 
+keyword_key = lru_cache(maxsize=20_000)(spelling_key)
+
+
 def keywords_of(row: Row) -> list[str]:
     return row.text(Field.KEYWORDS).split()
 
 
 def keyword_counts(context: DreamContext) -> Counter[str]:
-    return Counter(key for row in context.rows for key in {*map(spelling_key, keywords_of(row))})
+    return Counter(
+        key for row in context.rows() for key in dict.fromkeys(map(keyword_key, keywords_of(row)))
+    )
 
 
 def trims(context: DreamContext) -> Iterator[Change]:
     # A procedure's keywords are its activation conditions.
-    long = [
-        r for r in context.rows if len(keywords_of(r)) > MOST_KEYWORDS and r.kind != "procedure"
-    ]
-    shared = keyword_counts(context) if long else Counter()
+    long = (
+        r for r in context.rows() if len(keywords_of(r)) > MOST_KEYWORDS and r.kind != "procedure"
+    )
+    shared = cache(lambda: keyword_counts(context))
     asked = {spelling_key(term) for query in context.queries for term in query_terms(query.query)}
     for row in long:
-        held, kept = keywords_of(row), _kept(row, shared, asked)
+        held, kept = keywords_of(row), _kept(row, shared(), asked)
         if len(kept) < len(held) and context.may_try("trim", row, reads_body=False):
             why = f"It has {len(held)} keywords, and {len(kept)} are kept."
             gone = f"Removed: {' '.join(word for word in held if word not in kept) or 'repeats'}"
@@ -72,11 +78,11 @@ def _kept(row: Row, shared: Counter[str], asked: set[str]) -> list[str]:
 
 def additions(context: DreamContext) -> Iterator[Change]:
     """A query that was soon asked again in other words has probably missed."""
-    rows, asked = {row.key: row for row in context.rows}, 0
+    asked = 0
     for retried, missed in pairwise(context.queries):
-        row = rows.get(retried.row_keys[0]) if retried.row_keys else None
+        row = context.cache.rows.at(retried.row_keys[0]) if retried.row_keys else None
         soon = retried.session == missed.session and retried.at - missed.at <= _REPHRASED_WITHIN_S
-        if not (row and soon) or row.key in missed.row_keys:
+        if not (row and soon and context.includes(row)) or row.key in missed.row_keys:
             continue
         if asked >= _MISSES_ASKED or not context.has_model:
             return

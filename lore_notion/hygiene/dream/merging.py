@@ -13,7 +13,7 @@ from lore_notion.document.display import displayed
 from lore_notion.document.read import parse
 from lore_notion.document.write import write
 from lore_notion.document.write_inline import escaped
-from lore_notion.hygiene.dream.context import FOREVER_S, Change, DreamContext, steps_to
+from lore_notion.hygiene.dream.context import Change, DreamContext, steps_to
 from lore_notion.hygiene.pairs import candidate_pairs
 from lore_notion.migrations.draft import Choices, Draft
 from lore_notion.migrations.topics import each_merge
@@ -21,7 +21,7 @@ from lore_notion.model import cells
 from lore_notion.model.bodies import current_text
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import SCOPE_FIELDS
-from lore_notion.model.dream import State
+from lore_notion.model.dream import FOREVER_S, State
 from lore_notion.model.fields import Field
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Step, TrashGuard
@@ -32,7 +32,7 @@ from lore_notion.model.time import from_iso, iso
 from lore_notion.model.unsupported_claims import may_disagree
 from lore_notion.model.values import Values
 from lore_notion.vault.compare import notes_of
-from lore_notion.vault.projects import project_set
+from lore_notion.vault.projects import Project, project_set
 from lore_notion.vault.session import Session
 from lore_notion.vault.topics import spelling_key
 
@@ -75,11 +75,7 @@ class Judgement(BaseModel):
 
 
 def same_worded(context: DreamContext) -> Iterator[Change]:
-    groups: dict[object, list[Row]] = defaultdict(list)
-    for row in filter(_may_merge, context.rows):
-        body_hash = hash(meaning(current_text(row.body)))
-        groups[plain_words(row.title), body_hash, _merge_group(context.session, row)].append(row)
-    for group in groups.values():
+    for group in _same_worded_groups(context):
         # Compare each row with the first and the few before it, since any one of those may be read-
         # only or only look the same.
         for at, other in enumerate(group):
@@ -90,6 +86,21 @@ def same_worded(context: DreamContext) -> Iterator[Change]:
                     yield from _plan_merge(
                         context, group[first], other, "They have the same words."
                     )
+
+
+def _same_worded_groups(context: DreamContext) -> Iterator[list[Row]]:
+    """Only rows that share a title have their bodies parsed."""
+    by_title: dict[int, list[int]] = defaultdict(list)
+    for row in filter(_may_merge, context.rows()):
+        by_title[hash(plain_words(row.title))].append(row.key)
+    for keys in (keys for keys in by_title.values() if len(keys) > 1):
+        groups: dict[object, list[int]] = defaultdict(list)
+        for row in context.cache.rows.each_at(keys):
+            text = plain_words(row.title), hash(meaning(current_text(row.body)))
+            groups[text, _merge_group(context.session, row)].append(row.key)
+        yield from (
+            [*context.cache.rows.each_at(same)] for same in groups.values() if len(same) > 1
+        )
 
 
 def _say_the_same(context: DreamContext, one: Row, other: Row) -> bool:
@@ -107,9 +118,9 @@ def _say_the_same(context: DreamContext, one: Row, other: Row) -> bool:
 
 
 def judged_compatible(context: DreamContext) -> Iterator[Change]:
-    rows = {row.id: row for row in context.rows if _may_merge(row)}
-    for one in rows.values():
-        for other in filter(None, map(rows.get, one.members(Field.COMPARED_WITH))):
+    for one in filter(_may_merge, context.rows()):
+        compared = filter(None, map(context.cache.rows.get, one.members(Field.COMPARED_WITH)))
+        for other in (row for row in compared if context.includes(row) and _may_merge(row)):
             verdict, at = _verdict(context.session, one, other)
             both_link = one.id in other.members(Field.COMPARED_WITH)
             if verdict != "compatible" or one is other or (both_link and other.id < one.id):
@@ -125,15 +136,19 @@ def judged_compatible(context: DreamContext) -> Iterator[Change]:
 
 
 def judged_by_model(context: DreamContext) -> Iterator[Change]:
-    rows = {row.id for row in context.rows if _may_merge(row) and len(row.body) <= _LONGEST_JUDGED}
-    pairs = [
+    def may_judge(row: Row) -> bool:
+        return context.includes(row) and _may_merge(row) and len(row.body) <= _LONGEST_JUDGED
+
+    projects = context.project_scope.projects
+    pairs = (
         pair
-        for pair in candidate_pairs(context.session, None)
+        for pair in candidate_pairs(context.session, Project("", projects) if projects else None)
         if pair.similarity >= _LEAST_SIMILARITY
         and not pair.is_judged
-        and {pair.one.id, pair.other.id} <= rows
+        and may_judge(pair.one)
+        and may_judge(pair.other)
         if _merge_group(context.session, pair.one) == _merge_group(context.session, pair.other)
-    ]
+    )
     asked = 0
     for pair in heapq.nlargest(50 * _PAIRS_JUDGED, pairs, key=lambda pair: pair.similarity):
         both = [pair.one, pair.other]
@@ -168,7 +183,7 @@ def duplicate_topics(context: DreamContext) -> Iterator[Change]:
         if len({topic.text(Field.DESCRIPTION) for topic in (winner, *losers)} - {""}) > 1:
             context.skip("topics", [winner, *losers], "each has a description of its own")
         elif context.may_try("topics", winner, *losers) and not _was_restored(
-            context, "topics", losers
+            context, "topics", winner, losers
         ):
             why = "Their names differ only in case, plurals or punctuation."
             yield Change("topics", [winner, *losers], why, steps, is_content=False)
@@ -252,15 +267,16 @@ def _dream_run_ids(context: DreamContext) -> set[str]:
     return {run.id for run in context.cache.runs.all() if run.kind == "dream"}
 
 
-def _was_restored(context: DreamContext, kind: str, losers: list[Row]) -> bool:
+def _was_restored(context: DreamContext, kind: str, winner: Row, losers: list[Row]) -> bool:
     """Whether somebody restored one from the trash, perhaps after another machine's Dream."""
-    restored = any(
+    restored = any(row.id in context.remade_ids for row in (winner, *losers)) or any(
         change.cause.origin is not Origin.SYNC and change.before.get(ARCHIVED)
         for row in losers
         for change in context.cache.journal.of_row(row.key)
     )
     if restored:
         context.skip(kind, losers, "it was taken out of the trash, so somebody wants it")
+        context.postpone(kind, [winner, *losers], FOREVER_S)
     return restored
 
 
@@ -269,7 +285,7 @@ def _plan_merge(context: DreamContext, one: Row, other: Row, why: str) -> Iterat
         (one, other),
         key=lambda r: (not r.get(Field.PINNED), not r.get(Field.TOPIC_KEY), r.created_at, r.id),
     )
-    if not context.may_try(MERGE, winner, loser) or _was_restored(context, MERGE, [loser]):
+    if not context.may_try(MERGE, winner, loser) or _was_restored(context, MERGE, winner, [loser]):
         return
     if loser.get(Field.TOPIC_KEY) not in (None, winner.get(Field.TOPIC_KEY)):
         context.skip(MERGE, [winner, loser], "each has a topic key of its own")

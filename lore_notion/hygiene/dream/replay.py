@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from lore_notion.cache.copy import copy_rows
 from lore_notion.cache.file import BACKUPS_FOLDER, Cache, remove_file
 from lore_notion.files.atomic import private_folder
 from lore_notion.hygiene.dream.context import Change, DreamContext
 from lore_notion.model.errors import NotFound
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Step
-from lore_notion.model.registry import ARCHIVED
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.recall.hits import Hit
 from lore_notion.recall.searcher import Searcher
@@ -37,7 +38,12 @@ class Replay:
     def __init__(self, context: DreamContext) -> None:
         real = context.session
         self._path = private_folder(real.cache.db.path.with_name(BACKUPS_FOLDER)) / "rehearsal.tmp"
-        real.cache.copy_to(self._path)
+        if (scope := context.project_scope).project:
+            # Other projects' rows matter only where they have competed in a search.
+            rivals = (key for query in context.queries for key in query.row_keys)
+            copy_rows(real.cache, self._path, {*scope.keys(real.cache, *COLLECTIONS), *rivals})
+        else:
+            real.cache.copy_to(self._path)
         cache = Cache(self._path)
         searcher = Searcher(cache, real.settings)
         self._session = Session(

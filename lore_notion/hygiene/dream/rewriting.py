@@ -15,11 +15,12 @@ from lore_notion.document.stored import typed_blocks
 from lore_notion.document.tree import LIST_ITEMS, Block, Blocks, TooDeep, Type, walk
 from lore_notion.document.write import write
 from lore_notion.hygiene.debt.rows import is_activity_log
-from lore_notion.hygiene.dream.context import FOREVER_S, MONTH_S, Change, DreamContext, steps_to
+from lore_notion.hygiene.dream.context import MONTH_S, Change, DreamContext, steps_to
 from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_start, current_text
 from lore_notion.model.derived import SCOPE_FIELDS
+from lore_notion.model.dream import FOREVER_S
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL
 from lore_notion.model.plan import Step
@@ -91,9 +92,7 @@ def splits(context: DreamContext) -> Iterator[Change]:
         hinted = is_long(row) or _TWO_SUBJECTS.search(f"{row.title} {_synopsis(row)}")
         return bool(hinted) and _is_free_text(row) and len(parse(row.body)) > 1
 
-    longest_first = sorted(
-        filter(may_have_two_subjects, context.rows), key=lambda row: -len(row.body)
-    )
+    longest_first = context.ranked(may_have_two_subjects, lambda row: -len(row.body))
     for row in _rows_to_try(
         context, "split", (r for r in longest_first if not r.get(Field.PINNED))
     ):
@@ -127,8 +126,10 @@ def splits(context: DreamContext) -> Iterator[Change]:
 
 
 def condensations(context: DreamContext) -> Iterator[Change]:
-    long = (row for row in context.rows if _is_free_text(row) and is_long(row))
-    for row in _rows_to_try(context, "condense", sorted(long, key=lambda row: -len(row.body))):
+    long = context.ranked(
+        lambda row: is_long(row) and _is_free_text(row), lambda row: -len(row.body)
+    )
+    for row in _rows_to_try(context, "condense", long):
         blocks, text = parse(row.body), displayed(row.body)
         shown = zip(blocks, display_each(blocks), strict=True)
         kept = [(block, passage) for block, passage in shown if not _is_prose(block)]
@@ -148,10 +149,10 @@ def condensations(context: DreamContext) -> Iterator[Change]:
 
 
 def descriptions(context: DreamContext) -> Iterator[Change]:
-    filed: dict[str, list[Row]] = {}
-    for row in (r for r in context.rows if r.text(Field.SCOPE_KIND) in ("", *SEEN_BY_ALL)):
+    filed: dict[str, list[int]] = {}
+    for row in (r for r in context.rows() if r.text(Field.SCOPE_KIND) in ("", *SEEN_BY_ALL)):
         for topic_id in row.members(Field.TOPIC):
-            filed.setdefault(topic_id, []).append(row)
+            filed.setdefault(topic_id, []).append(row.key)
     bare = (
         topic
         for topic in all_topics(context.session)
@@ -159,7 +160,8 @@ def descriptions(context: DreamContext) -> Iterator[Change]:
         if _PLACEHOLDER.fullmatch(topic.text(Field.DESCRIPTION).removeprefix(topic.title))
     )
     for topic in _rows_to_try(context, "describe", bare):
-        listed = [one_line(f"{row.title}. {_synopsis(row)}", 300) for row in filed[topic.id][-30:]]
+        latest = context.cache.rows.each_at(filed[topic.id][-30:])
+        listed = [one_line(f"{row.title}. {_synopsis(row)}", 300) for row in latest]
         given = {"topic": topic.title, "memories": listed}
         if reply := context.ask("describe", [topic], _DESCRIBE, given, Sentence):
             text = one_line(reply.text, 300)
@@ -170,8 +172,10 @@ def descriptions(context: DreamContext) -> Iterator[Change]:
 
 def synopses(context: DreamContext) -> Iterator[Change]:
     cap = context.session.settings.memory.synopsis_max_chars
-    weak = [row for row in context.rows if len(row.body) > cap and _synopsis_problem(row)]
-    weak.sort(key=lambda row: (lacks_synopsis(row), -context.cache.usage.of_row(row.key)[0]))
+    weak = context.ranked(
+        lambda row: len(row.body) > cap and _synopsis_problem(row),
+        lambda row: (lacks_synopsis(row), -context.cache.usage.of_row(row.key)[0]),
+    )
     for row in _rows_to_try(context, "synopsis", weak):
         given = {"title": row.title, "text": current_start(row.body, _LONGEST_INPUT)}
         if not (

@@ -6,19 +6,14 @@ from contextlib import ExitStack, closing
 from functools import cache
 
 from lore_notion.hygiene import team_diary
-from lore_notion.hygiene.dream import keywords, merging, reports, rewriting
-from lore_notion.hygiene.dream.context import (
-    FOREVER_S,
-    MONTH_S,
-    Change,
-    DreamContext,
-    cells_digest,
-    signature,
-)
+from lore_notion.hygiene.dream import keywords, merging, records, reports, rewriting
+from lore_notion.hygiene.dream.context import MONTH_S, Change, DreamContext
 from lore_notion.hygiene.dream.replay import Replay, logged_queries
+from lore_notion.hygiene.dream.signatures import cells_digest, signature
 from lore_notion.llm.model import LanguageModel
-from lore_notion.model.dream import Diary, Mark, Note, State
+from lore_notion.model.dream import FOREVER_S, Diary, Mark, Note, State
 from lore_notion.model.errors import LoreError
+from lore_notion.model.plan import Step
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S
 from lore_notion.store.plans import new_run, resume
@@ -48,6 +43,8 @@ def dream(
     session: Session, project_scope: ProjectScope, model: LanguageModel | None, *, dry_run: bool
 ) -> Diary:
     """The caller holds the sweep lock."""
+    if not dry_run:
+        records.erase_notes_on_purged_rows(session, records.read_all(session))
     context = DreamContext(session, project_scope, model)
     planned = _plan(context)
     reports.report(context)
@@ -63,8 +60,7 @@ def dream(
         diary.notes = _numbered(context.notes)
         return diary
     with session.cache.transaction():
-        diary.id = _apply(context, planned)
-        diary.notes = _numbered(context.notes)
+        _apply(context, planned, diary)
         session.cache.dreams.add(diary)
         session.cache.dreams.remember(context.tried)
     team_diary.record_dream(session, diary)
@@ -107,6 +103,10 @@ def _consider(
         context.skip(change.kind, change.rows, "it shares a row with another change, so it waits")
     elif why := context.why_blocked(rows):
         context.skip(change.kind, change.rows, why)
+    elif (
+        size := records.size_of(change.steps, rows)
+    ) + context.recorded_bytes > records.MOST_BYTES:
+        context.skip(change.kind, change.rows, "it is too large to keep for a rollback", MONTH_S)
     elif why := replay().reason_to_drop(change):
         context.skip(change.kind, change.rows, why, MONTH_S)
     else:
@@ -119,6 +119,7 @@ def _consider(
         )
         note.signature, note.cells = signature(change.kind, change.rows), cells_digest(rows)
         context.changed_ids |= ids.keys()
+        context.recorded_bytes += size
         # If the rows return to this state, somebody has undone the change, so it is not made again.
         # A proposal may be made again once its diary has been pruned.
         kept_s = context.session.settings.sync.journal_days * DAY_S
@@ -127,7 +128,7 @@ def _consider(
     return None
 
 
-def _apply(context: DreamContext, planned: list[Planned]) -> str:
+def _apply(context: DreamContext, planned: list[Planned], diary: Diary) -> None:
     """Inside a transaction, so that each change is made whole or not at all."""
     session, store = context.session, context.session.store
     run = new_run(store, "dream", f"Dream over {context.project_scope.name}", session.caller.actor)
@@ -143,14 +144,31 @@ def _apply(context: DreamContext, planned: list[Planned]) -> str:
         elif note.state is State.PLANNED:
             note.state, note.run_id = State.APPLIED, run.id
             note.mark = Mark.APPROVED if session.settings.dream.auto_approve_changes else note.mark
-    store.cache.runs.add(run, [s for note, _ in planned if note.run_id for s in note.steps])
+    diary.id, diary.notes = run.id, _numbered(context.notes)
+    steps = [step for note in diary.with_state(State.APPLIED) for step in note.steps]
+    store.cache.runs.add(run, [*steps, *_record(context, diary)])
     if refused := resume(store, run).skipped:
         raise LoreError(f"Dream changed nothing, as a write was refused: {refused[0].reason}.")
     session.touched |= {change.row_key for change in store.cache.journal.of_run(run.id)}
     for note, _ in planned:
         made = (store.cache.rows.get(step.row_id) for step in note.steps if step.before is None)
         note.row_keys += [row.key for row in made if row]
-    return run.id
+
+
+def _record(context: DreamContext, diary: Diary) -> list[Step]:
+    """Tells other machines. Returns the step that says in the record what the run applies."""
+    session, tried = context.session, context.still_tried | context.tried
+    if not records.are_kept(session):
+        if session.settings.vault.page_id:
+            session.warn(
+                "Only this machine can review this Dream. `lore migrate` adds the columns."
+            )
+        return []
+    if not records.says_more(session, diary, tried, records.expire(session, context.records)):
+        return []
+    flags = [records.flag(records.APPLIED, note) for note in diary.with_state(State.APPLIED)]
+    record = records.publish(session, diary, tried)
+    return [record.step_to(add=flags)] if flags else []
 
 
 def _numbered(notes: list[Note]) -> list[Note]:
