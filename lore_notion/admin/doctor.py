@@ -230,6 +230,8 @@ def _destinations(settings: Settings) -> Iterator[str]:
         yield f'The Notion vault "{upstream.name}": only requests to read.'
     if llm.url and not llm.command:
         yield f"{host(llm.url)}: memories and sessions, for the language model."
+    if settings.sweeps.notify_url:
+        yield "The chat at LORE_NOTIFY_URL: the titles of rows that need a person."
     if settings.env.embeddings:
         hub = variable(env, "HF_ENDPOINT") or "https://huggingface.co"
         yield f"{host(hub)}: a request for the search model, once."

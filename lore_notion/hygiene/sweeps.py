@@ -10,13 +10,14 @@ from lore_notion.hygiene.news import News
 from lore_notion.hygiene.sweep_jobs import JOBS, Occasion
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.progress import BodyDue
+from lore_notion.model.row import SWEEPS_AGENT
 from lore_notion.model.time import MINUTE_S, iso
 from lore_notion.runtime.locks import sweep_lock
 from lore_notion.runtime.sync_now import deliver, push_all, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.sync.engine import PassLimits
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault.bookkeeping import SWEEPS_AGENT, can_keep_records
+from lore_notion.vault.bookkeeping import can_keep_records
 from lore_notion.vault.project_scope import declared_project_scope
 from lore_notion.vault.session import Caller, Session
 

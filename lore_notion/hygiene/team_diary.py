@@ -19,11 +19,10 @@ from lore_notion.model.dream import Diary, State
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.registry import BODY
-from lore_notion.model.row import Row
+from lore_notion.model.row import SWEEPS_AGENT, Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, MINUTE_S, iso, utc_date
 from lore_notion.model.values import Values
-from lore_notion.vault.bookkeeping import SWEEPS_AGENT
 from lore_notion.vault.session import Session
 
 TITLE = "Upkeep diary"

@@ -7,6 +7,7 @@ from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, Record, coll
 from lore_notion.model.values import Patch, Value, Values, patched
 
 PURGED = "[purged by Lore]"  # the title that tells every mirror to erase what the row held
+SWEEPS_AGENT = "lore sweeps"  # the Agent of the rows that sweeps keep for themselves
 
 
 @dataclass(frozen=True, slots=True)

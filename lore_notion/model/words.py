@@ -5,7 +5,7 @@ import re
 from lore_notion.document.text import searchable_text
 from lore_notion.model.bodies import current_text
 from lore_notion.model.fields import Field
-from lore_notion.model.row import Row
+from lore_notion.model.row import SWEEPS_AGENT, Row
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
@@ -29,6 +29,8 @@ def indexed_texts(row: Row) -> tuple[str, str, str] | None:
     """A memory's title, its terms and its prose. None for a row that no search may find."""
     if not row.live or not row.record.has_body or row.purged:
         return None
+    if row.local.get(Field.AGENT) == SWEEPS_AGENT and Field.SESSION in row.local:
+        return row.title, "", ""  # a record for other machines, which quotes other rows
     terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
     prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
     body = "\n".join([searchable_text(current_text(row.body)), *prose])

@@ -9,10 +9,9 @@ from lore_notion.cache.file import Cache
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.row import Row
+from lore_notion.model.row import SWEEPS_AGENT, Row
 from lore_notion.model.values import Values
 
-SWEEPS_AGENT = "lore sweeps"
 MIGRATIONS_AGENT = "lore migrate"
 NEEDED = (Field.KIND, Field.AGENT, Field.SESSION)  # without these columns, none can be found again
 

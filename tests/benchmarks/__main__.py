@@ -7,7 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import documents, latency, mirror, month, peers, quality, release, upkeep
+from tests.benchmarks import (
+    documents,
+    large_vault,
+    latency,
+    mirror,
+    month,
+    peers,
+    quality,
+    release,
+    upkeep,
+)
 
 BENCHMARKS = {
     "peps": mirror.peps,
@@ -23,6 +33,7 @@ BENCHMARKS = {
     "hook": latency.hook,
     "peer": peers.basic_memory,
     "debt": upkeep.debt,
+    "scope": large_vault.scope,
     "migration": upkeep.killed_migration,
 }
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
-from tests.benchmarks.common import LORE, data
+from tests.benchmarks.common import LORE, Figure, LocalVault, data
 
 PROJECTS = 20
 SMALL = "Project 0"
@@ -21,19 +21,28 @@ def write_lines(path, size, projects=range(PROJECTS)):
     reports = [report for project in data("gitbugs-dev.json") for report in project["reports"]]
     with path.open("w", encoding="utf-8") as file:
 
-        def line(collection, body="", **fields):
-            print(json.dumps({"collection": collection, "fields": fields, "body": body}), file=file)
+        def line(collection, body="", row_id=None, **fields):
+            row = {"collection": collection, "id": row_id, "fields": fields, "body": body}
+            print(json.dumps(row), file=file)
 
         for project in projects:
-            line("projects", Name=f"Project {project}")
+            line("projects", row_id=f"p{project}", Name=f"Project {project}")
         for number in (n for n in range(size) if n % PROJECTS in projects):
             report = reports[number // 3 % len(reports) if number % 7 else number % len(reports)]
-            title, owner = f"{report['title']} ({number})", [f"Project {number % PROJECTS}"]
+            title, owner = f"{report['title']} ({number})", [f"p{number % PROJECTS}"]
             if number // PROJECTS % 10 == 9:
                 line("facts", Subject=title, Predicate="uses", Object="Redis", Project=owner)
             else:
                 tags = ["bug", "perf"] if number % 3 else ["bug"]
                 line("memories", report["title"], Title=title, Tags=tags, Project=owner)
+        for project in projects:  # so that Dream has changes to test
+            for number, report in enumerate(reports[:4] * 2):
+                cells = {
+                    "Project": [f"p{project}"],
+                    "Source": "conversation",
+                    "Author": f"{number}",
+                }
+                line("memories", report["text"], Title=report["title"], **cells)
     return path
 
 
@@ -46,3 +55,34 @@ def cost_of(vault, *arguments, **env):
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, arguments
     return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+
+
+def scope(folder, size=100_000):
+    """Work on one project against a vault of that project alone, and each whole job's memory."""
+    alone, large = (LocalVault(folder / name) for name in ("alone", "large"))
+    importing = ("import", "--yes", "--allow-secret")
+    cost_of(alone, *importing, write_lines(folder / "alone.jsonl", size, [0]))
+    lines = write_lines(folder / "large.jsonl", size)
+    yield from _peak("import", cost_of(large, *importing, lines))
+    held = json.loads(large.run("project", "list", "--json"))["projects"]
+    assert len(held) == PROJECTS and all(each["rows"] > size / PROJECTS / 2 for each in held)
+    dream = ("dream", "run", "--dry-run")
+    assert json.loads(large.run(*dream, "-p", SMALL, "--json"))["changes"]
+    for command in (
+        ("migrate", "--rename-tag", "perf=performance"),
+        ("migrate", "--where", "Tags=perf", "--move-to", "Other"),
+        ("migrate", "--fix-memory-encoding", "--merge-similar-topics", "--build-entities"),
+        dream,
+    ):
+        for vault in (alone, large):
+            vault.run("project", "save", "Other")
+        small, big = (cost_of(vault, *command, "-p", SMALL).cpu_s for vault in (alone, large))
+        yield Figure(f"{' '.join(command)} for one project, CPU s", big)
+        yield Figure("  as a multiple of that project alone", big / small, at_most=2)
+    for command in (("check",), ("debt", "scan"), (*dream, "--allow-unscoped")):
+        yield from _peak(" ".join(command), cost_of(large, *command))
+
+
+def _peak(name, cost):
+    yield Figure(f"{name}, CPU s", cost.cpu_s)
+    yield Figure("  peak MB", cost.peak_mb, at_most=250)

@@ -208,6 +208,7 @@ def test_a_row_that_was_taken_out_of_the_trash_is_not_merged_again(team, add, dr
     dream()
     other.sync(full=True)
     team.ada.restore(gone)
+    team.ada.trash(*(row.id for row in other.cache.rows.each() if row.title.startswith("Dream ")))
     other.sync(full=True)
     assert "somebody wants it" in reasons(other.do("dream run", allowUnscoped=True))
 

@@ -12,6 +12,7 @@ from tests.support.shell import eventually
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 TITLE = '<img src=x onerror="document.title=1"></h2><script>alert(1)</script>'
 BODY = "<b id=bold>Text</b> [go](javascript:alert(1)) ![](http://127.0.0.1:1/x.png)"
+BODY += f"\n<table>\n<tr>\n{'<td>A cell of a wide table</td>' * 9}\n</tr>\n</table>"
 
 
 @pytest.fixture
