@@ -52,7 +52,7 @@ _SECTIONS = {
         "index": (_TABLE, "Fetch the search model, and embed what is waiting."),
         "check": (_TABLE, "Check the cache, and compare it with Notion."),
         "doctor": ("doctor", "Check the whole set-up, and say what to do next."),
-        "profile": ("profile", "List, check and choose a vocabulary."),
+        "profile": ("profile", "Install, choose and migrate to a vocabulary."),
         "completion": ("completion", "Print a shell's completion script."),
     },
     "Tidy": {

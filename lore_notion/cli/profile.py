@@ -1,64 +1,41 @@
-"""`lore profile`."""
+"""`lore profile`: the commands that need no vault. `preview` and `migrate` are operations."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
+from lore_notion.cli.operations import build
 from lore_notion.cli.output import json_option, say, say_json, say_table, warn
-from lore_notion.model.errors import SettingsError, unknown
+from lore_notion.cli.profile_install import install_command
+from lore_notion.hosts.profile_install import staged
 from lore_notion.model.text import one_line
+from lore_notion.ops.profile_migrate import migration_files
 from lore_notion.settings.edit import update_config
-from lore_notion.settings.load import Settings, load_settings
-from lore_notion.settings.profiles import (
-    CLASSICS,
-    DEFAULT,
-    LISTS,
-    Profile,
-    profile_files,
-    profile_of,
-    read_profile,
-)
+from lore_notion.settings.load import load_settings
+from lore_notion.settings.profile_contents import contents_of
+from lore_notion.settings.profile_digest import digest_of
+from lore_notion.settings.profile_model import DEFAULT, LISTS, Profile
+from lore_notion.settings.profiles import all_profiles, require_profile
 
-
-@click.group("profile")
-def profile_command() -> None:
-    """A team's own tags, predicates and entity kinds, as a file in .lore/profiles."""
-
-
-def _all(settings: Settings) -> list[Profile]:
-    found = [
-        DEFAULT,
-        *(Profile(name, "Classic's. The vault's own options apply.", {}) for name in CLASSICS),
-    ]
-    for path in profile_files(settings):
-        try:
-            found.append(read_profile(path))
-        except SettingsError as error:
-            warn(str(error))
-    return found
-
-
-def _named(settings: Settings, name: str | None) -> Profile:
-    wanted = name or settings.profile or DEFAULT.name
-    if found := profile_of(settings, wanted):
-        return found
-    known = _all(settings)
-    for profile in known:
-        if wanted in (profile.name, profile.name.partition("@")[0]):
-            return profile
-    raise unknown(
-        "profile", wanted, [p.name for p in known], otherwise="Put its file in .lore/profiles."
-    )
+profile_command = build("profile", "A team's own tags, predicates and entity kinds.")
+assert isinstance(profile_command, click.Group)
+profile_command.add_command(install_command)
 
 
 def _document(profile: Profile) -> dict[str, Any]:
-    lists = {key: [*profile.options.get(place, ())] for key, place in LISTS.items()}
+    lists = {key: [*profile.options[place]] for key, place in LISTS.items()}
     return {
         "name": profile.name,
         "description": profile.description,
         "path": profile.path and str(profile.path),
     } | lists
+
+
+def _warn_of(unused: list[str]) -> list[str]:
+    for sentence in unused:
+        warn(sentence)
+    return unused
 
 
 @profile_command.command("list")
@@ -71,15 +48,19 @@ def list_command(as_json: bool) -> None:
       lore profile list
     """
     settings = load_settings(required=False)
-    found, active = _all(settings), settings.profile or DEFAULT.name
+    (found, errors), active = all_profiles(settings), settings.profile or DEFAULT.name
+    for error in errors:
+        warn(str(error))
     if as_json:
         say_json({"active": active, "profiles": [*map(_document, found)]})
-    else:
-        rows = (
-            ("*" if p.name == active else "", p.name, p.path or "built in", p.description)
-            for p in found
-        )
-        say_table(("", "Profile", "From", "Description"), rows)
+        return
+    # Of several with that name, the first on disk is in force, or else the built-in one.
+    same_name = sorted((p for p in found if p.name == active), key=lambda p: p.path is None)
+    rows = (
+        ("*" if p in same_name[:1] else "", p.name, p.path or "built in", p.description)
+        for p in found
+    )
+    say_table(("", "Profile", "From", "Description"), rows)
 
 
 @profile_command.command("show")
@@ -92,30 +73,48 @@ def show_command(name: str | None, as_json: bool) -> None:
     Example:
       lore profile show default
     """
-    shown = _document(_named(load_settings(required=False), name))
+    profile = require_profile(load_settings(required=False), name)
+    contents = contents_of(profile)
+    shown: dict[str, Any] = {
+        **_document(profile),
+        "columns": [column.label for column in contents.columns],
+        "migrations": contents.migration_names,
+        "manifestDigest": digest_of(contents) if profile.path else None,
+        "warnings": _warn_of(contents.unused),
+    }
     if as_json:
         say_json(shown)
         return
-    say(one_line(f"{shown['name']}  {shown['description']}"))
-    for key in (key for key in LISTS if shown[key]):
+    say(one_line(f"{profile.name}  {profile.description}"))
+    for key in (key for key in (*LISTS, "columns", "migrations") if shown[key]):
         say(f"{key}: {', '.join(shown[key])}")
+    if profile.path:
+        say(f"manifestDigest: {shown['manifestDigest']}")
 
 
 @profile_command.command("validate")
 @click.argument("path", type=click.Path(path_type=Path))
-def validate_command(path: Path) -> None:
-    """Check a profile's file.
+@json_option
+def validate_command(path: Path, as_json: bool) -> None:
+    """Check a profile's file or folder.
 
     \b
     Example:
       lore profile validate .lore/profiles/legal.yaml
     """
-    say(f"{read_profile(path).name} is valid.")
+    with staged(path) as found:
+        migration_files(found.profile, found.contents)
+    name, warnings = found.profile.name, _warn_of(found.contents.unused)
+    if as_json:
+        say_json({"name": name, "manifestDigest": found.digest, "warnings": warnings})
+    else:
+        say(f"{name} is valid.")
 
 
 @profile_command.command("set")
 @click.argument("name")
-def set_command(name: str) -> None:
+@json_option
+def set_command(name: str, as_json: bool) -> None:
     """Record a profile in .lore.yaml. No row changes.
 
     \b
@@ -123,7 +122,14 @@ def set_command(name: str) -> None:
       lore profile set legal@1.0.0
     """
     settings = load_settings()
-    chosen = _named(settings, name)
+    chosen = require_profile(settings, name)
+    contents = contents_of(chosen)
     assert settings.config_file
-    update_config(settings.config_file, {"profile": chosen.name})
-    say(f"The profile is {chosen.name}. `lore migrate` adds its options to Notion's columns.")
+    changed = update_config(settings.config_file, {"profile": chosen.name})
+    warnings = _warn_of(contents.unused)
+    if as_json:
+        say_json({"active": chosen.name, "changed": changed, "warnings": warnings})
+    elif contents.columns or contents.migrations:
+        say(f"The profile is {chosen.name}. `lore profile migrate {chosen.name}` does the rest.")
+    else:
+        say(f"The profile is {chosen.name}. `lore migrate` adds its options to Notion's columns.")

@@ -15,7 +15,7 @@ from lore_notion.model.text import count_of
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.sync_now import make_engine, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.settings.profiles import profile_of
+from lore_notion.settings.profiles import Vocabulary, profile_of
 from lore_notion.store.pending import outgoing
 from lore_notion.store.plans import apply_plan, new_run, require_run, resume
 from lore_notion.store.undo import effects_of, part_of, plan_undo, undone_runs
@@ -89,10 +89,13 @@ def require_writable(vault: OpenVault) -> None:
         raise InvalidInput("sync.readOnly is set.", hint="Apply it on a machine that may write.")
 
 
-def plan_schema(vault: OpenVault, *, entities_only: bool = False) -> Upgrade:
+def plan_schema(
+    vault: OpenVault, *, entities_only: bool = False, vocabulary: Vocabulary | None = None
+) -> Upgrade:
+    """The words are those of `vocabulary`, or else of the profile in force."""
     settings = vault.settings
-    profile = profile_of(settings)
-    words = profile.options if profile else {}
+    profile = None if vocabulary else profile_of(settings)
+    words = profile.options if profile else vocabulary or {}
     binding, choices = vault.cache.state.binding(), settings.vault.databases
     return upgrade.plan_upgrade(binding, choices, vocabulary=words, entities_only=entities_only)
 

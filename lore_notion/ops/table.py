@@ -32,6 +32,8 @@ _FIRST_WORDS = {
     "migrate": "migrate vault",
     "pinned": "pinned",
     "procedure": "procedure procedures",
+    "profile_migrate": "profile",
+    "profile_preview": "profile",
     "project": "project status",
     "promote": "memory promote",
     "query": "query memory search recall",
@@ -50,7 +52,7 @@ _FIRST_WORDS = {
 # These declare no operation.
 _SUPPORT = (
     *("calling", "inputs", "json_types", "migrate_report", "operation", "params", "plans"),
-    *("prompt_context", "render_json", "render_text", "table", "token_budget"),
+    *("profile_schema", "prompt_context", "render_json", "render_text", "table", "token_budget"),
     *("upstream_context", "wake_up_hook"),
 )
 

@@ -1,115 +1,111 @@
-"""Profiles: the tags, predicates and entity kinds that a team writes with."""
+"""Finds a profile: the tags, predicates and entity kinds that a team writes with."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lore_notion.model.errors import SettingsError, nearest
-from lore_notion.model.registry import RECORDS
+from lore_notion.model.errors import SettingsError, unknown
 from lore_notion.settings.paths import user_settings_file
+from lore_notion.settings.profile_model import (
+    BUILT_IN,
+    DEFAULT,
+    LISTS,
+    MANIFEST,
+    Profile,
+    Vocabulary,
+)
 
 if TYPE_CHECKING:
     from lore_notion.settings.load import Settings
 
-Vocabulary = Mapping[tuple[str, str], Sequence[str]]  # by record and field
+__all__ = ["LISTS", "Vocabulary"]
 
-LISTS = {
-    "tags": ("memory", "Tags"),
-    "predicates": ("fact", "Predicate"),
-    "entityKinds": ("entity", "Kind"),
-}
-# Classic has these built in. Their lists are not published, but a vault made with one holds them.
-CLASSICS = ("support@1.0.0", "conversational@1.0.0")
-
-_KEYS = ("name", "version", "description", "extends", *LISTS)
-_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
-_MOST_OPTIONS = 100
-_FORM = "It needs a name and a version, and may have description, extends: default, and the lists."
+LOCAL, INSTALLED = "local", "installed"  # each holds folders called <name>/<version>
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
-    name: str  # with its version
-    description: str
-    options: Vocabulary
-    path: Path | None = None
-
-
-DEFAULT = Profile(
-    "default@1.0.0",
-    "For software teams.",
-    {place: RECORDS[place[0]].fields[place[1]].options for place in LISTS.values()},
-)
-
-
-def profile_files(settings: "Settings") -> list[Path]:
-    """The project's profile files, then the user's."""
-    own = [settings.config_root / ".lore" / "profiles"] if settings.config_root else []
-    folders = [*own, user_settings_file(settings.environ).with_name("profiles")]
-    return [path for folder in folders for path in sorted(folder.glob("*.y*ml"))]
+def project_profiles(settings: "Settings") -> Path:
+    """Before there is a .lore.yaml, it is where `lore init` would put one."""
+    return (settings.config_root or settings.cwd) / ".lore" / "profiles"
 
 
 def profile_of(settings: "Settings", name: str | None = None) -> Profile | None:
-    """The one in force, or one by `name` or `name@version`. None if there is no such file."""
+    """The one in force, or that `name@version`, or the newest of that `name`."""
     wanted = name or settings.profile or DEFAULT.name
-    if wanted.partition("@")[0] == "default":
-        return DEFAULT
-    broken = None
-    for path in profile_files(settings):
-        try:
-            found = read_profile(path)
-        except SettingsError as error:
-            broken = error if path.stem.startswith(wanted.partition("@")[0]) else broken
+    family, _, version = wanted.partition("@")
+    found, broken = [], None
+    for path, place in _places(settings):
+        if place and place != wanted and not place.startswith(f"{wanted}@"):
             continue
-        if wanted in (found.name, found.name.partition("@")[0]):
-            return found
-    if broken:
+        if not place and family == DEFAULT.family:
+            continue  # so that a write under the default profile parses no file
+        try:
+            found.append(_read(path, place))
+        except SettingsError as error:
+            broken = error if place or path.stem.startswith(family) else broken
+            continue
+        if found[-1].name == wanted:
+            return found[-1]
+    found = [each for each in found if each.family == wanted]
+    if broken and not found:
         raise broken
-    return None
+    found += [each for each in BUILT_IN if wanted in (each.name, each.family)]
+    if version and family == DEFAULT.family:
+        return DEFAULT
+    return max(found, key=_age, default=None)
 
 
-def read_profile(path: Path) -> Profile:
-    from lore_notion.settings.document import parse, read_source
-
-    document = parse(read_source(path), path)
-    data = document.data
-    for key in data.keys() - set(_KEYS):
-        likely = "".join(f"Did you mean {other}? " for other in nearest(key, _KEYS, 1))
-        raise SettingsError(
-            f"{document.place((key,))}: {key} is no key of a profile.", hint=likely + _FORM
-        )
-    for key in ("name", "version"):
-        if not _NAME.fullmatch(str(data.get(key) or "")):
-            raise SettingsError(
-                f"{document.place((key,))}: {key} is missing, or is not one lower-case word.",
-                hint=_FORM,
-            )
-    if str(data.get("extends") or "default").partition("@")[0] != "default":
-        raise SettingsError(
-            f"{document.place(('extends',))}: only default can be extended.", hint=_FORM
-        )
-    options = {}
-    for key, place in LISTS.items():
-        given = data.get(key)
-        inherited = DEFAULT.options[place] if given is None or data.get("extends") else ()
-        options[place] = _checked(given or [], inherited, f"{document.place((key,))}: {key}")
-    return Profile(
-        f"{data['name']}@{data['version']}", str(data.get("description") or ""), options, path
+def require_profile(settings: "Settings", name: str | None = None) -> Profile:
+    if found := profile_of(settings, name):
+        return found
+    raise unknown(
+        "profile",
+        name or settings.profile or "",
+        [each.name for each in all_profiles(settings)[0]],
+        otherwise="Put its file in .lore/profiles, or run `lore profile install`.",
     )
 
 
-def _checked(given: object, inherited: Sequence[str], subject: str) -> list[str]:
-    if not isinstance(given, list) or not all(isinstance(word, str) for word in given):
-        raise SettingsError(f"{subject} is not a list of words.", hint="Write it like [one, two].")
-    for word in given:
-        if "," in word or not word.isprintable() or not 0 < len(word.strip()) <= _MOST_OPTIONS:
-            raise SettingsError(
-                f"{subject} has {word[:40]!r}, which Notion would refuse.",
-                hint="An option has 1 to 100 characters, and no comma.",
-            )
-    words = list({word.strip().lower(): word.strip() for word in (*inherited, *given)}.values())
-    if len(words) > _MOST_OPTIONS:
-        raise SettingsError(f"{subject} has over {_MOST_OPTIONS} words.", hint="Keep it to that.")
-    return words
+def all_profiles(settings: "Settings") -> tuple[list[Profile], list[SettingsError]]:
+    """Those that can be read, and what is wrong with the rest."""
+    found, errors = [*BUILT_IN], []
+    for path, place in _places(settings):
+        try:
+            found.append(_read(path, place))
+        except SettingsError as error:
+            errors.append(error)
+    return found, errors
+
+
+def _places(settings: "Settings") -> Iterator[tuple[Path, str]]:
+    """Each file or folder in order of precedence, with its profile's name if the path tells it."""
+    users = user_settings_file(settings.environ).with_name("profiles")
+    for root in filter(Path.is_dir, (project_profiles(settings), users)):
+        yield from _versioned(root / LOCAL)
+        yield from ((path, "") for path in sorted(root.glob("*.y*ml")))
+        yield from ((path.parent, "") for path in sorted(root.glob(f"[!.]*/{MANIFEST}")))
+        yield from _versioned(root / INSTALLED)
+
+
+def _versioned(root: Path) -> Iterator[tuple[Path, str]]:
+    for path in sorted(root.glob(f"[!.]*/*/{MANIFEST}")):
+        yield path.parent, f"{path.parent.parent.name}@{path.parent.name}"
+
+
+def _read(path: Path, place: str) -> Profile:
+    from lore_notion.settings.profile_reading import read_profile
+
+    profile = read_profile(path)
+    if place not in ("", profile.name):
+        raise SettingsError(
+            f"{path} holds {profile.name}, and not {place}.",
+            hint=f"Move it to {path.parent.parent / profile.family / profile.version}.",
+        )
+    return profile
+
+
+def _age(profile: Profile) -> tuple[list[int], bool, list[int]]:
+    """1.10.0 comes after 1.9.0, and after 1.10.0-rc.1."""
+    release, _, early = profile.version.partition("+")[0].partition("-")
+    numbers = [[*map(int, re.findall(r"\d+", part))] for part in (release, early)]
+    return numbers[0], not early, numbers[1]

@@ -98,8 +98,8 @@ class InstallSource(Section):
     kind: Literal["git", "path"] = Field(description="Where the profile comes from.")
     url: str | None = Field(default=None, description="The repository, for kind git.")
     commit: Commit | None = Field(default=None, description="The commit, for kind git.")
-    path: str | None = Field(default=None, description="The folder, for kind path.")
-    manifest_digest: Digest = Field(description="The digest that the manifest must have.")
+    path: str | None = Field(default=None, description="The folder or file, for kind path.")
+    manifest_digest: Digest = Field(description="The digest that the profile must have.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> "InstallSource":
@@ -110,7 +110,7 @@ class InstallSource(Section):
 
 class Profiles(Section):
     allowed_install_sources: tuple[InstallSource, ...] = Field(
-        default=(), description="Sources from which a profile may be installed without asking."
+        default=(), description="The sources that `lore profile install --yes` may use."
     )
 
 

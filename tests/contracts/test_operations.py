@@ -23,7 +23,8 @@ from tests.support.typed import check_type
 # Each runs a process or sets a machine up.
 BY_HAND = {
     *("auth", "completion", "daemon", "demo", "doctor", "hooks", "init", "install", "mcp"),
-    *("profile", "sandbox", "sessions work", "ui"),
+    *("profile install", "profile list", "profile set", "profile show", "profile validate"),
+    *("sandbox", "sessions work", "ui"),
 }
 
 
@@ -119,6 +120,8 @@ def test_python_reaches_every_operation_that_the_tour_leaves_out(notion, shell, 
         ops.migrate(fix_memory_encoding=True, allow_unscoped=True, yes=True)
         assert ops.vault_ensure_entities()["schema"]["databases"] == []
         assert ops.vault_migrate_agent_diary(allow_unscoped=True)["changes"] == []
+        assert ops.profile_preview(name="support")["options"]
+        assert not ops.profile_migrate(name="support@1.0.0", allow_unscoped=True)["applied"]
         assert "Limits" in ops.export(format="csv")["content"]
         assert ops.check(deep=True)["violations"] == []
         assert ops.index(rebuild=True)["model"] is None

@@ -118,10 +118,10 @@ def test_with_no_project_a_new_topic_is_left_out_with_a_warning(here):
 
 def test_an_unknown_profile_falls_back_to_the_vaults_options(team, here):
     team.add("memories", "Typed", Tags=["escalation"])
-    here.configure({"profile": "support@1.0.0"})
+    here.configure({"profile": "sales@1.0.0"})
     here.sync()
     saved = here.do("memory save", title="Row", content="Text", tags=["Escalation"])
-    assert (saved["memory"]["tags"], "support@1.0.0" in saved["warnings"][0]) == (
+    assert (saved["memory"]["tags"], "sales@1.0.0" in saved["warnings"][0]) == (
         ["escalation"],
         True,
     )
