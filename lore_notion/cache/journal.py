@@ -1,5 +1,7 @@
 """The journal's table, and the names of the Notion users that it mentions."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from lore_notion.cache.database import Database, Parameters, dumps
@@ -7,6 +9,16 @@ from lore_notion.model.change import Action, Cause, Change, Origin
 from lore_notion.model.values import Values
 
 _READ = "id, row_key, action, origin, at, actor, reason, run_id, before, after"
+_BATCH = 1_000
+_FIRST_ACTIONS = (Action.CREATE, Action.PURGE)
+
+
+@dataclass(slots=True)
+class Replay:
+    """What a row's entries add up to."""
+
+    values: Values  # the latest of each field that they mention
+    whole: bool  # the row's first entry has not aged out
 
 
 class Journal:
@@ -30,6 +42,28 @@ class Journal:
 
     def of_run(self, run_id: str) -> list[Change]:
         return self._select("run_id = ?", [run_id])
+
+    def rows_of_run(self, run_id: str) -> set[int]:
+        """The keys of the rows that a run changed."""
+        return set(self._db.column("SELECT row_key FROM journal WHERE run_id = ?", [run_id]))
+
+    def replays(self, row_keys: Collection[int]) -> dict[int, Replay]:
+        """By row key. Long histories are read a part at a time."""
+        replays = {key: Replay({}, False) for key in row_keys}
+        sql = """SELECT row_key, id, action, before, after FROM journal
+                 WHERE row_key IN (SELECT value FROM json_each(?1) WHERE value >= ?2)
+                   AND (row_key > ?2 OR id > ?3) ORDER BY row_key, id LIMIT ?4"""
+        chosen, last = dumps([*row_keys]), (0, 0)
+        while True:
+            found = self._db.all(sql, [chosen, *last, _BATCH])
+            for key, _, action, before, after in found:
+                if before != "{}":
+                    self._db.loads(before)  # only so that damage to it is found
+                replays[key].values |= self._db.loads(after)
+                replays[key].whole |= action in _FIRST_ACTIONS
+            if len(found) < _BATCH:
+                return replays
+            last = found[-1][:2]
 
     def since(self, moment: float) -> list[Change]:
         """What was done at or after `moment`, to rows that were there already."""

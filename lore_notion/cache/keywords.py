@@ -1,6 +1,8 @@
 """The full-text index of live memories, tasks and decisions. The rows can rebuild all of it."""
 
-from lore_notion.cache.database import Database
+from collections.abc import Collection
+
+from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.filters import where
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.errors import CacheDamaged
@@ -68,10 +70,13 @@ class Keywords:
         # One row is the one that `text` came from.
         return sorted((t for t in rows if 1 < rows[t] < _COMMON_ROWS), key=rows.__getitem__)[:count]
 
-    def matches(self, row: Row) -> bool:
-        texts = indexed_texts(row)
-        held = self._db.one("SELECT title, terms, body FROM keywords WHERE rowid = ?", [row.key])
-        return bool(held == (texts and tuple(map(searchable, texts))))
+    def mismatched(self, rows: Collection[Row]) -> set[int]:
+        """The keys of those of these rows for which the index holds other text than it should."""
+        sql = """SELECT keywords.rowid, title, terms, body
+                 FROM json_each(?) CROSS JOIN keywords ON keywords.rowid = value"""
+        found = self._db.all(sql, [dumps([row.key for row in rows])])
+        held = {columns[0]: columns[1:] for columns in found}
+        return {row.key for row in rows if held.get(row.key) != _entry(row)}
 
     def is_sound(self) -> bool:
         """Whether the index agrees with its own text, and has no entry for a row that is gone."""
@@ -81,6 +86,11 @@ class Keywords:
             return False
         sql = "SELECT count(*) FROM keywords WHERE rowid NOT IN (SELECT key FROM rows)"
         return not self._db.value(sql)
+
+
+def _entry(row: Row) -> tuple[str, ...] | None:
+    texts = indexed_texts(row)
+    return texts and tuple(map(searchable, texts))
 
 
 def match_any(query: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from operator import attrgetter
+from typing import Any
 
 from lore_notion.cache.database import Database, dumps
 from lore_notion.model.progress import BodyDue, PageState
@@ -30,11 +31,12 @@ class Pages:
 
     def get(self, row_key: int) -> PageState | None:
         found = self._db.one("SELECT * FROM pages WHERE row_key = ?", [row_key])
-        if found is None:
-            return None
-        key, stamp, listing, fetched_at, due, read_at, truncated, unrendered, version = found
-        flags = (bool(truncated), bool(unrendered))
-        return PageState(key, stamp, listing, fetched_at, BodyDue(due), read_at, *flags, version)
+        return _page(*found) if found else None
+
+    def of_rows(self, row_keys: Collection[int]) -> dict[int, PageState]:
+        """By row key. A row that has no page is left out."""
+        sql = "SELECT * FROM pages WHERE row_key IN (SELECT value FROM json_each(?))"
+        return {found[0]: _page(*found) for found in self._db.all(sql, [dumps([*row_keys])])}
 
     def awaits_first_body(self, row_key: int) -> bool:
         """Whether the row came from Notion, and only its cells have been read."""
@@ -140,3 +142,9 @@ class Pages:
 
     def drop(self, row_key: int) -> None:
         self._db.run("DELETE FROM pages WHERE row_key = ?", [row_key])
+
+
+def _page(key: int, stamp: float, listing: int, fetched_at: float, *rest: Any) -> PageState:
+    due, read_at, truncated, unrendered, version = rest
+    flags = (bool(truncated), bool(unrendered))
+    return PageState(key, stamp, listing, fetched_at, BodyDue(due), read_at, *flags, version)

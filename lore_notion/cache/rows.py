@@ -166,19 +166,32 @@ class Rows:
         self._keywords.update(row, before)
         return row
 
-    def stale_indexes(self, row: Row) -> list[str]:
-        """The names of the indexes that do not match this row."""
-        keys = self._db.one(f"SELECT {_INDEXED} FROM rows WHERE key = ?", [row.key])
-        links = self._db.all("SELECT field, target FROM links WHERE row_key = ?", [row.key])
-        labels = self._db.column("SELECT label FROM labels WHERE row_key = ?", [row.key])
-        sound = {
-            "label": set(labels) == labels_of(row),
-            "vector": self._vectors.covers(row.key) or not indexed_texts(row),
-            "key": keys == _indexed(row),
-            "link": set(links) == _links(row),
-            "keyword": self._keywords.matches(row),
-        }
-        return [name for name, fine in sound.items() if not fine]
+    def stale_indexes(self, rows: Collection[Row]) -> dict[int, list[str]]:
+        """By row key, the names of the indexes that do not match each of these rows."""
+        keys = [row.key for row in rows]
+        among, chosen = "IN (SELECT value FROM json_each(?))", [dumps(keys)]
+        found = self._db.all(f"SELECT key, {_INDEXED} FROM rows WHERE key {among}", chosen)
+        indexed = {columns[0]: columns[1:] for columns in found}
+        links: dict[int, set[tuple[str, str]]] = {key: set() for key in keys}
+        sql = f"SELECT row_key, field, target FROM links WHERE row_key {among}"
+        for key, field, target in self._db.all(sql, chosen):
+            links[key].add((field, target))
+        labels: dict[int, set[str]] = {key: set() for key in keys}
+        sql = f"SELECT row_key, label FROM labels WHERE row_key {among}"
+        for key, label in self._db.all(sql, chosen):
+            labels[key].add(label)
+        no_vectors, wrong_keywords = self._vectors.missing(keys), self._keywords.mismatched(rows)
+        stale = {}
+        for row in rows:
+            sound = {
+                "label": labels[row.key] == labels_of(row),
+                "vector": row.key not in no_vectors or not indexed_texts(row),
+                "key": indexed.get(row.key) == _indexed(row),
+                "link": links[row.key] == _links(row),
+                "keyword": row.key not in wrong_keywords,
+            }
+            stale[row.key] = [name for name, fine in sound.items() if not fine]
+        return stale
 
     def dangling_links(self) -> list[tuple[str, str]]:
         """Row and target, for each link that neither resolves nor is marked outside the vault."""

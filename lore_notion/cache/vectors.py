@@ -1,8 +1,8 @@
 """The stored vectors of each memory's passages, and the rows that still wait for theirs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from lore_notion.cache.database import Database
+from lore_notion.cache.database import Database, dumps
 
 
 class Vectors:
@@ -60,7 +60,9 @@ class Vectors:
                ORDER BY edited_at"""
         )
 
-    def covers(self, row_key: int) -> bool:
-        sql = """SELECT EXISTS (SELECT 1 FROM vectors WHERE row_key = ?1)
-                 OR EXISTS (SELECT 1 FROM unembedded WHERE row_key = ?1)"""
-        return bool(self._db.value(sql, [row_key]))
+    def missing(self, row_keys: Collection[int]) -> set[int]:
+        """Those of these rows that neither have vectors nor wait for them."""
+        sql = """SELECT value FROM json_each(?)
+                 WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE row_key = value)
+                   AND NOT EXISTS (SELECT 1 FROM unembedded WHERE row_key = value)"""
+        return set(self._db.column(sql, [dumps([*row_keys])]))

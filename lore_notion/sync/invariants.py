@@ -1,9 +1,11 @@
 """What must always be true of a cache. `lore check` runs these, and so do tests after each step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from lore_notion.cache.file import Cache
+from lore_notion.cache.inspection import queued_without_row, rows_with_several_lines
 from lore_notion.document.read import parse
 from lore_notion.document.text import plain_text
 from lore_notion.document.tree import Block, Blocks, walk
@@ -13,11 +15,23 @@ from lore_notion.model.progress import BodyDue, PageState
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL, EXTRA, Direction
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, difference, picked
-from lore_notion.store.pending import outgoing
 from lore_notion.store.store import Store
+from lore_notion.sync.row_batch import RowBatch
 
+_BATCH = 500  # rows
 _LONGEST_REPEAT = 40  # blocks
 _SHORTEST_REPEAT_CHARS = 18  # two rules, or two "yes" lines, are no sign of anything
+# By database, the keys that a row's values may have, and those of them that can be pushed.
+_KNOWN_NAMES = {
+    database: {BODY, ARCHIVED, *spec.record.fields, *spec.record.details}
+    for database, spec in COLLECTIONS.items()
+}
+_TWO_WAY_NAMES = {
+    database: {
+        n for n in _KNOWN_NAMES[database] if spec.record.field(n).direction is Direction.TWO_WAY
+    }
+    for database, spec in COLLECTIONS.items()
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +41,7 @@ class Violation:
     message: str
 
 
-RowCheck = Callable[[Cache, Row], str | None]
+RowCheck = Callable[[RowBatch, Row], str | None]
 VaultCheck = Callable[[Cache], Iterator[tuple[str | None, str]]]
 ROW_CHECKS: dict[str, RowCheck] = {}
 VAULT_CHECKS: dict[str, VaultCheck] = {}
@@ -44,37 +58,44 @@ def _of_vault(check: VaultCheck) -> VaultCheck:
 
 
 def violations(cache: Cache) -> list[Violation]:
-    found = []
     with cache.snapshot():
-        for row in cache.rows.each():
-            for name, check in ROW_CHECKS.items():
-                if message := check(cache, row):
-                    found.append(Violation(name, row.id, message))
-                    if check is registered_collection:
-                        break  # the other checks need to know its fields
-        for name, vault_check in VAULT_CHECKS.items():
-            found += [Violation(name, row_id, message) for row_id, message in vault_check(cache)]
+        found = [*row_violations(cache, cache.rows.each(), ROW_CHECKS)]
+        for name, check in VAULT_CHECKS.items():
+            found += [Violation(name, row_id, message) for row_id, message in check(cache)]
     return found
 
 
+def row_violations(cache: Cache, rows: Iterable[Row], names: Iterable[str]) -> Iterator[Violation]:
+    """Of the invariants with these names, in these rows."""
+    checks, rows = [(name, ROW_CHECKS[name]) for name in names], iter(rows)
+    while some := [*islice(rows, _BATCH)]:
+        batch = RowBatch(cache, some)
+        for row in some:
+            for name, check in checks:
+                if message := check(batch, row):
+                    yield Violation(name, row.id, message)
+                    if check is registered_collection:
+                        break  # the other checks need to know its fields
+
+
 @_of_rows
-def registered_collection(cache: Cache, row: Row) -> str | None:
+def registered_collection(batch: RowBatch, row: Row) -> str | None:
     if row.database not in COLLECTIONS:
         return f'Its collection "{row.database}" is not in the registry.'
-    known = (BODY, ARCHIVED, *row.record.fields, *row.record.details)
+    known = _KNOWN_NAMES[row.database]
     unknown = [name for name in row.local if name not in known and not name.startswith(EXTRA)]
     return f"It holds fields that are not in the registry: {unknown}." if unknown else None
 
 
 @_of_rows
-def one_row_per_page(cache: Cache, row: Row) -> str | None:
-    if (cache.pages.get(row.key) is None) != (row.base is None):
+def one_row_per_page(batch: RowBatch, row: Row) -> str | None:
+    if (row.key in batch.pages) == (row.base is None):
         return "It is recorded both as having a page and as having none."
     return None
 
 
 @_of_rows
-def details_match_cells(cache: Cache, row: Row) -> str | None:
+def details_match_cells(batch: RowBatch, row: Row) -> str | None:
     names = cells.fields_with_detail(row.local)
     stale = [n for n in names if cells.plain_of(row.local[DETAIL + n]) != row.local.get(n)]
     if stale:
@@ -83,40 +104,37 @@ def details_match_cells(cache: Cache, row: Row) -> str | None:
 
 
 @_of_rows
-def pull_only_never_pending(cache: Cache, row: Row) -> str | None:
-    changed = difference(row.base, row.local) if row.base is not None else {}
+def pull_only_never_pending(batch: RowBatch, row: Row) -> str | None:
+    changed = {} if row.base is None or row.base == row.local else difference(row.base, row.local)
     names = [name for name in changed if name.startswith(EXTRA)]
-    names += [
-        name
-        for name in outgoing(cache, row).pending
-        if row.record.field(name).direction is not Direction.TWO_WAY
-    ]
+    two_way = _TWO_WAY_NAMES[row.database]
+    names += [name for name in batch.outgoing(row).pending if name not in two_way]
     return f"{', '.join(names)} can only be read from Notion, yet differs." if names else None
 
 
 @_of_rows
-def pending_matches_difference(cache: Cache, row: Row) -> str | None:
-    work, entry = outgoing(cache, row), cache.outbox.get(row.key)
-    if work.pending and entry is None:
+def pending_matches_difference(batch: RowBatch, row: Row) -> str | None:
+    work, ready = batch.outgoing(row), batch.queued.get(row.key)
+    if work.pending and row.key not in batch.queued:
         return f"Its {', '.join(work.pending)} differs from Notion's, yet nothing is queued."
-    if cache.outbox.send_of(row.key):
-        return None if entry and entry.ready else "It has an unconfirmed write, yet is not queued."
-    if entry and work.pending and entry.ready != bool(work.sendable):
+    if row.key in batch.unconfirmed:
+        return None if ready else "It has an unconfirmed write, yet is not queued."
+    if work.pending and ready != bool(work.sendable):
         return "The outbox is wrong about whether it must wait for other rows."
     return None
 
 
 @_of_rows
-def quiet_vault_sends_nothing(cache: Cache, row: Row) -> str | None:
-    queued = cache.outbox.get(row.key) and not cache.outbox.send_of(row.key)
-    if queued and not outgoing(cache, row).pending:
+def quiet_vault_sends_nothing(batch: RowBatch, row: Row) -> str | None:
+    queued = row.key in batch.queued and row.key not in batch.unconfirmed
+    if queued and not batch.outgoing(row).pending:
         return "It is queued for Notion, yet nothing in it differs."
     return None
 
 
 @_of_rows
-def marks_never_pass_unread_data(cache: Cache, row: Row) -> str | None:
-    page = cache.pages.get(row.key)
+def marks_never_pass_unread_data(batch: RowBatch, row: Row) -> str | None:
+    page = batch.pages.get(row.key)
     if page is None or not row.record.has_body or not row.live or row.purged:
         return None
     if page.body_due is BodyDue.NO and page.body_read_at < page.edit_minute_ends_at:
@@ -125,26 +143,25 @@ def marks_never_pass_unread_data(cache: Cache, row: Row) -> str | None:
 
 
 @_of_rows
-def indexes_match_rows(cache: Cache, row: Row) -> str | None:
-    stale = cache.rows.stale_indexes(row)
+def indexes_match_rows(batch: RowBatch, row: Row) -> str | None:
+    stale = batch.stale_indexes[row.key]
     return f"Its {' and '.join(stale)} index does not match it." if stale else None
 
 
 @_of_rows
-def journal_explains_local(cache: Cache, row: Row) -> str | None:
-    unexplained = _unexplained(cache, row)
+def journal_explains_local(batch: RowBatch, row: Row) -> str | None:
+    unexplained = _unexplained(batch, row)
     return f"The journal does not explain its {', '.join(unexplained)}." if unexplained else None
 
 
-def _unexplained(cache: Cache, row: Row) -> Values:
+def _unexplained(batch: RowBatch, row: Row) -> Values:
     """The journal's latest value for each field in which the row has a different one."""
-    history = cache.journal.of_row(row.key)
-    journalled: Values = {}
-    for change in history:
-        journalled |= change.after
+    replay = batch.replays[row.key]
     # Once its first entry has aged out, only the fields changed since can be checked.
-    whole = any(change.action in (Action.CREATE, Action.PURGE) for change in history)
-    wrong = difference(row.local if whole else picked(row.local, journalled), journalled)
+    held = row.local if replay.whole else picked(row.local, replay.values)
+    if held == replay.values:
+        return {}
+    wrong = difference(held, replay.values)
     return {name: value for name, value in wrong.items() if not name.startswith(EXTRA)}
 
 
@@ -156,8 +173,7 @@ def links_resolve(cache: Cache) -> Iterator[tuple[str | None, str]]:
 
 @_of_vault
 def no_strays(cache: Cache) -> Iterator[tuple[str | None, str]]:
-    orphans = [key for key in cache.outbox.row_keys() if cache.rows.at(key) is None]
-    if count := len({*cache.pages.orphans(), *orphans}):
+    if count := len({*cache.pages.orphans(), *queued_without_row(cache)}):
         yield None, f"Sync state is kept for {count} rows that the cache does not hold."
 
 
@@ -166,8 +182,8 @@ def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
 
     People repeat themselves too, so this is a warning and not an invariant.
     """
-    for row in cache.rows.each():
-        if row.live and (block := _repeated(parse(row.body))):
+    for row in rows_with_several_lines(cache):  # one line is one block
+        if block := _repeated(parse(row.body)):
             yield row, plain_text([block]).partition("\n")[0]
 
 
@@ -192,23 +208,22 @@ def repair(store: Store, found: list[Violation]) -> None:
         cache.rows.rebuild_indexes()
         for key in cache.pages.orphans():
             cache.pages.drop(key)
-        for key in cache.outbox.row_keys():
-            if cache.rows.at(key) is None:
-                cache.outbox.drop(key)
+        for key in queued_without_row(cache):
+            cache.outbox.drop(key)
         for row in filter(None, (cache.rows.get(v.row_id) for v in found if v.row_id)):
-            if not registered_collection(cache, row):
+            if not registered_collection(RowBatch(cache, [row]), row):
                 _repair_row(store, row)
 
 
 def _repair_row(store: Store, row: Row) -> None:
     cache, now = store.cache, store.clock.now()
     cause = Cause(Origin.SYNC, now, reason="lore check --repair")
-    if details_match_cells(cache, row):
+    if details_match_cells(RowBatch(cache, [row]), row):
         fitted = replace(
             row, local=cells.refitted(row.local), base=row.base and cells.refitted(row.base)
         )
         row = store.save(fitted, row, cause)
-    if journalled := _unexplained(cache, row):
+    if journalled := _unexplained(RowBatch(cache, [row]), row):
         cache.journal.append(
             row.key, Action.READ, cause, journalled, picked(row.local, journalled), now
         )

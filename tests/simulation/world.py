@@ -7,7 +7,7 @@ from lore_notion.document.tree import Version
 from lore_notion.document.write import write
 from lore_notion.runtime.sync_now import sync_once
 from lore_notion.sandbox import Fault
-from lore_notion.sync.invariants import ROW_CHECKS, VAULT_CHECKS
+from lore_notion.sync.invariants import ROW_CHECKS, VAULT_CHECKS, row_violations
 from tests.simulation import verdict
 from tests.simulation.content import DATE, Content
 from tests.simulation.ledger import Ledger
@@ -18,9 +18,7 @@ from tests.support.team import Team
 BODIED = ("memories", "tasks", "decisions")
 HUB_TOPICS = 27
 LATEST_COMMIT_S = 260
-_OF_THE_OUTBOX = [
-    ROW_CHECKS[name] for name in ("pending-matches-difference", "quiet-vault-sends-nothing")
-]
+_OF_THE_OUTBOX = ("pending-matches-difference", "quiet-vault-sends-nothing")
 
 _WRITE_FAULTS = {
     "lost reply": Fault.lost_reply,
@@ -190,10 +188,10 @@ class World:
                 # What a queued row waits for depends on other rows.
                 queued = filter(None, map(cache.rows.at, set(cache.outbox.row_keys()) - set(keys)))
                 rows = list(filter(None, map(cache.rows.at, sorted(keys))))
-                found = [check(cache, row) for row in rows for check in ROW_CHECKS.values()]
-                found += [check(cache, row) for row in queued for check in _OF_THE_OUTBOX]
+                found = [*row_violations(cache, rows, ROW_CHECKS)]
+                found += row_violations(cache, queued, _OF_THE_OUTBOX)
                 found += [fault for check in VAULT_CHECKS.values() for fault in check(cache)]
-                assert not any(found), f"{replica.name}: {[*filter(None, found)]}"
+                assert not found, f"{replica.name}: {found}"
                 verdict.never_goes_back(self, replica, rows)
 
     def come_to_rest(self):
