@@ -46,7 +46,7 @@ class Runs:
         return [(number, step_from_json(self._db.loads(step))) for number, step in found]
 
     def drop_steps(self, run_id: str, *, through: int | None = None) -> None:
-        sql = "DELETE FROM steps WHERE run_id = ?1 AND (?2 IS NULL OR id <= ?2)"
+        sql = "DELETE FROM steps WHERE run_id = ? AND id <= coalesce(?, 1e18)"
         self._db.run(sql, [run_id, through])
 
     def erase_steps(self, row_ids: Collection[str]) -> None:

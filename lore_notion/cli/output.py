@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import click
 
@@ -9,6 +10,7 @@ from lore_notion.model.text import one_line, printable, table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
+_JSON_PARTS = 10_000  # to a write, so that a large document is never held as text
 SAVED = "lore.saved"  # a key of click's `meta`, set once the command's write is durable
 
 
@@ -32,7 +34,10 @@ def warn(text: str) -> None:
 
 def say_json(document: object) -> None:
     # ASCII escapes keep control characters inert, whatever the terminal's encoding.
-    click.echo(json.dumps(document, indent=2))
+    parts = json.JSONEncoder(indent=2).iterencode(document)
+    while some := [*islice(parts, _JSON_PARTS)]:
+        click.echo("".join(some), nl=False)
+    click.echo()
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

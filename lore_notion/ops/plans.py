@@ -55,9 +55,9 @@ def preview_or_apply(
     if not apply:
         return preview(session, plan, dry_run=dry_run)
     outcome = apply_here(session, plan)
-    changes = session.cache.journal.of_run(outcome.run_id) if outcome.run_id else []
+    changed = session.cache.journal.rows_of_run(outcome.run_id) if outcome.run_id else set()
     answer = report(plan, outcome)
-    answer.data["pending"] = session.frontend.push(session.vault, {c.row_key for c in changes})
+    answer.data["pending"] = session.frontend.push(session.vault, changed)
     return answer
 
 

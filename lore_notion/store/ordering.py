@@ -23,12 +23,13 @@ def is_derived(row_id: str) -> bool:
 
 
 def renamed(values: Patch, new_ids: Mapping[str, str]) -> Values:
-    """`values` with ids replaced, in links and inside text."""
+    """`values` with ids replaced, in links and inside text. What has none is not copied."""
 
     def rewritten(value: Value) -> Value:
         if isinstance(value, list):
             members = [rewritten(member) for member in value]
-            return [m for i, m in enumerate(members) if m not in members[:i]]
+            members = [m for i, m in enumerate(members) if m not in members[:i]]
+            return value if members == value else members
         if isinstance(value, str) and "-" in value:
             return ID_IN_TEXT.sub(lambda match: new_ids.get(match[0], match[0]), value)
         return value
@@ -53,14 +54,22 @@ def in_order(steps: list[Step]) -> list[Step]:
             stack += [t for t in ids_in(step.after) if t in creates and t not in entered]
             continue
         stack.pop()
-        if row_id not in placed:
-            not_created = {t for t in ids_in(step.after) if t in creates and t not in placed}
-            late = {n: v for n, v in step.after.items() if not_created & set(ids_in({n: v}))}
-            title = COLLECTIONS[step.collection].record.title
-            # An archived row takes no edits, so it is archived by the step that completes it.
-            late |= {ARCHIVED: True} if late and step.after.get(ARCHIVED) else {}
-            early = {n: v for n, v in step.after.items() if n not in late or n == title}
-            placed[row_id] = replace(step, after=early)
-            if late := {name: value for name, value in late.items() if name != title}:
-                closing.append(replace(step, after=late, before=dict.fromkeys(late)))
+        if row_id in placed:
+            continue
+        if not_created := {t for t in ids_in(step.after) if t in creates and t not in placed}:
+            step, later = _split(step, not_created)
+            closing += later
+        placed[row_id] = step
     return [*placed.values(), *closing, *(step for step in steps if step.before is not None)]
+
+
+def _split(step: Step, not_created: set[str]) -> tuple[Step, list[Step]]:
+    """The create without the fields that refer to these rows, and any step that adds them."""
+    late = {n: v for n, v in step.after.items() if not_created & set(ids_in({n: v}))}
+    title = COLLECTIONS[step.collection].record.title
+    # An archived row takes no edits, so it is archived by the step that completes it.
+    late |= {ARCHIVED: True} if step.after.get(ARCHIVED) else {}
+    late.pop(title, None)
+    early = {name: value for name, value in step.after.items() if name not in late}
+    closing = [replace(step, after=late, before=dict.fromkeys(late))] if late else []
+    return replace(step, after=early), closing
