@@ -1,5 +1,6 @@
 """Reads and rewrites a user's text file, in the encoding that their editor saved it in."""
 
+import codecs
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -15,30 +16,42 @@ _ENCODINGS = (
 )
 # Below this, chardet takes two adjacent accents, as in "FUNÇÃO", for a Chinese character.
 _LEAST_CONFIDENCE = 0.05
+_PIECE_BYTES = 1 << 16
 _SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
 
 
 def decode_text(data: bytes, source: str) -> str:
     """The text of `data`, with LF line ends. `source` names it in errors."""
-    encoding = _encoding_of(data)
-    _refuse_damaged_utf8(data, source)
-    with suppress(UnicodeDecodeError):
-        if "\x00" not in (text := data.decode(encoding)):
-            text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS tools end a file with Ctrl-Z
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InvalidInput(
-        f"{source} is not a text file in an encoding Lore knows.", hint=_SAVE_AS_UTF8
-    )
+    return as_utf8(data, source).decode()
+
+
+def as_utf8(data: bytes, source: str) -> bytes:
+    """The same text in UTF-8, for a large file. One emoji makes a `str` four bytes a character."""
+    if not _is_utf8_text(data):
+        data = _decoded(data, source).encode()
+    start = 0
+    while data.startswith(codecs.BOM_UTF8, start):
+        start += len(codecs.BOM_UTF8)
+    data = data[start:].removesuffix(b"\x1a")  # DOS tools end a file with Ctrl-Z
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def read_text(path: Path, *, limit_bytes: int) -> str:
     """The text of a file of at most `limit_bytes`. Any failure is an `InvalidInput`."""
+    return read_utf8(path, limit_bytes=limit_bytes).decode()
+
+
+def read_utf8(path: Path, *, limit_bytes: int) -> bytes:
+    """As `read_text`, but in the form that `as_utf8` gives."""
     try:
-        too_big = path.stat().st_size > limit_bytes
+        size = path.stat().st_size
+        too_big = size > limit_bytes
         if not too_big:
             with path.open("rb") as file:
-                # A pipe reports no size, so the read is bounded as well.
-                data = file.read(limit_bytes + 1)
+                # A read sets aside all that it is asked for, and keeps at least a page of that.
+                data = file.read(size + 1)
+                if len(data) > size:  # a pipe reports no size
+                    data += file.read(limit_bytes + 1 - len(data))
             too_big = len(data) > limit_bytes
     except OSError as error:
         raise InvalidInput(
@@ -50,7 +63,7 @@ def read_text(path: Path, *, limit_bytes: int) -> str:
             f"{path} is over the limit of {limit_bytes:,} bytes.",
             hint="Check that it is the right file, or make it smaller.",
         )
-    return decode_text(data, str(path))
+    return as_utf8(data, str(path))
 
 
 def read_text_or_empty(path: Path, limit_bytes: int) -> str:
@@ -79,12 +92,30 @@ def rewrite(path: Path, text: str) -> None:
         path.chmod(mode)  # the umask may have narrowed it
 
 
+def _is_utf8_text(data: bytes) -> bool:
+    pieces = (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
+    try:
+        return not any("\x00" in text for text in codecs.iterdecode(pieces, "utf-8"))
+    except UnicodeDecodeError:
+        return False
+
+
+def _decoded(data: bytes, source: str) -> str:
+    encoding = _encoding_of(data)
+    _refuse_damaged_utf8(data, source)
+    with suppress(UnicodeDecodeError):
+        if "\x00" not in (text := data.decode(encoding)):
+            return text
+    raise InvalidInput(
+        f"{source} is not a text file in an encoding Lore knows.", hint=_SAVE_AS_UTF8
+    )
+
+
 def _encoding_of(data: bytes) -> str:
     # UTF-8 skips chardet. Every command reads its settings here and would wait for chardet's
     # models to load, and chardet takes text with terminal colour codes for binary.
-    with suppress(UnicodeDecodeError):
-        if "\x00" not in data.decode():
-            return "utf-8"
+    if _is_utf8_text(data):
+        return "utf-8"
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)

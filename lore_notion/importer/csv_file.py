@@ -18,6 +18,7 @@ _SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # copied from a chat as a code block
 _MAX_HEADER_ROW = 30
+_START_CHARS = 200_000  # the header is looked for only this far into a file
 _MAX_CELL_CHARS = 10_000_000
 _MAX_COLUMNS = 1_000
 # A cell that a spreadsheet would run as a formula, with any apostrophes that already escape it.
@@ -27,15 +28,32 @@ _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
 @dataclass(frozen=True, slots=True)
 class Table:
     header: list[str]
-    rows: list[tuple[int, list[str]]]  # line number and cells, padded to the header's length
+    header_line: int
+    separator: str
+    text: bytes  # in UTF-8
+    source: str
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Line number and cells, padded to the header's length. Each call reads the text anew."""
+        lines, width = map(bytes.decode, io.BytesIO(self.text)), len(self.header)
+        for line, cells in _rows(lines, self.separator, self.source):
+            if line > self.header_line and any(cells[width:]):
+                raise InvalidInput(
+                    f"Line {line} of {self.source} has more cells than the header.",
+                    hint=f"Put quotes around any cell that contains a {self.separator!r}.",
+                )
+            cells = [*cells, *[""] * width][:width]
+            if line > self.header_line and cells != self.header:
+                yield line, cells
 
 
-def read_table(text: str, source: str, header_score: Callable[[list[str]], int]) -> Table:
+def read_table(text: bytes, source: str, header_score: Callable[[list[str]], int]) -> Table:
     """`header_score` says how much a row looks like the header, and is 0 if it cannot be."""
     csv.field_size_limit(_MAX_CELL_CHARS)
-    text = f"\n{fenced[1]}" if (fenced := _FENCED.fullmatch(text)) else text
-    declared = _SEP_LINE.match(text)
-    text = f"\n{text[declared.end() :]}" if declared else text
+    if _start(text).lstrip().startswith("```") and (fenced := _FENCED.fullmatch(text.decode())):
+        text = f"\n{fenced[1]}".encode()
+    if declared := _SEP_LINE.match(_start(text)):
+        text = b"\n" + text.removeprefix(declared[0].encode())
     candidates = [
         # Prefer known columns, then more than one cell (not a title line), then an early row.
         (
@@ -45,25 +63,19 @@ def read_table(text: str, source: str, header_score: Callable[[list[str]], int])
             cells,
         )
         for separator in (declared[1] if declared else _SEPARATORS)
-        for line, cells in _possible_headers(text[:200_000], separator, header_score)
+        for line, cells in _possible_headers(_start(text), separator, header_score)
     ]
     if not candidates:
         raise InvalidInput(
             f"{source} has no header with a column for the title.",
             hint="Call that column Title or Name.",
         )
-    _, separator, start, header = max(candidates, key=lambda candidate: candidate[0])
-    rows = []
-    for line, cells in _rows(text, separator, source):
-        if line > start and any(cells[len(header) :]):
-            raise InvalidInput(
-                f"Line {line} of {source} has more cells than the header.",
-                hint=f"Put quotes around any cell that contains a {separator!r}.",
-            )
-        cells = [*cells, *[""] * len(header)][: len(header)]
-        if line > start and cells != header:
-            rows.append((line, cells))
-    return Table(header, rows)
+    _, separator, line, header = max(candidates, key=lambda candidate: candidate[0])
+    return Table(header, line, separator, text, source)
+
+
+def _start(text: bytes) -> str:
+    return text[: 4 * _START_CHARS].decode(errors="ignore")[:_START_CHARS]
 
 
 def _unescape_formula(cell: str) -> str:
@@ -83,7 +95,7 @@ def _possible_headers(
     it need only have more than the earlier candidates.
     """
     widest = widest_header = 0
-    for line, cells in islice(_rows(text, separator, None), _MAX_HEADER_ROW):
+    for line, cells in islice(_rows(io.StringIO(text), separator, None), _MAX_HEADER_ROW):
         score = header_score(cells) if len(cells) <= _MAX_COLUMNS else 0
         filled = _count_filled(cells)
         if score and max(filled, 2) > (widest_header if score == filled else widest):
@@ -92,9 +104,11 @@ def _possible_headers(
         widest = max(widest, filled)
 
 
-def _rows(text: str, separator: str, source: str | None) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterable[str], separator: str, source: str | None
+) -> Iterator[tuple[int, list[str]]]:
     """The non-blank rows. Invalid CSV is an error, or just ends them if `source` is None."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

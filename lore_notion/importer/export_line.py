@@ -1,8 +1,10 @@
 """Writes and reads export lines: JSON Lines, a row each, the same for any vault layout."""
 
+import io
 import json
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,12 +25,18 @@ from lore_notion.model.registry import (
 )
 from lore_notion.model.row import Row
 from lore_notion.model.time import from_iso, iso
-from lore_notion.model.values import Values
+from lore_notion.model.values import Value, Values
 
 BY_PATH = "file:"  # the id prefix of a row that comes from a whole file
 
 _MAX_BODY_CHARS = 2_000_000  # the writer refuses a longer one, so it is not worth reading
+_PIECE_BYTES = 1 << 16
+_SHARED_CHARS = 20  # a text this short is likely an option, a date or a name that many rows have
 _NEXT_VALUE = re.compile(r"[^\s,\[\]\ufeff]")
+_FIELD_NAMES = {  # by collection, then by the name in lower case
+    spec.name: {name.lower(): name for name in spec.record.fields} | {"title": spec.record.title}
+    for spec in COLLECTIONS.values()
+}
 # JSON allows these raw, but terminals obey them or line readers split at them.
 _ESCAPES = {
     code: f"\\u{code:04x}"
@@ -93,7 +101,7 @@ class Line:
     id: str | None
     values: Values  # includes the body and the archived flag
     created_at: str
-    extra: list[str]  # the names of its unknown columns
+    extra: Sequence[str]  # the names of its unknown columns
     file: str = ""  # empty for export lines; set for tables and notes
     assumed: frozenset[str] = frozenset()  # fields that got a default, not a value from the file
 
@@ -105,15 +113,36 @@ class Line:
         return f"{self.file}, line {self.number}" if self.number else self.file
 
 
-def read_lines(text: str, source: str) -> Iterator[Line]:
-    """JSON Lines, or the same objects pretty-printed or in one array."""
-    decoder, position, number, counted_to = json.JSONDecoder(), 0, 1, 0
-    while (found := _NEXT_VALUE.search(text, position)) is not None:
-        number += text.count("\n", counted_to, found.start())
-        counted_to = found.start()
+def compact(values: Values) -> Values:
+    """The same values, with one copy of each text that many lines repeat."""
+    return {sys.intern(str(name)): shared(value) for name, value in values.items()}
+
+
+def shared(value: Value) -> Value:
+    """An equal value, in which tags, links and short texts are the copies that other lines have."""
+    if isinstance(value, list):
+        return [sys.intern(each) if type(each) is str else each for each in value]
+    return sys.intern(value) if type(value) is str and len(value) <= _SHARED_CHARS else value
+
+
+def read_lines(text: str | bytes, source: str) -> Iterator[Line]:
+    """JSON Lines, or the same objects pretty-printed or in one array. Bytes are UTF-8."""
+    file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
+    decoder, piece, position, number, start = json.JSONDecoder(), "", 0, 1, 0
+    while True:
+        found, counted_to = _NEXT_VALUE.search(piece, position), start
+        start = found.start() if found else len(piece)
+        number += piece.count("\n", counted_to, start)
         try:
-            data, position = decoder.raw_decode(text, found.start())
+            data, position = decoder.raw_decode(piece, start)
         except (ValueError, RecursionError) as error:
+            # A piece ends with a line, and no token spans two. So a cut value fails at the end.
+            is_cut, size = getattr(error, "pos", -1) == len(piece), len(piece) - start
+            if is_cut and (more := file.read(max(size, _PIECE_BYTES)) + file.readline()):
+                piece, position, start = piece[start:] + more.decode(), 0, 0
+                continue
+            if not found:
+                return
             reason = getattr(error, "msg", "it is nested too deeply")
             raise _line_error(source, number, f"is not JSON ({reason})") from None
         yield _parse_line(data, number, source)
@@ -136,7 +165,7 @@ def _parse_line(data: Any, number: int, source: str) -> Line:
     spec = next((c for c in COLLECTIONS.values() if word in (c.name, c.noun)), None)
     if spec is None:
         raise _line_error(source, number, f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
-    names = {name.lower(): name for name in spec.record.fields} | {"title": spec.record.title}
+    names = _FIELD_NAMES[spec.name]
     given = {"title": data["title"]} if "title" in data else {}
     given |= data.get("fields", {})
     values = {names.get(name.strip().lower(), name): value for name, value in given.items()}
@@ -155,8 +184,9 @@ def _parse_line(data: Any, number: int, source: str) -> Line:
         raise _line_error(source, number, "has an `id` that is not plain text")
     if not isinstance(data.get(ARCHIVED) or False, bool):
         raise _line_error(source, number, "has an `archived` that is neither true nor false")
-    extra = list(data["extra"]) if isinstance(data.get("extra"), dict) else []
-    return Line(number, spec.name, row_id and (as_id(row_id) or row_id), values, created_at, extra)
+    extra = tuple(map(sys.intern, data["extra"])) if isinstance(data.get("extra"), dict) else ()
+    row_id = row_id and (as_id(row_id) or row_id)
+    return Line(number, spec.name, row_id, compact(values), created_at, extra)
 
 
 def _line_error(source: str, number: int, problem: str) -> InvalidInput:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from lore_notion.files.text_file import decode_text, read_text
+from lore_notion.files.text_file import as_utf8, read_utf8
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 
@@ -24,10 +24,10 @@ _IGNORED = ("__MACOSX", "node_modules")
 
 
 class FileTree:
-    """`texts` maps each file's relative path, with / between folders, to its text."""
+    """`texts` maps each file's relative path, with / between folders, to its text in UTF-8."""
 
     def __init__(self, path: Path) -> None:
-        self.texts: dict[str, str] = {}
+        self.texts: dict[str, bytes] = {}
         self.skipped_count = 0  # files of other kinds, such as images
         self._name = path.name
         self._bytes = self._files = 0
@@ -35,7 +35,7 @@ class FileTree:
             for file in self._walk(path):
                 name = file.relative_to(path).as_posix()
                 if self._accept(name, file.stat().st_size):
-                    self.texts[name] = read_text(file, limit_bytes=MOST_BYTES)
+                    self.texts[name] = read_utf8(file, limit_bytes=MOST_BYTES)
         else:
             with path.open("rb") as archive:
                 self._unzip(archive, 1)
@@ -64,7 +64,7 @@ class FileTree:
                     if name.lower().endswith(".zip"):
                         self._unzip(io.BytesIO(data), depth + 1)
                     else:
-                        self.texts[name] = decode_text(data, name)
+                        self.texts[name] = as_utf8(data, name)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
             raise InvalidInput(
                 f"{self._name} cannot be read as a zip: {one_line(str(error), 120)}.",

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from lore_notion.importer.export_line import shared
 from lore_notion.importer.records import Record, id_of_file, normalized
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
@@ -36,10 +37,8 @@ def read_note(path: str, text: str) -> Record:
     if (front := _FRONT_MATTER.match(text)) and re.search(
         r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M
     ):
-        cells, text = (
-            _json_front_matter(front["yaml"]) or _yaml_front_matter(path, front["yaml"]),
-            text[front.end() :],
-        )
+        found = _json_front_matter(front["yaml"]) or _yaml_front_matter(path, front["yaml"])
+        cells, text = [(shared(name), shared(cell)) for name, cell in found], text[front.end() :]
     given = {normalized(name): value for name, value in cells if isinstance(value, str)}
     title = given.get("title") or given.get("name")
     row_id = as_id(given.get("id", "")) or id_of_file(path)

@@ -7,12 +7,22 @@ a second import, on any machine, finds the rows of the first and changes nothing
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from lore_notion.document.compare import says_the_same
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.sheet_ids import sheet_ids
-from lore_notion.importer.update import ALREADY_IMPORTED, Match, plan_updates, supersede_steps
+from lore_notion.importer.update import (
+    ALREADY_IMPORTED,
+    Match,
+    MatchOf,
+    Pair,
+    is_superseded,
+    plan_updates,
+    supersede_steps,
+)
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.derived import natural_key
 from lore_notion.model.errors import InvalidInput
@@ -45,21 +55,31 @@ def plan_import(
     order = list(COLLECTIONS)  # a natural key refers only to rows of earlier collections
     lines = sorted(lines, key=lambda line: order.index(line.collection))
     _validate(store, lines, source, allow_secrets)
+    with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
+        steps, skipped = _plan_lines(store, lines, project, update=update)
+    return Plan("import", f"Import {source}", steps, skipped, None, True, allow_secrets)
+
+
+def _plan_lines(
+    store: Store, lines: list[Line], project: Project | None, *, update: bool
+) -> tuple[list[Step], list[Skip]]:
     # An update may change a row's natural key, which frees the old key for another line. Planning
     # repeats until these two sets of row ids stop changing.
     freed_keys: set[str] = set()  # rows whose key this import changes
     kept_keys: set[str] = set()  # those of them whose new key turns out to be taken
     while True:
-        planned, matches, skipped = _assign_rows(
+        planned, pairs, match_of, skipped = _assign_rows(
             store, lines, project, freed_keys - kept_keys, update=update
         )
+        if not pairs:
+            return planned, skipped
         planned_rows = PlannedRows(store.cache, planned)
-        for step in supersede_steps(planned_rows, matches, planned):
+        for step in supersede_steps(planned_rows, pairs, match_of, planned):
             planned.append(step)
             planned_rows.apply(step)
-        outcomes = plan_updates(store, matches, planned_rows, update=update)
-        rekeyed = {m.row.id for m in matches if planned_rows.changes_key(m.row)}
-        rekeyed_matches = {match.row.id for match in matches if match.by_key} & rekeyed
+        outcomes = plan_updates(store, pairs, match_of, planned_rows, update=update)
+        rekeyed = {pair.row_id for pair in pairs if planned_rows.changes_key(pair.row_id)}
+        rekeyed_matches = {pair.row_id for pair in pairs if pair.by_key} & rekeyed
         if rekeyed_matches <= freed_keys and freed_keys - rekeyed <= kept_keys:
             break
         kept_keys |= freed_keys - rekeyed
@@ -70,18 +90,18 @@ def plan_import(
     skipped += [
         skip for skip in remarks if skip.reason != ALREADY_IMPORTED or skip.row_id not in changed
     ]
-    return Plan("import", f"Import {source}", planned, skipped, None, True, allow_secrets)
+    return planned, skipped
 
 
 def _assign_rows(
     store: Store, lines: list[Line], project: Project | None, freed_keys: set[str], *, update: bool
-) -> tuple[list[Step], list[Match], list[Skip]]:
+) -> tuple[list[Step], list[Pair], MatchOf, list[Skip]]:
     """Returns the steps that create or restore rows, the lines that match a row, and skips."""
     new_ids: dict[str, str] = {}
     steps: dict[str, Step] = {}
     restores: list[Step] = []
     project_moves: list[Step] = []
-    matches: list[Match] = []
+    pairs: list[Pair] = []
     skipped: list[Skip] = []
     project_id = (project.id or derived_id("project", project.name)) if project else None
     if project and project_id and not project.id:  # it is in .lore.yaml, but has no row yet
@@ -90,11 +110,7 @@ def _assign_rows(
     ids_without_project = sheet_ids(store, lines, None, update=update) if project else {}
     for line in lines:
         spec = COLLECTIONS[line.collection]
-        values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
-        values.pop(Field.LORE_ID, None)
-        for name in spec.record.links:
-            if name in values:
-                values[name] = [as_id(target) or target for target in values[name]]
+        values = _stated_values(line)
         title = str(values.get(spec.record.title, ""))
         place = (line.file, line.number, line.id)
         by_content = _derived_row_id(line, values, project)
@@ -106,7 +122,6 @@ def _assign_rows(
             )
             if earlier and _belongs_to_project(earlier, values, project_id):
                 without_project = earlier
-        stated = dict(values)
         if project_id and Field.PROJECT in spec.record.fields:
             values.setdefault(Field.PROJECT, [project_id])
         if title == PURGED:
@@ -127,16 +142,29 @@ def _assign_rows(
             if existing is same_row:
                 (restores if ARCHIVED in move.after else project_moves).append(move)
         if existing:
-            matches.append(Match(existing, line, stated, by_key=existing is not same_row))
+            by_key = existing is not same_row
+            pairs.append(Pair(existing.id, line, by_key, is_superseded(existing)))
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
         if line.id:
             new_ids[line.id] = existing.id if existing else row_id
-    linked = [_resolve_links(store, step, new_ids, steps, skipped) for step in steps.values()]
-    matches = [_resolve_match_links(store, match, new_ids, steps) for match in matches]
-    return [*restores, *in_order(linked), *project_moves], matches, skipped
+    for row_id, step in steps.items():
+        steps[row_id] = _resolve_links(store, step, new_ids, steps, skipped)
+    planned = [*restores, *in_order([*steps.values()]), *project_moves]
+    return planned, pairs, partial(_match, store, new_ids, steps), skipped
+
+
+def _stated_values(line: Line) -> Values:
+    """What the line says of its row, with the file's own ids."""
+    spec = COLLECTIONS[line.collection]
+    values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
+    values.pop(Field.LORE_ID, None)
+    for name in spec.record.links:
+        if name in values:
+            values[name] = [as_id(target) or target for target in values[name]]
+    return values
 
 
 def _restore_or_move(store: Store, row: Row, values: Values, project_id: str | None) -> Step | None:
@@ -168,13 +196,12 @@ def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
     return replace(move, after=after, before=picked(row.local, after))
 
 
-def _resolve_match_links(
-    store: Store, match: Match, new_ids: dict[str, str], steps: dict[str, Step]
-) -> Match:
-    step = Step(match.row.id, match.line.collection, match.row.title, match.values)
-    return replace(
-        match, values=store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
-    )
+def _match(store: Store, new_ids: dict[str, str], steps: dict[str, Step], pair: Pair) -> Match:
+    row = store.cache.rows.get(pair.row_id)
+    assert row
+    step = Step(row.id, pair.line.collection, row.title, _stated_values(pair.line))
+    values = store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
+    return Match(row, pair.line, values, pair.by_key)
 
 
 def _derived_row_id(line: Line, values: Values, project: Project | None) -> str:
@@ -205,12 +232,12 @@ def _row_with_key(store: Store, row: Row, freed_keys: set[str]) -> Row | None:
 def _find_row(store: Store, line: Line, *row_ids: str | None) -> Row | None:
     """The row that the line was exported from, or that an earlier import of it created."""
     rows = store.cache.rows
-    candidates = [
-        rows.get(line.id) if line.id else None,
-        *(row for i in row_ids if i for row in (rows.get(i), *rows.with_lore_id(i))),
-    ]
+    exported = rows.get(line.id) if line.id else None
+    imported = (
+        row for i in dict.fromkeys(row_ids) if i for row in (rows.get(i), *rows.with_lore_id(i))
+    )
     record = COLLECTIONS[line.collection].record
-    return next((row for row in candidates if row and row.record is record), None)
+    return next((row for row in chain([exported], imported) if row and row.record is record), None)
 
 
 def _was_undone(store: Store, row: Row) -> bool:

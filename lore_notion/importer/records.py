@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from urllib.parse import unquote
 
 from lore_notion.importer import extra_cells
 from lore_notion.importer.date_order import read_date
-from lore_notion.importer.export_line import BY_PATH, Line
+from lore_notion.importer.export_line import BY_PATH, Line, compact
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
@@ -82,6 +82,7 @@ def has_sheet_id(line: Line) -> bool:
     return bool(line.file and line.id and line.id.startswith(_SHEET_ID_PREFIX))
 
 
+@lru_cache(maxsize=4_096)  # every row of a table asks about every column, several times
 def normalized(name: str) -> str:
     """Lower-case words, for comparing names: `dueDate` and `Due_Date` give `due date`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()))
@@ -129,17 +130,12 @@ def header_score(cells: list[str]) -> int:
     return known if names & {*_SPECIAL_COLUMNS[TITLE], "summary"} else 0
 
 
-def date_cells(records: Iterable[Record]) -> Iterable[str]:
-    return (
-        text for r in records for _, text in r.cells if isinstance(text, str) and len(text) < 60
-    )
-
-
 class RecordReader:
     def __init__(self, collection: str | None) -> None:
         self._collection = collection
         self.linked_by_name: dict[str, Line] = {}  # the projects and topics to create
         self.columns_in_body: set[str] = set()  # columns whose cells are kept in the text
+        self._defaulted: dict[frozenset[str], frozenset[str]] = {}  # one copy for all lines
 
     def line(self, record: Record, date_order: str | None) -> Line:
         place = Line(record.line, "", None, {}, "", [], record.file)
@@ -196,9 +192,10 @@ class RecordReader:
             assumed[Field.SOURCE] = "file"
             if spec.name == "tasks":
                 assumed[Field.TASK_STATE] = "open"
-        extra = [] if spec.record.has_body else [name for name, _ in unmatched]
+        extra = () if spec.record.has_body else tuple(name for name, _ in unmatched)
         values |= record.fixed
-        defaulted, values = frozenset(assumed.keys() - values.keys()), assumed | values
+        defaulted, values = frozenset(assumed.keys() - values.keys()), compact(assumed | values)
+        defaulted = self._defaulted.setdefault(defaulted, defaulted)
         return Line(
             record.line, spec.name, row_id, values, created_at, extra, record.file, defaulted
         )

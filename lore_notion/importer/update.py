@@ -1,5 +1,6 @@
 """Plans the changes to rows that are already in the vault, where the file differs from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
@@ -31,54 +32,68 @@ _SUPERSEDED: Values = {Field.STATUS: "superseded"}
 
 
 @dataclass(frozen=True, slots=True)
+class Pair:
+    """A line, and the id of the existing row that it describes. A large file has many."""
+
+    row_id: str
+    line: Line
+    by_key: bool  # matched only by natural key, so the row may not come from this file
+    is_superseded: bool  # the row is
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
-    """A line, and the existing row that it describes."""
+    """A pair, with what it takes to compare the two. Only one is held at a time."""
 
     row: Row
     line: Line
     values: Values  # the line's values, with this vault's ids
-    by_key: bool  # matched only by natural key, so the row may not come from this file
+    by_key: bool
+
+
+MatchOf = Callable[[Pair], Match]
 
 
 def supersede_steps(
-    planned_rows: PlannedRows, matches: list[Match], planned: list[Step]
+    planned_rows: PlannedRows, pairs: list[Pair], match_of: MatchOf, planned: list[Step]
 ) -> list[Step]:
     """Marks the rows that a new row supersedes. This happens even without --update."""
     replaced = {old for step in planned for old in step.after.get(Field.SUPERSEDES, ())}
     rows = {
         m.row.id: planned_rows.current(m.row)
-        for m in matches
+        for m in (match_of(pair) for pair in pairs if pair.row_id in replaced)
         if _SUPERSEDED.items() <= m.values.items()
     }
     return [
         Step(row.id, row.collection, row.title, dict(_SUPERSEDED), picked(row.local, _SUPERSEDED))
         for row in rows.values()
-        if row.id in replaced and row.live and not _is_superseded(row) and not is_read_only(row)
+        if row.live and not is_superseded(row) and not is_read_only(row)
     ]
 
 
 def plan_updates(
-    store: Store, matches: list[Match], planned_rows: PlannedRows, *, update: bool
+    store: Store, pairs: list[Pair], match_of: MatchOf, planned_rows: PlannedRows, *, update: bool
 ) -> list[Step | Skip]:
-    """A step or a skip for each match.
+    """A step or a skip for each pair.
 
     A row is tried again later if another row's update may free the key that it needs, or reject
     the decision that supersedes it.
     """
     outcomes: list[Step | Skip] = []
-    first_matches: dict[int, Match] = {}
-    for match in sorted(matches, key=lambda match: (match.by_key, _is_superseded(match.row))):
-        if first_matches.setdefault(match.row.key, match) is not match:
-            reason = f"{match.line.place} is a duplicate of another line"
-            outcomes.append(Skip(match.row.id, match.row.title, reason))
-    waiting, may_wait = [*first_matches.values()], update
+    first_pairs: dict[str, Pair] = {}
+    for pair in sorted(pairs, key=lambda pair: (pair.by_key, pair.is_superseded)):
+        if first_pairs.setdefault(pair.row_id, pair) is not pair:
+            reason = f"{pair.line.place} is a duplicate of another line"
+            outcomes.append(Skip(pair.row_id, match_of(pair).row.title, reason))
+    waiting, may_wait = [*first_pairs.values()], update
     while waiting:
         tried, waiting = waiting, []
-        for match in tried:
+        for pair in tried:
+            match = match_of(pair)
             found, *remarks = _plan_update(store, match, planned_rows, update=update)
             wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
             if may_wait and (wants_key or _stays_superseded(store, match, planned_rows)):
-                waiting.append(match)
+                waiting.append(pair)
                 continue
             outcomes += [found, *remarks]
             if isinstance(found, Step):
@@ -123,12 +138,12 @@ def _plan_update(
     return [Step(row.id, row.collection, row.title, changes, picked(row.local, changes)), *remarks]
 
 
-def _is_superseded(row: Row) -> bool:
+def is_superseded(row: Row) -> bool:
     return row.local.get(Field.STATUS) == "superseded"
 
 
 def _stays_superseded(store: Store, match: Match, planned_rows: PlannedRows) -> bool:
-    return _is_superseded(planned_rows.current(match.row)) and any(
+    return is_superseded(planned_rows.current(match.row)) and any(
         planned_rows.current(later).get(Field.STATUS) not in UNADOPTED
         for later in successors(store.cache, match.row)
     )

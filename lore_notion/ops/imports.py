@@ -1,9 +1,10 @@
 """Importing files as rows."""
 
-import re
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
+from lore_notion.files.text_file import read_utf8
 from lore_notion.importer.date_order import ORDERS
 from lore_notion.importer.export_line import read_lines
 from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
@@ -11,6 +12,7 @@ from lore_notion.importer.mining import Wanted, plan_mining
 from lore_notion.importer.plan import plan_import
 from lore_notion.importer.sources import Choices, Source, read_texts, read_tree
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.plan import Plan
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
@@ -44,6 +46,11 @@ def import_rows(session: VaultSession, given: ImportInput) -> Answer[PlanResult]
     export as a folder or a zip. Without --update, rows that are here already are left as they
     are. A second import changes nothing.
     """
+    return preview_or_apply(session, _plan(session, given), apply=given.yes)
+
+
+def _plan(session: VaultSession, given: ImportInput) -> Plan:
+    """The file's lines are let go when this returns, before the plan is shown or applied."""
     name = "stdin" if given.path == "-" else Path(given.path).resolve().name
     project = None
     if given.project_name is not None:
@@ -53,7 +60,7 @@ def import_rows(session: VaultSession, given: ImportInput) -> Answer[PlanResult]
         session.warn(remark)
     if extra := sorted({column for line in source.lines for column in line.extra}):
         session.warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
-    plan = plan_import(
+    return plan_import(
         session.store,
         source.lines,
         name,
@@ -61,7 +68,6 @@ def import_rows(session: VaultSession, given: ImportInput) -> Answer[PlanResult]
         allow_secrets=given.allow_secret,
         update=given.update,
     )
-    return preview_or_apply(session, plan, apply=given.yes)
 
 
 def _read(frontend: Frontend, path: str, name: str, choices: Choices) -> Source:
@@ -70,12 +76,21 @@ def _read(frontend: Frontend, path: str, name: str, choices: Choices) -> Source:
         return read_tree(Path(path), choices)
     if ending in _WORKBOOKS:
         raise InvalidInput(f"{name} is a workbook.", hint="Save its sheet as CSV, and import that.")
-    text = frontend.read_file(path, MOST_BYTES)
+    if path == "-":
+        text = frontend.read_file(path, MOST_BYTES).encode()
+    else:
+        text = read_utf8(Path(path), limit_bytes=MOST_BYTES)
     if ending in (*TABLES, *NOTES):
         return read_texts({name: text}, Path(path).resolve().parent.name, choices)
-    if ending.startswith((".json", ".ndjson")) or re.match(r"\s*(?:[\[{]|\Z)", text):
+    if ending.startswith((".json", ".ndjson")) or _first_character(text) in ("[", "{", ""):
         return Source([*read_lines(text, name)], [])
     return read_texts({f"{name}.csv": text}, "", choices)
+
+
+def _first_character(text: bytes) -> str:
+    """After any white space."""
+    lines = (line.decode().lstrip() for line in io.BytesIO(text))
+    return next(filter(None, lines), "")[:1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,8 @@
 """Reading and rewriting text files in the encodings that people save them in."""
 
 import gzip
+import os
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +62,29 @@ def test_binary_is_refused_by_name(data):
 def test_one_broken_byte_does_not_garble_the_rest_of_a_utf8_file(ending):
     with pytest.raises(InvalidInput, match="broken character on line 3"):
         decode_text(TEXT.encode() + ending, "f")
+
+
+def test_a_long_utf8_file_is_checked_to_its_end():
+    text = "€🎉" * 30_000  # its characters lie across the pieces in which it is checked
+    assert decode_text(text.encode(), "f") == text
+    with pytest.raises(InvalidInput, match="broken character"):
+        decode_text(text.encode()[:-1], "f")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no /dev/fd")
+def test_a_pipe_is_read_whole_and_has_the_same_limit():
+    def piped(limit_bytes):
+        reading, writing = os.pipe()
+        os.write(writing, b"12345")
+        os.close(writing)
+        try:
+            return read_text(Path(f"/dev/fd/{reading}"), limit_bytes=limit_bytes)
+        finally:
+            os.close(reading)
+
+    assert piped(5) == "12345"
+    with pytest.raises(InvalidInput, match="over the limit"):
+        piped(4)
 
 
 def test_the_limit_is_exact(tmp_path):

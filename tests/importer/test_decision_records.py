@@ -7,7 +7,9 @@ from tests.hosts.test_install import write
 
 
 def by_title(texts, folder="notes"):
-    lines = read_texts(texts, folder, Choices()).lines
+    lines = read_texts(
+        {name: text.encode() for name, text in texts.items()}, folder, Choices()
+    ).lines
     return {line.values.get("Title"): line.values for line in lines}
 
 

@@ -44,9 +44,14 @@ ADR = "---\ntags: [a, b]\ndate: 2027-01-05\n---\n# Use it\n\n## Status\n\nSupers
 SAMPLES = {
     "csv": (
         'Title,Due,Seen Count,Project,Created\n"A, b",5 Jan 2027 10:30 +01:00,2,Web,2027-01-05\n',
-        lambda text: read_texts({"tasks.csv": text}, "", Choices()),
+        lambda text: read_texts({"tasks.csv": text.encode()}, "", Choices()),
     ),
-    "adr": (ADR, lambda text: read_texts({"0001-a.md": text, "0002-b.md": ADR}, "adr", Choices())),
+    "adr": (
+        ADR,
+        lambda text: read_texts(
+            {"0001-a.md": text.encode(), "0002-b.md": ADR.encode()}, "adr", Choices()
+        ),
+    ),
     "date": ("January 5, 2027 3:04 PM (GMT+1) → 6/1/2027", lambda text: read_date(text, None)),
     "lines": (
         '{"collection": "tasks", "id": "1", "createdAt": "2027-01-05", "fields": {"Tags": ["a"]}}',
@@ -132,7 +137,5 @@ def test_an_entry_comes_back_from_lore_md_as_it_went(title, content):
 @given(TEXT.map(str.strip))
 def test_a_cell_comes_back_from_a_table_as_it_went(cell):
     write_table(out := io.StringIO(), [["Title", "Body"], ["A", cell]])
-    assert read_table(out.getvalue(), "file", lambda cells: 2 * ("Title" in cells)).rows[0][1] == [
-        "A",
-        cell,
-    ]
+    table = read_table(out.getvalue().encode(), "file", lambda cells: 2 * ("Title" in cells))
+    assert [cells for _, cells in table.rows()] == [["A", cell]]
