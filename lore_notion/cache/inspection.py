@@ -17,7 +17,7 @@ _BATCH = 500
 
 def readiness(cache: Cache, row_keys: Collection[int]) -> dict[int, bool]:
     """For those of these rows that are in the outbox, whether each is ready to be pushed."""
-    sql = "SELECT row_key, ready FROM outbox WHERE row_key IN (SELECT value FROM json_each(?))"
+    sql = "SELECT row_key, ready FROM json_each(?) CROSS JOIN outbox ON row_key = value"
     return {key: bool(ready) for key, ready in cache.db.all(sql, [dumps([*row_keys])])}
 
 

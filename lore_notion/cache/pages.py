@@ -35,7 +35,7 @@ class Pages:
 
     def of_rows(self, row_keys: Collection[int]) -> dict[int, PageState]:
         """By row key. A row that has no page is left out."""
-        sql = "SELECT * FROM pages WHERE row_key IN (SELECT value FROM json_each(?))"
+        sql = "SELECT pages.* FROM json_each(?) CROSS JOIN pages ON row_key = value"
         return {found[0]: _page(*found) for found in self._db.all(sql, [dumps([*row_keys])])}
 
     def awaits_first_body(self, row_key: int) -> bool:

@@ -169,15 +169,15 @@ class Rows:
     def stale_indexes(self, rows: Collection[Row]) -> dict[int, list[str]]:
         """By row key, the names of the indexes that do not match each of these rows."""
         keys = [row.key for row in rows]
-        among, chosen = "IN (SELECT value FROM json_each(?))", [dumps(keys)]
-        found = self._db.all(f"SELECT key, {_INDEXED} FROM rows WHERE key {among}", chosen)
+        each, chosen = "(SELECT value FROM json_each(?)) CROSS JOIN", [dumps(keys)]
+        found = self._db.all(f"SELECT key, {_INDEXED} FROM {each} rows ON key = value", chosen)
         indexed = {columns[0]: columns[1:] for columns in found}
         links: dict[int, set[tuple[str, str]]] = {key: set() for key in keys}
-        sql = f"SELECT row_key, field, target FROM links WHERE row_key {among}"
+        sql = f"SELECT row_key, field, target FROM {each} links ON row_key = value"
         for key, field, target in self._db.all(sql, chosen):
             links[key].add((field, target))
         labels: dict[int, set[str]] = {key: set() for key in keys}
-        sql = f"SELECT row_key, label FROM labels WHERE row_key {among}"
+        sql = f"SELECT row_key, label FROM {each} labels ON row_key = value"
         for key, label in self._db.all(sql, chosen):
             labels[key].add(label)
         no_vectors, wrong_keywords = self._vectors.missing(keys), self._keywords.mismatched(rows)
