@@ -37,7 +37,7 @@ from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
 from lore_notion.store.writer import Writer
 from lore_notion.vault.pins import is_read_only
-from lore_notion.vault.projects import Project
+from lore_notion.vault.projects import Project, surviving_project
 
 _PROBLEMS_SHOWN = 5
 
@@ -148,6 +148,8 @@ def _assign_rows(
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
             steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
+        if existing and existing.collection == "projects":
+            existing = surviving_project(store.cache, existing)
         if line.id:
             new_ids[line.id] = existing.id if existing else row_id
     for row_id, step in steps.items():

@@ -130,7 +130,7 @@ def finish(vault: OpenVault, run_ids: Collection[str], tick: Tick) -> list[Skip]
     cache = vault.cache
     for run in cache.runs.unfinished():
         resume(vault.store, run)
-    keys = {change.row_key for run_id in run_ids for change in cache.journal.of_run(run_id)}
+    keys = {key for run_id in run_ids for key in cache.journal.rows_of_run(run_id)}
     earlier = {conflict.id for conflict in cache.conflicts.all()}
     push_all(vault, keys, tick)
     return _keep_concurrent_edits(vault, keys, earlier)

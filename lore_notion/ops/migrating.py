@@ -141,7 +141,7 @@ class Migrating:
                 r for r in map(vault.cache.runs.get, self._run_ids) if r and r.summary == summary
             ]
         self.draft.done = {
-            c.row_key for each in attempts for c in vault.cache.journal.of_run(each.id)
+            key for each in attempts for key in vault.cache.journal.rows_of_run(each.id)
         }
 
     def conclude(

@@ -147,7 +147,7 @@ def roll_back(session: Session, reference: str, *, dry_run: bool) -> Rollback:
         for note in undone:
             note.undone_by = outcome.run_id
             session.cache.dreams.update(found.diary, note)
-    session.touched |= {c.row_key for c in store.cache.journal.of_run(outcome.run_id or "")}
+    session.touched |= store.cache.journal.rows_of_run(outcome.run_id or "")
     refused = {skip.row_id for skip in outcome.skipped}
     taken = [step for step in steps if step.row_id not in refused]
     return Rollback(outcome.run_id, taken, [*skipped, *outcome.skipped])

@@ -149,7 +149,7 @@ def _apply(context: DreamContext, planned: list[Planned], diary: Diary) -> None:
     store.cache.runs.add(run, [*steps, *_record(context, diary)])
     if refused := resume(store, run).skipped:
         raise LoreError(f"Dream changed nothing, as a write was refused: {refused[0].reason}.")
-    session.touched |= {change.row_key for change in store.cache.journal.of_run(run.id)}
+    session.touched |= store.cache.journal.rows_of_run(run.id)
     for note, _ in planned:
         made = (store.cache.rows.get(step.row_id) for step in note.steps if step.before is None)
         note.row_keys += [row.key for row in made if row]
