@@ -1,7 +1,9 @@
 """Rows that match a `Filter`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.filters import where
@@ -11,6 +13,8 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 
 Place = tuple[str, int]  # a row's place in a listing: when it was edited, and its key
+# A row's key, id, collection and title, and some values. Rows may share a list: never change one.
+Cells = tuple[int, str, str, str, list[Any]]
 
 _SCANNED = " || char(10) || ".join(
     [
@@ -18,7 +22,13 @@ _SCANNED = " || char(10) || ".join(
         *(f"coalesce(json_extract(fields, '$.{n}'), '')" for n in (Field.KEYWORDS, Field.SYNOPSIS)),
     ]
 )
+_IN_PROJECTS_OR_NONE = """(
+    key IN (SELECT row_key FROM links
+            WHERE target IN (SELECT value FROM json_each(?)) AND field = 'Project')
+    OR NOT EXISTS (SELECT 1 FROM links WHERE row_key = key AND field = 'Project'))"""
 _FIRST_BATCH = 32
+_BATCH = 500
+_LAST_LETTER = "\U0010ffff"
 
 
 def place_of(row: Row) -> Place:
@@ -58,6 +68,40 @@ class Listings:
             if len(batch) < size:
                 return
             after, size = place_of(batch[-1]), min(size * 4, 2_000)
+
+    def each(self, wanted: Filter) -> Iterator[Row]:
+        """In the order stored and in constant memory. Other projects' rows are never read."""
+        for clause, parameters in self._batches(wanted):
+            yield from self._rows.select(clause, parameters)
+
+    def cells(self, wanted: Filter, names: Sequence[Field]) -> Iterator[Cells]:
+        """As `each`, but several times as quick, as it reads only these two or more fields."""
+        paths = ", ".join(f"""'$."{name}"'""" for name in names)
+        columns = f"key, id, collection, title, json_extract(fields, {paths})"
+        loads = lru_cache(_BATCH)(self._db.loads)
+        for clause, parameters in self._batches(wanted):
+            found = self._db.all(f"SELECT {columns} FROM rows WHERE {clause}", parameters)
+            for key, row_id, collection, title, values in found:
+                yield key, row_id, collection, title, loads(values)
+
+    def _batches(self, wanted: Filter) -> Iterator[tuple[str, list[Any]]]:
+        """Clauses that each match some of the rows. The indexes alone choose those to look at."""
+        sql = "SELECT key FROM rows WHERE collection = ? AND state = 'live'"
+        projects = []
+        if wanted.project_ids is not None:
+            sql, projects = f"{sql} AND {_IN_PROJECTS_OR_NONE}", [dumps([*wanted.project_ids])]
+        for collection in wanted.collections:
+            keys = sorted(self._db.column(sql, [collection, *projects]))
+            rest = replace(wanted, collections=[collection], project_ids=None)
+            clause, parameters = where(rest, by_key=True)
+            clause += " AND key IN (SELECT value FROM json_each(?)) ORDER BY key"
+            for start in range(0, len(keys), _BATCH):
+                yield clause, [*parameters, dumps(keys[start : start + _BATCH])]
+
+    def with_key_prefix(self, prefix: str) -> list[Row]:
+        """The live rows whose natural key starts with `prefix`, oldest first."""
+        clause = "natural_key >= ? AND natural_key < ? ORDER BY base IS NULL, created_at, id"
+        return self._rows.select(clause, [prefix, prefix + _LAST_LETTER])
 
     def any(self, wanted: Filter) -> bool:
         clause, parameters = where(wanted)

@@ -6,11 +6,16 @@ from collections.abc import Set
 from lore_notion.model.keys import decode_entities
 
 
+def padded(text: str) -> str:
+    """The form of a text that its trigrams are cut from."""
+    plain = " ".join(unicodedata.normalize("NFC", decode_entities(text)).lower().split())
+    return f"  {plain}  " if plain else ""
+
+
 def trigrams(text: str) -> set[str]:
     """As classic makes them."""
-    plain = " ".join(unicodedata.normalize("NFC", decode_entities(text)).lower().split())
-    padded = f"  {plain}  " if plain else ""
-    return {padded[i : i + 3] for i in range(len(padded) - 2)}
+    whole = padded(text)
+    return {whole[i : i + 3] for i in range(len(whole) - 2)}
 
 
 def jaccard(one: Set[str], other: Set[str]) -> float:

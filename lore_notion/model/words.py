@@ -12,7 +12,7 @@ _CJK_RUN = re.compile(f"[{_CJK}]+")
 _MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
-_MAX_TERMS = 64
+MAX_TERMS = 64
 _TERM_FIELDS = (Field.KEYWORDS, Field.SYNOPSIS, Field.ENTITY)
 _PROSE_FIELDS = (Field.ALTERNATIVES, Field.CONSEQUENCES)
 
@@ -51,7 +51,7 @@ def _pairs(run: str) -> list[str]:
 def query_terms(query: str) -> list[str]:
     """The words to look for. Stop words count only when there is nothing else."""
     words = list(dict.fromkeys(_WORD.findall(searchable(query[:4_000]).lower())))
-    return ([word for word in words if word not in STOP_WORDS] or words)[:_MAX_TERMS]
+    return ([word for word in words if word not in STOP_WORDS] or words)[:MAX_TERMS]
 
 
 def is_lone_letter(term: str) -> bool:

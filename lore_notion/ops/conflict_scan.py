@@ -92,20 +92,21 @@ def conflicts_scan(session: Session, given: ConflictScanInput) -> Answer[Conflic
     neighbours = pairs.NEIGHBOURS * (20 if given.exhaustive else 1)
     counts: Counter[str] = Counter()
 
-    def needs_verdict(pair: pairs.Pair) -> bool:
-        is_judged = pair.is_judged
+    def needs_verdict(match: pairs.Match) -> bool:
+        is_judged = match.is_judged
         counts["judged" if is_judged else "open"] += 1
         return not is_judged
 
     if unresolved := session.cache.conflicts.count():
         edits = count_of(unresolved, "conflicting edit")
         session.warn(f"`lore sync conflicts` has {edits} to resolve.")
-    candidates = pairs.candidate_pairs(session, project_to_scan(session, given), neighbours)
-    best = heapq.nlargest(
+    matches = pairs.find_matches(session, project_to_scan(session, given), neighbours)
+    closest = heapq.nlargest(
         given.limit,
-        filter(needs_verdict, candidates),
-        key=lambda pair: (pair.similarity, pair.shared_tags),
+        filter(needs_verdict, matches),
+        key=lambda match: (match.similarity, match.shared_tags),
     )
+    best = [*pairs.read_pairs(session, closest)]
     data: ConflictScanResult = {
         "scanId": session.store.new_id(),
         "scannedAt": iso(session.now),
