@@ -1,15 +1,18 @@
 """Everything the command line prints. Vault text passes through here and stays text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import click
 
+from lore_notion.cli.long_json import json_parts
 from lore_notion.model.text import one_line, printable, table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 SAVED = "lore.saved"  # a key of click's `meta`, set once the command's write is durable
+_PARTS_AT_ONCE = 500
 
 
 def mark_saved() -> None:
@@ -31,8 +34,15 @@ def warn(text: str) -> None:
 
 
 def say_json(document: object) -> None:
+    """An iterator among the document's own values is printed as a list, a part at a time."""
     # ASCII escapes keep control characters inert, whatever the terminal's encoding.
-    click.echo(json.dumps(document, indent=2))
+    if isinstance(document, dict) and any(isinstance(v, Iterator) for v in document.values()):
+        parts = json_parts(document)
+        while text := "".join(islice(parts, _PARTS_AT_ONCE)):
+            click.echo(text, nl=False)
+        click.echo()
+    else:
+        click.echo(json.dumps(document, indent=2))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -28,6 +28,8 @@ def settings_here() -> Settings:
 
 
 class Terminal(Frontend):
+    only_prints = True
+
     def __init__(self, *, as_json: bool = False) -> None:
         self._as_json = as_json
         if sys.stdout:  # it is None if the caller closed it
