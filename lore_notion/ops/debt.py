@@ -2,26 +2,35 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
-from typing import NotRequired, TypedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NotRequired, TypedDict, TypeVar, cast
 
+from lore_notion.hygiene.debt.groups import Group, entries_of, item_of, parse_group_id, places_of
 from lore_notion.hygiene.debt.item import PRIORITIES, Item
+from lore_notion.hygiene.debt.outdated import why_incomplete
+from lore_notion.hygiene.debt.remedies import Mends
 from lore_notion.hygiene.debt.scan import CATEGORIES, Findings, scan
-from lore_notion.hygiene.debt.tasks import outdated_tasks, plan_tasks
+from lore_notion.hygiene.debt.task_changes import TaskChanges, change_tasks
+from lore_notion.hygiene.debt.tasks import TaskPlan, plan_tasks
 from lore_notion.model.errors import InvalidInput, SyncError, unknown
+from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.model.time import iso
+from lore_notion.model.time import duration, iso
 from lore_notion.ops import inputs, render_json
 from lore_notion.ops import params as p
 from lore_notion.ops.json_types import BriefJson
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, Result, operation
-from lore_notion.store.plans import apply_plan
+from lore_notion.runtime.session import VaultSession
 from lore_notion.sync.progress import last_sync_at
+from lore_notion.vault.project_scope import ProjectScope
 from lore_notion.vault.projects import Project, project_names, require_project
 from lore_notion.vault.session import Session
 
+Entry = TypeVar("Entry", bound=Group | Item)
+
 _PRIORITIES = [name.lower() for name in PRIORITIES]
-_ITEMS_SHOWN = 200
+_ENTRIES_SHOWN = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +73,8 @@ class DebtScanInput(ScanScopeInput):
     per_category_limit: int | None = p.integer(
         "How many items of each category at most.", between=(1, 1e9)
     )
+    group: str | None = p.text("Only the items of the group with this id, each listed.")
+    hide_grouped: bool = p.flag("In JSON, leave out of items those that are in a group.")
     fail_on: str | None = p.text(
         "Exit 1 if any item has this priority or a higher one.", choices=_PRIORITIES
     )
@@ -90,6 +101,27 @@ class DebtItemJson(TypedDict):
     command: str
     safeToAutoFix: bool
     projects: NotRequired[list[str]]  # if it is in any
+    groupId: NotRequired[str]  # if it is in one
+
+
+class DebtExampleJson(TypedDict):
+    entityId: str
+    title: str
+
+
+class DebtGroupJson(TypedDict):
+    id: str
+    priority: str
+    category: str
+    title: str
+    score: int  # its highest item's
+    count: int
+    project: NotRequired[str]  # if it is a project's
+    examples: list[DebtExampleJson]
+    suggestedActions: list[str]
+    command: str
+    mends: Mends  # how many of its items that command mends. If none, it is the listCommand
+    listCommand: str
 
 
 class DebtStatsJson(TypedDict):
@@ -120,6 +152,7 @@ class DebtScanResult(Result):
     scannedAt: str
     today: str
     summary: DebtSummaryJson
+    groups: list[DebtGroupJson]
     items: list[DebtItemJson]
     stats: DebtStatsJson
 
@@ -130,20 +163,22 @@ class DebtScanResult(Result):
     example={"failOn": "P1"},
     max_age=lambda given: FRESH_FOR_S if given.get("failOn") else math.inf,
 )
-def debt_scan(session: Session, given: DebtScanInput) -> Answer[DebtScanResult]:
-    """List what needs attention, highest score first, each with the command that fixes it."""
+def debt_scan(session: VaultSession, given: DebtScanInput) -> Answer[DebtScanResult]:
+    """List what needs attention, highest score first, each with the command that fixes it.
+
+    Five or more items of one cause in one project are shown as one group.
+    """
     if given.fail_on and session.settings.vault.page_id and not last_sync_at(session.cache):
         raise SyncError("This machine has never synced the vault.", hint="Run `lore sync` first.")
     project = project_to_scan(session, given)
-    found = _scan(session, project, [*(given.category or ()), *(given.more_categories or ())])
-    by_category: Counter[str] = Counter()
-    kept = []
-    for item in found.items:
-        by_category[item.category] += 1
-        if by_category[item.category] <= (given.per_category_limit or math.inf):
-            kept.append(item)
-    kept = kept[: given.limit]
+    found, entries = _findings(session, project, given)
+    listed = found.items
+    if given.hide_grouped and not given.group:
+        listed = [entry for entry in entries if isinstance(entry, Item)]
+    kept, shown = _within_limits(listed, given), _within_limits(entries, given)
+    by_category = Counter(item.category for item in found.items)
     by_priority = Counter(item.priority for item in found.items)
+    items = _items_json(session, kept, entries)
     data: DebtScanResult = {
         "scannedAt": iso(session.now),
         "today": session.today,
@@ -154,13 +189,20 @@ def debt_scan(session: Session, given: DebtScanInput) -> Answer[DebtScanResult]:
             "p3": by_priority["P3"],
             "byCategory": {name: by_category[name] for name in CATEGORIES},
         },
-        "items": [_item_json(session, item) for item in kept],
-        "stats": _stats_json(found, truncated=len(kept) < len(found.items)),
+        "groups": [_group_json(entry) for entry in shown if isinstance(entry, Group)],
+        "items": cast(list[DebtItemJson], items) if session.frontend.only_prints else [*items],
+        "stats": _stats_json(found, truncated=len(kept) < len(listed)),
     }
     if project:
         data["project"] = project.name
-    lines = [_item_text(item) for item in kept[: given.limit or _ITEMS_SHOWN]]
-    if left_out := len(found.items) - len(lines):
+    if given.group:
+        lines = [_entry_text(entry, listed=True) for entry in shown if isinstance(entry, Group)]
+        lines += map(_entry_text, kept)
+        left_out = len(listed) - len(kept)
+    else:
+        lines = [_entry_text(entry) for entry in shown[: given.limit or _ENTRIES_SHOWN]]
+        left_out = len(entries) - len(lines)
+    if left_out:
         lines.append(f"… and {left_out:,} more")
     counts = ", ".join(f"{by_priority[name]:,} {name}" for name in PRIORITIES)
     headline = f"{count_of(len(found.items), 'item')} of debt: {counts}."
@@ -170,14 +212,68 @@ def debt_scan(session: Session, given: DebtScanInput) -> Answer[DebtScanResult]:
     return answer
 
 
-def _item_text(item: Item) -> str:
-    return (
-        f"{item.priority} {round(item.score):>3} {item.category}: {one_line(item.title, 120)}\n"
-        f"       {one_line(item.reason, 300)} {item.action}\n       {one_line(item.command)}"
-    )
+def _findings(
+    session: Session, project: Project | None, given: DebtScanInput
+) -> tuple[Findings, list[Group | Item]]:
+    categories = [*(given.category or ()), *(given.more_categories or ())]
+    if not given.group:
+        found = _scan(session, project, categories)
+        return found, entries_of(session, found.items, project)
+    cause, place = parse_group_id(given.group)
+    if row := session.cache.rows.get(place):
+        place = row.id  # the project may have got its page since the id was shown
+    found = _scan(session, project, categories or [cause.category])
+    items = [item for item in found.items if item.cause is cause and place in places_of(item)]
+    return replace(found, items=items), entries_of(session, items, project, [place])
 
 
-def _item_json(session: Session, item: Item) -> DebtItemJson:
+def _within_limits(entries: Sequence[Entry], given: DebtScanInput) -> Sequence[Entry]:
+    if not given.per_category_limit:
+        return entries[: given.limit]
+    counts: Counter[str] = Counter()
+    kept = []
+    for entry in entries:
+        category = item_of(entry).category
+        counts[category] += 1
+        if counts[category] <= given.per_category_limit:
+            kept.append(entry)
+    return kept[: given.limit]
+
+
+def _entry_text(entry: Group | Item, *, listed: bool = False) -> str:
+    """Pass `listed` if a group's items follow it."""
+    item = item_of(entry)
+    reason, command = one_line(item.reason, 300), one_line(item.command)
+    if isinstance(entry, Item):
+        lines = [f"{reason} {item.action}", command]
+    else:
+        lines = [item.action] if listed else [reason, item.action]
+        if entry.mends != "none":
+            lines.append(command)
+        if not listed:
+            lines.append(f"To list them: {one_line(entry.list_command)}")
+    heading = f"{item.priority} {round(item.score):>3} {item.category}: {one_line(item.title, 120)}"
+    return "\n       ".join([heading, *lines])
+
+
+def _items_json(
+    session: Session, items: Sequence[Item], entries: Iterable[Group | Item]
+) -> Iterable[DebtItemJson]:
+    """Made as they are asked for, which may be after the cache has closed, or never."""
+    names = {ids: project_names(session, ids) for ids in {item.project_ids for item in items}}
+
+    def each() -> Iterable[DebtItemJson]:
+        group_ids: dict[int, str] = {}
+        for group in (entry for entry in entries if isinstance(entry, Group)):
+            group_ids |= dict.fromkeys(map(id, group.members), group.item.id)
+        for item in items:
+            yield _item_json(item, names[item.project_ids], group_ids.get(id(item)))
+
+    return each()
+
+
+def _item_json(item: Item, projects: list[str], group_id: str | None) -> DebtItemJson:
+    command = item.command
     data: DebtItemJson = {
         "id": item.id,
         "priority": item.priority,
@@ -187,17 +283,39 @@ def _item_json(session: Session, item: Item) -> DebtItemJson:
         "title": item.title,
         "score": int(item.score + 0.5),
         "reasons": [item.reason],
-        "suggestedActions": [item.action, item.command],
-        "command": item.command,
+        "suggestedActions": [item.action, command],
+        "command": command,
         "safeToAutoFix": False,
     }
     if item.project_ids:
-        data["projects"] = project_names(session, item.project_ids)
+        data["projects"] = [*projects]
+    if group_id:
+        data["groupId"] = group_id
+    return data
+
+
+def _group_json(group: Group) -> DebtGroupJson:
+    item = group.item
+    data: DebtGroupJson = {
+        "id": item.id,
+        "priority": item.priority,
+        "category": item.category,
+        "title": item.title,
+        "score": int(item.score + 0.5),
+        "count": len(group.members),
+        "examples": [{"entityId": each.entity_id, "title": each.title} for each in group.examples],
+        "suggestedActions": [item.action, item.command],
+        "command": item.command,
+        "mends": group.mends,
+        "listCommand": group.list_command,
+    }
+    if group.project:
+        data["project"] = group.project.title
     return data
 
 
 def _stats_json(found: Findings, *, truncated: bool) -> DebtStatsJson:
-    by_id_prefix = Counter(item.id.partition("::")[0] for item in found.items)
+    by_id_prefix = Counter(item.cause.prefix for item in found.items)
     return {
         "orphanFacts": by_id_prefix["orphan_fact"],
         "overdueDecisions": by_id_prefix["overdue_decision"],
@@ -227,7 +345,7 @@ class CreateTasksInput(ScanScopeInput):
         "The lowest priority that gets a task. Default: P2.", "p2", choices=_PRIORITIES
     )
     limit: int = inputs.limit(25)
-    dry_run: bool = p.flag("Show the tasks, but create none.")
+    dry_run: bool = p.flag("Show the tasks, but change none.")
 
 
 class CreatedTaskJson(TypedDict):
@@ -238,50 +356,69 @@ class CreatedTaskJson(TypedDict):
 class CreateTasksResult(Result):
     created: list[CreatedTaskJson]
     reused: list[BriefJson]
-    outdated: list[BriefJson]  # open tasks for items that the scan no longer finds
+    outdated: list[BriefJson]  # tasks that were open, though the scan no longer finds their debt
+    closed: list[BriefJson]  # those of them that it closed
+    reopened: list[BriefJson]  # tasks that it had closed, whose debt is back
     runId: str | None
 
 
 @operation("debt create-tasks", mcp=False, writes=True, example={"priorityFloor": "P1"})
 def create_tasks(session: Session, given: CreateTasksInput) -> Answer[CreateTasksResult]:
-    """Create a task for each debt item that has no open or closed task.
+    """Create a task for each group or single item of debt, and close those whose debt is gone.
 
-    The limit counts only new tasks.
+    Debt that has a task, even one that a person closed, gets no other. The limit counts only new
+    and reopened tasks.
     """
-    project = project_to_scan(session, given)
-    found = _scan(session, project)
-    # Only a complete scan of the whole vault shows that a task's item is gone.
-    outdated = [] if project or found.unknown_markers else outdated_tasks(session, found.items)
-    lowest_score = PRIORITIES[given.priority_floor.upper()]
-    planned = plan_tasks(
-        session, (item for item in found.items if item.score >= lowest_score), given.limit
-    )
-    steps, run_id, refused = planned.plan.steps, None, []
-    if given.dry_run:
-        lines = [f"DRY-RUN CREATE task: {one_line(step.title)}" for step in steps]
-    else:
-        outcome = apply_plan(session.store, planned.plan, session.caller.actor)
-        run_id, refused = outcome.run_id, outcome.skipped
-        created = [row for step in steps if (row := session.cache.rows.get(step.row_id))]
-        session.touched |= {row.key for row in created}
-        steps = [step for step in steps if step.row_id in {row.id for row in created}]
-        lines = [f"CREATE task: {one_line(step.title)} ({step.row_id})" for step in steps]
+    found = _scan(session, project_to_scan(session, given))
+    least_score = PRIORITIES[given.priority_floor.upper()]
+    # The scan's own project keeps the plan in scope.
+    plan = plan_tasks(session, found, ProjectScope(), least_score, given.limit)
+    if why := why_incomplete(session, found) or (plan.to_close and _why_too_old(session)):
+        plan.to_close = []
+        session.warn(f"No task can be closed, as {why}.")
+    if plan.left:
+        session.warn(f"{count_of(plan.left, 'more item')} got no task, because of the limit.")
+    done = _as_planned(plan) if given.dry_run else change_tasks(session, plan)
+    closed_keys = {row.key for row in done.closed}
     prefix, verb = ("DRY-RUN ", "Would create") if given.dry_run else ("", "Created")
-    summary = f"{verb} {len(steps)} tasks, reused {len(planned.reused)} tasks."
-    lines += [
-        *(f"{prefix}REUSE task: {one_line(row.title)} ({row.id})" for row in planned.reused),
-        *(f"OUTDATED task, to close: {one_line(row.title)} ({row.id})" for row in outdated),
-        *(f"FAILED task: {one_line(skip.title)}: {skip.reason}" for skip in refused),
+    summary = f"{verb} {len(done.created)} tasks, reused {len(plan.reused)} tasks."
+    listed = {
+        f"{prefix}CREATE task": done.created,
+        f"{prefix}REOPEN task": done.reopened,
+        f"{prefix}REUSE task": plan.reused,
+        f"{prefix}CLOSE task": done.closed,
+        "OUTDATED task, to close": [row for row in plan.outdated if row.key not in closed_keys],
+    }
+    lines = [
+        *(_task_line(label, row) for label, rows in listed.items() for row in rows),
+        *(f"FAILED task: {one_line(skip.title)}: {skip.reason}" for skip in done.refused),
         summary,
     ]
-    if planned.left:
-        session.warn(f"{count_of(planned.left, 'more item')} got no task, because of the limit.")
     data: CreateTasksResult = {
-        "created": [
-            {"id": None if given.dry_run else step.row_id, "title": step.title} for step in steps
-        ],
-        "reused": [render_json.brief_json(row) for row in planned.reused],
-        "outdated": [render_json.brief_json(row) for row in outdated],
-        "runId": run_id,
+        "created": [{"id": row.id or None, "title": row.title} for row in done.created],
+        "reused": [render_json.brief_json(row) for row in plan.reused],
+        "outdated": [render_json.brief_json(row) for row in plan.outdated],
+        "closed": [render_json.brief_json(row) for row in done.closed],
+        "reopened": [render_json.brief_json(row) for row in done.reopened],
+        "runId": done.run_id,
     }
-    return Answer("\n".join(lines), data, failure=summary if refused else "")
+    return Answer("\n".join(lines), data, failure=summary if done.refused else "")
+
+
+def _why_too_old(session: Session) -> str:
+    """An old mirror may not show that a person has reopened a task."""
+    synced_at = last_sync_at(session.cache)
+    fresh_for_s = max(FRESH_FOR_S, 2 * session.settings.sync.slow_poll_seconds)
+    if synced_at and (age_s := session.now - synced_at) > fresh_for_s:
+        return f"this machine last synced {duration(age_s)} ago; run `lore sync` first"
+    return ""
+
+
+def _as_planned(plan: TaskPlan) -> TaskChanges:
+    new = [Row("", "tasks", values) for values in plan.new]
+    return TaskChanges(new, plan.to_reopen, plan.to_close)
+
+
+def _task_line(label: str, task: Row) -> str:
+    line = f"{label}: {one_line(task.title)}"
+    return f"{line} ({task.id})" if task.id else line

@@ -199,15 +199,24 @@ def conflicts(session: VaultSession, given: Given) -> Shown:
 
 
 def debt(session: VaultSession, given: Given) -> Shown:
-    found = call(session, "debt scan", perCategoryLimit=_LISTED).data
+    """Groups and single items or, for one group, its items."""
+    group = given.get("group")
+    chosen = {"group": group} if group else {"hideGrouped": True}
+    found = call(session, "debt scan", perCategoryLimit=_LISTED, **chosen).data
     counts = Counter(found["summary"]["byCategory"])
     if (category := given.get("category")) and category not in counts:
         raise unknown("category", category, counts)
-    chosen = [item for item in found["items"] if category in (None, "", item["category"])]
+    entries = sorted([*found["groups"], *found["items"]], key=lambda entry: -entry["score"])
+    entries = [entry for entry in entries if category in (None, "", entry["category"])][:_LISTED]
+    named = (each for entry in entries for each in entry.get("examples", [entry]))
+    singles = sum("count" not in entry for entry in entries)
     return {
-        "items": [(item, session.cache.rows.get(item["entityId"])) for item in chosen[:_LISTED]],
+        "entries": entries,
+        "rows": {each["entityId"]: session.cache.rows.get(each["entityId"]) for each in named},
+        "shown": singles if group else singles + sum(e.get("count", 0) for e in entries),
         "total": counts[category] if category else counts.total(),
         "category": category,
+        "group": group,
         "categories": +counts,
     }
 

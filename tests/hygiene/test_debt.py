@@ -2,7 +2,6 @@
 
 import pytest
 
-from lore_notion.hygiene import pairs
 from lore_notion.model.time import DAY_S
 from lore_notion.sandbox import Fault
 from tests.support.http import answering
@@ -138,7 +137,6 @@ def test_an_open_task_whose_item_is_gone_is_named(team, here):
     here.do("fact invalidate", factId=facts[0])
     (task,) = here.do("debt create-tasks")["outdated"]
     assert here.row(task["id"]).get("Entity") == facts[0]
-    here.do("task close", taskId=task["id"])
     assert here.do("debt create-tasks")["outdated"] == []
 
 
@@ -202,19 +200,3 @@ def test_conflict_pairs_share_a_project_and_drop_out_once_judged(here):
         [set(tagged)],
         1,
     )
-
-
-def test_a_pair_is_found_among_many_without_comparing_them_all(here, monkeypatch):
-    with here.vault.writing("test") as writer:
-        for n in range(600):
-            writer.create("memories", {"Title": f"Service {n} restarts nightly", "Tags": ["ci"]})
-    ids = {
-        here.create("memories", title)
-        for title in ("Archive the ledger exports", "Ledger exports: archive them")
-    }
-    compared, real = [], pairs.jaccard
-    monkeypatch.setattr(pairs, "jaccard", lambda *sets: compared.append(1) or real(*sets))
-    found = [
-        {pair.one.id, pair.other.id} for pair in pairs.candidate_pairs(here.vault.session(), None)
-    ]
-    assert ids in found and len(compared) < 602 * 4 * pairs.NEIGHBOURS

@@ -246,7 +246,7 @@ def test_an_archived_projects_debt_has_a_command_that_runs(notion, legacy):
 
 
 def test_a_pair_gets_no_second_task_once_its_rows_have_reached_notion(here):
-    for word in ("Webhook", "Database", "Gateway", "Scheduler", "Uploader", "Indexing"):
+    for word in ("Webhook", "Database", "Gateway", "Scheduler"):  # five would be a group
         for n in (1, 2):
             here.create("memories", f"{word} {word.lower()}s {n}", Author="Bo")
     assert here.do("debt create-tasks")["created"]

@@ -2,8 +2,6 @@
 
 import re
 
-import httpx
-
 from lore_notion.settings.load import Settings
 from lore_notion.settings.variables import variable
 
@@ -31,6 +29,8 @@ class PullRequests:
         return self.known[marker]
 
     def _ask(self, repository: str, number: str) -> bool | None:
+        import httpx  # slow to import, and most scans ask nothing
+
         url = f"{self._root}/repos/{repository}/pulls/{number}"
         try:
             answer = httpx.get(

@@ -1,24 +1,30 @@
-"""The debt scan. It reads the mirror, all of it, and asks nothing of Notion."""
+"""The debt scan. It reads the mirror, a batch of rows at a time, and asks nothing of Notion."""
 
+import gc
 import shlex
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from lore_notion.hygiene.debt import rows
+from lore_notion.hygiene.debt import causes
+from lore_notion.hygiene.debt.anomalies import EXPIRED, Anomalies
+from lore_notion.hygiene.debt.causes import DebtCause
 from lore_notion.hygiene.debt.github import PullRequests
-from lore_notion.hygiene.debt.item import KEY_KINDS, Item, item_for
-from lore_notion.hygiene.pairs import ALIKE_IN_TEXT, Pair, candidate_pairs
+from lore_notion.hygiene.debt.item import IDS, KEY_KINDS, Advice, Item, item_for
+from lore_notion.hygiene.debt.rows import RowChecks, has_summary
+from lore_notion.hygiene.pairs import ALIKE_IN_TEXT, Match, find_matches
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
+from lore_notion.model.registry import COLLECTIONS, collection_of
 from lore_notion.model.row import Row
-from lore_notion.model.text import count_of
-from lore_notion.model.time import DAY_S, utc_date
+from lore_notion.model.time import DAY_S
+from lore_notion.vault.bookkeeping import is_bookkeeping
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import Project
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.topics import all_topics, spelling_key
-from lore_notion.vault.visibility import is_for_reader
 from lore_notion.vault.vocabulary import RETIRED_PREDICATES
 
 CATEGORIES = (
@@ -27,7 +33,14 @@ CATEGORIES = (
 )
 
 _OLD_CONFLICT_DAYS = 7
-_SOON_DAYS = 7
+_COMPARE = Advice(
+    "Read both. If they disagree, the verdict is conflicts_with; if not:",
+    f"lore memory compare {IDS} --verdict related --reason Reviewed",
+)
+_UNSTICK = {
+    causes.SYNC_CONFLICT: Advice("Resolve it.", "lore sync conflicts"),
+    causes.PARKED_ROW: Advice("Fix or discard it.", "lore sync parked"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,88 +48,57 @@ class Findings:
     items: list[Item]  # highest score first
     inspected: Counter[str]
     unknown_markers: list[str]  # pull requests that GitHub did not tell about
+    project: Project | None  # what was scanned
+    categories: Collection[str]
+    anomalies: set[str]  # those that any reader's scan would find
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A scan makes many lasting objects and no garbage cycles, so each collection is in vain."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def scan(
     session: Session, project: Project | None, categories: Collection[str] = CATEGORIES
 ) -> Findings:
-    pull_requests = PullRequests(session.settings)
-    expiry = "operational_expiry" in categories
-    items: list[Item] = []
+    # Pairs come first, so that their index is freed before the other items take up room.
+    items = [*_duplicates(session, project)] if "duplicate_cluster" in categories else []
+    pull_requests, anomalies = PullRequests(session.settings), Anomalies(session)
+    checks = RowChecks(session, pull_requests if "operational_expiry" in categories else None)
     inspected: Counter[str] = Counter()
-    anomalies: dict[str, list[Row]] = defaultdict(list)
-    for row in _rows(session, project):
-        if anomaly := _anomaly(session, row):
-            anomalies[anomaly].append(row)
-        if anomaly == "expired":
-            continue  # it is out of recall, so nothing else about it matters
-        if row.collection == "facts":
-            items += rows.of_fact(session, row)
-        else:
-            inspected["operational"] += row.kind == "operational"
-            inspected["summaries"] += (
-                bool(row.get(Field.SYNOPSIS)) or row.get(Field.SOURCE) == "digest"
-            )
-            items += rows.of_memory(session, row, pull_requests if expiry else None)
+    ids, each = project.ids if project else None, session.cache.listings.each
+    # An expired row is out of recall, so nothing else about it matters.
+    for row in each(Filter(MEMORY_LIKE, ids)):
+        kind = row.kind
+        if (kind == "operational" and is_bookkeeping(row)) or anomalies.note(row) == EXPIRED:
+            continue
+        inspected["operational"] += kind == "operational"
+        inspected["summaries"] += has_summary(row)
+        items += checks.of_memory(row, kind)
+    for fact in each(Filter(["facts"], ids, none_of={Field.PREDICATE: RETIRED_PREDICATES})):
+        if holds(fact) and anomalies.note(fact) != EXPIRED:
+            items += checks.of_fact(fact)
     scope = ["--project", project.name] if project else ["--allow-unscoped"]
     if project and project.rows and project.rows[0].get(Field.STATUS) == "archived":
         scope.append("--include-archived")
-    items += [_anomaly_item(name, found, scope) for name, found in anomalies.items()]
+    items += anomalies.items(scope)
     items += [*_duplicate_topics(session, project, scope), *_sync(session, project)]
-    items += _duplicates(session, project) if "duplicate_cluster" in categories else ()
-    items = [item for item in items if item.category in categories]
-    items.sort(key=lambda item: (-item.score, item.entity_type, item.entity_id, item.id))
+    items = [item for item in items if item.cause.category in categories]
+    items.sort(key=_rank)
     unknown = [marker for marker, closed in pull_requests.known.items() if closed is None]
-    return Findings(items, inspected, unknown)
+    return Findings(items, inspected, unknown, project, categories, anomalies.for_anyone)
 
 
-def _rows(session: Session, project: Project | None) -> Iterator[Row]:
-    ids, newest = project.ids if project else None, session.cache.listings.newest
-    for collection in MEMORY_LIKE:
-        yield from newest(Filter([collection], ids))
-    yield from filter(
-        holds, newest(Filter(["facts"], ids, none_of={Field.PREDICATE: RETIRED_PREDICATES}))
-    )
-
-
-def _anomaly(session: Session, row: Row) -> str | None:
-    until = row.text(Field.EXPIRES_AT)[:10]
-    if until and until < session.today:
-        return "expired"
-    if not is_for_reader(session, row):
-        return "out_of_context"
-    return (
-        "expiring_soon" if until and until <= utc_date(session.now + _SOON_DAYS * DAY_S) else None
-    )
-
-
-def _anomaly_item(name: str, found: list[Row], scope: list[str]) -> Item:
-    first = found[0]
-    row_scope = ":".join(filter(None, [first.text(Field.SCOPE_KIND), first.text(Field.SCOPE_KEY)]))
-    points, state, action, command = {
-        "expired": (
-            15,
-            "expired",
-            "Plan to archive them, then add --yes.",
-            ["migrate", "--archive-expired", *scope],
-        ),
-        "out_of_context": (
-            10,
-            "scoped to other readers",
-            "Check their scopes.",
-            ["recall", "--scope", row_scope],
-        ),
-        "expiring_soon": (
-            0,
-            "about to expire",
-            "Extend any that should last.",
-            ["history", first.id],
-        ),
-    }[name]
-    title, score = f"{count_of(len(found), 'row')} {state}", 25 + points + min(20, len(found))
-    reason = f"Such as {', '.join(row.id for row in found[:3])}."
-    advice = (reason, action, shlex.join(["lore", *command]))
-    return Item(f"scope_anomaly::{name}", "scope_anomaly", "vault", name, title, score, *advice)
+def _rank(item: Item) -> tuple[float, str, str, str, str]:
+    return -item.score, item.entity_type, item.entity_id, item.cause.prefix, item.other_id
 
 
 def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
@@ -124,69 +106,56 @@ def _duplicates(session: Session, project: Project | None) -> Iterator[Item]:
 
     A shared tag alone does not count, or most of a vault would be reported.
     """
-    best: dict[int, Pair] = {}
-    for pair in candidate_pairs(session, project):
-        for key in (pair.one.key, pair.other.key) if pair.similarity >= ALIKE_IN_TEXT else ():
-            if (key not in best or pair.similarity > best[key].similarity) and not pair.is_judged:
-                best[key] = pair
-    for pair in {(pair.one.key, pair.other.key): pair for pair in best.values()}.values():
-        one, other, name = pair.one, pair.other, "duplicate_cluster"
-        is_key = any(row.kind in KEY_KINDS for row in (one, other))
-        score = 25 + int(30 * pair.similarity + 0.5) + (10 if is_key else 5)
-        reason = f"They are {pair.similarity:.0%} alike, and have no verdict."
-        action = "Read both. If they disagree, the verdict is conflicts_with; if not:"
-        verdict = ("--verdict", "related")
-        command = ("memory", "compare", one.id, other.id, *verdict, "--reason", "Reviewed")
-        item = item_for(one, name, name, score, reason, action, *command)
-        yield replace(item, id=f"{item.id}::{other.id}", title=f"{one.title} / {other.title}")
+    best: dict[int, Match] = {}
+    for match in find_matches(session, project, least_similarity=ALIKE_IN_TEXT):
+        for key in (match.one.key, match.other.key):
+            if (key not in best or match.similarity > best[key].similarity) and not match.is_judged:
+                best[key] = match
+    for one, other, similarity in {id(match): match for match in best.values()}.values():
+        is_key = one.kind in KEY_KINDS or other.kind in KEY_KINDS
+        yield Item(
+            causes.DUPLICATE,
+            COLLECTIONS[collection_of("memories", one.kind)].noun,
+            one.id,
+            f"{one.title} / {other.title}",
+            25 + int(30 * similarity + 0.5) + (10 if is_key else 5),
+            sys.intern(f"They are {similarity:.0%} alike, and have no verdict."),
+            _COMPARE,
+            one.project_ids,
+            one.is_private,
+            other_id=other.id,
+        )
 
 
 def _duplicate_topics(
     session: Session, project: Project | None, scope: list[str]
 ) -> Iterator[Item]:
-    groups: dict[str, list[Row]] = defaultdict(list)
+    spellings: dict[str, list[Row]] = defaultdict(list)
     for topic in all_topics(session, project.ids if project else None):
-        groups[spelling_key(topic.title)].append(topic)
-    for oldest, *siblings in (group for key, group in groups.items() if key and len(group) > 1):
+        spellings[spelling_key(topic.title)].append(topic)
+    command = shlex.join(["lore", "migrate", "--merge-similar-topics", *scope])
+    advice = Advice("Plan their merging, then add --yes.", command)
+    for oldest, *siblings in (rows for key, rows in spellings.items() if key and len(rows) > 1):
         reason = f"It is also spelt {', '.join(sibling.title for sibling in siblings)}."
-        advice = (
-            reason,
-            "Plan their merging, then add --yes.",
-            "migrate",
-            "--merge-similar-topics",
-            *scope,
-        )
-        yield item_for(
-            oldest, "topic_sprawl", "topic_sprawl", 15 + min(15, 4 * len(siblings)), *advice
-        )
+        yield item_for(oldest, causes.TOPIC_SPRAWL, 15 + min(15, 4 * len(siblings)), reason, advice)
 
 
 def _sync(session: Session, project: Project | None) -> Iterator[Item]:
     """Old conflicts and parked rows on this machine."""
     cache = session.cache
-    stuck: dict[tuple[str, int], tuple[float, str, str, str]] = {}
+    stuck: dict[tuple[DebtCause, int], tuple[float, str]] = {}
     for conflict in reversed(cache.conflicts.all()):
         if (days := int((session.now - conflict.at) // DAY_S)) >= _OLD_CONFLICT_DAYS:
             reason = f"A conflict on {conflict.field} has waited {days} days."
-            stuck["sync_conflict", conflict.row_key] = (
-                45 + min(25, days),
-                reason,
-                "Resolve it.",
-                "conflicts",
-            )
+            stuck[causes.SYNC_CONFLICT, conflict.row_key] = (45 + min(25, days), reason)
     for entry in cache.outbox.parked():
-        stuck["parked_row", entry.row_key] = (
-            70,
-            entry.parked or "",
-            "Fix or discard it.",
-            "parked",
-        )
-    for (prefix, key), (score, reason, action, command) in stuck.items():
+        stuck[causes.PARKED_ROW, entry.row_key] = (70, entry.parked or "")
+    for (cause, key), (score, reason) in stuck.items():
         row = cache.rows.at(key)
-        if row and not (
-            project
-            and row.members(Field.PROJECT)
-            and not set(project.ids) & set(row.members(Field.PROJECT))
-        ):
-            item = item_for(row, prefix, "sync_debt", score, reason, action, "sync", command)
-            yield replace(item, is_private=True)
+        if row and is_in_scan(row, project) and not is_bookkeeping(row):
+            yield replace(item_for(row, cause, score, reason, _UNSTICK[cause]), is_private=True)
+
+
+def is_in_scan(row: Row, project: Project | None) -> bool:
+    projects = row.members(Field.PROJECT)
+    return not (project and projects and set(project.ids).isdisjoint(projects))

@@ -1,15 +1,17 @@
-"""The scheduled debt scan, and the tasks that it makes."""
+"""The scheduled debt scan, and the tasks that it creates and closes."""
 
 from collections import Counter
 
 from lore_notion.cache.state_keys import StateKey
 from lore_notion.hygiene import timetable
 from lore_notion.hygiene.debt.item import PRIORITIES
+from lore_notion.hygiene.debt.outdated import why_incomplete
 from lore_notion.hygiene.debt.scan import Findings
+from lore_notion.hygiene.debt.task_changes import change_tasks
 from lore_notion.hygiene.debt.tasks import plan_tasks
 from lore_notion.model.text import count_of
+from lore_notion.runtime.sync_now import read_pages
 from lore_notion.runtime.vault import OpenVault
-from lore_notion.store.plans import apply_plan
 from lore_notion.vault.project_scope import declared_project_scope
 from lore_notion.vault.session import Session
 
@@ -33,20 +35,18 @@ def sweep_debt(vault: OpenVault, session: Session, found: Findings) -> str:
     )
     if not makes_tasks(vault):
         return summary
-    project_scope = declared_project_scope(vault.cache, vault.settings.sweeps)
-    wanted = (
-        item
-        for item in items
-        if item.score >= PRIORITIES[chosen.priority_floor.upper()]
-        if (
-            project_scope.covers(row)
-            if (row := vault.cache.rows.get(item.entity_id))
-            else not project_scope.project
-        )
-    )
-    plan = plan_tasks(session, wanted, chosen.limit).plan
-    outcome = apply_plan(vault.store, plan, session.caller.actor)
-    session.touched |= {
-        change.row_key for change in vault.cache.journal.of_run(outcome.run_id or "")
-    }
-    return f"{summary} Created {count_of(outcome.changed, 'task')}."
+    scope = declared_project_scope(vault.cache, vault.settings.sweeps)
+    least_score = PRIORITIES[chosen.priority_floor.upper()]
+    plan = plan_tasks(session, found, scope, least_score, chosen.limit)
+    if changing := [*plan.to_close, *plan.to_reopen]:
+        # Read the pages themselves, since a query may not show a very recent edit to a task yet.
+        read_pages(vault, [task.id for task in changing])
+        plan = plan_tasks(session, found, scope, least_score, chosen.limit)
+    done = change_tasks(session, plan)
+    summary += f" Created {count_of(len(done.created), 'task')}."
+    for verb, rows in (("Reopened", done.reopened), ("Closed", done.closed)):
+        if rows:
+            summary += f" {verb} {count_of(len(rows), 'task')}."
+    if why := why_incomplete(session, found):
+        summary += f" No task can be closed, as {why}."
+    return summary
