@@ -7,6 +7,7 @@ from itertools import islice
 from lore_notion.document.display import displayed
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start, current_text
+from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, tokens_in
@@ -126,9 +127,7 @@ class _SectionBuilder:
         session = self._session
         pins, digest = self._pins(), self._digest()
         matches, scope_matches = self._matches(by_scope=True)
-        active = sorted(
-            self._listings.find(tasks.active_tasks(session, self._project)), key=tasks.by_due_date
-        )
+        active, debt = self._active_tasks()
         proposed = proposals(session, self._project, for_anyone=False)
         sections = [
             pins,
@@ -139,12 +138,22 @@ class _SectionBuilder:
             self._proposed([row for row in proposed if row.collection != "decisions"]),
             self._related(active),
             self._decisions([row for row in proposed if row.collection == "decisions"]),
-            self._tasks(active),
+            self._tasks(active, debt),
             self._facts(),
         ]
         if self._with_pins_and_upstream:
             sections += upstream_sections(session, self._query)
         return sections
+
+    def _active_tasks(self) -> tuple[list[Row], list[Row]]:
+        """The team's own, and those for debt, each by due date."""
+        found = self._listings.find(tasks.active_tasks(self._session, self._project))
+        own: list[Row] = []
+        debt: list[Row] = []
+        for task in sorted(found, key=tasks.by_due_date):
+            # Only a debt task's marker gives a task a natural key.
+            (debt if natural_key(task) else own).append(task)
+        return own, debt
 
     def _items(
         self,
@@ -270,7 +279,7 @@ class _SectionBuilder:
             "decisions", "Decisions Requiring Attention", items, len(proposed) + len(overdue)
         )
 
-    def _tasks(self, active: list[Row]) -> Section:
+    def _tasks(self, active: list[Row], debt: list[Row]) -> Section:
         session = self._session
         groups: dict[str, list[Row]] = {"overdue": [], "stale": [], "active": []}
         for task in active:
@@ -280,7 +289,16 @@ class _SectionBuilder:
             for name, rows in groups.items()
             for task in rows[: self._given.task_limit]
         ]
-        return Section("tasks", "Tasks", items, len(active) if items else 0)
+        if debt and self._given.task_limit:
+            items.append(Item(debt[0], self._debt_line(debt), group="Active"))
+        return Section("tasks", "Tasks", items, len(active) + bool(debt) if items else 0)
+
+    def _debt_line(self, debt: list[Row]) -> str:
+        """One line for them all, so that they cannot crowd out the team's own tasks."""
+        if len(debt) == 1:
+            return render_text.task_line(self._session, debt[0], synopsis=False)
+        first = render_text.title_and_id(debt[0])
+        return f"- {len(debt):,} debt tasks, such as {first}. `lore debt scan` lists the debt."
 
     def _facts(self) -> Section:
         session, limit = self._session, self._given.knowledge_fact_limit

@@ -78,3 +78,16 @@ def test_an_answer_says_how_old_the_replica_is(team, here):
     assert here.do("query search", query="x")["warnings"] == []
     team.wait(3 * 3_600)
     assert "3 h ago" in here.do("query search", query="x")["warnings"][0]
+
+
+def test_debt_tasks_take_one_line_and_pull_in_no_memories(here, save):
+    save("Notes on the gateway")
+    here.do("task create", subject="Rotate the keys")
+    for n in range(12):
+        cells = {"Keywords": f"lore-debt-id-stale_pin-{n}", "Review_By": "2020-01-01"}
+        here.create("tasks", f"[debt:stale_pin] Gateway {n}", **cells)
+    save("The latest news")
+    woken = here.do("context wake-up", limit=1)
+    (line,) = (line for line in woken["text"].splitlines() if "debt" in line)
+    assert line.startswith("- 12 debt tasks") and "Rotate the keys" in woken["text"]
+    assert (woken["sections"]["related"], woken["leftOut"]) == ([], {})
