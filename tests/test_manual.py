@@ -236,6 +236,17 @@ def test_classic_and_migrations(notion, shell):
     Page("migrations.md", shell).run_last(2)
 
 
+def test_debt(shell):
+    shell.env["LORE_USER_NAME"] = "Ada"
+    shell.run("init")
+    shell.run("import", "-", "--yes", input='{"collection": "projects", "title": "Billing"}')
+    words = ("Apples", "Bricks", "Clouds", "Drums", "Eels")
+    lines = (json.dumps({"collection": "decisions", "title": word}) for word in words)
+    shell.run("import", "-", "--yes", "--project", "Billing", input="\n".join(lines))
+    shell.run("import", "-", "--yes", input='{"collection": "memories", "title": "R&D budget"}')
+    Page("debt.md", shell).run_last()
+
+
 def test_vaults(notion, synced, make_shell):
     company, other = notion.ada.create_page("Company"), make_shell()
     other.run("init", company)
