@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tests.benchmarks import (
     documents,
-    large_vault,
     latency,
     mirror,
     month,
     peers,
     quality,
     release,
+    scope,
     upkeep,
 )
 
@@ -33,7 +33,7 @@ BENCHMARKS = {
     "hook": latency.hook,
     "peer": peers.basic_memory,
     "debt": upkeep.debt,
-    "scope": large_vault.scope,
+    "scope": scope.scope,
     "migration": upkeep.killed_migration,
 }
 

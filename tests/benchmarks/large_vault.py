@@ -5,7 +5,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
-from tests.benchmarks.common import LORE, Figure, LocalVault, data
+from tests.benchmarks.common import LORE, data
 
 PROJECTS = 20
 SMALL = "Project 0"
@@ -55,34 +55,3 @@ def cost_of(vault, *arguments, **env):
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, arguments
     return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-
-
-def scope(folder, size=100_000):
-    """Work on one project against a vault of that project alone, and each whole job's memory."""
-    alone, large = (LocalVault(folder / name) for name in ("alone", "large"))
-    importing = ("import", "--yes", "--allow-secret")
-    cost_of(alone, *importing, write_lines(folder / "alone.jsonl", size, [0]))
-    lines = write_lines(folder / "large.jsonl", size)
-    yield from _peak("import", cost_of(large, *importing, lines))
-    held = json.loads(large.run("project", "list", "--json"))["projects"]
-    assert len(held) == PROJECTS and all(each["rows"] > size / PROJECTS / 2 for each in held)
-    dream = ("dream", "run", "--dry-run")
-    assert json.loads(large.run(*dream, "-p", SMALL, "--json"))["changes"]
-    for command in (
-        ("migrate", "--rename-tag", "perf=performance"),
-        ("migrate", "--where", "Tags=perf", "--move-to", "Other"),
-        ("migrate", "--fix-memory-encoding", "--merge-similar-topics", "--build-entities"),
-        dream,
-    ):
-        for vault in (alone, large):
-            vault.run("project", "save", "Other")
-        small, big = (cost_of(vault, *command, "-p", SMALL).cpu_s for vault in (alone, large))
-        yield Figure(f"{' '.join(command)} for one project, CPU s", big)
-        yield Figure("  as a multiple of that project alone", big / small, at_most=2)
-    for command in (("check",), ("debt", "scan"), (*dream, "--allow-unscoped")):
-        yield from _peak(" ".join(command), cost_of(large, *command))
-
-
-def _peak(name, cost):
-    yield Figure(f"{name}, CPU s", cost.cpu_s)
-    yield Figure("  peak MB", cost.peak_mb, at_most=250)

@@ -140,13 +140,11 @@ def judged_by_model(context: DreamContext) -> Iterator[Change]:
         return context.includes(row) and _may_merge(row) and len(row.body) <= _LONGEST_JUDGED
 
     projects = context.project_scope.projects
+    project = Project("", projects) if projects else None
     pairs = (
         pair
-        for pair in candidate_pairs(context.session, Project("", projects) if projects else None)
-        if pair.similarity >= _LEAST_SIMILARITY
-        and not pair.is_judged
-        and may_judge(pair.one)
-        and may_judge(pair.other)
+        for pair in candidate_pairs(context.session, project, least_similarity=_LEAST_SIMILARITY)
+        if not pair.is_judged and may_judge(pair.one) and may_judge(pair.other)
         if _merge_group(context.session, pair.one) == _merge_group(context.session, pair.other)
     )
     asked = 0
