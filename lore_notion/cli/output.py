@@ -1,18 +1,17 @@
 """Everything the command line prints. Vault text passes through here and stays text."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import click
 
-from lore_notion.cli.long_json import json_parts
 from lore_notion.model.text import one_line, printable, table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 SAVED = "lore.saved"  # a key of click's `meta`, set once the command's write is durable
-_PARTS_AT_ONCE = 1_000  # to a write, so that a large document is never held as text
+_PARTS_AT_ONCE = 10_000  # to a write, so that a large document is never held as text
 
 
 def mark_saved() -> None:
@@ -34,11 +33,9 @@ def warn(text: str) -> None:
 
 
 def say_json(document: object) -> None:
-    """An iterator among the document's own values is printed as a list, a part at a time."""
+    """A function in the document stands for what it returns, so a long list need not be held."""
     # ASCII escapes keep control characters inert, whatever the terminal's encoding.
-    parts: Iterator[str] = json.JSONEncoder(indent=2).iterencode(document)
-    if isinstance(document, dict) and any(isinstance(v, Iterator) for v in document.values()):
-        parts = json_parts(document)
+    parts = json.JSONEncoder(indent=2, default=lambda later: later()).iterencode(document)
     while text := "".join(islice(parts, _PARTS_AT_ONCE)):
         click.echo(text, nl=False)
     click.echo()

@@ -71,7 +71,9 @@ def draft(
     groups = {
         "Decisions": [row for row in rows if row.collection == "decisions"],
         "Worth knowing": [row for row in rows if row.collection != "decisions"],
-        "Open loops": sorted(active, key=lambda task: (*tasks.by_due_date(task)[:2], task.id)),
+        "Open loops": sorted(
+            active, key=lambda task: (*tasks.by_due_date(task)[:2], task.title, task.id)
+        ),
     }
     sections = (model and _by_model(session, model, groups)) or _lines(groups, _extract)
     body = "\n\n".join(

@@ -18,7 +18,8 @@ from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.vault import bookkeeping
-from lore_notion.vault.curation import awaits_review, proposals
+from lore_notion.vault.curation import awaits_review
+from lore_notion.vault.inbox import proposals
 from lore_notion.vault.projects import projects_named, surviving_project
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session

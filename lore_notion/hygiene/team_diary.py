@@ -8,7 +8,7 @@ then the machine, or in format 1 the machine alone.
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -84,22 +84,19 @@ def record_run(session: Session, sweep: str) -> None:
 
 def dream_claims(session: Session, scope: str) -> list[str]:
     """The machines that are about to run this scope's Dream, first come first."""
-    since = max(last_run(session, "dream") or 0, session.now - _CLAIM_LASTS_S)
-    claims = [
-        (beat.moment, beat.detail[-_MACHINE_ID_LENGTH:])
-        for beat in _heartbeats(pages(session))
-        if beat.what == _claim(scope)
-        if (beat.moment > since if beat.moment else beat.day == session.today)
-    ]
-    return [claimant for _, claimant in sorted(claims)]
+    claims = sorted(_live_claims(session, scope), key=lambda beat: (beat.moment, beat.detail))
+    return [beat.detail[-_MACHINE_ID_LENGTH:] for beat in claims]
 
 
 def claim_dream(session: Session, scope: str) -> None:
-    me, yesterday = machine(session), utc_date(session.now - DAY_S)
-    beat = _now(session, _claim(scope), me)
-    _write(
-        session, beat, keeps=lambda rival: rival.day >= yesterday and not rival.detail.endswith(me)
-    )
+    beat = _now(session, _claim(scope), machine(session))
+    _write(session, beat, keeping=_live_claims(session, scope))
+
+
+def _live_claims(session: Session, scope: str) -> list[Heartbeat]:
+    since = max(last_run(session, "dream") or 0, session.now - _CLAIM_LASTS_S)
+    claims = (beat for beat in _heartbeats(pages(session)) if beat.what == _claim(scope))
+    return [b for b in claims if (b.moment > since if b.moment else b.day == session.today)]
 
 
 def record_sweep(session: Session) -> None:
@@ -127,7 +124,7 @@ def _write(
     session: Session,
     beat: Heartbeat,
     entry: str = "",
-    keeps: Callable[[Heartbeat], bool] = lambda other: False,
+    keeping: Collection[Heartbeat] = (),
 ) -> None:
     """`beat` replaces the others of its kind. No run holds this, so no rollback reverts it."""
     own = Session(session.settings, session.store, session.searcher, session.caller.outside_runs)
@@ -137,7 +134,7 @@ def _write(
         beats = {
             b
             for b in _heartbeats(found[:1])
-            if b.day > oldest and (b.what != beat.what or keeps(b))
+            if b.day > oldest and (b.what != beat.what or b in keeping)
         }
         cells: Values = {
             Field.KEYWORDS: " ".join(sorted(map(":".join, {*beats, beat}))),

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NotRequired, TypedDict, TypeVar, cast
 
 from lore_notion.hygiene.debt.groups import Group, entries_of, item_of, parse_group_id, places_of
@@ -178,7 +179,6 @@ def debt_scan(session: VaultSession, given: DebtScanInput) -> Answer[DebtScanRes
     kept, shown = _within_limits(listed, given), _within_limits(entries, given)
     by_category = Counter(item.category for item in found.items)
     by_priority = Counter(item.priority for item in found.items)
-    items = _items_json(session, kept, entries)
     data: DebtScanResult = {
         "scannedAt": iso(session.now),
         "today": session.today,
@@ -190,7 +190,7 @@ def debt_scan(session: VaultSession, given: DebtScanInput) -> Answer[DebtScanRes
             "byCategory": {name: by_category[name] for name in CATEGORIES},
         },
         "groups": [_group_json(entry) for entry in shown if isinstance(entry, Group)],
-        "items": cast(list[DebtItemJson], items) if session.frontend.only_prints else [*items],
+        "items": _items_json(session, kept, entries),
         "stats": _stats_json(found, truncated=len(kept) < len(listed)),
     }
     if project:
@@ -258,18 +258,18 @@ def _entry_text(entry: Group | Item, *, listed: bool = False) -> str:
 
 def _items_json(
     session: Session, items: Sequence[Item], entries: Iterable[Group | Item]
-) -> Iterable[DebtItemJson]:
-    """Made as they are asked for, which may be after the cache has closed, or never."""
+) -> list[DebtItemJson]:
     names = {ids: project_names(session, ids) for ids in {item.project_ids for item in items}}
+    group_ids: dict[int, str] = {}
+    for group in (entry for entry in entries if isinstance(entry, Group)):
+        group_ids |= dict.fromkeys(map(id, group.members), group.item.id)
 
-    def each() -> Iterable[DebtItemJson]:
-        group_ids: dict[int, str] = {}
-        for group in (entry for entry in entries if isinstance(entry, Group)):
-            group_ids |= dict.fromkeys(map(id, group.members), group.item.id)
-        for item in items:
-            yield _item_json(item, names[item.project_ids], group_ids.get(id(item)))
+    def one(item: Item) -> DebtItemJson:
+        return _item_json(item, names[item.project_ids], group_ids.get(id(item)))
 
-    return each()
+    if session.frontend.only_prints:
+        return cast(list[DebtItemJson], [partial(one, item) for item in items])
+    return [*map(one, items)]
 
 
 def _item_json(item: Item, projects: list[str], group_id: str | None) -> DebtItemJson:

@@ -1,10 +1,8 @@
 """The review inbox: memories that were proposed, and that wait for approval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from lore_notion.model import labels
 from lore_notion.model.fields import Field
-from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
@@ -13,25 +11,9 @@ from lore_notion.ops.json_types import BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
 from lore_notion.vault import curation, memories
-from lore_notion.vault.projects import Project, project_in_view
-from lore_notion.vault.scopes import SHARED
+from lore_notion.vault.inbox import proposals
+from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.session import Session
-from lore_notion.vault.visibility import is_for_reader, visible
-
-
-def proposals(session: Session, project: Project | None, *, for_anyone: bool) -> list[Row]:
-    """Proposed memories and decisions, oldest first.
-
-    `for_anyone` adds those in shared scopes other than the reader's, which a reviewer must see.
-    """
-    wanted = visible(session, project, "memories", "decisions")
-    found = session.cache.listings.find(replace(wanted, labels=[labels.PROPOSED], reader=None))
-    rows = [
-        row
-        for row in found
-        if is_for_reader(session, row) or (for_anyone and row.get(Field.SCOPE_KIND) in SHARED)
-    ]
-    return sorted(rows, key=lambda row: (row.created_at, row.key))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,6 @@ from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.text import count_of, one_line
 from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
-from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import ProjectInput
 from lore_notion.ops.json_types import RESULT_BASE, ProjectNameJson
 from lore_notion.ops.operation import Answer, Result, operation
@@ -18,6 +17,7 @@ from lore_notion.runtime.locks import running_daemon
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault import tasks
 from lore_notion.vault.curation import awaits_review
+from lore_notion.vault.inbox import proposals
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import visible

@@ -15,7 +15,6 @@ from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.ops import params as p
 from lore_notion.ops import render_json, render_text
 from lore_notion.ops.audit import overdue_rows
-from lore_notion.ops.inbox import proposals
 from lore_notion.ops.inputs import ProjectInput
 from lore_notion.ops.json_types import BriefJson
 from lore_notion.ops.operation import Answer, Result, operation
@@ -24,6 +23,7 @@ from lore_notion.ops.upstream_context import UPSTREAM_PREFIX, upstream_sections
 from lore_notion.vault import tasks
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.facts import holds
+from lore_notion.vault.inbox import proposals
 from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.pins import pins_for
 from lore_notion.vault.projects import Project, project_in_view

@@ -14,7 +14,7 @@ class Frontend:
 
     is_interactive = False  # a person is watching the output
     has_own_run = False  # nobody else writes in the caller's run, so the caller may undo it
-    only_prints = False  # so a long list in a result may be an iterator, which saves memory
+    only_prints = False  # so a long list in a result may hold functions that make its members
     stdout: IO[bytes] | None = None  # where a result that may be large can be streamed
 
     def note(self, text: str) -> None:

@@ -14,7 +14,6 @@ from lore_notion.model.registry import ARCHIVED, BODY
 from lore_notion.model.row import Row
 from lore_notion.model.time import iso
 from lore_notion.ops import calling
-from lore_notion.ops.inbox import proposals
 from lore_notion.ops.operation import Answer
 from lore_notion.ops.table import all_operations
 from lore_notion.recall.passages import excerpt
@@ -23,6 +22,7 @@ from lore_notion.runtime.stats import Stats
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault import asking, curation
 from lore_notion.vault.entities import aliases_of, entity_called
+from lore_notion.vault.inbox import proposals
 from lore_notion.vault.projects import all_projects
 from lore_notion.web import drawing
 from lore_notion.web.diffs import Difference, differences, field_name

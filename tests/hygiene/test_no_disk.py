@@ -155,7 +155,8 @@ def test_a_copy_that_was_deleted_for_good_is_made_again(team, here, merged, how)
         )
         here.acting_as(OFFLINE=None).sync()
     done = machine.do("memory undo" if how == "undo" else "dream rollback", run=run, yes=True)
-    assert done["skipped"] == [] and machine.sync().ok
+    # What was done offline to the page that is gone stays parked, until somebody discards it.
+    assert done["skipped"] == [] and machine.sync().pending == (how == "offline first")
     (copy,) = (
         p
         for p in team.notion.rows(team.db("memories"))

@@ -52,3 +52,21 @@ def test_a_merged_text_is_for_one_conflict_and_one_way_must_be_chosen(old):
         "rows of 1 cell" in old.run("sync", "resolve", "1", "--file", "-", input="x", code=1).output
     )
     assert len(old.json("sync", "conflicts")["conflicts"]) == 1
+
+
+def test_the_records_that_format_2_keeps_in_the_vault_are_read(team, here):
+    project, *rows = json.loads((FORMAT_2 / "records.json").read_text(encoding="utf-8"))
+    billing = team.add("projects", project["fields"]["Name"])
+    for row in rows:
+        cells = row["fields"] | {"Project": [billing] * ("Project" in row["fields"])}
+        team.ada.add_row(team.db("memories"), cells, row["body"])
+    (folder := here.project / ".lore/migrations").mkdir(parents=True)
+    (folder / "0001-tag.yaml").write_text("steps: [{add: {Tags: db}}]\n")
+    team.wait(3_600)
+    here.sync()
+    (file,) = here.do("migrate", status=True)["migrations"]
+    assert file["appliedAt"] and not file["edited"]
+    assert here.do("sweeps run", due=True)["sweeps"] == []
+    here.do("dream rollback", run=here.do("dream show")["runId"])
+    (copy,) = (row for row in here.cache.rows.each() if row.title == "back off.")
+    assert (copy.body, copy.get("Author")) == ("Wait", "Bo")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.hygiene.test_dream import MANY
 from tests.reference import last_release
 
 TABLE = '<table header-row="true">\n<tr>\n<td>a</td>\n</tr>\n<tr>\n<td>b</td>\n</tr>\n</table>'
@@ -105,3 +106,33 @@ def test_it_shares_a_vault_and_neither_rewrites_the_others_work(
     version = "v1" if api_version == "2026-03-11" else "v2"
     (line,) = (line for line in new.export() if line["id"] == page)
     assert line["body"] == notion.body(page, version)
+
+
+def test_its_dreams_still_count_and_it_keeps_what_newer_sweeps_record(
+    notion, shell, make_shell, old
+):
+    old("init", notion.page)
+    with (shell.project / ".lore.yaml").open("a") as config:
+        config.write("sweeps: {allowUnscoped: true}\n")
+    memories = notion.databases(notion.page)["Memories"]
+    bloat = {"Title": "Bloat", "Source": "file", "Keywords": " ".join(MANY)}
+    page = notion.ada.add_row(memories, bloat)
+    twins = [notion.ada.add_row(memories, {"Title": "Typed"}, "Text") for _ in range(2)]
+    proposal, trim = json.loads(old("dream", "run", "--json"))["changes"]
+
+    new = make_shell()
+    (new.project / ".lore.yaml").write_text((shell.project / ".lore.yaml").read_text())
+    new.env["LORE_SWEEPS_RUNNER"] = "1"
+    new.run("sweeps", "run", "upkeep", "digest")
+    (diary,) = (row for row in new.export() if row["fields"]["Title"] == "Upkeep diary")
+    ran = f"ran-dream-e3b0c4:{diary['createdAt'][:10]}:030000"
+    notion.ada.edit(diary["id"], {"Keywords": f"{diary['fields']['Keywords']} {ran}"})
+    record = f"Dream {new.json('dream', 'run')['runId']}"
+    old("sweeps", "run", "dream")
+    assert ran in notion.cells(diary["id"])["Keywords"]
+    assert record not in old("recall") + old("debt", "scan")
+
+    shell.run("dream", "rollback", trim["id"])
+    shell.run("dream", "approve", proposal["id"])
+    assert len(notion.cells(page)["Keywords"].split()) == len(MANY)
+    assert any(map(notion.in_trash, twins)) and shell.json("dream", "run")["changes"] == []

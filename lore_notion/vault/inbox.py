@@ -1,0 +1,26 @@
+"""The rows that wait for somebody's review."""
+
+from dataclasses import replace
+
+from lore_notion.model import labels
+from lore_notion.model.fields import Field
+from lore_notion.model.row import Row
+from lore_notion.vault.projects import Project
+from lore_notion.vault.scopes import SHARED
+from lore_notion.vault.session import Session
+from lore_notion.vault.visibility import is_for_reader, visible
+
+
+def proposals(session: Session, project: Project | None, *, for_anyone: bool) -> list[Row]:
+    """Proposed memories and decisions, oldest first.
+
+    `for_anyone` adds those in shared scopes other than the reader's, which a reviewer must see.
+    """
+    wanted = visible(session, project, "memories", "decisions")
+    found = session.cache.listings.find(replace(wanted, labels=[labels.PROPOSED], reader=None))
+    rows = [
+        row
+        for row in found
+        if is_for_reader(session, row) or (for_anyone and row.get(Field.SCOPE_KIND) in SHARED)
+    ]
+    return sorted(rows, key=lambda row: (row.created_at, row.key))
