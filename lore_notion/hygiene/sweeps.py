@@ -171,7 +171,8 @@ def _is_our_turn(vault: OpenVault, name: str, is_first: bool) -> bool:
         return False
     settled = any(page.created_at < iso(session.now - _LAG_S) for page in team_diary.pages(session))
     team_diary.claim_dream(session, scope)
-    push_all(vault, session.touched)
+    if error := _sync(vault):
+        raise LoreError(error)
     # Reading the diary's page shows a rival's claim at once. But two runners that start at the same
     # cron time may each have just made that page, and only a query, which lags, shows the other's.
     if settled or is_first:

@@ -254,3 +254,10 @@ def test_a_record_that_somebody_edited_is_reported_and_stops_nothing(team, merge
     team.ada.append(*dream_records(team), "```\nnot JSON\n```")
     result = sweep(fresh(team))["dream"]
     assert result.outcome == "done" and "cannot be read" in result.warnings[0]
+
+
+def test_dream_takes_rows_that_were_edited_in_its_own_minute(team):
+    for _ in range(2):
+        team.add("memories", "Twin", "Text", Source="file")
+    team.wait(team.notion.behaviour.query_lag_s)
+    assert sweep(team.replica(settings=RUNNER))["dream"].summary.startswith("1 change")
