@@ -32,7 +32,7 @@ class Plan:
         self._migrating = Migrating(VaultSession(vault), scope, lambda row: True)
         self._draft = draft = self._migrating.draft
         draft.project_scope = replace(draft.project_scope, with_unscoped=scope.include_unscoped)
-        draft.pick([read_condition(draft.session, text) for text in where])
+        draft.pick([read_condition(draft.session, text, {}) for text in where])
         self._is_applied = False
 
     def rows(self, collection: str | None = None) -> Iterator[records.Row]:

@@ -46,6 +46,7 @@ class StateKey(_Key):
     LORE_MD_ROOTS = "lore-md roots"
     SWEEP = "sweep"  # of a sweep's name: its last run
     DEBT_TREND = "debt trend"  # for each day, how many items had each priority
+    MIGRATION_ATTEMPTS = "migration attempts"  # files that were applied, and not yet recorded
     NEWS_TOLD = "news told"  # the marks of what has been posted, less those that the vault holds
     NEWS_UNSENT = "news unsent"  # when to try again, and whether debt was part of it
     DIGEST_TRIED_AT = "digest tried"  # of a project's name

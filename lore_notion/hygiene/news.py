@@ -144,11 +144,11 @@ def _mark(kind: str, *parts: str) -> str:
 
 def _shared_row(session: Session) -> Row | None:
     rows = bookkeeping.records(session.cache, bookkeeping.NEWS)
-    return next((row for row in rows if row.get(Field.TOPIC_KEY) == _key(session)), None)
+    return next((row for row in rows if _key(session) in row.text(Field.KEYWORDS).split()), None)
 
 
 def _key(session: Session) -> str:
-    return f"operational/news-{team_diary.scope_key(session)}"
+    return f"scope-{team_diary.scope_key(session)}"
 
 
 def _is_shared(session: Session) -> bool:
@@ -168,14 +168,14 @@ def _remember(session: Session, marks: set[str]) -> None:
     session.cache.state.set(StateKey.NEWS_TOLD, sorted(marks.difference(shared)))
     row = _shared_row(session) if kinds else None
     cells = {
-        Field.KEYWORDS.value: " ".join(shared),
+        Field.KEYWORDS.value: " ".join([_key(session), *shared]),
         Field.SYNOPSIS.value: "What the team has been told already. Lore writes this page.",
     }
     with session.writing():
-        if row and set(row.text(Field.KEYWORDS).split()) != set(shared):
+        if row and set(row.text(Field.KEYWORDS).split()) != {_key(session), *shared}:
             session.writer.update(row.id, cells)
         elif shared and not row:
             known = bookkeeping.cells(bookkeeping.NEWS, "Sweeps' news") | {
-                Field.TOPIC_KEY: _key(session)
+                Field.TOPIC_KEY: f"operational/news-{_key(session)}"
             }
             session.writer.create("memories", known | cells)

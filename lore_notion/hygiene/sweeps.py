@@ -8,6 +8,7 @@ from lore_notion.hygiene import team_diary, timetable
 from lore_notion.hygiene.debt.sweep import makes_tasks
 from lore_notion.hygiene.news import News
 from lore_notion.hygiene.sweep_jobs import JOBS, Occasion
+from lore_notion.llm.model import optional_model
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.row import SWEEPS_AGENT
@@ -101,20 +102,20 @@ def _run(vault: OpenVault, name: str, news: News, *, scheduled: bool) -> Result:
     timetable.record(cache, name, **started, lastAt=began, outcome="unfinished", summary="")
     session = session_for(vault)
     try:
-        outcome = "done"
-        if scheduled and name in timetable.WRITERS and not _is_our_turn(vault, name, is_first):
-            summary = "Another machine runs it for this scope."
-        else:
-            try:
+        outcome, summary, is_ours = "done", "Another machine runs it for this scope.", True
+        try:
+            if scheduled and name in timetable.WRITERS:
+                is_ours = _is_our_turn(vault, name, is_first)
+            if is_ours:
                 summary = JOBS[name](vault, session, Occasion(scheduled, news))
-            finally:  # after a failure too, or a runner with no disk would repeat it every hour
-                if scheduled and is_runner:
-                    team_diary.record_run(session, name)
-                if writes:
-                    team_diary.record_sweep(session)
-                    push_all(vault, session.touched)
-                else:
-                    deliver(vault, session.touched)
+        finally:  # after a failure too, or a runner with no disk would repeat it every hour
+            if is_ours and scheduled and is_runner:
+                team_diary.record_run(session, name, began)
+            if is_ours and writes:
+                team_diary.record_sweep(session)
+                push_all(vault, session.touched)
+            else:
+                deliver(vault, session.touched)
         cache.state.clear_notice(Notice.SWEEP_FAILED.of(name))
     except Exception as error:
         outcome, summary = "failed", _explained(error)
@@ -152,37 +153,33 @@ def _sync(vault: OpenVault, *, bodies: bool = True) -> str:
 
 def _is_our_turn(vault: OpenVault, name: str, is_first: bool) -> bool:
     """False if another runner has run it since its time came, or was first to claim Dream."""
-    session = session_for(vault)
-    slot, last = (
-        timetable.slot_of(vault.cache, vault.settings, name),
-        team_diary.last_run(session, name),
-    )
     if vault.is_local:
         return True
-    if last and not slot.is_due_after(last, session.now):
+    session, slot = session_for(vault), timetable.slot_of(vault.cache, vault.settings, name)
+
+    def read_diary() -> None:  # by its id, which shows at once what a query may not yet
+        read_pages(vault, [page.id for page in team_diary.pages(session)])
+
+    read_diary()
+    if (last := team_diary.last_run(session, name)) and not slot.is_due_after(last, session.now):
         return False
     if name != "dream":
         return True  # two machines' digests, or closings of a task, merge into one
-    scope, me = (
-        declared_project_scope(vault.cache, vault.settings.sweeps).name,
-        team_diary.machine(session),
-    )
+    scope = declared_project_scope(vault.cache, vault.settings.sweeps).name
+    me = team_diary.machine(session)
     if set(team_diary.dream_claims(session, scope)) - {me}:
         return False
-    settled = any(page.created_at < iso(session.now - _LAG_S) for page in team_diary.pages(session))
+    # Two runners may each have just made the diary, and only a query shows the other's. That is
+    # likely only at a cron time, and only a model's changes do harm when they are made twice.
+    is_new = all(page.created_at >= iso(session.now - _LAG_S) for page in team_diary.pages(session))
+    waits_for_queries = is_new and (not is_first or optional_model(vault.settings, session.warn))
     team_diary.claim_dream(session, scope)
-    if error := _sync(vault):
+    error = _sync(vault)
+    vault.clock.sleep(_LAG_S if waits_for_queries else _WRITE_S)
+    if error := error or (_sync(vault) if waits_for_queries else ""):
         raise LoreError(error)
-    # Reading the diary's page shows a rival's claim at once. But two runners that start at the same
-    # cron time may each have just made that page, and only a query, which lags, shows the other's.
-    if settled or is_first:
-        vault.clock.sleep(_WRITE_S)
-        read_pages(vault, [page.id for page in team_diary.pages(session)])
-    else:
-        vault.clock.sleep(_LAG_S)
-        if error := _sync(vault):
-            raise LoreError(error)
-    return team_diary.dream_claims(session, scope)[:1] == [me]
+    read_diary()
+    return team_diary.dream_claims(session, scope)[:1] in ([me], [])
 
 
 def _tell(vault: OpenVault, news: News) -> None:

@@ -41,7 +41,7 @@ _ENTRY = re.compile("## Dream ")
 _ENTRIES_KEPT = 30
 _MACHINE_ID_LENGTH = 8
 _RECENT_S = 8 * DAY_S
-_CLAIM_LASTS_S = 60 * MINUTE_S
+_CLAIM_LASTS_S = 45 * MINUTE_S
 _HEARTBEATS_KEPT_S = 400 * DAY_S
 
 
@@ -72,29 +72,29 @@ def was_swept_lately(session: Session, *, by_runner: bool = False) -> bool:
 
 
 def last_run(session: Session, sweep: str) -> float | None:
-    """When a runner with this machine's scope last ended a scheduled run of it."""
+    """When a runner with this machine's scope last began a scheduled run of it."""
     moments = (b.moment for b in _heartbeats(pages(session)) if b.what == _ran(session, sweep))
     # A runner whose clock was far ahead must not stop the others for good.
     return max((at for at in moments if 0 < at < session.now + DAY_S), default=None)
 
 
-def record_run(session: Session, sweep: str) -> None:
-    _write(session, _now(session, _ran(session, sweep), ""))
+def record_run(session: Session, sweep: str, began: float) -> None:
+    _write(session, _at(began, _ran(session, sweep), ""))
 
 
 def dream_claims(session: Session, scope: str) -> list[str]:
-    """The machines that are about to run this scope's Dream, first come first."""
+    """The machines that have lately claimed this scope's Dream, first come first."""
     claims = sorted(_live_claims(session, scope), key=lambda beat: (beat.moment, beat.detail))
     return [beat.detail[-_MACHINE_ID_LENGTH:] for beat in claims]
 
 
 def claim_dream(session: Session, scope: str) -> None:
-    beat = _now(session, _claim(scope), machine(session))
+    beat = _at(session.store.clock.now(), _claim(scope), machine(session))
     _write(session, beat, keeping=_live_claims(session, scope))
 
 
 def _live_claims(session: Session, scope: str) -> list[Heartbeat]:
-    since = max(last_run(session, "dream") or 0, session.now - _CLAIM_LASTS_S)
+    since = session.now - _CLAIM_LASTS_S
     claims = (beat for beat in _heartbeats(pages(session)) if beat.what == _claim(scope))
     return [b for b in claims if (b.moment > since if b.moment else b.day == session.today)]
 
@@ -155,7 +155,8 @@ def _write(
 
 def pages(session: Session) -> list[Row]:
     """One, unless two machines have each just made it."""
-    found = session.cache.listings.find(Filter(["memories"], labels=[labels.titled(TITLE)]))
+    names = [labels.titled(TITLE), labels.keyed(_CELLS[Field.TOPIC_KEY])]  # it may be renamed
+    found = session.cache.listings.find(Filter(["memories"], labels=names))
     # A database made by hand may lack any of these columns.
     marks = (Field.AGENT, Field.TOPIC_KEY, Field.SYNOPSIS)
     ours = (row for row in found if any(row.get(name) == _CELLS[name] for name in marks))
@@ -167,8 +168,8 @@ def _heartbeats(rows: list[Row]) -> list[Heartbeat]:
     return [Heartbeat(*match.groups()) for match in map(_HEARTBEAT.fullmatch, words) if match]
 
 
-def _now(session: Session, what: str, suffix: str) -> Heartbeat:
-    now = datetime.fromtimestamp(session.store.clock.now(), UTC)
+def _at(moment: float, what: str, suffix: str) -> Heartbeat:
+    now = datetime.fromtimestamp(moment, UTC)
     return Heartbeat(what, f"{now:%Y-%m-%d}", f"{now:%H%M%S}{suffix}")
 
 

@@ -1,6 +1,6 @@
 """The columns and values that an operator types, checked against the registry and the vault."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from lore_notion.model import labels
@@ -97,13 +97,17 @@ def scalar_value(session: Session, collection: str, field: FieldSpec, text: str)
     return checked(field, value, None, lenient=False)
 
 
-def link_targets(session: Session, field: FieldSpec, text: str) -> list[Row]:
-    """The rows that a title, an id or a link names. There is at least one."""
+def link_targets(
+    session: Session, field: FieldSpec, text: str, planned: Mapping[str, Row]
+) -> list[Row]:
+    """The rows that a title, an id or a link names, as earlier steps leave them. At least one."""
     cache, noun = session.cache, COLLECTIONS[field.targets[0]].noun
     if as_id(text):
         return [session.require(text, *field.targets)]
     label = {"memory": labels.titled, "entity": labels.named}.get(noun)
     rows = cache.listings.find(Filter(field.targets, labels=[label(text)] if label else None))
+    rows = [row for row in rows if row.id not in planned]
+    rows += [row for row in planned.values() if row.live and row.collection in field.targets]
     if found := [row for row in rows if labels.task_words(row.title) == labels.task_words(text)]:
         return found
     if noun == "entity":

@@ -2,12 +2,13 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from lore_notion.document.read import parse
 from lore_notion.document.text import plain_text
 from lore_notion.migrations import columns
+from lore_notion.model.binding import Column
 from lore_notion.model.errors import InvalidInput, NotFound, nearest, unknown
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
@@ -39,8 +40,8 @@ def reads_body(where: Iterable[str]) -> bool:
     return any(found and found[1].lower() == BODY for found in map(_FORM.fullmatch, where))
 
 
-def read_condition(session: Session, text: str) -> Condition:
-    """It is false of a row that has no such column."""
+def read_condition(session: Session, text: str, planned: Mapping[str, Row]) -> Condition:
+    """It is false of a row that has no such column. `planned` is as in `Draft`."""
     if not (found := len(text) <= _LONGEST and _FORM.fullmatch(text)):
         raise InvalidInput(
             f'"{one_line(text, 80)}" is not a condition.',
@@ -64,19 +65,38 @@ def read_condition(session: Session, text: str) -> Condition:
     if name == BODY:
         test = _test(FieldSpec(name, Kind.TEXT), sign, value)
         return Condition(text, lambda row: row.record.has_body and test(_shown(row.body)))
+    own = {db: column for db, column in extras if column.name.casefold() == name.casefold()}
+    theirs = _on_own_column(session, own, sign, value)
     if not any(name in collection.record.fields for collection in COLLECTIONS.values()):
-        own = {database: column for database, column in extras if column.name == name}
-        kinds = {"number": Kind.NUMBER, "date": Kind.DATE, "checkbox": Kind.CHECKBOX}
-        fields = {db: FieldSpec(name, kinds.get(c.type, Kind.TEXT)) for db, c in own.items()}
-        tests = {db: _typed_test(session, db, field, sign, value) for db, field in fields.items()}
-        return Condition(
-            text,
-            lambda row: (
-                row.database in own
-                and tests[row.database](_as_list(row.local.get(EXTRA + own[row.database].id)))
-            ),
+        return Condition(text, theirs)
+    # A team's column may have the name of a field that Lore keeps in another database.
+    try:
+        ours = _on_field(session, text, name, sign, value, planned)
+    except InvalidInput:
+        if not own:
+            raise
+        return Condition(text, theirs)
+    return replace(
+        ours, holds=lambda row: (ours.holds if name in row.record.fields else theirs)(row)
+    )
+
+
+def _on_own_column(
+    session: Session, columns_by_database: Mapping[str, Column], sign: str, value: str
+) -> Callable[[Row], bool]:
+    kinds = {"number": Kind.NUMBER, "date": Kind.DATE, "checkbox": Kind.CHECKBOX}
+    tests = {
+        database: _typed_test(
+            session, database, FieldSpec(c.name, kinds.get(c.type, Kind.TEXT)), sign, value
         )
-    return _on_field(session, text, name, sign, value)
+        for database, c in columns_by_database.items()
+    }
+
+    def holds(row: Row) -> bool:
+        column = columns_by_database.get(row.database)
+        return bool(column and tests[row.database](_as_list(row.local.get(EXTRA + column.id))))
+
+    return holds
 
 
 def _on_collection(text: str, sign: str, value: str) -> Condition:
@@ -89,8 +109,15 @@ def _on_collection(text: str, sign: str, value: str) -> Condition:
     return Condition(text, lambda row: (row.collection == name) is wanted, name if wanted else "")
 
 
-def _on_field(session: Session, text: str, name: str, sign: str, value: str) -> Condition:
-    tests = columns.by_collection(name, lambda c, f: _typed_test(session, c, f, sign, value))
+def _on_field(
+    session: Session, text: str, name: str, sign: str, value: str, planned: Mapping[str, Row]
+) -> Condition:
+    def test_of(collection: str, field: FieldSpec) -> Test:
+        if field.kind is Kind.RELATION and value and sign not in _ORDERS:
+            return _link_test(session, field, sign, value, planned)
+        return _typed_test(session, collection, field, sign, value)
+
+    tests = columns.by_collection(name, test_of)
 
     def holds(row: Row) -> bool:
         if (test := tests.get(row.collection)) is None:
@@ -114,13 +141,21 @@ def _on_field(session: Session, text: str, name: str, sign: str, value: str) -> 
     return Condition(text, holds, doubt=doubt)
 
 
-def _typed_test(session: Session, collection: str, field: FieldSpec, sign: str, text: str) -> Test:
-    if field.kind is Kind.RELATION and sign == "~":
-        test, title_of = _test(field, sign, text), session.cache.rows.title_of
-        return lambda links: test([title_of(link) or "" for link in links])
-    if field.kind is Kind.RELATION and text and sign in ("=", "!="):
-        ids = {row.id for row in columns.link_targets(session, field, text)}
+def _link_test(
+    session: Session, field: FieldSpec, sign: str, text: str, planned: Mapping[str, Row]
+) -> Test:
+    if sign != "~":
+        ids = {row.id for row in columns.link_targets(session, field, text, planned)}
         return lambda links: ids.isdisjoint(links) is (sign == "!=")
+
+    def title_of(link: str) -> str:
+        return planned[link].title if link in planned else session.cache.rows.title_of(link) or ""
+
+    test = _test(field, sign, text)
+    return lambda links: test([*map(title_of, links)])
+
+
+def _typed_test(session: Session, collection: str, field: FieldSpec, sign: str, text: str) -> Test:
     if sign == "~" or not text or field.kind in (Kind.TITLE, Kind.TEXT) or columns.is_list(field):
         return _test(field, sign, text)
     try:

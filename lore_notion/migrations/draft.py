@@ -55,7 +55,6 @@ class Draft:
         self.changed: dict[str, Row] = {}  # as each was before its first step
         self.reasons: dict[str, str] = {}  # why a row changes that the filter did not pick
         self.kept_instead: dict[str, str] = {}  # each ended fact's id, to the equal fact's
-        self.done: set[int] = set()  # the keys of rows that an earlier attempt has changed
         self._rows = session.cache.rows
         self._now: dict[str, Row] = {}
         self._at_start: dict[str, Row] = {}  # `_now` when the filter was set
@@ -87,7 +86,7 @@ class Draft:
 
     def _if_picked(self, row: Row) -> Iterator[Row]:
         now = self._now.get(row.id, row)
-        exempt = is_bookkeeping(row) or row.key in self.done or self._is_exempt(row)
+        exempt = is_bookkeeping(row) or self._is_exempt(row)
         usable = now.live and not (row.purged or exempt)
         if usable and self.covers(row) and all(each.holds(row) for each in self.conditions):
             yield now
@@ -96,6 +95,11 @@ class Draft:
         """Whether the row was in scope when the filter was set. Only such a row may change."""
         row, scope = self._at_start.get(row.id) or self.changed.get(row.id, row), self.project_scope
         return scope.covers(row) or any(row.id == project.id for project in scope.projects)
+
+    @property
+    def planned(self) -> Mapping[str, Row]:
+        """The rows that the plan has changed or created so far, as they would be."""
+        return self._now
 
     def get(self, row_id: str) -> Row | None:
         return self._now.get(row_id) or self._rows.get(row_id)

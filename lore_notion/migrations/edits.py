@@ -27,8 +27,7 @@ _TAGS = RECORDS["memory"].fields[Field.TAGS]
 def set_(draft: Draft) -> None:
     """Col=v: set a cell, or clear it with Col=."""
     for name, texts in _assignments(draft).items():
-        values = columns.by_collection(name, partial(_cell, draft, texts))
-        _edit_each(draft, name, values, lambda row, field, value: value)
+        _edit_each(draft, name, partial(_cell, draft, texts), lambda row, field, value: value)
 
 
 @migration(210, takes="texts")
@@ -41,8 +40,7 @@ def add(draft: Draft) -> None:
         return from_members(field, [*held, *new]) if new else row.local.get(field.name)
 
     for name, texts in _assignments(draft).items():
-        given = columns.by_collection(name, partial(_members, draft, texts, adding=True))
-        _edit_each(draft, name, given, with_them)
+        _edit_each(draft, name, partial(_members, draft, texts, adding=True), with_them)
 
 
 @migration(220, takes="texts")
@@ -55,8 +53,7 @@ def remove(draft: Draft) -> None:
         return row.local.get(field.name) if kept == held else from_members(field, kept)
 
     for name, texts in _assignments(draft).items():
-        given = columns.by_collection(name, partial(_members, draft, texts, adding=False))
-        _edit_each(draft, name, given, without_them)
+        _edit_each(draft, name, partial(_members, draft, texts, adding=False), without_them)
 
 
 @migration(230, takes="texts")
@@ -67,6 +64,11 @@ def rename_tag(draft: Draft) -> None:
         if not new or old.casefold() in renames:
             raise InvalidInput(
                 f'The tag "{old}" needs one new name.', hint=f"`--remove Tags={old}` removes it."
+            )
+        if "=" in new:
+            raise InvalidInput(
+                f'"{old}={new}" has more than one =.',
+                hint="For such a tag, use --where with --remove and --add.",
             )
         if old.casefold() == new.casefold():
             raise InvalidInput(
@@ -147,7 +149,7 @@ def _members(
             f"{field.name}= has no value.", hint=f"Give one. `--set {field.name}=` clears the list."
         )
     if field.kind is Kind.RELATION:
-        found = [columns.link_targets(draft.session, field, text) for text in texts]
+        found = [columns.link_targets(draft.session, field, text, draft.planned) for text in texts]
         if adding:
             found = [[_only(draft, rows)] for rows in found]
         return list(dict.fromkeys(row.id for rows in found for row in rows))
@@ -186,8 +188,13 @@ def _likely(tag: str, known: list[str]) -> str:
 
 
 def _edit_each(
-    draft: Draft, name: str, given: dict[str, Value], new: Callable[[Row, FieldSpec, Value], Value]
+    draft: Draft,
+    name: str,
+    read: Callable[[str, FieldSpec], Value],
+    new: Callable[[Row, FieldSpec, Value], Value],
 ) -> None:
+    """`read` gives the typed value as a collection's field takes it, and `new` a row's cell."""
+    given, edited = columns.by_collection(name, read), False
     left: Counter[str] = Counter()
     for row in draft.picked_rows():
         field = row.record.fields.get(name)
@@ -200,8 +207,13 @@ def _edit_each(
             and field.direction is Direction.TWO_WAY
         ):
             draft.edit(row, {name: new(row, field, given[row.collection])})
+            edited = True
         else:
             left[row.collection] += 1
     for collection, count in left.items():
+        if not edited and columns.has_column(collection, name):
+            read(
+                collection, COLLECTIONS[collection].record.fields[name]
+            )  # raises why it does not fit
         rows = count_of(count, COLLECTIONS[collection].noun, collection)
         draft.remark(rows, f"left, as {collection} have no {name} that takes this value")

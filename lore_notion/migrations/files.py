@@ -27,7 +27,7 @@ _REPAIRS = [name for name, each in migrations().items() if not each.takes]
 
 
 def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    return value if isinstance(value, list) else [value]
 
 
 def _one_or_more(item: dict[str, Any], *others: dict[str, Any]) -> WithJsonSchema:
@@ -37,7 +37,9 @@ def _one_or_more(item: dict[str, Any], *others: dict[str, Any]) -> WithJsonSchem
 Texts = Annotated[list[Name], BeforeValidator(_listed), _one_or_more({"type": "string"})]
 Repairs = Annotated[list[Name], BeforeValidator(_listed), _one_or_more({"enum": _REPAIRS})]
 Cell = Annotated[
-    list[str], BeforeValidator(_listed), _one_or_more({"type": _SCALARS}, {"type": "null"})
+    list[str],
+    BeforeValidator(lambda value: [] if value is None else _listed(value)),
+    _one_or_more({"type": _SCALARS}, {"type": "null"}),
 ]
 
 
@@ -62,7 +64,7 @@ class FileContent(Section):
     model_config = ConfigDict(extra="forbid", populate_by_name=False, title="Migration")
 
     description: str = Field(default="", description="What it is for.")
-    projects: Texts = Field(default=[], description="It is for these projects alone.")
+    projects: Texts = Field(default=[], min_length=1, description="It is for these projects alone.")
     steps: list[FileStep] = Field(min_length=1, description="Each sees what those before it did.")
 
 
@@ -95,7 +97,7 @@ def read_file(path: Path) -> MigrationFile:
     except ValidationError as failure:
         # A misspelt key also makes the right one missing, and is the more useful to report.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise _explained(document, error["loc"], error["type"]) from None
+        raise _explained(document, error["loc"], error["type"], error["input"] is None) from None
     requests = [
         _request(step, document.place(("steps", number)))
         for number, step in enumerate(content.steps)
@@ -127,7 +129,7 @@ def _request(step: FileStep, place: str) -> Request:
     return Request(arguments, step.where, place)
 
 
-def _explained(document: Document, key: KeyPath, kind: str) -> InvalidInput:
+def _explained(document: Document, key: KeyPath, kind: str, is_null: bool) -> InvalidInput:
     subject = f"{document.place(key)}: {dotted(key)}"
     if kind == "extra_forbidden":
         model = FileStep if len(key) > 1 else FileContent
@@ -136,7 +138,11 @@ def _explained(document: Document, key: KeyPath, kind: str) -> InvalidInput:
         return InvalidInput(
             f"{subject} is not a key of a migration.", hint=f"{likely}Known: {', '.join(known)}."
         )
-    problem = "is missing or empty" if kind in ("missing", "too_short") else "has the wrong form"
+    problem = (
+        "is missing or empty"
+        if kind in ("missing", "too_short") or is_null
+        else "has the wrong form"
+    )
     return InvalidInput(
         f"{subject} {problem}.",
         hint="Write `steps:`, and under it entries such as "

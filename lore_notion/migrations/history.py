@@ -1,7 +1,7 @@
 """Which scope has had which migration file. Each record is a row, so every machine knows."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -11,13 +11,15 @@ from lore_notion.migrations.files import MigrationFile
 from lore_notion.migrations.registry import plan_request
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.fields import Field
+from lore_notion.model.labels import task_words
 from lore_notion.model.plan import Step
 from lore_notion.model.row import Row
+from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line
 from lore_notion.model.values import patched
 from lore_notion.vault import bookkeeping
 from lore_notion.vault.project_scope import ProjectScope, project_scope_of
-from lore_notion.vault.projects import all_projects
+from lore_notion.vault.projects import all_projects, require_project, surviving_project
 from lore_notion.vault.session import Session
 
 
@@ -95,16 +97,30 @@ class History:
     def _parts_for(self, file: MigrationFile, parts: Sequence[Part]) -> Iterator[Part]:
         if not file.projects:
             yield from parts
+        session, ids = self._session, [part.project.id for part in parts if part.project]
+        found, missing = [], {}
         for name in dict.fromkeys(file.projects):
             try:
-                project = project_scope_of(self._session.cache, name, include_archived=True).project
+                found += project_scope_of(session.cache, name, include_archived=True).projects
             except NotFound as error:
-                if file.name in self._records:
-                    continue  # it has been renamed or removed since
-                raise NotFound(f"{file.name}: {error.message}", hint=error.hint) from None
-            ids = [part.project.id for part in parts if part.project]
-            if project and (project.id in ids or Part(Extent.VAULT) in parts):
+                missing[name] = error
+        self._explain_missing(file, found, missing)
+        for project in found:
+            if project.id in ids or Part(Extent.VAULT) in parts:
                 yield Part(Extent.PROJECT, project)
+
+    def _explain_missing(
+        self, file: MigrationFile, found: list[Row], missing: dict[str, NotFound]
+    ) -> None:
+        """A project may have been renamed since it had the file, or not be created yet."""
+        records, ids = self._records.get(file.name, ()), {project.id for project in found}
+        if sum(ids.isdisjoint(record.members(Field.PROJECT)) for record in records) >= len(missing):
+            return
+        configured = {task_words(entry.name) for entry in self._session.settings.projects}
+        for name, error in missing.items():
+            if not (records or task_words(name) in configured):
+                raise NotFound(f"{file.name}: {error.message}", hint=error.hint)
+            self._session.warn(f"{file.name} waits for a project that it names. {error.message}")
 
     def _record(self, name: str, part: Part) -> Row | None:
         for record in self._records.get(name, ()):
@@ -115,9 +131,11 @@ class History:
                 return record
         return None
 
-    def plan(self, draft: Draft, pending: Sequence[Standing]) -> None:
-        """A row is left alone if any of its projects has had the file."""
-        scope, choices = draft.project_scope, draft.choices
+    def plan(
+        self, draft: Draft, pending: Sequence[Standing], begun: Mapping[str, set[str]]
+    ) -> None:
+        """A row is left alone if any of its projects has had the file, or it is in `begun`."""
+        scope, choices, cache = draft.project_scope, draft.choices, self._session.cache
         planned: dict[str, set[str]] = {}
         for each in pending:
             assert each.file
@@ -125,19 +143,39 @@ class History:
             done = planned.setdefault(each.name, set())
             done |= {p for record in records for p in record.members(Field.PROJECT)}
             done |= {"" for record in records if _extent(record) is Extent.UNSCOPED}
-            if each.part.extent is Extent.PROJECT:
-                draft.project_scope = replace(scope, project=each.part.project)
+            if project := each.part.project:
+                draft.project_scope = project_scope_of(cache, project.title, include_archived=True)
+                merged = require_project(cache, project.title).merged
+                for other in (row for row in merged if row.id in done and row.id != project.id):
+                    self._session.warn(
+                        f"{other.title} had {each.name} before it was merged into {project.title}, "
+                        "so its rows have it a second time."
+                    )
             draft.choices = replace(choices, include_unscoped=each.part.extent is Extent.UNSCOPED)
             for request in each.file.requests:
-                plan_request(draft, request, partial(_has_had_it, done))
+                plan_request(draft, request, partial(_has_had_it, done, begun.get(each.name, ())))
             done.add(each.part.project.id if each.part.project else "")
             draft.project_scope, draft.choices = scope, choices
 
 
-def _has_had_it(done: set[str], row: Row) -> bool:
+def _has_had_it(done: set[str], begun: Collection[str], row: Row) -> bool:
     """`done` has projects' ids, and "" for the rows with no project."""
     projects = row.members(Field.PROJECT) or [row.id if row.collection == "projects" else ""]
-    return not done.isdisjoint(projects)
+    return row.id in begun or not done.isdisjoint(projects)
+
+
+def refuse_merged_projects(session: Session, pending: Sequence[Standing]) -> None:
+    """Their rows have left. But a run that merges one can be tried again."""
+    requests = ((each.part, r) for each in pending if each.file for r in each.file.requests)
+    merging = {part.name for part, request in requests if "merge-into" in request.arguments}
+    for each in (each for each in pending if each.part.name not in merging):
+        project = each.part.project
+        if project and (survivor := surviving_project(session.cache, project)).id != project.id:
+            raise InvalidInput(
+                f'{each.name} is pending for "{project.title}", which was merged into '
+                f'"{survivor.title}".',
+                hint="Name that project instead, in the file or with --project.",
+            )
 
 
 def parts_of(scope: ProjectScope, *, include_unscoped: bool) -> list[Part]:
@@ -156,13 +194,14 @@ def record_steps(draft: Draft, applied: Sequence[Standing]) -> list[Step]:
         extent, name = each.part.extent, each.name
         key = hashlib.sha256(name.encode()).hexdigest()[:16]
         title = f"Migration {name}: {each.part.name}"
+        about = "" if credentials_in(each.file.description) else each.file.description
         cells = bookkeeping.cells(bookkeeping.MIGRATIONS, title) | {
             # With the project, this makes two machines' records of one run a single row.
             Field.TOPIC_KEY: f"operational/migration-{extent}-{key}",
             Field.PROJECT: [each.part.project.id] if each.part.project else [],
             Field.ENTITY: name,
             Field.KEYWORDS: f"extent:{extent} digest:{each.file.digest}",
-            Field.SYNOPSIS: one_line(each.file.description, 200),
+            Field.SYNOPSIS: one_line(about, 200),
         }
         needed = (*bookkeeping.NEEDED, Field.ENTITY, Field.KEYWORDS, Field.PROJECT)
         if source and (lacks := [n for n in needed if not (source.can_write(n) or n in coming)]):

@@ -33,9 +33,15 @@ def merge_into(draft: Draft) -> None:
             "--merge-into takes all of a project's rows.", hint="To move some, use --move-to."
         )
     move = _Move(draft, "merge-into")
-    move.plan()
     source = draft.get(move.source.id) or move.source
-    if surviving_project(draft.session.cache, source).id != move.target.id:
+    survivor = surviving_project(draft.session.cache, source)
+    if survivor.id not in (source.id, move.target.id):
+        raise InvalidInput(
+            f'The project "{source.title}" was merged into "{survivor.title}".',
+            hint="Name that one with --project.",
+        )
+    move.plan()
+    if survivor.id == source.id:
         note = merge_note(move.target, draft.session.today)
         described = f"{source.text(Field.DESCRIPTION)}\n{note}".strip()
         draft.edit(source, {Field.STATUS: "archived", Field.DESCRIPTION: described})
@@ -99,12 +105,21 @@ class _Move:
                 draft.archive(row, TrashGuard.UNLESS_USED)
                 draft.reasons[row.id] = f"replaced by {self.target.title}'s of the same name"
                 picked.pop(row.id, None)
-        for row in picked.values():
-            if row.record.name in ("topic", "entity"):
+        # A filter on dates, say, picks a topic without meaning to take it from the rows that stay.
+        asked = not draft.conditions or any(each.collection for each in draft.conditions)
+        for row in (row for row in picked.values() if row.record.name in ("topic", "entity")):
+            if asked or not (
+                self._is_in_source(row) and any(map(self._is_in_source, self._users(row)))
+            ):
                 self._move(row)
-        for row in (row for row in named.values() if row.id not in picked):
-            users = [*draft.linking_to(row.id, *_NAMING_LINKS), *self._sources(row)]
-            self._follow(row, "the rows that use it", users)
+                named.pop(row.id, None)
+            else:
+                named[row.id] = row
+        for row in named.values():
+            self._follow(row, "the rows that use it", self._users(row))
+
+    def _users(self, row: Row) -> list[Row]:
+        return [*self._draft.linking_to(row.id, *_NAMING_LINKS), *self._sources(row)]
 
     def _move(self, row: Row, *, shared: bool = False) -> bool:
         held = (self._draft.get(row.id) or row).members(Field.PROJECT)

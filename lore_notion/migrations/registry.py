@@ -62,7 +62,8 @@ def plan_request(
     own_scope = replace(scope, with_unscoped=draft.choices.include_unscoped)
     chosen = [each for each in migrations().values() if each.name in request.arguments]
     try:
-        draft.pick([read_condition(draft.session, text) for text in request.where], exempt)
+        planned = dict(draft.planned)
+        draft.pick([read_condition(draft.session, text, planned) for text in request.where], exempt)
         for each in chosen:
             draft.project_scope = scope if each.is_repair else own_scope
             draft.arguments = request.arguments[each.name]

@@ -3,28 +3,26 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from lore_notion.files.atomic import replace_file
 from lore_notion.migrations.run_file import encoded_run, read_run
 from lore_notion.model.errors import InvalidInput, LoreError, SyncError
-from lore_notion.model.plan import Effect, Plan, Run, SavedRun, Skip, Step
+from lore_notion.model.plan import Effect, Plan, SavedRun, Skip
 from lore_notion.model.registry import BODY
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.sync_now import push_all, read_pages, sync_once
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.profiles import Vocabulary, profile_of
 from lore_notion.store.pending import outgoing
-from lore_notion.store.plans import apply_plan, new_run, require_run, resume
-from lore_notion.store.undo import effects_of, part_of, plan_undo, undone_runs
+from lore_notion.store.plans import apply_plan, require_run, resume
+from lore_notion.store.undo import effects_of, part_of, plan_undo
 from lore_notion.sync import upgrade
 from lore_notion.sync.engine import PassLimits
 from lore_notion.sync.project_listing import large_sources, list_project
 from lore_notion.sync.pull_merge import BOTH_CHANGED, TRASHED_THERE
 from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.upgrade import Upgrade
-from lore_notion.vault.bookkeeping import is_bookkeeping
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import projects_named
 
@@ -154,30 +152,6 @@ def _keep_concurrent_edits(vault: OpenVault, keys: set[int], earlier: set[int]) 
             cache.conflicts.drop(conflict.id)
             edited.append(Skip(row.id, row.title, "it was edited meanwhile, and that edit is kept"))
     return list(dict.fromkeys(edited))
-
-
-def unrecorded_runs(vault: OpenVault, summary: str) -> list[Run]:
-    """This machine's attempts at the same files, stopped before their records. Newest first."""
-    cache, undone = vault.cache, undone_runs(vault.store)
-
-    def has_record(run: Run) -> bool:
-        last = cache.journal.of_run(run.id)[-1:]
-        return any(is_bookkeeping(row) for c in last if (row := cache.rows.at(c.row_key)))
-
-    same = (run for run in cache.runs.all() if run.summary == summary and run.id not in undone)
-    return list(takewhile(lambda run: not has_record(run), same))
-
-
-def add_records(vault: OpenVault, plan: Plan, records: Sequence[Step]) -> str:
-    """Adds them to the run that changed the rows, so that undo removes them. Returns its id."""
-    store = vault.store
-    fresh = replace(new_run(store, plan.kind, plan.summary, vault.actor), restores=True)
-    run = next(iter(unrecorded_runs(vault, plan.summary)), fresh)
-    with store.cache.transaction():
-        store.cache.runs.add(run, records)
-        if refused := resume(store, run).skipped:
-            raise InvalidInput(f"The migration could not be recorded: {refused[0].reason}")
-    return run.id
 
 
 def revive_facts(

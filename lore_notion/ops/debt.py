@@ -257,7 +257,7 @@ def _entry_text(entry: Group | Item, *, listed: bool = False) -> str:
 
 
 def _items_json(
-    session: Session, items: Sequence[Item], entries: Iterable[Group | Item]
+    session: VaultSession, items: Sequence[Item], entries: Iterable[Group | Item]
 ) -> list[DebtItemJson]:
     names = {ids: project_names(session, ids) for ids in {item.project_ids for item in items}}
     group_ids: dict[int, str] = {}

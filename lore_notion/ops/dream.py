@@ -17,22 +17,20 @@ from lore_notion.model.time import iso
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
+from lore_notion.ops.catching_up import check_trash, pull_dreams
 from lore_notion.ops.json_types import RESULT_BASE
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, Result, operation
 from lore_notion.ops.plans import SkipJson, skips_json
-from lore_notion.ops.runs import check_trash
 from lore_notion.runtime.locks import sweep_lock
 from lore_notion.runtime.session import VaultSession
-from lore_notion.runtime.sync_now import read_whole_pages, sync_once
-from lore_notion.sync.engine import PassLimits
-from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault import bookkeeping
+from lore_notion.runtime.sync_now import read_whole_pages
 from lore_notion.vault.project_scope import (
     NO_SCOPE,
     ProjectScope,
     declared_project_scope,
     project_scope_of,
 )
+from lore_notion.vault.projects import require_project
 from lore_notion.vault.session import Session
 
 _DIFF_LINES_SHOWN = 40
@@ -117,7 +115,12 @@ def _project_scope(session: Session, given: RunDreamInput) -> ProjectScope:
     if given.project_name is not None and given.allow_unscoped:
         raise InvalidInput("Give --project or --allow-unscoped, not both.", hint="Leave one out.")
     if given.project_name is not None or given.allow_unscoped:
-        return project_scope_of(session.cache, given.project_name, include_archived=False)
+        name = given.project_name
+        if name is not None:  # a merged project's name leads on
+            name = require_project(
+                session.cache, name, otherwise="`lore project list` lists them."
+            ).name
+        return project_scope_of(session.cache, name, include_archived=False)
     if not (sweeps.projects or sweeps.allow_unscoped):
         raise InvalidInput(
             "Dream needs a scope.",
@@ -164,22 +167,8 @@ def show(session: VaultSession, given: ShowDreamInput) -> Answer[DreamResult]:
 
 
 def _catch_up(session: VaultSession, max_age_s: float = 0) -> None:
-    """Pulls other machines' Dreams and verdicts. If it cannot, the mirror has to do."""
-    vault, synced_at = session.vault, last_sync_at(session.cache)
-    is_fresh = synced_at and 0 <= session.now - synced_at < max_age_s
-    if is_fresh or vault.is_local or session.settings.env.offline:
-        return
-
-    def record_ids() -> list[str]:
-        return [row.id for row in bookkeeping.records(session.cache, bookkeeping.DREAMS)]
-
-    try:
-        with session.frontend.sync_progress(vault) as tick:
-            errors = sync_once(vault, tick=tick, limits=PassLimits(False, record_ids)).errors
-    except LoreError as error:
-        errors = [error.message]
-    if errors:
-        session.warn(f"The mirror could not be refreshed, so this may be out of date. {errors[0]}")
+    if not session.settings.env.offline and (error := pull_dreams(session, max_age_s)):
+        session.warn(f"The mirror could not be refreshed, so this may be out of date. {error}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,10 +192,10 @@ def dismiss(session: VaultSession, given: DreamChangesInput) -> Answer[DreamResu
 
 def _mark_changes(session: VaultSession, reference: str, mark: Mark) -> Answer[DreamResult]:
     _catch_up(session)
-    proposed = [n for n in review.find(session, reference).notes if n.state is State.PROPOSED]
-    if mark is Mark.APPROVED:
-        with suppress(LoreError):  # the push merges with whatever this misses
-            read_whole_pages(session.vault, review.pages_to_read(session, proposed))
+    states = [State.PROPOSED] if mark is Mark.APPROVED else []
+    pages = review.pages_to_read(session, review.find(session, reference), states)
+    with suppress(LoreError):  # the push merges with whatever this misses
+        read_whole_pages(session.vault, pages)
     found = review.mark(session, reference, mark)
     answer = _diary_answer(session, found.diary, found.notes, show_diffs=False)
     count = sum(note.mark is mark for note in found.notes)
@@ -233,9 +222,11 @@ def rollback(session: VaultSession, given: RollbackInput) -> Answer[RollbackResu
     A merged copy that has been deleted for good is made again.
     """
     _catch_up(session)
-    made = [n for n in review.find(session, given.run).notes if n.state is not State.PROPOSED]
-    check_trash(session, review.pages_to_read(session, made))
-    done = review.roll_back(session, given.run, dry_run=given.dry_run)
+    states = [State.APPLIED, State.ROLLED_BACK]
+    asked = check_trash(
+        session, review.pages_to_read(session, review.find(session, given.run), states)
+    )
+    done = review.roll_back(session, given.run, dry_run=given.dry_run, asked_notion=asked)
     run_id, skipped = done.run_id, done.skipped
     lines = [line for step in done.steps for line in _step_lines(session, step)]
     for skip in skipped:

@@ -16,6 +16,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
+from lore_notion.ops.catching_up import pull_dreams
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.runtime.linked_vaults import pending_promotions
 from lore_notion.runtime.locks import running_daemon, syncer_lock
@@ -53,8 +54,15 @@ def purge(session: VaultSession, given: PurgeInput) -> Answer[PurgeResult]:
     vault, row = session.vault, session.store.require(given.id)
     if not given.yes:
         session.frontend.confirm(f"Erase the {one_line(row.label)} for good?")
+    # Another machine's Dream may have quoted the row.
+    is_behind = pull_dreams(session)
+    row = session.store.require(row.id)
     derived = rows_made_from(vault.cache, row)
     places = _where_it_may_remain(vault, row, derived)
+    if is_behind:
+        places.append(
+            "the records of Dreams that this machine lacks: purge again after `lore sync`"
+        )
     with vault.cache.transaction():
         cause = session.cause("lore purge")
         erased = [erase.purge(vault.store, each.id, cause) for each in (row, *derived)]

@@ -176,9 +176,9 @@ def _migrate(session: VaultSession, request: Request, given: MigrateInput) -> An
     draft, rates = migrating.draft, migrating.orphan_rates
     if given.report_orphan_rate:
         rates["pre-pass"] = orphan_rate(draft)
-    if not all(migrations()[name].is_repair for name in request.arguments):
-        migrating.go_on_from_earlier_attempts(_described(request))
-    plan_request(draft, request)
+    is_repair = all(migrations()[name].is_repair for name in request.arguments)
+    done = set() if is_repair else migrating.done_rows(_described(request))
+    plan_request(draft, request, lambda row: row.id in done)
     if given.report_orphan_rate:
         draft.pick(())
         rates["post-pass"] = orphan_rate(draft)
@@ -225,7 +225,9 @@ def _count_changes(
     scope, counts = refreshed_scope(session, given, bodies_needed(repairs)), {}
     choices = Choices(new_columns=run.plan_schema(session.vault).additions.columns)
     for text in request.where:
-        read_condition(session, text)  # a bad one stops the count, unlike a repair that cannot run
+        read_condition(
+            session, text, {}
+        )  # a bad one stops the count, unlike a repair that cannot run
     for repair in repairs:
         draft, (name,) = Draft(session.vault.session(), scope, choices), repair.arguments
         try:

@@ -95,7 +95,9 @@ class Planned:
         text = [*self._context_lines("Added"), *filter(None, [shown.vault_text])]
         text += [f"Recorded {each.name} as applied to {each.part.name}." for each in self.files]
         if self.files and not outcome.changed:
-            shown.footer += f"\n`lore undo {outcome.run_id}` takes the record back."
+            shown.footer += (
+                f"\n`lore undo {outcome.run_id}` takes back the record, and any rows of that run."
+            )
         if run_file and outcome.changed:
             shown.footer += f"\nOn any machine, so does `lore undo {shlex.quote(run_file)}`."
         return Answer("", self._data(shown.data), "\n".join(text), shown.footer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lore_notion.migrations import history, run
+from lore_notion.migrations import attempts, history, run
 from lore_notion.migrations.conditions import reads_body
 from lore_notion.migrations.draft import Choices, Draft, Request
 from lore_notion.migrations.files import MigrationFile
@@ -131,18 +131,11 @@ class Migrating:
         self.draft = Draft(self._session, scope, choices)
         self.orphan_rates: dict[str, float] = {}
 
-    def go_on_from_earlier_attempts(self, what: str, *, of_files: bool = False) -> None:
-        """Leaves out the rows that they changed, as a swap of two tags must not be repeated."""
-        vault, summary = self._session.vault, summary_of(self.draft, what)
-        if of_files:
-            attempts = run.unrecorded_runs(vault, summary)
-        else:
-            attempts = [
-                r for r in map(vault.cache.runs.get, self._run_ids) if r and r.summary == summary
-            ]
-        self.draft.done = {
-            key for each in attempts for key in vault.cache.journal.rows_of_run(each.id)
-        }
+    def done_rows(self, what: str) -> set[str]:
+        """The ids of the rows that the same command has changed, in runs that were cut short."""
+        store, summary = self._session.store, summary_of(self.draft, what)
+        runs = filter(None, map(store.cache.runs.get, self._run_ids))
+        return attempts.changed_by(store, (each for each in runs if each.summary == summary))
 
     def conclude(
         self, what: str, *, apply: bool, files: Sequence[Standing] = ()
@@ -158,6 +151,8 @@ class Migrating:
         vault, run_file = self._session.vault, self._given.run_file
         run.require_writable(vault)
         run.apply_schema(vault, self._schema)
+        if records:
+            attempts.begin(vault.store, plan, planned.files)
         outcome = apply_here(self._session, plan)
         run_ids = [*self._run_ids, *filter(None, [outcome.run_id])]
         skipped, finished, kept_instead = [*outcome.skipped], False, self.draft.kept_instead
@@ -168,8 +163,11 @@ class Migrating:
                 skipped += run.finish(vault, run_ids, tick)
                 skipped += run.revive_facts(vault, outcome.run_id or "", kept_instead, tick)
                 if records:
-                    outcome = replace(outcome, run_id=run.add_records(vault, plan, records))
-                    run_ids = [*dict.fromkeys([*run_ids, outcome.run_id or ""])]
+                    holders = attempts.add_records(
+                        vault.store, plan, planned.files, records, vault.actor
+                    )
+                    outcome = replace(outcome, run_id=outcome.run_id or holders[-1])
+                    run_ids = [*dict.fromkeys([*holders, *run_ids])]
                     run.finish(vault, run_ids, tick)
             finished = True
         finally:
@@ -195,8 +193,9 @@ def run_files(
     warn_of_edits(session, standings)
     pending = [each for each in standings if each.record is None]
     what = ", ".join(dict.fromkeys(each.name for each in pending)) or "no file is pending"
-    migrating.go_on_from_earlier_attempts(what, of_files=True)
-    past.plan(draft, pending)
+    if not given.include_archived:
+        history.refuse_merged_projects(session, pending)
+    past.plan(draft, pending, attempts.done_rows(session.store, pending))
     return migrating.conclude(what, apply=given.applies, files=pending)
 
 

@@ -17,6 +17,7 @@ from lore_notion.vault.projects import (
     project_names,
     projects_named,
     require_project,
+    with_merge_note,
 )
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.topics import all_topics
@@ -115,7 +116,8 @@ def save(session: Session, given: SaveProjectInput) -> Answer[SaveProjectResult]
     )
     with session.writing():
         if existing := projects_named(session.cache, given.name):
-            row, done = session.writer.update(existing[0].id, values), "Updated"
+            patch = with_merge_note(existing[0], values)
+            row, done = session.writer.update(existing[0].id, patch), "Updated"
         else:
             defaults = passed_values(
                 {Field.NAME: given.name, Field.TYPE: "project", Field.STATUS: "active"}

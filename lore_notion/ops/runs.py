@@ -1,12 +1,11 @@
 """Listing runs, and taking one back."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
 from lore_notion.model.change import Action
-from lore_notion.model.errors import InvalidInput, LoreError, Misuse
+from lore_notion.model.errors import InvalidInput, Misuse
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Run, Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY
@@ -14,6 +13,7 @@ from lore_notion.model.text import count_of, one_line, table
 from lore_notion.model.time import iso
 from lore_notion.ops import inputs, plans
 from lore_notion.ops import params as p
+from lore_notion.ops.catching_up import check_trash
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.plans import Confirmed, PlanResult, StepJson
 from lore_notion.runtime.session import VaultSession
@@ -171,19 +171,6 @@ def _merged_away(session: VaultSession, run: Run) -> list[str]:
     rows = (session.cache.rows.at(c.row_key) for c in changes if c.action is Action.UPDATE)
     merges = run.kind in ("dream", "twins")
     return [row.id for row in rows if row and (merges or row.collection in ("topics", "entities"))]
-
-
-def check_trash(session: VaultSession, row_ids: Iterable[str]) -> None:
-    """Learns which pages have been deleted for good, so that an undo makes them again."""
-    from lore_notion.runtime.sync_now import read_whole_pages
-
-    try:
-        read_whole_pages(session.vault, row_ids)
-    except LoreError as error:
-        session.warn(
-            f"Notion could not be asked whether the trashed pages still exist. {error.message} "
-            "Run this again once it can: a page that is gone is then made again."
-        )
 
 
 def _plan_own_session(session: VaultSession, named: str | None) -> Plan:

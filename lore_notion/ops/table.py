@@ -51,7 +51,8 @@ _FIRST_WORDS = {
 }
 # These declare no operation.
 _SUPPORT = (
-    *("calling", "inputs", "json_types", "migrate_report", "migrating", "operation", "params"),
+    *("calling", "catching_up", "inputs", "json_types", "migrate_report", "migrating", "operation"),
+    "params",
     *("plans", "profile_schema", "prompt_context", "render_json", "render_text", "table"),
     *("token_budget", "upstream_context", "wake_up_hook"),
 )

@@ -46,6 +46,7 @@ def plan_undo(store: Store, run: Run | SavedRun, kept: Mapping[str, Step] | None
     """`kept` can create again a row that the run trashed, if this machine never held it."""
     cache = store.cache
     lost: list[Step] = []  # trashed by the run, and then deleted for good
+    gone: set[str] = set()  # as those, but nothing is kept from which to make them again
     reverts: list[Step] = []
     made: dict[str, Row] = {}
     skipped: list[Skip] = []
@@ -57,6 +58,7 @@ def plan_undo(store: Store, run: Run | SavedRun, kept: Mapping[str, Step] | None
         if was_trashed and not effect.created and (copy := _copy_of(row, effect, kept or {})):
             lost.append(copy)
             continue
+        gone |= {effect.row_id} if was_trashed and (row is None or row.hidden) else set()
         if row is None:
             skipped.append(Skip(effect.row_id, "", "it is not in this machine's copy of the vault"))
             continue
@@ -84,6 +86,7 @@ def plan_undo(store: Store, run: Run | SavedRun, kept: Mapping[str, Step] | None
             if patch:
                 was = picked(row.local, patch)
                 reverts.append(Step(row.id, row.collection, row.title, patch, was))
+    skipped += _keep_links(reverts, gone)
     skipped += _keep_moved_text(made, effects, {skip.row_id for skip in skipped})
     skipped += _keep_linked(store, made, {step.row_id: step.after for step in reverts})
     trash = [
@@ -100,6 +103,20 @@ def plan_undo(store: Store, run: Run | SavedRun, kept: Mapping[str, Step] | None
     summary = f"Undo {run.id} ({run.kind})"
     steps = _with_copies(store, lost, [*reverts, *trash])
     return Plan("undo", summary, steps, skipped, run.id, restores=True, allow_secrets=True)
+
+
+def _keep_links(reverts: list[Step], gone: set[str]) -> list[Skip]:
+    """Takes out of `reverts` each link that would lead to a page that is gone."""
+    skipped = []
+    for at, step in enumerate(reverts):
+        links = COLLECTIONS[step.collection].record.links
+        if stuck := [name for name in links if gone.intersection(step.after.get(name) or ())]:
+            after = {name: value for name, value in step.after.items() if name not in stuck}
+            reverts[at] = replace(step, after=after, before=picked(step.before or {}, after))
+            reason = f"its {', '.join(stuck)} would link to a page that is gone"
+            skipped.append(Skip(step.row_id, step.title, reason))
+    reverts[:] = [step for step in reverts if step.after]
+    return skipped
 
 
 def _copy_of(row: Row | None, effect: Effect, kept: Mapping[str, Step]) -> Step | None:

@@ -13,6 +13,7 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
+from lore_notion.model.values import Values
 from lore_notion.settings.discovery import checkout_path
 from lore_notion.vault.session import Session
 
@@ -81,6 +82,16 @@ def projects_named(cache: Cache, name: str) -> list[Row]:
 def merge_note(into: Row, day: str) -> str:
     """In the Description of an archived project, this says where its name and path lead."""
     return f"Merged into {one_line(into.title)} ({into.id}) on {day}."
+
+
+def with_merge_note(project: Row, values: Values) -> Values:
+    """A new Description keeps the note, and making the project active removes it."""
+    held = project.text(Field.DESCRIPTION)
+    if not (notes := [found[0] for found in _MERGE_NOTE.finditer(held)]):
+        return values
+    text = _MERGE_NOTE.sub("", values.get(Field.DESCRIPTION, held) or "").strip()
+    stays = values.get(Field.STATUS, project.get(Field.STATUS)) == "archived"
+    return values | {Field.DESCRIPTION: "\n".join([text, *notes[-1:] * stays]).strip() or None}
 
 
 def surviving_project(cache: Cache, project: Row) -> Row:

@@ -106,3 +106,19 @@ def test_a_repository_cannot_set_the_address_and_an_unknown_key_is_reported(here
     assert settings.sweeps.notify_url is None
     unknown, ignored = settings.warnings
     assert "sweeps.slack is not a setting" in unknown and "notifyUrl is ignored here" in ignored
+
+
+def test_news_is_told_once_with_no_topic_key_column(team, chat):
+    team.ada.delete_column(team.db("memories"), "Topic Key")
+    team.add("facts", "Orphan", Predicate="uses", Object="Redis")
+    assert "Orphan" in chat.night()
+    said = chat.night() + chat.night()
+    assert (said, len(team.replicas[-1].titles("memories"))) == ("", 2)  # with the diary
+
+
+def test_a_dream_that_cannot_find_its_project_is_told_once_a_night(team, chat):
+    def hour():
+        return chat.night(chat.machine(**{"sweeps.projects": ["Renamed"]}), wait_s=600)
+
+    assert "dream sweep failed" in hour()
+    assert hour() + hour() == ""

@@ -4,18 +4,24 @@ import json
 import re
 from datetime import UTC, datetime
 
-import pytest
-
 from lore_notion.hygiene import timetable
-from lore_notion.hygiene.dream import records
 from lore_notion.model.time import DAY_S
 from lore_notion.sandbox import Fault
-from tests.hygiene.test_dream import MANY, kinds, reasons
+from tests.hygiene.test_dream import MANY
 from tests.hygiene.test_sweeps import RUNNER, sweep
-from tests.support.model import scripted
 
 HOUR_S = 3_600
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}-[0-9a-f]{6}")
+SPLIT = {"moved": [2], "kept_title": "Refunds", "moved_title": "Payments"}
+TWO_SUBJECTS = "Refunds replay.\nPayments are signed."
+
+
+def titles(team):
+    return [team.notion.cells(p)["Title"] for p in team.notion.rows(team.db("memories"))]
+
+
+def all_text(team):
+    return "".join(map(team.notion.body, team.notion.rows(team.db("memories"))))
 
 
 def fresh(team, **settings):
@@ -113,151 +119,24 @@ def test_a_runner_that_cannot_do_its_work_says_so_and_fails(team):
     assert "Notion does not have" in sweep(fresh(team))["dream"].summary
 
 
-@pytest.fixture
-def merged(team, add, dream):
-    """A merge of two memories, each with something of its own. `before()` reads them and a fact."""
-    text = 'Zoë said 「`wait`」\u00a0& retry.\n```json\n{"a": "\\\\n```"}\n```'
-    kept, gone = (
-        add("Back off", text, Tags=["api"]),
-        add("back off.", text, Tags=["bug"], Author="Bo"),
-    )
-    fact = team.add("facts", "Billing", Predicate="uses", Object="backoff", Source=[gone])
-
-    def read(copy=gone):
-        held = [team.notion.cells(kept), team.notion.cells(copy) | {"Lore ID": None}]
-        return held, team.notion.body(copy), team.notion.cells(fact)["Source"] == [copy]
-
-    before = read()
-    return dream()["runId"], gone, lambda *copy: read(*copy) == before
-
-
-def test_any_machine_lists_shows_and_rolls_back_another_machines_dream(team, here, merged):
-    run, gone, is_as_before = merged
-    assert fresh(team).do("dream show")["changes"] == here.do("dream show")["changes"]
-    other = fresh(team, **{"notion.apiVersion": "2026-12-01"})
-    assert "Rolled back 3 rows." in other.ask("dream rollback", run=run).headline
-    assert other.sync().ok and is_as_before() and not team.notion.in_trash(gone)
-    team.wait(120)
-    again = here.do("dream rollback", run=run)
-    assert (again["changes"], again["skipped"][0]["reason"]) == ([], "it is rolled back already")
-    assert fresh(team).do("dream log")["runs"][0]["changes"][0]["state"] == "rolled back"
-
-
-@pytest.mark.parametrize("how", ["here", "undo", "elsewhere", "offline first"])
-def test_a_copy_that_was_deleted_for_good_is_made_again(team, here, merged, how):
-    run, gone, is_as_before = merged
-    team.ada.delete_forever(gone)
-    machine = fresh(team) if how == "elsewhere" else here
-    if how == "offline first":
-        assert (
-            "could not be asked"
-            in here.acting_as(OFFLINE="1").do("dream rollback", run=run)["warnings"][0]
-        )
-        here.acting_as(OFFLINE=None).sync()
-    done = machine.do("memory undo" if how == "undo" else "dream rollback", run=run, yes=True)
-    # What was done offline to the page that is gone stays parked, until somebody discards it.
-    assert done["skipped"] == [] and machine.sync().pending == (how == "offline first")
-    (copy,) = (
-        p
-        for p in team.notion.rows(team.db("memories"))
-        if team.notion.cells(p)["Title"] == "back off."
-    )
-    assert is_as_before(copy)
-    assert sweep(fresh(team))["dream"].summary.startswith("0 changes")
-
-
-def test_a_rollback_that_can_take_nothing_back_says_so(team, here, add, dream):
-    page = add("Bloat", Keywords=" ".join(MANY))
-    run = dream()["runId"]
-    team.ada.delete_forever(page)
-    answer = fresh(team).ask("dream rollback", run=run)
-    assert answer.headline == "Rolled back 0 rows, and left 1." and page in answer.vault_text
-    assert here.do("dream show")["changes"][0]["state"] == "applied"
-
-
-def test_a_proposal_is_approved_on_one_machine_and_rolled_back_on_another(team, here, add):
-    page = add("Refunds and payments", "Refunds replay.\nPayments are signed.", Source=None)
-    with scripted(Split={"moved": [2], "kept_title": "Refunds", "moved_title": "Payments"}) as (
-        url,
-        _,
-    ):
-        assert sweep(fresh(team).acting_as(LLM_URL=url))["dream"].summary.startswith("1 change")
-    change = fresh(team).do("dream show")["changes"][0]
-    reviewer = fresh(team)
-    reviewer.do("dream approve", run=change["id"])
-    assert reviewer.sync().ok and team.notion.body(page) == "Refunds replay."
-    last = fresh(team)
-    assert last.do("dream rollback", run=change["id"])["skipped"] == []
-    assert last.sync().ok and team.notion.body(page) == "Refunds replay.\nPayments are signed."
-    assert "Payments" not in last.titles("memories")
-
-
-def test_a_record_expires_with_the_journal_and_what_was_turned_down_stays_so(team, merged):
-    run, gone, _ = merged
-    (record,), other = dream_records(team), fresh(team)
-    other.do("dream rollback", run=run)
-    other.sync()
-    for days in (91, 91, 1):
-        team.wait(days * DAY_S)
-        sweep(fresh(team))
-    assert not team.notion.in_trash(gone) and len(dream_records(team)) == 1
-    assert team.notion.in_trash(record) and team.notion.body(record) == ""
-
-
-@pytest.mark.parametrize("knows_records", [True, False], ids=["this release", "an older one"])
-def test_a_purge_erases_the_notes_on_the_row_everywhere_and_keeps_the_rest(
-    team, here, add, dream, knows_records
-):
-    leak = add("Leak", Keywords=" ".join([*MANY, "hunter"]))
-    add("Twin"), add("Twin")
-    run, other = dream()["runId"], fresh(team)
-    other.sync()
-    assert "hunter" in team.notion.body(*dream_records(team))
-    if knows_records:
-        other.do("purge", id=leak, yes=True)
-        other.sync()
-    else:
-        other.purge(leak)
-        sweep(fresh(team))
-    team.wait(120)
-    here.sync()
-    pages = team.notion.rows(team.db("memories"))
-    assert "hunter" not in "".join(map(team.notion.body, pages))
-    assert not any(b"hunter" in p.read_bytes() for p in here.vault.folder.rglob("*") if p.is_file())
-    assert kinds(fresh(team).do("dream show", run=run)) == ["merge"]
-
-
-def test_a_record_holds_no_query_and_no_private_row(team, here, add, dream):
-    add("Deploys", Entity="pipeline"), add("Deploys", Entity="zeppelin"), add("Twin")
-    cited = add("Twin")
-    here.sync()
-    here.do("query search", query="zeppelin quokka")
-    here.create("facts", "Wombat", Object="x", Source=[cited], Scope_Kind="host")
-    diary = dream()
-    assert "quokka" in reasons(diary) and "Wombat" in json.dumps(diary)
-    assert not re.search("quokka|Wombat", team.notion.body(*dream_records(team)))
-
-
-def test_a_large_change_is_recorded_whole_or_not_made(team, add, dream):
-    for title, count in (("One", 600), ("Two", 600), ("Huge", 1_000)):
-        text = "\n".join(f"Line {n} {'語' * 50}" for n in range(count))
-        add(title, text), add(title, text)
-    team.replicas[0].configure({"dream.maxContentChanges": 3})
-    assert "too large to keep" in reasons(dream())
-    other = fresh(team)
-    other.do("dream log")
-    (record,) = records.read_all(other.vault.session())
-    assert [len(step.after["body"].splitlines()) for step in record.kept.values()] == [600, 600]
-
-
-def test_a_record_that_somebody_edited_is_reported_and_stops_nothing(team, merged):
-    team.ada.append(*dream_records(team), "```\nnot JSON\n```")
-    result = sweep(fresh(team))["dream"]
-    assert result.outcome == "done" and "cannot be read" in result.warnings[0]
-
-
 def test_dream_takes_rows_that_were_edited_in_its_own_minute(team):
     for _ in range(2):
         team.add("memories", "Twin", "Text", Source="file")
     team.wait(team.notion.behaviour.query_lag_s)
     assert sweep(team.replica(settings=RUNNER))["dream"].summary.startswith("1 change")
+
+
+def test_dream_still_runs_after_somebody_renames_the_diary(team, add):
+    sweep(fresh(team))
+    (diary,) = (
+        p
+        for p in team.notion.rows(team.db("memories"))
+        if team.notion.cells(p)["Title"] == "Upkeep diary"
+    )
+    team.ada.edit(diary, {"Title": "Upkeep diary (do not edit)"})
+    add("Twin"), add("Twin")
+    said = []
+    for _ in range(3):
+        team.wait(DAY_S)
+        said.append(sweep(fresh(team))["dream"].summary)
+    assert titles(team).count("Twin") == 1, (said, titles(team))

@@ -190,3 +190,12 @@ def test_the_whole_vault_is_listed_if_notion_refuses_to_list_one_project(team, m
     team.ada.delete_forever(large[0])
     team.notion.inject(Fault.error(400, method="POST", path="query"))
     assert len(migrate(set=["Object=Set"])["changes"]) == 2
+
+
+@pytest.mark.parametrize("name", ["Team", "Type", "Description"])
+def test_a_condition_on_a_teams_own_column(team, migrate, projects, name):
+    team.ada.add_column(team.db("memories"), name, "rich_text")
+    page = team.add("memories", "Row", Project=[projects["Billing"]], **{name: "howto"})
+    assert [c["rowId"] for c in migrate(where=[f"{name}=howto"], set=["Author=Bo"])["changes"]] == [
+        page
+    ]

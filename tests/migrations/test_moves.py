@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from lore_notion import InvalidInput
+from lore_notion.model.time import DAY_S, utc_date
 from tests.reference import ROOT
 
 
@@ -136,3 +137,71 @@ def test_the_runbook_reorganises_a_vault_that_a_person_is_editing_and_undoes_it(
     assert undone == {page: fields | edited.get(page, {}) for page, fields in before.items()}
     assert shell.json("status")["conflicts"] == 0
     shell.run("check", "--deep")
+
+
+def test_a_merge_into_a_new_project_leads_on(team, here, migrate, projects):
+    here.configure({"projects": [{"name": "Tax", "path": "tax"}]})
+    page = team.add("memories", "VAT", Project=[projects["Billing"]])
+    migrate(mergeInto="Tax", yes=True)
+    other = team.replica()
+    team.wait(120)
+    other.sync()
+    saved = other.do("memory save", title="Late", content="Text", projectName="Billing")
+    assert other.row(saved["id"]).members("Project") == team.notion.cells(page)["Project"]
+
+
+def test_a_merge_in_a_local_vault_leads_on_after_the_upload(notion, shell):
+    shell.run("init")
+    for name in ("Billing", "Web"):
+        shell.run("project", "save", name)
+    shell.run("migrate", "-p", "Billing", "--merge-into", "Web", "--yes")
+    shell.run("init", notion.page)
+    shell.run("sync")
+    said = shell.run("migrate", "-p", "Billing", "--set", "Author=Bo", code=None).output
+    assert "was merged into" in said
+
+
+def test_a_topic_that_the_filter_picks_is_shared_with_rows_that_stay(team, migrate, projects):
+    billing = [projects["Billing"]]
+    topic = team.add("topics", "Refunds", Project=billing)
+    team.add("memories", "Old", Project=billing, Topic=[topic])
+    team.wait(3 * DAY_S)
+    team.add("memories", "New", Project=billing, Topic=[topic])
+    migrate(where=[f"createdAt<{utc_date(team.time.now())}"], moveTo="Web", yes=True)
+    assert {*team.notion.cells(topic)["Project"]} == {*projects.values()}
+
+
+def test_undoing_a_move_elsewhere_keeps_a_link_if_the_old_topic_is_gone(
+    team, migrate, projects, tmp_path
+):
+    billing, web = [projects["Billing"]], [projects["Web"]]
+    ours, _ = (team.add("topics", "Deploy", Project=home) for home in (billing, web))
+    page = team.add("memories", "Row", Project=billing, Topic=[ours])
+    migrate(moveTo="Web", yes=True, runFile=str(tmp_path / "run.json"))
+    team.ada.delete_forever(ours)
+    team.wait(120)
+    done = team.replica().do("memory undo", run=str(tmp_path / "run.json"), yes=True)
+    cells = team.notion.cells(page)
+    assert cells["Project"] == billing and cells.get("Topic"), done
+
+
+def test_a_merged_project_is_not_merged_into_a_second(team, here, migrate, projects):
+    team.add("projects", "Other")
+    team.add("memories", "Row", Project=[projects["Billing"]])
+    migrate(mergeInto="Web", yes=True)
+    with pytest.raises(InvalidInput, match="merged into"):
+        migrate(mergeInto="Other", yes=True)
+
+
+def test_a_redirection_can_be_ended_for_good(team, here, migrate, projects):
+    migrate(mergeInto="Web", yes=True)
+    here.do("project save", name="Billing", status="active")
+    assert here.do("project get", name="Billing")["id"] == projects["Billing"]
+    here.do("project save", name="Billing", status="archived")
+    assert here.do("project get", name="Billing")["id"] == projects["Billing"]
+
+
+def test_a_new_description_does_not_end_the_redirection(team, here, migrate, projects):
+    migrate(mergeInto="Web", yes=True)
+    here.do("project save", name="Billing", description="Invoices and refunds")
+    assert here.do("project get", name="Billing")["id"] == projects["Web"]

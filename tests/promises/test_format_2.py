@@ -54,7 +54,9 @@ def test_a_merged_text_is_for_one_conflict_and_one_way_must_be_chosen(old):
     assert len(old.json("sync", "conflicts")["conflicts"]) == 1
 
 
-def test_the_records_that_format_2_keeps_in_the_vault_are_read(team, here):
+def test_the_records_that_format_2_keeps_in_the_vault_are_read(make_team):
+    team = make_team(seed=1)  # so that it has none of the records' ids
+    here = team.replica(settings={"sweeps.runner": True, "sweeps.allowUnscoped": True})
     project, *rows = json.loads((FORMAT_2 / "records.json").read_text(encoding="utf-8"))
     billing = team.add("projects", project["fields"]["Name"])
     for row in rows:

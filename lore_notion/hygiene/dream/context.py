@@ -8,7 +8,7 @@ from typing import Any
 
 from lore_notion.cache.usage import LoggedQuery
 from lore_notion.hygiene.dream import records, review
-from lore_notion.hygiene.dream.signatures import format_1_signature, signature
+from lore_notion.hygiene.dream.signatures import local_signature, signature
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel, Reply
 from lore_notion.model.dream import Diary, Note, State
@@ -62,6 +62,7 @@ class DreamContext:
         self.model = model
         self.notes: list[Note] = []
         self.tried: dict[str, float] = {}
+        self.local_signatures: dict[str, str] = {}  # of those in `tried`
         self.records = records.read_all(session)
         self.recorded_bytes = 0.0
         # What other Dreams' records stopped tonight. It is recorded again before they expire.
@@ -140,7 +141,7 @@ class DreamContext:
         if (until := self._tried_by_others.get(name, 0)) > now:
             self.still_tried[name] = until
             return True
-        return own.was_tried(name, now) or own.was_tried(format_1_signature(kind, rows), now)
+        return own.was_tried(name, now) or own.was_tried(local_signature(kind, rows), now)
 
     @cached_property
     def remade_ids(self) -> set[str]:
@@ -187,7 +188,9 @@ class DreamContext:
     def postpone(self, kind: str, rows: Sequence[Row], retry_after_s: float) -> None:
         """Do not try this change again for that long, unless its rows change."""
         if retry_after_s:
-            self.tried[signature(kind, rows)] = self.session.now + retry_after_s
+            name = signature(kind, rows)
+            self.tried[name] = self.session.now + retry_after_s
+            self.local_signatures[name] = local_signature(kind, rows)
 
     def ask(
         self, kind: str, rows: Sequence[Row], task: str, given: dict[str, Any], reply: type[Reply]

@@ -23,7 +23,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S
 from lore_notion.store import erase
-from lore_notion.store.restore import own_values
+from lore_notion.store.restore import own_values, replacement_id
 from lore_notion.store.writer import writing
 from lore_notion.vault import bookkeeping
 from lore_notion.vault.scopes import is_host
@@ -236,6 +236,8 @@ def erase_notes_on(session: Session, row_ids: set[str]) -> list[Row]:
     Only a purge also erases a row's history on other machines. Returns the rows to push.
     """
     cache, touched = session.cache, []
+    originals = _copies(session, read_all(session))
+    row_ids = row_ids | {originals[row_id] for row_id in row_ids if row_id in originals}
     trashed = (
         r
         for r in cache.rows.archived_since("memories", "")
@@ -256,9 +258,15 @@ def erase_notes_on(session: Session, row_ids: set[str]) -> list[Row]:
 def erase_notes_on_purged_rows(session: Session, held: list[Record]) -> None:
     """The purge may have been made by an older Lore, or on a machine that lacked the record."""
     named = {row_id for record in held for note in record.diary.notes for row_id in _ids(note)}
+    named |= _copies(session, held).keys()
     if purged := {row.id for row in map(session.cache.rows.get, named) if row and row.purged}:
         with session.cache.transaction():
             session.touched |= {row.key for row in erase_notes_on(session, purged)}
+
+
+def _copies(session: Session, held: list[Record]) -> dict[str, str]:
+    """The id that a rollback gives a trashed row if it makes it again, to the row's own."""
+    return {replacement_id(session.store, row_id): row_id for each in held for row_id in each.kept}
 
 
 def _ids(note: Note) -> list[str]:

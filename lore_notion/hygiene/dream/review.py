@@ -1,6 +1,6 @@
 """What people do with a Dream afterwards: mark its changes, apply proposals, and roll back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from lore_notion.document.align import as_held
@@ -67,9 +67,10 @@ def rows_of(session: Session, note: Note) -> list[Row]:
     return [*filter(None, (*map(rows.at, note.row_keys), *map(rows.get, note.row_ids)))]
 
 
-def pages_to_read(session: Session, notes: list[Note]) -> Iterator[str]:
-    """Those that a sync does not tell enough about: it skips the trash, and bodies can lag."""
-    for note in notes:
+def pages_to_read(session: Session, found: Found, states: Collection[State]) -> Iterator[str]:
+    """Those that a sync does not tell enough about: it skips the trash, and queries lag."""
+    yield from [found.record.row.id] if found.record else []
+    for note in (note for note in found.notes if note.state in states):
         if note.state is State.PROPOSED:
             yield from (row.id for row in rows_of(session, note))
         for step in note.steps:
@@ -127,15 +128,18 @@ class Rollback:
     skipped: list[Skip]
 
 
-def roll_back(session: Session, reference: str, *, dry_run: bool) -> Rollback:
+def roll_back(session: Session, reference: str, *, dry_run: bool, asked_notion: bool) -> Rollback:
+    """`asked_notion` says that a trashed page which this machine does not hold is gone."""
     store, steps, skipped, undone = session.store, [], [], []
     with session.cache.transaction():
         found = find(session, reference)
         for note in reversed(found.notes):
-            part = _plan_rollback(store, note, found.record)
+            part = _plan_rollback(store, note, found.record, asked_notion)
             steps += part.steps
             skipped += part.skipped
-            if note.state is State.APPLIED and (part.steps or not part.skipped):
+            # A row that is in the trash may come back, and the rollback can then be finished.
+            waits = any((row := _row(store, s.row_id)) and row.archived for s in part.skipped)
+            if note.state is State.APPLIED and not waits and (part.steps or not part.skipped):
                 undone.append(note)
         if dry_run:
             return Rollback(None, steps, skipped)
@@ -153,16 +157,18 @@ def roll_back(session: Session, reference: str, *, dry_run: bool) -> Rollback:
     return Rollback(outcome.run_id, taken, [*skipped, *outcome.skipped])
 
 
-def _plan_rollback(store: Store, note: Note, record: Record | None) -> Plan:
+def _plan_rollback(store: Store, note: Note, record: Record | None, asked_notion: bool) -> Plan:
+    trashed = [_row(store, step.row_id) for step in note.steps if step.after.get(ARCHIVED)]
     if note.state is not State.APPLIED:
         # An earlier rollback, made offline, may not have known that the page was gone for good.
-        trashed = (_row(store, step.row_id) for step in note.steps if step.after.get(ARCHIVED))
         lost = [row for row in trashed if row and row.hidden and note.state is State.ROLLED_BACK]
         steps = [step for row in lost for step in plan_restore(store, row).steps]
         why = (
             "it was only proposed" if note.state is State.PROPOSED else "it is rolled back already"
         )
         return Plan("undo", "", steps, [] if steps else [Skip("", note.title, why)])
+    if not (asked_notion or all(trashed)):
+        return Plan("undo", "", [], [Skip("", note.title, "its trashed page could not be read")])
     if run := store.cache.runs.get(note.run_id or ""):
         return plan_undo(store, part_of(store, run, [step.row_id for step in note.steps]))
     effects = [_effect(store, step) for step in note.steps]

@@ -62,7 +62,8 @@ def dream(
     with session.cache.transaction():
         _apply(context, planned, diary)
         session.cache.dreams.add(diary)
-        session.cache.dreams.remember(context.tried)
+        local = {context.local_signatures[name]: until for name, until in context.tried.items()}
+        session.cache.dreams.remember(local)
     team_diary.record_dream(session, diary)
     return diary
 

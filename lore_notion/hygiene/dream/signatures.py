@@ -1,6 +1,7 @@
 """Hashes that recognise a change, or its rows, on a later night and on any machine.
 
-Format 1 hashed each row's key, which differs between machines. Those hashes still count.
+A row's id is the same on every machine. Its key is not, but outlasts a local vault's upload, and is
+what format 1 hashed.
 """
 
 import hashlib
@@ -21,7 +22,7 @@ def signature(kind: str, rows: Iterable[Row]) -> str:
     return _hash((kind, sorted((row.id, *_text(row)) for row in rows)))
 
 
-def format_1_signature(kind: str, rows: Iterable[Row]) -> str:
+def local_signature(kind: str, rows: Iterable[Row]) -> str:
     return _hash((kind, sorted((row.key, *_text(row)) for row in rows)))
 
 
