@@ -13,6 +13,11 @@ gc.set_threshold(50_000)
 _FOREIGN = ("LORE_", "NOTION_", "CLAUDE", "GITHUB_TOKEN", "GH_TOKEN", "XDG_")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, as many tests wait for another process."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test sees the developer's token, keyring or vaults, or can reach the real Notion."""

@@ -125,9 +125,19 @@ def synced(notion, shell):
     return shell
 
 
-def test_the_readme_shows_what_the_demo_prints(shell):
+def test_the_demo_needs_no_token_and_prints_what_the_readme_shows(shell):
+    shown = shell.run("demo", env={"NOTION_API_TOKEN": None}).stdout
     (sample,) = examples("../README.md", "text")
-    assert pattern_of(sample).search(shell.run("demo").stdout)
+    assert pattern_of(sample).search(shown)
+    for said in (
+        "Mirrored 151 rows",
+        "The mirror had it",
+        "both edits, with 0 conflicts",
+        "| Preview an invoice | 8 |\n| Render a PDF | 20 |",
+        "archived here",
+        "the same as in Notion",
+    ):
+        assert said in shown
 
 
 def test_getting_started(notion, shell):

@@ -7,7 +7,7 @@ from lore_notion.hygiene.chat import Line, shown
 from lore_notion.hygiene.sweeps import Result
 
 _LINES_SHOWN = 100
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 
 
 def job_summary(results: Sequence[Result], lines: Sequence[Line], warnings: Sequence[str]) -> str:
@@ -33,4 +33,4 @@ def _item(line: Line) -> str:
 
 
 def _text(text: str, width: int) -> str:
-    return _PUNCTUATION.sub(r"\\\g<0>", shown(text, width))
+    return _MARKUP.sub(r"\\\g<0>", shown(text, width))

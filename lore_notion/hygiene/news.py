@@ -130,7 +130,7 @@ def _debt_marks(item: Item) -> list[str]:
 
 def _debt_line(session: Session, item: Item) -> Line:
     row = session.cache.rows.get(item.entity_id)
-    advice = f"{item.reason} See `lore debt scan --category {item.category}`."
+    advice = f"{chat.shown(item.reason, 200)} See `lore debt scan --category {item.category}`."
     return Line(f"{item.priority} debt", item.title, _url(row) if row else "", advice)
 
 

@@ -1,5 +1,6 @@
 """The columns and values that an operator types, checked against the registry and the vault."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -24,10 +25,15 @@ _FLAGS = {"true": True, "yes": True, "false": None, "no": None}
 _COLLECTIONS = sorted(COLLECTIONS, key=lambda name: name != "memories")
 
 
+def folded(text: str) -> str:
+    """The same in any case, however its accents and spaces were typed."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def column_named(session: Session, typed: str, others: tuple[str, ...] = ()) -> str:
     """A field's name, or one of the `others`, in any case."""
     names = [*(name for record in RECORDS.values() for name in record.fields), *others]
-    if found := next((name for name in names if name.casefold() == typed.casefold()), None):
+    if found := next((name for name in names if folded(name) == folded(typed)), None):
         return found
     # It may be what the column is called in Notion, or what people often call it.
     sources = session.cache.state.binding().sources.values()
@@ -77,7 +83,7 @@ def known_options(session: Session, collection: str, field: FieldSpec) -> list[s
 
 
 def spelling_of(text: str, options: list[str]) -> str | None:
-    return next((option for option in options if option.casefold() == text.casefold()), None)
+    return next((option for option in options if folded(option) == folded(text)), None)
 
 
 def scalar_value(session: Session, collection: str, field: FieldSpec, text: str) -> Value:

@@ -65,7 +65,9 @@ def read_condition(session: Session, text: str, planned: Mapping[str, Row]) -> C
     if name == BODY:
         test = _test(FieldSpec(name, Kind.TEXT), sign, value)
         return Condition(text, lambda row: row.record.has_body and test(_shown(row.body)))
-    own = {db: column for db, column in extras if column.name.casefold() == name.casefold()}
+    own = {
+        db: column for db, column in extras if columns.folded(column.name) == columns.folded(name)
+    }
     theirs = _on_own_column(session, own, sign, value)
     if not any(name in collection.record.fields for collection in COLLECTIONS.values()):
         return Condition(text, theirs)
@@ -169,7 +171,9 @@ def _typed_test(session: Session, collection: str, field: FieldSpec, sign: str, 
 
 def _test(field: FieldSpec, sign: str, wanted: Value) -> Test:
     if sign == "~":
-        return lambda held: any(wanted.casefold() in str(each).casefold() for each in held)
+        return lambda held: any(
+            columns.folded(wanted) in columns.folded(str(each)) for each in held
+        )
     if sign in _ORDERS and field.kind not in (Kind.NUMBER, Kind.DATE):
         raise InvalidInput(
             f"{field.name} is neither a date nor a number, so {sign} means nothing for it.",
@@ -181,7 +185,7 @@ def _test(field: FieldSpec, sign: str, wanted: Value) -> Test:
     def key(value: Value) -> Value:
         if field.kind is Kind.DATE:
             return value[:10] if len(wanted) == 10 else from_iso(value)
-        return value if field.kind is Kind.NUMBER else str(value).casefold()
+        return value if field.kind is Kind.NUMBER else columns.folded(str(value))
 
     compare = _ORDERS.get(sign, operator.eq)
     return lambda held: any(compare(key(each), key(wanted)) for each in held) is (sign != "!=")

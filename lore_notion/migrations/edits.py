@@ -61,7 +61,7 @@ def rename_tag(draft: Draft) -> None:
     """OLD=NEW: rename a tag on the rows in scope."""
     renames: dict[str, str] = {}
     for old, new in (_pair(text, "OLD=NEW") for text in draft.arguments):
-        if not new or old.casefold() in renames:
+        if not new or columns.folded(old) in renames:
             raise InvalidInput(
                 f'The tag "{old}" needs one new name.', hint=f"`--remove Tags={old}` removes it."
             )
@@ -70,19 +70,19 @@ def rename_tag(draft: Draft) -> None:
                 f'"{old}={new}" has more than one =.',
                 hint="For such a tag, use --where with --remove and --add.",
             )
-        if old.casefold() == new.casefold():
+        if columns.folded(old) == columns.folded(new):
             raise InvalidInput(
                 f'Notion takes "{old}" and "{new}" for one tag.',
                 hint="To change its case, rename the option in Notion.",
             )
-        renames[old.casefold()] = _tag(draft, new)
+        renames[columns.folded(old)] = _tag(draft, new)
     unused = dict.fromkeys(renames)
     for row in draft.rows("memory"):
         held = row.members(Field.TAGS)
-        if found := [tag.casefold() for tag in held if tag.casefold() in renames]:
+        if found := [columns.folded(tag) for tag in held if columns.folded(tag) in renames]:
             unused = {old: None for old in unused if old not in found}
-            tags = (renames.get(tag.casefold(), tag) for tag in held)
-            draft.edit(row, {Field.TAGS: list({tag.casefold(): tag for tag in tags}.values())})
+            tags = (renames.get(columns.folded(tag), tag) for tag in held)
+            draft.edit(row, {Field.TAGS: list({columns.folded(tag): tag for tag in tags}.values())})
     known = columns.known_options(draft.session, "memories", _TAGS)
     for old in unused:
         draft.remark(old, f"no row in scope has this tag.{_likely(old, known)}")

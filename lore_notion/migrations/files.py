@@ -63,7 +63,7 @@ class FileContent(Section):
 
     model_config = ConfigDict(extra="forbid", populate_by_name=False, title="Migration")
 
-    description: str = Field(default="", description="What it is for.")
+    description: str | None = Field(default=None, description="What it is for.")
     projects: Texts = Field(default=[], min_length=1, description="It is for these projects alone.")
     steps: list[FileStep] = Field(min_length=1, description="Each sees what those before it did.")
 
@@ -71,7 +71,7 @@ class FileContent(Section):
 @dataclass(frozen=True, slots=True)
 class MigrationFile:
     name: str
-    digest: str  # of its text, whatever its line ends and encoding
+    digest: str  # of its text, whatever its line ends, trailing spaces and encoding
     description: str
     projects: Sequence[str]  # the only ones that it is for, if it names any
     requests: Sequence[Request]
@@ -102,8 +102,9 @@ def read_file(path: Path) -> MigrationFile:
         _request(step, document.place(("steps", number)))
         for number, step in enumerate(content.steps)
     ]
-    digest = hashlib.sha256("\n".join(text.strip().splitlines()).encode()).hexdigest()[:16]
-    return MigrationFile(path.stem, digest, content.description, content.projects, requests)
+    lines = map(str.rstrip, text.strip().splitlines())
+    digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+    return MigrationFile(path.stem, digest, content.description or "", content.projects, requests)
 
 
 def _request(step: FileStep, place: str) -> Request:

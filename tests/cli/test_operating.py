@@ -246,19 +246,6 @@ def test_the_peps_mirror_with_their_links_and_resolve_to_their_successors(notion
     assert (len(links), max(len(ends(number)) for number in pages) > 1) == (47, True)
 
 
-def test_the_demo_needs_no_token_and_shows_the_mirror_following(shell):
-    shown = shell.run("demo", env={"NOTION_API_TOKEN": None}).stdout
-    for said in (
-        "Mirrored 151 rows",
-        "The mirror had it",
-        "both edits, with 0 conflicts",
-        "| Preview an invoice | 8 |\n| Render a PDF | 20 |",
-        "archived here",
-        "the same as in Notion",
-    ):
-        assert said in shown
-
-
 def test_a_blank_id_retries_no_parked_row(notion, lore):
     notion.inject(Fault.error(400, message="Not today", writes=True, times=None))
     lore.run("memory", "save", "Refused", "--content", "Text")

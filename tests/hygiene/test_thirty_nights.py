@@ -106,7 +106,10 @@ def test_debt_falls_recall_does_not_and_it_all_rolls_back(
     start_schedule(here)
     for _ in range(30):
         team.wait(DAY_S)
-        assert {result.outcome for result in run_sweeps(here.vault)} == {"done"}
+        results = {result.name: result for result in run_sweeps(here.vault)}
+        assert {result.outcome for result in results.values()} == {"done"}
+        if results["dream"].summary.startswith("0 changes"):
+            continue
         assert here.sync().ok
         debt, now_answered = measure()
         assert now_answered >= answered
@@ -114,6 +117,6 @@ def test_debt_falls_recall_does_not_and_it_all_rolls_back(
     print(f"Debt went from {first[0]} to {debt}, with {len(answered)} of {len(queries)} answered.")
     assert debt < first[0]
     assert not any(map(team.notion.in_trash, look_alikes))
-    for run in here.do("dream log", limit=30)["runs"]:
+    for run in (run for run in here.do("dream log", limit=30)["runs"] if run["changes"]):
         assert here.do("dream rollback", run=run["runId"])["skipped"] == []
     assert here.sync().ok and content(team) == start

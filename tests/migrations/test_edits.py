@@ -44,6 +44,7 @@ def test_each_kind_of_condition_picks_its_rows(migrate, rows):
         "Review By<2027-01-01": "note",
         "Review By>=2027-06-01": "task",
         "Status=informational": "note decision",
+        "Title~old\u00a0gateway": "note",
         "Task State=open": "task",
         "Kind=task": "task",
         "collection=facts": "fact",

@@ -1,4 +1,4 @@
-"""For the soak alone: leaves out httpx's and SQLite's plumbing, which is half of a seed's time."""
+"""For playing many seeds: leaves out httpx's and SQLite's plumbing, half of a seed's time."""
 
 import gc
 import json
@@ -16,13 +16,18 @@ def take():
     """In a process that does nothing but play seeds."""
     gc.freeze()
     gc.set_threshold(200_000)
-    httpx.Client, watch = DirectClient, World.watch
+    patch(setattr)
+
+
+def patch(set_attribute):
+    watch = World.watch
 
     def watch_own_file(world, replica):
         _own_file(replica.cache.db)
         watch(world, replica)
 
-    World.watch = watch_own_file
+    set_attribute(httpx, "Client", DirectClient)
+    set_attribute(World, "watch", watch_own_file)
 
 
 class DirectClient(httpx.Client):
