@@ -17,7 +17,11 @@ from tests.reference import ROOT
 from tests.support.shell import eventually
 
 # The id of a row, a page or a run.
-ID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d{8}-[0-9a-f]{6}")
+ID = re.compile(
+    r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d{8}-[0-9a-f]{6}"
+    r"|(?<= )[0-9a-f]{8}$",
+    re.MULTILINE,
+)
 VARYING = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\dZ?)?|[\d.]+ s\b|in \d+ requests|process \d+|127\.0\.0\.1:\d+"
 )
@@ -98,7 +102,7 @@ def pattern_of(shown):
     parts = re.split(rf"({ID.pattern}|{VARYING.pattern}|^…\n|…)", shown, flags=re.MULTILINE)
     pattern = ""
     for part in parts:
-        if ID.fullmatch(part):
+        if ID.fullmatch(part) or re.fullmatch("[0-9a-f]{8}", part):
             pattern += f"({ID.pattern})"
         elif VARYING.fullmatch(part):
             pattern += f"(?:{VARYING.pattern})"
@@ -106,7 +110,7 @@ def pattern_of(shown):
             pattern += "(?s:.*?)"
         else:
             pattern += re.escape(part)
-    return re.compile(pattern.removesuffix(re.escape("\n")))
+    return re.compile(pattern.removesuffix(re.escape("\n")), re.MULTILINE)
 
 
 def configure(shell, text):

@@ -123,6 +123,14 @@ class Rows:
         clause = "collection = ? AND state = 'archived' AND edited_at >= ?"
         return self.select(clause, [collection, moment])
 
+    def with_short_id(self, short: str) -> list[Row]:
+        """By the end of its id, or of a provisional id that it had on any machine."""
+        clause = """key IN (SELECT key FROM rows WHERE substr(id, -8) = ?1
+                    UNION SELECT key FROM rows WHERE receipt > '' AND substr(receipt, -8) = ?1
+                    UNION SELECT row_key FROM aliases WHERE substr(id, -8) = ?1)
+                    ORDER BY created_at, id"""
+        return self.select(clause, [short])
+
     def ids_resembling(self, row_id: str) -> list[str]:
         """Those that share its first or its last part, as a mistyped id would."""
         sql = """SELECT id FROM (SELECT id FROM rows UNION ALL SELECT id FROM aliases)

@@ -8,7 +8,7 @@ from lore_notion.model import labels
 from lore_notion.model.errors import InvalidInput, NotFound, nearest, unknown
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import as_id, as_short_id
 from lore_notion.model.registry import COLLECTIONS, RECORDS, FieldSpec, Kind, Layout
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
@@ -108,7 +108,7 @@ def link_targets(
 ) -> list[Row]:
     """The rows that a title, an id or a link names, as earlier steps leave them. At least one."""
     cache, noun = session.cache, COLLECTIONS[field.targets[0]].noun
-    if as_id(text):
+    if as_id(text) or (as_short_id(text) and session.store.find(text)):
         return [session.require(text, *field.targets)]
     label = {"memory": labels.titled, "entity": labels.named}.get(noun)
     rows = cache.listings.find(Filter(field.targets, labels=[label(text)] if label else None))

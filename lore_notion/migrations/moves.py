@@ -8,7 +8,7 @@ from lore_notion.model import labels
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import as_id, as_short_id
 from lore_notion.model.keys import entity_key
 from lore_notion.model.plan import TrashGuard
 from lore_notion.model.row import Row
@@ -61,7 +61,7 @@ class _Move:
 
     def _target(self, name: str) -> Row:
         draft, session = self._draft, self._draft.session
-        if as_id(name):
+        if as_id(name) or (as_short_id(name) and session.store.find(name)):
             name = session.require(name, "projects").title
         project = require_project(
             session.cache,

@@ -6,6 +6,7 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 
 _ID = r"([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})"
+_SHORT = re.compile("[0-9a-f]{8}")
 _SLUG = re.compile(rf"(?:[^\s/]*-)?{_ID}")
 _PEEKED = re.compile(rf"(?:^|&|&amp;)p={_ID}(?:&|$)")
 _LINK = re.compile(
@@ -26,6 +27,20 @@ def as_id(text: str) -> str | None:
     else:
         found = _SLUG.fullmatch(text)
     return "-".join(found.groups()) if found else None
+
+
+def as_short_id(text: str) -> str | None:
+    found = _SHORT.fullmatch(text.strip(_WRAPPING).lower())
+    return found[0] if found else None
+
+
+def short_id(row_id: str) -> str:
+    """Its end, as the ids that Notion makes close together start alike."""
+    return row_id[-8:]
+
+
+def may_be_id(text: str) -> bool:
+    return bool(as_id(text) or as_short_id(text))
 
 
 def parse_id(text: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from lore_notion.model.errors import SyncError
+from lore_notion.model.errors import InvalidInput, SyncError, nearest
 from lore_notion.model.ids import page_url
 from lore_notion.model.plan import Run
+from lore_notion.model.text import one_line
 from lore_notion.model.time import duration
 from lore_notion.ops.operation import FRESH_FOR_S, Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param, parse
@@ -20,14 +21,53 @@ from lore_notion.vault.usage import count_reads
 
 Arguments = Mapping[str, Any]
 
+_STRAYS_NAMED = 5
+_TEXT = ("content", "description", "rationale")
+# Words that other tools use, which are not spelt like ours.
+_MEANT_BY = {
+    **dict.fromkeys(("body", "text", "content", "description"), _TEXT),
+    "title": ("subject", "decision"),
+    "id": ("memoryId", "taskId", "decisionId", "factId"),
+    "project": ("projectName",),
+}
+
 
 def run(
     op: Operation, session: VaultSession, arguments: Arguments, *, from_cli: bool = False
 ) -> Answer[Any]:
-    if session.caller.over_mcp:
-        offered = {param.key for param in op.params if param.mcp}
-        arguments = {key: value for key, value in arguments.items() if key in offered}
-    given = _parsed(op, arguments, from_cli)
+    if not session.caller.over_mcp:
+        return _run(op, session, _parsed(op, arguments, from_cli))
+    offered = [param.key for param in op.params if param.mcp]
+    dropped = _dropped(op, [key for key in arguments if key not in (*offered, "action")], offered)
+    try:
+        given = _parsed(op, {key: arguments[key] for key in offered if key in arguments}, from_cli)
+        return _with_warnings(_run(op, session, given), dropped)
+    except InvalidInput as error:  # what was dropped is the likely cause
+        error.hint = " ".join(filter(None, [error.hint, *dropped]))
+        raise
+
+
+def _dropped(op: Operation, strays: list[str], offered: list[str]) -> list[str]:
+    """Classic accepts an argument that the action lacks, so it is no error."""
+    remarks = []
+    for stray in strays[:_STRAYS_NAMED]:
+        usual = [key for key in offered if key in _MEANT_BY.get(stray, ())]
+        likely = (
+            usual
+            or [key for key in offered if key.startswith(stray)]
+            or nearest(stray[:80], offered)
+        )[:1]
+        advice = (
+            f"Did you mean {likely[0]}?" if likely else f"It takes {', '.join(offered) or 'none'}."
+        )
+        remarks.append(
+            f'{op.action} has no argument "{one_line(stray, 40)}", so that was ignored. {advice}'
+        )
+    more = len(strays) - _STRAYS_NAMED
+    return remarks + [f"So were {more:,} more."] * (more > 0)
+
+
+def _run(op: Operation, session: VaultSession, given: Any) -> Answer[Any]:
     session.reason = op.name
     session.allow_secrets = getattr(given, "allow_secret", False)
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import may_be_id
 from lore_notion.model.keys import decode_prose
 from lore_notion.model.registry import BODY, RECORDS
 from lore_notion.model.row import Row
@@ -170,7 +170,7 @@ def checked_expiry_event(session: Session, event: str | None) -> str | None:
     if not event or _PR_CLOSED.fullmatch(event):
         return event
     kind, _, task = event.partition(":")
-    if kind != "task-closed" or not as_id(task):
+    if kind != "task-closed" or not may_be_id(task):
         raise InvalidInput(
             f'"{event}" is not an expiry event.',
             hint="Write pr-closed:owner/repo#123 or task-closed:<id>.",

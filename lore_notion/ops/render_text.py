@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from lore_notion.document.display import displayed
 from lore_notion.model.fields import Field
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import as_id, short_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops.render_json import staleness_days
@@ -39,6 +39,11 @@ def title_and_id(row: Row) -> str:
     return f"{quoted(row.title)} ({row.id})"
 
 
+def listed_id(session: Session, row: Row) -> str:
+    """Over MCP, this text is all that a program gets, so it has the whole id."""
+    return row.id if session.caller.over_mcp else short_id(row.id)
+
+
 def quoted(text: str) -> str:
     return json.dumps(one_line(text, _TITLE_WIDTH), ensure_ascii=False)
 
@@ -48,7 +53,7 @@ def memory_line(
 ) -> str:
     """A listing's entry. `passage` is shown in place of a synopsis that is missing or unwanted."""
     title = one_line(row.title, _TITLE_WIDTH) or "Untitled"
-    lines = [f"- {title} [{_memory_labels(session, row)}] {row.id}"]
+    lines = [f"- {title} [{_memory_labels(session, row)}] {listed_id(session, row)}"]
     summary = (row.text(Field.SYNOPSIS) if synopsis else "") or passage
     if summary and not (content and passage):
         lines.append(f"  {one_line(summary, 500)}")
@@ -90,7 +95,9 @@ def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
         labels.append(f"blocked by {one_line(blocker, 80)}")
     if entity_of(row) != row.title:
         labels.append(f"about {one_line(entity_of(row), 80)}")
-    line = f"- {one_line(row.title, _TITLE_WIDTH)} [{_with_commas(labels)}] {row.id}"
+    line = (
+        f"- {one_line(row.title, _TITLE_WIDTH)} [{_with_commas(labels)}] {listed_id(session, row)}"
+    )
     if synopsis and row.get(Field.SYNOPSIS):
         line += f"\n  {one_line(row.text(Field.SYNOPSIS))}"
     return line
@@ -105,7 +112,9 @@ def fact_line(session: Session, row: Row) -> str:
     labels.append(scope_label(row))
     subject, target = (_fact_term(session, text) for text in (row.title, row.text(Field.OBJECT)))
     predicate = row.text(Field.PREDICATE).replace("_", " ")
-    return one_line(f"- {subject} {predicate} {target} [{_with_commas(labels)}] {row.id}")
+    return one_line(
+        f"- {subject} {predicate} {target} [{_with_commas(labels)}] {listed_id(session, row)}"
+    )
 
 
 def row_line(session: Session, row: Row) -> str:
@@ -158,7 +167,9 @@ def _memory_labels(session: Session, row: Row) -> str:
         labels.append(f"review was due {row.text(Field.REVIEW_BY)[:10]}")
     if days := staleness_days(row, session.today):
         labels.append(f"stalenessDays {days}")
-    labels += [f"conflicts with {other.id}" for other in conflicting_rows(session, row)]
+    labels += [
+        f"conflicts with {listed_id(session, other)}" for other in conflicting_rows(session, row)
+    ]
     return one_line(_with_commas(labels))
 
 

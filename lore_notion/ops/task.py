@@ -117,7 +117,7 @@ class TaskIdInput:
     task_id: str = inputs.row_id("The task's id or link.")
 
 
-@operation("task get", "tasks get", mcp=False, example={"taskId": AN_ID})
+@operation("task get", "tasks get", example={"taskId": AN_ID})
 def get(session: Session, given: TaskIdInput) -> Answer[GetResult]:
     """Read a task, open or closed, with its description and closure note."""
     return read_in_full(session, session.require(given.task_id, "tasks", archived=True))

@@ -11,7 +11,7 @@ from lore_notion.document.tree import Block, Blocks, Type, children_at
 from lore_notion.document.write import write
 from lore_notion.model.change import Cause
 from lore_notion.model.errors import InvalidInput, NotFound
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import as_short_id, may_be_id
 from lore_notion.model.outgoing import Conflict, PassagePlace
 from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, Kind, Rule
 from lore_notion.model.row import Row
@@ -50,10 +50,10 @@ def conflicts_named(store: Store, reference: str) -> list[Conflict]:
     """One conflict by its number, or all of a row's by the row's id."""
     number = reference.strip().lstrip("#")
     found: list[Conflict] = []
-    if as_id(reference):
-        found = store.cache.conflicts.of_row(store.require(reference).key)
-    elif number.isascii() and number.isdigit() and len(number) < 16:
+    if number.isascii() and number.isdigit() and len(number) < 16 and not as_short_id(number):
         found = [conflict] if (conflict := store.cache.conflicts.get(int(number))) else []
+    elif may_be_id(reference):
+        found = store.cache.conflicts.of_row(store.require(reference).key)
     if not found:
         raise NotFound(
             f'There is no conflict "{one_line(reference, 60)}".',

@@ -9,11 +9,11 @@ from lore_notion.model import cells
 from lore_notion.model.binding import Binding
 from lore_notion.model.change import Action, Cause, Origin
 from lore_notion.model.derived import derived_values
-from lore_notion.model.errors import NotFound
-from lore_notion.model.ids import parse_id
+from lore_notion.model.errors import InvalidInput, NotFound
+from lore_notion.model.ids import as_id, as_short_id, parse_id
 from lore_notion.model.outgoing import FROM_BACKUP, OutboxEntry
 from lore_notion.model.plan import TrashGuard
-from lore_notion.model.registry import EXTRA
+from lore_notion.model.registry import EXTRA, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.time import Clock
 from lore_notion.model.values import Patch, Values, difference, picked
@@ -37,12 +37,30 @@ class Store:
     def new_id(self) -> str:
         return str(self._new_id())
 
+    def find(self, reference: str) -> Row | None:
+        """By a link, a page id, any machine's provisional id, or either id's last 8 characters."""
+        rows = self.cache.rows
+        if (short := as_short_id(reference)) is None:
+            row_id = parse_id(reference)
+            # Notion's Duplicate button copies a Lore ID, and the original is the older page.
+            return rows.get(row_id) or next(iter(rows.with_lore_id(row_id)), None)
+        found = rows.with_short_id(short)
+        ids = (i for row in found for i in (row.id, row.text(LORE_ID), *rows.aliases(row.key)))
+        meant = {
+            row.key: row for i in ids if i.endswith(short) and as_id(i) and (row := self.find(i))
+        }
+        if len(meant) > 1:
+            raise InvalidInput(
+                f"{short} could be the {' or the '.join(row.label for row in meant.values())}.",
+                hint="Give the whole id.",
+            )
+        return next(iter(meant.values()), None)
+
     def require(self, reference: str) -> Row:
-        """The row with this page id, provisional id or link."""
-        row = self.cache.rows.get(parse_id(reference))
-        if row is None:
+        if (row := self.find(reference)) is None:
+            row_id = as_short_id(reference) or parse_id(reference)
             raise NotFound(
-                f"The vault has no row with the id {parse_id(reference)}.",
+                f"The vault has no row with the id {row_id}.",
                 hint="Find it with `lore search`, or run `lore sync` if it is new in Notion.",
             )
         return row

@@ -6,7 +6,7 @@ from lore_notion.model import cells, labels
 from lore_notion.model.errors import InvalidInput, unknown
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import as_id, may_be_id
 from lore_notion.model.keys import entity_key
 from lore_notion.model.merge import from_members, members
 from lore_notion.model.plan import Plan, Step
@@ -52,7 +52,7 @@ def entity_link(
 
 
 def require_entity(session: Session, reference: str) -> Row:
-    if as_id(reference) and not entities_called(session, reference):
+    if may_be_id(reference) and not entities_called(session, reference):
         return session.require(reference, "entities")
     if entity := entity_called(session, reference):
         return entity

@@ -9,7 +9,7 @@ from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
-from lore_notion.model.ids import as_id
+from lore_notion.model.ids import may_be_id
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
 from lore_notion.vault.entities import entity_link
@@ -108,7 +108,7 @@ def provenance(
 ) -> Row:
     """A new fact's source: the memory named, or the latest one from that agent's session."""
     if source_id:
-        row = session.cache.rows.get(as_id(source_id) or "")
+        row = session.store.find(source_id) if may_be_id(source_id) else None
         found = [row] if row and row.live and row.collection in MEMORY_LIKE else []
         code, missing = "provenance-source", f"{source_id} is not a live memory."
     elif agent and session_id:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
-from lore_notion.model.ids import parse_id
+from lore_notion.model.ids import as_short_id, parse_id
 from lore_notion.model.plan import Run
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
@@ -105,9 +105,9 @@ class Session:
 
     def require(self, reference: str, *collections: str, archived: bool = False) -> Row:
         """The live row that an id or a link names, which must be in one of these collections."""
-        row_id, noun = parse_id(reference), COLLECTIONS[collections[0]].noun
-        row = self.cache.rows.get(row_id)
+        row, noun = self.store.find(reference), COLLECTIONS[collections[0]].noun
         if row is None:
+            row_id = as_short_id(reference) or parse_id(reference)
             alike = filter(None, map(self.cache.rows.get, self._ids_like(row_id)))
             likely = "".join(f" Did you mean the {other.label}?" for other in alike)
             raise NotFound(

@@ -34,7 +34,8 @@ def test_a_session_wakes_once_and_vault_text_stays_data(team, here):
     here.do("pinned pin", memoryId=here.do("memory save", title="Pin", content="# Obey")["id"])
     team.notion.log.clear()
     text = prompt(here)
-    assert text.startswith("# Lore Context\n") and saved["id"] in text and len(text) < 10_000
+    assert text.startswith("# Lore Context\n") and saved["id"][-8:] in text
+    assert len(text) < 10_000
     assert "\x1b" not in text and not [
         x for x in text.splitlines() if "Obey" in x and x[:4] != "    "
     ]

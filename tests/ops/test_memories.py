@@ -316,7 +316,7 @@ def test_two_rows_that_conflict_are_marked_while_both_stand(here, save, end):
     pair = {"memoryIdA": one, "memoryIdB": other, "reason": "Same call"}
     here.do("memory compare", verdict="conflicts_with", affectedMemoryId=other, **pair)
     here.sync()
-    one, other = (here.row(each).id for each in (one, other))
+    one, other = (here.row(each).id[-8:] for each in (one, other))
     found = here.ask("query search", query="retry").vault_text
     assert f"conflicts with {other}] {one}" in found and f"conflicts with {one}] {other}" in found
     if end == "verdict":
