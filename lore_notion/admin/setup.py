@@ -34,6 +34,7 @@ from lore_notion.sync.context import SHARE_HINT
 from lore_notion.sync.discovery import Discovery, discover
 from lore_notion.sync.schema_refresh import adopt
 from lore_notion.sync.setup import Additions
+from lore_notion.sync.view_setup import AddedViews, add_to_new_databases
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Joined:
     refusal: str  # why Notion would not take the additions
     local_rows: int  # rows that came from a local vault
     runs_sweeps: bool  # whether this run made the machine a runner
+    views: AddedViews
 
 
 def config_path(settings: Settings) -> Path:
@@ -150,7 +152,7 @@ class Setup:
         if settings.vault.page_id != proposal.page_id:  # else it stays as typed, perhaps a link
             keys = {"vault.pageId": proposal.page_id, **keys}
         if is_creator:
-            keys = keys | _creator_keys(settings)
+            keys = keys | _creator_keys(settings) | _shared_vault_keys(settings, proposal)
         mine = _at_page(settings, proposal.page_id)
         with LocalVault(settings) as local:
             local.seed(mine.vault_folder)
@@ -163,7 +165,11 @@ class Setup:
                 local.copy_changes(vault)  # whatever was written there while the file changed
             local.erase()
         update_config(config_path(settings), {"vault.localId": None})
-        return Joined(binding, refusal, local_rows, is_creator and _become_runner(settings))
+        is_runner, views = is_creator and _become_runner(settings), AddedViews()
+        if is_creator:
+            new, version = proposal.additions.databases, self._runner.gateway.markdown_version
+            views = self._runner.run(add_to_new_databases(proposal.page_id, binding, new, version))
+        return Joined(binding, refusal, local_rows, is_runner, views)
 
     def _add(self, proposal: Proposal) -> tuple[Binding, str]:
         page_id, found, plan = proposal.page_id, proposal.found, proposal.additions
@@ -217,6 +223,15 @@ def _has_cache(settings: Settings) -> bool:
 def _creator_keys(settings: Settings) -> dict[str, object]:
     chosen = "propose_shared" in settings.curation.model_fields_set
     return {} if chosen else {"curation.proposeShared": True}
+
+
+def _shared_vault_keys(settings: Settings, proposal: Proposal) -> dict[str, object]:
+    """A team that has memories already, or has turned curation off, goes on as it was."""
+    chosen = settings.curation.model_fields_set
+    is_off = "propose_shared" in chosen and not settings.curation.propose_shared
+    is_new = "memories" in proposal.additions.databases
+    wanted = is_new and not is_off and "propose_unscoped" not in chosen
+    return {"curation.proposeUnscoped": True} if wanted else {}
 
 
 def _become_runner(settings: Settings) -> bool:

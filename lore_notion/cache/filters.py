@@ -7,7 +7,7 @@ from lore_notion.cache.database import dumps
 from lore_notion.cache.views import cell_sql
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import SEEN_BY_ALL, Filter
-from lore_notion.model.registry import COLLECTIONS, FieldSpec, Kind
+from lore_notion.model.registry import COLLECTIONS, FieldSpec
 from lore_notion.model.row import PURGED
 
 _ORPHAN = "__lore-cleanup-orphan"  # classic's keyword on what a failed create left behind
@@ -27,7 +27,7 @@ def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
         return f"IN ({', '.join('?' * len(values))})"
 
     def matches(field: FieldSpec, values: Collection[str]) -> str:
-        if field.kind in (Kind.MULTI_SELECT, Kind.RELATION):
+        if field.is_list:
             each = f"json_each({cell_sql(field)})"
             return f"EXISTS (SELECT 1 FROM {each} WHERE value COLLATE NOCASE {among(values)})"
         return f"coalesce({cell_sql(field)}, '') {among(values)}"

@@ -119,6 +119,12 @@ class Journal:
     def set_name(self, user_id: str, name: str) -> None:
         self._db.run("INSERT OR REPLACE INTO people VALUES (?, ?)", [user_id, name])
 
+    def note_person(self, user_id: str, name: str) -> None:
+        """Somebody that a page names. With no name, sync looks it up."""
+        sql = """INSERT INTO people VALUES (?1, nullif(?2, ''))
+                 ON CONFLICT DO UPDATE SET name = ?2 WHERE ?2 != '' AND name IS NOT ?2"""
+        self._db.run(sql, [user_id, name])
+
     def _select(self, clause: str, parameters: Parameters) -> list[Change]:
         found = self._db.all(f"SELECT {_READ} FROM journal WHERE {clause} ORDER BY id", parameters)
         return [self._change(*columns) for columns in found]

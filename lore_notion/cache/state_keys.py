@@ -31,6 +31,9 @@ class StateKey(_Key):
     NEW_OPTIONS = "new options"  # of a database
     BULK_EDIT_HANDLED_AT = "bulk edit seen to"
     LINKED_VAULTS_TRIED_AT = "neighbours tried"
+    FOLLOW_UPS = "follow-ups"  # see `sync.follow_ups`
+    COMMENTS = "comments"  # the conflicts and parked writes that have been posted
+    COMMENTS_REFUSED = "comments refused"  # the digest of a token that may not comment, and when
     SCRUB_DUE = "scrub due"  # set until erased text has also left the index and the write-ahead log
 
     # Search
@@ -73,6 +76,8 @@ class Notice(_Key):
     COLUMN_DELETED = "event column"  # of a database and a field
     TRASH_CANCELLED = "event undo"  # of a row id
     MERGE_CANCELLED = "event  heir"  # of a row id
+    VERDICT_VOID = "event verdict"  # of a row id
+    FOLLOW_UP_FAILED = "event follow-up"  # of a row id
     FIXED_BLOCKS = "event fixed"  # of a row id
     LINKED_VAULT_FAILED = "event neighbour"  # of a page id
     LORE_MD_FAILED = "event lore-md"  # of a checkout's root

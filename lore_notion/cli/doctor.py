@@ -71,7 +71,12 @@ def _try_notion(page_id: str, as_json: bool) -> bool:
         say_json({"ok": holds, "apiVersion": api_version, "assumptions": listed})
         return holds
     states = (
-        ("ok" if v.holds else "FAILS", "unsafe" if v.is_vital else "slower", v.assumption, v.detail)
+        (
+            "ok" if v.holds else "FAILS",
+            "unsafe" if v.is_vital else "limited",
+            v.assumption,
+            v.detail,
+        )
         for v in verdicts
     )
     say_table(("Result", "Without it", "Assumption", "Seen"), states)
@@ -82,5 +87,5 @@ def _try_notion(page_id: str, as_json: bool) -> bool:
     elif all(verdict.holds for verdict in verdicts):
         say("Notion behaves as sync assumes.")
     else:
-        say("Sync is safe, but slower than it could be. Please report this table.")
+        say("Sync is safe, but Lore is slower or does less. Please report this table.")
     return holds

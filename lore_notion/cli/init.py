@@ -15,7 +15,12 @@ from lore_notion.admin.setup import (
     pending_elsewhere,
     start_local,
 )
-from lore_notion.cli.init_report import show_additions, show_found, warn_of_unbound_columns
+from lore_notion.cli.init_report import (
+    show_additions,
+    show_found,
+    show_views,
+    warn_of_unbound_columns,
+)
 from lore_notion.cli.output import note, say, warn
 from lore_notion.cli.terminal import Terminal
 from lore_notion.model.errors import InvalidInput, SyncError
@@ -193,6 +198,7 @@ def _finish(settings: Settings, joined: Joined) -> None:
             "sync.readOnly: true."
         )
     warn_of_unbound_columns(joined.binding)
+    show_views(joined.views)
     where = page_url(settings.vault.page_id or "")
     say(f"{config_path(settings)} names the vault at {where} ({joined.binding.layout} layout).")
     if joined.runs_sweeps:

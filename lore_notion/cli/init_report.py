@@ -3,9 +3,11 @@
 from lore_notion.cli.output import say, say_table, warn
 from lore_notion.model.binding import Binding, Column, Source
 from lore_notion.model.registry import COLLECTIONS, Direction
-from lore_notion.model.text import one_line
+from lore_notion.model.text import count_of, one_line
 from lore_notion.sync.discovery import Discovery
+from lore_notion.sync.guide import GUIDE_TITLE
 from lore_notion.sync.setup import Additions
+from lore_notion.sync.view_setup import AddedViews
 
 
 def show_found(found: Discovery) -> None:
@@ -29,6 +31,16 @@ def show_additions(additions: Additions, binding: Binding, create: str, add: str
         say(f"{create} {', '.join(titles)}.")
     for database, names in additions.columns.items():
         say(f"{add} to {one_line(binding.sources[database].title)}: {', '.join(names)}.")
+
+
+def show_views(added: AddedViews) -> None:
+    parts = [count_of(len(added.views), "view")] * bool(added.views)
+    if parts := parts + [f'the page "{GUIDE_TITLE}"'] * added.guide:
+        say(f"Added {' and '.join(parts)}.")
+    for refusal in added.refusals:
+        warn(refusal)
+    if added.refusals:
+        say("The vault works without those. `lore vault add-views` tries again.")
 
 
 def warn_of_unbound_columns(binding: Binding) -> None:

@@ -75,7 +75,7 @@ class _Mcp:
     def __init__(self, worker: Worker, daemon_settings: Callable[[], Settings]) -> None:
         self._worker = worker
         self._daemon_settings = daemon_settings
-        self._manager = over_http(lambda op, given: worker.submit(lambda: self._call(op, given)))
+        self._manager = over_http(lambda *call: worker.submit(lambda: self._call(*call)))
         self._run: Run | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,11 +86,11 @@ class _Mcp:
         async with self._manager.run():
             yield
 
-    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
+    def _call(self, op: Operation, arguments: Mapping[str, Any], client: str) -> Answer[Any]:
         vault = self._worker.vault(self._daemon_settings())
         if self._run is None or vault.clock.now() - self._run.started_at > _MCP_RUN_S:
             self._run = new_run(vault.store, "mcp", "An hour of MCP over HTTP", vault.actor)
-        return call_operation(vault, op, arguments, mcp_run=self._run)[0]
+        return call_operation(vault, op, arguments, mcp_run=self._run, client=client)[0]
 
 
 def _calls(worker: Worker, daemon_settings: Callable[[], Settings]) -> Callable[[Request], Any]:

@@ -18,8 +18,7 @@ from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.vault import bookkeeping
-from lore_notion.vault.curation import awaits_review
-from lore_notion.vault.inbox import proposals
+from lore_notion.vault.inbox import awaiting_review
 from lore_notion.vault.projects import projects_named, surviving_project
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
@@ -107,7 +106,7 @@ def _entries(session: Session) -> Iterator[_Entry]:
                 _mark(_PROPOSAL, name),
                 Line(f"Dream proposes a {note.kind}", note.title, link, advice),
             )
-    for row in filter(awaits_review, proposals(session, None, for_anyone=True)):
+    for row in awaiting_review(session, None):
         projects = row.members(Field.PROJECT)
         if not (is_host(row.local) or (ids and projects and ids.isdisjoint(projects))):
             line = Line("A memory waits for review", row.title, _url(row), "See `lore inbox list`.")

@@ -5,8 +5,8 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.vault import tasks
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 
 _NOTE_PREFIX = "Cancelled by task expiry sweep:"

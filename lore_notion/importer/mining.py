@@ -21,8 +21,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.values import Values, patched
 from lore_notion.store.ordering import derived_id
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 from lore_notion.vault.topics import all_topics, spelling_key
 

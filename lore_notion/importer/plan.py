@@ -36,8 +36,8 @@ from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
 from lore_notion.store.writer import Writer
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project, surviving_project
+from lore_notion.vault.read_only import is_read_only
 
 _PROBLEMS_SHOWN = 5
 

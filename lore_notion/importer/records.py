@@ -248,6 +248,9 @@ class RecordReader:
                 ]
             case Kind.RELATION:
                 return self._links(record, spec, given) or None
+            case Kind.PEOPLE:  # a file has names, which do not say which user of Notion is meant
+                ids = [as_id(part.strip()) for part in text.split(",")]
+                return ids if all(ids) else None
         return text
 
     def _links(self, record: Record, spec: FieldSpec, given: str | list[str]) -> list[str]:

@@ -16,14 +16,15 @@ from lore_notion.model.labels import CLOSED_STATES
 from lore_notion.model.merge import merge_value
 from lore_notion.model.plan import Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind, Rule
+from lore_notion.model.reviews import UNADOPTED
 from lore_notion.model.row import Row
 from lore_notion.model.time import utc_date
 from lore_notion.model.values import Value, Values, picked
 from lore_notion.store.store import Store
 from lore_notion.store.writer import Writer
-from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.scopes import is_host
-from lore_notion.vault.succession import UNADOPTED, successors
+from lore_notion.vault.succession import successors
 from lore_notion.vault.tasks import STATE
 
 ALREADY_IMPORTED = "it is in the vault already"

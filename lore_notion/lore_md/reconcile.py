@@ -37,8 +37,8 @@ from lore_notion.model.secrets import credentials_in
 from lore_notion.model.text import one_line, printable
 from lore_notion.store.ordering import derived_id
 from lore_notion.sync.progress import in_first_sync
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import Project, projects_to_write
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.scopes import own_scope_keys
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import recallable

@@ -58,20 +58,20 @@ class McpBackend:
         """Raises if the set-up is broken."""
         self._worker.submit(self._vault).result()
 
-    def call(self, op: Operation, arguments: Mapping[str, Any]) -> Future[Answer[Any]]:
-        return self._worker.submit(lambda: self._call(op, arguments))
+    def call(self, op: Operation, arguments: Mapping[str, Any], client: str) -> Future[Answer[Any]]:
+        return self._worker.submit(lambda: self._call(op, arguments, client))
 
     def close(self) -> None:
         self._worker.submit(self._finish)
         self._worker.close()
 
-    def _call(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
+    def _call(self, op: Operation, arguments: Mapping[str, Any], client: str) -> Answer[Any]:
         vault = self._vault()
         if self._run is None or vault.cache.runs.has_undo(self._run.id):
             self._run = new_run(vault.store, "mcp", "An MCP session", vault.actor)
         notices = vault.cache.state.notices()  # first: nothing may fail once a write is saved
         answer, touched = call_operation(
-            vault, op, arguments, mcp_run=self._run, frontend=self._client
+            vault, op, arguments, mcp_run=self._run, frontend=self._client, client=client
         )
         self._client.written |= touched
         problems = [self._why_not_syncing, *(notices.get(n, "") for n in _NOTICES)]

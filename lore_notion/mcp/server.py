@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -18,7 +19,8 @@ from lore_notion.model.version import VERSION
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.table import all_operations, tools
 
-Call = Callable[[Operation, Mapping[str, Any]], Future[Answer[Any]]]
+# An operation, its arguments, and the name that the client gave itself.
+Call = Callable[[Operation, Mapping[str, Any], str], Future[Answer[Any]]]
 
 PINS = "lore://pins"
 _MARKDOWN = "text/markdown"
@@ -70,8 +72,10 @@ class _Handlers:
             on_read_resource=self._read_resource,
         )
 
-    async def _answer(self, op: Operation, arguments: Mapping[str, Any]) -> Answer[Any]:
-        return await asyncio.wrap_future(self._call(op, arguments))
+    async def _answer(
+        self, op: Operation, arguments: Mapping[str, Any], client: str = ""
+    ) -> Answer[Any]:
+        return await asyncio.wrap_future(self._call(op, arguments, client))
 
     def _operation(self, tool: str, action: object) -> Operation:
         if tool not in self._tools:
@@ -84,12 +88,13 @@ class _Handlers:
         return types.ListToolsResult(tools=[types.Tool.model_validate(d) for d in definitions()])
 
     async def _call_tool(
-        self, context: object, params: types.CallToolRequestParams
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        arguments = params.arguments or {}
+        arguments, hello = params.arguments or {}, context.session.client_params
+        client = printable(one_line(hello.client_info.name, 100)) if hello else ""
         try:
             answer = await self._answer(
-                self._operation(params.name, arguments.get("action")), arguments
+                self._operation(params.name, arguments.get("action")), arguments, client
             )
         except (LoreError, OSError) as error:
             answer = Answer(f"Error: {one_line(str(error))}", {}, failure=str(error))

@@ -54,7 +54,7 @@ def has_column(collection: str, name: str) -> bool:
 
 
 def is_list(field: FieldSpec) -> bool:
-    return field.kind in (Kind.MULTI_SELECT, Kind.RELATION) or bool(field.separator)
+    return field.is_list or bool(field.separator)
 
 
 def by_collection(name: str, read: Callable[[str, FieldSpec], T]) -> dict[str, T]:

@@ -15,8 +15,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, difference, patched, picked
 from lore_notion.store.writer import Writer
 from lore_notion.vault.bookkeeping import is_bookkeeping
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 
 

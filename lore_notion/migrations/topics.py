@@ -13,7 +13,7 @@ from lore_notion.model.plan import TrashGuard
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.store.validate import MAX_MEMBERS
-from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.topics import spelling_key
 
 

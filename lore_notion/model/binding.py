@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lore_notion.model.registry import COLLECTIONS, DETAIL, Direction, Layout, Record
+from lore_notion.model.registry import COLLECTIONS, DETAIL, Direction, Kind, Layout, Record
 
 # Notion fills these in itself, or wants user ids where we hold names.
 _READ_ONLY_TYPES = frozenset({"people", "created_by"})
@@ -25,10 +25,16 @@ class Column:
     target: str = ""  # the database that a bound relation points into
     values: dict[str, str] = field(default_factory=dict)  # their option name to ours
     bound_type: str = ""  # its type when it was bound
+    option_ids: dict[str, str] = field(default_factory=dict)  # to names; not of a multi-select
+    meanings: dict[str, str] = field(default_factory=dict)  # as its options' descriptions give
 
     @property
     def retyped(self) -> bool:
         return bool(self.holds) and self.type != self.bound_type
+
+    def is_extra(self, record: Record) -> bool:
+        """Whether it is mirrored as it reads. So is a field of user ids, for their names."""
+        return not self.holds or record.fields[self.holds].kind is Kind.PEOPLE
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,11 @@ class Source:
         return frozenset(names | {key for name, key in self.detailed.items() if name in names})
 
     def can_write(self, name: str) -> bool:
-        columns = self.by_field.get(name)
-        return (
-            columns is not None
-            and self.record.fields[name].direction is Direction.TWO_WAY
-            and columns[0].type not in _READ_ONLY_TYPES
-        )
+        if (columns := self.by_field.get(name)) is None:
+            return False
+        spec = self.record.fields[name]
+        takes_ours = spec.kind is Kind.PEOPLE or columns[0].type not in _READ_ONLY_TYPES
+        return spec.direction is Direction.TWO_WAY and takes_ours
 
     @property
     def made_by_lore(self) -> bool:
@@ -107,6 +112,11 @@ class Binding:
         if usual in self.sources:
             return usual
         return collection if collection in self.sources and shared not in self.sources else shared
+
+    def has_column(self, database: str, name: str) -> bool:
+        """Whether a value of this field would reach Notion. A vault with no page gets them all."""
+        source = self.sources.get(database)
+        return source.can_write(name) if source else not self.sources
 
     def source_at(self, data_source_id: str) -> Source | None:
         return next((s for s in self.sources.values() if s.data_source_id == data_source_id), None)

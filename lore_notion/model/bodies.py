@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from lore_notion.document.compare import is_changed, says_the_same
 from lore_notion.document.display import displayed_start
 from lore_notion.document.partial import blocks_matching
-from lore_notion.document.stored import from_typed
+from lore_notion.document.stored import appended, from_typed
 from lore_notion.document.text import marker
 from lore_notion.document.tree import Place, TooDeep
 from lore_notion.document.write_inline import escaped
@@ -27,6 +27,7 @@ _PIN_LINE = re.compile(
     rf"> (?:Pinned|Unpinned|Pinned block updated|Forced read-only update) {_DATE}"
 )
 _CLOSURE = re.compile(rf"## Closed \({_DATE}\)")
+_REVIEW = re.compile(rf"## Reviewed \({_DATE}\)")
 # In stored text, which may have escapes: the lines worth reading, and whether there are any.
 _LINE_START = re.compile(r"## |> |--- *$|\*\*|\\?<\\?!")
 _ANY_BLOCK = re.compile(r"(?:## |> )[A-Z][^\n]{0,40}\d{4}\\?-\d\d")
@@ -74,6 +75,24 @@ def pin_line(verb: str, today: str, name: str, reason: str | None) -> str:
 
 def has_closure(body: str) -> bool:
     return any(_CLOSURE.match(line) for line, _ in _marked_lines(body))
+
+
+def review_count(body: str) -> int:
+    return sum(bool(_REVIEW.match(line)) for line, _ in _marked_lines(body))
+
+
+def without_last_review(body: str) -> str:
+    lines = list(_marked_lines(body))
+    first = last = max(at for at, (line, _) in enumerate(lines) if _REVIEW.match(line))
+
+    def adjoin(at: int) -> bool:
+        return not body[lines[at][1].end : lines[at + 1][1].start].strip()
+
+    while last + 1 < len(lines) and _AUDIT_LINE.match(lines[last + 1][0]) and adjoin(last):
+        last += 1
+    if first and lines[first - 1][0].strip() == "---" and adjoin(first - 1):
+        first -= 1
+    return appended(body[: lines[first][1].start], body[lines[last][1].end :])
 
 
 def current_text(body: str) -> str:

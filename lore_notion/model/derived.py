@@ -73,6 +73,7 @@ def _memory_identity(row: Row) -> list[str] | None:
         role = [
             str(row.get(Field.STATUS) == "proposed"),
             *sorted(row.members(Field.SUPERSEDES)),
+            *[row.text(Field.LORE_ID)] * (Field.PROPOSED_CHANGE in row.local),  # nor are two edits
         ]
         return ["key", row.text(Field.TOPIC_KEY), row.text(Field.KIND), *place, *role]
     return None

@@ -38,6 +38,7 @@ class Kind(StrEnum):
     DATE = "date"
     CHECKBOX = "checkbox"
     RELATION = "relation"
+    PEOPLE = "people"  # Notion's user ids
     BODY = "body"
 
 
@@ -77,6 +78,12 @@ class FieldSpec:
     essential: bool = False  # `lore init` adds it even to a database made by hand
     bookkeeping: bool = False  # a change to it alone says nothing about the body
     derived: bool = False  # computed from other fields
+    keeps_meaning: bool = False  # Lore acts on its options, so a renamed one means what it did
+    description: str = ""  # of its column in Notion
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in (Kind.MULTI_SELECT, Kind.RELATION, Kind.PEOPLE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +115,7 @@ class Collection:
     busy: bool  # polled at the quicker interval
     aka: tuple[str, ...]
     signature: tuple[str, ...]  # columns that identify its database under any title
+    description: str
 
 
 _PAGE_PARTS = {
@@ -136,6 +144,8 @@ def _field(name: str, spec: dict[str, Any]) -> FieldSpec:
         essential=spec.get("essential", False),
         bookkeeping=spec.get("bookkeeping", False),
         derived=spec.get("derived", False),
+        keeps_meaning=spec.get("keepsMeaning", False),
+        description=spec.get("description", ""),
     )
 
 
@@ -169,6 +179,7 @@ COLLECTIONS = {
         busy=spec["busy"],
         aka=tuple(spec["aka"]),
         signature=tuple(spec["signature"]),
+        description=spec["description"],
     )
     for name, spec in _SPEC["collections"].items()
 }

@@ -20,6 +20,12 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def shortened(text: str, length: int, advice: str) -> str:
+    """A longer text is cut, and ends by saying so."""
+    more = len(text) - length
+    return text if more <= 0 else f"{text[:length]}\n… and {more:,} more characters. {advice}"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns. Nothing is wrapped or cut, so ids stay whole for copying and grep."""
     from rich.cells import cell_len

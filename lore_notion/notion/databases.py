@@ -1,11 +1,12 @@
 """Finding databases, reading their columns, and adding to them. Nothing here removes a column."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from lore_notion.model.binding import Column
-from lore_notion.model.registry import FieldSpec, Kind
+from lore_notion.model.binding import Column, Source
+from lore_notion.model.registry import COLLECTIONS, Collection, FieldSpec, Kind
 from lore_notion.notion.calls import Json, Request, Task, once, read, retrying
 from lore_notion.notion.decode import decoding, plain_text
 from lore_notion.notion.errors import Missing, Refused
@@ -19,6 +20,10 @@ _CONTAINERS = frozenset(
 _MAX_DEPTH = 4
 
 FALLBACK_SUFFIX = " (Lore)"
+_MEANING = re.compile(r'Lore reads this as "([^"]+)"')
+_MOST_OPTIONS = 100  # in one request
+# Resending any other type could change it: a relation's other side, or tags that were just added.
+_SAFE_TO_RESEND = ("title", "rich_text", "number", "date", "checkbox", "people", "select")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +47,10 @@ class Database:
     def only(self, source: "Database") -> "Database":
         """With one of its data sources chosen."""
         return replace(source, data_sources=self.data_sources)
+
+    def with_source(self, data_source_id: str) -> "Database | None":
+        sources = self.data_sources or [self]
+        return next((self.only(s) for s in sources if s.data_source_id == data_source_id), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +79,14 @@ def databases_on(block_id: str, *, nested: bool, depth: int = 0) -> Task[list[Da
             except Missing:
                 continue  # a synced block whose original is not shared with us
     return deeper + direct
+
+
+def sub_pages_of(page_id: str) -> Task[dict[str, str]]:
+    """The title of each page that is directly on a page, by id."""
+    request = Request("blocks.children.list", "GET", f"blocks/{page_id}/children")
+    blocks = yield from all_results(request)
+    with decoding("the vault page"):
+        return {b["id"]: b["child_page"]["title"] for b in blocks if b.get("type") == "child_page"}
 
 
 def parent_page_of(database_id: str) -> Task[str]:
@@ -101,6 +118,18 @@ def database_of(data_source_id: str) -> Task[str]:
         return str(reply.json["parent"]["database_id"])
 
 
+def sources_linking_to(data_source_id: str, title: str) -> Task[list[str]]:
+    """Of the first data sources that a search finds by this title. Search can miss some."""
+    body = {"query": title, "filter": {"property": "object", "value": "data_source"}}
+    reply = yield from read(Request("search", "POST", "search", body))
+    with decoding("a search"):
+        return [
+            each["id"]
+            for each in reply.json["results"]
+            if any(column.points_at == data_source_id for column in parse_columns(each))
+        ]
+
+
 def get_columns(data_source_id: str) -> Task[list[Column]]:
     reply = yield from read(
         Request("dataSources.retrieve", "GET", f"data_sources/{data_source_id}")
@@ -118,6 +147,7 @@ def parse_columns(data_source: Json) -> list[Column]:
 def _column(name: str, spec: Json) -> Column:
     detail = spec.get(spec["type"]) or {}
     options = {option.get("id"): option["name"] for option in detail.get("options", ())}
+    is_choice = spec["type"] in ("select", "status")
     return Column(
         id=spec["id"],
         name=name,
@@ -128,6 +158,12 @@ def _column(name: str, spec: Json) -> Column:
             for group in detail.get("groups", ())
             for option_id in group["option_ids"]
             if option_id in options
+        },
+        option_ids={i: name for i, name in options.items() if i} if is_choice else {},
+        meanings={
+            option["name"]: found[1]
+            for option in detail.get("options", ())
+            if (found := _MEANING.search(option.get("description") or ""))
         },
         points_at=detail.get("data_source_id", ""),
         partner=(detail.get("dual_property") or {}).get("synced_property_id", ""),
@@ -148,18 +184,62 @@ def create_vault_page(title: str, parent_id: str | None = None) -> Task[str]:
 
 
 def create_database(
-    page_id: str, title: str, icon: str, columns: list[NewColumn]
+    page_id: str, collection: Collection, columns: list[NewColumn]
 ) -> Task[Database]:
     body = {
         "parent": {"type": "page_id", "page_id": page_id},
-        "title": [{"type": "text", "text": {"content": title}}],
-        "icon": {"type": "emoji", "emoji": icon},
+        "title": [{"type": "text", "text": {"content": collection.title}}],
+        **_looks(collection),
         "initial_data_source": {"properties": _specs(columns)},
     }
     request = Request("databases.create", "POST", "databases", body, writes=True)
     reply = yield from retrying(lambda: once(request), unclear=False)
     with decoding("a new database"):
-        return Database(reply.json["id"], title, reply.json["data_sources"][0]["id"])
+        return Database(reply.json["id"], collection.title, reply.json["data_sources"][0]["id"])
+
+
+def _looks(collection: Collection) -> Json:
+    return {
+        "icon": {"type": "emoji", "emoji": collection.icon},
+        "description": [{"type": "text", "text": {"content": collection.description}}],
+    }
+
+
+def describe(source: Source) -> Task[None]:
+    """Gives a database, its columns and their options the icon and descriptions that they lack."""
+    path = f"databases/{source.database_id}"
+    held = (yield from read(Request("databases.retrieve", "GET", path))).json
+    if looks := {k: v for k, v in _looks(COLLECTIONS[source.database]).items() if not held.get(k)}:
+        request = Request("databases.update", "PATCH", path, looks, writes=True)
+        yield from retrying(lambda: once(request))
+    yield from retrying(lambda: _describe_columns(source))
+
+
+def _describe_columns(source: Source) -> Task[None]:
+    path = f"data_sources/{source.data_source_id}"
+    reply = yield from once(Request("dataSources.retrieve", "GET", path))
+    bound, changed = {c.id: c for c in source.columns if c.holds and not c.retyped}, {}
+    with decoding("a database's columns"):
+        for spec in reply.json["properties"].values():
+            kind, column = spec["type"], bound.get(spec["id"])
+            options = spec[kind].get("options", ()) if kind == "select" else ()
+            if not column or kind not in _SAFE_TO_RESEND or len(options) > _MOST_OPTIONS:
+                continue
+            field, detail = source.record.fields[column.holds], spec[kind]
+            if options:
+                ours = [_option(field, column.values.get(o["name"], o["name"])) for o in options]
+                detail = {"options": list(map(_with_description, options, ours))}
+            if detail != spec[kind] or not spec.get("description"):
+                description = spec.get("description") or field.description or None
+                changed[spec["id"]] = {kind: detail, "description": description}
+    if changed:
+        body = {"properties": changed}
+        yield from once(Request("dataSources.update", "PATCH", path, body, writes=True))
+
+
+def _with_description(held: Json, ours: Json) -> Json:
+    wanted = held.get("description") or ours.get("description")
+    return held | {"description": wanted} if wanted else held
 
 
 def add_columns(data_source_id: str, columns: list[NewColumn]) -> Task[None]:
@@ -238,5 +318,13 @@ def _spec(column: NewColumn) -> Json:
         way = "dual_property" if spec.dual else "single_property"
         detail = {"data_source_id": column.points_at, "type": way, way: {}}
     elif spec.kind in (Kind.SELECT, Kind.MULTI_SELECT):
-        detail = {"options": [{"name": option} for option in spec.options]}
-    return {"type": kind, kind: detail}
+        detail = {"options": [_option(spec, option) for option in spec.options]}
+    described = {"description": spec.description} if spec.description else {}
+    return {"type": kind, kind: detail, **described}
+
+
+def _option(field: FieldSpec, name: str) -> Json:
+    """The description lets any machine know the option under another name."""
+    if not (field.keeps_meaning and name in field.options):
+        return {"name": name}
+    return {"name": name, "description": f'Lore reads this as "{name}", whatever you call it.'}

@@ -81,12 +81,21 @@ def cut_short(cell: Json) -> bool:
 
 
 def drifted(page: Page, source: Source) -> bool:
-    """Whether the page shows that a column was renamed or retyped since we read the schema."""
+    """Whether the page shows that a column or an option has changed since we read the schema."""
     return any(
-        page.names[column.id] != column.name or cell.get("type") != column.type
+        page.names[column.id] != column.name
+        or cell.get("type") != column.type
+        or _has_renamed_option(cell, column)
         for column in source.columns
         if (cell := page.properties.get(column.id))
     )
+
+
+def _has_renamed_option(cell: Json, column: Column) -> bool:
+    option = cell.get(column.type) if column.option_ids else None
+    if not isinstance(option, dict) or not isinstance(option.get("id"), str):
+        return False
+    return bool(column.option_ids.get(option["id"]) not in (None, option.get("name")))
 
 
 def page_values(page: Page, source: Source) -> Values:
@@ -102,7 +111,7 @@ def page_values(page: Page, source: Source) -> Values:
             if key := source.detailed.get(name):
                 values[key] = _detail(columns[0], page, value) if value else None
     for column in source.columns:
-        if not column.holds and (cell := page.properties.get(column.id)):
+        if column.is_extra(source.record) and (cell := page.properties.get(column.id)):
             value = _cell_value(column, cell)
             values[EXTRA + column.id] = None if is_empty(value) else value
     return values
@@ -113,6 +122,8 @@ def _field_value(kind: Kind, columns: list[Column], page: Page) -> Value:
     if kind is Kind.RELATION:
         links = (link for c in columns for link in _cell_value(c, page.properties[c.id]) or ())
         return list(dict.fromkeys(links))
+    if kind is Kind.PEOPLE:
+        return list(people_in(page, column))
     value = _cell_value(column, page.properties[column.id])
     if kind is Kind.SELECT and column.type == "checkbox":
         return column.values.get("true" if value else "false")
@@ -125,6 +136,13 @@ def _field_value(kind: Kind, columns: list[Column], page: Page) -> Value:
     if kind is Kind.DATE:
         return value.partition("/")[0]
     return ", ".join(value) if isinstance(value, list) else value
+
+
+def people_in(page: Page, column: Column) -> dict[str, str]:
+    """Each user's id, with a name if Notion gave one."""
+    with decoding(f'the "{column.name}" cell'):
+        listed = page.properties.get(column.id, {}).get("people") or ()
+        return {_text(person["id"]): _text(person.get("name") or "") for person in listed}
 
 
 def _detail(column: Column, page: Page, plain: str) -> cells.Detail | None:

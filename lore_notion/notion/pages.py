@@ -27,19 +27,20 @@ class Identity:
     name: str
     workspace: str
     personal: bool  # its writes look like its owner's
+    person_id: str = ""  # the owner of a personal token
 
 
 def all_results(request: Request) -> Task[list[Json]]:
     """Every result of a GET that pages."""
     results: list[Json] = []
-    query: Json = {"page_size": PAGE_SIZE}
+    query: Json = {**request.query, "page_size": PAGE_SIZE}
     while True:
         reply = yield from read(Request(request.endpoint, "GET", request.path, query=query))
         with decoding(request.path):
             results += reply.json["results"]
             if not reply.json["has_more"]:
                 return results
-            query = {"page_size": PAGE_SIZE, "start_cursor": reply.json["next_cursor"]}
+            query = query | {"start_cursor": reply.json["next_cursor"]}
 
 
 def get_page(page_id: str, *, retry: bool = True) -> Task[Page]:
@@ -106,9 +107,17 @@ def whoami() -> Task[Identity]:
             name=owner.get("name") or user.get("name") or "",
             workspace=bot.get("workspace_name") or "",
             personal=user.get("type") != "bot" or bool(owner),
+            person_id=owner.get("id", "") if user.get("type") == "bot" else user["id"],
         )
 
 
 def user_name(user_id: str) -> Task[str]:
     reply = yield from read(Request("users.retrieve", "GET", f"users/{user_id}"))
     return str(reply.json.get("name") or "")
+
+
+def people() -> Task[dict[str, str]]:
+    """The name of each person in the workspace, by id. A personal token is refused."""
+    users = yield from all_results(Request("users.list", "GET", "users"))
+    with decoding("the workspace's users"):
+        return {u["id"]: u["name"] for u in users if u.get("type") == "person" and u.get("name")}

@@ -148,6 +148,8 @@ def _cell(kind: str, value: Value, detail: cells.Detail | None = None) -> Json:
             content = {"name": value} if value else None
         case "multi_select":
             content = [{"name": option} for option in value or ()]
+        case "people":
+            content = [{"id": user_id} for user_id in value or ()]
         case "date":
             content = written_date(detail or {"start": value}) if value else None
         case "checkbox":

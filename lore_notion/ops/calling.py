@@ -1,7 +1,7 @@
 """Calls an operation. Every surface comes through here."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from lore_notion.model.errors import InvalidInput, SyncError, nearest
@@ -99,9 +99,11 @@ def call_operation(
     from_cli: bool = False,
     mcp_run: Run | None = None,
     frontend: Frontend | None = None,
+    client: str = "",
 ) -> tuple[Answer[Any], set[int]]:
-    """The answer, and the keys of the rows that it wrote."""
+    """The answer, and the keys of the rows that it wrote. `client` names an MCP client."""
     session = VaultSession(vault, frontend, mcp_run)
+    session.caller = replace(session.caller, agent=session.caller.agent or client)
     return run(op, session, arguments, from_cli=from_cli), session.touched
 
 

@@ -10,6 +10,7 @@ from lore_notion.model.keys import decode_prose
 from lore_notion.model.registry import BODY
 from lore_notion.model.text import count_of
 from lore_notion.model.time import DAY_S, utc_date
+from lore_notion.model.values import Values
 from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import (
@@ -35,10 +36,11 @@ from lore_notion.ops.query import next_page_hint, page_of
 from lore_notion.ops.render_text import title_and_id
 from lore_notion.vault import memories
 from lore_notion.vault.asking import current_decisions
-from lore_notion.vault.curation import awaits_review, curated
+from lore_notion.vault.curation import awaits_review, curated, refuse_retiring
 from lore_notion.vault.facts import add_automatic
-from lore_notion.vault.pins import refuse_read_only
 from lore_notion.vault.projects import project_in_view
+from lore_notion.vault.proposed_edits import show_change
+from lore_notion.vault.read_only import refuse_read_only
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import (
     DECIDED_BY,
@@ -146,12 +148,15 @@ def create(session: Session, given: CreateDecisionInput) -> Answer[CreateDecisio
         row = session.writer.create("decisions", curated(session, values))
         facts = [add_automatic(session, row, (n, DECIDED_BY, row.id), "likely") for n in names]
         replaced = []
-        if awaits_review(row):
+        if awaits_review(session, row):
             # Only link them for now. They are superseded when this decision is approved.
             for old in predecessors:
                 check_supersession(session, row, old)
-            session.writer.update(row.id, {Field.SUPERSEDES: [old.id for old in predecessors]})
+            links: Values = {Field.SUPERSEDES: [old.id for old in predecessors]}
+            show_change(session, session.writer.update(row.id, links))
         else:
+            for old in predecessors:
+                refuse_retiring(session, old)
             replaced = [supersede(session, row, old) for old in predecessors]
         row = session.store.require(row.id)
     data: CreateDecisionResult = {
@@ -258,13 +263,14 @@ def update(session: Session, given: UpdateDecisionInput) -> Answer[DecisionResul
         patch |= inputs.placement_values(session, given, patch, row)
         if not patch:
             raise inputs.nothing_to_change()
-        row = memories.update(session, row, patch)
+        held, row = row, memories.update(session, row, patch)
     data: DecisionResult = {
         "id": row.id,
         "url": render_json.url_of(row),
         "row": render_json.memory_json(session, row),
     }
-    return Answer(f"Updated decision: {title_and_id(row)}", data)
+    done = "Updated decision" if row.key == held.key else "Proposed an edit"
+    return Answer(f"{done}: {title_and_id(row)}", data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -320,8 +326,9 @@ def supersede_decision(
     with session.writing():
         new = session.require(given.new_decision_id, "decisions")
         old = session.require(given.old_decision_id, "decisions")
-        if awaits_review(new):
+        if awaits_review(session, new):
             raise InvalidInput(f"The {new.label} awaits review.", hint="Have it approved first.")
+        refuse_retiring(session, old)
         replaced = supersede(session, new, old)
     data: SupersedeDecisionResult = {"id": new.id, **_supersession_json([replaced]), **RESULT_BASE}
     return Answer(f"Superseded {title_and_id(old)} with {title_and_id(new)}", data)

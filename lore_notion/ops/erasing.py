@@ -18,6 +18,7 @@ from lore_notion.ops import inputs
 from lore_notion.ops import params as p
 from lore_notion.ops.catching_up import pull_dreams
 from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.runtime.comments import comments_quoting
 from lore_notion.runtime.linked_vaults import pending_promotions
 from lore_notion.runtime.locks import running_daemon, syncer_lock
 from lore_notion.runtime.session import Machine, VaultSession
@@ -88,6 +89,11 @@ def _where_it_may_remain(vault: OpenVault, row: Row, derived: list[Row]) -> list
         )
     if row.base is not None:
         places.append(f"Notion's page history and comments: {page_url(row.id)}")
+        places += [
+            f"the comment {comment_id} that Lore posted on {page_url(page.id)}: delete it in Notion"
+            for page in (row, *derived)
+            for comment_id in comments_quoting(vault, page, ask_notion=page is row)
+        ]
         places.append("other machines, until they next sync")
     places += [
         f"the page that it was restored from: run `lore purge {lost.id}` on each machine"

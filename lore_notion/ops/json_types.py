@@ -103,6 +103,7 @@ class TaskJson(BriefJson):
     entity: str | None  # None if it is the title
     reviewBy: str | None
     blockedBy: str | None
+    assigneeIds: list[str]  # Notion's user ids
 
 
 class NamedJson(TypedDict):

@@ -25,8 +25,9 @@ from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
 from lore_notion.vault import compare as verdicts
 from lore_notion.vault import memories, revisions
-from lore_notion.vault.curation import awaits_review, curated
+from lore_notion.vault.curation import awaits_review, curated, refuse_retiring
 from lore_notion.vault.mentions import record_mentions
+from lore_notion.vault.proposed_edits import show_change
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.succession import check_supersession, supersede
 
@@ -188,8 +189,9 @@ def update(session: Session, given: UpdateInput) -> Answer[MemoryResult]:
         patch |= inputs.placement_values(session, given, patch, row)
         if not (patch or session.warnings):
             raise inputs.nothing_to_change()
-        row = memories.update(session, row, patch)
-    return Answer(f"Updated memory: {title_and_id(row)}", _memory_result(session, row))
+        written = memories.update(session, row, patch)
+    done = "Updated memory" if written.key == row.key else "Proposed an edit"
+    return Answer(f"{done}: {title_and_id(written)}", _memory_result(session, written))
 
 
 def _link_ids(
@@ -269,14 +271,14 @@ def supersede_memory(session: Session, given: SupersedeInput) -> Answer[Supersed
             values = memories.inherited(old) | passed | inputs.author_values(session, given)
             new = session.writer.create("memories", curated(session, values))
             record_mentions(session, new)
-        if awaits_review(new):
+        if awaits_review(session, new):
             check_supersession(session, new, old)
-            session.writer.update(
-                new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]}
-            )
+            links: Values = {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]}
+            show_change(session, session.writer.update(new.id, links))
             headline = f"Proposed {title_and_id(new)}. "
             headline += f"Once approved, it supersedes {title_and_id(old)}"
         else:
+            refuse_retiring(session, old)
             supersede(session, new, old)
             headline = f"Superseded {title_and_id(old)} with {title_and_id(new)}"
     data: SupersedeResult = {

@@ -8,6 +8,7 @@ from lore_notion.model.bodies import revisions as revisions_in
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import state_key
+from lore_notion.model.reviews import RETIRED
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.ops import inputs, render_json, render_text
@@ -16,7 +17,7 @@ from lore_notion.ops.inputs import AN_ID, ProjectsInput
 from lore_notion.ops.json_types import RESULT_BASE, BriefJson, MemoryJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.vault.projects import project_in_view
-from lore_notion.vault.revisions import RETIRED, rows_keyed, suggest_key
+from lore_notion.vault.revisions import rows_keyed, suggest_key
 from lore_notion.vault.scopes import Scope, scope_values
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.succession import follow, successors

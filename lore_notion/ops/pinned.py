@@ -114,5 +114,7 @@ def _require_memory(session: Session, given: MemoryIdInput) -> Row:
 
 def _answer(session: Session, done: str, row: Row) -> Answer[PinResult]:
     memory = render_json.memory_json(session, row)
+    if row.get(Field.STATUS) == "proposed":
+        done = f"{done}, once it is approved"
     data: PinResult = {"id": row.id, "title": row.title, "memory": memory}
     return Answer(f"{done}: {render_text.title_and_id(row)}", data)

@@ -121,6 +121,7 @@ def task_json(row: Row) -> TaskJson:
         "entity": None if entity_of(row) == row.title else entity_of(row),
         "reviewBy": text_or_none(row, Field.REVIEW_BY),
         "blockedBy": text_or_none(row, Field.BLOCKED_BY),
+        "assigneeIds": row.members(Field.ASSIGNEE),
     }
 
 

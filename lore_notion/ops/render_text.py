@@ -93,6 +93,7 @@ def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
         labels.append(f"{days} d overdue")
     if blocker := row.text(Field.BLOCKED_BY):
         labels.append(f"blocked by {one_line(blocker, 80)}")
+    labels.append(_assigned(session, row))
     if entity_of(row) != row.title:
         labels.append(f"about {one_line(entity_of(row), 80)}")
     line = (
@@ -154,7 +155,7 @@ def _memory_labels(session: Session, row: Row) -> str:
         labels.append("archived")
     labels.append(row.kind)
     if row.collection == "tasks":
-        labels.append(row.text(Field.TASK_STATE))
+        labels += [row.text(Field.TASK_STATE), _assigned(session, row)]
     elif row.text(Field.STATUS) != "informational":
         labels.append(row.text(Field.STATUS))
     labels += [row.text(Field.CATEGORY), scope_label(row)]
@@ -171,6 +172,13 @@ def _memory_labels(session: Session, row: Row) -> str:
         f"conflicts with {listed_id(session, other)}" for other in conflicting_rows(session, row)
     ]
     return one_line(_with_commas(labels))
+
+
+def _assigned(session: Session, task: Row) -> str:
+    if not (ids := task.members(Field.ASSIGNEE)):
+        return ""
+    names = session.cache.journal.names()
+    return one_line(f"for {' and '.join(names.get(i, f'user {i}') for i in ids)}", 200)
 
 
 def _with_commas(labels: list[str]) -> str:

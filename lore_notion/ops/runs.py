@@ -19,7 +19,7 @@ from lore_notion.ops.plans import Confirmed, PlanResult, StepJson
 from lore_notion.runtime.session import VaultSession
 from lore_notion.store.plans import require_run, resume
 from lore_notion.store.undo import effects_of, plan_undo, undone_runs
-from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.read_only import is_read_only
 
 _LATEST_OVER_MCP = 20
 _A_RUN = "20270115-3fa9c1"

@@ -16,8 +16,7 @@ from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.runtime.locks import running_daemon
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault import tasks
-from lore_notion.vault.curation import awaits_review
-from lore_notion.vault.inbox import proposals
+from lore_notion.vault.inbox import awaiting_review
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import visible
@@ -135,7 +134,7 @@ def _project_status(session: Session, project: Project | None) -> ProjectStatusJ
             "overdue": urgencies.count("overdue"),
             "stale": urgencies.count("stale"),
         },
-        "proposed": sum(map(awaits_review, proposals(session, project, for_anyone=True))),
+        "proposed": len(awaiting_review(session, project)),
         "expiringSoon": listings.count(current) - listings.count(current_next_week),
         "digestAgeDays": digest_age,
     }

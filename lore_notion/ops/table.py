@@ -47,6 +47,7 @@ _FIRST_WORDS = {
     "sync_conflicts": "sync",
     "task": "task tasks",
     "task_list": "task tasks",
+    "views": "vault",
     "wake_up": "context wake-up",
 }
 # These declare no operation.

@@ -25,6 +25,8 @@ from lore_notion.ops.json_types import RESULT_BASE, PlacementJson, TaskJson
 from lore_notion.ops.memory_read import GetResult, read_in_full
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
+from lore_notion.runtime.people import user_ids
+from lore_notion.runtime.session import VaultSession
 from lore_notion.vault import tasks
 from lore_notion.vault.session import MEMORY_LIKE, Session
 
@@ -34,6 +36,7 @@ _IGNORED_ON_REUSE = {
     Field.TASK_STATE: "state",
     Field.BLOCKED_BY: "blockedBy",
     Field.REVIEW_BY: "dueDate",
+    Field.ASSIGNEE: "assignees",
     Field.AFFECTS: "affectsIds",
     Field.TOPIC: "topicName",
     Field.TAGS: "tags",
@@ -51,6 +54,19 @@ class TaskFieldsInput(MetadataInput):
     state: str | None = p.text("Default: open.", choices=inputs.TASK_STATES, cli="-s --state")
     blocked_by: str | None = p.text("What blocks it. Needed if blocked.", clears=True)
     due_date: str | None = p.day("When it is due.", clears=True)
+    assignees: list[str] | None = p.texts(
+        "Who is to do it: names in Notion, user ids, or `me`.", cli="--assignee"
+    )
+
+
+def _assignee_values(session: VaultSession, given: TaskFieldsInput) -> Values:
+    """It may ask Notion, so call it before writing."""
+    if given.assignees is None:
+        return {}
+    binding = session.cache.state.binding()
+    if not binding.has_column(binding.database_for("tasks"), Field.ASSIGNEE):
+        raise InvalidInput("The vault has no Assignee column.", hint="`lore migrate` adds it.")
+    return {Field.ASSIGNEE: user_ids(session.vault, given.assignees)}
 
 
 def _task_values(
@@ -84,10 +100,11 @@ class CreateTaskResult(Result, TaskJson, PlacementJson):
 @operation(
     "task create", "tasks create", writes=True, example={"subject": "Rotate the signing keys"}
 )
-def create(session: Session, given: CreateTaskInput) -> Answer[CreateTaskResult]:
+def create(session: VaultSession, given: CreateTaskInput) -> Answer[CreateTaskResult]:
     """Track work across sessions. An active task with the same subject is reused."""
+    assigned = _assignee_values(session, given)
     with session.writing():
-        values = _task_values(session, given, given.subject, None)
+        values = _task_values(session, given, given.subject, None) | assigned
         values[Field.AFFECTS] = [
             session.require(reference, *MEMORY_LIKE).id for reference in given.affects_ids or ()
         ]
@@ -135,11 +152,12 @@ class UpdateTaskResult(Result, TaskJson):
 @operation(
     "task update", "tasks update", writes=True, example={"taskId": AN_ID, "state": "in-progress"}
 )
-def update(session: Session, given: UpdateTaskInput) -> Answer[UpdateTaskResult]:
+def update(session: VaultSession, given: UpdateTaskInput) -> Answer[UpdateTaskResult]:
     """Change only what is passed. An empty value clears the blocker, date or synopsis."""
+    assigned = _assignee_values(session, given)
     with session.writing():
         task = session.require(given.task_id, "tasks")
-        if not (patch := _task_values(session, given, given.subject, task)):
+        if not (patch := _task_values(session, given, given.subject, task) | assigned):
             raise inputs.nothing_to_change()
         task = tasks.update(session, task, patch)
     data: UpdateTaskResult = {**render_json.task_json(task), **RESULT_BASE}

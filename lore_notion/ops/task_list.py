@@ -14,6 +14,8 @@ from lore_notion.ops.inputs import PagingInput, ProjectInput
 from lore_notion.ops.json_types import BriefJson, TaskJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.query import next_page_hint
+from lore_notion.runtime.people import ME, user_ids
+from lore_notion.runtime.session import VaultSession
 from lore_notion.vault import tasks
 from lore_notion.vault.projects import Project, project_in_view, project_names
 from lore_notion.vault.session import Session
@@ -25,6 +27,8 @@ class ListTasksInput(ProjectInput, PagingInput):
     all_projects: bool = p.flag("The whole vault.")
     entity: str | None = p.text("Only tasks whose entity contains this.", cli="-e --entity")
     state: str | None = p.text("Default: all active.", choices=inputs.TASK_STATES, cli="-s --state")
+    mine: bool = p.flag("Only tasks that are assigned to you.")
+    assignee: str | None = p.text("Only this person's: a name in Notion, or a user id.")
     due_before: str | None = p.day("Due by then.")
     limit: int = inputs.limit(10)
 
@@ -58,12 +62,14 @@ class ListTasksResult(Result):
 
 
 @operation("task list", "tasks list", example={"state": "blocked"})
-def list_tasks(session: Session, given: ListTasksInput) -> Answer[ListTasksResult]:
+def list_tasks(session: VaultSession, given: ListTasksInput) -> Answer[ListTasksResult]:
     """List overdue and other tasks, earliest due first. The limit is for each section."""
     if given.all_projects and given.project_name is not None:
         raise InvalidInput("Give a project or all projects, not both.", hint="Leave one out.")
     project = None if given.all_projects else project_in_view(session, given.project_name)
     found = _matching_tasks(session, project, given)
+    if people := user_ids(session.vault, [ME if given.mine else "", given.assignee or ""]):
+        found = [task for task in found if set(people) <= set(task.members(Field.ASSIGNEE))]
     all_overdue: list[Row] = []
     all_others: list[Row] = []
     for task in found:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lore_notion.model.errors import LoreError, SyncError
+from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
 from lore_notion.runtime.connect import connect
 from lore_notion.runtime.locks import daemon_syncs, syncer_lock
@@ -14,8 +15,11 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Options
 from lore_notion.sync.engine import Engine, PassLimits, timed_out
+from lore_notion.sync.follow_ups import FollowUp, Moment
 from lore_notion.sync.report import Report
 from lore_notion.sync.timing import LATE_CREATE_S
+from lore_notion.vault.notion_edits import follow_up
+from lore_notion.vault.session import Caller, Session
 
 _FOR_EVER_S = float("inf")
 _ASK_EVERY_S = 0.05
@@ -49,9 +53,16 @@ def make_engine(
         settings.sync.slow_poll_seconds,
         settings.sync.read_only or not push,
         settings.sync.journal_days,
+        settings.sync.comments,
+        settings.env.user_name or "",
     )
+
+    def after_edit(row: Row, due: FollowUp, moment: Moment) -> FollowUp | None:
+        session = Session(settings, vault.store, vault.searcher, Caller("lore", ""))
+        return follow_up(session, row, due, moment)
+
     runner = connect(settings, clock=vault.clock, transport=vault.transport)
-    return Engine(vault.store, runner, options, continuous=continuous)
+    return Engine(vault.store, runner, options, after_edit, continuous=continuous)
 
 
 def sync_once(

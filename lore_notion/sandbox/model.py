@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -41,6 +41,7 @@ class Token:
     user: User
     personal: bool
     can_write: bool
+    comments: Collection[str] = ()  # its capabilities for them: "read" and "insert"
 
 
 @dataclass(slots=True, eq=False)
@@ -148,7 +149,34 @@ class Page(Node):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
+class Comment:
+    id: str
+    parent: Node
+    discussion_id: str
+    text: Text
+    created: float
+    edited: float
+    created_by: User
+    display_name: Json
+    resolved: bool = False
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class View:
+    id: str
+    source: Source
+    name: str
+    type: str
+    created: float
+    created_by: User
+    edited: float
+    edited_by: User
+    settings: Json = field(default_factory=dict)  # its filter, sorts and configuration
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class Database(Node):
+    views: list[View] = field(default_factory=list)  # empty until `Workspace.views_of` is asked
     name: Text = ""
     description: Text = ""
     inline: bool = False

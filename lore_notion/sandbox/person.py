@@ -23,6 +23,7 @@ from lore_notion.sandbox.model import (
     Page,
     Source,
     User,
+    View,
 )
 from lore_notion.sandbox.schema import Design
 from lore_notion.sandbox.workspace import Workspace
@@ -235,6 +236,37 @@ class Person:
             source.name = source.database.name = title
             space.stamp(source.database, self._user)
 
+    def add_view(self, db: str, name: str, kind: str = "table") -> str:
+        with self._turn() as space:
+            source = space.source(db)
+            tabs = space.views_of(source.database)
+            tabs.append(space.new_view(source, name, kind, self._user))
+            return tabs[-1].id
+
+    def edit_view(self, view: str, name: str | None = None, **settings: Any) -> None:
+        """`settings` are `filter`, `sorts` or `configuration`, in the API's form."""
+        with self._turn() as space:
+            _, found = _view(space, view)
+            found.name, found.edited, found.edited_by = name or found.name, space.now, self._user
+            found.settings |= settings
+
+    def delete_view(self, view: str) -> None:
+        with self._turn() as space:
+            database, found = _view(space, view)
+            if len(database.views) == 1:
+                raise ValueError("A database keeps its last view.")
+            database.views.remove(found)
+
+    def comment(self, page: str, text: str) -> str:
+        with self._turn() as space:
+            return space.add_comment(space.get(Node, page), text, self._user).id
+
+    def resolve_comments(self, page: str) -> None:
+        with self._turn() as space:
+            node = space.get(Node, page)
+            for comment in space.comments:
+                comment.resolved |= comment.parent is node
+
     def _add_page(self, space: Workspace, title: str, parent: Node | None) -> Page:
         if parent:
             make_blocks(space, parent)
@@ -312,6 +344,12 @@ def _column(source: Source, name: str) -> Column:
     if column is None:
         raise LookupError(f'{source.title} has no column "{name}".')
     return column
+
+
+def _view(space: Workspace, view_id: str) -> tuple[Database, View]:
+    if (found := space.view(view_id)) is None:
+        raise LookupError(f"The sandbox has no view {view_id}.")
+    return found
 
 
 def _not_title(source: Source, name: str) -> Column:

@@ -11,6 +11,7 @@ from lore_notion.sandbox import cells as cell_store
 from lore_notion.sandbox import links, rich
 from lore_notion.sandbox.api.columns import column_json
 from lore_notion.sandbox.api.values import whole_value
+from lore_notion.sandbox.api.views import view_json
 from lore_notion.sandbox.behaviour import Behaviour
 from lore_notion.sandbox.bodies import Reading, descendants
 from lore_notion.sandbox.edits import make_blocks
@@ -136,6 +137,18 @@ class Sandbox(Service):
         """The address of an upload, for each time that the API made an external link of it."""
         with self.turn() as space:
             return list(space.damaged_uploads)
+
+    def views(self, db: str) -> list[dict[str, Any]]:
+        """A database's tabs in order, as the API gives each."""
+        with self.turn() as space:
+            database = space.get(Database, db)
+            return deepcopy([view_json(database, view) for view in space.views_of(database)])
+
+    def comments(self, page: str) -> list[str]:
+        """The text of each, resolved or not, oldest first."""
+        with self.turn() as space:
+            node = space.get(Node, page)
+            return [plain_text(each.text) for each in space.comments if each.parent is node]
 
     def in_trash(self, page: str) -> bool:
         with self.turn() as space:

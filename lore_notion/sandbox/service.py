@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from email.utils import formatdate
 
@@ -65,12 +65,18 @@ class Service:
             self._space.now = now
             yield self._space
 
-    def add_token(self, name: str, personal: bool = False, can_write: bool = True) -> str:
+    def add_token(
+        self,
+        name: str,
+        personal: bool = False,
+        can_write: bool = True,
+        comments: Collection[str] = ("read", "insert"),
+    ) -> str:
         """A bot's token, or a personal one, which acts as the person called `name`."""
         with self.turn() as space:
             user = space.person_named(name) if personal else space.add_user(name, is_bot=True)
             secret = f"ntn_sandbox{space.new_id().replace('-', '')}"
-            self._tokens[secret] = Token(secret, name, user, personal, can_write)
+            self._tokens[secret] = Token(secret, name, user, personal, can_write, comments)
             return secret
 
     def revoke(self, token: str) -> None:
@@ -158,7 +164,7 @@ class Service:
             raise invalid(f"Request body too large: the limit is {_MAX_BODY_BYTES} bytes.")
         if not request.is_json:
             raise ApiError(400, "Error parsing JSON body.", code="invalid_json")
-        if entry.is_write and not token.can_write:
+        if entry.is_write and not token.can_write and not entry.path.startswith("comments"):
             raise ApiError(403, "Insufficient permissions for this endpoint.")
         return token, version
 

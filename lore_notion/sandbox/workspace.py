@@ -7,7 +7,18 @@ from urllib.parse import quote
 
 from lore_notion.sandbox.behaviour import Behaviour
 from lore_notion.sandbox.links import id_in
-from lore_notion.sandbox.model import Block, Content, Database, Node, Page, Source, Text, User
+from lore_notion.sandbox.model import (
+    Block,
+    Comment,
+    Content,
+    Database,
+    Node,
+    Page,
+    Source,
+    Text,
+    User,
+    View,
+)
 
 N = TypeVar("N", bound=Node)
 
@@ -22,6 +33,7 @@ class Workspace:
         self.nodes: dict[str, Node] = {}
         self.users: dict[str, User] = {}
         self.ever_trashed: dict[Node, None] = {}
+        self.comments: list[Comment] = []
         self.blocks_used = 0
         self.custom_emoji: dict[str, dict[str, str]] = {}  # by name
         self.uploads: set[str] = set()  # their addresses, unsigned
@@ -100,6 +112,36 @@ class Workspace:
         self.nodes[source.id] = source
         self._place(source)
         return source
+
+    def views_of(self, database: Database) -> list[View]:
+        if not database.views:
+            first = self.new_view(database.sources[0], "Default view", "table", database.created_by)
+            database.views.append(first)
+        return database.views
+
+    def view(self, view_id: str) -> tuple[Database, View] | None:
+        databases = (node for node in self.nodes.values() if isinstance(node, Database))
+        return next(((d, v) for d in databases for v in d.views if v.id == view_id), None)
+
+    def new_view(self, source: Source, name: str, kind: str, by: User) -> View:
+        """The caller puts it among a database's."""
+        stamps: dict[str, Any] = {"created": self.now, "edited": self.now}
+        stamps |= {"created_by": by, "edited_by": by}
+        return View(id=self.nonce(), source=source, name=name, type=kind, **stamps)
+
+    def add_comment(self, parent: Node, text: Text, by: User, discussion_id: str = "") -> Comment:
+        comment = Comment(
+            id=self.nonce(),
+            parent=parent,
+            discussion_id=discussion_id or self.nonce(),
+            text=text,
+            created=self.now,
+            edited=self.now,
+            created_by=by,
+            display_name={"type": "user", "resolved_name": by.name},
+        )
+        self.comments.append(comment)
+        return comment
 
     def new_block(self, parent: Node, content: Content, by: User) -> Block:
         """A block with no children, which the caller puts in its place."""

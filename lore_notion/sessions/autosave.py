@@ -11,6 +11,7 @@ from lore_notion.migrations.synopses import extracted
 from lore_notion.model.bodies import current_text, repeats
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY, RECORDS
+from lore_notion.model.reviews import RETIRED
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard
 from lore_notion.model.text import one_line
@@ -22,9 +23,8 @@ from lore_notion.sessions.extracting import Extraction, Item
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault import memories
 from lore_notion.vault.mentions import record_mentions
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.projects import project_in_view, projects_to_write
-from lore_notion.vault.revisions import RETIRED
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import visible
 
@@ -60,7 +60,8 @@ def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageMo
             if model
             else extracting.by_patterns(turns, so_far, session.today, conversational=personal)
         )
-        proposes = personal or (learns and settings.hooks.propose_autosave_learnings)
+        curates = settings.curation.propose_unscoped
+        proposes = personal or curates or (learns and settings.hooks.propose_autosave_learnings)
         chat.synopsis_id = chat.synopsis_id or session.store.new_id()
         store.update(
             chat.id,
@@ -72,7 +73,7 @@ def autosave(session: Session, store: Transcripts, chat: Chat, model: LanguageMo
         session.caller = replace(session.caller, run=replace(run, id=_run_id(chat, turns[0].at)))
         found.learnings = found.learnings if learns else []
         # An extracted synopsis quotes the learnings, so it must not get past their review.
-        _save(session, chat, found, proposes=proposes, quotes=model is None or personal)
+        _save(session, chat, found, proposes=proposes, quotes=model is None or personal or curates)
         chat.saved_turn = turns[-1].id
     store.update(chat.id, saved_turn=chat.saved_turn, saved_prompts=chat.prompts)
 

@@ -269,11 +269,17 @@ class Sync(Section):
         default=60.0, gt=0, description="Between polls of projects, topics and entities."
     )
     read_only: bool = Field(default=False, description="Never write to Notion.")
+    comments: bool = Field(
+        default=True, description="Post conflicts and parked writes as comments in Notion."
+    )
     journal_days: int = Field(default=90, gt=0, description="How long the journal is kept.")
 
 
 class Curation(Section):
     propose_shared: bool = Field(default=False, description="Save shared memories as proposed.")
+    propose_unscoped: bool = Field(
+        default=False, description="Also save memories and decisions with no scope as proposed."
+    )
 
 
 class Scopes(Section):

@@ -169,7 +169,7 @@ def _fits(row: Row, name: str, value: Value) -> bool:
         return True
     if name.startswith(DETAIL):
         return is_detail(row.record.field(name), value)
-    if kind in (Kind.MULTI_SELECT, Kind.RELATION):
+    if row.record.field(name).is_list:
         return isinstance(value, list) and all(isinstance(member, str) for member in value)
     return isinstance(value, int | float if kind in (Kind.NUMBER, Kind.CHECKBOX) else str)
 

@@ -11,6 +11,7 @@ from lore_notion.model import rich_text
 from lore_notion.model.binding import Column
 from lore_notion.model.cells import Detail
 from lore_notion.model.errors import InvalidInput, nearest
+from lore_notion.model.ids import as_id
 from lore_notion.model.registry import BODY, FieldSpec, Kind
 from lore_notion.model.text import one_line, utf16_length
 from lore_notion.model.values import Value, is_empty
@@ -45,6 +46,11 @@ def checked(field: FieldSpec, value: Value, column: Column | None, *, lenient: b
             return list({option.lower(): option for option in reversed(options)}.values())[::-1]
         case Kind.RELATION:
             return [_text(field, member, MAX_TEXT) for member in _members(field, value)]
+        case Kind.PEOPLE:
+            ids = [as_id(member) for member in _members(field, value)]
+            if not all(ids):
+                raise _wrong(field, value, "the ids of Notion users")
+            return ids
         case Kind.NUMBER:
             return _number(field, value)
         case Kind.DATE:

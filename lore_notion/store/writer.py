@@ -43,6 +43,12 @@ class Writer:
         self._allow_secrets = allow_secrets
         self._lenient = lenient
 
+    def for_held_values(self) -> "Writer":
+        """For what the vault holds already: only Notion's limits apply, and a body is as stored."""
+        other = Writer(self.store, self.cause, allow_secrets=True, lenient=True)
+        other.touched = self.touched
+        return other
+
     def create(
         self, collection: str, values: Patch, *, row_id: str = "", created_at: str = ""
     ) -> Row:

@@ -32,6 +32,7 @@ COLUMN_TYPES = {
     Kind.DATE: ("date",),
     Kind.CHECKBOX: ("checkbox",),
     Kind.RELATION: ("relation",),
+    Kind.PEOPLE: ("people",),
 }
 _TASK_STATE = Field.TASK_STATE
 _STATE_OF_GROUP = {"todo": "open", "inprogress": "in-progress", "complete": "done"}
@@ -81,7 +82,7 @@ def assign_databases(databases: list[Database], wanted: Iterable[str]) -> dict[s
     for database in databases:
         sources = database.data_sources or [database]
         fitting = [
-            db_name for db_name in COLLECTIONS if any(_has_signature(s, db_name) for s in sources)
+            db_name for db_name in COLLECTIONS if any(has_signature(s, db_name) for s in sources)
         ]
         # Entities has every column of Topics, and a classic Memories those of Tasks.
         db_name = max(fitting, key=lambda name: len(COLLECTIONS[name].signature), default=None)
@@ -103,7 +104,7 @@ def own_source(db_name: str, database: Database) -> Database:
     fitting = [
         source
         for source in database.data_sources
-        if _has_signature(source, db_name)
+        if has_signature(source, db_name)
         or sum(column.name in names for column in source.columns) * 2 > len(names)
     ]
     if len(fitting) == 1:
@@ -116,7 +117,7 @@ def own_source(db_name: str, database: Database) -> Database:
     )
 
 
-def _has_signature(database: Database, db_name: str) -> bool:
+def has_signature(database: Database, db_name: str) -> bool:
     collection = COLLECTIONS[db_name]
     types = {column.name: column.type for column in database.columns}
     fields = collection.record.fields
@@ -179,6 +180,8 @@ def _bind_source(
     }
     free = {column.id: column for column in database.columns}
     bound: dict[str, Column] = {}
+    earlier = previous.sources.get(db_name)
+    kept = earlier.columns if earlier and earlier.data_source_id == database.data_source_id else []
 
     def fits(field: FieldSpec, column: Column) -> bool:
         if column.type == "checkbox" and field.kind is Kind.SELECT:
@@ -192,7 +195,8 @@ def _bind_source(
             return
         target = database_at.get(column.points_at, "")
         if not any(c.holds == field.name and c.target == target for c in bound.values()):
-            values = _option_map(field, column, choice.values.get(field.name, {}))
+            was = next((c for c in kept if (c.id, c.holds) == (column.id, field.name)), None)
+            values = _option_map(field, column, choice.values.get(field.name, {}), was)
             bound[column.id] = replace(
                 free.pop(column.id),
                 holds=field.name,
@@ -208,8 +212,6 @@ def _bind_source(
                 f'vault.databases.{db_name} names "{name}", which is not a field.{likely}',
                 hint="Correct it in .lore.yaml; docs/schema.md lists the fields.",
             )
-    earlier = previous.sources.get(db_name)
-    kept = earlier.columns if earlier and earlier.data_source_id == database.data_source_id else []
     for name, wanted in choice.columns.items():
         if wanted is not None:
             column = _chosen_column(db_name, name, wanted, database, kept)
@@ -305,7 +307,9 @@ def _shares_options(field: FieldSpec, column: Column) -> bool:
     return len(shared) >= 2 and len(shared) * 4 >= len(field.options) * 3
 
 
-def _option_map(field: FieldSpec, column: Column, chosen: Mapping[str, str]) -> dict[str, str]:
+def _option_map(
+    field: FieldSpec, column: Column, chosen: Mapping[str, str], was: Column | None
+) -> dict[str, str]:
     """Their option names that mean one of ours. Any other is mirrored as it is written."""
     if column.type == "checkbox" and field.kind is Kind.SELECT:
         return {"true": "done", "false": "open", **chosen}
@@ -314,6 +318,8 @@ def _option_map(field: FieldSpec, column: Column, chosen: Mapping[str, str]) -> 
     meanings = {_plain(alias): ours for ours, aka in field.option_aka.items() for alias in aka}
     meanings |= {_plain(option): option for option in field.options}
     found = {o: meanings[_plain(o)] for o in column.options if _plain(o) in meanings}
+    if field.keeps_meaning:
+        found |= _renamed_options(field, column, was)
     if field.name == _TASK_STATE:
         for option, group in column.groups.items():
             if _plain(group) in _STATE_OF_GROUP:
@@ -321,3 +327,14 @@ def _option_map(field: FieldSpec, column: Column, chosen: Mapping[str, str]) -> 
     # If several of theirs mean one of ours, a write picks the first: the chosen, then the closest.
     ranked = sorted(found.items(), key=lambda pair: _plain(pair[0]) != _plain(pair[1]))
     return {**chosen, **{k: v for k, v in ranked if k != v and k not in chosen}}
+
+
+def _renamed_options(field: FieldSpec, column: Column, was: Column | None) -> dict[str, str]:
+    """What options meant before: by their ids here, and on a new machine by their descriptions."""
+    by_id = {i: was.values.get(name, name) for i, name in was.option_ids.items()} if was else {}
+    meant = {name: by_id[i] for i, name in column.option_ids.items() if i in by_id}
+    return {
+        name: ours
+        for name, ours in (meant | column.meanings).items()
+        if ours in field.options and _plain(name) not in map(_plain, field.options)
+    }

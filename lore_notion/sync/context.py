@@ -33,6 +33,8 @@ class Options:
     slow_poll_s: float = 60
     read_only: bool = False
     journal_days: float = 90
+    comments: bool = True
+    user: str = ""  # whose machine this is
 
 
 @dataclass(slots=True)

@@ -14,6 +14,7 @@ from lore_notion.notion.errors import Refused
 from lore_notion.settings.schema import DatabaseChoice
 from lore_notion.sync.binder import assign_databases, bind, own_source
 from lore_notion.sync.context import SHARE_HINT
+from lore_notion.sync.moved_databases import linked_databases
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ def discover(
                 found[db_name] = replace(found[db_name], columns=columns)
                 if counts_sources:
                     whole = yield from _read(found[db_name])
-                    found[db_name] = _with_source(whole, source.data_source_id) or found[db_name]
+                    found[db_name] = whole.with_source(source.data_source_id) or found[db_name]
             except Refused:
                 unreachable[db_name] = source.title
         elif chosen:
@@ -74,6 +75,9 @@ def discover(
             if thorough:
                 raise
             unclear.append(str(error))  # the databases that are bound go on syncing
+
+    if thorough:
+        found |= yield from linked_databases(found, wanted)
 
     unreachable |= {db_name: db.title for db_name, db in found.items() if not db.data_source_id}
     readable = {db_name: database for db_name, database in found.items() if database.data_source_id}
@@ -143,12 +147,7 @@ def _read_chosen(db_name: str, chosen: Database) -> Task[Database]:
         whole = yield from api.get_database((yield from api.database_of(chosen.id)))
     except Refused:
         return database
-    return _with_source(whole, chosen.id) or database
-
-
-def _with_source(database: Database, data_source_id: str) -> Database | None:
-    sources = database.data_sources or [database]
-    return next((database.only(s) for s in sources if s.data_source_id == data_source_id), None)
+    return whole.with_source(chosen.id) or database
 
 
 def _read(database: Database) -> Task[Database]:

@@ -17,8 +17,10 @@ from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.store import plans
 from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
+from lore_notion.sync.comments import Commenter
 from lore_notion.sync.context import Context, Options, SyncCounts
 from lore_notion.sync.duplicates import Duplicates
+from lore_notion.sync.follow_ups import FollowUps, Handler
 from lore_notion.sync.jobs import Job, JobKey, Work
 from lore_notion.sync.push import Pusher
 from lore_notion.sync.queued_reads import QueuedReads
@@ -62,7 +64,15 @@ class _Pass:
 
 
 class Engine:
-    def __init__(self, store: Store, runner: Runner, options: Options, *, continuous: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        runner: Runner,
+        options: Options,
+        follow_up: Handler,
+        *,
+        continuous: bool,
+    ) -> None:
         """A `continuous` engine polls and pushes by itself. Any other does what it is asked."""
         self.context = context = Context(store, runner, options)
         self.runner = runner
@@ -73,6 +83,8 @@ class Engine:
         self._reads = QueuedReads(context, self.reader)
         self.pusher = Pusher(context, self.reader, self.scans, self._schemas)
         self._duplicates = Duplicates(context)
+        self._follow_ups = FollowUps(context, follow_up)
+        self._commenter = Commenter(context)
         self._failures: dict[JobKey, int] = {}
         self._after_pull_at = float("-inf")
         self._polls_first = False
@@ -156,9 +168,14 @@ class Engine:
     def _start_work(self) -> None:
         context, now = self.context, self.context.clock.monotonic()
         context.retry_at = {key: until for key, until in context.retry_at.items() if until > now}
-        for work in self._due():
+        self._start(self._due())
+
+    def _start(self, due: Iterator[Work]) -> bool:
+        started = False
+        for work in due:
             handle = self.runner.start(work.task, work.priority, work.throttle)
-            context.running[work.job, work.subject] = handle
+            self.context.running[work.job, work.subject], started = handle, True
+        return started
 
     def _due(self) -> Iterator[Work]:
         context, continuous = self.context, self._continuous
@@ -260,7 +277,8 @@ class Engine:
                 and now - self._after_pull_at >= _AFTER_PULL_EVERY_S
             ):
                 self._after_pull()
-            return False
+            is_working = self._continuous or self.pusher.only_keys is not None
+            return is_working and (self._follow_up() or self._comment())
         if self.outage:
             return False
         if any(
@@ -284,12 +302,24 @@ class Engine:
             case _Phase.BODIES:
                 current.phase = _Phase.PUSH
                 self._after_pull()
+                self._follow_up()
+                self._commenter.look_again()
             case _Phase.PUSH if context.rows_changed:
                 self._after_pull()
+            case _Phase.PUSH if self._follow_up() or self._comment():
+                pass
             case _Phase.PUSH:
                 housekeeping.prune(context.store, context.options.journal_days)
                 self.end_pass()
         return True
+
+    def _follow_up(self) -> bool:
+        how = {"in_pass": self.in_pass, "is_daemon": self._continuous, "online": not self.outage}
+        return self._follow_ups.run(**how)
+
+    def _comment(self) -> bool:
+        is_online = not self.outage and self.runner.gateway.notion_now() is not None
+        return is_online and self._start(self._commenter.work(self.pusher.only_keys))
 
     def _after_pull(self) -> None:
         context = self.context

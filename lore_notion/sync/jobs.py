@@ -22,6 +22,7 @@ class Job(StrEnum):
     CHECK_TRASH = "check trash"  # search Notion's trash for rows of ours
     PULL_USER_NAME = "pull user name"  # look up a user id's name
     PUSH = "push"  # send a row's pending changes, by its row key
+    COMMENT = "comment"  # post conflicts and parked writes on their pages
 
 
 JobKey = tuple[Job, Any]  # a job and its subject, which is None for a job on the whole vault

@@ -26,10 +26,11 @@ from lore_notion.notion.pages import Body
 from lore_notion.store.conflicts import keep_passages
 from lore_notion.store.erase import erase, queue_blanking
 from lore_notion.store.pending import pushable
-from lore_notion.sync import refill, select_options
+from lore_notion.sync import follow_ups, refill, select_options
 from lore_notion.sync.body_pull import is_our_write, is_same_text, lost_passages
 from lore_notion.sync.body_upgrade import upgraded_body
 from lore_notion.sync.context import Context
+from lore_notion.sync.review_races import still_wanted
 from lore_notion.sync.timing import LAG_BOUND_S
 
 BOTH_CHANGED = "it was also changed in Notion"
@@ -255,11 +256,12 @@ class PullMerger:
     ) -> Row:
         """Merge `remote` into the row, and make it the base."""
         ancestor = (row.base or {}) if ancestor is None else ancestor
-        local = remote
+        local, edited = remote, cause.origin is Origin.NOTION and action is Action.UPDATE
         if row.local != ancestor:
+            ours = still_wanted(self._context, row, ancestor, remote) if edited else row.local
             ancestor, remote = refill.with_former(self._cache, row, ancestor, remote)
             names = pushable(replace(into or row, base=dict(ancestor)), self._cache.state.binding())
-            merged = merge(row.record, ancestor, row.local, remote, names)
+            merged = merge(row.record, ancestor, ours, remote, names)
             trashed = ARCHIVED in remote and ARCHIVED not in ancestor
             for conflict in merged.conflicts:
                 reason = TRASHED_THERE if trashed else BOTH_CHANGED
@@ -268,13 +270,14 @@ class PullMerger:
             self.keep_passages(row, local.get(BODY, ""), merged.passages, BOTH_CHANGED)
             if _holds_no_edit(local.get(BODY, ""), remote.get(BODY, "")):
                 local = patched(local, {BODY: remote.get(BODY)})
-            edited = cause.origin is Origin.NOTION and action is Action.UPDATE
             if (
                 edited
                 and ARCHIVED not in remote
                 and _changes_content(row, difference(ancestor, remote))
             ):
                 local = self.cancel_trash(row, local, "somebody has edited it since")
+        if edited and row.base is not None:
+            follow_ups.note_edit(self._context, row, ancestor, remote, cause)
         if row.base is not None and (ARCHIVED in remote) != (ARCHIVED in row.base):
             self._context.trashed_or_restored.add(row.id)
             self._context.rows_changed = True

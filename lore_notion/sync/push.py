@@ -16,6 +16,7 @@ from lore_notion.sync.jobs import Job, Work
 from lore_notion.sync.push_row import RowPusher
 from lore_notion.sync.reader import Reader
 from lore_notion.sync.recover import Recovery, give_up_at
+from lore_notion.sync.review_races import awaits_verdict
 from lore_notion.sync.scans import Scans
 from lore_notion.sync.schema_refresh import SchemaRefresher
 from lore_notion.sync.send import Sender
@@ -72,6 +73,7 @@ class Pusher:
                     awaits_merge_target
                     or self._awaits_poll(row, entry)
                     or self._awaits_natural_key(row)
+                    or awaits_verdict(self._cache, row)
                 ):
                     held.append(row.key)
                 else:

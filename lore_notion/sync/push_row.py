@@ -11,6 +11,7 @@ from lore_notion.model.change import Cause, Origin
 from lore_notion.model.outgoing import SendKind, SendRecord
 from lore_notion.model.plan import TrashGuard
 from lore_notion.model.registry import ARCHIVED, BODY
+from lore_notion.model.reviews import has_unsent_verdict
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.notion import pages, writes
@@ -75,7 +76,8 @@ class RowPusher:
         restoring = ARCHIVED in (row.base or {})
         cells = sendable.keys() - {BODY, ARCHIVED}
         reads_body = row.record.has_body and (is_guarded or (BODY in sendable and not cells))
-        reads_body = reads_body and not restoring
+        is_verdict = has_unsent_verdict(row)  # it holds only if the text is still as it was seen
+        reads_body = (reads_body or is_verdict) and not restoring
         yield Turn(3 if reads_body else 2)
         page = yield from self._reader.fetch(row.id, row.database, retry=False)
         if not isinstance(page, Page):
@@ -91,7 +93,7 @@ class RowPusher:
             body = yield from self._reader.fetch_body(row.id, retry=False, markdown=markdown)
             if body is None:
                 return
-            if BODY in self._sendable(row.key)[1]:
+            if BODY in self._sendable(row.key)[1] and not is_verdict:
                 yield from self._edit_body(row.key, body)
                 return
         yield from self._edit_cells(row.key, page, guard_checked=is_guarded)

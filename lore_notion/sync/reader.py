@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.document.tree import Version
-from lore_notion.model.binding import Column
+from lore_notion.model.binding import Column, Source
 from lore_notion.model.change import Cause, Origin
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.row import Row
 from lore_notion.notion import pages
 from lore_notion.notion.calls import Json, Task
-from lore_notion.notion.decode import Page, drifted, page_values, parse_page
+from lore_notion.notion.decode import Page, drifted, page_values, parse_page, people_in
 from lore_notion.notion.errors import Missing, Undecodable
 from lore_notion.notion.scan import Batch
 from lore_notion.sync.body_pull import version_to_read
@@ -59,6 +60,7 @@ class Reader:
         for page in found:
             row, bulk = self._cache.rows.get(page.id), changed >= _BULK_ROWS
             try:
+                self._note_people(page, source)
                 if row:
                     changed += self.merger.merge_listed(row, page, source, marks.listing, bulk=bulk)
                 elif page.data_source_id == source.data_source_id:
@@ -124,6 +126,8 @@ class Reader:
                 self.merger.hide(row)
             return
         source = self._cache.state.binding().source_at(page.data_source_id)
+        if source:
+            self._note_people(page, source)
         if row and source and source.record is not row.record:
             # A memory moved among the facts is a new row. The old one keeps its history, hidden.
             store = self._context.store
@@ -151,6 +155,12 @@ class Reader:
             self.merger.merge_body(row, body)
             self._cache.state.clear_notice(Notice.BODY_UNREADABLE.of(page_id))
         return body
+
+    def _note_people(self, page: Page, source: Source) -> None:
+        """A personal token cannot look people up, so their names must come from pages."""
+        for column in source.by_field.get(Field.ASSIGNEE, ()):
+            for user_id, name in people_in(page, column).items():
+                self._cache.journal.note_person(user_id, name)
 
     def _version(self, page_id: str) -> int | None:
         row = self._cache.rows.get(page_id)

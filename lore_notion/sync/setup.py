@@ -98,14 +98,13 @@ def add(
         databases[db_name] = yield from _reread(databases[db_name])
     places = dict.fromkeys(plan.databases, "") | _places(binding)
     for db_name in plan.databases:
-        collection = COLLECTIONS[db_name]
         # A link into a database that does not exist yet, or into itself, is added afterwards.
         columns = [
             column
             for column in columns_of(db_name, places, plan.layout)
             if column.holds.kind is not Kind.RELATION or column.points_at
         ]
-        create = api.create_database(page_id, collection.title, collection.icon, columns)
+        create = api.create_database(page_id, COLLECTIONS[db_name], columns)
         made = yield from _step(create, db_name, creating=True)
         places[db_name] = made.data_source_id
         databases[db_name] = yield from api.get_database(made.id)

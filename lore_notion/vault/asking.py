@@ -7,6 +7,7 @@ from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
 from lore_notion.model.row import Row
+from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.entities import aliases_of, entity_called
 from lore_notion.vault.facts import held_on, holds
 from lore_notion.vault.mentions import MENTIONS
@@ -64,7 +65,12 @@ def current_decisions(session: Session, name: str, project: Project | None) -> l
             found |= {row.key: row for row in follow(session, decision).ends}
         elif decision and decision.get(Field.STATUS) not in ("deprecated", "rejected"):
             found[decision.key] = decision
-    rows = [row for row in found.values() if is_for_reader(session, row)]
+    rows = [
+        row
+        for row in found.values()
+        if is_for_reader(session, row) and not awaits_review(session, row)
+        if row.get(Field.STATUS) != "rejected"
+    ]
     return sorted(rows, key=lambda r: (r.text(Field.DECIDED_AT) or r.created_at, r.created_at))[
         ::-1
     ]

@@ -8,9 +8,12 @@ from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values
+from lore_notion.vault.curation import refuse_retiring
 from lore_notion.vault.facts import add_automatic
+from lore_notion.vault.in_words import add_verdict, titled
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
@@ -19,6 +22,18 @@ from lore_notion.vault.visibility import INACTIVE, is_for_reader
 
 DIRECTED = ("conflicts_with", "supersedes")
 UNDIRECTED = ("scoped", "related", "compatible", "not_conflict")
+# For the row that stands, and for the one that loses.
+_IN_WORDS = {
+    "conflicts_with": (
+        "Contradicts {}, and is judged right",
+        "Contradicts {}, and is judged wrong",
+    ),
+    "supersedes": ("Supersedes {}", "Superseded by {}"),
+    "scoped": ("Applies to other cases than {}",),
+    "related": ("Related to {}",),
+    "compatible": ("Agrees with {}",),
+    "not_conflict": ("Does not contradict {}",),
+}
 _STEP = "compare_notes"
 
 
@@ -51,10 +66,17 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
             Field.COMPARED_WITH: [*row.members(Field.COMPARED_WITH), target.id],
         }
         session.writer.update(row.id, patch)
+        add_verdict(session, row, _in_words(session, row, target, verdict))
         changed = True
     if loser and changed:
         _apply_verdict(session, other if loser.key == one.key else one, loser, verdict)
     return changed
+
+
+def _in_words(session: Session, row: Row, other: Row, verdict: Verdict) -> str:
+    loses = verdict.loser is not None and verdict.loser.key == row.key
+    said = _IN_WORDS[verdict.name][loses].format(titled(other))
+    return one_line(f"{session.today}: {said}: {verdict.reason}")
 
 
 def notes_of(row: Row) -> list[dict[str, Any]]:
@@ -95,6 +117,7 @@ def _apply_verdict(session: Session, winner: Row, loser: Row, verdict: Verdict) 
     confidence = "likely" if score is None or 0.6 <= score < 0.85 else "speculative"
     confidence = "certain" if score is not None and score >= 0.85 else confidence
     if verdict.name == "supersedes":
+        refuse_retiring(session, loser)
         supersede(session, winner, loser, confidence)
     elif all(winner.get(name) == loser.get(name) for name in SCOPE_FIELDS):
         add_automatic(session, winner, (winner.title, verdict.name, loser.title), confidence)

@@ -1,119 +1,122 @@
-"""Review: which of an agent's writes start as proposals, and approving or rejecting them."""
+"""Which of an agent's writes need a review."""
 
-from lore_notion.model.bodies import review_block
-from lore_notion.model.change import Origin
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
+from lore_notion.model.registry import collection_of
+from lore_notion.model.reviews import IN_FORCE, RETIRED, REVIEWED
 from lore_notion.model.row import Row
-from lore_notion.model.time import iso
-from lore_notion.model.values import Values
+from lore_notion.model.values import Patch, Values, patched
 from lore_notion.vault.scopes import HIDDEN_FROM_CLASSIC, LAYERS, SHARED, is_host
 from lore_notion.vault.session import Session
-from lore_notion.vault.succession import supersede
 
-_ACTIVE = (None, "informational", "accepted")
-_CONTENT_FIELDS = frozenset(
-    {Field.TITLE, "body", Field.SYNOPSIS, Field.SCOPE_KIND, Field.SCOPE_KEY}
+# These help to find a row, and change neither what it says nor who is given it.
+_FILING = frozenset(
+    {Field.TAGS, Field.KEYWORDS, Field.TOPIC, Field.CATEGORY, Field.REVIEW_BY, Field.AFFECTS}
 )
 
 
 def is_curated(session: Session) -> bool:
-    return session.settings.curation.propose_shared and session.caller.is_agent
+    settings = session.settings.curation
+    return (settings.propose_shared or settings.propose_unscoped) and session.caller.is_agent
+
+
+def agent_name(session: Session) -> str:
+    return session.caller.agent or "An agent"
+
+
+def _is_private(values: Patch) -> bool:
+    return values.get(Field.SCOPE_KIND) not in (None, *SHARED)
+
+
+def _reaches_team(session: Session, values: Patch) -> bool:
+    if (scope := values.get(Field.SCOPE_KIND)) is not None:
+        return scope in SHARED
+    is_advice = values.get(Field.KIND) not in ("task", "operational")
+    return session.settings.curation.propose_unscoped and is_advice
 
 
 def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
     """Return `patch`, with Status set to proposed if this caller's write needs a review."""
     held = row.local if row else {}
-    after = held | patch
+    after = held | patch | ({Field.KIND: row.kind} if row and Field.KIND not in patch else {})
     _warn_about_scope(session, patch)
-    if not is_curated(session) or after.get(Field.STATUS) not in _ACTIVE:
+    if is_curated(session) and not (row or patch.get(Field.AGENT)):
+        patch = patch | {Field.AGENT: agent_name(session)}
+    if not is_curated(session) or after.get(Field.STATUS) not in IN_FORCE:
         return patch
-    scope = after.get(Field.SCOPE_KIND)
-    private = scope is not None and scope not in SHARED
+    private = _is_private(after)
     if row and held.get(Field.STATUS) in ("proposed", "rejected") and not private:
         raise InvalidInput(
             f"The {row.label} is {held[Field.STATUS]}, and an agent "
             "cannot change that by an update.",
             hint="Somebody else can approve it with `lore inbox approve`.",
         )
-    rewrites = any(patch[name] != held.get(name) for name in _CONTENT_FIELDS & patch.keys())
+    rewrites = any(patch[n] != held.get(n) for n in {*REVIEWED, Field.KIND} & patch.keys())
     accepts = after.get(Field.STATUS) == "accepted" != held.get(Field.STATUS)
-    # A new decision is accepted without review, unless it has a shared scope.
+    revives = held.get(Field.STATUS) in RETIRED
+    # A new decision is accepted without review, unless it reaches the team.
     is_decision = after.get(Field.KIND) == "decision"
-    if (scope in SHARED and (rewrites or accepts)) or (accepts and not private and not is_decision):
+    if (_reaches_team(session, after) and (rewrites or accepts or revives)) or (
+        accepts and not private and not is_decision
+    ):
         session.warn("It is proposed, and out of recall until somebody else approves it.")
         return patch | {Field.STATUS: "proposed"}
     return patch
 
 
-def awaits_review(row: Row) -> bool:
+def needs_proposal(session: Session, row: Row, changes: Patch) -> bool:
+    """Whether these changes must wait in a row of their own, while `row` stays in force."""
+    if not _is_guarded(session, row):
+        return False
+    if _retires(session, patched(row.local, changes)):
+        refuse_retiring(session, row)
+        return False
+    is_pin = row.get(Field.PINNED) or changes.get(Field.PINNED)
+    return bool(changes.keys() - _FILING and (is_pin or _reaches_team(session, row.local)))
+
+
+def refuse_retiring(session: Session, row: Row) -> None:
+    """What somebody has accepted or pinned is not for an agent to take out of force."""
+    vouched = row.get(Field.STATUS) == "accepted" or row.get(Field.PINNED)
+    if session.settings.curation.propose_unscoped and vouched and _is_guarded(session, row):
+        raise InvalidInput(
+            f"The {row.label} is accepted or pinned, so an agent cannot retire it.",
+            hint="Propose what should replace it, with new content, or ask a person to retire it.",
+        )
+
+
+def _is_guarded(session: Session, row: Row) -> bool:
+    in_force = row.local.get(Field.STATUS) in IN_FORCE and row.collection != "tasks"
+    return is_curated(session) and in_force and not _is_private(row.local)
+
+
+def _retires(session: Session, after: Patch) -> bool:
+    expired = after.get(Field.EXPIRES_AT, session.today) < session.today
+    is_task = collection_of("memories", after.get(Field.KIND)) == "tasks"
+    return after.get(Field.STATUS) in RETIRED or _is_private(after) or expired or is_task
+
+
+def awaits_review(session: Session, row: Row) -> bool:
     """Whether the row is in the inbox.
 
-    A proposed decision is the team's open question, and is only listed if it has a shared scope.
+    A proposed decision is the team's open question, unless curation would have proposed it.
     """
-    scoped = row.get(Field.SCOPE_KIND) in SHARED
-    return row.get(Field.STATUS) == "proposed" and (row.collection != "decisions" or scoped)
+    if row.get(Field.STATUS) != "proposed":
+        return False
+    if row.collection != "decisions" or row.get(Field.SCOPE_KIND) in SHARED:
+        return True
+    unscoped = session.settings.curation.propose_unscoped and not _is_private(row.local)
+    return bool(
+        (unscoped and row.get(Field.AGENT))
+        or row.get(Field.PINNED)
+        or row.get(Field.PROPOSED_CHANGE)
+    )
 
 
 def similar_memories(session: Session, row: Row) -> list[Row]:
     """The memories that autosave found similar to this learning, for a reviewer to compare."""
     links = row.members(Field.AFFECTS) if row.get(Field.SOURCE) == "autosave_learning" else []
     return [other for other in map(session.cache.rows.get, links) if other and other.live]
-
-
-def review(
-    session: Session, row: Row, *, approve: bool, reviewer: str | None, reason: str | None
-) -> Row:
-    require_proposed(row)
-    if approve and is_curated(session) and _is_own(session, row):
-        raise InvalidInput(
-            f"An agent cannot approve its own proposal, the {row.label}.",
-            hint="Ask a person to run `lore inbox approve`, or another agent to review it.",
-        )
-    caller = session.caller
-    name = (reviewer or "").strip() or caller.user or caller.agent
-    if not name:
-        raise InvalidInput("A review needs a reviewer.", hint="Name one, or set LORE_USER_NAME.")
-    if is_curated(session):  # an agent may not sign as a person alone
-        name = f"{caller.agent or 'An agent'} for {name}" if name != caller.agent else name
-    verdict = "approved" if approve else "rejected"
-    session.writer.update(row.id, {Field.STATUS: "accepted" if approve else "rejected"})
-    row = session.writer.append(row.id, review_block(iso(session.now), verdict, name, reason))
-    # A procedure's predecessor is deprecated separately, by `procedures.deprecate`.
-    for old_id in (
-        row.members(Field.SUPERSEDES) if approve and row.get(Field.KIND) != "procedure" else ()
-    ):
-        if (old := session.cache.rows.get(old_id)) and old.live:
-            supersede(session, row, old)
-    return row
-
-
-def require_proposed(row: Row) -> None:
-    if row.get(Field.STATUS) != "proposed":
-        raise InvalidInput(
-            f"The {row.label} is {row.get(Field.STATUS)}, not proposed.",
-            hint="`lore inbox list` shows what awaits review.",
-        )
-    if not awaits_review(row):
-        raise InvalidInput(
-            f"The {row.label} is not reviewed through the inbox.",
-            hint=f"Set its status: `lore memory update {row.id} --status accepted`.",
-        )
-
-
-def _is_own(session: Session, row: Row) -> bool:
-    """Whether the caller wrote the row. It checks the journal, as the Agent cell can be forged."""
-    caller = session.caller
-    # The user's name can come and go, as a first sync learns it, so only the agent's is compared.
-    agent = caller.actor.partition(" for ")[0]
-    wrote = any(
-        change.cause.origin is Origin.LOCAL
-        and change.cause.actor.partition(" for ")[0] == agent
-        and change.after.keys() & {*_CONTENT_FIELDS, Field.STATUS}
-        for change in session.cache.journal.of_row(row.key)
-    )
-    signed = (row.text(Field.AGENT), row.text(Field.AUTHOR)) == (caller.agent, caller.user)
-    return wrote or (signed and bool(caller.agent))
 
 
 def _warn_about_scope(session: Session, patch: Values) -> None:

@@ -13,6 +13,7 @@ from lore_notion.model.ids import may_be_id
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
 from lore_notion.vault.entities import entity_link
+from lore_notion.vault.in_words import statement
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import MEMORY_LIKE, Session
@@ -52,6 +53,7 @@ def add_automatic(
     values: Values = dict(zip((Field.SUBJECT, Field.PREDICATE, Field.OBJECT), triple, strict=True))
     inherited = {name: source.local.get(name) for name in (Field.PROJECT, *SCOPE_FIELDS)}
     given = values | inherited | {Field.SOURCE: [source.id], Field.CONFIDENCE: confidence}
+    given |= statement(session, *triple)
     return add_fact(session, given, new_entities=triple[1] == "decided_by")[0]
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from lore_notion.model import labels
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
+from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.projects import Project
 from lore_notion.vault.scopes import SHARED
 from lore_notion.vault.session import Session
@@ -24,3 +25,8 @@ def proposals(session: Session, project: Project | None, *, for_anyone: bool) ->
         if is_for_reader(session, row) or (for_anyone and row.get(Field.SCOPE_KIND) in SHARED)
     ]
     return sorted(rows, key=lambda row: (row.created_at, row.key))
+
+
+def awaiting_review(session: Session, project: Project | None) -> list[Row]:
+    found = proposals(session, project, for_anyone=True)
+    return [row for row in found if awaits_review(session, row)]

@@ -16,10 +16,12 @@ from lore_notion.model.similarity import jaccard
 from lore_notion.model.values import Values, difference, patched
 from lore_notion.model.words import query_terms
 from lore_notion.vault import revisions
-from lore_notion.vault.curation import curated
+from lore_notion.vault.curation import curated, needs_proposal, refuse_retiring
+from lore_notion.vault.in_words import restate_facts
 from lore_notion.vault.mentions import record_mentions
-from lore_notion.vault.pins import is_read_only, refuse_read_only
 from lore_notion.vault.projects import Project, project_set
+from lore_notion.vault.proposed_edits import propose_edit, show_changes_around
+from lore_notion.vault.read_only import is_read_only, refuse_read_only
 from lore_notion.vault.rescoping import follow_scope
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import replacing
@@ -45,14 +47,27 @@ def save(session: Session, values: Values) -> Saved:
         revised = revisions.revise(session, held, values)
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
     elif values.get(Field.SOURCE) == "digest" and (held := _same_digest(session, values)):
-        saved = Saved(session.writer.update(held.id, values), "updated")
+        saved = Saved(_update_digest(session, held, values), "updated")
     elif Field.TOPIC_KEY not in values and (held := _same_memory(session, values)):
         saved = Saved(reinforce(session, held, values), "reinforced")
     else:
         saved = Saved(session.writer.create("memories", curated(session, values)), "created")
-    record_mentions(session, saved.row)
+    if not _is_proposed_edit(saved.row):
+        record_mentions(session, saved.row)
     _add_warnings(session, saved.row)
     return saved
+
+
+def _update_digest(session: Session, row: Row, values: Values) -> Row:
+    if needs_proposal(session, row, session.writer.effect(row, values)):
+        values = {name: value for name, value in values.items() if name != Field.STATUS}
+        return propose_edit(session, row, lambda copy: session.writer.update(copy.id, values))
+    return session.writer.update(row.id, curated(session, values, row))
+
+
+def _is_proposed_edit(row: Row) -> bool:
+    """Its `mentions` facts wait for the approval, as the row in force has the same ones."""
+    return row.get(Field.STATUS) == "proposed" and bool(row.members(Field.SUPERSEDES))
 
 
 def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
@@ -72,6 +87,8 @@ def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
         patch |= {
             name: repeat[name] for name in fill_if_empty if name in repeat and name not in row.local
         }
+        if needs_proposal(session, row, {Field.SYNOPSIS: patch.get(Field.SYNOPSIS)}):
+            patch = {n: v for n, v in patch.items() if n not in (Field.SYNOPSIS, Field.EXPIRES_ON)}
     return session.writer.update(row.id, patch)
 
 
@@ -83,24 +100,35 @@ def update(session: Session, row: Row, patch: Values) -> Row:
     _check_update(row, patch, changes)
     if Field.TOPIC_KEY in changes:
         revisions.check_rekey(session, row, changes)
+    if needs_proposal(session, row, session.writer.effect(row, changes)):
+        changes.pop(Field.STATUS, None)
+        return propose_edit(session, row, lambda copy: _apply(session, copy, changes))
+    return _apply(session, row, changes)
+
+
+def _apply(session: Session, row: Row, changes: Values) -> Row:
     updated = session.writer.update(row.id, curated(session, changes, row))
     if Field.TOPIC_KEY in changes:
         block = rekey_block(session.today, row.text(Field.TOPIC_KEY), changes[Field.TOPIC_KEY])
         updated = session.writer.append(row.id, block)
     if changes.keys() & set(SCOPE_FIELDS):
         follow_scope(session, updated)
-    if changes.keys() & _MENTION_FIELDS and updated.collection == "memories":
+    has_mentions = updated.collection == "memories" and not _is_proposed_edit(updated)
+    if changes.keys() & _MENTION_FIELDS and has_mentions:
         record_mentions(session, updated)
+    if Field.TITLE in changes and updated.collection == "decisions":
+        restate_facts(session, updated)
     _add_warnings(session, updated)
     if row.get(Field.STATUS) == "superseded" and Field.STATUS in changes:
         for later in replacing(session.cache, row):
             session.warn(f'"{later.title}" ({later.id}) still supersedes it.')
-    return updated
+    return show_changes_around(session, updated)
 
 
 def archive(session: Session, row: Row) -> Row:
     if session.caller.over_mcp:
         refuse_read_only(row)
+    refuse_retiring(session, row)
     return session.writer.update(row.id, {ARCHIVED: True})
 
 

@@ -9,24 +9,15 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
+from lore_notion.vault.curation import is_curated, needs_proposal
 from lore_notion.vault.projects import Project
+from lore_notion.vault.proposed_edits import propose_edit, show_changes_around
+from lore_notion.vault.read_only import is_read_only, refuse_read_only
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE, visible
 
 MOST_PINS = 200
 _ANYONE = frozenset({"all", "*", "everyone", "agents"})
-
-
-def is_read_only(row: Row) -> bool:
-    return bool(row.get(Field.PINNED)) and row.get(Field.MUTABILITY) == "read-only"
-
-
-def refuse_read_only(row: Row) -> None:
-    if is_read_only(row):
-        raise InvalidInput(
-            f"The {row.label} is a read-only pin.",
-            hint=f"A person can run `lore pinned update {row.id} --mutability mutable --force`.",
-        )
 
 
 def pin(session: Session, row: Row, settings: Values, reason: str | None) -> Row:
@@ -51,6 +42,8 @@ def update_pin(
 ) -> Row:
     if not row.get(Field.PINNED):
         raise InvalidInput(f"The {row.label} is not pinned.", hint="Pin it first.")
+    if is_curated(session):
+        refuse_read_only(row)
     if is_read_only(row) and not force:
         raise InvalidInput(f"The {row.label} is a read-only pin.", hint="Pass force to change it.")
     verb = "Forced read-only update" if is_read_only(row) else "Pinned block updated"
@@ -58,7 +51,8 @@ def update_pin(
 
 
 def count_pins(session: Session) -> int:
-    return session.cache.listings.count(Filter(["memories", "decisions"], labels=[labels.PINNED]))
+    wanted = Filter(["memories", "decisions"], labels=[labels.PINNED])
+    return session.cache.listings.count(replace(wanted, none_of={Field.STATUS: INACTIVE}))
 
 
 def pins_for(
@@ -87,11 +81,16 @@ def pin_rank(row: Row) -> tuple[float, str]:
 
 
 def _change(session: Session, row: Row, patch: Values, verb: str, reason: str | None) -> Row:
+    changes = session.writer.effect(row, patch)
+    changes.pop(Field.VERIFIED_AT, None)
+    if needs_proposal(session, row, changes):
+        return propose_edit(session, row, lambda copy: _change(session, copy, patch, verb, reason))
     changed = session.writer.update(row.id, patch)
-    if changed.local | {Field.VERIFIED_AT: None} == row.local | {Field.VERIFIED_AT: None}:
+    if not changes:
         return changed
     name = session.caller.user or session.caller.agent
-    return session.writer.append(row.id, pin_line(verb, session.today, name, reason))
+    changed = session.writer.append(row.id, pin_line(verb, session.today, name, reason))
+    return show_changes_around(session, changed)
 
 
 def _tokens(audience: str) -> set[str]:

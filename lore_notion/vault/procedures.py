@@ -12,9 +12,10 @@ from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.words import query_terms
+from lore_notion.vault.curation import refuse_retiring
 from lore_notion.vault.mentions import names_in
-from lore_notion.vault.pins import refuse_read_only
 from lore_notion.vault.projects import Project, project_set
+from lore_notion.vault.read_only import refuse_read_only
 from lore_notion.vault.revisions import checked_key, rows_keyed
 from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.tasks import STATE, days_since, entity_of
@@ -125,6 +126,7 @@ def deprecate(session: Session, row: Row, reason: str | None) -> Row:
         )
         raise InvalidInput(f"The {row.label} is {status}, so cannot be deprecated.", hint=hint)
     refuse_read_only(row)
+    refuse_retiring(session, row)
     row = session.writer.update(row.id, {Field.STATUS: "deprecated"})
     return (
         session.writer.append(row.id, deprecation_block(session.today, reason)) if reason else row

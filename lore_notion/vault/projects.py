@@ -15,6 +15,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.values import Values
 from lore_notion.settings.discovery import checkout_path
+from lore_notion.vault.known_as import is_known_as, remember_name
 from lore_notion.vault.session import Session
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Project:
     path: str = ""
     is_catch_all: bool = False  # chosen because no other entry covers the directory
     merged: Sequence[Row] = ()  # projects that were merged into it, and may still have rows
+    named_as: str = ""  # by .lore.yaml
 
     @property
     def id(self) -> str | None:
@@ -68,6 +70,8 @@ def require_project(
     for entry in configured:
         if task_words(entry.name) == task_words(name):
             return _of_entry(rows, entry)
+    if found := [row for row in rows if is_known_as(row, name)]:
+        return _of_row(rows, found[0])
     names = [*(row.title for row in rows), *(entry.name for entry in configured)]
     raise unknown(
         "project", name, names, otherwise=otherwise or "Name it under `projects` in .lore.yaml."
@@ -163,7 +167,12 @@ def projects_to_write(session: Session, name: str | None, names: Sequence[str] =
     for project in filter(None, (project_in_view(session, each) for each in wanted or [None])):
         if project.rows and project.rows[0].get(Field.STATUS) == "archived":
             session.warn(f'The project "{project.name}" is archived.')
-        ids.append(project.id or session.writer.create("projects", project.cells).id)
+        row = project.rows[0] if project.rows else session.writer.create("projects", project.cells)
+        if project.named_as and session.cache.state.binding().has_column(
+            "projects", Field.KNOWN_AS
+        ):
+            remember_name(session, row, project.named_as)
+        ids.append(row.id)
     return list(dict.fromkeys(ids))
 
 
@@ -178,11 +187,20 @@ def project_set(session: Session, ids: Sequence[str]) -> set[str]:
 
 
 def _of_entry(rows: list[Row], entry: "Entry") -> Project:
-    found = _named(rows, entry.name)
-    # It may have been renamed in Notion. Every repository has a `.`, so that path says nothing.
+    """A row that a checkout has written to is found again, whatever it is called by now."""
+    known = [row for row in rows if is_known_as(row, entry.name)]
+    bound = [
+        row
+        for row in known
+        if row.text(Field.PATH) and _parts(row.text(Field.PATH)) == _parts(entry.path)
+    ]
+    found = bound or _named(rows, entry.name) or known
+    # Every repository has a `.`, so that path alone says nothing.
     if not found and _parts(entry.path):
         found = [row for row in rows if _parts(row.text(Field.PATH)) == _parts(entry.path)][:1]
-    return replace(_of_row(rows, found[0]) if found else Project(entry.name), path=entry.path)
+    project = _of_row(rows, found[0]) if found else Project(entry.name)
+    is_merged = bool(found) and found[0] not in project.rows  # an undo must lead the name back
+    return replace(project, path=entry.path, named_as="" if is_merged else entry.name)
 
 
 def _named(rows: list[Row], name: str) -> list[Row]:

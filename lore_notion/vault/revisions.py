@@ -8,16 +8,17 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.registry import BODY
+from lore_notion.model.reviews import RETIRED
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 from lore_notion.model.words import STOP_WORDS
-from lore_notion.vault.curation import curated
-from lore_notion.vault.pins import refuse_read_only
+from lore_notion.vault.curation import curated, needs_proposal
 from lore_notion.vault.projects import project_set
+from lore_notion.vault.proposed_edits import propose_edit, show_changes_around
+from lore_notion.vault.read_only import refuse_read_only
 from lore_notion.vault.session import Session
 
 KEYED_KINDS = ("decision", "incident", "runbook", "postmortem", "policy")
-RETIRED = ("superseded", "deprecated", "rejected")
 _TOPIC_KEY = re.compile(r"[a-z0-9]+(?:/[a-z0-9-]+)+")
 _REVISED = (Field.TITLE, Field.SYNOPSIS, Field.KEYWORDS, Field.SOURCE, Field.AUTHOR)
 _ADVISE_AT_REVISIONS = 5
@@ -59,12 +60,13 @@ def rows_keyed(session: Session, key: str) -> list[Row]:
 
 
 def chain_for(session: Session, values: Values) -> Row | None:
-    """The row that holds this key in the same projects and the same scope."""
+    """The row that holds this key in the same projects and scope: a proposal only if no other."""
     if Field.TOPIC_KEY not in values:
         return None
     new = Row("", "memories", values)
     projects = project_set(session, new.members(Field.PROJECT))
-    for row in rows_keyed(session, new.text(Field.TOPIC_KEY)):
+    keyed = rows_keyed(session, new.text(Field.TOPIC_KEY))
+    for row in sorted(keyed, key=lambda row: row.get(Field.STATUS) == "proposed"):
         same_scope = all(
             row.get(name) == new.get(name) for name in (Field.SCOPE_KIND, Field.SCOPE_KEY)
         )
@@ -100,9 +102,11 @@ def revise(session: Session, row: Row, values: Values) -> Row:
         )
     number = max(last.number, int(row.get(Field.REVISION_COUNT))) + 1
     block = revision_block(number, session.today, fingerprint, values[Field.TITLE], values[BODY])
+    if needs_proposal(session, row, {BODY: block}):
+        return propose_edit(session, row, lambda copy: revise(session, copy, values))
     patch = curated(session, cells | {Field.REVISION_COUNT: number, BODY: block}, row)
     session.writer.append(row.id, patch.pop(BODY))
-    return session.writer.update(row.id, patch)
+    return show_changes_around(session, session.writer.update(row.id, patch))
 
 
 def check_rekey(session: Session, row: Row, changes: Values) -> None:

@@ -6,13 +6,14 @@ from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
+from lore_notion.model.reviews import IN_FORCE, UNADOPTED
 from lore_notion.model.row import Row
+from lore_notion.model.values import Values
 from lore_notion.vault.facts import add_automatic, facts_about, holds, invalidate
-from lore_notion.vault.pins import refuse_read_only
+from lore_notion.vault.read_only import refuse_read_only
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 
-UNADOPTED = ("proposed", "rejected")
 DECIDED_BY = "decided_by"
 SUPERSEDES_DECISION = "supersedes_decision"
 
@@ -67,6 +68,25 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
     names = dict.fromkeys(fact.title for fact in moved)
     created = [add_automatic(session, new, (n, DECIDED_BY, new.id), "certain") for n in names]
     return Superseded(old, link, invalidated, created)
+
+
+def reinstate(session: Session, old: Row, new: Row) -> None:
+    """Takes back what `supersede` did, now that `new` is not adopted after all."""
+    cache, writer = session.cache, session.writer
+    if old.get(Field.STATUS) != "superseded" or replacing(cache, old):
+        return
+    earlier = [
+        c.before[Field.STATUS] for c in cache.journal.of_row(old.key) if Field.STATUS in c.before
+    ]
+    status = earlier[-1] if earlier and earlier[-1] in IN_FORCE else "accepted"
+    writer.update(old.id, {Field.STATUS: status})
+    ended: Values = dict.fromkeys((Field.VALID_UNTIL, Field.INVALIDATED_AT, Field.INVALIDATED_BY))
+    for fact in _facts_naming(cache, old, DECIDED_BY):
+        if new.id in fact.members(Field.INVALIDATED_BY):
+            writer.update(fact.id, ended)
+    for fact in _facts_naming(cache, old, SUPERSEDES_DECISION):
+        if fact.title == new.id:
+            invalidate(session, fact)
 
 
 def successors(cache: Cache, row: Row) -> list[Row]:

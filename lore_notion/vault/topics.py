@@ -11,6 +11,7 @@ from lore_notion.model.keys import decode_entities, decode_prose
 from lore_notion.model.labels import task_words
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard, trigrams
+from lore_notion.vault.known_as import is_known_as
 from lore_notion.vault.session import Session
 
 _TOO_ALIKE = 0.85
@@ -33,6 +34,8 @@ def topics_named(session: Session, name: str) -> list[str]:
     topics, key = all_topics(session), spelling_key(name)
     if found := [topic.id for topic in topics if spelling_key(topic.title) == key]:
         return found
+    if found := [topic.id for topic in topics if is_known_as(topic, name)]:
+        return found
     raise unknown("topic", name, [topic.title for topic in topics])
 
 
@@ -52,6 +55,7 @@ def topic_to_write(
         for topic in nearby
         if not force_new and spelling_key(topic.title) == spelling_key(name)
     ]
+    found = found or [topic for topic in nearby if not force_new and is_known_as(topic, name)]
     if found:
         gained = [*found[0].members(Field.PROJECT), *project_ids]
         return (

@@ -20,9 +20,9 @@ from lore_notion.recall.passages import excerpt
 from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.stats import Stats
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault import asking, curation
+from lore_notion.vault import asking
 from lore_notion.vault.entities import aliases_of, entity_called
-from lore_notion.vault.inbox import proposals
+from lore_notion.vault.inbox import awaiting_review
 from lore_notion.vault.projects import all_projects
 from lore_notion.web import drawing
 from lore_notion.web.diffs import Difference, differences, field_name
@@ -245,7 +245,7 @@ def dream(session: VaultSession, given: Given) -> Shown:
 
 
 def _awaiting(session: VaultSession) -> list[Row]:
-    return [*filter(curation.awaits_review, proposals(session, None, for_anyone=True))]
+    return awaiting_review(session, None)
 
 
 def _rows(session: VaultSession, ids: list[str]) -> list[Row]:

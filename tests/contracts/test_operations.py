@@ -119,6 +119,7 @@ def test_python_reaches_every_operation_that_the_tour_leaves_out(notion, shell, 
         assert ops.migrate(allow_unscoped=True)["migrations"]
         ops.migrate(fix_memory_encoding=True, allow_unscoped=True, yes=True)
         assert ops.vault_ensure_entities()["schema"]["databases"] == []
+        assert ops.vault_add_views()["views"] == []
         assert ops.vault_migrate_agent_diary(allow_unscoped=True)["changes"] == []
         assert ops.profile_preview(name="support")["options"]
         assert not ops.profile_migrate(name="support@1.0.0", allow_unscoped=True)["applied"]

@@ -40,6 +40,8 @@ def sample(field, n, team, layout):
             return [*(o for o in field.options if o != field.default), "other", "another"][n]
         case Kind.MULTI_SELECT:
             return [field.options[n]]
+        case Kind.PEOPLE:
+            return [team.notion.person(f"Person {n}").id]
         case Kind.NUMBER:
             return n + 2
         case Kind.DATE:

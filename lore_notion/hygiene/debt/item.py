@@ -7,7 +7,7 @@ from lore_notion.hygiene.debt.causes import DebtCause
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
-from lore_notion.vault.pins import is_read_only
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.tasks import days_since
 

@@ -23,8 +23,8 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
 from lore_notion.store.undo import undone_runs
 from lore_notion.vault import tasks
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 
 RUN_KIND = "debt"

@@ -23,8 +23,8 @@ from lore_notion.model.time import DAY_S
 from lore_notion.model.values import Patch, difference, patched, picked
 from lore_notion.store.pending import HOST_SCOPE
 from lore_notion.store.restore import replacement_id
-from lore_notion.vault.pins import is_read_only
 from lore_notion.vault.project_scope import ProjectScope
+from lore_notion.vault.read_only import is_read_only
 from lore_notion.vault.session import Session
 from lore_notion.vault.visibility import INACTIVE
 

@@ -48,6 +48,13 @@ _NUMBER: dict[str, Callable[[Any, Any], bool]] = {
 }
 _COMPARISONS = ("equals", "before", "after", "on_or_before", "on_or_after")
 _PERIODS = ("this_week", *(f"{w}_{p}" for w in ("past", "next") for p in ("week", "month", "year")))
+_DAYS_FROM_NOW = {
+    "today": 0,
+    "tomorrow": 1,
+    "yesterday": -1,
+    "one_week_ago": -7,
+    "one_week_from_now": 7,
+}
 _FAMILIES = {
     **dict.fromkeys(cells.TEXTS | cells.STRINGS, "text"),
     **dict.fromkeys(cells.STAMPS, "date"),
@@ -164,7 +171,8 @@ def _check(call: Call, column: Column, name: str, operand: Any, where: str) -> C
     if family not in ("select", "status", "multi_select"):
         raise invalid(f"The sandbox cannot filter a {column.type} property by {name}.")
     need_choice(name, ["contains" if family == "multi_select" else "equals"], where)
-    names = _option_names(call, column, need(operand, str, at))
+    asked = need_array(operand, at) if isinstance(operand, list) else [operand]
+    names = {name for each in asked for name in _option_names(call, column, need(each, str, at))}
     return lambda value: not names.isdisjoint(value if family == "multi_select" else [value])
 
 
@@ -188,7 +196,7 @@ def _option_names(call: Call, column: Column, asked: str) -> set[str]:
 def _span(call: Call, name: str, operand: object, where: str, *, floor: bool) -> Span:
     if need_choice(name, (*_COMPARISONS, *_PERIODS), where) in _PERIODS:
         return _period(name, call.space.now)
-    text = need(operand, str, f"{where}.{name}")
+    text = _absolute(need(operand, str, f"{where}.{name}"), call.space.now)
     try:
         start = times.parse(text).timestamp()
     except ValueError:
@@ -202,6 +210,19 @@ def _span(call: Call, name: str, operand: object, where: str, *, floor: bool) ->
         "on_or_before": (-math.inf, end),
         "on_or_after": (start, math.inf),
     }[name]
+
+
+def _absolute(text: str, now: float) -> str:
+    """The day that a word such as `today` stands for. Any other text stays."""
+    if text in _DAYS_FROM_NOW:
+        moment = now + _DAYS_FROM_NOW[text] * times.DAY_S
+    elif text == "one_month_ago":
+        moment = _period("past_month", now)[0]
+    elif text == "one_month_from_now":
+        moment = _period("next_month", now)[1] - 1
+    else:
+        return text
+    return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 
 def _period(name: str, now: float) -> Span:

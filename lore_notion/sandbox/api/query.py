@@ -37,7 +37,7 @@ def query(call: Call) -> Json:
         read_filter(call, source, body["filter"], "body.filter") if "filter" in body else Filter()
     )
     wanted = _by_archive_status(wanted, body.get("archive_status", "active"))
-    sorts = _read_sorts(source, body.get("sorts", []))
+    sorts = read_sorts(source, body.get("sorts", []))
     columns = asked_columns(call, source, listing=True)
     question = json.dumps(
         [source.id, *map(body.get, ("filter", "sorts", "archive_status"))], sort_keys=True
@@ -67,7 +67,7 @@ def _by_archive_status(wanted: Filter, value: object) -> Filter:
     return Filter(lambda page: page.archived == archived and wanted.test(page), wanted.spans)
 
 
-def _read_sorts(source: Source, value: object) -> list[Sort]:
+def read_sorts(source: Source, value: object) -> list[Sort]:
     sorts: list[Sort] = []
     for index, each in enumerate(need_array(value, "body.sorts")):
         where = f"body.sorts[{index}]"

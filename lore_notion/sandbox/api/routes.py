@@ -4,7 +4,17 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from lore_notion.sandbox.api import blocks, databases, markdown, pages, query, search, users
+from lore_notion.sandbox.api import (
+    blocks,
+    comments,
+    databases,
+    markdown,
+    pages,
+    query,
+    search,
+    users,
+    views,
+)
 from lore_notion.sandbox.api.call import Call
 from lore_notion.sandbox.errors import ApiError, Json
 
@@ -30,6 +40,16 @@ _ROUTES: dict[str, Endpoint] = {
     "DELETE blocks/*": blocks.delete_block,
     "GET blocks/*/children": blocks.list_children,
     "PATCH blocks/*/children": blocks.append_children,
+    "POST views": views.create_view,
+    "GET views": views.list_views,
+    "GET views/*": views.get_view,
+    "PATCH views/*": views.update_view,
+    "DELETE views/*": views.delete_view,
+    "POST comments": comments.create_comment,
+    "GET comments": comments.list_comments,
+    "GET comments/*": comments.get_comment,
+    "PATCH comments/*": comments.update_comment,
+    "DELETE comments/*": comments.delete_comment,
     "POST search": search.search,
     "GET users": users.list_users,
     "GET users/me": users.get_me,

@@ -8,7 +8,7 @@ from lore_notion.notion import databases, writes
 from lore_notion.notion.calls import once, retrying
 from lore_notion.notion.errors import NotionError
 from lore_notion.notion.runner import Runner
-from lore_notion.sync.assumptions import bodies, columns, rows
+from lore_notion.sync.assumptions import bodies, columns, interface, rows
 from lore_notion.sync.assumptions.redaction import redacted
 from lore_notion.sync.assumptions.scratch_vault import AssumptionFailed, Check, ScratchVault
 
@@ -19,7 +19,7 @@ SCRATCH_TITLE = "Lore's live check (safe to delete)"
 class Verdict:
     assumption: str
     holds: bool
-    is_vital: bool  # if not, sync is only slower without it
+    is_vital: bool  # if not, Lore is only slower or does less without it
     detail: str = ""  # safe to publish
 
 
@@ -34,7 +34,12 @@ def check_assumptions(runner: Runner, parent_id: str) -> Iterator[Verdict]:
         ) from None
     vault = ScratchVault(runner, parent_id, scratch)
     try:
-        for check in (*rows.CHECKS, *bodies.checks(vault.version), *columns.CHECKS):
+        for check in (
+            *rows.CHECKS,
+            *bodies.checks(vault.version),
+            *columns.CHECKS,
+            *interface.CHECKS,
+        ):
             yield _verdict(check, vault)
             if not vault.sources:
                 break
