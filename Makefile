@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint installs format docs soak bench compiled clean
+.PHONY: demo test lint installs sdk-types format docs soak bench compiled clean
 
 demo: $(VENV)/.installed
 	$(BIN)/lore demo
@@ -28,6 +28,9 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json
 	$(BIN)/python -m lore_notion.migrations.files > schemas/migration.schema.json
 	$(BIN)/python -m tests.promises.surface
+
+sdk-types: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.sdk_types
 
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(SEEDS)
