@@ -58,7 +58,13 @@ def _memory_identity(row: Row) -> list[str] | None:
         named = [found[1] for block in lines if (found := _DEBT_ID.match(block.plain))]
         return markers[:1] or [keys.debt_marker(name) for name in named[-1:]]
     if row.local.get(Field.SOURCE, "digest" if _DIGEST.match(row.title) else "") == "digest":
-        return ["digest", row.title, row.text(Field.SCOPE_KIND), row.text(Field.SCOPE_KEY)]
+        scope = row.text(Field.SCOPE_KIND), row.text(Field.SCOPE_KEY)
+        return [
+            "digest",
+            row.title,
+            *scope,
+            *[row.text(Field.LORE_ID)] * bool(row.members(Field.SUPERSEDES)),
+        ]
     if row.get(Field.TOPIC_KEY) and row.get(Field.STATUS) not in (
         "superseded",
         "deprecated",

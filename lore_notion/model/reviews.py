@@ -15,7 +15,8 @@ RETIRED = ("superseded", "deprecated", "rejected")
 # What a reviewer agrees to.
 REVIEWED = (
     *(Field.TITLE, BODY, Field.SYNOPSIS, Field.ALTERNATIVES, Field.CONSEQUENCES),
-    *(Field.SCOPE_KIND, Field.SCOPE_KEY, Field.PINNED),
+    *(Field.KIND, Field.PROJECT, Field.SCOPE_KIND, Field.SCOPE_KEY, Field.EXPIRES_AT),
+    *(Field.PINNED, Field.AUDIENCE, Field.MUTABILITY),
 )
 
 _REVIEW_LINE = re.compile(r"^\d{4}-\d\d-\d\d: (?:Approved|Rejected) by ", re.MULTILINE)

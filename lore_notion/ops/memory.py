@@ -204,6 +204,8 @@ def _link_ids(
     for target in targets:
         if field is Field.SUPERSEDES and target.id not in row.members(field):
             check_supersession(session, row, target)
+            if row.get(Field.STATUS) != "proposed":
+                refuse_retiring(session, target)
     return [target.id for target in targets]
 
 

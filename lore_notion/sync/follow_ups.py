@@ -6,7 +6,7 @@ is for the workflows above sync to say: see `vault.notion_edits`.
 
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from lore_notion.cache.file import Cache
@@ -18,7 +18,7 @@ from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY
 from lore_notion.model.reviews import IN_FORCE, UNADOPTED, review_line_count, reviewed_changes
 from lore_notion.model.row import Row
-from lore_notion.model.time import floor_minute
+from lore_notion.model.time import floor_minute, from_iso
 from lore_notion.model.values import Patch
 from lore_notion.sync.context import Context
 
@@ -31,10 +31,9 @@ _NAMED = ("projects", "topics", "entities", "decisions")
 
 @dataclass(frozen=True, slots=True)
 class StatusChange:
-    is_review: bool  # else a verdict was taken back
-    by: str = ""  # a user id
-    at: float = 0  # the page's stamp
-    seen_at: float = 0  # by this machine's clock
+    by: str  # a user id
+    at: float  # the page's stamp
+    seen_at: float  # by this machine's clock
     blocks_before: int = 0  # the records of earlier reviews, on the page and in Verdicts
     lines_before: int = 0
     took_effect: bool = False  # only its record on the page is left
@@ -42,9 +41,10 @@ class StatusChange:
 
 @dataclass(frozen=True, slots=True)
 class FollowUp:
-    status: StatusChange | None = None
+    status: StatusChange | None = None  # a verdict
     former_names: tuple[str, ...] = ()
     text_changed: bool = False  # of a proposal, or of a row that one would replace
+    was_in_force: bool = False  # so it may have superseded others, and now it is not
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,20 +66,28 @@ def note_edit(context: Context, row: Row, before: Patch, after: Patch, cause: Ca
     if row.collection in ("memories", "decisions") and cause.actor and not is_ours:
         status = _status_change(before, after, cause, context.clock.now())
         changed = _has_proposal(context.cache, row) and bool(reviewed_changes(before, after))
-        due = replace(due, status=status, text_changed=changed)
+        taken_back = before.get(Field.STATUS) in IN_FORCE and after.get(Field.STATUS) in UNADOPTED
+        replaces = bool(after.get(Field.SUPERSEDES))
+        due = FollowUp(status, due.former_names, changed, taken_back and replaces)
     if due != FollowUp():
         note(context.cache, row, due)
 
 
+def note_new_page(context: Context, row: Row) -> None:
+    """A proposed change may have been accepted before this machine ever saw it as proposed."""
+    is_unrecorded = Field.PROPOSED_CHANGE in row.local and not review_line_count(row.local)
+    if is_unrecorded and row.local.get(Field.STATUS) in IN_FORCE:
+        context.cache.journal.note_person(row.edited_by, "")
+        at = floor_minute(from_iso(row.edited_at))
+        note(context.cache, row, FollowUp(StatusChange(row.edited_by, at, context.clock.now())))
+
+
 def _status_change(before: Patch, after: Patch, cause: Cause, now: float) -> StatusChange | None:
     was, status = before.get(Field.STATUS), after.get(Field.STATUS)
-    if was == status:
+    if was == status or was not in UNADOPTED or status not in (*IN_FORCE, "rejected"):
         return None
-    if was in UNADOPTED and (status in IN_FORCE or status == "rejected"):
-        records = review_count(before.get(BODY, "")), review_line_count(before)
-        return StatusChange(True, cause.actor, floor_minute(cause.at), now, *records)
-    taken_back = was in IN_FORCE and status in UNADOPTED and after.get(Field.SUPERSEDES)
-    return StatusChange(False) if taken_back else None
+    records = review_count(before.get(BODY, "")), review_line_count(before)
+    return StatusChange(cause.actor, floor_minute(cause.at), now, *records)
 
 
 def _has_proposal(cache: Cache, row: Row) -> bool:
@@ -91,8 +99,8 @@ def _has_proposal(cache: Cache, row: Row) -> bool:
 def note(cache: Cache, row: Row, due: FollowUp) -> None:
     held = waiting(cache).get(row.key, FollowUp())
     names = (*held.former_names, *due.former_names)
-    both = FollowUp(due.status or held.status, names, due.text_changed or held.text_changed)
-    _save(cache, row.key, both)
+    flags = due.text_changed or held.text_changed, due.was_in_force or held.was_in_force
+    _save(cache, row.key, FollowUp(due.status or held.status, names, *flags))
 
 
 def waiting(cache: Cache) -> dict[int, FollowUp]:
@@ -101,8 +109,8 @@ def waiting(cache: Cache) -> dict[int, FollowUp]:
     return {int(key): _loaded(**each) for key, each in saved.items()}
 
 
-def _loaded(status: dict[str, Any] | None, former_names: list[str], text_changed: bool) -> FollowUp:
-    return FollowUp(StatusChange(**status) if status else None, tuple(former_names), text_changed)
+def _loaded(status: dict[str, Any] | None, former_names: list[str], **flags: bool) -> FollowUp:
+    return FollowUp(StatusChange(**status) if status else None, tuple(former_names), **flags)
 
 
 def _save(cache: Cache, row_key: int, due: FollowUp | None) -> None:

@@ -21,6 +21,7 @@ from lore_notion.notion.decode import Page, page_values
 from lore_notion.store.pending import is_local_only
 from lore_notion.store.undo import JOINED_EXISTING_PAGE
 from lore_notion.sync.context import Context
+from lore_notion.sync.follow_ups import note_new_page
 from lore_notion.sync.pull_merge import PullMerger
 
 MADE_TWICE = "another machine or person made the same row"
@@ -41,6 +42,7 @@ class NewPages:
         else:
             at = min(page.read_at, from_iso(page.created_at))
             row = self._context.store.save(new, None, Cause(Origin.NOTION, at, page.created_by))
+        note_new_page(self._context, row)
         due = body_due if row.record.has_body else BodyDue.NO
         self._cache.pages.put(PageState(row.key, page.stamp, listing, body_due=due))
         self._context.counts.pulled.add(row.key)

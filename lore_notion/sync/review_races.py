@@ -11,7 +11,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Values, patched
 from lore_notion.sync import follow_ups
 from lore_notion.sync.context import Context
-from lore_notion.sync.follow_ups import FollowUp, StatusChange
+from lore_notion.sync.follow_ups import FollowUp
 
 APPROVED_FIRST = "the proposal was approved before this edit of it arrived"
 
@@ -50,7 +50,7 @@ def _without_verdict(context: Context, row: Row, base: Patch, why: str) -> Value
         f"Your verdict on {row.id} was not applied, as {why}. `lore inbox list` shows what "
         "awaits review.",
     )
-    follow_ups.note(context.cache, row, FollowUp(StatusChange(False)))
+    follow_ups.note(context.cache, row, FollowUp(was_in_force=True))
     undone = {name: base.get(name) for name in (Field.STATUS, Field.VERDICTS, BODY)}
     undone[BODY] = without_last_review(row.body)
     return cells.refitted(patched(row.local, undone))
@@ -70,10 +70,6 @@ def awaits_verdict(cache: Cache, row: Row) -> bool:
     was = (row.base or {}).get(Field.STATUS)
     if row.base is None or row.local.get(Field.STATUS) != "superseded" or was == "superseded":
         return False
-    undecided = {
-        key
-        for key, due in follow_ups.waiting(cache).items()
-        if due.status and not due.status.took_effect
-    }
+    void = {key for key, due in follow_ups.waiting(cache).items() if due.was_in_force}
     successors = cache.rows.linking_to(row.id, Field.SUPERSEDES)
-    return any(other.key in undecided or has_unsent_verdict(other) for other in successors)
+    return any(other.key in void or has_unsent_verdict(other) for other in successors)

@@ -69,7 +69,7 @@ def current_decisions(session: Session, name: str, project: Project | None) -> l
         row
         for row in found.values()
         if is_for_reader(session, row) and not awaits_review(session, row)
-        if row.get(Field.STATUS) != "rejected"
+        if row.get(Field.STATUS) not in ("deprecated", "rejected")
     ]
     return sorted(rows, key=lambda r: (r.text(Field.DECIDED_AT) or r.created_at, r.created_at))[
         ::-1

@@ -32,7 +32,9 @@ def _reaches_team(session: Session, values: Patch) -> bool:
     if (scope := values.get(Field.SCOPE_KIND)) is not None:
         return scope in SHARED
     is_advice = values.get(Field.KIND) not in ("task", "operational")
-    return session.settings.curation.propose_unscoped and is_advice
+    return bool(
+        values.get(Field.PINNED) or (session.settings.curation.propose_unscoped and is_advice)
+    )
 
 
 def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
@@ -51,7 +53,7 @@ def curated(session: Session, patch: Values, row: Row | None = None) -> Values:
             "cannot change that by an update.",
             hint="Somebody else can approve it with `lore inbox approve`.",
         )
-    rewrites = any(patch[n] != held.get(n) for n in {*REVIEWED, Field.KIND} & patch.keys())
+    rewrites = any(patch[n] != held.get(n) for n in patch.keys() & REVIEWED)
     accepts = after.get(Field.STATUS) == "accepted" != held.get(Field.STATUS)
     revives = held.get(Field.STATUS) in RETIRED
     # A new decision is accepted without review, unless it reaches the team.
@@ -71,8 +73,8 @@ def needs_proposal(session: Session, row: Row, changes: Patch) -> bool:
     if _retires(session, patched(row.local, changes)):
         refuse_retiring(session, row)
         return False
-    is_pin = row.get(Field.PINNED) or changes.get(Field.PINNED)
-    return bool(changes.keys() - _FILING and (is_pin or _reaches_team(session, row.local)))
+    is_shared = changes.get(Field.PINNED) or _reaches_team(session, row.local)
+    return bool(is_shared and changes.keys() - _FILING)
 
 
 def refuse_retiring(session: Session, row: Row) -> None:

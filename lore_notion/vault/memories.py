@@ -16,13 +16,14 @@ from lore_notion.model.similarity import jaccard
 from lore_notion.model.values import Values, difference, patched
 from lore_notion.model.words import query_terms
 from lore_notion.vault import revisions
-from lore_notion.vault.curation import curated, needs_proposal, refuse_retiring
+from lore_notion.vault.curation import awaits_review, curated, needs_proposal, refuse_retiring
 from lore_notion.vault.in_words import restate_facts
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.projects import Project, project_set
 from lore_notion.vault.proposed_edits import propose_edit, show_changes_around
 from lore_notion.vault.read_only import is_read_only, refuse_read_only
 from lore_notion.vault.rescoping import follow_scope
+from lore_notion.vault.reviews import take_effect
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import replacing
 from lore_notion.vault.visibility import INACTIVE, recallable
@@ -118,6 +119,9 @@ def _apply(session: Session, row: Row, changes: Values) -> Row:
         record_mentions(session, updated)
     if Field.TITLE in changes and updated.collection == "decisions":
         restate_facts(session, updated)
+    if Field.STATUS in changes and awaits_review(session, row):
+        take_effect(session, updated)
+        updated = session.store.require(row.id)
     _add_warnings(session, updated)
     if row.get(Field.STATUS) == "superseded" and Field.STATUS in changes:
         for later in replacing(session.cache, row):
@@ -169,7 +173,8 @@ def _with_same_title(session: Session, values: Values) -> list[Row]:
 
 def _same_digest(session: Session, values: Values) -> Row | None:
     key = natural_key(Row("", "memories", values))
-    return next(iter(session.cache.rows.with_natural_key(key or "")), None)
+    held = next(iter(session.cache.rows.with_natural_key(key or "")), None)
+    return next(reversed(replacing(session.cache, held)), held) if held else None
 
 
 def _same_memory(session: Session, values: Values) -> Row | None:

@@ -35,6 +35,8 @@ def follow_up(session: Session, row: Row, due: FollowUp, moment: Moment) -> Foll
             show_changes_around(session, row)
         if row.live and due.former_names:
             restate_facts(session, row)
+        if due.was_in_force:
+            reviews.take_back(session, row)
         left = due.status and _review(session, row, due.status, moment)
         return FollowUp(status=left) if left else None
 
@@ -42,16 +44,16 @@ def follow_up(session: Session, row: Row, due: FollowUp, moment: Moment) -> Foll
 def _review(
     session: Session, row: Row, change: StatusChange, moment: Moment
 ) -> StatusChange | None:
+    if session.cache.pages.awaits_first_body(row.key):
+        return change
     status = row.local.get(Field.STATUS)
-    is_verdict = row.live and (status in IN_FORCE or status == "rejected") and change.is_review
+    is_verdict = row.live and (status in IN_FORCE or status == "rejected")
     is_verdict = is_verdict and awaits_review(session, row.patched({Field.STATUS: "proposed"}))
     name = session.cache.journal.names().get(change.by, _UNNAMED)
     if not change.took_effect:
         if is_verdict and review_line_count(row.local) > change.lines_before:
             return None  # another machine gave the verdict, or saw it first
-        # One that is retired by now may have been in force meanwhile, so nothing is taken back.
-        is_retired = row.live and status in ("superseded", "deprecated")
-        effect = "" if is_retired else reviews.take_effect(session, row)
+        effect = reviews.take_effect(session, row)
         if is_verdict and review_count(row.body) <= change.blocks_before:
             reviews.record_in_cell(session, row, name, change.at, effect)
     if not is_verdict or review_count(row.body) > change.blocks_before:

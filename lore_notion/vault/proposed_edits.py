@@ -11,18 +11,24 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import as_text
 from lore_notion.model import cells
 from lore_notion.model.bodies import current_text
+from lore_notion.model.change import Action
 from lore_notion.model.diffs import field_diffs, text_diff
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY, Direction
+from lore_notion.model.reviews import IN_FORCE, REVIEWED
 from lore_notion.model.row import Row
-from lore_notion.model.text import one_line, shortened
-from lore_notion.model.values import Values, difference, patched, picked
+from lore_notion.model.text import shortened
+from lore_notion.model.time import floor_minute, from_iso
+from lore_notion.model.values import Values, difference, patched, picked, same
 from lore_notion.vault.curation import agent_name, awaits_review
+from lore_notion.vault.in_words import titled
+from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import replacing, successors
 
 _EDIT_OF = "An edit of"
+_NAMING = (Field.TITLE, Field.TOPIC_KEY)
 _LONGEST_DIFF = 6_000
 # These are about the page itself, and not about what it says.
 _NOT_COPIED = frozenset(
@@ -71,11 +77,6 @@ def _copy_of(session: Session, row: Row) -> Values:
             f"Notion gives only a part of the {row.label}, so no change can be proposed.",
             hint="Ask a person to edit it in Notion.",
         )
-    names = [
-        name
-        for name, field in row.record.fields.items()
-        if field.direction is Direction.TWO_WAY and name not in _NOT_COPIED
-    ]
     own: Values = {
         BODY: row.body,
         Field.KIND: row.kind,
@@ -85,25 +86,57 @@ def _copy_of(session: Session, row: Row) -> Values:
         Field.AGENT: agent_name(session),
         Field.SESSION: session.settings.env.session_id,
     }
-    return patched({}, cells.copied(row.local, names) | own)
+    return patched({}, cells.copied(row.local, _copied_fields(row)) | own)
 
 
 def is_edit_of(proposal: Row, old: Row) -> bool:
     """As against a new row that replaces it. A vault may lack the column that says so."""
-    return proposal.text(Field.PROPOSED_CHANGE).startswith(_EDIT_OF) or proposal.title == old.title
+    alike = (proposal.get(name) and proposal.get(name) == old.get(name) for name in _NAMING)
+    return proposal.text(Field.PROPOSED_CHANGE).startswith(_EDIT_OF) or any(alike)
 
 
-def other_edits(session: Session, proposal: Row) -> list[Row]:
-    """The approved edits, and edits of those, of the row that this one edits. Oldest first."""
+def rivals(session: Session, proposal: Row) -> list[Row]:
+    """What is in force in place of the row that this one edits, oldest first."""
     found: dict[int, Row] = {}
-    waiting = [old for old in predecessors(session, proposal) if is_edit_of(proposal, old)]
+    edited = [old for old in predecessors(session, proposal) if is_edit_of(proposal, old)]
+    waiting = [] if _is_a_copy(session, proposal) else edited
     while waiting:
-        old = waiting.pop()
-        for other in replacing(session.cache, old):
-            if other.key not in (proposal.key, *found) and is_edit_of(other, old):
+        for other in replacing(session.cache, waiting.pop()):
+            if other.key not in (proposal.key, *found) and not _is_a_copy(session, other):
                 found[other.key] = other
                 waiting.append(other)
-    return sorted(found.values(), key=lambda row: (row.created_at, row.id))
+    in_force = (row for row in found.values() if row.local.get(Field.STATUS) in IN_FORCE)
+    return sorted(in_force, key=lambda row: (row.created_at, row.id))
+
+
+def _is_a_copy(session: Session, row: Row) -> bool:
+    """Notion's Duplicate button copies the Lore ID, and Supersedes with it."""
+    lore_id = row.text(Field.LORE_ID)
+    return bool(lore_id) and any(
+        o.key != row.key for o in session.cache.rows.with_lore_id(lore_id)[:1]
+    )
+
+
+def keep_later_filing(session: Session, proposal: Row, old: Row) -> None:
+    """Cells that were changed on the original while its copy waited, and not on the copy."""
+    since, copied = floor_minute(from_iso(proposal.created_at)), Values()
+    for change in session.cache.journal.of_row(old.key):
+        if change.cause.at >= since and change.action is Action.UPDATE:
+            copied = change.before | copied
+    names = [
+        name
+        for name in (copied.keys() & _copied_fields(old)) - set(REVIEWED)
+        if same(copied[name], proposal.local.get(name))
+    ]
+    session.writer.for_held_values().update(proposal.id, cells.copied(old.local, sorted(names)))
+
+
+def _copied_fields(row: Row) -> list[str]:
+    return [
+        name
+        for name, field in row.record.fields.items()
+        if field.direction is Direction.TWO_WAY and name not in _NOT_COPIED
+    ]
 
 
 def predecessors(session: Session, row: Row) -> list[Row]:
@@ -115,18 +148,16 @@ def change_of(session: Session, proposal: Row, *, is_edit: bool = False) -> list
     """How a proposal differs from each row that it would take out of force, as lines."""
 
     def title_of(row_id: str) -> str | None:
-        return other.title if (other := session.cache.rows.get(row_id)) else None
+        other = session.cache.rows.get(row_id)
+        return other.title if other and not is_host(other.local) else None
 
     lines: list[str] = []
     is_edit = is_edit or proposal.text(Field.PROPOSED_CHANGE).startswith(_EDIT_OF)
-    for old in other_edits(session, proposal)[-1:] or predecessors(session, proposal):
-        lines.append(f'{_EDIT_OF if is_edit else "It replaces"} "{one_line(old.title, 160)}".')
-        names = [
-            name
-            for name, field in old.record.fields.items()
-            if name not in _NOT_COPIED and not field.bookkeeping
-            if field.direction is Direction.TWO_WAY
-        ]
+    for old in rivals(session, proposal)[-1:] or predecessors(session, proposal):
+        lines.append(f"{_EDIT_OF if is_edit else 'It replaces'} {titled(old)}.")
+        if is_host(old.local) > is_host(proposal.local):
+            continue
+        names = [name for name in _copied_fields(old) if not old.record.field(name).bookkeeping]
         was, now = ({name: row.get(name) for name in names} for row in (old, proposal))
         changed = difference(patched({}, was), patched({}, now))
         lines += field_diffs(picked(was, changed), changed, title_of)

@@ -4,7 +4,7 @@ from lore_notion.model.bodies import review_block
 from lore_notion.model.change import Origin
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
-from lore_notion.model.reviews import IN_FORCE, REVIEWED, review_line
+from lore_notion.model.reviews import IN_FORCE, REVIEWED, UNADOPTED, review_line
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import iso
@@ -13,8 +13,9 @@ from lore_notion.vault.in_words import add_verdict, titled
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.proposed_edits import (
     is_edit_of,
-    other_edits,
+    keep_later_filing,
     predecessors,
+    rivals,
     show_changes_around,
 )
 from lore_notion.vault.session import Session
@@ -32,7 +33,7 @@ def review(
         )
     if approve and (newer := _newer_edit(session, row)):
         raise InvalidInput(
-            f"A later edit of the same row has been approved: the {newer.label}.",
+            f"A later version of the same row is in force: the {newer.label}.",
             hint="Reject this one, and make its change there if it is still wanted.",
         )
     caller = session.caller
@@ -48,28 +49,36 @@ def review(
 
 
 def take_effect(session: Session, row: Row) -> str:
-    """What follows from the row's Status, in words. Repeating it changes nothing."""
-    replaced = predecessors(session, row)
+    """Does what follows if the row is in force, and says what. Repeating it changes nothing."""
     if not row.live or row.local.get(Field.STATUS) not in IN_FORCE:
-        for old in replaced:
-            reinstate(session, old, row)
         return ""
+    replaced = predecessors(session, row)
     # A procedure's predecessor is deprecated separately, by `procedures.deprecate`.
     if row.get(Field.KIND) == "procedure":
         replaced = [old for old in replaced if is_edit_of(row, old)]
     # Of two edits the later wins, so that machines agree in whichever order they see them.
     newer = _newer_edit(session, row)
-    earlier = [] if newer else other_edits(session, row)
+    earlier = [] if newer else rivals(session, row)
+    edited = [old for old in replaced if is_edit_of(row, old) and row.get(Field.PROPOSED_CHANGE)]
+    for old in edited[:1]:
+        keep_later_filing(session, row, old)
     for old in (*replaced, *earlier):
         supersede(session, row, old)
     if newer:
         supersede(session, newer, row)
-        return f"A later edit, {titled(newer)}, is in force instead."
+        return f"A later version, {titled(newer)}, is in force instead."
     if row.collection == "memories" and any(is_edit_of(row, old) for old in replaced):
         record_mentions(session, row)
     for old in replaced:
         show_changes_around(session, old)
     return f"It replaces {' and '.join(map(titled, replaced))}." if replaced else ""
+
+
+def take_back(session: Session, row: Row) -> None:
+    """For a row that was in force, here at least, and is not to be."""
+    if not row.live or row.get(Field.STATUS) in UNADOPTED:
+        for old in predecessors(session, row):
+            reinstate(session, old, row)
 
 
 def record_on_page(session: Session, row: Row, name: str, at: float, reason: str | None) -> None:
@@ -86,8 +95,7 @@ def _verdict(row: Row) -> str:
 
 
 def _newer_edit(session: Session, row: Row) -> Row | None:
-    """Not one that was made from this row."""
-    last = other_edits(session, row)[-1:]
+    last = rivals(session, row)[-1:]
     return next((o for o in last if (o.created_at, o.id) > (row.created_at, row.id)), None)
 
 

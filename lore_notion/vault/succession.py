@@ -6,7 +6,7 @@ from lore_notion.cache.file import Cache
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
-from lore_notion.model.reviews import IN_FORCE, UNADOPTED
+from lore_notion.model.reviews import UNADOPTED
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 from lore_notion.vault.facts import add_automatic, facts_about, holds, invalidate
@@ -78,7 +78,7 @@ def reinstate(session: Session, old: Row, new: Row) -> None:
     earlier = [
         c.before[Field.STATUS] for c in cache.journal.of_row(old.key) if Field.STATUS in c.before
     ]
-    status = earlier[-1] if earlier and earlier[-1] in IN_FORCE else "accepted"
+    status = earlier[-1] if earlier else "accepted" if old.collection == "decisions" else None
     writer.update(old.id, {Field.STATUS: status})
     ended: Values = dict.fromkeys((Field.VALID_UNTIL, Field.INVALIDATED_AT, Field.INVALIDATED_BY))
     for fact in _facts_naming(cache, old, DECIDED_BY):
@@ -122,8 +122,9 @@ def follow(session: Session, row: Row) -> Chain:
 
 
 def replacing(cache: Cache, row: Row) -> list[Row]:
-    """The successors, without those that are only proposed or were rejected."""
-    return [other for other in successors(cache, row) if other.get(Field.STATUS) not in UNADOPTED]
+    """The successors, without proposals. One that is retired may be a proposal that was dropped."""
+    left_out = UNADOPTED if row.get(Field.STATUS) == "superseded" else (*UNADOPTED, "deprecated")
+    return [other for other in successors(cache, row) if other.get(Field.STATUS) not in left_out]
 
 
 def is_replaced(session: Session, row: Row) -> bool:

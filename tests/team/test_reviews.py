@@ -195,7 +195,7 @@ def test_of_two_accepted_edits_the_later_is_in_force(team, rule, agent, person, 
 def test_an_edit_is_not_approved_over_a_later_one(team, rule, person, edit):
     later = person.do("memory update", memoryId=rule, content="Retry often.", mcp=True)["id"]
     person.do("memory approve", memoryId=later)
-    with pytest.raises(InvalidInput, match="A later edit"):
+    with pytest.raises(InvalidInput, match="A later version"):
         person.do("memory approve", memoryId=edit)
 
 

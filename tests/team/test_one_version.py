@@ -114,7 +114,14 @@ def test_an_edit_of_a_row_since_replaced_is_not_in_force_beside_the_replacement(
 
 def test_a_retitled_procedure_replaces_the_old_in_a_vault_without_the_column(team):
     team.ada.delete_column(team.db("memories"), "Proposed Change")
-    old = team.add("memories", "Deploy", "Steps", Status="accepted", Kind="procedure")
+    old = team.add(
+        "memories",
+        "Deploy",
+        "Steps",
+        Status="accepted",
+        Kind="procedure",
+        Topic_Key="procedure/deploy",
+    )
     here = curated(team, "kim")
     edit = propose(team, here, old, title="Deploying")
     here.do("memory approve", memoryId=edit)
@@ -125,10 +132,10 @@ def test_an_approval_keeps_the_filing_that_was_changed_meanwhile(team, rule, age
     edit = propose(team, agent, rule, content="Retry once.")
     team.ada.edit(rule, {"Tags": ["api", "bug"], "Review By": "2027-01-01"})
     settle(team, agent)
-    shown = team.notion.cells(edit)["Proposed Change"]
     team.ada.edit(edit, {"Status": "accepted"})
     settle(team, agent)
-    assert "bug" in agent.row(edit).members("Tags") or "bug" in shown
+    kept = team.notion.cells(edit)
+    assert (kept["Tags"], kept["Review By"]) == (["api", "bug"], "2027-01-01")
 
 
 def test_an_edit_of_a_digest_waits_for_its_review(team, agent, person):
