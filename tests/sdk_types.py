@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lore_notion.runtime.connect import connect
 from lore_notion.sync.assumptions import check_assumptions
+from tests.support.legacy import fill_legacy
 from tests.support.team import Team
 
 PACKAGES = ["@notionhq/client@5.26.0", "typescript@7.1.2"]
@@ -33,9 +34,11 @@ METHODS = {
 
 def requests(folder):
     """Those of the live check, and of giving views to a vault of each layout and a team's own."""
-    for layout in ("split", "classic", None):
-        team = Team(folder / str(layout), layout)
-        if layout:
+    for layout in ("split", "classic", "old", None):
+        team = Team(folder / str(layout), None if layout == "old" else layout)
+        if layout == "old":
+            fill_legacy(team.ada, team.page, team.time.now())
+        elif layout:
             team.ada.describe_column(team.db("memories"), "Status", None)
             team.ada.move(team.db("facts"), team.ada.create_page("Moved", team.page))
         else:
@@ -52,7 +55,9 @@ def requests(folder):
 
 def calls(entry):
     for route, method in METHODS.items():
-        if found := re.fullmatch(route, f"{entry.method} {entry.path}"):
+        # The SDK does not know Markdown v2 yet.
+        is_v2 = "markdown_version" in (entry.body or {})
+        if not is_v2 and (found := re.fullmatch(route, f"{entry.method} {entry.path}")):
             query = {k: int(v) if k == "page_size" else v for k, (v, *_) in entry.query.items()}
             query.pop("filter_properties", None)
             given = found.groupdict() | query | (entry.body or {})

@@ -22,7 +22,6 @@ _LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{6,}[A-Za-z0-9]")
 _TEXT_KINDS = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
 # Lore fills these in, alike for rows that have nothing else in common.
 _AUTOMATIC_FIELDS = (Field.LORE_ID, Field.AUTHOR, Field.AGENT, Field.SESSION, Field.SCOPE_KEY)
-_QUOTES = frozenset({Field.PROPOSED_CHANGE, Field.VERDICTS, Field.STATEMENT})
 _TEXT_SOURCE_LINKS = (Field.SOURCE, Field.SUBJECT_ENTITY, Field.OBJECT_ENTITY)
 
 
@@ -40,7 +39,10 @@ def traces_of(cache: Cache, row: Row, erased: Collection[Row]) -> list[Trace]:
         other for name in _TEXT_SOURCE_LINKS for other in cache.rows.linking_to(row.id, name)
     ]
     why = {other.key: "it was made from this row" for other in made_from}
-    why |= {other.key: "it may quote this row's title or text" for other in _quoting(cache, row)}
+    why |= {
+        other.key: "it is another version, and may quote this row"
+        for other in _other_versions(cache, row)
+    }
     for holder in (row, *erased, *made_from):
         links = (name for name in _TEXT_SOURCE_LINKS if name in holder.record.links)
         for other in filter(None, (cache.rows.get(i) for n in links for i in holder.members(n))):
@@ -60,19 +62,15 @@ def traces_of(cache: Cache, row: Row, erased: Collection[Row]) -> list[Trace]:
     return found
 
 
-def _quoting(cache: Cache, row: Row) -> Iterator[Row]:
-    """Its other versions, and the rows whose Verdicts or Statement name it."""
-    later = cache.rows.linking_to(row.id, Field.SUPERSEDES)
-    earlier = filter(None, map(cache.rows.get, row.members(Field.SUPERSEDES)))
-    yield from (
-        other for other in later if other.local.keys() & _QUOTES or other.title == row.title
-    )
-    yield from (
-        old for old in earlier if Field.PROPOSED_CHANGE in row.local or old.title == row.title
-    )
-    facts = cache.listings.find(Filter(["facts"], labels=[labels.about(row.id)]))
-    compared = cache.rows.linking_to(row.id, Field.COMPARED_WITH)
-    yield from (other for other in (*facts, *compared) if other.local.keys() & _QUOTES)
+def _other_versions(cache: Cache, row: Row) -> list[Row]:
+    """A proposed edit is a copy of the row that it supersedes."""
+    pairs = [(other, row) for other in cache.rows.linking_to(row.id, Field.SUPERSEDES)]
+    pairs += [(row, old) for old in map(cache.rows.get, row.members(Field.SUPERSEDES)) if old]
+    return [
+        old if new is row else new
+        for new, old in pairs
+        if Field.PROPOSED_CHANGE in new.local or new.title == old.title
+    ]
 
 
 def _may_be_a_password(word: str) -> bool:

@@ -100,6 +100,11 @@ class Journal:
     def erase(self, row_key: int) -> None:
         self._db.run("DELETE FROM journal WHERE row_key = ?", [row_key])
 
+    def rewrite(self, change_id: int, before: Values, after: Values) -> None:
+        """Only for a purge."""
+        sql = "UPDATE journal SET before = ?, after = ? WHERE id = ?"
+        self._db.run(sql, [dumps(before), dumps(after), change_id])
+
     def prune(self, recorded_before: float) -> None:
         """Drops the oldest entries, but none of a row with work pending or of an unfinished run."""
         sql = """DELETE FROM journal WHERE recorded_at < ?1

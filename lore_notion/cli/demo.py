@@ -42,6 +42,7 @@ _SETTINGS = """\
 notion:
   rateLimit: {requestsPerSecond: 1000, burstSize: 50}
 sync: {pollSeconds: 0.5}
+curation: {proposeUnscoped: false}
 """
 _TIMEOUT_S = 60
 

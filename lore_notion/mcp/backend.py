@@ -58,7 +58,9 @@ class McpBackend:
         """Raises if the set-up is broken."""
         self._worker.submit(self._vault).result()
 
-    def call(self, op: Operation, arguments: Mapping[str, Any], client: str) -> Future[Answer[Any]]:
+    def call(
+        self, op: Operation, arguments: Mapping[str, Any], client: str = ""
+    ) -> Future[Answer[Any]]:
         return self._worker.submit(lambda: self._call(op, arguments, client))
 
     def close(self) -> None:

@@ -20,6 +20,11 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def quoted_title(title: str) -> str:
+    """As one row's cell names another row."""
+    return f'"{one_line(title, 160)}"'
+
+
 def shortened(text: str, length: int, advice: str) -> str:
     """A longer text is cut, and ends by saying so."""
     more = len(text) - length

@@ -25,6 +25,7 @@ from lore_notion.runtime.session import Machine, VaultSession
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.store import erase
+from lore_notion.store.quoted_titles import rows_that_may_quote
 from lore_notion.store.restore import originals_of
 
 
@@ -59,6 +60,7 @@ def purge(session: VaultSession, given: PurgeInput) -> Answer[PurgeResult]:
     is_behind = pull_dreams(session)
     row = session.store.require(row.id)
     derived = rows_made_from(vault.cache, row)
+    quoting = rows_that_may_quote(vault.cache, row)
     places = _where_it_may_remain(vault, row, derived)
     if is_behind:
         places.append(
@@ -69,7 +71,7 @@ def purge(session: VaultSession, given: PurgeInput) -> Answer[PurgeResult]:
         erased = [erase.purge(vault.store, each.id, cause) for each in (row, *derived)]
         ids = {name for each in erased for name in (each.id, each.text(Field.LORE_ID)) if name}
         rewritten = dream_records.erase_notes_on(session, ids)
-    pending = session.frontend.push(vault, [each.key for each in (*erased, *rewritten)])
+    pending = session.frontend.push(vault, [each.key for each in (*erased, *rewritten, *quoting)])
     if not erase.scrub_if_due(vault.store):
         session.warn("Another program is reading the cache. The next sync clears its last traces.")
     also = f", and {count_of(len(derived), 'row')} made from it" if derived else ""

@@ -11,6 +11,7 @@ from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED, EXTRA, FORMER, Kind
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Patch, Values
+from lore_notion.store.quoted_titles import erase_quoted_titles
 from lore_notion.store.store import Store
 
 _TEXT_KINDS = (Kind.TITLE, Kind.TEXT, Kind.BODY, Kind.MULTI_SELECT)
@@ -30,6 +31,7 @@ def blanked(row: Row, values: Patch) -> Values:
 def erase(store: Store, row: Row, blank: Row, cause: Cause) -> Row:
     """Replace `row` with `blank`, and leave one journal entry that says so."""
     cache = store.cache
+    erase_quoted_titles(store, row)
     blank = store.save(blank, row, cause)
     cache.journal.erase(row.key)
     cache.bodies.set_v2_text(row.key, None)

@@ -131,16 +131,22 @@ class FollowUps:
         context, cache, now = self._context, self._context.cache, self._context.clock.monotonic()
         if is_daemon and not in_pass and now - self._looked_at < _LOOK_EVERY_S:
             return False
-        self._looked_at, last_change = now, cache.journal.last_id()
+        self._looked_at = now
+        if not (noted := waiting(cache)):
+            return False
+        last_change = cache.journal.last_id()
 
         def may_append(row: Row, change: StatusChange) -> bool:
             return online and (in_pass or (is_daemon and self._is_our_turn(row, change)))
 
         moment = Moment(not context.options.read_only, may_append)
-        for key, due in waiting(cache).items():
+        for key, due in noted.items():
             if row := cache.rows.at(key):
                 self._do(row, due, moment)
-        return cache.journal.last_id() != last_change
+        written = cache.journal.rows_changed_after(last_change)
+        for key in written:  # a pass does not wait for more edits to follow
+            cache.outbox.postpone(key, 0)
+        return bool(written)
 
     def _do(self, row: Row, due: FollowUp, moment: Moment) -> None:
         cache = self._context.cache

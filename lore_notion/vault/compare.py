@@ -13,7 +13,7 @@ from lore_notion.model.time import iso
 from lore_notion.model.values import Values
 from lore_notion.vault.curation import refuse_retiring
 from lore_notion.vault.facts import add_automatic
-from lore_notion.vault.in_words import add_verdict, titled
+from lore_notion.vault.in_words import titled, with_verdict
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
@@ -65,8 +65,8 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
             Field.COMPARE_NOTES: f"{row.text(Field.COMPARE_NOTES)}\n{text}".lstrip("\n"),
             Field.COMPARED_WITH: [*row.members(Field.COMPARED_WITH), target.id],
         }
+        patch |= with_verdict(session, row, _in_words(session, row, target, verdict))
         session.writer.update(row.id, patch)
-        add_verdict(session, row, _in_words(session, row, target, verdict))
         changed = True
     if loser and changed:
         _apply_verdict(session, other if loser.key == one.key else one, loser, verdict)

@@ -5,7 +5,7 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
-from lore_notion.model.text import one_line
+from lore_notion.model.text import one_line, quoted_title
 from lore_notion.model.values import Values
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
@@ -16,14 +16,15 @@ _VERDICTS_KEPT = 50  # Compare Notes and the page keep the whole record
 
 def titled(row: Row) -> str:
     """The title of a row that stays on this machine must not reach Notion in another's cell."""
-    return "a private row" if is_host(row.local) else f'"{one_line(row.title, 160)}"'
+    return "a private row" if is_host(row.local) else quoted_title(row.title)
 
 
-def add_verdict(session: Session, row: Row, line: str) -> None:
-    if session.cache.state.binding().has_column(row.database, Field.VERDICTS):
-        lines = [*session.store.require(row.id).text(Field.VERDICTS).splitlines(), line]
-        text = "\n".join(lines[-_VERDICTS_KEPT:])
-        session.writer.for_held_values().update(row.id, {Field.VERDICTS: text})
+def with_verdict(session: Session, row: Row, line: str) -> Values:
+    """A patch that adds the line to Verdicts, if the vault has that column."""
+    if not session.cache.state.binding().has_column(row.database, Field.VERDICTS):
+        return {}
+    lines = [*session.store.require(row.id).text(Field.VERDICTS).splitlines(), line]
+    return {Field.VERDICTS: "\n".join(lines[-_VERDICTS_KEPT:])}
 
 
 def statement(session: Session, subject: str, predicate: str, target: str) -> Values:

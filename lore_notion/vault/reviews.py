@@ -9,7 +9,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.model.time import iso
 from lore_notion.vault.curation import awaits_review, is_curated
-from lore_notion.vault.in_words import add_verdict, titled
+from lore_notion.vault.in_words import titled, with_verdict
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.proposed_edits import (
     is_edit_of,
@@ -87,7 +87,8 @@ def record_on_page(session: Session, row: Row, name: str, at: float, reason: str
 
 def record_in_cell(session: Session, row: Row, name: str, at: float, effect: str) -> None:
     line = review_line(iso(at)[:10], _verdict(row), one_line(name))
-    add_verdict(session, row, f"{line} {effect}".strip())
+    patch = with_verdict(session, row, f"{line} {effect}".strip())
+    session.writer.for_held_values().update(row.id, patch)
 
 
 def _verdict(row: Row) -> str:

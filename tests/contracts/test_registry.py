@@ -137,7 +137,8 @@ def test_when_both_sides_change_a_field_its_rule_decides(rig, collection):
                 for value in (theirs[name], ours[name])
             ]
             members = held if isinstance(held, list) else held.split(field.separator)
-            assert same(members, [*both[0], *both[1]]), name
+            former_name = [base.get("Name")] * (name in ("Known As", "Aliases"))
+            assert same(members, [*both[0], *both[1], *former_name]), name
         elif field.merge is Rule.COUNTER:
             assert held == theirs[name] + ours[name] - base[name]
         elif field.merge is Rule.LATEST:

@@ -31,6 +31,7 @@ def random_lines(rng):
             Kind.NUMBER: lambda: rng.choice(NUMBERS),
             Kind.DATE: lambda: rng.choice(DATES),
             Kind.CHECKBOX: lambda: True,
+            Kind.PEOPLE: lambda: [f"00000000-0000-4000-8000-00000000000{n}" for n in (1, 2)],
             Kind.RELATION: lambda: rng.sample(ids[field.targets[0]], 2),
         }.get(field.kind, text)()
 

@@ -34,6 +34,14 @@ def test_every_action_does_its_work(notion, shell, layout):
     check_notion(notion, shell, ids)
 
 
+def test_a_new_vault_takes_an_agents_save_as_a_proposal_under_the_clients_name(notion, shell):
+    shell.run("init", notion.page)
+    with connected(shell) as assistant:
+        assert "It is proposed" in assistant.call("lore-memory", "save", title="A", content="B")
+    (saved,) = shell.export("--collection", "memories")
+    assert (saved["fields"]["Status"], saved["fields"]["Agent"]) == ("proposed", "mcp")
+
+
 def test_a_long_history_is_cut_for_an_agent_and_says_so(here):
     row = here.do("memory save", title="Limits", content="Text")["id"]
     for number in range(12):
@@ -50,6 +58,7 @@ def test_the_nine_tools_fit_in_6000_tokens():
 
 
 def test_help_pins_errors_and_hostile_text(shell):
+    (shell.project / ".lore.yaml").write_text("curation: {proposeShared: false}\n")
     shell.run("init")
     with connected(shell) as assistant:
         hints = {

@@ -15,6 +15,7 @@ def test_an_undo_that_names_another_run_does_not_undo_the_session(notion, shell)
 
 
 def test_an_undo_leaves_a_read_only_pin_as_it_is(notion, shell):
+    (shell.project / ".lore.yaml").write_text("curation: {proposeShared: false}\n")
     shell.run("init", notion.page)
     page = shell.json("memory", "save", "Limits", "--content", "Draft")["id"]
     with connected(shell) as assistant:
@@ -26,6 +27,7 @@ def test_an_undo_leaves_a_read_only_pin_as_it_is(notion, shell):
 
 
 def test_a_session_undoes_its_own_writes_and_nobody_elses(notion, shell):
+    (shell.project / ".lore.yaml").write_text("curation: {proposeShared: false}\n")
     shell.run("init", notion.page)
     page = shell.json("memory", "save", "Limits", "--content", "Text")["id"]
     shell.run("import", "-", "--yes", input='{"collection": "tasks", "title": "Do"}')

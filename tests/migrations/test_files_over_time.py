@@ -93,6 +93,8 @@ def test_a_renamed_project_that_has_not_had_a_file_is_not_dropped(team, here, mi
     team.add("memories", "Row", Project=[projects["Web"]])
     migrate(pending=True, yes=True)
     team.ada.edit(projects["Web"], {"Name": "Web App"})
+    assert migrate(pending=True, allowUnscoped=True)["changes"]
+    here.update(projects["Web"], Known_As=None)
     assert 'no project "Web"' in migrate(pending=True, allowUnscoped=True)["warnings"][0]
 
 

@@ -108,6 +108,21 @@ def test_it_shares_a_vault_and_neither_rewrites_the_others_work(
     assert line["body"] == notion.body(page, version)
 
 
+def test_it_can_approve_an_edit_that_a_newer_agent_proposed(notion, old, make_shell):
+    newer = make_shell()
+    newer.run("init", notion.page, "--layout", "classic")
+    page = newer.json("memory", "save", "Retries", "--content", "Twice")["id"]
+    agent = {"LORE_AGENT_NAME": "Codex"}
+    edit = newer.json("memory", "update", page, "--content", "Once", env=agent)["id"]
+    old("init", notion.page)
+    old("sync")
+    old("inbox", "approve", edit, "--reviewer", "Kim")
+    notion.log.clear()
+    newer.run("sync")
+    assert [each["id"] for each in newer.json("recall")["memories"]] == [edit]
+    assert writes(notion) == []
+
+
 def test_its_dreams_still_count_and_it_keeps_what_newer_sweeps_record(
     notion, shell, make_shell, old
 ):

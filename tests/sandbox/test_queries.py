@@ -134,7 +134,7 @@ def test_the_latest_version_lists_only_titles_and_matches_no_status_group(notion
         {"property": "Size", "number": {"contains": 1}},
         {"property": "Kind", "select": {"equals": "Unheard of"}},
         {"property": "Nothing", "number": {"equals": 1}},
-        {"timestamp": "created_time", "created_time": {"after": "yesterday"}},
+        {"timestamp": "created_time", "created_time": {"after": "last Tuesday"}},
     ],
 )
 def test_a_bad_filter_is_refused(api, db, wanted):

@@ -11,7 +11,9 @@ from tests.support.shell import eventually
 @pytest.fixture
 def served(notion, shell):
     """A machine whose daemon is running, with `http`, a client that holds its token."""
-    (shell.project / ".lore.yaml").write_text("sync: {pollSeconds: 0.2}\n")
+    (shell.project / ".lore.yaml").write_text(
+        "sync: {pollSeconds: 0.2}\ncuration: {proposeUnscoped: false}\n"
+    )
     shell.run("init", notion.page)
     shell.daemon = shell.spawn("daemon", "--log-format", "json", stderr=subprocess.DEVNULL)
     eventually(lambda: (status := shell.json("status"))["daemon"]["url"] and status["lastSyncAt"])

@@ -30,4 +30,4 @@ def recalled(replica):
 def settle(team, *replicas):
     for replica in (*replicas, *replicas):
         team.wait(70)
-        assert replica.sync().ok
+        assert replica.sync().ok and not replica.pending

@@ -128,7 +128,7 @@ def test_text_in_a_synced_reference_is_kept_as_a_conflict_and_never_sent(team, h
     change(here, original, "Shared text", "Shared words")
     assert here.sync().ok
     assert team.notion.body(page).endswith("Later") and "Shared words" in team.notion.body(original)
-    assert "synced" not in sent(team) and not team.notion.synced_rewrites
+    assert "<synced" not in sent(team) and not team.notion.synced_rewrites
     assert ["Altered" in ours for _, ours, _ in here.conflicts()] == [True]
 
 

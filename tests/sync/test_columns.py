@@ -61,7 +61,9 @@ def test_columns_that_are_added_again_get_their_values_back(team, here, collecti
     assert here.sync().ok
     assert team.notion.cells(page) == cells
     for machine in (here, there):
-        assert machine.row(page).local == machine.row(page).base == held
+        row = machine.row(page)  # the names in a People column are kept under the column's id
+        assert row.local == row.base and held.items() <= row.local.items()
+        assert all(name.startswith("extra:") for name in row.local.keys() - held.keys())
         assert (machine.conflicts(), machine.pending) == ([], 0)
 
 

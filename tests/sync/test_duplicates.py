@@ -3,6 +3,7 @@
 import pytest
 
 from lore_notion.sandbox import Fault
+from lore_notion.sync.engine import PassLimits
 
 
 @pytest.fixture
@@ -79,6 +80,8 @@ def test_a_twin_that_a_person_has_edited_or_restored_is_left_alone(team, here, t
     made = race(team, here, there, lambda replica: replica.create("topics", "Billing"))
     pages = [here.row(made[0]).id, there.row(made[1]).id]
     if touch == "restore":
+        team.wait(70)
+        there.sync(limits=PassLimits(push=False))  # it must have seen the page to see it trashed
         settle(team, here, there)
     for page in pages:
         team.ada.edit(page, {"Description": "Mine"}) if touch == "edit" else team.ada.restore(page)

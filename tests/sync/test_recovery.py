@@ -127,7 +127,8 @@ def test_an_append_that_is_not_found_on_a_page_that_has_grown_is_a_conflict(team
     here.deliver(page)
     team.ada.append(page, "Theirs, or ours reworded")
     come_to_rest(here)
-    assert (len(team.writes()), here.conflicts()[0][1]) == (1, "Ours")
+    assert [entry.path for entry in team.writes()] == [f"pages/{page}/markdown", "comments"]
+    assert here.conflicts()[0][1] == "Ours"
 
 
 def test_a_counter_that_has_moved_is_not_sent_again(team, here, page):

@@ -261,6 +261,12 @@ def test_a_verdict_between_two_rows_is_also_given_in_words(team, here):
     cells = team.notion.cells(other)
     assert cells["Verdicts"] == '2026-09-01: Contradicts "Retry", and is judged wrong: Newer'
     assert f'"target":"{one}"' in cells["Compare Notes"]
+    there = team.replica()
+    there.sync()
+    here.do("purge", id=one, yes=True)
+    settle(team, here, there)
+    assert 'Contradicts "[purged by Lore]"' in team.notion.cells(other)["Verdicts"]
+    assert '"Retry"' not in str(there.do("query history", id=other))
 
 
 @pytest.mark.parametrize("purged", [0, 1])
