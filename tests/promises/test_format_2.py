@@ -7,6 +7,7 @@ import pytest
 
 from lore_notion.migrations.run_file import read_run
 from lore_notion.settings.load import load_settings
+from lore_notion.sync.comments import posted_on
 from tests.promises.test_promises import within
 from tests.reference import ROOT
 
@@ -72,3 +73,14 @@ def test_the_records_that_format_2_keeps_in_the_vault_are_read(make_team):
     here.do("dream rollback", run=here.do("dream show")["runId"])
     (copy,) = (row for row in here.cache.rows.each() if row.title == "back off.")
     assert (copy.body, copy.get("Author")) == ("Wait", "Bo")
+
+
+def test_the_follow_ups_and_comments_that_format_2_notes_are_read(team, here):
+    saved = json.loads((FORMAT_2 / "state.json").read_text(encoding="utf-8"))
+    page = team.add("memories", "Accepted in Notion", Status="accepted")
+    here.sync()
+    here.cache.state.set("follow-ups", {here.row(page).key: saved["follow-ups"]})
+    here.cache.state.set("comments", saved["comments"])
+    here.sync()
+    assert team.notion.cells(page)["Verdicts"] == "2026-09-01: Approved by somebody in Notion."
+    assert posted_on(here.cache, "a-page") == ["a-comment"]

@@ -1,9 +1,11 @@
 """A week in which the lead uses nothing but Notion."""
 
+import json
 from collections import Counter
 
 import pytest
 
+from tests.reference import shared
 from tests.support.teamwork import curated, recalled, settle
 
 DAY_S = 86_400
@@ -14,6 +16,8 @@ def test_a_lead_reviews_and_corrects_in_notion_alone(make_team, layout):
     team = make_team(layout)
     notion, lead = team.notion, team.ada
     sam, kim = curated(team, "sam", "Codex"), curated(team, "kim", "Claude Code")
+
+    sam.do("vault add-views", yes=True)
 
     def day(expected, first=sam, second=kim):
         settle(team, first, second)
@@ -76,3 +80,18 @@ def test_a_lead_reviews_and_corrects_in_notion_alone(make_team, layout):
         assert notion.cells(row_id)["Verdicts"].count("by Ada") == 1
     assert sam.conflicts() == kim.conflicts() == []
     assert sam.notices() == kim.notices() == ""
+    if layout == "classic":
+        assert_classic_can_read(team, page(jwt), page(cookies["id"]))
+
+
+def assert_classic_can_read(team, new, old):
+    """It finds databases by title and columns by name, and a decision's successor by a fact."""
+    notion = team.notion
+    classic = json.loads(shared("vault/classic-schema.json").read_text(encoding="utf-8"))
+    assert sum(b["type"] == "child_database" for b in notion.blocks(team.page)) == len(classic)
+    for title, spec in classic.items():
+        wanted = {n: c["type"] for n, c in spec["properties"].items() if not c.get("legacy")}
+        assert wanted.items() <= notion.columns(notion.databases(team.page)[title]).items()
+    facts = [notion.cells(fact) for fact in notion.rows(team.db("facts"))]
+    triples = [(fact["Subject"], fact["Predicate"], fact["Object"]) for fact in facts]
+    assert (new, "supersedes_decision", old) in triples
