@@ -141,6 +141,8 @@ class _Demo:
         self._until(lambda: not cache.outbox.row_keys())
         # The save answered with a provisional id. Now that the row has a page, it has that page's.
         (page,) = [row.id for row in cache.rows.each("memories") if row.title == _SAVED]
+        # An edit before the new page is read back would look as if Notion had lost our words.
+        self._until(lambda: not _awaits_reading_back(cache, page))
         say(f"The daemon has sent it to Notion, as the page {page}.")
         _heading(f'In Notion, Ada corrects the page: "{_CORRECTION}"')
         self._ada.edit(page, body=self._notion.body(page).replace(_MISTAKE, _CORRECTION))
@@ -233,6 +235,12 @@ class _Demo:
 def _mirrored_body(cache: Cache, page: str) -> str:
     row = cache.rows.get(page)
     return row.body if row else ""
+
+
+def _awaits_reading_back(cache: Cache, page: str) -> bool:
+    row = cache.rows.get(page)
+    state = row and cache.pages.get(row.key)
+    return not state or state.unrendered
 
 
 def _heading(text: str) -> None:
