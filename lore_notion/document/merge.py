@@ -12,6 +12,7 @@ from lore_notion.document.align import align
 from lore_notion.document.compare import is_rendering, rendered
 from lore_notion.document.passage import Passage, add_passage, head_of
 from lore_notion.document.table_columns import with_same_columns
+from lore_notion.document.text import words
 from lore_notion.document.tree import TEXT_BLOCKS, Block, Blocks, Type, plain
 
 
@@ -225,6 +226,11 @@ def _head(base: Block, ours: Block, theirs: Block, *, ours_win: bool = False) ->
     else:
         return None
     forms = [(side.type, side.head[2]) for side in (base, ours, theirs)]
+    if forms[1] != forms[2] and any(
+        form != forms[0] and _is_replaced(base, side)
+        for form, side in ((forms[1], theirs), (forms[2], ours))
+    ):
+        return None
     if forms[1] in (forms[0], forms[2]) or forms[2] == forms[0]:
         return replace(ours if forms[2] == forms[0] != forms[1] else theirs, text=text, children=())
     before, changed, now = (dict(form[1]) for form in forms)
@@ -236,3 +242,9 @@ def _head(base: Block, ours: Block, theirs: Block, *, ours_win: bool = False) ->
             attrs[name] = ours.attrs.get(name, "")
     same_type = base.type is ours.type is theirs.type
     return Block(base.type, text, {k: v for k, v in attrs.items() if v}) if same_type else None
+
+
+def _is_replaced(base: Block, side: Block) -> bool:
+    """With none of its words left it may be another block, for which a tick was not meant."""
+    was, now = ({*words([block.with_children(())])} for block in (base, side))
+    return base.type in TEXT_BLOCKS and bool(was and now) and was.isdisjoint(now)

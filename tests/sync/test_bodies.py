@@ -366,3 +366,12 @@ def test_a_passage_conflicts_on_a_row_that_has_a_conflict_over_a_list(team, here
     team.ada.edit(page, body="Four tries.")
     assert here.sync().errors == []
     assert here.conflicts() == [("Tags", ["api"], None), ("body", "Five tries.", "Four tries.")]
+
+
+def test_a_tick_does_not_land_on_another_item_that_took_its_place(team, here, page_of):
+    page = page_of("- [ ] Ship it")
+    change(here, page, "[ ]", "[x]")
+    team.ada.edit(page, body="- [ ] Call the bank")
+    assert here.sync().ok
+    assert team.notion.body(page) == "- [ ] Call the bank"
+    assert [ours for _, ours, _ in here.conflicts()] == ["- [x] Ship it"]
