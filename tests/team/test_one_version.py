@@ -2,25 +2,8 @@
 
 from contextlib import suppress
 
-import pytest
-
 from lore_notion.model.errors import InvalidInput
 from tests.support.teamwork import curated, recalled, settle
-
-
-@pytest.fixture
-def rule(team):
-    return team.add("memories", "Retries", "Retry twice.", Status="accepted", Tags=["api"])
-
-
-@pytest.fixture
-def agent(team, rule):
-    return curated(team, "sam", "Codex")
-
-
-@pytest.fixture
-def person(team, rule):
-    return curated(team, "kim")
 
 
 def propose(team, agent, row_id, **changes):

@@ -8,21 +8,6 @@ from tests.support.teamwork import curated, recalled, settle
 
 
 @pytest.fixture
-def rule(team):
-    return team.add("memories", "Retries", "Retry twice.", Status="accepted", Tags=["api"])
-
-
-@pytest.fixture
-def agent(team, rule):
-    return curated(team, "sam", "Codex")
-
-
-@pytest.fixture
-def person(team, rule):
-    return curated(team, "kim")
-
-
-@pytest.fixture
 def edit(team, rule, agent, person):
     """The page of the agent's proposal, which both machines have."""
     made = agent.do("memory update", memoryId=rule, content="Retry once.")["id"]
