@@ -1,7 +1,7 @@
 """`python -m tests.manual` writes the pages that are generated from the code."""
 
 from lore_notion.mcp.definitions import describe
-from lore_notion.model.registry import COLLECTIONS, RECORDS, Layout
+from lore_notion.model.registry import COLLECTIONS, DOCUMENTS, RECORDS, Layout
 from lore_notion.ops.params import POSITIONAL
 from lore_notion.ops.table import all_operations
 from tests.reference import ROOT
@@ -41,7 +41,9 @@ def schema():
         ]
         header = ("Field", "Type", "Merge", "Direction", "Split databases", "Options")
         parts += [f"## {', '.join(titles)}", _table(header, rows)]
-    return parts
+    kinds = [(name, spec.description) for name, spec in DOCUMENTS.kinds.items()]
+    about = f"{DOCUMENTS.description} They are {DOCUMENTS.direction}: see [Sources](sources.md)."
+    return [*parts, "## Documents", about, _table(("Kind", "Is"), kinds)]
 
 
 def reference():

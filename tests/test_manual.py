@@ -15,6 +15,7 @@ from tests.manual import pages
 from tests.promises.surface import surface
 from tests.reference import ROOT
 from tests.support.shell import eventually
+from tests.support.sources import handbook
 
 # The id of a row, a page or a run.
 ID = re.compile(
@@ -138,6 +139,8 @@ def test_the_demo_needs_no_token_and_prints_what_the_readme_shows(shell):
         "The mirror had it",
         "both edits, with 0 conflicts",
         "| Preview an invoice | 8 |\n| Render a PDF | 20 |",
+        "Support › Refunds § Who approves [document in Engineering handbook",
+        "the finance lead must approve",
         "archived here",
         "the same as in Notion",
     ):
@@ -369,3 +372,15 @@ def test_json_outputs_have_the_published_keys(notion, shell):
         document = shell.json(*words.split(), code=None)
         jsonschema.validate(document, schema)
         assert not jsonschema.Draft202012Validator(schema).is_valid({})
+
+
+def test_sources(notion, synced):
+    notion.wait = lambda seconds: None
+    book, page = handbook(notion), Page("sources.md", synced)
+    page.means(book.top)
+    page.run()
+    page.real_ids["00f2460382954fe0a2c553b5d2f74429"] = book.expenses
+    page.run(3)
+    notion.ada.append(book.expenses, "From March the cap is 200 euros.")
+    synced.run("sync")
+    page.run_last()

@@ -69,7 +69,8 @@ def check_vault(
 
 
 def _local(cache: Cache) -> list[Violation]:
-    return invariants.violations(cache) if cache.keywords.is_sound() else [_INDEX_BROKEN]
+    is_sound = cache.keywords.is_sound() and cache.passages.is_sound()
+    return invariants.violations(cache) if is_sound else [_INDEX_BROKEN]
 
 
 def _compare(vault: OpenVault, progress: Callable[[int], None]) -> list[Violation]:

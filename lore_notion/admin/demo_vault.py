@@ -1,5 +1,6 @@
 """The demo's vault, as the cells that a team would type, with its dates brought up to today."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -24,6 +25,12 @@ class DemoRow:
     cells: Values  # by column name
     body: str
     created: float
+
+
+def demo_handbook() -> list[tuple[str, str, str]]:
+    """Each page's title, its parent's title and its body. A parent comes before its pages."""
+    pages = json.loads(resource_path("fixtures/demo/handbook.json").read_bytes())
+    return [(page["title"], page["parent"], "\n".join(page["lines"])) for page in pages]
 
 
 def demo_rows(binding: Binding, pages: Mapping[str, str], now: float) -> Iterator[DemoRow]:

@@ -38,7 +38,10 @@ def back_up(vault: OpenVault, path: Path) -> None:
         vault.cache.copy_to(partial)
         with closing(Cache(partial)) as copy:
             copy.check_file()  # a damaged copy must not take a sound one's place
-            copy.state.set(StateKey.BACKUP_OF, vault.folder.name)
+            with copy.transaction():
+                # Whoever restores it reads the sources with their own token.
+                copy.documents.clear()
+                copy.state.set(StateKey.BACKUP_OF, vault.folder.name)
 
 
 def share(vault: OpenVault, path: Path) -> int:

@@ -186,9 +186,9 @@ class Lore:
 
     def sync(self, *, timeout_s: float | None = None) -> SyncReport:
         """One whole pass, as `lore sync` makes. Raises if it cannot finish."""
-        from lore_notion.runtime.sync_now import sync_once
+        from lore_notion.runtime.source_sync import sync_with_sources
 
-        report = sync_once(self._vault, timeout_s=timeout_s)
+        report = sync_with_sources(self._vault, timeout_s=timeout_s)
         if report.errors:
             raise SyncError(report.errors[0])
         return SyncReport(**{each.name: getattr(report, each.name) for each in fields(SyncReport)})

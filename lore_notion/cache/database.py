@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,13 @@ class Database:
     def all(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         try:
             return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def each(self, sql: str, parameters: Parameters = ()) -> Iterator[Any]:
+        try:
+            with closing(self.connection.execute(sql, parameters)) as cursor:
+                yield from cursor
         except sqlite3.Error as error:
             raise self._translate(error) from error
 

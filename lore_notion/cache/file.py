@@ -7,6 +7,8 @@ from pathlib import Path
 from lore_notion.cache.bodies import Bodies
 from lore_notion.cache.conflicts import Conflicts
 from lore_notion.cache.database import Database
+from lore_notion.cache.document_queue import DocumentQueue
+from lore_notion.cache.documents import Documents
 from lore_notion.cache.dreams import Dreams
 from lore_notion.cache.exported import Exported
 from lore_notion.cache.format import migrate_format
@@ -15,6 +17,7 @@ from lore_notion.cache.keywords import Keywords
 from lore_notion.cache.listings import Listings
 from lore_notion.cache.outbox import Outbox
 from lore_notion.cache.pages import Pages
+from lore_notion.cache.passages import Passages
 from lore_notion.cache.requests import PassRequests
 from lore_notion.cache.rows import Rows
 from lore_notion.cache.runs import Runs
@@ -34,6 +37,9 @@ class Cache:
         self.keywords = Keywords(db, self.vectors)
         self.rows = Rows(db, self.keywords, self.vectors)
         self.listings = Listings(db, self.rows)
+        self.passages = Passages(db)
+        self.documents = Documents(db, self.passages)
+        self.document_queue = DocumentQueue(db)
         self.usage = Usage(db)
         self.pages = Pages(db)
         self.bodies = Bodies(db)
@@ -52,12 +58,26 @@ class Cache:
             refresh_views(db)
             if not self.keywords.is_current():
                 self.rows.rebuild_indexes()
+            if not self.passages.is_current():
+                self.documents.reindex()
         except BaseException:
             db.close()
             raise
 
     def close(self) -> None:
         self.db.close()
+
+    def rebuild_indexes(self) -> None:
+        self.rows.rebuild_indexes()
+        self.documents.reindex()
+
+    def unembedded(self) -> int:
+        """The rows, and the passages of documents, that wait for their vectors."""
+        return self.vectors.backlog() + self.passages.vectors.backlog()
+
+    def queue_missing_vectors(self) -> None:
+        self.vectors.queue_missing()
+        self.passages.queue_missing()
 
     def data_version(self) -> int:
         """A number that changes when another connection commits."""
@@ -67,10 +87,12 @@ class Cache:
         """Rid the files of erased text. False if a reader kept the write-ahead log in use."""
         shutil.rmtree(self.db.path.with_name(BACKUPS_FOLDER), ignore_errors=True)
         self.keywords.compact()
+        self.passages.compact()
         return not self.db.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def optimize(self) -> None:
         self.keywords.compact()
+        self.passages.compact()
         self.db.all("PRAGMA wal_checkpoint(PASSIVE)")
 
     def copy_to(self, path: Path) -> None:

@@ -9,6 +9,7 @@ Some stored names differ from the code's:
 - `pass_requests.wish` has the options of the requested pass.
 - `outside` lists the targets of links that are not rows of the vault.
 - `tried` has the changes that Dream must not try again yet.
+- `row_key` in `passage_vectors` and `unembedded_passages` is a passage's id.
 """
 
 import sqlite3
@@ -192,6 +193,60 @@ CREATE INDEX conflict_passages_by_body ON conflict_passages (body_id);
 CREATE TABLE conflict_bodies (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE v2_bodies (row_key INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE typed_bodies (row_key INTEGER PRIMARY KEY);
+
+CREATE TABLE document_roots (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    lost_at REAL NOT NULL,
+    unused_at REAL NOT NULL
+);
+CREATE TABLE documents (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    root TEXT NOT NULL,
+    parent TEXT NOT NULL,
+    holder TEXT NOT NULL,
+    stamp REAL NOT NULL,
+    checked_at REAL NOT NULL,
+    read_at REAL NOT NULL,
+    listed_at REAL NOT NULL,
+    need INTEGER NOT NULL,
+    due INTEGER NOT NULL,
+    asked INTEGER NOT NULL,
+    truncated INTEGER NOT NULL,
+    problem TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    title TEXT NOT NULL,
+    cells TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX documents_by_root ON documents (root, kind);
+CREATE INDEX documents_by_parent ON documents (parent);
+CREATE INDEX documents_by_due ON documents (due) WHERE due > 0;
+CREATE INDEX documents_by_age ON documents (read_at);
+CREATE INDEX documents_undated ON documents (stamp) WHERE stamp = 0;
+CREATE TABLE gone_documents (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document_key INTEGER NOT NULL,
+    title TEXT NOT NULL,
+    heading TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX passages_by_document ON passages (document_key);
+CREATE TABLE passage_vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    row_key INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    digest BLOB NOT NULL,
+    vector BLOB NOT NULL
+);
+CREATE INDEX passage_vectors_by_row ON passage_vectors (row_key);
+CREATE TABLE unembedded_passages (
+    ticket INTEGER PRIMARY KEY AUTOINCREMENT, row_key INTEGER NOT NULL UNIQUE
+);
 
 INSERT INTO typed_bodies SELECT key FROM rows WHERE body != ''
     AND (base IS NULL OR (json_valid(base) AND json_type(base, '$.body') IS NOT NULL));

@@ -10,10 +10,8 @@ from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.words import indexed_texts, is_lone_letter, query_terms, searchable
 
-_TABLE = (
-    "CREATE VIRTUAL TABLE keywords USING "
-    "fts5(title, terms, body, tokenize = 'porter unicode61 remove_diacritics 2')"
-)
+TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
+_TABLE = f"CREATE VIRTUAL TABLE keywords USING fts5(title, terms, body, {TOKENIZER})"
 _SCORED = """SELECT rowid AS found, -bm25(keywords, 2.0, 1.0, 1.0) AS score FROM keywords
              WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
 _COMMON_ROWS = 1_000

@@ -14,6 +14,7 @@ from lore_notion.cache.state_keys import StateKey
 _DERIVED = (
     *("links", "outside", "labels", "waits", "keywords", "vectors", "unembedded"),
     *("sqlite_", "pass_requests"),
+    *("document", "passage"),  # Notion has them all, and a part of a tree is of no use
 )
 _JSON_COLUMNS = {
     "rows": "json_valid(fields) AND (base IS NULL OR json_valid(base))",

@@ -24,7 +24,7 @@ class StateKey(_Key):
     IDENTITY = "identity"  # the token's user and workspace
     TOKEN_USER = "token user"  # the digest of the token that IDENTITY was read with, and its user
     WATERMARKS = "marks"  # of a database
-    SCAN = "scan"  # of "poll" or "listing", and a database: the scan in progress
+    SCAN = "scan"  # the one in progress: of "poll" or "listing" and a database, or "rows" and an id
     RETRY_AFTER = "held"  # the start and end of a Retry-After, which the next process also obeys
     REFUSED_WRITES = "denials"
     ABSENT_COLUMNS = "absent columns"  # of a data source id
@@ -35,6 +35,12 @@ class StateKey(_Key):
     COMMENTS = "comments"  # the conflicts and parked writes that have been posted
     COMMENTS_REFUSED = "comments refused"  # the digest of a token that may not comment, and when
     SCRUB_DUE = "scrub due"  # set until erased text has also left the index and the write-ahead log
+
+    # Sources
+    SOURCES = "sources"  # for each settings file, the sources and upstream vaults that it names
+    SOURCE_SEARCH = "source search"  # see `sync.sources.edits`
+    PASSAGES_VERSION = "passages edition"
+    UPSTREAM_COPIED = "upstream copied"  # of a page id: its mirror's last change, and the day
 
     # Search
     VECTOR_MODEL = "vector model"  # which model made the stored vectors
@@ -69,6 +75,8 @@ class Notice(_Key):
     BODY_UNREADABLE = "body"  # of a page id
     POSSIBLE_DUPLICATE = "double"  # of a page id
     NEWS_UNSENT = "news"
+    SOURCE_LOST = "source"  # of a root's id
+    SOURCE_TOO_LARGE = "source size"  # of a root's id
 
     # These start with EVENT_PREFIX, so they also expire.
     BULK_EDIT = "event bulk edit"

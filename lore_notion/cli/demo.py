@@ -17,7 +17,7 @@ from pathlib import Path
 
 import click
 
-from lore_notion.admin.demo_vault import demo_rows
+from lore_notion.admin.demo_vault import demo_handbook, demo_rows
 from lore_notion.cache.file import Cache
 from lore_notion.cli.output import say
 from lore_notion.model.errors import LoreError
@@ -132,6 +132,7 @@ class _Demo:
         self._lore("status")
         self._correct_a_memory(cache)
         self._edit_together(cache, pages[_WITH_TABLE])
+        self._ask_the_handbook()
         self._trash(cache, pages[_TRASHED])
         self._lore("check", "--deep")
 
@@ -150,6 +151,16 @@ class _Demo:
         say(f"The mirror had it after {took}.")
         _heading("The next session starts with her correction.")
         self._lore("wake-up", "automate the payout files", "--mode", "task-only", agent=_AGENT)
+
+    def _ask_the_handbook(self) -> None:
+        _heading("The team's handbook is in Notion too, outside the vault.")
+        pages: dict[str, str] = {}
+        for title, parent, body in demo_handbook():
+            pages[title] = self._ada.create_page(title, pages.get(parent))
+            self._ada.append(pages[title], body)
+        time.sleep(self._notion.behaviour.query_lag_s)
+        self._lore("sources", "add", self._notion.url(next(iter(pages.values()))))
+        self._lore("search", "who can approve a refund over 500 euros", "-n", "1")
 
     def _trash(self, cache: Cache, trashed: str) -> None:
         _heading(f'In Notion, Ada trashes "{_TRASHED}".')

@@ -38,9 +38,9 @@ def searchable_text(body: str) -> str:
     return "\n".join(filter(None, _lines(parse(body), addresses=True, markers=True)))
 
 
-def plain_text(blocks: Iterable[Block], *, addresses: bool = False) -> str:
+def plain_text(blocks: Iterable[Block], *, addresses: bool = False, markers: bool = False) -> str:
     """A line for each block, and for each row of a table."""
-    return "\n".join(filter(None, _lines(blocks, addresses, markers=False)))
+    return "\n".join(filter(None, _lines(blocks, addresses, markers)))
 
 
 def words(blocks: Iterable[Block]) -> list[str]:

@@ -15,6 +15,7 @@ class Field(StrEnum):
     AUTHOR = "Author"
     BLOCKED_BY = "Blocked By"
     CATEGORY = "Category"
+    CITATIONS = "Citations"
     COMPARED_WITH = "Compared With"
     COMPARE_NOTES = "Compare Notes"
     CONFIDENCE = "Confidence"

@@ -3,6 +3,7 @@
 import unicodedata
 
 from lore_notion.document.compare import plain_words
+from lore_notion.document.sections import may_hold_sub_pages
 from lore_notion.model import keys
 from lore_notion.model.fields import Field
 from lore_notion.model.merge import members
@@ -13,6 +14,8 @@ PROPOSED = "proposed"
 ACTIVE_TASK = "active task"
 HAS_REVIEW_DATE = "review date"
 DIGEST = "digest"
+HOLDS_PAGES = "holds pages"
+CITES = "cites"
 CLOSED_STATES = ("done", "cancelled")
 
 _LONGEST = 200  # a label only narrows a search, so a long one can be cut
@@ -77,6 +80,8 @@ def labels_of(row: Row) -> set[str]:
                 PROPOSED: cell(Field.STATUS) == "proposed",
                 ACTIVE_TASK: task and cell(Field.TASK_STATE) not in CLOSED_STATES,
                 DIGEST: cell(Field.SOURCE) == "digest",
+                HOLDS_PAGES: may_hold_sub_pages(row.body),
+                CITES: cell(Field.CITATIONS),
             }
             found |= {label for label, holds in wanted.items() if holds}
     return found

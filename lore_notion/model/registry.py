@@ -118,6 +118,22 @@ class Collection:
     description: str
 
 
+@dataclass(frozen=True, slots=True)
+class DocumentSpec:
+    searched: bool  # it has text of its own, and does not only hold other documents
+    fetched: bool  # sync reads it from Notion, and does not take it from a mirror's rows
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class PullOnly:
+    """What is mirrored beside the rows, and has no `local` state that could be pending."""
+
+    direction: Direction
+    description: str
+    kinds: Mapping[str, DocumentSpec]
+
+
 _PAGE_PARTS = {
     BODY: FieldSpec(BODY, Kind.BODY, Rule.LINES),
     ARCHIVED: FieldSpec(ARCHIVED, Kind.CHECKBOX),
@@ -183,6 +199,12 @@ COLLECTIONS = {
     )
     for name, spec in _SPEC["collections"].items()
 }
+
+DOCUMENTS = PullOnly(
+    Direction(_SPEC["documents"]["direction"]),
+    _SPEC["documents"]["description"],
+    {name: DocumentSpec(**spec) for name, spec in _SPEC["documents"]["kinds"].items()},
+)
 
 _BY_KIND = {(c.record.name, c.kind): c.name for c in COLLECTIONS.values()}
 

@@ -5,13 +5,17 @@ import re
 from lore_notion.document.text import searchable_text
 from lore_notion.model.bodies import current_text
 from lore_notion.model.fields import Field
+from lore_notion.model.registry import EXTRA
 from lore_notion.model.row import SWEEPS_AGENT, Row
+from lore_notion.model.values import Value
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
 _MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 MAX_TERMS = 64
 _TERM_FIELDS = (Field.KEYWORDS, Field.SYNOPSIS, Field.ENTITY)
 _PROSE_FIELDS = (Field.ALTERNATIVES, Field.CONSEQUENCES)
@@ -33,8 +37,21 @@ def indexed_texts(row: Row) -> tuple[str, str, str] | None:
         return row.title, "", ""  # a record for other machines, which quotes other rows
     terms = [str(row.local[name]) for name in _TERM_FIELDS if name in row.local]
     prose = [str(row.local[name]) for name in _PROSE_FIELDS if name in row.local]
+    added = (cell_text(row.local[name]) for name in sorted(row.local) if name.startswith(EXTRA))
+    # A bare tick or a timestamp says nothing without the name of its column.
+    prose += [text for text in added if text not in ("", "yes") and not _MOMENT.fullmatch(text)]
     body = "\n".join([searchable_text(current_text(row.body)), *prose])
     return row.title, " ".join([*terms, *row.members(Field.TAGS)]), body
+
+
+def cell_text(value: Value) -> str:
+    """Any cell's plain value as a person would read it. An id reads as nothing."""
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(cell_text, value)))
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    text = str(value) if isinstance(value, str | int | float) else ""
+    return "" if _ID.fullmatch(text) else text
 
 
 def searchable(text: str) -> str:

@@ -41,7 +41,8 @@ class Database:
         if not self.data_sources:
             return ""
         return (
-            f'"{self.title}" has several data sources, and Lore reads only "{self.source_title}".'
+            f'"{self.title}" has several data sources. Lore keeps its rows in '
+            f'"{self.source_title}", and only searches the rest.'
         )
 
     def only(self, source: "Database") -> "Database":

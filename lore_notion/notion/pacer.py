@@ -19,6 +19,7 @@ class Priority(IntEnum):
     BULK_WRITE = 2
     FIRST_BODY = 3
     BACKGROUND = 4
+    SOURCE = 5  # the first read of a source
 
 
 @dataclass(frozen=True, slots=True)

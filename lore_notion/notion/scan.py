@@ -7,7 +7,7 @@ is divided in two by a condition and its opposite, as often as it takes.
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from lore_notion.model.binding import Source
@@ -32,6 +32,7 @@ Feature = tuple[str, str, str | float | bool]  # property id, its type, and what
 class Batch:
     results: list[Json]
     read_at: float
+    databases: list[str] = field(default_factory=list)  # a wiki lists those in it among its pages
 
 
 class Scanner:
@@ -62,6 +63,8 @@ class Scanner:
                     return Batch([], scan.started_at or 0)
         with decoding(f"the rows of {source.title}"):
             results = [row for row in reply.json["results"] if row.get("object", "page") == "page"]
+            inside = (row for row in reply.json["results"] if row.get("object") == "data_source")
+            databases = [row["parent"]["database_id"] for row in inside]
             more = reply.json["has_more"]
             cursor = reply.json["next_cursor"] if more else None
             status = (reply.json.get("request_status") or {}).get("type")
@@ -74,7 +77,7 @@ class Scanner:
             self._restart(stuck=True)
         elif cursor is None:
             self._replace_window()
-        return Batch(results, reply.started_at)
+        return Batch(results, reply.started_at, databases)
 
     def _query(self, source: Source) -> Task[Reply]:
         scan, window = self.scan, self.scan.windows[-1]

@@ -17,6 +17,7 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.store.ordering import renamed
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.session import Session
+from lore_notion.vault.sources import declare_sources
 from lore_notion.vault.usage import count_reads
 
 Arguments = Mapping[str, Any]
@@ -68,6 +69,7 @@ def _dropped(op: Operation, strays: list[str], offered: list[str]) -> list[str]:
 
 
 def _run(op: Operation, session: VaultSession, given: Any) -> Answer[Any]:
+    declare_sources(session.cache, session.settings)
     session.reason = op.name
     session.allow_secrets = getattr(given, "allow_secret", False)
     try:

@@ -32,17 +32,17 @@ class IndexResult(Result):
 
 @operation("index", mcp=False, admin=True, example={})
 def index(session: VaultSession, given: IndexInput) -> Answer[IndexResult]:
-    """Fetch the search model if need be, and embed the memories that wait for it.
+    """Fetch the search model if need be, and embed the memories and documents that wait for it.
 
     The daemon does the same in the background. It can be stopped at any time, and goes on from
     there.
     """
     settings, cache = session.settings, session.cache
     if given.rebuild:
-        cache.rows.rebuild_indexes()
+        cache.rebuild_indexes()
     model = settings.recall.model if settings.env.embeddings else None
     embedded = _embed(session.vault, session.frontend, given.rebuild) if model else 0
-    waiting, passages = cache.vectors.backlog(), cache.vectors.count()
+    waiting, passages = cache.unembedded(), cache.vectors.count() + cache.passages.vectors.count()
     return Answer(
         f"Embedded {count_of(embedded, 'row')}, for {count_of(passages, 'passage')} in all."
         if model
@@ -70,11 +70,11 @@ def _embed(vault: OpenVault, frontend: Frontend, rebuild: bool) -> int:
             raise
         embedder = embedder_for(models.download(vault.settings, again=True))
     adopt_model(cache, embedder, rebuild=rebuild)
-    cache.vectors.queue_missing()
-    total, began = cache.vectors.backlog(), clock.monotonic()
+    cache.queue_missing_vectors()
+    rows, total, began = cache.vectors.backlog(), cache.unembedded(), clock.monotonic()
     lock, due = index_lock(vault.folder), began + _PROGRESS_EVERY_S
     with frontend.status_line() as show:
-        while left := cache.vectors.backlog():
+        while left := cache.unembedded():
             with lock.if_free(1) as ours:  # else the daemon is at it
                 if ours:
                     adopt_model(cache, embedder)
@@ -83,4 +83,4 @@ def _embed(vault: OpenVault, frontend: Frontend, rebuild: bool) -> int:
                 due = now + _PROGRESS_EVERY_S
                 left_s = left * (now - began) / (total - left)
                 show(f"Embedding: {left:,} to go, about {duration(left_s)} left")
-    return total
+    return rows

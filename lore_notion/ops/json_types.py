@@ -27,6 +27,11 @@ class PinJson(TypedDict):
     mutability: str
 
 
+class CitationJson(TypedDict):
+    path: str
+    state: str  # see `model.citations.CitationState`
+
+
 class MemorySummaryJson(BriefJson):
     """A memory, task or decision, without its body."""
 
@@ -66,6 +71,7 @@ class MemorySummaryJson(BriefJson):
     pinned: PinJson | None
     stalenessDays: int
     conflictsWith: list[str]
+    citations: list[CitationJson]
     archived: bool
     createdAt: str
     updatedAt: str

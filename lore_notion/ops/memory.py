@@ -23,8 +23,8 @@ from lore_notion.ops.inputs import (
 from lore_notion.ops.json_types import BriefJson, MemoryJson, PlacementJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.render_text import title_and_id
+from lore_notion.vault import citations, memories, revisions
 from lore_notion.vault import compare as verdicts
-from lore_notion.vault import memories, revisions
 from lore_notion.vault.curation import awaits_review, curated, refuse_retiring
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.proposed_edits import show_change
@@ -32,6 +32,7 @@ from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.succession import check_supersession, supersede
 
 _WRITABLE_SOURCES = [source for source in inputs.SOURCES if source != "agent_diary"]
+_CITES = "Documents that it rests on, by link. It is flagged when they change."
 _SAVE_HEADLINES = {
     "created": "Saved memory: {name}",
     "revised": "Saved revision {revisions} of memory: {name}",
@@ -63,6 +64,7 @@ class SaveInput(MetadataInput, PlacementInput, AuthorInput):
     topic_key: str | None = p.text("Like runbook/deploy. A later save adds a revision.")
     subject: str | None = p.text("With replace: keeps one current state for this subject.")
     replace: bool = p.flag("Replace the subject's state.")
+    cites: list[str] | None = p.texts(_CITES, repeated=True)
 
 
 class SaveResult(MemoryResult, PlacementJson):
@@ -96,6 +98,7 @@ def save(session: Session, given: SaveInput) -> Answer[SaveResult]:
                 Field.REVIEW_BY: given.review_by,
                 Field.DECIDED_AT: given.decided_at,
                 Field.EXPIRES_ON: inputs.checked_expiry_event(session, given.expires_on),
+                Field.CITATIONS: citations.cite(session, given.cites) if given.cites else None,
             }
         )
         saved = memories.save(session, values | inputs.placement_values(session, given, values))
@@ -159,6 +162,7 @@ class UpdateInput(MetadataInput, PlacementInput):
     consequences: str | None = p.text("What follows from it.", longest=2_000)
     topic_key: str | None = p.text("Its new topic key.")
     author: str | None = p.text("Who is responsible for it.", mcp=False)
+    cites: list[str] | None = p.texts(_CITES, repeated=True, blank=True)
 
 
 @operation("memory update", writes=True, example={"memoryId": AN_ID, "expiresAt": "2027-06-30"})
@@ -184,6 +188,9 @@ def update(session: Session, given: UpdateInput) -> Answer[MemoryResult]:
                 Field.CONSEQUENCES: given.consequences,
                 Field.TOPIC_KEY: given.topic_key,
                 Field.AUTHOR: given.author,
+                Field.CITATIONS: None
+                if given.cites is None
+                else citations.cite(session, given.cites),
             }
         )
         patch |= inputs.placement_values(session, given, patch, row)
@@ -229,10 +236,13 @@ def reinforce(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
 
 @operation("memory verify", writes=True, example={"memoryId": AN_ID})
 def verify(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
-    """Confirm that a memory is still true, which resets its stalenessDays."""
+    """Confirm that a memory is still true, which resets its stalenessDays and citations."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
-        row = session.writer.update(row.id, {Field.VERIFIED_AT: session.today})
+        cited = citations.renewed(session, row) or None
+        row = session.writer.update(
+            row.id, {Field.VERIFIED_AT: session.today, Field.CITATIONS: cited}
+        )
     return Answer(f"Verified today: {title_and_id(row)}", _memory_result(session, row))
 
 

@@ -15,10 +15,11 @@ from lore_notion.model.transcript import USER, Turn
 from lore_notion.ops import calling, render_text
 from lore_notion.ops.table import commands_under
 from lore_notion.recall.hits import Hit
+from lore_notion.recall.relevance import is_clear_match
 from lore_notion.runtime.session import VaultSession
 from lore_notion.sessions.storing import store_file, store_turn
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault.memories import gist, stems
+from lore_notion.vault.memories import gist
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.searching import search_memories
 from lore_notion.vault.visibility import recallable
@@ -33,8 +34,6 @@ _FIRST_SYNC_NOTE = (
 )
 _SYNC_PROBLEMS = (Notice.NOTION_UNREACHABLE, Notice.VAULT_UNREADABLE, Notice.WRITES_REFUSED)
 _MEMORIES_PER_PROMPT = 3
-_MIN_COSINE = 0.55
-_MIN_COSINE_WITH_SHARED_WORDS = 0.3
 _NO_WAKE_UP_YET = -1
 
 
@@ -109,19 +108,8 @@ def _recall(session: VaultSession, query: str, already_shown: set[int]) -> str:
 
 
 def _is_clear_match(query: str, hit: Hit) -> bool:
-    """Judged by shared words and the cosine.
-
-    A hit's score is of no use here: it is relative to the best hit, even when that is a poor one.
-    """
-    in_query, in_title = stems(query), stems(hit.row.title)
-    shared = in_query & stems(f"{gist(hit.row)} {hit.passage} {hit.row.text(Field.KEYWORDS)}")
-    covers_query = 2 * len(shared) > len(in_query)
-    covers_title = 3 * len(in_query & in_title) >= max(6, len(in_title))
-    shares_words = len(shared) >= 2 and (covers_query or covers_title)
-    if hit.cosine is None:
-        return shares_words
-    least = _MIN_COSINE_WITH_SHARED_WORDS if shares_words else _MIN_COSINE
-    return len(in_query) >= 2 and hit.cosine >= least
+    text = f"{gist(hit.row)} {hit.passage} {hit.row.text(Field.KEYWORDS)}"
+    return is_clear_match(query, hit.row.title, text, hit.cosine)
 
 
 def _body_start(row: Row) -> str:

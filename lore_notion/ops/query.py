@@ -10,11 +10,12 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, render_json, render_text
+from lore_notion.ops import inputs, render_documents, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import PagingInput, ProjectInput
 from lore_notion.ops.json_types import MemoryJson, MemorySummaryJson
 from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.render_documents import DocumentHitJson
 from lore_notion.recall.hits import Hit
 from lore_notion.recall.passages import excerpt
 from lore_notion.vault.pins import pin_rank
@@ -22,10 +23,12 @@ from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.scopes import Scope
 from lore_notion.vault.searching import MODES, search_layers, search_memories
 from lore_notion.vault.session import Session
+from lore_notion.vault.sources import search_documents
 from lore_notion.vault.usage import log_query
 from lore_notion.vault.visibility import RecallOptions, recallable
 
 _PASSAGE_WIDTH = 240
+_DOCUMENTS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +142,9 @@ class SearchInput(FilterInput):
     layered: bool = p.flag("Group by scope, widest first; the limit is per group.")
     explain: bool = p.flag("Say why each hit ranks where it does.")
     include_synopsis: bool = p.flag("Show synopses.", True, cli="--synopses")
+    document_limit: int | None = p.integer(
+        "How many documents. Default: up to 5.", between=(0, 1_000), cli="--documents"
+    )
 
 
 class ScorePartsJson(TypedDict):
@@ -162,16 +168,18 @@ class SearchResult(Result):
     tags: list[str]
     capped: bool  # there are more hits than the limit
     results: list[HitJson]
+    documents: list[DocumentHitJson]
 
 
 @operation(
     "query search", "search", uses_model=True, example={"query": "invoice sync fails under load"}
 )
 def search(session: Session, given: SearchInput) -> Answer[SearchResult]:
-    """Find memories and decisions by meaning and by words.
+    """Find memories, decisions and documents by meaning and by words.
 
     The mode `contains` looks for the text itself in titles, keywords and synopses. The mode
-    `keyword` ranks by words alone, without the embedding model.
+    `keyword` ranks by words alone, without the embedding model. A document has no kind, status, tag
+    or scope, so asking for one of those leaves documents out.
     """
     project, wanted = _project_and_filter(session, given)
     mode = "semantic" if session.settings.features.force_semantic_search else given.mode
@@ -193,15 +201,30 @@ def search(session: Session, given: SearchInput) -> Answer[SearchResult]:
         "tags": given.tags or [],
         "capped": capped,
         "results": [_hit_json(session, hit, given.explain) for hit in hits],
+        "documents": [
+            render_documents.hit_json(session, *found)
+            for found in search_documents(session, query, project, _document_limit(given), mode)
+        ],
     }
     sections = []
     for name, group in groups.items():
         lines = [_hit_line(session, hit, given) for hit in group]
         sections.append(render_text.section(name.capitalize(), lines) if name else "\n".join(lines))
+    lines = [render_documents.hit_lines(session, each, given.query) for each in data["documents"]]
+    sections.append(render_text.section(render_documents.HEADING, lines))
     if given.explain:
         sections.append(render_text.section("Score trace", _score_lines(session, hits)))
-    headline = f"{count_of(len(hits), 'memory', 'memories')} found."
-    return Answer(headline, data, render_text.joined(*sections))
+    found = count_of(len(hits), "memory", "memories")
+    found += f" and {count_of(len(lines), 'document')}" if lines else ""
+    return Answer(f"{found} found.", data, render_text.joined(*sections))
+
+
+def _document_limit(given: SearchInput) -> int:
+    if given.document_limit is not None:
+        return given.document_limit
+    filters = (given.topic_name, given.tags, given.source, given.kind, given.status, given.category)
+    is_filtered = any(filters) or given.scope or given.review_before
+    return 0 if is_filtered else min(given.limit, _DOCUMENTS)
 
 
 def _hit_json(session: Session, hit: Hit, explain: bool) -> HitJson:

@@ -1,5 +1,6 @@
 """Rows as JSON. The keys are those that classic (Notion's own Lore) prints, and a few more."""
 
+from lore_notion.model.documents import Document
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
@@ -15,6 +16,7 @@ from lore_notion.ops.json_types import (
     ScopeJson,
     TaskJson,
 )
+from lore_notion.vault import citations
 from lore_notion.vault.compare import conflicting_rows
 from lore_notion.vault.entities import aliases_of
 from lore_notion.vault.session import Session
@@ -82,6 +84,10 @@ def memory_summary_json(session: Session, row: Row) -> MemorySummaryJson:
         "pinned": _pin_json(row),
         "stalenessDays": staleness_days(row, session.today),
         "conflictsWith": [other.id for other in conflicting_rows(session, row)],
+        "citations": [
+            {"path": each.citation.path, "state": each.state.value}
+            for each in citations.checked(session, row)
+        ],
         "archived": row.archived,
         "createdAt": row.created_at,
         "updatedAt": row.edited_at,
@@ -140,7 +146,7 @@ def entity_json(row: Row) -> EntityJson:
     return {"id": row.id, "name": row.title, "aliases": aliases_of(row)}
 
 
-def brief_json(row: Row) -> BriefJson:
+def brief_json(row: Row | Document) -> BriefJson:
     return {"id": row.id, "title": row.title}
 
 

@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterable
 
 from lore_notion.document.display import displayed
+from lore_notion.model.citations import CitationState
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id, short_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops.render_json import staleness_days
+from lore_notion.vault import citations
 from lore_notion.vault.compare import conflicting_rows
 from lore_notion.vault.facts import holds
 from lore_notion.vault.projects import project_names
@@ -72,6 +74,8 @@ def memory_page(session: Session, row: Row) -> str:
     for field in (Field.SUPERSEDES, Field.AFFECTS):
         targets = map(session.cache.rows.get, row.members(field))
         details[field] = ", ".join(title_and_id(target) for target in targets if target)
+    cited = citations.checked(session, row)
+    details[Field.CITATIONS] = ", ".join(f"{each.citation.path} ({each.state})" for each in cited)
     body = row.body
     if not body and session.cache.pages.awaits_first_body(row.key):
         body = "(Its text has yet to be synced.)"
@@ -168,10 +172,17 @@ def _memory_labels(session: Session, row: Row) -> str:
         labels.append(f"review was due {row.text(Field.REVIEW_BY)[:10]}")
     if days := staleness_days(row, session.today):
         labels.append(f"stalenessDays {days}")
+    labels += [_stale_label(each) for each in citations.checked(session, row) if each.is_stale]
     labels += [
         f"conflicts with {listed_id(session, other)}" for other in conflicting_rows(session, row)
     ]
     return one_line(_with_commas(labels))
+
+
+def _stale_label(cited: citations.Checked) -> str:
+    what = quoted(cited.title or cited.citation.path)
+    how = "has changed" if cited.state is CitationState.CHANGED else "is gone"
+    return f"may be stale: it cites {what} which {how}"
 
 
 def _assigned(session: Session, task: Row) -> str:

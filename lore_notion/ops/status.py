@@ -13,6 +13,7 @@ from lore_notion.model.time import DAY_S, duration, from_iso, iso, utc_date
 from lore_notion.ops.inputs import ProjectInput
 from lore_notion.ops.json_types import RESULT_BASE, ProjectNameJson
 from lore_notion.ops.operation import Answer, Result, operation
+from lore_notion.ops.source_states import SourceJson, source_states, state_text
 from lore_notion.runtime.locks import running_daemon
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault import tasks
@@ -72,6 +73,7 @@ class SweepsJson(TypedDict):
 
 class StatusResult(Result, SyncStatusJson, ProjectStatusJson):
     sweeps: SweepsJson
+    sources: list[SourceJson]
 
 
 @operation("context status", "status", example={})
@@ -82,6 +84,7 @@ def status(session: Session, given: ProjectInput) -> Answer[StatusResult]:
         **_sync_status(session),
         **_project_status(session, project),
         "sweeps": {"lastOn": last_swept(session), "overdue": not was_swept_lately(session)},
+        "sources": source_states(session),
         **RESULT_BASE,
     }
     notices = [*session.cache.state.notices().values()]
@@ -152,6 +155,7 @@ def _status_text(data: StatusResult, now: float) -> str:
     if data["bodiesToRead"]:
         last_sync += f", {count_of(data['bodiesToRead'], 'body', 'bodies')} to read"
     conflicts = count_of(data["conflicts"], "conflict")
+    sources = ", ".join(f"{each['name']} ({state_text(each)})" for each in data["sources"])
     lines = {
         "Vault": location,
         "Profile": data["profile"],
@@ -159,6 +163,7 @@ def _status_text(data: StatusResult, now: float) -> str:
         "Rows": ", ".join(
             count_of(count, COLLECTIONS[name].noun, name) for name, count in data["counts"].items()
         ),
+        **({"Sources": sources} if sources else {}),
         "Tasks": f"{due['active']} active, {due['overdue']} overdue, {due['stale']} stale",
         "Proposed memories": data["proposed"],
         "Expiring in a week": data["expiringSoon"],

@@ -14,7 +14,7 @@ from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.params import NoInput
 from lore_notion.runtime.linked_vaults import sync_linked_vaults
 from lore_notion.runtime.session import VaultSession
-from lore_notion.runtime.sync_now import sync_once
+from lore_notion.runtime.source_sync import sync_with_sources
 from lore_notion.store.parked import discard, parked_rows
 from lore_notion.store.pending import outgoing
 from lore_notion.sync.report import Report
@@ -24,7 +24,7 @@ _OTHER_ERRORS_SHOWN = 3
 
 @dataclass(frozen=True, kw_only=True)
 class SyncInput:
-    full: bool = p.flag("Also list every row, to find what was removed.")
+    full: bool = p.flag("Also list every row and source, to find what was removed.")
     bodies: bool = p.flag("Also read every body again.")
     timeout: float | None = p.number("Stop after this many seconds.", between=(1e-9, math.inf))
     linked_vaults: bool = p.flag(
@@ -40,6 +40,7 @@ class SyncResult(Result):
     parked: int
     conflicts: int
     requests: int
+    documents: int  # pages of sources that were new, or had changed
     unclear: int  # writes that got no answer, and have not been found yet
     errors: list[str]  # why it could not finish
 
@@ -61,7 +62,7 @@ def sync(session: VaultSession, given: SyncInput) -> Answer[SyncResult]:
         report = Report(pending=vault.cache.outbox.counts()[0])
     else:
         with session.frontend.sync_progress(vault) as tick:
-            report = sync_once(
+            report = sync_with_sources(
                 vault, full=given.full, bodies=given.bodies, timeout_s=given.timeout, tick=tick
             )
     warnings = [*report.warnings, *report.errors[1 : 1 + _OTHER_ERRORS_SHOWN]]
@@ -75,6 +76,7 @@ def sync(session: VaultSession, given: SyncInput) -> Answer[SyncResult]:
         "parked": report.parked,
         "conflicts": report.conflicts,
         "requests": report.requests,
+        "documents": report.documents,
         "unclear": report.unclear,
         "errors": report.errors,
     }
@@ -88,6 +90,8 @@ def summary(report: Report) -> str:
         f"Pulled {report.pulled:,}, pushed {report.pushed:,}, removed {report.removed:,}, "
         f"in {count_of(report.requests, 'request')}."
     ]
+    if report.documents:
+        lines.append(f"Read {count_of(report.documents, 'new or changed document')}.")
     if report.pending:
         lines.append(f"{count_of(report.pending, 'row')} still pending.")
     if report.conflicts:

@@ -17,6 +17,7 @@ _FIRST_WORDS = {
     "debt": "debt",
     "decision": "decision",
     "digest": "context digest",
+    "document_read": "query sources",
     "dream": "dream",
     "entity": "entities",
     "erasing": "purge forget",
@@ -41,6 +42,7 @@ _FIRST_WORDS = {
     "runs": "query memory runs undo",
     "sessions": "sessions",
     "snapshot": "snapshot",
+    "sources": "sources",
     "status": "context status",
     "sweeps": "sweeps",
     "sync": "sync",
@@ -53,7 +55,7 @@ _FIRST_WORDS = {
 # These declare no operation.
 _SUPPORT = (
     *("calling", "catching_up", "inputs", "json_types", "migrate_report", "migrating", "operation"),
-    "params",
+    *("params", "render_documents", "source_states"),
     *("plans", "profile_schema", "prompt_context", "render_json", "render_text", "table"),
     *("token_budget", "upstream_context", "wake_up_hook"),
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from lore_notion.model.documents import Document
 from lore_notion.model.row import Row
 from lore_notion.model.text import tokens_in
 
@@ -10,7 +11,7 @@ _LEFT_OUT_NOTE_TOKENS = 16
 
 @dataclass(slots=True)
 class Item:
-    row: Row
+    row: Row | Document
     text: str
     short: str = ""  # shown in place of `text` if that does not fit
     group: str = ""  # a subheading
@@ -23,6 +24,10 @@ class Section:
     items: list[Item]
     total: int = 0  # how many items there were before the section's own limit, if that is known
     kept: list[Item] = field(default_factory=list)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [item.row for item in self.items if isinstance(item.row, Row)]
 
     @property
     def left_out(self) -> int:

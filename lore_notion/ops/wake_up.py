@@ -13,13 +13,14 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, tokens_in
 from lore_notion.model.time import DAY_S, utc_date
 from lore_notion.ops import params as p
-from lore_notion.ops import render_json, render_text
+from lore_notion.ops import render_documents, render_json, render_text
 from lore_notion.ops.audit import overdue_rows
 from lore_notion.ops.inputs import ProjectInput
 from lore_notion.ops.json_types import BriefJson
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.token_budget import Item, Section, fit_sections
 from lore_notion.ops.upstream_context import UPSTREAM_PREFIX, upstream_sections
+from lore_notion.recall.relevance import is_clear_match
 from lore_notion.vault import tasks
 from lore_notion.vault.asking import may_show_fact
 from lore_notion.vault.facts import holds
@@ -29,6 +30,7 @@ from lore_notion.vault.pins import pins_for
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.searching import OTHERS, search_layers, search_memories
 from lore_notion.vault.session import Session
+from lore_notion.vault.sources import search_documents
 from lore_notion.vault.usage import log_query
 from lore_notion.vault.visibility import INACTIVE, RecallOptions, recallable, visible
 
@@ -38,6 +40,7 @@ _PINS_SHOWN = 10
 _TOO_MANY_PINS = 100
 _PROPOSALS_SHOWN = 20
 _MATCHES_PER_SCOPE = 3
+_DOCUMENTS = 3
 _WORDS_PER_TASK = 2
 # A body that is longer than both of these allow cannot fit the budget, so it is not parsed.
 _ALWAYS_PARSED_CHARS = 100_000
@@ -87,9 +90,8 @@ def wake_up(session: Session, given: WakeUpInput) -> Answer[WakeUpResult]:
     available = budget - _HEADER_TOKENS - tokens_in(about)
     text = render_text.joined(about, fit_sections(sections, available))
     shown = {section.name: [item.row for item in section.kept] for section in sections}
-    session.shown(
-        row for name, rows in shown.items() if not name.startswith(UPSTREAM_PREFIX) for row in rows
-    )
+    own = (rows for name, rows in shown.items() if not name.startswith(UPSTREAM_PREFIX))
+    session.shown(row for rows in own for row in rows if isinstance(row, Row))
     data: WakeUpResult = {
         "projectId": project.id if project else None,
         "text": text,
@@ -123,27 +125,27 @@ class _SectionBuilder:
 
     def sections(self) -> list[Section]:
         if self._given.mode == "task-only":
-            return [self._matches(by_scope=False)[0]]
+            return [self._matches(by_scope=False)[0], self._documents([])]
         session = self._session
         pins, digest = self._pins(), self._digest()
         matches, scope_matches = self._matches(by_scope=True)
         active, debt = self._active_tasks()
         proposed = proposals(session, self._project, for_anyone=False)
-        sections = [
+        upstream = upstream_sections(session, self._query) if self._with_pins_and_upstream else []
+        return [
             pins,
             digest,
             matches,
+            self._documents(upstream),
             scope_matches,
-            self._recent(digest.items[0].row if digest.items else None),
+            self._recent(next(iter(digest.rows), None)),
             self._proposed([row for row in proposed if row.collection != "decisions"]),
             self._related(active),
             self._decisions([row for row in proposed if row.collection == "decisions"]),
             self._tasks(active, debt),
             self._facts(),
+            *upstream,
         ]
-        if self._with_pins_and_upstream:
-            sections += upstream_sections(session, self._query)
-        return sections
 
     def _active_tasks(self) -> tuple[list[Row], list[Row]]:
         """The team's own, and those for debt, each by due date."""
@@ -221,19 +223,31 @@ class _SectionBuilder:
         elif limit:
             groups = {OTHERS: search_memories(session, query, wanted, limit, "semantic")}
         best = sorted((hit for hits in groups.values() for hit in hits), key=lambda hit: -hit.score)
-        matches = self._items((hit.row for hit in best), limit=limit)
+        items = self._items((hit.row for hit in best), limit=limit)
+        matches = Section("task", "For Your Current Task", items)
         if query:
             project = self._project.name if self._project else ""
-            log_query(session, query, project, [item.row for item in matches])
+            log_query(session, query, project, matches.rows)
         scope_matches = []
         for name, hits in groups.items():
             if name != OTHERS:
                 rows = (hit.row for hit in hits)
                 scope_matches += self._items(rows, name.capitalize(), limit=_MATCHES_PER_SCOPE)
-        return (
-            Section("task", "For Your Current Task", matches),
-            Section("scopes", "For Your Scopes", scope_matches),
-        )
+        return matches, Section("scopes", "For Your Scopes", scope_matches)
+
+    def _documents(self, upstream: list[Section]) -> Section:
+        """Only those that clearly match, as nobody has asked for documents."""
+        session, query = self._session, self._query
+        inherited = {row.id for section in upstream for row in section.rows}
+        limit = min(self._given.task_memory_limit, _DOCUMENTS)
+        items = []
+        for hit, origin in search_documents(session, query, self._project, 2 * limit, "semantic"):
+            title, heading, text = hit.passage
+            is_clear = is_clear_match(query, title, f"{heading} {text}", hit.cosine)
+            if is_clear and hit.document.id not in inherited:
+                found = render_documents.hit_json(session, hit, origin)
+                items.append(Item(hit.document, render_documents.hit_lines(session, found, query)))
+        return Section("documents", render_documents.HEADING, items[:limit])
 
     def _recent(self, digest: Row | None) -> Section:
         session = self._session
@@ -241,10 +255,11 @@ class _SectionBuilder:
         wanted = replace(self._wanted, edited_since=digest.created_at if digest else None)
         items = self._items(self._listings.find(wanted, limit + len(self._used_keys)), limit=limit)
         days = {session.today: "Today", utc_date(session.now - DAY_S): "Yesterday"}
-        for item in items:
-            item.group = days.get(min(item.row.edited_at[:10], session.today), "Earlier")
         heading = "Recent Memories (since digest)" if digest else "Recent Memories"
-        return Section("recent", heading, items)
+        section = Section("recent", heading, items)
+        for item, row in zip(items, section.rows, strict=True):
+            item.group = days.get(min(row.edited_at[:10], session.today), "Earlier")
+        return section
 
     def _proposed(self, rows: list[Row]) -> Section:
         items = self._items(rows[:_PROPOSALS_SHOWN], title_only=True)

@@ -1,57 +1,55 @@
-"""The vectors in memory, and each filter as a mask. Both follow the cache by what has changed."""
+"""The stored vectors of rows, or of documents' passages, in memory. It follows the cache."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lore_notion.cache.file import Cache
+from lore_notion.cache.state import State
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.model.filter import Filter
+from lore_notion.cache.vectors import Vectors
 from lore_notion.recall.embedder import Vector
 from lore_notion.recall.indexing import STORED
+from lore_notion.recall.masks import Allowed
 
-Mask = NDArray[np.bool_]
-
-_MASKS_KEPT = 48
 _CENTRES_KEPT = 8
 _PRIOR = 20  # the centre of a few rows is unreliable, so this many zero vectors are averaged in
-_CHANGES_TO_FOLLOW = 20_000  # beyond this, working a mask out afresh is quicker
 
 
 class Matrix:
     """Arrays "by row" are indexed by row key. No row has the key 0, which marks a dead vector."""
 
-    def __init__(self, cache: Cache, width: int) -> None:
-        self._cache = cache
+    def __init__(self, state: State, stored: Vectors, width: int) -> None:
+        self._state = state
+        self._stored = stored
         self._width = width
-        self._masks: dict[str, tuple[int, Mask]] = {}
         self._version: str | None = None
         self.damaged: list[int] = []  # rows whose stored vectors were unreadable
         self._clear(0)
 
     def refresh(self) -> None:
         """Inside a snapshot, with the calls that follow it."""
-        cache = self._cache
-        version = cache.state.get(StateKey.VECTOR_VERSION)
+        version = self._state.get(StateKey.VECTOR_VERSION)
         if version != self._version or self._dead > max(1_000, self._used // 4):
             self._version = version
-            self._clear(cache.vectors.count())
-        for batch in cache.vectors.after(self._last_id):
+            self._clear(self._stored.count())
+        for batch in self._stored.after(self._last_id):
             self._append(batch)
-        self.size = cache.rows.last_key() + 1
 
-    def similarities(self, query: Vector, wanted: Filter) -> tuple[Vector, Vector]:
+    def requeue_damaged(self) -> None:
+        while self.damaged:
+            self._stored.queue(self.damaged.pop())
+
+    def similarities(self, query: Vector, allowed: Allowed) -> tuple[Vector, Vector]:
         """By row, the similarity of its best passage, or -inf with none; and every passage's.
 
-        It is the cosine about the centre of the rows that `wanted` lets through. What they all
+        It is the cosine about the centre of the rows that are allowed. What they all
         have in common, such as a team's jargon, then says nothing for any of them.
         """
-        centre, distances = self._centre(wanted)
+        (centre, distances), size = self._centre(allowed), len(allowed.mask)
         offset = query - centre
         offset /= np.linalg.norm(offset) or 1
         each: Vector = (self._vectors[: self._used] @ offset - centre @ offset) / distances
-        by_row = np.full(max(self.size, self._last_owner + 1), -np.inf, dtype=np.float32)
+        by_row = np.full(max(size, self._last_owner + 1), -np.inf, dtype=np.float32)
         np.maximum.at(by_row, self._owners[: self._used], each)
-        return by_row[: self.size], each
+        return by_row[:size], each
 
     def best_passage(self, row_key: int, each: Vector, query: Vector) -> tuple[int, float]:
         """Its position in the row, and its plain cosine with the query."""
@@ -59,39 +57,20 @@ class Matrix:
         position = int(each[own].argmax())
         return position, float(self._vectors[own[position]] @ query)
 
-    def _centre(self, wanted: Filter) -> tuple[Vector, Vector]:
+    def _centre(self, allowed: Allowed) -> tuple[Vector, Vector]:
         """The centre, and each passage's distance from it."""
-        name = repr((wanted, self._cache.journal.last_id(), self._last_id, self._version))
+        name = f"{allowed.name} {self._last_id}"
         if name not in self._centres:
             vectors = self._vectors[: self._used]
-            counted = (
-                self.mask(wanted).take(self._owners[: self._used], mode="clip").astype(np.float32)
-            )
+            owners = self._owners[: self._used]
+            counted = allowed.mask.take(np.where(owners < len(allowed.mask), owners, 0))
+            counted = counted.astype(np.float32)
             centre = counted @ vectors / np.float32(counted.sum() + _PRIOR)
             distances = np.sqrt(np.maximum(1 - 2 * (vectors @ centre) + centre @ centre, 1e-6))
             self._centres[name] = (centre, distances)
             if len(self._centres) > _CENTRES_KEPT:
                 del self._centres[next(iter(self._centres))]
         return self._centres[name]
-
-    def mask(self, wanted: Filter) -> Mask:
-        """By row, whether `wanted` lets it through."""
-        cache, name = self._cache, repr(wanted)
-        latest = cache.journal.last_id()
-        seen, old = self._masks.pop(name, (None, None))
-        if old is not None and seen == latest and len(old) == self.size:
-            mask = old
-        else:
-            mask, changed = np.zeros(self.size, dtype=np.bool_), None
-            if old is not None and seen is not None and 0 <= latest - seen < _CHANGES_TO_FOLLOW:
-                changed = cache.journal.rows_changed_after(seen)
-                mask[: len(old)] = old[: self.size]
-                mask[changed] = False
-            mask[cache.listings.keys(wanted, changed)] = True
-        self._masks[name] = (latest, mask)
-        if len(self._masks) > _MASKS_KEPT:
-            del self._masks[next(iter(self._masks))]
-        return mask
 
     def _clear(self, expected: int) -> None:
         # Room that has not been written to takes no memory.
@@ -101,7 +80,6 @@ class Matrix:
         self._held: set[int] = set()
         self._centres: dict[str, tuple[Vector, Vector]] = {}
         self._used = self._dead = self._last_id = self._last_owner = 0
-        self.size = 1
 
     def _append(self, batch: list[tuple[int, int, int, bytes]]) -> None:
         size = self._width * np.dtype(STORED).itemsize

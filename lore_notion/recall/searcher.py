@@ -1,23 +1,27 @@
 """Searches one cache. It loads the model on first need, and does without when there is none."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeVar
 
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
 from lore_notion.model.text import count_of
-from lore_notion.recall.hits import Hit
+from lore_notion.recall.hits import DocumentHit, Hit, PassageScore
 from lore_notion.recall.models import Model, ModelError, locate
 from lore_notion.recall.passages import best_by_words, passages
 
 if TYPE_CHECKING:
     from lore_notion.recall.embedder import Embedder
-    from lore_notion.recall.matrix import Matrix
+    from lore_notion.recall.fusion import Query
     from lore_notion.settings.load import Settings
+
+T = TypeVar("T")
 
 _CATCH_UP_TOKENS = 3_000  # what a search embeds of the rows that wait, before it answers
 _CATCH_UP_TOKENS_BESIDE_INDEXER = 300
@@ -37,13 +41,27 @@ def embedder_for(model: Model) -> "Embedder":
         return _loaded[model]
 
 
+class _Warm:
+    """The model, and what is held in memory to search with it."""
+
+    def __init__(self, cache: Cache, embedder: "Embedder") -> None:
+        from lore_notion.recall.masks import Masks
+        from lore_notion.recall.matrix import Matrix
+
+        self.embedder = embedder
+        self.masks = Masks(cache)
+        self.rows = Matrix(cache.state, cache.vectors, embedder.width)
+        self.passages = Matrix(cache.state, cache.passages.vectors, embedder.width)
+        self.vector = lru_cache(1)(embedder.query)  # rows and documents are asked the same
+
+
 class Searcher:
     def __init__(self, cache: Cache, settings: "Settings") -> None:
         self._cache = cache
         self.settings = settings
         self.beside_indexer = False  # another thread embeds what waits
         self.notes: list[str] = []  # for whoever asked; the caller empties it
-        self._warm: tuple[Embedder, Matrix] | None = None
+        self._warm: _Warm | None = None
 
     @property
     def is_warm(self) -> bool:
@@ -55,15 +73,16 @@ class Searcher:
     def warm_up(self, wanted: Filter) -> None:
         if self._ready(quietly=True):
             self.rank("warm", wanted, [(wanted, 1)])
+            self.rank_documents("warm", self._cache.documents.roots(), 1)
             self.notes.clear()
 
     def catch_up(self, most_rows: int) -> bool:
-        """Embed all that waits. False, with nothing done, if there is no model or too much."""
+        """Embed every row that waits. False, with nothing done, for too many or no model."""
         if self._cache.vectors.backlog() > most_rows or not (warm := self._ready(quietly=True)):
             return False
         from lore_notion.recall.indexing import embed_batch
 
-        while embed_batch(self._cache, warm[0], _CATCH_UP_TOKENS):
+        while embed_batch(self._cache, warm.embedder, _CATCH_UP_TOKENS, documents=False):
             pass
         return True
 
@@ -76,38 +95,70 @@ class Searcher:
         meaning: bool = True,
     ) -> list[list[Hit]]:
         """For each part, a filter no wider than `wanted` and a limit, its hits, best first."""
+        return self._repairing(lambda: self._rank(query, wanted, parts, meaning))
+
+    def rank_documents(
+        self, query: str, roots: Collection[str], limit: int, *, meaning: bool = True
+    ) -> list[DocumentHit]:
+        """The best passage of each of the best documents under these roots."""
+        return self._repairing(lambda: self._rank_documents(query, roots, limit, meaning))
+
+    def _repairing(self, search: Callable[[], T]) -> T:
         try:
-            return self._rank(query, wanted, parts, meaning)
+            return search()
         except CacheDamaged:
             # If it is the rows that are damaged, and not the index, this raises in turn.
-            self._cache.rows.rebuild_indexes()
+            self._cache.rebuild_indexes()
             self.notes.append("The keyword index was damaged, and has been rebuilt.")
-            return self._rank(query, wanted, parts, meaning)
+            return search()
 
     def _rank(
         self, query: str, wanted: Filter, parts: Sequence[tuple[Filter, int]], meaning: bool
     ) -> list[list[Hit]]:
         if not (meaning and (warm := self._ready(quietly=False))):
             return [self._by_words(query, part, limit) for part, limit in parts]
-        from lore_notion.recall.fusion import fuse
-        from lore_notion.recall.indexing import embed_batch
+        from lore_notion.recall.fusion import fuse_rows
 
-        cache, (embedder, matrix) = self._cache, warm
-        tokens = _CATCH_UP_TOKENS_BESIDE_INDEXER if self.beside_indexer else _CATCH_UP_TOKENS
-        embed_batch(cache, embedder, tokens, waits=False)
-        vector, weight = embedder.query(query), self.settings.recall.keyword_weight
+        cache, asked = self._cache, self._prepare(warm, query, documents=False)
         with cache.snapshot():
-            ranked = fuse(cache, matrix, query, vector, weight, wanted, parts)
-        if matrix.damaged and cache.db.if_unlocked(lambda: self._requeue(matrix.damaged)):
+            ranked = fuse_rows(cache, warm.rows, warm.masks, asked, wanted, parts)
+        if warm.rows.damaged and cache.db.if_unlocked(warm.rows.requeue_damaged):
             return self._rank(query, wanted, parts, meaning)
-        if backlog := cache.vectors.backlog():
-            how = "for now" if self.beside_indexer else "until `lore index` or the daemon runs"
-            self.notes.append(f"{count_of(backlog, 'row')} can be found only by keyword {how}.")
+        self._note_backlog(cache.vectors.backlog(), "row")
         return ranked
 
-    def _requeue(self, row_keys: list[int]) -> None:
-        while row_keys:
-            self._cache.vectors.queue(row_keys.pop())
+    def _rank_documents(
+        self, query: str, roots: Collection[str], limit: int, meaning: bool
+    ) -> list[DocumentHit]:
+        cache = self._cache
+        if not (meaning and (warm := self._ready(quietly=True))):
+            with cache.snapshot(), closing(cache.passages.search(query, roots)) as matches:
+                hits = document_hits(cache, (PassageScore(*match) for match in matches), limit)
+            return [replace(hit, score=hit.score / hits[0].score) for hit in hits]
+        from lore_notion.recall.fusion import fuse_passages
+
+        asked = self._prepare(warm, query, documents=True)
+        with cache.snapshot():
+            scores = fuse_passages(cache, warm.passages, warm.masks.passages(roots), asked)
+            hits = document_hits(cache, scores, limit)
+        if warm.passages.damaged:
+            cache.db.if_unlocked(warm.passages.requeue_damaged)
+        self._note_backlog(cache.passages.vectors.backlog(), "passage")
+        return hits
+
+    def _prepare(self, warm: _Warm, text: str, *, documents: bool) -> "Query":
+        """Embeds the query, and the last few things that wait."""
+        from lore_notion.recall.fusion import Query
+        from lore_notion.recall.indexing import embed_batch
+
+        tokens = _CATCH_UP_TOKENS_BESIDE_INDEXER if self.beside_indexer else _CATCH_UP_TOKENS
+        embed_batch(self._cache, warm.embedder, tokens, waits=False, documents=documents)
+        return Query(text, warm.vector(text), self.settings.recall.keyword_weight)
+
+    def _note_backlog(self, count: int, noun: str) -> None:
+        if count:
+            how = "for now" if self.beside_indexer else "until `lore index` or the daemon runs"
+            self.notes.append(f"{count_of(count, noun)} can be found only by keyword {how}.")
 
     def _by_words(self, query: str, wanted: Filter, limit: int) -> list[Hit]:
         with self._cache.snapshot():
@@ -116,7 +167,7 @@ class Searcher:
         hits = [(Hit(row, share, share), passages(row)) for row, share in rows if row]
         return [replace(hit, passage=texts[best_by_words(texts, query)]) for hit, texts in hits]
 
-    def _ready(self, *, quietly: bool) -> "tuple[Embedder, Matrix] | None":
+    def _ready(self, *, quietly: bool) -> _Warm | None:
         try:
             return self._load()
         except ModelError as error:
@@ -126,16 +177,15 @@ class Searcher:
                 self._cache.db.if_unlocked(lambda: state.set(StateKey.KEYWORDS_ONLY_REASON, reason))
             return None
 
-    def _load(self) -> "tuple[Embedder, Matrix] | None":
+    def _load(self) -> _Warm | None:
         if not self.settings.env.embeddings:
             return None
-        model = self._warm[0].model if self._warm else locate(self.settings)
+        model = self._warm.embedder.model if self._warm else locate(self.settings)
         if model is None:
             raise ModelError(_NO_MODEL)
         from lore_notion.recall.indexing import adopt_model, made_by_another
-        from lore_notion.recall.matrix import Matrix
 
-        embedder = self._warm[0] if self._warm else embedder_for(model)
+        embedder = self._warm.embedder if self._warm else embedder_for(model)
         if made_by_another(self._cache, embedder):
             self._warm = None
             raise ModelError(
@@ -144,5 +194,19 @@ class Searcher:
             )
         if self._warm is None:
             adopt_model(self._cache, embedder)
-            self._warm = (embedder, Matrix(self._cache, embedder.width))
+            self._warm = _Warm(self._cache, embedder)
         return self._warm
+
+
+def document_hits(cache: Cache, scores: Iterable[PassageScore], limit: int) -> list[DocumentHit]:
+    """From passages, best first. A page that has just become a row of the vault is left out."""
+    hits: dict[int, DocumentHit] = {}
+    for passage_id, score, cosine in scores:
+        if len(hits) == limit:
+            break
+        found = cache.passages.get(passage_id)
+        if found and found[0] not in hits and (document := cache.documents.at(found[0])):
+            row = cache.rows.get(document.id)
+            if not (row and row.live and row.record.has_body):
+                hits[document.key] = DocumentHit(document, found[1], score, cosine)
+    return [*hits.values()]

@@ -67,7 +67,8 @@ class Indexer:
                 if file.has_changed():
                     return
                 done = 0
-                if cache.vectors.waiting(1) and not made_by_another(cache, embedder):
+                any_waiting = cache.vectors.waiting(1) or cache.passages.vectors.waiting(1)
+                if any_waiting and not made_by_another(cache, embedder):
                     with lock.if_free() as ours:
                         done = embed_batch(cache, embedder, BATCH_TOKENS) if ours else 0
                 if not done:

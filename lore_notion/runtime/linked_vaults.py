@@ -11,6 +11,7 @@ from lore_notion.model.ids import as_id
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.time import MINUTE_S
 from lore_notion.runtime.sync_now import deliver, sync_once
+from lore_notion.runtime.upstream_documents import copy_upstream
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings import paths
 from lore_notion.settings.load import Settings
@@ -67,7 +68,10 @@ def _sync_one(vault: OpenVault, page_id: str, is_upstream: bool, is_target: bool
         _drop_purged(vault, other)
         pushes = is_target and other.cache.outbox.any_ready()
         limits = PassLimits(pushes, None if is_upstream else tuple)
-        return _sync_pass(other, limits, None) if is_upstream or pushes else ""
+        error = _sync_pass(other, limits, None) if is_upstream or pushes else ""
+        if is_upstream:
+            copy_upstream(vault, other)
+        return error
 
 
 def _drop_purged(vault: OpenVault, other: OpenVault) -> None:
@@ -105,7 +109,7 @@ def write_to_linked_vault(
 
 
 def _open_linked(vault: OpenVault, page_id: str) -> OpenVault:
-    own = {"vault": Vault(page_id=page_id), "projects": ()}
+    own = {"vault": Vault(page_id=page_id), "projects": (), "sources": (), "upstream_vaults": ()}
     folder = paths.linked_vault_folder(vault.folder, page_id)
     settings = vault.settings.model_copy(update=own | {"folder": folder})
     return OpenVault(settings, clock=vault.clock, transport=vault.transport)

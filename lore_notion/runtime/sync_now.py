@@ -20,6 +20,7 @@ from lore_notion.sync.report import Report
 from lore_notion.sync.timing import LATE_CREATE_S
 from lore_notion.vault.notion_edits import follow_up
 from lore_notion.vault.session import Caller, Session
+from lore_notion.vault.sources import declare_sources
 
 _FOR_EVER_S = float("inf")
 _ASK_EVERY_S = 0.05
@@ -55,7 +56,9 @@ def make_engine(
         settings.sync.journal_days,
         settings.sync.comments,
         settings.env.user_name or "",
+        settings.sync.max_source_pages,
     )
+    declare_sources(vault.cache, settings, forgets_deleted_files=True)
 
     def after_edit(row: Row, due: FollowUp, moment: Moment) -> FollowUp | None:
         session = Session(settings, vault.store, vault.searcher, Caller("lore", ""))
@@ -70,6 +73,7 @@ def sync_once(
     *,
     full: bool = False,
     bodies: bool = False,
+    sources: bool = False,
     timeout_s: float | None = None,
     tick: Callable[[], None] = lambda: None,
     limits: PassLimits | None = None,
@@ -78,6 +82,7 @@ def sync_once(
     clock, requests = vault.clock, vault.cache.pass_requests
     deadline = clock.monotonic() + (_FOR_EVER_S if timeout_s is None else timeout_s)
     lock, asked = syncer_lock(vault.folder), 0
+    wish = {"full": full, "bodies": bodies, "sources": sources}
     if vault.settings.env.offline:
         connect(vault.settings)  # raises, so that not even a daemon is asked to sync
     try:
@@ -87,9 +92,9 @@ def sync_once(
                     engine = make_engine(
                         vault, continuous=False, push=limits.push if limits else True
                     )
-                    begin = partial(engine.begin_pass, full=full, bodies=bodies, limits=limits)
+                    begin = partial(engine.begin_pass, **wish, limits=limits)
                     return _own_pass(engine, begin, deadline, timeout_s, tick)
-            asked = asked or requests.post({"full": full, "bodies": bodies})
+            asked = asked or requests.post(wish)
             if result := requests.result(asked):
                 return Report(**result)
             if clock.monotonic() >= deadline:

@@ -62,7 +62,7 @@ class Syncer:
         if now >= self._next_step_at or engine.runner.has_answers:
             self._next_step_at = now + engine.step()
         else:
-            engine.runner.wait(min(_CHECK_COMMITS_EVERY_S, self._next_step_at - now))
+            engine.runner.wait(min(_CHECK_COMMITS_EVERY_S, self._next_step_at - now + 1e-4))
         if isinstance(engine.outage, AuthError) and now - self._started_at > _NEW_TOKEN_EVERY_S:
             self.restart()  # `lore auth login` may have stored another since
 
@@ -86,6 +86,7 @@ class Syncer:
             engine.begin_pass(
                 full=any(each["full"] for each in waiting.values()),
                 bodies=any(each["bodies"] for each in waiting.values()),
+                sources=any(each.get("sources") for each in waiting.values()),
             )
 
     def _fail(self, error: Exception) -> None:

@@ -18,6 +18,7 @@ from lore_notion.model.text import one_line
 from lore_notion.model.time import utc_date
 from lore_notion.model.transcript import Chat
 from lore_notion.model.values import Values, patched
+from lore_notion.recall.relevance import stems
 from lore_notion.sessions import extracting
 from lore_notion.sessions.extracting import Extraction, Item
 from lore_notion.store.ordering import derived_id
@@ -135,8 +136,8 @@ def _save_learning(
             row_id = derived_id(LEARNING, place, "exact", item.content)
         if rows.get(row_id) or rows.with_lore_id(row_id):
             return None  # it was saved once, and somebody has archived or reworded it
-    stems = memories.stems(f"{item.title} {item.content}")
-    shares = [(jaccard(stems, memories.stems(memories.gist(row))), c, row) for row, c in held]
+    ours = stems(f"{item.title} {item.content}")
+    shares = [(jaccard(ours, stems(memories.gist(row))), c, row) for row, c in held]
     alike = [
         row.id
         for share, cosine, row in sorted(shares, key=lambda each: -each[0] - each[1])

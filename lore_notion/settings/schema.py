@@ -135,6 +135,12 @@ class UpstreamVault(Section):
     priority: int = Field(default=100, description="Lower numbers come first.")
 
 
+class KnowledgeSource(Section):
+    name: Name = Field(description="What the source is called in output.")
+    notion: PageId = Field(description="The link or id of a page or a database.")
+    project: Name | None = Field(default=None, description="Unset, it is for every project.")
+
+
 class PromotionTarget(Section):
     name: Name = Field(description="What the vault is called in commands.")
     page_id: PageId = Field(description="The link or id of its page.")
@@ -272,6 +278,7 @@ class Sync(Section):
     comments: bool = Field(
         default=True, description="Post conflicts and parked writes as comments in Notion."
     )
+    max_source_pages: int = Field(default=10_000, gt=0, description="The largest source.")
     journal_days: int = Field(default=90, gt=0, description="How long the journal is kept.")
 
 
@@ -360,6 +367,9 @@ class SettingsFile(Section):
     projects: tuple[Project, ...] = Field(default=(), description="Folders and their projects.")
     detect: Detect = Field(default_factory=Detect, description="Accepted, and not consulted.")
     memory: Memory = Field(default_factory=Memory, description="Limits on memories.")
+    sources: tuple[KnowledgeSource, ...] = Field(
+        default=(), description="Other pages and databases to search. Lore never writes to them."
+    )
     upstream_vaults: tuple[UpstreamVault, ...] = Field(
         default=(), description="Other vaults to read from."
     )

@@ -35,6 +35,7 @@ class Options:
     journal_days: float = 90
     comments: bool = True
     user: str = ""  # whose machine this is
+    max_source_pages: int = 10_000
 
 
 @dataclass(slots=True)
@@ -45,6 +46,7 @@ class SyncCounts:
     removed: set[int] = field(default_factory=set)
     pushed: set[int] = field(default_factory=set)
     bodies: int = 0
+    documents: int = 0  # that were new, or had changed
 
 
 class Context:
@@ -57,6 +59,7 @@ class Context:
         self.counts = SyncCounts()
         self.rows_changed = False  # since the checks that follow a pull last ran
         self.trashed_or_restored: set[str] = set()  # row ids, since then; hidden rows count too
+        self.sources_need_reconciling = False  # edits to documents may have been missed
         self.unreachable: set[str] = set()  # the databases that answer 404
         self.running: dict[JobKey, TaskHandle] = {}
         self.retry_at: dict[JobKey, float] = {}  # failed work, and when to try it again

@@ -28,6 +28,8 @@ from lore_notion.sync.reader import Reader
 from lore_notion.sync.report import Report, report
 from lore_notion.sync.scans import Scans
 from lore_notion.sync.schema_refresh import SchemaRefresher
+from lore_notion.sync.sources.schedule import SOURCE_JOBS, SourceSchedule
+from lore_notion.sync.timing import SOURCES_IN_A_PASS_S
 
 _TICK_S = 1.0
 _BUSY_TICK_S = 0.25
@@ -42,6 +44,7 @@ class _Phase(Enum):
     PULL = auto()
     BODIES = auto()
     PUSH = auto()
+    SOURCES = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,9 @@ class _Pass:
     full: bool
     requests_before: int
     limits: PassLimits | None = None
+    bodies: bool = False
+    sources: bool = False
+    sources_until: float = 0  # by the monotonic clock
     phase: _Phase = _Phase.REFRESH_SCHEMA
     started_at: float = 0  # by Notion's clock
     errors: list[str] = field(default_factory=list)
@@ -85,6 +91,7 @@ class Engine:
         self._duplicates = Duplicates(context)
         self._follow_ups = FollowUps(context, follow_up)
         self._commenter = Commenter(context)
+        self._sources = SourceSchedule(context)
         self._failures: dict[JobKey, int] = {}
         self._after_pull_at = float("-inf")
         self._polls_first = False
@@ -106,10 +113,7 @@ class Engine:
         self._collect_finished()
         if not self.runner.has_answers:
             self._start_work()
-            if (
-                not any(not handle.throttle for handle in context.running.values())
-                and self._advance_when_idle()
-            ):
+            if self._is_idle() and self._advance_when_idle():
                 return 0.0
         wait_s = self.runner.step()
         if not wait_s or any(handle.done for handle in context.running.values()):
@@ -117,7 +121,12 @@ class Engine:
         return min(wait_s, _BUSY_TICK_S if context.cache.outbox.any_ready() else _TICK_S)
 
     def begin_pass(
-        self, *, full: bool = False, bodies: bool = False, limits: PassLimits | None = None
+        self,
+        *,
+        full: bool = False,
+        bodies: bool = False,
+        sources: bool = False,
+        limits: PassLimits | None = None,
     ) -> None:
         context = self.context
         for run in context.cache.runs.unfinished():
@@ -128,7 +137,7 @@ class Engine:
         context.counts = SyncCounts()
         self._schemas.requested = True
         self.pusher.retry_all()
-        self._pass, self.report = _Pass(full, self.runner.requests, limits), None
+        self._pass, self.report = _Pass(full, self.runner.requests, limits, bodies, sources), None
         self._reads.only = [] if limits and limits.bodies else None
 
     def end_pass(self, error: str | None = None) -> Report:
@@ -165,6 +174,17 @@ class Engine:
         finally:
             self.runner.gateway.close()
 
+    def _is_idle(self) -> bool:
+        """Nothing waits for throttled work, nor for documents unless a pass has asked for them."""
+        awaits_sources = self._reads_sources()
+        return not any(
+            awaits_sources if job in SOURCE_JOBS else not handle.throttle
+            for (job, _), handle in self.context.running.items()
+        )
+
+    def _reads_sources(self) -> bool:
+        return self._pass is not None and self.context.clock.monotonic() < self._pass.sources_until
+
     def _start_work(self) -> None:
         context, now = self.context, self.context.clock.monotonic()
         context.retry_at = {key: until for key, until in context.retry_at.items() if until > now}
@@ -193,11 +213,13 @@ class Engine:
         phase = self._pass.phase if self._pass else None
         if not continuous and (phase is _Phase.REFRESH_SCHEMA or self._schemas.requested):
             return
-        if continuous or phase in (None, _Phase.PUSH):
+        if continuous or phase in (None, _Phase.PUSH, _Phase.SOURCES):
             yield from self.pusher.work()
         yield from self.scans.work(continuous=continuous)
         if continuous or self._pass:
             yield from self._reads.work(continuous=continuous)
+        if continuous or self._reads_sources():
+            yield from self._sources.work(continuous=continuous)
 
     def _probe(self) -> Iterator[Work]:
         if _PROBE not in self.context.retry_at:
@@ -293,7 +315,11 @@ class Engine:
                 databases = context.sources()
                 self.scans.request_all(databases, full=current.full, if_due=not self._continuous)
                 listed = self.scans.lists_all(databases)
-                self._reads.trash_check_requested = not listed or context.cache.rows.any_archived()
+                self._reads.trash_check_requested = (
+                    not listed
+                    or context.cache.rows.any_archived()
+                    or (current.sources and context.cache.document_queue.any_pages())
+                )
             case _Phase.PULL:
                 current.phase = _Phase.BODIES
                 chosen = current.limits and current.limits.bodies
@@ -308,7 +334,12 @@ class Engine:
                 self._after_pull()
             case _Phase.PUSH if self._follow_up() or self._comment():
                 pass
-            case _Phase.PUSH:
+            case _Phase.PUSH if current.sources:
+                current.phase = _Phase.SOURCES
+                current.sources_until = context.clock.monotonic() + SOURCES_IN_A_PASS_S
+                how = {"full": current.full, "bodies": current.bodies}
+                self._sources.request_all(current.started_at, **how, if_due=not self._continuous)
+            case _Phase.PUSH | _Phase.SOURCES:
                 housekeeping.prune(context.store, context.options.journal_days)
                 self.end_pass()
         return True

@@ -17,6 +17,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.values import Values, difference, picked
 from lore_notion.store.store import Store
 from lore_notion.sync.row_batch import RowBatch
+from lore_notion.sync.sources import invariants as of_documents
 
 _BATCH = 500  # rows
 _LONGEST_REPEAT = 40  # blocks
@@ -177,6 +178,11 @@ def no_strays(cache: Cache) -> Iterator[tuple[str | None, str]]:
         yield None, f"Sync state is kept for {count} rows that the cache does not hold."
 
 
+_of_vault(of_documents.documents_have_a_root)
+_of_vault(of_documents.documents_are_indexed)
+_of_vault(of_documents.documents_are_read_after_edits)
+
+
 def repeated_blocks(cache: Cache) -> Iterator[tuple[Row, str]]:
     """Bodies with the same passage twice in a row, as a write that Notion saved late can cause.
 
@@ -206,6 +212,7 @@ def repair(store: Store, found: list[Violation]) -> None:
     cache = store.cache
     with cache.transaction():
         cache.rows.rebuild_indexes()
+        of_documents.repair_documents(cache, [v.row_id for v in found if v.row_id])
         for key in cache.pages.orphans():
             cache.pages.drop(key)
         for key in queued_without_row(cache):

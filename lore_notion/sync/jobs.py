@@ -23,6 +23,10 @@ class Job(StrEnum):
     PULL_USER_NAME = "pull user name"  # look up a user id's name
     PUSH = "push"  # send a row's pending changes, by its row key
     COMMENT = "comment"  # post conflicts and parked writes on their pages
+    READ_DOCUMENT = "read document"  # check a page or a database of a source, or read what it holds
+    POLL_SOURCES = "poll sources"  # search for recently edited pages
+    LIST_SOURCES = "list sources"  # read on through all that search finds
+    DATE_PAGES = "date pages"  # find when the pages that were just read were last edited
 
 
 JobKey = tuple[Job, Any]  # a job and its subject, which is None for a job on the whole vault

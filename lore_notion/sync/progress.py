@@ -41,6 +41,12 @@ class ProgressEstimator:
         if rows_left := pending - parked:
             left = count_of(rows_left, "row")
             return f"Pushing: {left} to go, about {self._time_left('push', rows_left, now)} left"
+        if pages := 0 if pushing else cache.document_queue.unread():
+            found, time_left = (
+                cache.document_queue.page_count(),
+                duration(pages / self._default_pace),
+            )
+            return f"Reading sources: {pages:,} to go of {found:,} found so far, about {time_left}"
         return None
 
     def _time_left(self, stage: str, left: int, now: float) -> str:

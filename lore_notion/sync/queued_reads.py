@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lore_notion.cache.state_keys import Notice
+from lore_notion.model.documents import Need
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import ARCHIVED
 from lore_notion.model.row import PURGED, Row
@@ -146,6 +147,7 @@ class QueuedReads:
             purged = title == PURGED and row and not row.purged
             if row and not row.hidden and (purged or ARCHIVED not in (row.base or {})):
                 self._cache.pages.queue_refetch(row.id, row.database)
+        self._cache.document_queue.ask(dict(trashed), Need.CHECK, BodyDue.CHANGED)
 
     def _read_user_name(self, user_id: str) -> Task[None]:
         try:

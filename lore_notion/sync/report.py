@@ -15,6 +15,7 @@ class Report:
     parked: int = 0
     conflicts: int = 0
     requests: int = 0
+    documents: int = 0  # pages of sources that were new, or had changed
     unclear: int = 0  # writes that got no answer, and have not been found yet
     errors: list[str] = field(default_factory=list)  # why it could not finish
     warnings: list[str] = field(default_factory=list)
@@ -35,6 +36,7 @@ def report(context: Context, requests: int, errors: list[str]) -> Report:
         parked=parked,
         conflicts=cache.conflicts.count(),
         requests=requests,
+        documents=counts.documents,
         unclear=sum(send.kind is not SendKind.PURGE for send in cache.outbox.sends()),
         errors=errors,
         warnings=[notice for notice in cache.state.notices().values() if notice not in errors],

@@ -12,6 +12,7 @@ from lore_notion.vault.session import Session
 # These help to find a row, and change neither what it says nor who is given it.
 _FILING = frozenset(
     {Field.TAGS, Field.KEYWORDS, Field.TOPIC, Field.CATEGORY, Field.REVIEW_BY, Field.AFFECTS}
+    | {Field.CITATIONS}
 )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from lore_notion.document.compare import plain_words
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start, current_text, rekey_block, repeats
+from lore_notion.model.citations import with_citations
 from lore_notion.model.derived import SCOPE_FIELDS, natural_key
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
@@ -14,7 +15,7 @@ from lore_notion.model.registry import ARCHIVED, BODY, collection_of
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard
 from lore_notion.model.values import Values, difference, patched
-from lore_notion.model.words import query_terms
+from lore_notion.recall.relevance import stems
 from lore_notion.vault import revisions
 from lore_notion.vault.curation import awaits_review, curated, needs_proposal, refuse_retiring
 from lore_notion.vault.in_words import restate_facts
@@ -46,6 +47,9 @@ def save(session: Session, values: Values) -> Saved:
     values = patched({}, values)
     if held := revisions.chain_for(session, values):
         revised = revisions.revise(session, held, values)
+        if Field.CITATIONS in values:
+            cited = with_citations(revised, values[Field.CITATIONS])
+            revised = session.writer.update(revised.id, {Field.CITATIONS: cited})
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
     elif values.get(Field.SOURCE) == "digest" and (held := _same_digest(session, values)):
         saved = Saved(_update_digest(session, held, values), "updated")
@@ -78,6 +82,8 @@ def reinforce(session: Session, row: Row, repeat: Values | None = None) -> Row:
         patch[Field.TAGS] = [*row.members(Field.TAGS), *repeat.get(Field.TAGS, ())]
         keywords = f"{row.text(Field.KEYWORDS)} {repeat.get(Field.KEYWORDS, '')}".split()
         patch[Field.KEYWORDS] = " ".join(dict.fromkeys(keywords))
+        if Field.CITATIONS in repeat:
+            patch[Field.CITATIONS] = with_citations(row, repeat[Field.CITATIONS])
         fill_if_empty = (
             Field.TOPIC,
             Field.SYNOPSIS,
@@ -157,10 +163,6 @@ def nearest(session: Session, row: Row) -> list[Row]:
 
 def gist(row: Row) -> str:
     return f"{row.title}\n{current_start(row.body, 600)}"
-
-
-def stems(text: str) -> set[str]:
-    return {term[:5] for term in query_terms(text)}
 
 
 def _with_same_title(session: Session, values: Values) -> list[Row]:

@@ -20,7 +20,7 @@ from lore_notion.recall.passages import excerpt
 from lore_notion.runtime.session import VaultSession
 from lore_notion.runtime.stats import Stats
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault import asking
+from lore_notion.vault import asking, citations
 from lore_notion.vault.entities import aliases_of, entity_called
 from lore_notion.vault.inbox import awaiting_review
 from lore_notion.vault.projects import all_projects
@@ -103,6 +103,10 @@ def search(session: VaultSession, given: Given) -> Shown:
         "project": project,
         "projects": list(dict.fromkeys(row.title for row in all_projects(session.cache))),
         "hits": hits,
+        "documents": [
+            each | {"excerpt": excerpt(each["passage"], query, 400)}
+            for each in answer.data["documents"]
+        ],
         "weight": session.settings.recall.keyword_weight,
         "notices": answer.warnings,
     }
@@ -118,6 +122,7 @@ def row(session: VaultSession, given: Given) -> Shown:
         Field.DEDUP_KEY,
         Field.SUBJECT_KEY,
         Field.COMPARE_NOTES,
+        Field.CITATIONS,
         *found.record.links,
     )
     changes = call(session, "query history", id=found.id, limit=_LISTED).data["changes"]
@@ -131,6 +136,7 @@ def row(session: VaultSession, given: Given) -> Shown:
         "links": {
             n: _rows(session, found.members(n)) for n in found.record.links if found.members(n)
         },
+        "cited": citations.checked(session, found),
         "linked": [other for other in cache.rows.linking_to(found.id) if other.live][:_LISTED],
         "is_pending": bool(session.settings.vault.page_id and cache.outbox.get(found.key)),
         "history": [
@@ -139,6 +145,12 @@ def row(session: VaultSession, given: Given) -> Shown:
             if change["origin"] != Origin.SYNC
         ],
     }
+
+
+def document(session: VaultSession, given: Given) -> Shown:
+    answer = call(session, "query read", id=given["id"])
+    found = session.cache.documents.get(answer.data["id"])
+    return {"about": answer.data, "document": found, "notices": answer.warnings}
 
 
 def entities(session: VaultSession, given: Given) -> Shown:

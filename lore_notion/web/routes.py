@@ -24,6 +24,7 @@ WithSession = Callable[[Callable[[VaultSession], Any], bool], Future[Any]]  # th
 
 _LONGEST_FORM_BYTES = 10_000
 _MESSAGES_KEPT = 20
+_LISTED_UNDER = {"dreams": "runs", "rows": "search", "documents": "search"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -39,6 +40,7 @@ def dashboard(with_session: WithSession, stats: Stats) -> list[BaseRoute]:
         "/": ("health", partial(pages.health, stats=stats)),
         "/search": ("search", pages.search),
         "/rows/{id}": ("row", pages.row),
+        "/documents/{id}": ("document", pages.document),
         "/entities": ("entities", pages.entities),
         "/entities/{id}": ("entity", pages.entity),
         "/inbox": ("inbox", pages.inbox),
@@ -114,7 +116,8 @@ class _Dashboard:
 
 
 def _rendered(name: str, request: Request, shown: Shown, message: str = "") -> str:
-    place = "/" + request.url.path.split("/")[1].replace("dreams", "runs").replace("rows", "search")
+    first = request.url.path.split("/")[1]
+    place = "/" + _LISTED_UNDER.get(first, first)
     frame = {
         "here": place,
         "form_key": request.scope["form_key"],

@@ -16,6 +16,7 @@ from tests.benchmarks import (
     quality,
     release,
     scope,
+    sources,
     upkeep,
 )
 
@@ -24,6 +25,8 @@ BENCHMARKS = {
     "requests": mirror.requests,
     "snapshot": mirror.snapshot,
     "scale": mirror.scale,
+    "sources": sources.mirroring,
+    "sources-search": sources.searching,
     "release": release.first_sync,
     "large-page": documents.large_page,
     "deep-page": documents.deep_page,

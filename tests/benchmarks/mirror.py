@@ -68,7 +68,7 @@ def snapshot(folder, size=10_000, changed=10):
 
 
 def requests(folder):
-    team = _filled(folder / "vault", 1_000, requests_per_minute=180)
+    team = filled(folder / "vault", 1_000, requests_per_minute=180)
     empty = Team(folder / "empty")
     discovery = empty.replica().sync().requests - 7
     here = team.replica()
@@ -85,9 +85,9 @@ def requests(folder):
     apply_plan(here.store, Plan("import", "Bulk", steps), "bench")
     delays = []
     for number in range(20):
-        _run(here, 7.3)
+        run_daemon(here, 7.3)
         row_id, began = here.create("memories", f"Urgent {number}", "Text"), team.time.now()
-        _run(here, 60, lambda row_id=row_id: here.row(row_id).base is not None)
+        run_daemon(here, 60, lambda row_id=row_id: here.row(row_id).base is not None)
         delays.append(team.time.now() - began)
     yield Figure(
         "a person's write behind a 10,000-row plan, worst of 20, s", max(delays), at_most=3
@@ -97,7 +97,7 @@ def requests(folder):
 def scale(folder):
     seconds = {}
     for size in (10_000, 100_000):
-        team = _filled(folder / str(size), size)
+        team = filled(folder / str(size), size)
         here = team.replica(settings=UNPACED)
         team.notion.after_request = lambda entry, log=team.notion.log: log.clear()
         with serve(team.notion) as base_url:
@@ -125,7 +125,7 @@ def _timed_sync(here, base_url):
     return time.perf_counter() - began, int(done.stdout.split()[-1]) / 1_000
 
 
-def _filled(folder, size, **behaviour):
+def filled(folder, size, **behaviour):
     team = Team(folder, **behaviour)
     reports = [report for project in data("gitbugs-dev.json") for report in project["reports"]]
     memories, facts = team.db("memories"), team.db("facts")
@@ -142,24 +142,27 @@ def _filled(folder, size, **behaviour):
 
 def _idle(team, here, size):
     """With default settings, on the simulated clock."""
-    _run(here, 900)
+    run_daemon(here, 900)
     team.notion.log.clear()
-    _run(here, 3_600)
+    run_daemon(here, 3_600)
     yield Figure(f"idle at {size} rows, requests a minute", len(team.notion.log) / 60, at_most=25)
     rng, pages, delays = random.Random(0), team.notion.rows(team.db("memories")), []
     for number in range(30):
-        _run(here, rng.uniform(0, 40))
+        run_daemon(here, rng.uniform(0, 40))
         page, text = rng.choice(pages), f"Edited {number}"
         team.ada.edit(page, {"Title": text}, body=text)
         shown_at = team.time.now() + team.notion.behaviour.query_lag_s
-        _run(here, 300, lambda p=page, t=text: (here.row(p).title, here.row(p).body) == (t, t))
+        run_daemon(
+            here, 300, lambda p=page, t=text: (here.row(p).title, here.row(p).body) == (t, t)
+        )
         delays.append(team.time.now() - shown_at)
     yield Figure(f"an edit is visible at {size} rows, worst of 30, s", max(delays), at_most=30)
 
 
-def _run(here, seconds, until=lambda: False):
-    """As `Replica.run_for`, without checking every row's invariants afterwards."""
+def run_daemon(here, seconds, until=lambda: False):
+    """As `Replica.run_for`, but with no check of invariants. Returns the seconds that it ran."""
     clock = here.team.time
-    end = clock.now() + seconds
+    began, end = clock.now(), clock.now() + seconds
     while clock.now() < end and not until():
         clock.advance(min(here.engine.step(), end - clock.now()))
+    return clock.now() - began

@@ -12,8 +12,9 @@ NEEDLE = (
 )
 
 
-def quality(folder):
-    sets = {
+def question_sets():
+    """For each set, the memories and the questions of each of its vaults."""
+    return {
         "LoCoMo": [
             ([*map(turn_as_memory, c["turns"])], c["questions"]) for c in data("locomo-dev.json")
         ],
@@ -22,13 +23,17 @@ def quality(folder):
             for p in data("gitbugs-dev.json")
         ],
     }
-    for name, parts in sets.items():
+
+
+def quality(folder):
+    for name, parts in question_sets().items():
         scores = {"keyword": [], "semantic": []}
         for number, (memories, questions) in enumerate(parts):
             with _indexed(folder / f"{name}-{number}", memories).open() as lore:
                 for mode, each in scores.items():
                     each += [
-                        scored(_found(lore, q["question"], mode), q["evidence"]) for q in questions
+                        scored(found_by(lore, q["question"], mode), q["evidence"])
+                        for q in questions
                     ]
         for mode, each in scores.items():
             goals = GOALS[name] if mode == "semantic" else (None, None)
@@ -40,7 +45,7 @@ def quality(folder):
                 )
     abstracts = [(str(pep["number"]), pep["title"], pep["abstract"]) for pep in data("peps.jsonl")]
     with _indexed(folder / "peps", [NEEDLE, *abstracts]).open() as lore:
-        found = _found(lore, "the invoice sync keeps failing under load", "semantic", limit=800)
+        found = found_by(lore, "the invoice sync keeps failing under load", "semantic", limit=800)
     yield Figure(
         "rank of the rate-limit memory among the PEPs", found.index("needle") + 1, at_most=10
     )
@@ -60,5 +65,5 @@ def _indexed(folder, memories):
     return vault
 
 
-def _found(lore, query, mode, limit=10):
+def found_by(lore, query, mode="semantic", limit=10):
     return [memory.data["session"] for memory in lore.search(query, mode=mode, limit=limit)]

@@ -125,6 +125,11 @@ def test_python_reaches_every_operation_that_the_tour_leaves_out(notion, shell, 
         assert not ops.profile_migrate(name="support@1.0.0", allow_unscoped=True)["applied"]
         assert "Limits" in ops.export(format="csv")["content"]
         assert ops.check(deep=True)["violations"] == []
+        handbook = notion.ada.create_page("Handbook")
+        assert ops.sources_add(link=handbook)["source"] == ops.sources_list()["sources"][0]
+        assert ops.search(query="handbook")["documents"][0]["id"] == handbook
+        assert ops.sources_read(id=handbook)["path"] == ["Handbook"]
+        assert ops.sources_remove(source="Handbook")["erased"]
         assert ops.index(rebuild=True)["model"] is None
         assert ops.sweeps_run(names=["check"])["sweeps"][0]["outcome"] == "done"
         assert "done" in [sweep["outcome"] for sweep in ops.sweeps_list()["sweeps"]]

@@ -84,3 +84,16 @@ def test_the_follow_ups_and_comments_that_format_2_notes_are_read(team, here):
     here.sync()
     assert team.notion.cells(page)["Verdicts"] == "2026-09-01: Approved by somebody in Notion."
     assert posted_on(here.cache, "a-page") == ["a-comment"]
+
+
+def test_its_documents_are_searched_and_a_citation_of_one_still_holds(old):
+    with (old.project / ".lore.yaml").open("a") as settings:
+        settings.write(f"sources: [{{name: Handbook, notion: {SHOWN['source']}}}]\n")
+    (hit,) = old.json("search", "nightly cap")["documents"]
+    assert (hit["path"], hit["heading"]) == (
+        ["Handbook", "Policies", "Expenses"],
+        "Travel › Hotels",
+    )
+    old.run("memory", "update", SHOWN["row"], "--cites", hit["id"])
+    (line,) = (line for line in old.export() if line["id"] == SHOWN["row"])
+    assert line["fields"]["Citations"] == SHOWN["citations"]

@@ -9,6 +9,7 @@ from lore_notion.recall.embedder import Embedder
 from lore_notion.recall.indexing import adopt_model, embed_batch
 from lore_notion.recall.models import locate
 from lore_notion.recall.searcher import embedder_for
+from tests.support.sources import documents, handbook, synced, with_sources
 
 OTHERS = ["Lunch is at noon on Fridays", "The logo uses a serif font", "Holiday requests go to Mia"]
 FILLER = "\n\n".join(
@@ -231,3 +232,29 @@ def test_a_search_does_not_wait_for_a_writer(here, others):
         here.create("memories", "Lunch moved")
         writer.execute("BEGIN IMMEDIATE")
         assert len(found(here, "lunch")) == 4
+
+
+def test_documents_are_found_by_meaning_and_only_changed_passages_are_embedded(
+    team, here, embedded
+):
+    book = handbook(team)
+    synced(with_sources(here, Handbook=book.top))
+    here.do("index")
+    (hit, *_) = documents(here, "how much may a room cost when I stay overnight")
+    assert (hit["title"], hit["heading"]) == ("Expenses", "Travel › Hotels")
+    embedded.clear()
+    team.ada.edit(book.expenses, body=team.notion.body(book.expenses).replace("Trains", "Ferries"))
+    team.ada.trash(book.leave)
+    synced(here)
+    assert "Ferries" in documents(here, "going by boat")[0]["passage"] and len(embedded) == 1
+    assert "Leave" not in [each["title"] for each in documents(here, "vacation")]
+
+
+def test_documents_change_no_memorys_score(team, here, others):
+    def scores():
+        results = here.do("query search", query="holiday requests", explain=True)["results"]
+        return [(hit["title"], hit["score"]) for hit in results]
+
+    before = scores()
+    synced(with_sources(here, Handbook=handbook(team).top))
+    assert scores() == before and documents(here, "holiday requests")[0]["title"] == "Leave"

@@ -53,10 +53,10 @@ class Team:
         self.replicas = []
         self._random = random.Random(f"{seed}, but not the ids that the sandbox draws")
         if layout:
-            self._create_databases(Layout(layout))
+            self.create_databases(Layout(layout))
 
-    def _create_databases(self, layout):
-        founder = self.replica("founder")
+    def create_databases(self, layout=Layout.SPLIT):
+        founder = self.replica(f"founder of {self.page}")
         runner = connect(founder.vault.settings, clock=founder.clock, transport=founder.transport)
         found = runner.run(discover(self.page, Binding(), {}, thorough=True))
         runner.run(setup.add(self.page, found.binding, setup.plan_additions(found, layout, {}), {}))

@@ -80,3 +80,21 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(notion, served, pag
         assert page.locator("main :is(img, script, #bold, [href^=javascript])").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
     assert all(url.startswith(served.url) for url in asked)
+
+
+def test_a_document_is_found_read_and_shown_as_text(notion, served, page):
+    top = notion.ada.create_page("Handbook")
+    notion.ada.append(cited := notion.ada.create_page(TITLE, top), f"## Walrus care\n{BODY}")
+    served.run("sources", "add", top)
+    served.run("memory", "save", "Feeding", "--content", "At noon", "--cites", cited)
+    page.goto("/search?q=walrus")
+    expect(page.get_by_text("document, not a reviewed memory")).to_be_visible()
+    page.get_by_role("link", name=TITLE).click()
+    expect(page.get_by_role("cell")).to_have_count(9)
+    assert page.title() != "1" and page.evaluate("document.documentElement.scrollWidth") <= 380
+    notion.ada.append(cited, "And at dusk.")
+    served.run("sync")
+    page.goto("/search?q=feeding")
+    expect(page.get_by_text("what it cites has changed")).to_be_visible()
+    page.get_by_role("link", name="Feeding").click()
+    expect(page.locator("dd .chip.bad")).to_have_text("changed")
