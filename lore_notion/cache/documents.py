@@ -84,6 +84,8 @@ class Documents:
             document = replace(document, key=added.lastrowid or 0)
         if is_rewritten:
             self._passages.replace(document.key, passages_of(document))
+            if document.read_at or document.checked_at:
+                self._db.run("DELETE FROM gone_documents WHERE id = ?", [document.id])
         return document
 
     def drop(self, document_id: str, *, is_gone: bool = False) -> None:
@@ -92,7 +94,7 @@ class Documents:
         chosen, among = "key IN (SELECT value FROM json_each(?))", [dumps(keys)]
         ids = f"SELECT id FROM documents WHERE {chosen}"
         if is_gone:
-            self._db.run(f"INSERT OR IGNORE INTO gone_documents {ids}", among)
+            self._db.run(f"INSERT OR IGNORE INTO gone_documents SELECT id, 0 FROM ({ids})", among)
         self._db.run(f"UPDATE documents SET parent = '' WHERE parent IN ({ids})", among)
         self._db.run(
             f"DELETE FROM meta WHERE name IN (SELECT 'scan rows ' || id FROM ({ids}))", among
@@ -104,6 +106,17 @@ class Documents:
     def was_dropped(self, document_id: str) -> bool:
         """Whether it was once found to be trashed, unshared or moved out of every source."""
         return bool(self._db.value("SELECT 1 FROM gone_documents WHERE id = ?", [document_id]))
+
+    def decline(self, document_id: str, at: float) -> None:
+        """For one that is gone, though its parent names it: it is not checked at each read."""
+        self._db.run("UPDATE gone_documents SET declined_at = ? WHERE id = ?", [at, document_id])
+
+    def declined_at(self, document_id: str) -> float:
+        sql = "SELECT declined_at FROM gone_documents WHERE id = ?"
+        return float(self._db.value(sql, [document_id]) or 0)
+
+    def forget_declined(self) -> None:
+        self._db.run("UPDATE gone_documents SET declined_at = 0 WHERE declined_at")
 
     def clear(self) -> None:
         """Leaves no trace of their text. Sync reads them again."""
@@ -149,6 +162,13 @@ class Documents:
     def row_keys(self) -> list[int]:
         """Of the vault's rows that have a document's id."""
         return self._db.column("SELECT rows.key FROM documents CROSS JOIN rows USING (id)")
+
+    def projects_without_one(self) -> list[int]:
+        """The row keys of projects that have a page, and no document yet."""
+        return self._db.column(
+            """SELECT key FROM rows WHERE collection = 'projects' AND state = 'live'
+               AND base IS NOT NULL AND id NOT IN (SELECT id FROM documents)"""
+        )
 
     def edited_projects(self) -> list[tuple[str, float]]:
         """Those whose row has a later stamp than their document, with that stamp."""

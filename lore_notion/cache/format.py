@@ -227,7 +227,7 @@ CREATE INDEX documents_by_parent ON documents (parent);
 CREATE INDEX documents_by_due ON documents (due) WHERE due > 0;
 CREATE INDEX documents_by_age ON documents (read_at);
 CREATE INDEX documents_undated ON documents (stamp) WHERE stamp = 0;
-CREATE TABLE gone_documents (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE gone_documents (id TEXT PRIMARY KEY, declined_at REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     document_key INTEGER NOT NULL,

@@ -38,7 +38,7 @@ class StateKey(_Key):
 
     # Sources
     SOURCES = "sources"  # for each settings file, the sources and upstream vaults that it names
-    SOURCE_SEARCH = "source search"  # see `sync.sources.edits`
+    SOURCE_SEARCH = "source search"  # see `sync.sources.marks`
     PASSAGES_VERSION = "passages edition"
     UPSTREAM_COPIED = "upstream copied"  # of a page id: its mirror's last change, and the day
 

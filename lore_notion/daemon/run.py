@@ -27,6 +27,7 @@ from lore_notion.sync import housekeeping
 from lore_notion.sync.context import SyncCounts
 from lore_notion.sync.engine import Engine
 from lore_notion.sync.progress import ProgressEstimator
+from lore_notion.sync.timing import SOURCE_THROTTLE
 
 Job = Callable[[Settings], None]
 
@@ -164,10 +165,12 @@ class Daemon:
         counts = engine.context.counts
         by_verb = {"pulled": counts.pulled, "pushed": counts.pushed, "removed": counts.removed}
         done = [f"{verb} {count_of(len(keys), 'row')}" for verb, keys in by_verb.items() if keys]
-        working = any(not job.throttle for job in engine.context.running.values())
+        working = any(
+            job.throttle in ("", SOURCE_THROTTLE) for job in engine.context.running.values()
+        )
         if (
             working
-            and (done or counts.bodies)
+            and (done or counts.bodies or counts.documents)
             and (left := self._progress.describe(engine.context.clock.monotonic()))
         ):
             log("INFO", f"{left}.")

@@ -40,6 +40,9 @@ class DocumentKind(StrEnum):
     UPSTREAM_MEMORY = "upstream memory"
 
 
+PAGES = (DocumentKind.PAGE, DocumentKind.ROW)  # what a source's size is counted in
+
+
 class RootKind(StrEnum):
     SOURCE = "source"
     UPSTREAM = "upstream"
@@ -91,6 +94,11 @@ class Document:
     @property
     def is_root(self) -> bool:
         return self.root == self.id
+
+    @property
+    def has_been_read(self) -> bool:
+        """A failed read also sets `read_at`, so that the rotation goes on."""
+        return bool(self.read_at and (self.body or not self.problem))
 
     @property
     def is_settled(self) -> bool:

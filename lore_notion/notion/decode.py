@@ -209,6 +209,7 @@ _READERS: dict[str, Callable[[Any], Value]] = {
     "rich_text": plain_text,
     "number": _expect(int, float),
     "checkbox": _expect(bool),
+    "string": _text,
     "url": _text,
     "email": _text,
     "phone_number": _text,

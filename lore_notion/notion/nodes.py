@@ -9,7 +9,7 @@ from lore_notion.model.time import floor_minute, from_iso
 from lore_notion.model.words import cell_text
 from lore_notion.notion.calls import Json, Request, Task, read
 from lore_notion.notion.databases import parse_columns
-from lore_notion.notion.decode import decoding, plain_text, plain_value
+from lore_notion.notion.decode import decoding, plain_text, plain_value, whole_characters
 from lore_notion.notion.errors import Forbidden, Missing, Refused, Undecodable
 from lore_notion.notion.pages import PAGE_SIZE, all_results
 
@@ -37,6 +37,7 @@ class Node:
     stamp: float
     is_gone: bool  # in the trash, or archived
     read_at: float
+    is_archived: bool = False  # its parent then still names it
     cells: list[Cell] = field(default_factory=list)  # of a row
     data_sources: dict[str, str] = field(default_factory=dict)  # of a database: titles by id
     columns: list[Column] = field(default_factory=list)  # of a data source
@@ -62,12 +63,15 @@ def parse_node(data: Json, read_at: float) -> Node:
         stamp, holder = floor_minute(from_iso(data["last_edited_time"])), _place(data["parent"])
         node = Node(data["id"], DocumentKind.PAGE, "", holder, stamp, is_gone, read_at)
         if data["object"] == "page":
+            node.is_archived = bool(data.get("is_archived"))
             _read_cells(node, data["properties"])
             return node
         node.title = plain_text(data["title"])
         if data["object"] == "database":
             node.kind = DocumentKind.DATABASE
-            node.data_sources = {each["id"]: each.get("name", "") for each in data["data_sources"]}
+            node.data_sources = {
+                each["id"]: whole_characters(each.get("name", "")) for each in data["data_sources"]
+            }
         else:
             node.kind, node.columns = DocumentKind.DATA_SOURCE, parse_columns(data)
             node.database_holder = _place(data.get("database_parent") or {"type": "workspace"})
@@ -85,7 +89,7 @@ def _read_cells(node: Node, properties: Json) -> None:
         if cell["type"] == "title":
             node.title = plain_text(cell["title"])
         elif cell["type"] != "relation" and (text := cell_text(plain_value(cell))):
-            node.cells.append(Cell(name, cell["type"], text))
+            node.cells.append(Cell(whole_characters(name), cell["type"], text))
     node.cells.sort()  # a query and a page may give them in different orders
     if node.holder.database_id or len(properties) > 1:
         node.kind = DocumentKind.ROW

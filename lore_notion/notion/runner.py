@@ -66,10 +66,10 @@ class Runner:
         self._resume(handle, None)
         return handle
 
-    def run(self, task: Task[T], timeout_s: float = IDLE) -> T:
+    def run(self, task: Task[T], timeout_s: float = IDLE, throttle: str = "") -> T:
         """Run one task to its end, for callers that have nothing else to do meanwhile."""
         deadline = self.clock.monotonic() + timeout_s
-        handle = self.start(task, Priority.POLL)
+        handle = self.start(task, Priority.POLL, throttle)
         while not handle.done:
             left = deadline - self.clock.monotonic()
             if left <= 0:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from lore_notion.cache.state_keys import Notice
+from lore_notion.model.documents import RootKind
 from lore_notion.model.ids import page_url
 from lore_notion.model.text import count_of
 from lore_notion.vault.session import Session
@@ -10,7 +11,7 @@ from lore_notion.vault.session import Session
 if TYPE_CHECKING:
     from lore_notion.settings.schema import KnowledgeSource
 
-State = Literal["unread", "reading", "ready", "too large", "unreachable"]
+State = Literal["unread", "reading", "ready", "too large", "unreachable", "in the vault"]
 
 
 class SourceJson(TypedDict):
@@ -33,7 +34,10 @@ def _source_json(session: Session, source: "KnowledgeSource") -> SourceJson:
     root, top = cache.documents.root(source.notion), cache.documents.get(source.notion)
     pages, unread, flawed = cache.documents.counts(source.notion)
     state: State = "reading" if unread else "ready"
-    if root and root.lost_at:
+    row = cache.rows.get(source.notion)
+    if (row and row.live) or (root and root.kind is RootKind.VAULT):
+        state = "in the vault"
+    elif root and root.lost_at:
         state, pages, unread, flawed = "unreachable", 0, 0, 0
     elif not (root and top and top.read_at):
         state, pages = "unread", 0
@@ -57,6 +61,7 @@ def state_text(source: SourceJson) -> str:
         "unread": "not read yet",
         "reading": f"{pages} found, {source['toRead']:,} to read",
         "ready": pages,
+        "in the vault": "part of the vault, so searched already",
         "too large": f"too large: only {pages}",
         "unreachable": "not shared, or in the trash",
     }[source["state"]]

@@ -1,5 +1,6 @@
 """Adding, listing and removing sources."""
 
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.params import NoInput
 from lore_notion.ops.source_states import SourceJson, source_states, state_text
 from lore_notion.runtime.session import VaultSession
+from lore_notion.sync.timing import SOURCE_SHARE, SOURCE_THROTTLE
 from lore_notion.vault.projects import require_project
 from lore_notion.vault.sources import declare_sources, is_declared
 
@@ -90,7 +92,7 @@ def add(session: VaultSession, given: AddInput) -> Answer[AddResult]:
     name = one_line(given.name or node.title, 100) or "Untitled"
     if any(name.casefold() == source.name.casefold() for source in settings.sources):
         raise InvalidInput(f'A source is called "{name}" already.', hint="Give --name another.")
-    seconds = estimate.pages / settings.notion.rate_limit.requests_per_second
+    seconds = estimate.pages / settings.notion.rate_limit.requests_per_second / SOURCE_SHARE
     about = "at least" if estimate.is_lower_bound else "about"
     size = (
         f'"{name}" has {about} {count_of(estimate.pages, "page")}. '
@@ -108,7 +110,10 @@ def add(session: VaultSession, given: AddInput) -> Answer[AddResult]:
     if seconds > _ASKS_FIRST_AFTER_S and not given.yes:
         session.frontend.confirm("Add it?")
     entry = {"name": name, "notion": page_url(source_id)}
-    _save(session, file, [*_entries(file), entry | ({"project": project.name} if project else {})])
+    if settings.sources and not _entries(file):
+        names = ", ".join(source.name for source in settings.sources)
+        session.warn(f"{file.name} now overrides the user-level sources. Add them too: {names}.")
+    _save(session, file, add=entry | ({"project": project.name} if project else {}))
     failure = _read(session) if given.wait else ""
     data["source"] = state = next(s for s in source_states(session) if s["id"] == source_id)
     headline = f'Added "{name}" to {file.name}: {state_text(state)}.'
@@ -163,7 +168,8 @@ def _measure(session: VaultSession, source_id: str) -> "tuple[Node, Estimate]":
         if node.is_gone:
             raise InvalidInput("That is in the trash, or archived.", hint="Restore it first.")
         binding, version = session.cache.state.binding(), runner.gateway.markdown_version
-        estimate = runner.run(Estimator(binding, version, limit, progress).estimate(node))
+        estimator = Estimator(binding, version, limit, progress)
+        estimate = runner.run(estimator.estimate(node), throttle=SOURCE_THROTTLE)
     if estimate.pages > limit:
         raise InvalidInput(
             f'"{one_line(node.title, 100)}" has more than {limit:,} pages, which is the limit.',
@@ -204,13 +210,12 @@ def remove(session: VaultSession, given: RemoveInput) -> Answer[RemoveResult]:
         raise unknown("source", wanted, [source.name for source in sources])
     if len({source.notion for source in found}) > 1:
         raise InvalidInput(f'Several sources are called "{found[0].name}".', hint="Give its link.")
-    source, entries = found[0], _entries(file)
-    kept = [entry for entry in entries if as_id(str(entry.get("notion"))) != source.notion]
-    if kept == entries:
+    source, ids = found[0], [as_id(str(entry.get("notion"))) for entry in _entries(file)]
+    if source.notion not in ids:
         raise SettingsError(
             f'"{source.name}" is not in {file}.', hint="Remove it from the user-level file."
         )
-    _save(session, file, kept)
+    _save(session, file, remove=[at for at, id_ in enumerate(ids) if id_ == source.notion])
     with cache.transaction():
         top, root = cache.documents.get(source.notion), cache.documents.root(source.notion)
         is_held = (top and top.parent) or (root and root.kind is not RootKind.SOURCE)
@@ -230,13 +235,16 @@ def _entries(file: Path) -> list[dict[str, Any]]:
     return list(parse(read_source(file), file).data.get("sources") or ())
 
 
-def _save(session: VaultSession, file: Path, entries: list[dict[str, Any]]) -> None:
-    from lore_notion.settings.edit import update_config
+def _save(
+    session: VaultSession, file: Path, add: object = None, remove: Collection[int] = ()
+) -> None:
+    from lore_notion.settings.edit import change_list
     from lore_notion.settings.load import load_settings
 
-    update_config(file, {"sources": entries or None})
+    change_list(file, "sources", add=add, remove=remove)
     sources = load_settings(session.settings.cwd, session.settings.environ).sources
     session.settings = session.vault.settings = session.settings.model_copy(
         update={"sources": sources}
     )
-    declare_sources(session.cache, session.settings)
+    with session.cache.transaction():
+        declare_sources(session.cache, session.settings, forgets_deleted_files=True)

@@ -12,7 +12,7 @@ from lore_notion.notion.pages import Identity
 from lore_notion.notion.runner import Runner
 from lore_notion.settings.load import Settings
 from lore_notion.settings.token import Token, require_token
-from lore_notion.sync.timing import BACKGROUND_THROTTLES
+from lore_notion.sync.timing import BACKGROUND_THROTTLES, SOURCE_SHARE, SOURCE_THROTTLE
 
 
 def connect(
@@ -47,7 +47,8 @@ def connect(
         for endpoint, limit in (rate.endpoint_overrides or {}).items()
     }
     overall = Limit(rate.requests_per_second, rate.burst_size, rate.concurrency)
-    pacer = Pacer(overall, {**overrides, **BACKGROUND_THROTTLES})
+    sources = Limit(SOURCE_SHARE * rate.requests_per_second, rate.burst_size, slows_down=True)
+    pacer = Pacer(overall, {**overrides, **BACKGROUND_THROTTLES, SOURCE_THROTTLE: sources})
     return Runner(gateway, pacer, clock, threads=transport is None)
 
 

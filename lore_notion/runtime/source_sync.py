@@ -11,7 +11,7 @@ from lore_notion.runtime.syncer import Syncer
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.sync.engine import timed_out
 from lore_notion.sync.report import Report
-from lore_notion.sync.sources.edits import search_marks
+from lore_notion.sync.sources.marks import search_marks
 from lore_notion.sync.sources.schedule import has_work_left
 from lore_notion.vault.sources import declare_sources
 
@@ -89,8 +89,8 @@ class _Reading:
             return False
         self._tick()
         queue = cache.document_queue
-        left, listing = queue.unread(), search_marks(cache)
-        listed = listing.requests if listing.budget else 0
+        left, listing = queue.unread(), search_marks(cache).listing
+        listed = listing.requests if listing and listing.budget else 0
         progress = (left, queue.page_count(), len(queue.undated()), listed)
         if progress != self._progress:
             self._progress, self._progressed_at = progress, now

@@ -27,13 +27,13 @@ def copy_upstream(vault: OpenVault, upstream: OpenVault) -> None:
         return
     mark, key = [upstream.cache.journal.last_id(), session.today], StateKey.UPSTREAM_COPIED
     with cache.transaction(durable=False):
-        if documents.get(page_id) is None:
+        held = documents.get(page_id)
+        if not (held and held.kind is DocumentKind.UPSTREAM_VAULT):
+            documents.drop(page_id)  # a source that holds it has read even its private rows
             documents.put(Document(page_id, DocumentKind.UPSTREAM_VAULT, page_id))
             documents.put_root(Root(page_id, RootKind.UPSTREAM, ""))
             cache.state.set(key.of(page_id), None)
-    root = documents.root(page_id)
-    # If a source holds the vault's page, its rows are searched as part of that.
-    if not (root and root.kind is RootKind.UPSTREAM) or cache.state.get(key.of(page_id)) == mark:
+    if cache.state.get(key.of(page_id)) == mark:
         return
     gone = set(documents.children(page_id))
     rows = upstream.cache.listings.each(replace(recallable(session, None), reader={}))

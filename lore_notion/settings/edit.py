@@ -7,12 +7,13 @@ file. Each splice is read back, and nothing is written unless it means exactly w
 import copy
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from lore_notion.files.text_file import rewrite
 from lore_notion.model.errors import SettingsError
@@ -31,6 +32,52 @@ def update_config(path: Path, values: Mapping[str, object]) -> bool:
     return True
 
 
+def change_list(path: Path, key: str, *, add: object = None, remove: Collection[int] = ()) -> None:
+    """Appends to a top-level list, or takes items out by position. The rest keep their comments."""
+    path = path.resolve()
+    text = read_source(path)
+    items = list(parse(text, path).data.get(key) or ())
+    wanted = [item for at, item in enumerate(items) if at not in remove] + ([add] if add else [])
+    if not (items and wanted):
+        update_config(path, {key: wanted or None})
+        return
+    text, data = text if text.endswith("\n") else text + "\n", parse(text, path).data
+    for at in (*sorted(remove, reverse=True), *([None] if add else [])):
+        entries = getattr(compose(text, path), "value", ())
+        name, node = next(each for each in entries if each[0].value == key)
+        text = (
+            _without_item(text, name, node, at)
+            if at is not None
+            else _with_item(text, name, node, add)
+        )
+    with suppress(SettingsError):
+        if parse(text, path).data == data | {key: wanted}:
+            rewrite(path, text)
+            return
+    raise _cannot_change(key, path)
+
+
+def _with_item(text: str, name: Node, items: SequenceNode, item: object) -> str:
+    end, new = _end(text, name, items.value[-1]), json.dumps(item, ensure_ascii=False)
+    if items.flow_style:
+        return f"{text[:end]}, {new}{text[end:]}"
+    at, margin = text.index("\n", end) + 1, " " * items.start_mark.column
+    lines = _block("items", [item], 0).splitlines()[1:]
+    return text[:at] + "".join(f"{margin}{line[2:]}\n" for line in lines) + text[at:]
+
+
+def _without_item(text: str, name: Node, items: SequenceNode, index: int) -> str:
+    start, end = items.value[index].start_mark.index, _end(text, name, items.value[index])
+    if not items.flow_style:
+        start = text.rfind("\n", 0, text.rindex("-", 0, start)) + 1
+        end = text.index("\n", end) + 1
+    elif index + 1 < len(items.value):
+        end = items.value[index + 1].start_mark.index
+    else:
+        start = _end(text, name, items.value[index - 1])
+    return text[:start] + text[end:]
+
+
 def _apply(text: str, path: Path, key: list[str], value: object) -> str:
     current = parse(text, path).data
     typed = None if value is None else parse(_block("value", value, 0), path).data["value"]
@@ -45,8 +92,12 @@ def _apply(text: str, path: Path, key: list[str], value: object) -> str:
             return edited
     except SettingsError:
         pass  # the same refusal as for a splice that parses to something else
-    raise SettingsError(
-        f"Lore cannot change {'.'.join(key)} in {path} without disturbing other settings.",
+    raise _cannot_change(".".join(key), path)
+
+
+def _cannot_change(key: str, path: Path) -> SettingsError:
+    return SettingsError(
+        f"Lore cannot change {key} in {path} without disturbing other settings.",
         hint="Edit it by hand, or write that section without YAML anchors.",
     )
 

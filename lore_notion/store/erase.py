@@ -35,6 +35,7 @@ def erase(store: Store, row: Row, blank: Row, cause: Cause) -> Row:
     blank = store.save(blank, row, cause)
     cache.journal.erase(row.key)
     cache.bodies.set_v2_text(row.key, None)
+    cache.documents.drop(row.id)
     cache.usage.erase_queries_of(row.key)
     cache.dreams.erase_notes_on(row.key)
     cache.journal.append(row.key, Action.PURGE, cause, {}, blank.local, store.clock.now())

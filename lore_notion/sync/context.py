@@ -59,7 +59,6 @@ class Context:
         self.counts = SyncCounts()
         self.rows_changed = False  # since the checks that follow a pull last ran
         self.trashed_or_restored: set[str] = set()  # row ids, since then; hidden rows count too
-        self.sources_need_reconciling = False  # edits to documents may have been missed
         self.unreachable: set[str] = set()  # the databases that answer 404
         self.running: dict[JobKey, TaskHandle] = {}
         self.retry_at: dict[JobKey, float] = {}  # failed work, and when to try it again

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.model.errors import AuthError, CacheError, LoreError, SettingsError, SyncError
 from lore_notion.model.time import MINUTE_S
-from lore_notion.notion.errors import Unavailable, Undecodable
+from lore_notion.notion.errors import Unavailable, Unclear, Undecodable
 from lore_notion.notion.pacer import Priority
 from lore_notion.notion.runner import Runner, TaskHandle
 from lore_notion.store import plans
@@ -282,11 +282,22 @@ class Engine:
         else:
             context.log("DEBUG", f"{key[0]} {key[1]}: {error}")
         if self._pass:
-            if not isinstance(error, Undecodable):  # that raises a notice, and the pass goes on
+            # These are noted on the row or the document, and the pass goes on.
+            is_of_document = key[0] is Job.READ_DOCUMENT and isinstance(error, Unclear)
+            if not (isinstance(error, Undecodable) or is_of_document):
                 self._pass.errors.append(str(error))
             if fatal:
                 self._pass.errors[:] = [str(error)]
-                self.end_pass()
+                if self._pass.sources and not self.outage and not self._reads_sources():
+                    self._begin_sources(self._pass)  # they may have been unshared with the vault
+                else:
+                    self.end_pass()
+
+    def _begin_sources(self, current: _Pass) -> None:
+        current.phase = _Phase.SOURCES
+        current.sources_until = self.context.clock.monotonic() + SOURCES_IN_A_PASS_S
+        how = {"full": current.full, "bodies": current.bodies, "if_due": not self._continuous}
+        self._sources.request_all(current.started_at or self.context.notion_now(), **how)
 
     def _advance_when_idle(self) -> bool:
         """Called when only throttled work is running. True if the pass can now do more."""
@@ -335,10 +346,7 @@ class Engine:
             case _Phase.PUSH if self._follow_up() or self._comment():
                 pass
             case _Phase.PUSH if current.sources:
-                current.phase = _Phase.SOURCES
-                current.sources_until = context.clock.monotonic() + SOURCES_IN_A_PASS_S
-                how = {"full": current.full, "bodies": current.bodies}
-                self._sources.request_all(current.started_at, **how, if_due=not self._continuous)
+                self._begin_sources(current)
             case _Phase.PUSH | _Phase.SOURCES:
                 housekeeping.prune(context.store, context.options.journal_days)
                 self.end_pass()

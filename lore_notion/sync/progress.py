@@ -4,6 +4,7 @@ from lore_notion.cache.file import Cache
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.text import count_of
 from lore_notion.model.time import duration
+from lore_notion.sync.timing import SOURCE_SHARE
 
 
 def last_sync_at(cache: Cache) -> float | None:
@@ -44,7 +45,7 @@ class ProgressEstimator:
         if pages := 0 if pushing else cache.document_queue.unread():
             found, time_left = (
                 cache.document_queue.page_count(),
-                duration(pages / self._default_pace),
+                duration(pages / self._default_pace / SOURCE_SHARE),
             )
             return f"Reading sources: {pages:,} to go of {found:,} found so far, about {time_left}"
         return None

@@ -14,6 +14,8 @@ ROTATE_BODY_AFTER_S = 10 * MINUTE_S
 LATE_COMMIT_S = 3 * MINUTE_S + 10  # how long a write that got no answer may still land
 LATE_CREATE_S = LATE_COMMIT_S + QUERY_LAG_S  # only a query can find a new page
 
+SOURCE_THROTTLE = "sources"
+SOURCE_SHARE = 0.8  # of the request rate. Using it all brings 429s, which slow the vault's polls
 SOURCE_POLL_EVERY_S = 45.0
 SOURCE_STEP_EVERY_S = 30.0  # between checks of a source, and between steps of the rotation
 ROTATE_DOCUMENT_AFTER_S = 60 * MINUTE_S

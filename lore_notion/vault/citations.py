@@ -26,7 +26,7 @@ def cite(session: Session, references: list[str]) -> str:
     found = []
     for reference in references:
         document, _ = require_document(session, reference)
-        if not (document.spec.searched and document.read_at):
+        if not (document.spec.searched and document.has_been_read):
             raise InvalidInput(
                 f"{page_url(document.id)} has no text to cite.",
                 hint="Cite one of a database's rows, or run `lore sync` if it is a new page.",
@@ -44,7 +44,7 @@ def renewed(session: Session, row: Row) -> str:
     found = []
     for citation in citations_of(row):
         held = find_document(session, citation.page_id) if citation.page_id else None
-        if held and held[0].read_at:
+        if held and held[0].has_been_read:
             found.append(replace(citation, fingerprint=held[0].fingerprint))
         else:
             found.append(citation)
@@ -59,7 +59,7 @@ def _check(session: Session, citation: Citation) -> Checked:
     page_id = citation.page_id
     if page_id and (held := find_document(session, page_id)):
         document = held[0]
-        if not (citation.fingerprint and document.read_at):
+        if not (citation.fingerprint and document.has_been_read):
             return Checked(citation, CitationState.UNKNOWN, document.title)
         is_same = document.fingerprint == citation.fingerprint
         state = CitationState.UNCHANGED if is_same else CitationState.CHANGED

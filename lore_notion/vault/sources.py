@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.documents import Document, RootKind
-from lore_notion.model.errors import InvalidInput, NotFound
+from lore_notion.model.errors import InvalidInput, LoreError, NotFound
 from lore_notion.model.filter import Filter
 from lore_notion.model.ids import as_short_id, parse_id
 from lore_notion.recall.hits import DocumentHit, PassageScore
@@ -35,18 +35,29 @@ def declare_sources(
     cache: Cache, settings: "Settings", *, forgets_deleted_files: bool = False
 ) -> None:
     """Checkouts share one cache and one syncer, which mirrors the sources of them all."""
-    named = {each.page_id: [RootKind.UPSTREAM, each.name] for each in settings.upstream_vaults}
-    named |= {each.notion: [RootKind.SOURCE, each.name] for each in reversed(settings.sources)}
+    file, held = str(settings.config_file), cache.state.get(StateKey.SOURCES) or {}
+    deleted = [each for each in held if forgets_deleted_files and not Path(each).exists()]
+    if held.get(file, {}) == _named(settings) and not deleted:
+        return
+    from lore_notion.settings.load import load_settings
 
-    def wanted() -> dict[str, object] | None:
-        held = cache.state.get(StateKey.SOURCES) or {}
-        if forgets_deleted_files:
-            held = {file: each for file, each in held.items() if Path(file).exists()}
-        held[str(settings.config_file)] = named
-        return {file: each for file, each in held.items() if each} or None
+    try:  # the caller's may be long out of date
+        current = load_settings(settings.cwd, settings.environ)
+    except LoreError:
+        return  # whoever next loads the file is told what is wrong with it
 
-    if wanted() != cache.state.get(StateKey.SOURCES):
-        cache.db.if_unlocked(lambda: cache.state.set(StateKey.SOURCES, wanted()))
+    def declare() -> None:
+        files = (cache.state.get(StateKey.SOURCES) or {}) | {file: _named(current)}
+        kept = {each: named for each, named in files.items() if named and each not in deleted}
+        cache.state.set(StateKey.SOURCES, kept or None)
+
+    if current.vault_folder == settings.vault_folder:
+        cache.db.if_unlocked(declare)
+
+
+def _named(settings: "Settings") -> dict[str, list[str]]:
+    sources = {each.notion: [RootKind.SOURCE, each.name] for each in reversed(settings.sources)}
+    return sources | {v.page_id: [RootKind.UPSTREAM, v.name] for v in settings.upstream_vaults}
 
 
 def is_declared(cache: Cache, root_id: str) -> bool:
@@ -56,20 +67,24 @@ def is_declared(cache: Cache, root_id: str) -> bool:
 def origins(session: Session, project: Project | None, wanted: Filter) -> dict[str, Origin]:
     """By root. A memory's sub-pages are shown only to those who are shown the memory."""
     documents, settings = session.cache.documents, session.settings
-    named = {each.page_id: each.name for each in settings.upstream_vaults}
-    named |= {each.notion: each.name for each in reversed(settings.sources)}
-    elsewhere = {source.notion for source in settings.sources}
-    elsewhere -= {source.notion for source in settings.sources if _is_for(session, source, project)}
-    roots, found = documents.roots(RootKind.SOURCE, RootKind.UPSTREAM), {}
-    for root in roots.values():
-        # Another checkout's source may lie inside one of ours.
-        above = [root.id] if root.id in named else [id_ for id_, _ in documents.lineage(root.id)]
-        top = next((id_ for id_ in above if id_ in named and id_ in roots), None)
-        if top and top not in elsewhere and not (root.lost_at or roots[top].lost_at):
-            found[root.id] = Origin(named[top], top)
     own = documents.vault_roots(replace(wanted, collections=MEMORY_LIKE))
     own += documents.vault_roots(Filter(["projects"])) if project is None else project.ids
-    return found | {id_: Origin(THE_VAULT, id_) for id_ in (*own, *documents.vault_databases())}
+    found = {id_: Origin(THE_VAULT, id_) for id_ in (*own, *documents.vault_databases())}
+    roots = documents.roots(RootKind.SOURCE, RootKind.UPSTREAM)
+    named = {id_: name for id_, (_, name) in _named(settings).items() if id_ in roots}
+    elsewhere = {source.notion for source in settings.sources}
+    elsewhere -= {source.notion for source in settings.sources if _is_for(session, source, project)}
+    hidden, tops = (
+        elsewhere | {root.id for root in roots.values() if root.lost_at},
+        {*named, *found},
+    )
+    for root in roots.values():
+        # Another checkout's source may lie inside one of ours, or below a row of the vault.
+        above = [root.id] if root.id in named else [id_ for id_, _ in documents.lineage(root.id)]
+        top = next((id_ for id_ in above if id_ in tops), None)
+        if top and top not in hidden and not root.lost_at:
+            found[root.id] = Origin(named.get(top, THE_VAULT), top)
+    return found
 
 
 def _is_for(session: Session, source: "KnowledgeSource", project: Project | None) -> bool:

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from lore_notion.model.errors import SettingsError
-from lore_notion.settings.edit import update_config
+from lore_notion.settings.document import parse, read_source
+from lore_notion.settings.edit import change_list, update_config
 
 ADOPT = {"vault.pageId": "abc", "vault.localId": None}
 
@@ -63,3 +64,20 @@ def test_a_link_and_its_targets_mode_are_kept(tmp_path):
     update_config(link, ADOPT)
     assert link.is_symlink() and "abc" in target.read_text()
     assert target.stat().st_mode & 0o777 == 0o660
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "sources:\n- name: A  # first\n  notion: a\n- name: B\n  notion: b",
+        "sources:\r\n    -   {name: A}  # first\r\n    -   {name: B}\r\nx: 1\r\n",
+        "sources: [{name: A, notion: a}, {name: B, notion: b}]  # first\nx: 1\n",
+    ],
+)
+def test_an_item_is_added_to_a_list_or_taken_out_whatever_its_style(tmp_path, listed):
+    (path := tmp_path / ".lore.yaml").write_bytes(listed.encode())
+    change_list(path, "sources", add={"name": 'C: "x" #1', "notion": "c"})
+    change_list(path, "sources", remove=[1])
+    names = [item["name"] for item in parse(read_source(path), path).data["sources"]]
+    assert names == ["A", 'C: "x" #1'] and "# first" in path.read_text()
+    assert (b"\r" in path.read_bytes()) == ("\r" in listed)

@@ -204,7 +204,7 @@ def test_no_snapshot_export_or_plan_holds_a_document(team, reader, book, tmp_pat
     synced(reader), team.wait(120), synced(reader)
     snapshots.share(reader.vault, tmp_path / "seed.db")
     snapshots.back_up(reader.vault, tmp_path / "backup.db")
-    reader.do("export", out=str(tmp_path / "export.jsonl"))
+    (tmp_path / "export.jsonl").write_text(reader.do("export")["content"])
     for name in ("seed.db", "backup.db", "export.jsonl"):
         held = (tmp_path / name).read_bytes().lower()
         assert b"see the handbook" in held and b"amsterdam" not in held

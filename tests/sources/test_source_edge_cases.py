@@ -138,7 +138,7 @@ def test_a_source_whose_top_page_keeps_failing_does_not_hold_up_checks_of_others
     team.notion.inject(Fault.error(504, path=f"{huge}/markdown", times=None))
     with_sources(here, Huge=huge, Handbook=book.top).run_for(900)
     checks = [entry.at for entry in team.notion.log if entry.path == f"pages/{book.top}"]
-    assert max(after - before for before, after in pairwise([*checks, team.time.now()])) <= 90
+    assert max(after - before for before, after in pairwise([*checks, team.time.now()])) <= 120
 
 
 def test_a_page_that_fails_early_does_not_end_the_reading_of_the_rest(team, here):

@@ -9,11 +9,9 @@ is relied on: every document is also read again in rotation.
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
-from lore_notion.cache.file import Cache
-from lore_notion.cache.state_keys import StateKey
-from lore_notion.model.documents import Document, DocumentKind, Need
+from lore_notion.model.documents import PAGES, Document, DocumentKind, Need
 from lore_notion.model.progress import BodyDue
 from lore_notion.notion import nodes
 from lore_notion.notion.calls import Task
@@ -21,6 +19,7 @@ from lore_notion.notion.errors import Refused, Undecodable
 from lore_notion.notion.nodes import Node, SearchPage
 from lore_notion.sync import timing
 from lore_notion.sync.context import Context
+from lore_notion.sync.sources.marks import Listing, search_marks, set_marks
 from lore_notion.sync.sources.tree import Tree
 
 SHORT_LISTING = 5  # requests
@@ -30,25 +29,6 @@ _PAGES_A_REQUEST_MUST_DATE = 20
 _FAILURES = (Refused, Undecodable)
 
 
-@dataclass(slots=True)
-class SearchMarks:
-    polled: float = 0  # when the last finished poll started
-    listed: float = 0  # and the last listing
-    listing_requests: int = 0  # how many that one took
-    reconciled: float = 0
-    # The listing under way.
-    is_listing: bool = False
-    started_at: float = 0
-    cursor: str | None = None
-    requests: int = 0
-    budget: int = 0  # in requests, for one that somebody waits for; 0 in the background
-    checks_the_rest: bool = False  # at its end, each page that it has not shown is checked
-
-
-def search_marks(cache: Cache) -> SearchMarks:
-    return SearchMarks(**cache.state.get(StateKey.SOURCE_SEARCH) or {})
-
-
 class Edits:
     def __init__(self, context: Context, tree: Tree) -> None:
         self._context = context
@@ -56,7 +36,7 @@ class Edits:
         self._queue = context.cache.document_queue
         self._tree = tree
 
-    def poll(self) -> Task[None]:
+    def poll(self, *, is_requested: bool) -> Task[None]:
         since, cursor, started_at = search_marks(self._cache).polled, None, 0.0
         for _ in range(_LONGEST_POLL):
             try:
@@ -68,29 +48,31 @@ class Edits:
             if not (cursor and since) or oldest < since - timing.POLL_OVERLAP_S:
                 break
         else:
-            self._context.sources_need_reconciling = True
-        self.mark(polled=started_at)
+            # A workspace that is always this busy is left to the listing and the rotation.
+            reconciled = search_marks(self._cache).reconciled
+            if is_requested or started_at - reconciled > timing.RESCAN_EVERY_S:
+                set_marks(self._cache, needs_reconciling=True)
+        set_marks(self._cache, polled=started_at)
 
-    def begin_listing(self, budget: int = 0, *, checks_the_rest: bool = False) -> None:
-        marks = search_marks(self._cache)
-        if not (marks.is_listing and marks.budget > budget):
-            fresh = {"started_at": 0, "cursor": None, "requests": 0}
-            self.mark(is_listing=True, budget=budget, checks_the_rest=checks_the_rest, **fresh)
+    def begin_listing(self, listing: Listing) -> None:
+        """One with a larger budget that is under way goes on instead."""
+        held = search_marks(self._cache).listing
+        if not (held and held.budget > listing.budget):
+            set_marks(self._cache, listing=listing)
 
-    def list_more(self) -> Task[None]:
-        before = search_marks(self._cache)
+    def list_more(self, listing: Listing) -> Task[None]:
         page = None
         with suppress(*_FAILURES):  # as when the cursor has expired; it ends incomplete
-            page = yield from self._read(before.cursor)
+            page = yield from self._read(listing.cursor)
         with self._cache.transaction(durable=False):
-            marks = search_marks(self._cache)
-            if replace(marks, polled=before.polled) != before:
-                return  # another listing has begun in its place
-            marks.started_at = marks.started_at or (page.read_at if page else 0)
-            marks.cursor, marks.requests = page.cursor if page else None, marks.requests + 1
-            if not marks.cursor or marks.requests == marks.budget:
-                self._end_listing(marks, is_complete=bool(page and not page.cursor))
-            self.mark(**asdict(marks))
+            if search_marks(self._cache).listing != listing:
+                return  # another has begun in its place
+            listing.started_at = listing.started_at or (page.read_at if page else 0)
+            listing.cursor, listing.requests = page.cursor if page else None, listing.requests + 1
+            if listing.cursor and listing.requests != listing.budget:
+                set_marks(self._cache, listing=listing)
+            else:
+                self._end_listing(listing, is_complete=bool(page and not page.cursor))
 
     def date(self) -> Task[None]:
         """By search while that pays, then by listing each parent's blocks, then one by one."""
@@ -107,9 +89,6 @@ class Edits:
         rest = [document.id for document in self._still_undated(undated)]
         self._queue.ask(rest, Need.CHECK, BodyDue.FIRST)
 
-    def mark(self, **changes: object) -> None:
-        self._cache.state.set(StateKey.SOURCE_SEARCH, asdict(search_marks(self._cache)) | changes)
-
     def _still_undated(self, ids: list[str]) -> Iterator[Document]:
         return (each for each in map(self._cache.documents.get, ids) if each and not each.stamp)
 
@@ -121,16 +100,15 @@ class Edits:
                 node = Node(document.id, document.kind, document.title, *seen)
                 self._tree.note(document, node, has_cells=False)
 
-    def _end_listing(self, marks: SearchMarks, *, is_complete: bool) -> None:
+    def _end_listing(self, listing: Listing, *, is_complete: bool) -> None:
         now = self._context.notion_now()
-        if is_complete or marks.checks_the_rest:
-            absent = self._queue.unlisted(
-                marks.started_at or now, listed_before=not marks.checks_the_rest
-            )
+        if is_complete or listing.checks_the_rest:
+            since = listing.started_at or now
+            absent = self._queue.unlisted(since, listed_before=not listing.checks_the_rest)
             self._queue.ask(absent, Need.CHECK, BodyDue.FIRST)
             self._queue.note_listed(absent, 0)
-        marks.is_listing, marks.listed = False, now
-        marks.listing_requests = marks.requests + (not is_complete)
+        requests = listing.requests + (not is_complete)
+        set_marks(self._cache, listing=None, listed=now, listing_requests=requests)
 
     def _read(self, cursor: str | None) -> Task[SearchPage]:
         page = yield from nodes.search(cursor)
@@ -145,7 +123,7 @@ class Edits:
 
     def _take_page(self, node: Node) -> None:
         known = self._cache.documents.get(node.id)
-        if known and known.kind in (DocumentKind.PAGE, DocumentKind.ROW):
+        if known and known.kind in PAGES:
             self._tree.note(known, node, has_cells=False)
         elif not (known or node.is_gone):
             self._suspect(node.id, node.kind, node.holder.id)
@@ -157,6 +135,13 @@ class Edits:
         if known := get(node.id):
             if node.stamp > known.stamp > 0:  # its columns have changed, and so how its rows read
                 self._queue.ask([node.id], Need.CONTENT, BodyDue.BACKGROUND)
+            places = ((known, node.holder.id), (get(known.parent), node.database_holder.id))
+            moved = [
+                each.id
+                for each, holder in places
+                if each and holder and not each.is_root and each.holder not in ("", holder)
+            ]
+            self._queue.ask(moved, Need.CHECK, BodyDue.CHANGED)
         elif get(node.holder.id):
             self._suspect(node.id, node.kind, node.holder.id)
         else:
@@ -169,5 +154,5 @@ class Edits:
         if parent and (parent.read_at or parent.kind is DocumentKind.MEMORY):
             holds = parent.spec.fetched or parent.kind is DocumentKind.MEMORY
             new = {node_id: (kind, "")} if holds else {}
-            for added in self._tree.add_children(parent, new, BodyDue.CHANGED):
+            for added in self._tree.add_children(parent, new, BodyDue.CHANGED, is_seen=True):
                 self._cache.documents.put(replace(added, need=Need.BOTH))

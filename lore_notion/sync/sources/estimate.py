@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lore_notion.document.tree import Version
 from lore_notion.model.binding import Binding
-from lore_notion.model.documents import DocumentKind
+from lore_notion.model.documents import PAGES, DocumentKind
 from lore_notion.model.progress import Scan
 from lore_notion.notion import nodes, pages
 from lore_notion.notion.calls import Task
@@ -18,7 +18,6 @@ from lore_notion.sync.sources.tree import children_in
 
 _OTHER_PAGES = 5_000  # how far past the limit a listing goes, as it has the whole workspace
 _MOST_READS = 30
-_PAGES = (DocumentKind.PAGE, DocumentKind.ROW)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +43,13 @@ class Estimator:
 
     def estimate(self, root: Node) -> Task[Estimate]:
         """It stops counting once it is past the limit."""
-        if root.kind in _PAGES:
+        if root.kind in PAGES:
             yield from self._list()
         waiting, seen = deque([(root.id, root.kind)]), {root.id}
         count, reads, has_gaps = 0, 0, False
         while waiting and count <= self._limit:
             node_id, kind = waiting.popleft()
-            count += kind in _PAGES
+            count += kind in PAGES
             is_vouched_for = self._is_listed_whole and node_id in self._listed
             may_hide_some = kind is DocumentKind.PAGE and self._any_in_blocks
             if node_id == root.id or (
@@ -91,7 +90,7 @@ class Estimator:
 
     def _read(self, node_id: str, kind: DocumentKind) -> Task[None]:
         found = self._children[node_id]
-        if kind in _PAGES:
+        if kind in PAGES:
             body = yield from pages.get_body(node_id, self._version)
             found |= {child: held[0] for child, held in children_in(body.text).items()}
             return

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lore_notion.cache.state_keys import Notice, StateKey
+from lore_notion.cache.state_keys import Notice
 from lore_notion.model import labels
 from lore_notion.model.documents import Cell, Document, DocumentKind, Need, Root, RootKind
 from lore_notion.model.filter import Filter
@@ -12,6 +12,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.words import cell_text
 from lore_notion.sync import timing
 from lore_notion.sync.context import Context
+from lore_notion.sync.sources.marks import set_marks
 from lore_notion.sync.sources.tree import Tree, children_in
 
 _WITH_PAGES = Filter(("memories", "decisions", "tasks"), labels=[labels.HOLDS_PAGES])
@@ -31,24 +32,23 @@ class Roots:
             self._follow_rows()
             self._follow_project_edits()
             self._follow_settings()
+            self._follow_limits()
 
     def _follow_settings(self) -> None:
         """A source that no file names is kept for a while, as another git branch may name it."""
-        declared = {
-            root_id: Root(root_id, RootKind(kind), name)
-            for named in (self._cache.state.get(StateKey.SOURCES) or {}).values()
-            for root_id, (kind, name) in named.items()
-        }
+        declared = self._tree.declared()
         now = self._context.notion_now()
         for root in self._documents.roots(RootKind.SOURCE, RootKind.UPSTREAM).values():
             if now - (root.unused_at or root.lost_at or now) > timing.KEEP_UNUSED_SOURCE_S:
                 self._documents.drop(root.id)
             elif root.id not in declared:
                 self._retire(root, now)
+            elif root.kind is not declared[root.id].kind:
+                self._documents.drop(root.id)
             elif root.unused_at or root.name != declared[root.id].name:
                 self._documents.put_root(replace(root, unused_at=0, name=declared[root.id].name))
-                self._context.sources_need_reconciling |= bool(root.unused_at)
-            self._follow_limit(root)
+                if root.unused_at:
+                    set_marks(self._cache, needs_reconciling=True)
         for root in declared.values():
             is_new = root.kind is RootKind.SOURCE and not self._documents.root(root.id)
             if is_new and not self._tree.is_the_vaults(root.id):
@@ -59,19 +59,21 @@ class Roots:
         for notice in (Notice.SOURCE_LOST, Notice.SOURCE_TOO_LARGE):
             self._cache.state.clear_notice(notice.of(root.id))
         document = self._documents.get(root.id)
-        if document and not root.lost_at and (parent := self._documents.get(document.parent)):
-            self._documents.merge_root(document, parent.root)
-        elif root.lost_at:
+        parent = document and self._documents.get(document.parent)
+        if root.lost_at or root.kind is RootKind.UPSTREAM:
             self._documents.drop(root.id)
+        elif document and parent:
+            self._documents.merge_root(document, parent.root)
         elif not root.unused_at:
             self._documents.put_root(replace(root, unused_at=now))
 
-    def _follow_limit(self, root: Root) -> None:
+    def _follow_limits(self) -> None:
         """Once there is room again, what was left out is looked for."""
-        subject = Notice.SOURCE_TOO_LARGE.of(root.id)
-        if subject in self._cache.state.notices() and not self._tree.is_full(root.id):
-            self._cache.state.clear_notice(subject)
-            self._context.sources_need_reconciling = True
+        for subject in self._cache.state.notices():
+            notice, _, root_id = subject.rpartition(" ")
+            if notice == Notice.SOURCE_TOO_LARGE and not self._tree.is_full(root_id):
+                self._cache.state.clear_notice(Notice.SOURCE_TOO_LARGE.of(root_id))
+                set_marks(self._cache, needs_reconciling=True)
 
     def _follow_databases(self) -> None:
         bound = self._cache.state.binding().sources.values()
@@ -89,13 +91,12 @@ class Roots:
 
     def _follow_rows(self) -> None:
         cache, latest = self._cache, self._cache.journal.last_id()
-        if latest == self._seen_change:
-            return
-        keys = {*cache.listings.keys(_WITH_PAGES), *self._documents.row_keys()}
-        keys |= set(cache.rows.live_keys("projects"))
-        if self._seen_change is not None:
+        keys: set[int] = set()
+        if latest != self._seen_change:
+            keys = {*cache.listings.keys(_WITH_PAGES), *self._documents.row_keys()}
+        if keys and self._seen_change is not None:
             keys &= set(cache.journal.rows_changed_after(self._seen_change))
-        for row in cache.rows.each_at(sorted(keys)):
+        for row in cache.rows.each_at(sorted(keys.union(self._documents.projects_without_one()))):
             self._follow_row(row)
         self._seen_change = latest
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lore_notion.cache.file import Cache
-from lore_notion.model.documents import Need, RootKind
+from lore_notion.model.documents import PAGES, Need, RootKind
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.calls import Task
@@ -12,7 +12,8 @@ from lore_notion.notion.pages import PAGE_SIZE
 from lore_notion.sync import timing
 from lore_notion.sync.context import Context
 from lore_notion.sync.jobs import Job, Work
-from lore_notion.sync.sources.edits import SHORT_LISTING, Edits, search_marks
+from lore_notion.sync.sources.edits import SHORT_LISTING, Edits
+from lore_notion.sync.sources.marks import Listing, search_marks, set_marks
 from lore_notion.sync.sources.roots import Roots
 from lore_notion.sync.sources.tree import Tree
 from lore_notion.sync.sources.visit import Visitor
@@ -29,8 +30,8 @@ _MAX_FAILING = 200  # when this many reads fail, it is not the pages that are at
 
 def has_work_left(cache: Cache) -> bool:
     """Of the kind that somebody who asked for a sync would wait for."""
-    marks, queue = search_marks(cache), cache.document_queue
-    return bool(queue.unread() or (marks.is_listing and marks.budget) or queue.undated())
+    listing, queue = search_marks(cache).listing, cache.document_queue
+    return bool(queue.unread() or (listing and listing.budget) or queue.undated())
 
 
 class SourceSchedule:
@@ -56,6 +57,8 @@ class SourceSchedule:
         self._checked_at.clear()
         with self._cache.transaction(durable=False):
             queue.stop_waiting_for_minute(started_at + 1)
+            if full:
+                self._cache.documents.forget_declined()
             if bodies:
                 queue.ask(queue.every(), Need.CONTENT, BodyDue.FIRST)
             if full or (if_due and abs(started_at - marks.reconciled) > timing.RECONCILE_EVERY_S):
@@ -64,18 +67,18 @@ class SourceSchedule:
             holders = queue.small_holders(PAGE_SIZE, _HOLDERS_IN_A_PASS)
             queue.ask(holders, Need.CONTENT, BodyDue.FIRST)
             if marks.listing_requests <= SHORT_LISTING and queue.any_pages():
-                self._edits.begin_listing(SHORT_LISTING)
+                self._edits.begin_listing(Listing(SHORT_LISTING))
 
     def work(self, *, continuous: bool) -> Iterator[Work]:
         context, now = self._context, self._context.clock.monotonic()
         # The engine asks at every step, and most steps are the vault's.
-        if now - self._looked_at < _LOOK_EVERY_S or not context.sources():
+        if now - self._looked_at < _LOOK_EVERY_S or not self._cache.state.binding().sources:
             return
         self._looked_at = now
         if continuous and now - self._refreshed_at >= _ROOTS_EVERY_S:
             self._refreshed_at = now
             self._roots.refresh()
-        if context.sources_need_reconciling:
+        if search_marks(self._cache).needs_reconciling:
             self._reconcile()
         yield from self._check_sources(continuous=continuous)
         yield from self._poll(continuous=continuous)
@@ -87,30 +90,29 @@ class SourceSchedule:
 
     def _reconcile(self) -> None:
         """Reads whatever holds others, and checks each page that a listing does not vouch for."""
-        self._context.sources_need_reconciling = False
         with self._cache.transaction(durable=False):
             self._queue.ask(self._queue.holders(), Need.CONTENT, BodyDue.FIRST)
             if pages := self._queue.page_count():
-                self._edits.begin_listing(SHORT_LISTING + pages // 10, checks_the_rest=True)
-            self._edits.mark(reconciled=self._context.notion_now())
+                self._edits.begin_listing(
+                    Listing(SHORT_LISTING + pages // 10, checks_the_rest=True)
+                )
+            set_marks(self._cache, reconciled=self._context.notion_now(), needs_reconciling=False)
 
     def _check_sources(self, *, continuous: bool) -> Iterator[Work]:
         """Each at the start, and then in turn, so that more sources cost no more requests."""
         context, now = self._context, self._context.clock.monotonic()
         roots = self._cache.documents.roots(RootKind.SOURCE).values()
-        ages = {root.id: self._checked_at.get(root.id) for root in roots if not root.unused_at}
-        due = [root_id for root_id, at in ages.items() if at is None]
-        if continuous and ages and not due:
-            oldest = min(ages, key=self._checked_at.__getitem__)
-            in_turn = context.is_time(self._root_checked_at, timing.SOURCE_STEP_EVERY_S)
-            due = (
-                [oldest] if in_turn and context.is_time(self._checked_at[oldest], MINUTE_S) else []
-            )
+        busy = context.busy(Job.READ_DOCUMENT)
+        free = [root.id for root in roots if not root.unused_at and root.id not in busy]
+        due = [root_id for root_id in free if root_id not in self._checked_at]
+        in_turn = continuous and context.is_time(self._root_checked_at, timing.SOURCE_STEP_EVERY_S)
+        if in_turn and free and not due:
+            oldest = min(free, key=self._checked_at.__getitem__)
+            due = [oldest] if context.is_time(self._checked_at[oldest], MINUTE_S) else []
         for root_id in due:
-            if root_id not in context.busy(Job.READ_DOCUMENT):
-                self._checked_at[root_id] = self._root_checked_at = now
-                self._queue.ask([root_id], Need.CHECK, BodyDue.CHANGED)
-                yield from self._visit(root_id, Priority.BACKGROUND)
+            self._checked_at[root_id] = self._root_checked_at = now
+            self._queue.ask([root_id], Need.CHECK, BodyDue.CHANGED)
+            yield from self._visit(root_id, Priority.BACKGROUND)
 
     def _poll(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
@@ -119,8 +121,9 @@ class SourceSchedule:
         if is_due and not context.is_time(self._polled_at, timing.SCHEMA_REFRESH_EVERY_S):
             is_due = self._queue.any_pages() or bool(self._checked_at)
         if (is_due or self._poll_requested) and not context.busy(Job.POLL_SOURCES):
+            task = self._edits.poll(is_requested=self._poll_requested)
             self._polled_at, self._poll_requested = context.clock.monotonic(), False
-            yield self._work(Job.POLL_SOURCES, None, self._edits.poll(), Priority.BACKGROUND)
+            yield self._work(Job.POLL_SOURCES, None, task, Priority.BACKGROUND)
 
     def _visits(self, *, continuous: bool) -> Iterator[Work]:
         context = self._context
@@ -132,7 +135,7 @@ class SourceSchedule:
                 continue
             priority = Priority.SOURCE if due is BodyDue.FIRST else Priority.BACKGROUND
             before = closed if due is BodyDue.SAME_MINUTE else float("inf")
-            while context.free_slots(Job.READ_DOCUMENT, priority) > spare:
+            while context.free_slots(Job.READ_DOCUMENT) > spare:
                 busy = context.busy(Job.READ_DOCUMENT)
                 found = len(busy) < _MAX_FAILING and self._queue.next(due, busy, before)
                 if not found:
@@ -145,9 +148,11 @@ class SourceSchedule:
         jobs = {job for job, _ in context.running}
         if jobs & SOURCE_JOBS:
             return
-        marks = search_marks(self._cache)
-        if marks.is_listing and marks.budget and not context.busy(Job.LIST_SOURCES):
-            yield self._work(Job.LIST_SOURCES, None, self._edits.list_more(), Priority.SOURCE)
+        listing = search_marks(self._cache).listing
+        if listing and listing.budget and not context.busy(Job.LIST_SOURCES):
+            yield self._work(
+                Job.LIST_SOURCES, None, self._edits.list_more(listing), Priority.SOURCE
+            )
         elif self._queue.undated() and not context.busy(Job.DATE_PAGES):
             yield self._work(Job.DATE_PAGES, None, self._edits.date(), Priority.SOURCE)
 
@@ -158,23 +163,33 @@ class SourceSchedule:
         self._slow_steps += 1
         is_due = abs(now - marks.listed) >= timing.RELIST_EVERY_S and self._queue.any_pages()
         is_first = self._slow_steps % 2
-        if (marks.is_listing or is_due) and is_first and not context.busy(Job.LIST_SOURCES):
-            if not marks.is_listing:
-                self._edits.begin_listing()
-            yield self._work(Job.LIST_SOURCES, None, self._edits.list_more(), Priority.BACKGROUND)
-            return
-        busy, queue = context.busy(Job.READ_DOCUMENT), self._queue
+        if (marks.listing or is_due) and is_first and not context.busy(Job.LIST_SOURCES):
+            set_marks(self._cache, listing=(listing := marks.listing or Listing()))
+            task = self._edits.list_more(listing)
+            yield self._work(Job.LIST_SOURCES, None, task, Priority.BACKGROUND)
+        elif found := (
+            self._queue.next(BodyDue.BACKGROUND, context.busy(Job.READ_DOCUMENT), float("inf"))
+            or self._queue_stalest()
+        ):
+            yield from self._visit(found, Priority.BACKGROUND)
+
+    def _queue_stalest(self) -> str | None:
+        now, queue = self._context.notion_now(), self._queue
+        busy = self._context.busy(Job.READ_DOCUMENT)
         # A parent tells of many pages, so is read more often, and has every other turn if need be.
         stalest = [
             queue.stalest(now - timing.RELIST_EVERY_S, busy, holder=True),
             queue.stalest(now - timing.ROTATE_DOCUMENT_AFTER_S, busy, holder=False),
         ]
         parent_or_any = stalest if self._slow_steps % 4 == 0 else stalest[::-1]
-        due = queue.next(BodyDue.BACKGROUND, busy, float("inf"))
-        found = next(filter(None, [due, *parent_or_any]), None)
-        if found:
-            self._queue.ask([found], Need.CONTENT, BodyDue.BACKGROUND)
-            yield from self._visit(found, Priority.BACKGROUND)
+        document = self._cache.documents.get(next(filter(None, parent_or_any), ""))
+        if document is None:
+            return None
+        # If search does not show a page, only a check can tell of its title and its place.
+        is_unlisted = document.kind in PAGES and not document.listed_at
+        self._slow_step_at += timing.SOURCE_STEP_EVERY_S if is_unlisted else 0
+        queue.ask([document.id], Need.BOTH if is_unlisted else Need.CONTENT, BodyDue.BACKGROUND)
+        return document.id
 
     def _visit(self, document_id: str, priority: Priority) -> Iterator[Work]:
         if document := self._cache.documents.get(document_id):
@@ -189,4 +204,4 @@ class SourceSchedule:
             finally:
                 self._looked_at = _NEVER
 
-        return Work(job, subject, then_look_again(), priority)
+        return Work(job, subject, then_look_again(), priority, timing.SOURCE_THROTTLE)

@@ -7,11 +7,11 @@ it elsewhere, may be stale or partial, and just has it checked.
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from lore_notion.cache.state_keys import Notice
+from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.document.read import parse
 from lore_notion.document.sections import may_hold_sub_pages, sub_pages
 from lore_notion.document.tree import Type
-from lore_notion.model.documents import Document, DocumentKind, Need, RootKind
+from lore_notion.model.documents import PAGES, Document, DocumentKind, Need, Root, RootKind
 from lore_notion.model.ids import as_id, page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.text import one_line
@@ -19,13 +19,13 @@ from lore_notion.model.time import MINUTE_S
 from lore_notion.notion.nodes import Node
 from lore_notion.sync import timing
 from lore_notion.sync.context import SHARE_HINT, Context
+from lore_notion.sync.sources.marks import set_marks
 
 NARROWING = (
     "Add the pages below it that matter, each as a source of its own, or raise sync.maxSourcePages."
 )
 Children = Mapping[str, tuple[DocumentKind, str]]  # kind and title, by id
 
-_PAGES = (DocumentKind.PAGE, DocumentKind.ROW)
 _FEW = 20  # more new pages than this are read as a first read is, behind edits
 
 
@@ -47,6 +47,12 @@ class Tree:
         self._documents = context.cache.documents
         self._ask = context.cache.document_queue.ask
 
+    def declared(self) -> dict[str, Root]:
+        """What the checkouts' settings name. As an upstream vault, a page shows the least."""
+        files = (self._cache.state.get(StateKey.SOURCES) or {}).values()
+        roots = [Root(id_, RootKind(k), name) for each in files for id_, (k, name) in each.items()]
+        return {root.id: root for root in sorted(roots, key=lambda r: r.kind is RootKind.UPSTREAM)}
+
     def is_the_vaults(self, node_id: str) -> bool:
         """Whether it is mirrored as a row, or holds such rows."""
         row = self._cache.rows.get(node_id)
@@ -55,25 +61,36 @@ class Tree:
     def is_full(self, root_id: str) -> bool:
         return self._room(root_id) <= 0
 
-    def set_children(self, parent: Document, children: Children) -> None:
-        """From a list of all that it holds."""
+    def set_children(self, parent: Document, children: Children, *, is_whole: bool = True) -> None:
+        """From a list of what it holds. `parent` is as it was before that list was read."""
         held = self._documents.children(parent.id)
+        # A page that is cut short is silent about what it has never named.
+        expected = held if is_whole else children_in(parent.body)
         new = {id_: child for id_, child in children.items() if id_ not in held}
         is_edit = bool(held or parent.read_at) and len(new) <= _FEW
         for added in self.add_children(parent, new, BodyDue.CHANGED if is_edit else BodyDue.FIRST):
             self._documents.put(added)
-        self.question([id_ for id_ in held if id_ not in children])
+        self.question([id_ for id_ in held if id_ in expected and id_ not in children])
 
     def add_children(
-        self, parent: Document, children: Children, due: BodyDue
+        self, parent: Document, children: Children, due: BodyDue, *, is_seen: bool = False
     ) -> Iterator[Document]:
-        """Yields the documents to put for those that are new, as far as the size limit allows."""
-        room = None
+        """Yields the documents to put for those that are new, as far as the size limit allows.
+
+        `is_seen` says that Notion has just shown them as live, which a parent's tag does not.
+        """
+        room, declined_since = None, self._context.notion_now() - timing.RECONCILE_EVERY_S
+        declared = self.declared() if children else {}
+        upstream = {id_ for id_, root in declared.items() if root.kind is RootKind.UPSTREAM}
         for child_id, (kind, title) in children.items():
             if known := self._documents.get(child_id):
                 self._found_under(known, parent)
-            elif not self.is_the_vaults(child_id):
-                if kind in _PAGES:
+            elif not (
+                child_id in upstream
+                or self.is_the_vaults(child_id)
+                or (not is_seen and self._documents.declined_at(child_id) > declined_since)
+            ):
+                if kind in PAGES:
                     room = (self._room(parent.root) if room is None else room) - 1
                     if room < 0:
                         self._report_size(parent.root)
@@ -139,11 +156,14 @@ class Tree:
         self._show_if_hidden(document)
         return document
 
-    def remove(self, document: Document) -> None:
+    def remove(self, document: Document, *, is_archived: bool = False) -> None:
         """Notion does not show it. A source is only hidden, as it may well be shared again."""
         root = self._documents.root(document.id)
         if root is None:
             self._documents.drop(document.id, is_gone=True)
+            if is_archived or not (document.checked_at or document.read_at):
+                # Its parent names it all the same, as with an archived page or a linked view.
+                self._documents.decline(document.id, self._context.notion_now())
             # If its parent went too, one request says so for all the rest.
             self._ask([document.parent], Need.CHECK, BodyDue.CHANGED)
         elif root.kind is not RootKind.SOURCE:
@@ -165,7 +185,7 @@ class Tree:
             self._documents.put_root(replace(root, lost_at=0))
             self._cache.state.clear_notice(Notice.SOURCE_LOST.of(root.id))
             self._ask([root.id], Need.CONTENT, BodyDue.CHANGED)
-            self._context.sources_need_reconciling = True
+            set_marks(self._cache, needs_reconciling=True)
 
     def _found_under(self, known: Document, parent: Document) -> None:
         if known.parent == parent.id:

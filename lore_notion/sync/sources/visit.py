@@ -25,12 +25,12 @@ class Visitor:
         self._cache = context.cache
         self._documents = context.cache.documents
         self._tree = tree
-        self._scans: dict[str, tuple[Node, Scanner]] = {}  # by data source
+        self._scans: dict[int, tuple[Node, Scanner]] = {}  # by the key of a data source
 
     def visit(self, document: Document) -> Task[None]:
         """A data source stays due until its last batch of rows is in."""
         problem = ""
-        if document.id not in self._scans:
+        if document.key not in self._scans:
             with self._cache.transaction(durable=False):
                 self._cache.document_queue.begin(document.id)
         try:
@@ -43,15 +43,15 @@ class Visitor:
         except Unclear as error:
             self._note_failure(document.id, error.message)
             raise
-        self._scans.pop(document.id, None)
+        self._scans.pop(document.key, None)
         with self._cache.transaction(durable=False):
-            if current := self._documents.get(document.id):
+            if current := self._documents.at(document.key):
                 self._finish(current, document, problem)
 
     def _read(self, document: Document) -> Task[bool]:
         """False while there is more to read."""
-        if document.id in self._scans:
-            return (yield from self._read_rows(document.id))
+        if document.key in self._scans:
+            return (yield from self._read_rows(document.id, document.key))
         if Need.CHECK not in document.need and document.kind not in _HOLDERS:
             try:
                 yield from self._read_text(document.id)
@@ -69,7 +69,8 @@ class Visitor:
         if node.kind is DocumentKind.DATABASE and (Need.CONTENT in document.need or is_edited):
             self._set_data_sources(node)
         elif node.kind is DocumentKind.DATA_SOURCE and Need.CONTENT in document.need:
-            self._scans[node.id] = (node, Scanner(self._cache.state.scan(_ROWS, node.id) or Scan()))
+            scan = self._cache.state.scan(_ROWS, node.id) or Scan()
+            self._scans[document.key] = (node, Scanner(scan))
             return False
         elif node.kind not in _HOLDERS and (Need.CONTENT in document.need or is_edited):
             yield from self._read_text(document.id)
@@ -80,7 +81,7 @@ class Visitor:
         is_guess = document.is_root and not document.checked_at
         node = yield from nodes.get_node(document.id, document.kind, is_guess=is_guess)
         if node.is_gone:
-            self._remove(document.id)
+            self._remove(document.id, is_archived=node.is_archived)
             return None
         place = node.holder
         if place.is_block and not document.is_root:
@@ -98,7 +99,7 @@ class Visitor:
             if before := self._documents.get(page_id):
                 read = replace(before, body=body.text, truncated=body.truncated)
                 after = self._documents.put(replace(read, read_at=body.read_at))
-                self._tree.set_children(before, children_in(body.text))
+                self._tree.set_children(before, children_in(body.text), is_whole=not body.truncated)
                 is_new = not before.read_at and before.kind is not DocumentKind.PROJECT
                 self._context.counts.documents += is_new or after.fingerprint != before.fingerprint
 
@@ -110,9 +111,9 @@ class Visitor:
                 held = {id_: (kind, title) for id_, title in node.data_sources.items()}
                 self._tree.set_children(before, held)
 
-    def _read_rows(self, data_source_id: str) -> Task[bool]:
+    def _read_rows(self, data_source_id: str, key: int) -> Task[bool]:
         # Until the batch is saved, a failure must lead back to the scan that the cache holds.
-        node, scanner = self._scans.pop(data_source_id)
+        node, scanner = self._scans.pop(key)
         try:
             batch = yield from scanner.next_batch(node.as_source)
         except Refused:
@@ -120,7 +121,7 @@ class Visitor:
             raise
         scan = scanner.scan
         with self._cache.transaction(durable=False):
-            if (parent := self._documents.get(data_source_id)) is None:
+            if (parent := self._documents.at(key)) is None:
                 return True
             has_room = self._take_rows(parent, batch)
             is_over = scan.finished or not has_room
@@ -131,30 +132,35 @@ class Visitor:
             if is_over:
                 self._documents.put(replace(parent, read_at=scan.started_at or batch.read_at))
             else:
-                self._scans[data_source_id] = (node, scanner)
+                self._scans[key] = (node, scanner)
         return is_over
 
     def _take_rows(self, parent: Document, batch: Batch) -> bool:
         """Returns whether the size limit left room for them all."""
-        found = {node.id: node for node in (parse_node(r, batch.read_at) for r in batch.results)}
-        new = dict.fromkeys(batch.databases, (DocumentKind.DATABASE, ""))
-        for node in found.values():
-            known = self._documents.get(node.id)
-            if known and not known.is_root:
+        found, new = {}, dict.fromkeys(batch.databases, (DocumentKind.DATABASE, ""))
+        for data in batch.results:
+            try:
+                node = found[data["id"]] = parse_node(data, batch.read_at)
+            except Undecodable:
+                new[data["id"]] = (DocumentKind.ROW, "")  # its own check then names the fault
+                continue
+            if (known := self._documents.get(node.id)) and known.spec.fetched:
                 self._tree.note(known, node, has_cells=True)
-            else:
+            if not known or known.is_root:
                 new[node.id] = (DocumentKind.ROW, node.title)
-        for added in self._tree.add_children(parent, new, BodyDue.FIRST):
+        for added in self._tree.add_children(parent, new, BodyDue.FIRST, is_seen=True):
             if (row := found.get(added.id)) and Need.CHECK not in added.need:
                 added.cells, added.holder = row.cells, row.holder.id
                 added.stamp, added.checked_at = row.stamp, row.read_at
+            else:
+                added.need = Need.BOTH
             self._documents.put(added)
         return not self._tree.is_full(parent.root) or all(map(self._documents.get, new))
 
-    def _remove(self, document_id: str) -> None:
+    def _remove(self, document_id: str, *, is_archived: bool = False) -> None:
         with self._cache.transaction(durable=False):
             if current := self._documents.get(document_id):
-                self._tree.remove(current)
+                self._tree.remove(current, is_archived=is_archived)
 
     def _note_failure(self, document_id: str, problem: str) -> None:
         """A page can be too long for Notion to send. After a second failure nobody waits for it."""
