@@ -379,7 +379,6 @@ def test_sources(notion, synced):
     book, page = handbook(notion), Page("sources.md", synced)
     page.means(book.top)
     page.run()
-    page.real_ids["00f2460382954fe0a2c553b5d2f74429"] = book.expenses
     page.run(3)
     notion.ada.append(book.expenses, "From March the cap is 200 euros.")
     synced.run("sync")

@@ -71,7 +71,7 @@ def labels(session: Session, document: DocumentJson) -> str:
     """Over MCP the link is enough, as it can be given for an id."""
     edited = f", edited {document['lastEditedAt'][:10]}" if document["lastEditedAt"] else ""
     short = "" if session.caller.over_mcp else f" {short_id(document['id'])}"
-    return f"[document in {one_line(document['source'], 60)}{edited}]{short} {document['url']}"
+    return f"[document in {one_line(document['source'], 60)}{edited}] {document['url']}{short}"
 
 
 def quoted_lines(text: str) -> str:
