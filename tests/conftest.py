@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -30,6 +31,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("LORE_NOTION_BASE_URL", "http://127.0.0.1:0")
     monkeypatch.setenv("LORE_GITHUB_API_URL", "http://127.0.0.1:0")
     monkeypatch.setenv("LORE_EMBEDDINGS", "off")
+    monkeypatch.setenv("TZ", "UTC0")
+    time.tzset()
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
 

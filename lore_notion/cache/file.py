@@ -11,6 +11,7 @@ from lore_notion.cache.document_queue import DocumentQueue
 from lore_notion.cache.documents import Documents
 from lore_notion.cache.dreams import Dreams
 from lore_notion.cache.exported import Exported
+from lore_notion.cache.fact_words import FactWords
 from lore_notion.cache.format import migrate_format
 from lore_notion.cache.journal import Journal
 from lore_notion.cache.keywords import Keywords
@@ -35,7 +36,8 @@ class Cache:
         self.db = db = Database(path)
         self.vectors = Vectors(db)
         self.keywords = Keywords(db, self.vectors)
-        self.rows = Rows(db, self.keywords, self.vectors)
+        self.fact_words = FactWords(db)
+        self.rows = Rows(db, self.keywords, self.fact_words, self.vectors)
         self.listings = Listings(db, self.rows)
         self.passages = Passages(db)
         self.documents = Documents(db, self.passages)
@@ -56,7 +58,7 @@ class Cache:
         try:
             migrate_format(db)
             refresh_views(db)
-            if not self.keywords.is_current():
+            if not (self.keywords.is_current() and self.fact_words.is_current()):
                 self.rows.rebuild_indexes()
             if not self.passages.is_current():
                 self.documents.reindex()
@@ -87,11 +89,13 @@ class Cache:
         """Rid the files of erased text. False if a reader kept the write-ahead log in use."""
         shutil.rmtree(self.db.path.with_name(BACKUPS_FOLDER), ignore_errors=True)
         self.keywords.compact()
+        self.fact_words.compact()
         self.passages.compact()
         return not self.db.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def optimize(self) -> None:
         self.keywords.compact()
+        self.fact_words.compact()
         self.passages.compact()
         self.db.all("PRAGMA wal_checkpoint(PASSIVE)")
 

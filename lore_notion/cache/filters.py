@@ -36,11 +36,14 @@ def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
         parameters.append(value)
         return f"{left} {operator} ?"
 
-    unindexed = "+" if by_key or wanted.labels is not None else ""
+    unindexed = "+" if by_key or wanted.labels is not None or wanted.keys is not None else ""
     parts = [f"{unindexed}collection {among(wanted.collections)}", "state = 'live'"]
     parts += [compared("rows.title", "!=", PURGED), f"NOT instr(fields, '{_ORPHAN}')"]
     if wanted.labels is not None:
         parts.append(f"key IN (SELECT row_key FROM labels WHERE label {among(wanted.labels)})")
+    if wanted.keys is not None:
+        parts.append("key IN (SELECT value FROM json_each(?))")
+        parameters.append(dumps([*wanted.keys]))
     parts += [matches(fields[name], values) for name, values in wanted.any_of.items()]
     parts += [f"NOT {matches(fields[name], values)}" for name, values in wanted.none_of.items()]
     if wanted.project_ids is not None:

@@ -56,7 +56,7 @@ class _State(State):
 
 class _Rows(Rows):
     def __init__(self, cache: Cache) -> None:
-        super().__init__(cache.db, cache.keywords, cache.vectors)
+        super().__init__(cache.db, cache.keywords, cache.fact_words, cache.vectors)
         self._read: dict[str, Row | None] = {}
 
     def get(self, row_id: str) -> Row | None:

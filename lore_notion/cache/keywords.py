@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.filters import where
+from lore_notion.cache.term_matches import TermMatches, match_any, term_matches
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
-from lore_notion.model.words import indexed_texts, is_lone_letter, query_terms, searchable
+from lore_notion.model.words import TOKENIZER, indexed_texts, query_terms, searchable
 
-TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
 _TABLE = f"CREATE VIRTUAL TABLE keywords USING fts5(title, terms, body, {TOKENIZER})"
 _SCORED = """SELECT rowid AS found, -bm25(keywords, 2.0, 1.0, 1.0) AS score FROM keywords
              WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
@@ -61,6 +61,9 @@ class Keywords:
         match = match_any(query)
         return self._db.all(sql, [match, -1, *parameters, limit]) if match else []
 
+    def matches(self, query: str, keys: Collection[int]) -> TermMatches:
+        return term_matches(self._db, "keywords", query, keys)
+
     def rarest(self, text: str, count: int) -> list[str]:
         """The words of `text` that the fewest rows hold, less any that very many do."""
         sql = "SELECT count(*) FROM (SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT ?)"
@@ -89,8 +92,3 @@ class Keywords:
 def _entry(row: Row) -> tuple[str, ...] | None:
     texts = indexed_texts(row)
     return texts and tuple(map(searchable, texts))
-
-
-def match_any(query: str) -> str:
-    terms = query_terms(query)
-    return " OR ".join(f'"{term}"*' if is_lone_letter(term) else f'"{term}"' for term in terms)

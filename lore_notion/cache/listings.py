@@ -103,6 +103,17 @@ class Listings:
         clause = "natural_key >= ? AND natural_key < ? ORDER BY base IS NULL, created_at, id"
         return self._rows.select(clause, [prefix, prefix + _LAST_LETTER])
 
+    def session_neighbours(self, keys: Collection[int]) -> list[tuple[int, int]]:
+        """Each key with that of the row just before it, and just after it, in the same session."""
+        nearest = (
+            "SELECT {}(row_key) FROM labels WHERE label = own.label AND row_key {} own.row_key"
+        )
+        sql = f"""SELECT row_key, ({nearest.format("max", "<")}), ({nearest.format("min", ">")})
+                  FROM labels AS own WHERE row_key IN (SELECT value FROM json_each(?))
+                  AND +label GLOB 'session *'"""
+        found = self._db.all(sql, [dumps([*keys])])
+        return [(key, other) for key, *others in found for other in others if other]
+
     def any(self, wanted: Filter) -> bool:
         clause, parameters = where(wanted)
         return bool(self._db.value(f"SELECT 1 FROM rows WHERE {clause} LIMIT 1", parameters))

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Generator
 
 from lore_notion.cache.database import Database, dumps
-from lore_notion.cache.keywords import TOKENIZER, match_any
 from lore_notion.cache.state_keys import StateKey
+from lore_notion.cache.term_matches import TermMatches, match_any, term_matches
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.documents import Passage
 from lore_notion.model.errors import CacheDamaged
-from lore_notion.model.words import searchable
+from lore_notion.model.words import TOKENIZER, searchable
 
 _TABLE = f"CREATE VIRTUAL TABLE passage_words USING fts5(title, heading, text, {TOKENIZER})"
 _SCORED = """SELECT rowid AS found, -bm25(passage_words, 2.0, 2.0, 1.0) AS score FROM passage_words
@@ -94,6 +94,9 @@ class Passages:
                   WHERE root IN (SELECT value FROM json_each(?))"""
         if match := match_any(query):
             yield from self._db.each(sql, [match, -1, dumps([*roots])])
+
+    def matches(self, query: str, ids: Collection[int]) -> TermMatches:
+        return term_matches(self._db, "passage_words", query, ids)
 
     def titled(self, text: str, roots: Collection[str], limit: int) -> list[int]:
         """The first passage of each document whose title contains the text, last edited first."""

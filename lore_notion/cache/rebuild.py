@@ -12,7 +12,7 @@ from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
 
 _DERIVED = (
-    *("links", "outside", "labels", "waits", "keywords", "vectors", "unembedded"),
+    *("links", "outside", "labels", "waits", "keywords", "fact_words", "vectors", "unembedded"),
     *("sqlite_", "pass_requests"),
     *("document", "passage"),  # Notion has them all, and a part of a tree is of no use
 )

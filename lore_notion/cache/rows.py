@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.fact_words import FactWords
 from lore_notion.cache.keywords import Keywords
 from lore_notion.cache.vectors import Vectors
 from lore_notion.model.derived import derived_values, natural_key
@@ -23,10 +24,13 @@ _BATCH = 500
 
 
 class Rows:
-    def __init__(self, db: Database, keywords: Keywords, vectors: Vectors) -> None:
+    def __init__(
+        self, db: Database, keywords: Keywords, facts: FactWords, vectors: Vectors
+    ) -> None:
         self._db = db
         self._vectors = vectors
         self._keywords = keywords
+        self._facts = facts
 
     def get(self, row_id: str) -> Row | None:
         """By its id, or by any provisional id that it once had."""
@@ -191,6 +195,7 @@ class Rows:
         if (labels := labels_of(row)) != (labels_of(before) if before else set()):
             self._write_labels(row.key, labels)
         self._keywords.update(row, before)
+        self._facts.update(row, before)
         return row
 
     def stale_indexes(self, rows: Collection[Row]) -> dict[int, list[str]]:
@@ -208,6 +213,7 @@ class Rows:
         for key, label in self._db.all(sql, chosen):
             labels[key].add(label)
         no_vectors, wrong_keywords = self._vectors.missing(keys), self._keywords.mismatched(rows)
+        wrong_keywords |= self._facts.mismatched(rows)
         stale = {}
         for row in rows:
             sound = {
@@ -233,6 +239,7 @@ class Rows:
             self._db.run("DELETE FROM outside")
             self._db.run("DELETE FROM labels")
             self._keywords.start_over()
+            self._facts.start_over()
             for row in self.each():
                 if row.database in COLLECTIONS:
                     sql = f"UPDATE rows SET ({_INDEXED}) = (?, ?, ?, ?, ?, ?) WHERE key = ?"
@@ -240,6 +247,7 @@ class Rows:
                     self._write_links(row.key, _links(row))
                     self._write_labels(row.key, labels_of(row))
                     self._keywords.update(row, None)
+                    self._facts.update(row, None)
 
     def _write_labels(self, key: int, labels: set[str]) -> None:
         self._db.run("DELETE FROM labels WHERE row_key = ?", [key])

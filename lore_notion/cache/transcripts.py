@@ -8,7 +8,7 @@ from typing import Any
 
 from lore_notion.cache.database import Database
 from lore_notion.cache.format import migrate_format
-from lore_notion.cache.keywords import match_any
+from lore_notion.cache.term_matches import match_any
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.transcript import Chat, Distillation, Turn
 from lore_notion.model.words import searchable

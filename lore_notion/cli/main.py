@@ -20,9 +20,9 @@ _TABLE = "operations"  # the module that builds a command from the operation tab
 # For each heading, name: (module in this package, summary). Its attribute is `<name>_command`.
 _SECTIONS = {
     "Recall": {
-        "search": (_TABLE, "Find memories and documents by meaning and by words."),
-        "recall": (_TABLE, "List memories."),
-        "ask": (_TABLE, "Show the facts and tasks about an entity."),
+        "search": (_TABLE, "Find memories, facts, tasks and documents."),
+        "recall": (_TABLE, "List memories, or those about some files."),
+        "ask": (_TABLE, "Answer a question from the facts, or show those about an entity."),
         "wake-up": (_TABLE, "Print the context for the start of a session."),
         "audit": (_TABLE, "List what is due for review."),
         "sources": (_TABLE, "Add, list and read other Notion pages to search."),

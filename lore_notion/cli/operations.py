@@ -13,7 +13,7 @@ from lore_notion.cli.output import say, say_json, warn
 from lore_notion.client.daemon import ask_daemon
 from lore_notion.model.errors import InvalidInput, LoreError
 from lore_notion.ops.operation import Answer, Operation
-from lore_notion.ops.params import POSITIONAL, Param
+from lore_notion.ops.params import POSITIONAL, Param, from_json_text
 from lore_notion.ops.table import commands_under
 from lore_notion.vault.scopes import LAYERS
 
@@ -170,10 +170,7 @@ class _Leaf(click.Command):
         if param.flags == [_FROM_A_FILE]:
             return value and _ids_in(_read_file(value))
         if param.shape == "texts":
-            split = [
-                item for text in value for item in ([text] if param.repeated else text.split(","))
-            ]
-            return split or None
+            return [item for text in value for item in _items_in(text, param)] or None
         if param.from_file and (path := given[f"{param.name}_file"]) is not None:
             if value is not None:
                 flag = param.flags[-1]
@@ -211,6 +208,12 @@ def _help(param: Param, choices: Sequence[str]) -> str:
 
 def _completions(choices: Sequence[str], ctx: object, param: object, typed: str) -> list[str]:
     return [choice for choice in choices if choice.startswith(typed)]
+
+
+def _items_in(text: str, param: Param) -> list[Any]:
+    if isinstance(listed := from_json_text(text, list), list):
+        return listed
+    return [text] if param.repeated else text.split(",")
 
 
 def _read_file(path: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import socket
+import time
 
 from lore_notion.client.home import state_home
 from lore_notion.model.version import VERSION
@@ -26,7 +27,7 @@ def ask_daemon(
     operation: str, arguments: dict[str, Any], timeout_s: float = 30.0
 ) -> dict[str, Any] | None:
     """None if no daemon serves this directory. The caller then does the work."""
-    call = {
+    call: dict[str, Any] = {
         "version": VERSION,
         "operation": operation,
         "arguments": arguments,
@@ -35,6 +36,7 @@ def ask_daemon(
             name: _value_to_send(name) for name in os.environ if name.startswith(_SENT_PREFIXES)
         },
     }
+    call["env"].setdefault("LORE_UTC_OFFSET_S", str(time.localtime().tm_gmtoff))
     home = state_home(os.environ)
     for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
         try:

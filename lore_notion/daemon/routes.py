@@ -16,6 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from lore_notion.client.daemon import CALL_PATH, WAKE_UP
 from lore_notion.daemon.server import Routes
+from lore_notion.mcp.half_characters import mending
 from lore_notion.mcp.server import over_http
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
@@ -79,7 +80,7 @@ class _Mcp:
         self._run: Run | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._manager.handle_request(scope, receive, send)
+        await self._manager.handle_request(scope, mending(receive), send)
 
     @asynccontextmanager
     async def lifespan(self, app: object) -> AsyncIterator[None]:

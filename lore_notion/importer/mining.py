@@ -10,6 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from lore_notion.files.text_file import read_text
+from lore_notion.importer.cited_files import citing
 from lore_notion.model import labels
 from lore_notion.model.bodies import is_no_edit
 from lore_notion.model.errors import InvalidInput
@@ -73,6 +74,7 @@ def plan_mining(session: Session, options: Wanted) -> Plan:
             steps.append(
                 Step(existing.id, "memories", title, {BODY: body}, {BODY: existing.body or None})
             )
+    steps = [citing(session, step, base / step.title) for step in steps]
     if more := next(texts, None):
         skipped.append(
             Skip("", more[0], f"this and any later files are over the limit of {options.limit}")

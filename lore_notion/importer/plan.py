@@ -5,7 +5,7 @@ a second import, on any machine, finds the rows of the first and changes nothing
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -39,6 +39,8 @@ from lore_notion.store.writer import Writer
 from lore_notion.vault.projects import Project, surviving_project
 from lore_notion.vault.read_only import is_read_only
 
+Cite = Callable[[Step, Line], Step]  # adds the line's file to the row's citations
+
 _PROBLEMS_SHOWN = 5
 
 
@@ -50,18 +52,19 @@ def plan_import(
     *,
     allow_secrets: bool,
     update: bool = False,
+    cite: Cite = lambda step, line: step,
 ) -> Plan:
     """Rows with no project of their own get `project`. One bad line refuses the whole file."""
     order = list(COLLECTIONS)  # a natural key refers only to rows of earlier collections
     lines = sorted(lines, key=lambda line: order.index(line.collection))
     _validate(store, lines, source, allow_secrets)
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
-        steps, skipped = _plan_lines(store, lines, project, update=update)
+        steps, skipped = _plan_lines(store, lines, project, cite, update=update)
     return Plan("import", f"Import {source}", steps, skipped, None, True, allow_secrets)
 
 
 def _plan_lines(
-    store: Store, lines: list[Line], project: Project | None, *, update: bool
+    store: Store, lines: list[Line], project: Project | None, cite: Cite, *, update: bool
 ) -> tuple[list[Step], list[Skip]]:
     # An update may change a row's natural key, which frees the old key for another line. Planning
     # repeats until these two sets of row ids stop changing.
@@ -69,7 +72,7 @@ def _plan_lines(
     kept_keys: set[str] = set()  # those of them whose new key turns out to be taken
     while True:
         planned, pairs, match_of, skipped = _assign_rows(
-            store, lines, project, freed_keys - kept_keys, update=update
+            store, lines, project, freed_keys - kept_keys, cite, update=update
         )
         if not pairs:
             return planned, skipped
@@ -84,7 +87,9 @@ def _plan_lines(
             break
         kept_keys |= freed_keys - rekeyed
         freed_keys |= rekeyed_matches
-    planned += [step for step in outcomes if isinstance(step, Step)]
+    own = {pair.row_id: pair.line for pair in pairs if not pair.by_key}
+    updates = (step for step in outcomes if isinstance(step, Step))
+    planned += [cite(step, own[step.row_id]) if step.row_id in own else step for step in updates]
     changed = {step.row_id for step in planned}
     remarks = (skip for skip in outcomes if isinstance(skip, Skip))
     skipped += [
@@ -94,7 +99,13 @@ def _plan_lines(
 
 
 def _assign_rows(
-    store: Store, lines: list[Line], project: Project | None, freed_keys: set[str], *, update: bool
+    store: Store,
+    lines: list[Line],
+    project: Project | None,
+    freed_keys: set[str],
+    cite: Cite,
+    *,
+    update: bool,
 ) -> tuple[list[Step], list[Pair], MatchOf, list[Skip]]:
     """Returns the steps that create or restore rows, the lines that match a row, and skips."""
     new_ids: dict[str, str] = {}
@@ -147,7 +158,8 @@ def _assign_rows(
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
-            steps[row_id] = Step(row_id, line.collection, title, values, created_at=line.created_at)
+            step = Step(row_id, line.collection, title, values, created_at=line.created_at)
+            steps[row_id] = cite(step, line)
         if existing and existing.collection == "projects":
             existing = surviving_project(store.cache, existing)
         if line.id:

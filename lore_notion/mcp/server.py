@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -13,6 +15,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from lore_notion.mcp.definitions import HELP, INSTRUCTIONS, definitions, help_index, help_page
+from lore_notion.mcp.half_characters import MendedLines
 from lore_notion.model.errors import LoreError, unknown
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.version import VERSION
@@ -42,7 +45,8 @@ def rendered(answer: Answer[Any]) -> str:
 def serve(call: Call) -> None:
     async def run() -> None:
         server = _Handlers(call).server()
-        async with stdio_server() as (reading, writing):
+        stdin = anyio.wrap_file(MendedLines(sys.stdin.buffer, encoding="utf-8", errors="replace"))
+        async with stdio_server(stdin) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(run())

@@ -129,7 +129,7 @@ class Draft:
         return [row for row in rows if row and row.live and not row.purged]
 
     def has_expired(self, row: Row) -> bool:
-        return "" < row.text(Field.EXPIRES_AT) < self.session.today
+        return "" < row.text(Field.EXPIRES_AT) < self.session.local_day
 
     def change(self, row: Row, patch: Patch) -> bool:
         """Plans all of `patch`, or else none of it, and says why."""

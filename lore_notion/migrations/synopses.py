@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pydantic
 
 from lore_notion.cache.state_keys import Notice
-from lore_notion.document.partial import opening
+from lore_notion.document.summary import summary_blocks
 from lore_notion.document.text import span_label
 from lore_notion.document.tree import TEXT_BLOCKS, Mark, Span, Type, walk
 from lore_notion.llm.backends import ModelFailure
@@ -57,8 +57,8 @@ def backfill_synopses(draft: Draft) -> None:
 
 
 def extracted(body: str, cap: int) -> str:
-    """The first whole sentences of its first prose that fit, or else as many words as do."""
-    prose = (b for b in walk(opening(current_text(body), 10 * _LONGEST_INPUT)) if b.type in _PROSE)
+    """The first whole sentences of its summary that fit, or else as many words as do."""
+    prose = (block for block in walk(summary_blocks(current_text(body))) if block.type in _PROSE)
     lines = (one_line("".join(map(_unformatted, block.text))[:2_000]) for block in prose)
     text = next((x for x in lines if re.search(r"\w", x) and not x.startswith("<!--")), "")
     if utf16_length(text) <= cap:

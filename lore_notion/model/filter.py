@@ -15,6 +15,7 @@ class Filter:
     any_of: Mapping[str, Collection[Value]] = field(default_factory=dict)  # field to values
     none_of: Mapping[str, Collection[Value]] = field(default_factory=dict)
     labels: Collection[str] | None = None  # any of these; see `model.labels`
+    keys: Collection[int] | None = None  # only these rows
     review_by: str | None = None  # due for review on or before this date
     unexpired_on: str | None = None  # a date
     edited_since: str | None = None

@@ -1,6 +1,7 @@
 """The clock that everything is handed, and the one way that moments are written."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 MINUTE_S = 60.0
@@ -32,6 +33,13 @@ def from_iso(text: str) -> float:
 
 def utc_date(moment: float) -> str:
     return iso(moment)[:10]
+
+
+def local_date(moment: float, environ: Mapping[str, str]) -> str:
+    """A command that the daemon answers passes on its own offset, as its zone may differ."""
+    given = environ.get("LORE_UTC_OFFSET_S", "")
+    is_given = given.removeprefix("-").isdecimal() and len(given) <= 6
+    return utc_date(moment + (int(given) if is_given else time.localtime(moment).tm_gmtoff))
 
 
 def floor_minute(moment: float) -> float:

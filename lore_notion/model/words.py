@@ -16,6 +16,11 @@ _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+# Symbols that are part of a name, as in C++, F#, A* and .NET. The tokenizer would drop them.
+_SUFFIXED = re.compile(r"\b([A-Za-z]\w*)(\+\+|#|(?<=\b[A-Z])[+*])(?![\w+#*])")
+_DOTTED = re.compile(r"(?<![\w./)\]])\.([A-Za-z]\w+)")
+_SYMBOL_WORDS = {"+": "plus", "#": "sharp", "*": "star"}
+TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
 MAX_TERMS = 64
 _TERM_FIELDS = (Field.KEYWORDS, Field.SYNOPSIS, Field.ENTITY)
 _PROSE_FIELDS = (Field.ALTERNATIVES, Field.CONSEQUENCES)
@@ -44,6 +49,15 @@ def indexed_texts(row: Row) -> tuple[str, str, str] | None:
     return row.title, " ".join([*terms, *row.members(Field.TAGS)]), body
 
 
+def fact_text(row: Row) -> str:
+    """What a fact is found by. Empty for any other row, and for one that says nothing by itself."""
+    if row.record.name != "fact" or not row.live or row.purged or Field.VALID_UNTIL in row.local:
+        return ""
+    if (predicate := row.text(Field.PREDICATE)) in ("mentions", "supersedes_decision"):
+        return ""
+    return " ".join(map(cell_text, (row.title, predicate, row.text(Field.OBJECT))))
+
+
 def cell_text(value: Value) -> str:
     """Any cell's plain value as a person would read it. An id reads as nothing."""
     if isinstance(value, list):
@@ -57,9 +71,19 @@ def cell_text(value: Value) -> str:
 def searchable(text: str) -> str:
     """`text`, with `AuthService` also as two words, and unspaced scripts as pairs of letters."""
     parts = [" ".join(_CASE_PART.findall(name)) for name in _MIXED_CASE.findall(text)]
+    if "." in text:
+        parts += [f"dot{name}" for name in _DOTTED.findall(text)]
+    if "+" in text or "#" in text or "*" in text:
+        text = _SUFFIXED.sub(_spelt_out, text)
     if not text.isascii():
         text = _CJK_RUN.sub(lambda run: f" {' '.join(_pairs(run[0]))} ", text)
     return "\n".join([text, *parts])
+
+
+def _spelt_out(name: re.Match[str]) -> str:
+    """C++ is not C, but Notepad++ is still found as Notepad."""
+    word = name[1] + "".join(map(_SYMBOL_WORDS.__getitem__, name[2]))
+    return word if len(name[1]) <= 2 else f"{name[1]} {word}"
 
 
 def _pairs(run: str) -> list[str]:

@@ -23,7 +23,7 @@ def overdue_rows(session: Session, project: Project | None, collection: str) -> 
     wanted = replace(
         visible(session, project, collection),
         labels=[labels.HAS_REVIEW_DATE],
-        review_by=session.today,
+        review_by=session.local_day,
     )
     is_active = {
         "facts": holds,
@@ -62,7 +62,7 @@ def audit(session: Session, given: AuditInput) -> Answer[AuditResult]:
     )
     data: AuditResult = {
         "counts": {"facts": len(facts), "decisions": len(decisions), "tasks": len(tasks)},
-        "facts": [render_json.fact_json(row) for row in facts[:limit]],
+        "facts": [render_json.fact_json(session, row) for row in facts[:limit]],
         "decisions": [render_json.memory_summary_json(session, row) for row in decisions[:limit]],
         "tasks": [render_json.memory_summary_json(session, row) for row in tasks[:limit]],
     }

@@ -34,7 +34,7 @@ from lore_notion.ops.memory_read import GetResult, read_in_full
 from lore_notion.ops.operation import Answer, Result, operation
 from lore_notion.ops.query import next_page_hint, page_of
 from lore_notion.ops.render_text import title_and_id
-from lore_notion.vault import memories
+from lore_notion.vault import citations, memories
 from lore_notion.vault.asking import current_decisions
 from lore_notion.vault.curation import awaits_review, curated, refuse_retiring
 from lore_notion.vault.facts import add_automatic
@@ -105,6 +105,7 @@ class CreateDecisionInput(MetadataInput, PlacementInput, AuthorInput):
     affects: list[str] | None = p.texts("The entities that it governs.", between=(0, 100))
     alternatives: str | None = p.text("What else was considered.", longest=2_000)
     consequences: str | None = p.text("What follows from it.", longest=2_000)
+    cites: list[str] | None = inputs.cites()
 
 
 class CreateDecisionResult(DecisionResult, PlacementJson, SupersessionJson):
@@ -144,6 +145,7 @@ def create(session: Session, given: CreateDecisionInput) -> Answer[CreateDecisio
                 Field.CONSEQUENCES: given.consequences,
             }
         )
+        values |= citations.cited_values(session, given.cites, values)
         values |= inputs.placement_values(session, given, values)
         row = session.writer.create("decisions", curated(session, values))
         facts = [add_automatic(session, row, (n, DECIDED_BY, row.id), "likely") for n in names]
@@ -230,6 +232,7 @@ class UpdateDecisionInput(DecisionIdInput, MetadataInput, PlacementInput):
     decided_at: str | None = p.day("When it was decided.", clears=True)
     alternatives: str | None = p.text("What else was considered.", longest=2_000, clears=True)
     consequences: str | None = p.text("What follows from it.", longest=2_000, clears=True)
+    cites: list[str] | None = inputs.cites()
 
 
 @operation(
@@ -260,6 +263,7 @@ def update(session: Session, given: UpdateDecisionInput) -> Answer[DecisionResul
                 Field.CONSEQUENCES: given.consequences,
             }
         )
+        patch |= citations.cited_values(session, given.cites, patch, row)
         patch |= inputs.placement_values(session, given, patch, row)
         if not patch:
             raise inputs.nothing_to_change()
@@ -352,8 +356,7 @@ def review(session: Session, given: ReviewDecisionInput) -> Answer[ReviewDecisio
     with session.writing():
         row = session.require(given.decision_id, "decisions")
         refuse_read_only(row)
-        row = session.writer.update(
-            row.id, {Field.REVIEW_BY: due, Field.VERIFIED_AT: session.today}
-        )
+        dates: Values = {Field.REVIEW_BY: due, Field.VERIFIED_AT: session.today}
+        row = session.writer.update(row.id, {**dates, **citations.renewed(session, row)})
     headline = f"Reviewed {title_and_id(row)}. Next review: {due or 'none'}."
     return Answer(headline, {"id": row.id, "title": row.title, "reviewBy": due or None})

@@ -63,7 +63,7 @@ def activity(session: Session, given: ActivityInput) -> Answer[ActivityResult]:
         "until": until,
         "memories": [render_json.memory_json(session, row) for row in memories[:limit]],
         "tasks": [render_json.memory_json(session, row) for row in tasks[:limit]],
-        "facts": [render_json.fact_json(row) for row in facts[:limit]],
+        "facts": [render_json.fact_json(session, row) for row in facts[:limit]],
     }
     text = render_text.joined(
         render_text.rows_section(session, "Memories", memories, limit),

@@ -84,7 +84,7 @@ def create(session: Session, given: CreateFactInput) -> Answer[CreateFactResult]
         )
         fact, is_new = facts.add_fact(session, values, new_entities=True)
     done = "Created fact" if is_new else "Merged into the existing fact"
-    data: CreateFactResult = {**_fact_result(fact), "merged": not is_new}
+    data: CreateFactResult = {**_fact_result(session, fact), "merged": not is_new}
     return Answer(f"{done}: {fact.id}", data, render_text.fact_line(session, fact))
 
 
@@ -104,7 +104,9 @@ def invalidate(session: Session, given: InvalidateFactInput) -> Answer[FactResul
             source = session.require(given.source_memory_id, *MEMORY_LIKE)
         fact = facts.invalidate(session, before, source)
     done = "Invalidated fact" if facts.holds(before) else "Already invalidated"
-    return Answer(f"{done}: {fact.id}", _fact_result(fact), render_text.fact_line(session, fact))
+    return Answer(
+        f"{done}: {fact.id}", _fact_result(session, fact), render_text.fact_line(session, fact)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,11 +122,15 @@ def extend(session: Session, given: ExtendFactInput) -> Answer[FactResult]:
         fact = session.require(given.fact_id, "facts")
         fact = session.writer.update(fact.id, {Field.REVIEW_BY: given.review_by})
     headline = f"{'Set' if given.review_by else 'Cleared'} the review date of fact: {fact.id}"
-    return Answer(headline, _fact_result(fact), render_text.fact_line(session, fact))
+    return Answer(headline, _fact_result(session, fact), render_text.fact_line(session, fact))
 
 
-def _fact_result(fact: Row) -> FactResult:
-    return {"id": fact.id, "url": render_json.url_of(fact), "fact": render_json.fact_json(fact)}
+def _fact_result(session: Session, fact: Row) -> FactResult:
+    return {
+        "id": fact.id,
+        "url": render_json.url_of(fact),
+        "fact": render_json.fact_json(session, fact),
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +162,7 @@ def list_facts(session: Session, given: ListFactsInput) -> Answer[ListFactsResul
     shown = rows[: given.limit]
     data: ListFactsResult = {
         "total": len(rows),
-        "facts": [render_json.fact_json(fact) for fact in shown],
+        "facts": [render_json.fact_json(session, fact) for fact in shown],
     }
     text = "\n".join(render_text.fact_line(session, fact) for fact in shown)
     return Answer(f"{len(shown):,} of {count_of(len(rows), 'fact')}.", data, text)

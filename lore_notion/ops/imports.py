@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lore_notion.files.text_file import read_utf8
+from lore_notion.importer.cited_files import citing
 from lore_notion.importer.date_order import ORDERS
-from lore_notion.importer.export_line import read_lines
+from lore_notion.importer.export_line import Line, read_lines
 from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
 from lore_notion.importer.mining import Wanted, plan_mining
 from lore_notion.importer.plan import plan_import
 from lore_notion.importer.sources import Choices, Source, read_texts, read_tree
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.plan import Plan
+from lore_notion.model.ids import as_id
+from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
@@ -60,6 +62,15 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         session.warn(remark)
     if extra := sorted({column for line in source.lines for column in line.extra}):
         session.warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
+    path = Path(given.path)
+
+    def cite(step: Step, line: Line) -> Step:
+        # A table's row is not all of its file, and an exported page only copies one in Notion.
+        is_note = line.file.lower().endswith(NOTES) and not as_id(line.id or "")
+        is_on_disk = path.is_dir() or path.suffix.lower() in NOTES
+        file = path / line.file if path.is_dir() else path
+        return citing(session, step, file) if is_note and is_on_disk else step
+
     return plan_import(
         session.store,
         source.lines,
@@ -67,6 +78,7 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         project,
         allow_secrets=given.allow_secret,
         update=given.update,
+        cite=cite,
     )
 
 

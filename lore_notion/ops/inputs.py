@@ -38,6 +38,11 @@ def row_id(help: str) -> Any:
     return p.text(help, required=True, cli=p.POSITIONAL)
 
 
+def cites() -> Any:
+    help = "What it rests on: PATH, PATH:FIRST-LAST or a document's link. Default: files it names."
+    return p.texts(help, repeated=True, blank=True, between=(0, 100))
+
+
 def limit(default: int, most: int = 10_000) -> Any:
     return p.integer("How many at most.", default, between=(1, most), cli="-n --limit")
 

@@ -1,6 +1,6 @@
 """The JSON shapes that several operations return. `render_json.py` builds them."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from lore_notion.ops.operation import Result
 
@@ -28,8 +28,10 @@ class PinJson(TypedDict):
 
 
 class CitationJson(TypedDict):
-    path: str
-    state: str  # see `model.citations.CitationState`
+    path: str  # of a file, from the top of its checkout; or a page's link
+    state: str  # unchanged, changed, moved, missing or unknown, in the caller's checkout
+    lines: NotRequired[str]  # such as 40-52: where they are now, if that is known
+    movedTo: NotRequired[str]
 
 
 class MemorySummaryJson(BriefJson):
@@ -98,6 +100,7 @@ class FactJson(TypedDict):
     subjectEntityId: str | None
     objectEntityId: str | None
     invalidatedBySourceMemoryId: str | None
+    disputedBy: list[str]  # facts that give its subject another object, where only one can be
     projectIds: list[str]
     scope: ScopeJson | None
     createdAt: str

@@ -32,7 +32,6 @@ from lore_notion.vault.session import MEMORY_LIKE, Session
 from lore_notion.vault.succession import check_supersession, supersede
 
 _WRITABLE_SOURCES = [source for source in inputs.SOURCES if source != "agent_diary"]
-_CITES = "Documents that it rests on, by link. It is flagged when they change."
 _SAVE_HEADLINES = {
     "created": "Saved memory: {name}",
     "revised": "Saved revision {revisions} of memory: {name}",
@@ -64,7 +63,7 @@ class SaveInput(MetadataInput, PlacementInput, AuthorInput):
     topic_key: str | None = p.text("Like runbook/deploy. A later save adds a revision.")
     subject: str | None = p.text("With replace: keeps one current state for this subject.")
     replace: bool = p.flag("Replace the subject's state.")
-    cites: list[str] | None = p.texts(_CITES, repeated=True)
+    cites: list[str] | None = inputs.cites()
 
 
 class SaveResult(MemoryResult, PlacementJson):
@@ -98,9 +97,9 @@ def save(session: Session, given: SaveInput) -> Answer[SaveResult]:
                 Field.REVIEW_BY: given.review_by,
                 Field.DECIDED_AT: given.decided_at,
                 Field.EXPIRES_ON: inputs.checked_expiry_event(session, given.expires_on),
-                Field.CITATIONS: citations.cite(session, given.cites) if given.cites else None,
             }
         )
+        values |= citations.cited_values(session, given.cites, values)
         saved = memories.save(session, values | inputs.placement_values(session, given, values))
     row = saved.row
     similar = memories.nearest(session, row) if saved.outcome == "created" else []
@@ -162,7 +161,7 @@ class UpdateInput(MetadataInput, PlacementInput):
     consequences: str | None = p.text("What follows from it.", longest=2_000)
     topic_key: str | None = p.text("Its new topic key.")
     author: str | None = p.text("Who is responsible for it.", mcp=False)
-    cites: list[str] | None = p.texts(_CITES, repeated=True, blank=True)
+    cites: list[str] | None = inputs.cites()
 
 
 @operation("memory update", writes=True, example={"memoryId": AN_ID, "expiresAt": "2027-06-30"})
@@ -188,11 +187,9 @@ def update(session: Session, given: UpdateInput) -> Answer[MemoryResult]:
                 Field.CONSEQUENCES: given.consequences,
                 Field.TOPIC_KEY: given.topic_key,
                 Field.AUTHOR: given.author,
-                Field.CITATIONS: None
-                if given.cites is None
-                else citations.cite(session, given.cites),
             }
         )
+        patch |= citations.cited_values(session, given.cites, patch, row)
         patch |= inputs.placement_values(session, given, patch, row)
         if not (patch or session.warnings):
             raise inputs.nothing_to_change()
@@ -239,10 +236,8 @@ def verify(session: Session, given: MemoryIdInput) -> Answer[MemoryResult]:
     """Confirm that a memory is still true, which resets its stalenessDays and citations."""
     with session.writing():
         row = session.require(given.memory_id, *MEMORY_LIKE)
-        cited = citations.renewed(session, row) or None
-        row = session.writer.update(
-            row.id, {Field.VERIFIED_AT: session.today, Field.CITATIONS: cited}
-        )
+        patch = {Field.VERIFIED_AT: session.today, **citations.renewed(session, row)}
+        row = session.writer.update(row.id, patch)
     return Answer(f"Verified today: {title_and_id(row)}", _memory_result(session, row))
 
 
@@ -281,6 +276,7 @@ def supersede_memory(session: Session, given: SupersedeInput) -> Answer[Supersed
                 {Field.TITLE: given.title, BODY: given.content, Field.SYNOPSIS: given.synopsis}
             )
             values = memories.inherited(old) | passed | inputs.author_values(session, given)
+            values |= citations.cited_values(session, None, passed)
             new = session.writer.create("memories", curated(session, values))
             record_mentions(session, new)
         if awaits_review(session, new):

@@ -4,10 +4,12 @@ An input is a dataclass whose fields come from the functions here. It needs no v
 so a command can parse its line and hand it to the daemon without loading one.
 """
 
+import json
 import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any, Literal, TypeVar
@@ -113,7 +115,17 @@ def _text(param: Param, value: Any, name: str) -> str:
     return value.strip().lower() if param.choices else value
 
 
+def from_json_text(value: Any, wanted: type) -> Any:
+    """Some MCP bridges send a list or an object as JSON inside a string."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(decoded := json.loads(value), wanted):
+                return decoded
+    return value
+
+
 def _texts(param: Param, value: Any, name: str) -> list[str]:
+    value = from_json_text(value, list)
     if isinstance(value, str):
         value = [value] if param.repeated else value.split(",")
     if not isinstance(value, list | tuple):
@@ -162,6 +174,7 @@ def _flag(param: Param, value: Any, name: str) -> bool:
 
 def _scope(param: Param, value: Any, name: str) -> Scope:
     """An object, or `kind:anchor`."""
+    value = from_json_text(value, dict)
     if isinstance(value, str):
         value = {"kind": value}
     if not isinstance(value, dict):

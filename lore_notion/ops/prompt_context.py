@@ -7,19 +7,15 @@ from pathlib import Path
 from lore_notion.cache.state_keys import Notice
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.errors import InvalidInput
-from lore_notion.model.fields import Field
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.row import Row
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.transcript import USER, Turn
+from lore_notion.model.words import query_terms
 from lore_notion.ops import calling, render_text
 from lore_notion.ops.table import commands_under
-from lore_notion.recall.hits import Hit
-from lore_notion.recall.relevance import is_clear_match
 from lore_notion.runtime.session import VaultSession
 from lore_notion.sessions.storing import store_file, store_turn
 from lore_notion.sync.progress import last_sync_at
-from lore_notion.vault.memories import gist
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.searching import search_memories
 from lore_notion.vault.visibility import recallable
@@ -99,21 +95,12 @@ def _recall(session: VaultSession, query: str, already_shown: set[int]) -> str:
     wanted = recallable(session, project_in_view(session, None))
     hits = search_memories(session, query, wanted, 2 * _MEMORIES_PER_PROMPT, "semantic")
     session.searcher.notes.clear()
-    rows = [
-        hit.row for hit in hits if hit.row.key not in already_shown and _is_clear_match(query, hit)
-    ][:_MEMORIES_PER_PROMPT]
+    # One word, such as "continue", says too little about what is wanted.
+    clear = [hit.row for hit in hits if hit.evidence.is_clear and len(query_terms(query)) > 1]
+    rows = [row for row in clear if row.key not in already_shown][:_MEMORIES_PER_PROMPT]
     session.shown(rows)
-    lines = [render_text.memory_line(session, row, passage=_body_start(row)) for row in rows]
+    lines = [render_text.context_line(session, row) for row in rows]
     return _hook_text("Lore Recall", "\n".join(lines), []) if rows else ""
-
-
-def _is_clear_match(query: str, hit: Hit) -> bool:
-    text = f"{gist(hit.row)} {hit.passage} {hit.row.text(Field.KEYWORDS)}"
-    return is_clear_match(query, hit.row.title, text, hit.cosine)
-
-
-def _body_start(row: Row) -> str:
-    return one_line(gist(row).partition("\n")[2], 300)
 
 
 def _after_compaction(

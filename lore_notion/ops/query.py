@@ -1,34 +1,26 @@
-"""Listing and searching memories."""
+"""Listing memories, and the filters that a search shares with that."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NotRequired, TypedDict
 
 from lore_notion.cache.listings import place_of
 from lore_notion.model import labels
+from lore_notion.model.errors import Misuse
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
-from lore_notion.model.text import count_of, one_line
-from lore_notion.ops import inputs, render_documents, render_json, render_text
+from lore_notion.model.text import count_of
+from lore_notion.ops import inputs, render_json, render_text
 from lore_notion.ops import params as p
 from lore_notion.ops.inputs import PagingInput, ProjectInput
-from lore_notion.ops.json_types import MemoryJson, MemorySummaryJson
+from lore_notion.ops.json_types import MemorySummaryJson
 from lore_notion.ops.operation import Answer, Result, operation
-from lore_notion.ops.render_documents import DocumentHitJson
-from lore_notion.recall.hits import Hit
-from lore_notion.recall.passages import excerpt
+from lore_notion.vault.about_files import file_names, rows_about
 from lore_notion.vault.pins import pin_rank
 from lore_notion.vault.projects import Project, project_in_view
 from lore_notion.vault.scopes import Scope
-from lore_notion.vault.searching import MODES, search_layers, search_memories
 from lore_notion.vault.session import Session
-from lore_notion.vault.sources import search_documents
-from lore_notion.vault.usage import log_query
 from lore_notion.vault.visibility import RecallOptions, recallable
-
-_PASSAGE_WIDTH = 240
-_DOCUMENTS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +35,13 @@ class FilterInput(ProjectInput):
     review_before: str | None = p.day("Due for review by then.")
     include_expired: bool = p.flag("Include expired memories.")
     include_content: bool = p.flag("Show bodies.", cli="--content")
+    all_projects: bool = p.flag("Of every project.")
 
 
-def _project_and_filter(session: Session, given: FilterInput) -> tuple[Project | None, Filter]:
-    project = project_in_view(session, given.project_name)
+def project_and_filter(session: Session, given: FilterInput) -> tuple[Project | None, Filter]:
+    if given.all_projects and given.project_name:
+        raise Misuse("A project is named, and so are all of them.", hint="Leave one out.")
+    project = None if given.all_projects else project_in_view(session, given.project_name)
     options = RecallOptions(
         kind=given.kind,
         status=given.status,
@@ -64,6 +59,8 @@ def _project_and_filter(session: Session, given: FilterInput) -> tuple[Project |
 @dataclass(frozen=True, kw_only=True)
 class RecallInput(FilterInput, PagingInput):
     limit: int = inputs.limit(10)
+    files: list[str] | None = p.texts("About these files or folders.", cli="--file", repeated=True)
+    changed_since: str | None = p.text("About the files changed since this git branch or commit.")
 
 
 class OptionalContent(TypedDict):
@@ -83,7 +80,10 @@ class RecallResult(Result):
 @operation("query recall", "recall", "memory list", example={"kind": "runbook"})
 def recall(session: Session, given: RecallInput) -> Answer[RecallResult]:
     """List memories: pinned ones first, then the most recently edited."""
-    project, wanted = _project_and_filter(session, given)
+    project, wanted = project_and_filter(session, given)
+    if given.files or given.changed_since is not None:
+        names = file_names(session, given.files or (), given.changed_since)
+        wanted = replace(wanted, keys=[row.key for row in rows_about(session, wanted, names)])
     rows, cursor = page_of(session, wanted, given.limit, given.start_cursor)
     session.shown(rows)
     data: RecallResult = {
@@ -130,143 +130,3 @@ def page_of(
 
 def next_page_hint(cursor: str | None) -> str:
     return f" There are more: pass startCursor (--cursor) {cursor}" if cursor else ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SearchInput(FilterInput):
-    query: str = p.text("What you want to know.", required=True, blank=True, cli=p.POSITIONAL)
-    limit: int = inputs.limit(10)
-    mode: str = p.text("semantic and hybrid weigh meaning and words.", "semantic", choices=MODES)
-    intent: str | None = p.text("Context that disambiguates the query.")
-    strategy: str = p.text("No effect.", "planned", choices=("planned", "direct"), cli=None)
-    layered: bool = p.flag("Group by scope, widest first; the limit is per group.")
-    explain: bool = p.flag("Say why each hit ranks where it does.")
-    include_synopsis: bool = p.flag("Show synopses.", True, cli="--synopses")
-    document_limit: int | None = p.integer(
-        "How many documents. Default: up to 5.", between=(0, 1_000), cli="--documents"
-    )
-
-
-class ScorePartsJson(TypedDict):
-    keyword: float
-    meaning: float | None  # None if the row has no vector
-    cosine: float | None
-
-
-class OptionalScoreParts(TypedDict):
-    explain: NotRequired[ScorePartsJson]  # with explain
-
-
-class HitJson(MemoryJson, OptionalScoreParts):
-    score: float
-    passage: str
-
-
-class SearchResult(Result):
-    query: str
-    projectId: str | None
-    tags: list[str]
-    capped: bool  # there are more hits than the limit
-    results: list[HitJson]
-    documents: list[DocumentHitJson]
-
-
-@operation(
-    "query search", "search", uses_model=True, example={"query": "invoice sync fails under load"}
-)
-def search(session: Session, given: SearchInput) -> Answer[SearchResult]:
-    """Find memories, decisions and documents by meaning and by words.
-
-    The mode `contains` looks for the text itself in titles, keywords and synopses. The mode
-    `keyword` ranks by words alone, without the embedding model. A document has no kind, status, tag
-    or scope, so asking for one of those leaves documents out.
-    """
-    project, wanted = _project_and_filter(session, given)
-    mode = "semantic" if session.settings.features.force_semantic_search else given.mode
-    query = given.query if mode == "contains" else f"{given.query} {given.intent or ''}"
-    # Asking for one more than the limit shows whether there are more.
-    if given.layered:
-        groups = search_layers(session, query, wanted, given.limit + 1, mode)
-    else:
-        groups = {"": search_memories(session, query, wanted, given.limit + 1, mode)}
-    capped = any(len(hits) > given.limit for hits in groups.values())
-    groups = {name: hits[: given.limit] for name, hits in groups.items()}
-    hits = [hit for group in groups.values() for hit in group]
-    session.shown(hit.row for hit in hits)
-    if given.query.strip():
-        log_query(session, given.query, project.name if project else "", [hit.row for hit in hits])
-    data: SearchResult = {
-        "query": given.query,
-        "projectId": project.id if project else None,
-        "tags": given.tags or [],
-        "capped": capped,
-        "results": [_hit_json(session, hit, given.explain) for hit in hits],
-        "documents": [
-            render_documents.hit_json(session, *found)
-            for found in search_documents(session, query, project, _document_limit(given), mode)
-        ],
-    }
-    sections = []
-    for name, group in groups.items():
-        lines = [_hit_line(session, hit, given) for hit in group]
-        sections.append(render_text.section(name.capitalize(), lines) if name else "\n".join(lines))
-    lines = [render_documents.hit_lines(session, each, given.query) for each in data["documents"]]
-    sections.append(render_text.section(render_documents.HEADING, lines))
-    if given.explain:
-        sections.append(render_text.section("Score trace", _score_lines(session, hits)))
-    found = count_of(len(hits), "memory", "memories")
-    found += f" and {count_of(len(lines), 'document')}" if lines else ""
-    return Answer(f"{found} found.", data, render_text.joined(*sections))
-
-
-def _document_limit(given: SearchInput) -> int:
-    if given.document_limit is not None:
-        return given.document_limit
-    filters = (given.topic_name, given.tags, given.source, given.kind, given.status, given.category)
-    is_filtered = any(filters) or given.scope or given.review_before
-    return 0 if is_filtered else min(given.limit, _DOCUMENTS)
-
-
-def _hit_json(session: Session, hit: Hit, explain: bool) -> HitJson:
-    parts: OptionalScoreParts = {}
-    if explain:
-        parts["explain"] = {
-            "keyword": round(hit.keyword, 4),
-            "meaning": None if hit.meaning is None else round(hit.meaning, 4),
-            "cosine": None if hit.cosine is None else round(hit.cosine, 4),
-        }
-    return {
-        **render_json.memory_json(session, hit.row),
-        "score": round(hit.score, 4),
-        "passage": hit.passage,
-        **parts,
-    }
-
-
-def _hit_line(session: Session, hit: Hit, given: SearchInput) -> str:
-    line = render_text.memory_line(
-        session, hit.row, synopsis=given.include_synopsis, content=given.include_content
-    )
-    if given.include_content or not given.include_synopsis:
-        return line
-    synopsis, passage = hit.row.text(Field.SYNOPSIS), hit.passage.strip()
-    # The synopsis already summarises the start of the body, so only a later passage is added.
-    if not passage or (synopsis and hit.passage.startswith(synopsis)):
-        return line
-    return f"{line}\n  {one_line(excerpt(passage, given.query, _PASSAGE_WIDTH), _PASSAGE_WIDTH)}"
-
-
-def _score_lines(session: Session, hits: Sequence[Hit]) -> list[str]:
-    weight = session.settings.recall.keyword_weight
-    lines = []
-    for rank, hit in enumerate(hits, 1):
-        words = f"keywords {hit.keyword:.2f}"
-        if hit.meaning is None:
-            why = f"{words}, with no vector" if hit.keyword else "last edited first"
-        else:
-            meaning = f"meaning {hit.meaning:.2f} (cosine {hit.cosine:.2f})"
-            why = f"{weight:g} × {words} + {1 - weight:g} × {meaning}"
-        if hit.row.get(Field.PINNED):
-            why += "; pinned"
-        lines.append(f"{rank}. {hit.row.id} {hit.score:.3f}: {why}")
-    return lines

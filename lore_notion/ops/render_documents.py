@@ -30,6 +30,7 @@ class DocumentHitJson(DocumentJson):
     heading: str  # of the passage's section, after those that it is under
     passage: str
     score: float  # among documents
+    relevant: bool
 
 
 def document_json(session: Session, document: Document, origin: Origin) -> DocumentJson:
@@ -49,6 +50,7 @@ def hit_json(session: Session, hit: DocumentHit, origin: Origin) -> DocumentHitJ
         "heading": hit.passage.heading,
         "passage": hit.passage.text,
         "score": round(hit.score, 4),
+        "relevant": hit.evidence.is_relevant,
     }
 
 

@@ -1,11 +1,13 @@
 """Rows as JSON. The keys are those that classic (Notion's own Lore) prints, and a few more."""
 
+from lore_notion.model.citations import line_range
 from lore_notion.model.documents import Document
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.row import Row
 from lore_notion.ops.json_types import (
     BriefJson,
+    CitationJson,
     EntityJson,
     FactJson,
     MemoryJson,
@@ -19,6 +21,8 @@ from lore_notion.ops.json_types import (
 from lore_notion.vault import citations
 from lore_notion.vault.compare import conflicting_rows
 from lore_notion.vault.entities import aliases_of
+from lore_notion.vault.fact_search import disputing
+from lore_notion.vault.file_citations import Checked
 from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import days_since, entity_of
 
@@ -84,17 +88,14 @@ def memory_summary_json(session: Session, row: Row) -> MemorySummaryJson:
         "pinned": _pin_json(row),
         "stalenessDays": staleness_days(row, session.today),
         "conflictsWith": [other.id for other in conflicting_rows(session, row)],
-        "citations": [
-            {"path": each.citation.path, "state": each.state.value}
-            for each in citations.checked(session, row)
-        ],
+        "citations": [*map(_citation_json, citations.checked(session, row))],
         "archived": row.archived,
         "createdAt": row.created_at,
         "updatedAt": row.edited_at,
     }
 
 
-def fact_json(row: Row) -> FactJson:
+def fact_json(session: Session, row: Row) -> FactJson:
     return {
         "id": row.id,
         "subject": row.title,
@@ -112,6 +113,7 @@ def fact_json(row: Row) -> FactJson:
         "subjectEntityId": _first_link(row, Field.SUBJECT_ENTITY),
         "objectEntityId": _first_link(row, Field.OBJECT_ENTITY),
         "invalidatedBySourceMemoryId": _first_link(row, Field.INVALIDATED_BY),
+        "disputedBy": [other.id for other in disputing(session, row)],
         "projectIds": row.members(Field.PROJECT),
         "scope": _scope_json(row),
         "createdAt": row.created_at,
@@ -163,6 +165,15 @@ def linked_titles(session: Session, row: Row, field: Field) -> str | None:
     """The titles of the rows that a field links to, separated by commas."""
     targets = map(session.cache.rows.get, row.members(field))
     return ", ".join(target.title for target in targets if target) or None
+
+
+def _citation_json(checked: Checked) -> CitationJson:
+    found: CitationJson = {"path": checked.citation.path, "state": checked.state.value}
+    if lines := line_range(checked.lines or checked.citation.lines):
+        found["lines"] = lines
+    if checked.moved_to:
+        found["movedTo"] = checked.moved_to
+    return found
 
 
 def _first_link(row: Row, field: Field) -> str | None:

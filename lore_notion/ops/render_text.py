@@ -4,21 +4,28 @@ import json
 from collections.abc import Iterable
 
 from lore_notion.document.display import displayed
-from lore_notion.model.citations import CitationState
+from lore_notion.document.summary import is_header_line, summary_text
+from lore_notion.model.bodies import current_text
+from lore_notion.model.citations import CitationState, citations_of
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id, short_id
 from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops.render_json import staleness_days
 from lore_notion.vault import citations
-from lore_notion.vault.compare import conflicting_rows
+from lore_notion.vault.asking import source_of
+from lore_notion.vault.compare import conflicting_rows, winners_over
+from lore_notion.vault.fact_search import disputing
 from lore_notion.vault.facts import holds
+from lore_notion.vault.file_citations import Checked
 from lore_notion.vault.projects import project_names
 from lore_notion.vault.scopes import scope_label
 from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import entity_of, overdue_days
 
 _TITLE_WIDTH = 160
+_SUMMARY_WIDTH = 240
+_RIVALS_SHOWN = 3
 _TASK_FIELDS = (Field.ENTITY, Field.BLOCKED_BY, Field.DONE_AT)
 _PAGE_FIELDS = (
     Field.SYNOPSIS,
@@ -64,6 +71,19 @@ def memory_line(
     return "\n".join(lines)
 
 
+def context_line(session: Session, row: Row, passage: str = "") -> str:
+    """For an agent that has not asked for the row: where it is from, and enough to act on."""
+    title = one_line(row.title, _TITLE_WIDTH) or "Untitled"
+    labels = _with_commas([_memory_labels(session, row), _origin(row)])
+    synopsis = row.text(Field.SYNOPSIS)
+    if not synopsis or is_header_line(synopsis):
+        synopsis = summary_text(current_text(row.body), 2 * _SUMMARY_WIDTH)
+    lines = dict.fromkeys(
+        filter(None, (one_line(text, _SUMMARY_WIDTH) for text in (synopsis, passage)))
+    )
+    return "\n  ".join([f"- {title} [{labels}] {listed_id(session, row)}", *lines])
+
+
 def memory_page(session: Session, row: Row) -> str:
     """A memory, task or decision in full: its fields, then its body."""
     fields = (*_TASK_FIELDS, *_PAGE_FIELDS) if row.collection == "tasks" else _PAGE_FIELDS
@@ -75,7 +95,10 @@ def memory_page(session: Session, row: Row) -> str:
         targets = map(session.cache.rows.get, row.members(field))
         details[field] = ", ".join(title_and_id(target) for target in targets if target)
     cited = citations.checked(session, row)
-    details[Field.CITATIONS] = ", ".join(f"{each.citation.path} ({each.state})" for each in cited)
+    details[Field.CITATIONS] = ", ".join(
+        f"{each.citation.place} ({each.state}{each.moved_to and ': '}{each.moved_to})"
+        for each in cited
+    )
     body = row.body
     if not body and session.cache.pages.awaits_first_body(row.key):
         body = "(Its text has yet to be synced.)"
@@ -93,7 +116,7 @@ def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
     labels = [row.text(Field.TASK_STATE)]
     if due := row.text(Field.REVIEW_BY):
         labels.append(f"due {due[:10]}")
-    if days := overdue_days(row, session.today):
+    if days := overdue_days(row, session.local_day):
         labels.append(f"{days} d overdue")
     if blocker := row.text(Field.BLOCKED_BY):
         labels.append(f"blocked by {one_line(blocker, 80)}")
@@ -108,13 +131,18 @@ def task_line(session: Session, row: Row, *, synopsis: bool = True) -> str:
     return line
 
 
-def fact_line(session: Session, row: Row) -> str:
+def fact_line(session: Session, row: Row, *, source: bool = False) -> str:
     labels = [row.text(Field.CONFIDENCE)]
     if review_by := row.text(Field.REVIEW_BY):
         labels.append(f"review by {review_by}")
     if not holds(row):
         labels.append(f"invalidated {row.text(Field.VALID_UNTIL)}")
     labels.append(scope_label(row))
+    labels += [
+        f"disputed: {listed_id(session, other)} says {quoted(other.text(Field.OBJECT))}"
+        for other in disputing(session, row)[:_RIVALS_SHOWN]
+    ]
+    labels += [_fact_source(session, row)] if source else []
     subject, target = (_fact_term(session, text) for text in (row.title, row.text(Field.OBJECT)))
     predicate = row.text(Field.PREDICATE).replace("_", " ")
     return one_line(
@@ -168,21 +196,34 @@ def _memory_labels(session: Session, row: Row) -> str:
     if (revision := row.get(Field.REVISION_COUNT)) > 1:
         labels.append(f"revision {revision}")
     labels.append((row.text(Field.DECIDED_AT) or row.created_at)[:10])
-    if overdue_days(row, session.today) is not None:
+    if overdue_days(row, session.local_day) is not None:
         labels.append(f"review was due {row.text(Field.REVIEW_BY)[:10]}")
     if days := staleness_days(row, session.today):
         labels.append(f"stalenessDays {days}")
-    labels += [_stale_label(each) for each in citations.checked(session, row) if each.is_stale]
-    labels += [
-        f"conflicts with {listed_id(session, other)}" for other in conflicting_rows(session, row)
-    ]
+    labels += map(_citation_label, citations.checked(session, row))
+    winners = {other.key for other in winners_over(session, row)}
+    for other in conflicting_rows(session, row):
+        verdict = " and is judged wrong" if other.key in winners else ""
+        labels.append(f"conflicts with {listed_id(session, other)}{verdict}")
     return one_line(_with_commas(labels))
 
 
-def _stale_label(cited: citations.Checked) -> str:
-    what = quoted(cited.title or cited.citation.path)
+def _citation_label(cited: Checked) -> str:
+    """Empty unless there is something to look out for."""
+    what = quoted(cited.title or cited.citation.place)
+    if cited.state is CitationState.MOVED:
+        return f"it cites {what} which is now {quoted(cited.moved_to)}"
     how = "has changed" if cited.state is CitationState.CHANGED else "is gone"
-    return f"may be stale: it cites {what} which {how}"
+    return f"may be stale: it cites {what} which {how}" if cited.is_stale else ""
+
+
+def _origin(row: Row) -> str:
+    """The agent that wrote it, the file that it rests on, or its author."""
+    if (cited := citations_of(row)) and not row.get(Field.AGENT) and not cited[0].page_id:
+        return f"from {one_line(cited[0].path, 80)}"
+    if who := row.text(Field.AGENT) or row.text(Field.AUTHOR):
+        return f"by {one_line(who, 40)}"
+    return f"from {source}" if (source := row.local.get(Field.SOURCE)) else ""
 
 
 def _assigned(session: Session, task: Row) -> str:
@@ -190,6 +231,16 @@ def _assigned(session: Session, task: Row) -> str:
         return ""
     names = session.cache.journal.names()
     return one_line(f"for {' and '.join(names.get(i, f'user {i}') for i in ids)}", 200)
+
+
+def _fact_source(session: Session, fact: Row) -> str:
+    since = (fact.text(Field.VALID_FROM) or fact.created_at)[:10]
+    source = source_of(session, fact)
+    if source is None:
+        return f"since {since}, with no source shown"
+    is_stale = any(each.is_stale for each in citations.checked(session, source))
+    named = f"{quoted(source.title)} {listed_id(session, source)}"
+    return f"since {since}, from {named}{' which may be stale' if is_stale else ''}"
 
 
 def _with_commas(labels: list[str]) -> str:

@@ -123,7 +123,7 @@ def _sync_status(session: Session) -> SyncStatusJson:
 def _project_status(session: Session, project: Project | None) -> ProjectStatusJson:
     listings, today = session.cache.listings, session.today
     active = listings.find(tasks.active_tasks(session, project))
-    urgencies = [tasks.urgency(task, today) for task in active]
+    urgencies = [tasks.urgency(task, session.local_day) for task in active]
     current = visible(session, project, "memories", "decisions")
     next_week = utc_date(session.now + (_EXPIRING_SOON_DAYS + 1) * DAY_S)
     current_next_week = replace(current, unexpired_on=next_week)

@@ -37,9 +37,10 @@ _FIRST_WORDS = {
     "profile_preview": "profile",
     "project": "project status",
     "promote": "memory promote",
-    "query": "query memory search recall",
+    "query": "query memory recall",
     "restore": "restore",
     "runs": "query memory runs undo",
+    "search": "query search",
     "sessions": "sessions",
     "snapshot": "snapshot",
     "sources": "sources",
@@ -57,7 +58,7 @@ _SUPPORT = (
     *("calling", "catching_up", "inputs", "json_types", "migrate_report", "migrating", "operation"),
     *("params", "render_documents", "source_states"),
     *("plans", "profile_schema", "prompt_context", "render_json", "render_text", "table"),
-    *("token_budget", "upstream_context", "wake_up_hook"),
+    *("token_budget", "upstream_context", "wake_up_hook", "wake_up_sections"),
 )
 
 

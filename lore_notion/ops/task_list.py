@@ -138,7 +138,7 @@ def _page_of_each(
 
 
 def _overdue_days(session: Session, task: Row) -> int | None:
-    return None if tasks.is_closed(task) else tasks.overdue_days(task, session.today)
+    return None if tasks.is_closed(task) else tasks.overdue_days(task, session.local_day)
 
 
 def _listed_task_json(session: Session, task: Row) -> ListedTaskJson:

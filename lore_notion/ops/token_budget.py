@@ -23,6 +23,7 @@ class Section:
     heading: str
     items: list[Item]
     total: int = 0  # how many items there were before the section's own limit, if that is known
+    comes_first: bool = False  # it gets its room before the others get any
     kept: list[Item] = field(default_factory=list)
 
     @property
@@ -40,13 +41,14 @@ def fit_sections(sections: list[Section], budget: int) -> str:
     # Reserve tokens for the last line, which names the sections that were left out entirely.
     reserved = min(budget // 4, sum(tokens_in(section.heading) + 3 for section in sections))
     remaining = budget - _LEFT_OUT_NOTE_TOKENS - reserved
-    open_sections = list(sections)
-    while open_sections:
-        for section in list(open_sections):
-            cost = _keep_next_item(section, remaining)
-            remaining -= cost
-            if not cost or len(section.kept) == len(section.items):
-                open_sections.remove(section)
+    for first in (True, False):
+        open_sections = [section for section in sections if section.comes_first is first]
+        while open_sections:
+            for section in list(open_sections):
+                cost = _keep_next_item(section, remaining)
+                remaining -= cost
+                if not cost or len(section.kept) == len(section.items):
+                    open_sections.remove(section)
     parts = [_section_text(section) for section in sections if section.kept]
     if dropped := [f"{s.heading} ({s.left_out})" for s in sections if not s.kept]:
         note = f"Left out for room: {', '.join(dropped)}."

@@ -6,9 +6,7 @@ from dataclasses import replace
 from lore_notion.cache.file import CACHE_FILE, Cache
 from lore_notion.cache.state_keys import Notice
 from lore_notion.model import labels
-from lore_notion.model.bodies import current_start
 from lore_notion.model.errors import CacheError
-from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.ops import render_text
 from lore_notion.ops.token_budget import Item, Section
@@ -54,12 +52,11 @@ def _items(upstream: Session, query: str) -> list[Item]:
     hits = search_memories(upstream, query, wanted, _MEMORIES_PER_VAULT, "keyword") if query else []
     pins = sorted(find(replace(wanted, labels=[labels.PINNED])), key=pin_rank, reverse=True)
     recent = find(wanted, _MEMORIES_PER_VAULT)
-    rows = {row.id: row for row in (*(hit.row for hit in hits), *pins, *recent)}
+    rows = {
+        row.id: row
+        for row in (*(hit.row for hit in hits if hit.evidence.is_relevant), *pins, *recent)
+    }
     return [
-        Item(row, render_text.memory_line(upstream, row, passage=_body_start(row)))
+        Item(row, render_text.context_line(upstream, row))
         for row in list(rows.values())[:_MEMORIES_PER_VAULT]
     ]
-
-
-def _body_start(row: Row) -> str:
-    return one_line(current_start(row.body, 400), 160)

@@ -42,13 +42,13 @@ class Embedder:
             ) from error
 
     def query(self, text: str) -> Vector:
-        return self._embed(self.model.query_prefix + text)[0]
+        return self.embed(self.model.query_prefix + text)[0]
 
     def passage(self, text: str) -> tuple[Vector, int]:
         """Its vector, and the number of tokens that it took."""
-        return self._embed(self.model.passage_prefix + text)
+        return self.embed(self.model.passage_prefix + text)
 
-    def _embed(self, text: str) -> tuple[Vector, int]:
+    def embed(self, text: str) -> tuple[Vector, int]:
         # One text at a time: with int8 weights, a vector would depend on the rest of its batch.
         readable = text[:_MAX_CHARS].encode(errors="replace").decode()
         ids = np.array([self._tokenizer.encode(readable).ids], dtype=np.int64)

@@ -3,7 +3,7 @@
 Summing scores keeps how sure each side is, which fusing ranks would throw away.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,18 @@ import numpy as np
 from lore_notion.cache.file import Cache
 from lore_notion.model.filter import Filter
 from lore_notion.recall.embedder import Vector
-from lore_notion.recall.hits import Hit, PassageScore
+from lore_notion.recall.hits import Hit, PassageScore, Ranking
 from lore_notion.recall.masks import Allowed, Mask, Masks
 from lore_notion.recall.matrix import Matrix
 from lore_notion.recall.passages import best_by_words, passages
 
 _KEYWORD_DEPTH = 200  # matches below this rank count as none
-_FIRST_PASSAGES = 32
+_FIRST_PASSAGES = 16
+_OUTSIDE_BY_MEANING = 10
+# What is like the best few hits is likely to be about the same thing, in other words.
+_FEEDBACK_HITS, _FEEDBACK_WEIGHT, _FEEDBACK_DEPTH = 3, 0.6, 200
+# What was saved just before or after a hit, in the same session, often completes it.
+_LEADING_HITS, _NEIGHBOUR_PULL = 10, 0.4
 
 BestByKeywords = Callable[[str, int], list[tuple[int, float]]]
 
@@ -27,6 +32,7 @@ class Query:
     text: str
     vector: Vector
     keyword_weight: float
+    closeness: Callable[[float], float]  # of a cosine
 
 
 class _Scores:
@@ -36,23 +42,32 @@ class _Scores:
         self, query: Query, matrix: Matrix, best: BestByKeywords, allowed: Allowed
     ) -> None:
         matrix.refresh()
-        self.keyword = keyword = _keyword_scores(best, query.text, allowed.mask)
-        similarity, self.each = matrix.similarities(query.vector, allowed)
-        self.embedded = embedded = allowed.mask & (similarity > -np.inf)
-        known = similarity[embedded]
-        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-        scaled = (similarity - low) / (high - low) if high > low else np.ones_like(similarity)
+        self._weight = query.keyword_weight
+        self.keyword, self.outside = _keyword_scores(best, query.text, allowed.mask)
+        self.similarity, self.each = matrix.similarities(query.vector, allowed)
+        self.embedded = allowed.mask & (self.similarity > -np.inf)
+        self.found = self.embedded | (self.keyword > 0)
+        known = self.similarity[self.embedded]
+        self._low = float(known.min()) if known.size else 0.0
+        self.add_up()
+
+    def add_up(self) -> None:
+        span = float(self.similarity.max(where=self.embedded, initial=self._low)) - self._low
+        scaled = np.maximum(self.similarity - self._low, 0) / span if span else np.float32(1)
         # What waits for its vector is judged by its words alone, so is not put last.
-        self.meaning = np.where(embedded, scaled, keyword)
-        self.total = query.keyword_weight * keyword + (1 - query.keyword_weight) * self.meaning
-        self.found = embedded | (keyword > 0)
+        self.meaning = np.where(self.embedded, scaled, self.keyword)
+        self.total = self._weight * self.keyword + (1 - self._weight) * self.meaning
 
     def best(self, among: Mask, limit: int) -> list[int]:
-        keys = np.flatnonzero(among)
-        if len(keys) > limit:  # all that tie with the last stay in, for a stable order
-            scores = self.total[keys]
-            keys = keys[scores >= np.partition(scores, -limit)[-limit]]
-        return list(keys[np.lexsort((-keys, -self.total[keys]))][:limit].tolist())
+        return _best(self.total, among, limit)
+
+
+def _best(scores: Vector, among: Mask, limit: int) -> list[int]:
+    keys = np.flatnonzero(among)
+    if len(keys) > limit:  # all that tie with the last stay in, for a stable order
+        kept = scores[keys]
+        keys = keys[kept >= np.partition(kept, -limit)[-limit]]
+    return list(keys[np.lexsort((-keys, -scores[keys]))][:limit].tolist())
 
 
 def fuse_rows(
@@ -62,28 +77,56 @@ def fuse_rows(
     query: Query,
     wanted: Filter,
     parts: Sequence[tuple[Filter, int]],
-) -> list[list[Hit]]:
+) -> Ranking:
     """For each part, which is `wanted` or narrower, its best rows."""
-    scores = _Scores(query, matrix, cache.keywords.best, masks.rows(wanted))
+    allowed = masks.rows(wanted)
+    scores = _Scores(query, matrix, cache.keywords.best, allowed)
+    if len(leading := scores.best(scores.embedded, _FEEDBACK_DEPTH)) > _FEEDBACK_HITS:
+        likeness = matrix.likeness(leading, leading[:_FEEDBACK_HITS], scores.each, allowed)
+        scores.similarity[leading] += _FEEDBACK_WEIGHT * likeness
+        scores.add_up()
+    pulled = _pull_up_neighbours(cache, scores)
+    chosen = [
+        scores.best(scores.found if part == wanted else scores.found & masks.rows(part).mask, limit)
+        for part, limit in parts
+    ]
+    closest = matrix.closest([key for keys in chosen for key in keys], scores.each, query.vector)
 
     def hit(key: int) -> Hit | None:
         if (row := cache.rows.at(key)) is None:
             return None
         texts, keyword, meaning = passages(row), scores.keyword[key], scores.meaning[key]
-        position, cosine = 0, None
-        if scores.embedded[key]:
-            position, cosine = matrix.best_passage(key, scores.each, query.vector)
+        position, cosine = closest.get(key, (0, None))
         if len(texts) > 1 and (cosine is None or keyword > meaning):
             position = best_by_words(texts, query.text)
         share = None if cosine is None else float(meaning)
         passage = texts[min(position, len(texts) - 1)]
-        return Hit(row, float(scores.total[key]), float(keyword), share, cosine, passage)
+        note = "saved next to a better hit" if key in pulled else ""
+        return Hit(row, float(scores.total[key]), float(keyword), share, cosine, passage, note=note)
 
-    ranked = []
-    for part, limit in parts:
-        among = scores.found if part == wanted else scores.found & masks.rows(part).mask
-        ranked.append(list(filter(None, map(hit, scores.best(among, limit)))))
-    return ranked
+    def closeness(keys: Collection[int]) -> dict[int, float]:
+        found = closest | matrix.closest(set(keys) - closest.keys(), scores.each, query.vector)
+        return {key: query.closeness(cosine) for key, (_, cosine) in found.items()}
+
+    beyond = ~allowed.mask & (scores.similarity > -np.inf)
+    beyond[0] = False
+    outside = [*_best(scores.similarity, beyond, _OUTSIDE_BY_MEANING), *scores.outside]
+    hits = [list(filter(None, map(hit, keys))) for keys in chosen]
+    return Ranking(hits, [*dict.fromkeys(outside)], closeness)
+
+
+def _pull_up_neighbours(cache: Cache, scores: _Scores) -> set[int]:
+    raised: dict[int, float] = {}
+    for key, neighbour in cache.listings.session_neighbours(
+        scores.best(scores.found, _LEADING_HITS)
+    ):
+        own, leader = float(scores.total[neighbour]), float(scores.total[key])
+        if scores.found[neighbour] and leader > own:
+            raised[neighbour] = max(
+                raised.get(neighbour, 0), own + _NEIGHBOUR_PULL * (leader - own)
+            )
+    scores.total[[*raised]] = [*raised.values()]
+    return set(raised)
 
 
 def fuse_passages(
@@ -93,23 +136,24 @@ def fuse_passages(
     scores = _Scores(query, matrix, cache.passages.best, allowed)
     done = 0
     while ids := scores.best(scores.found, max(_FIRST_PASSAGES, 4 * done))[done:]:
-        done += len(ids)
+        done, closest = done + len(ids), matrix.closest(ids, scores.each, query.vector)
         for key in ids:
-            embedded = scores.embedded[key]
-            cosine = matrix.best_passage(key, scores.each, query.vector)[1] if embedded else None
-            yield PassageScore(key, float(scores.total[key]), cosine)
+            closeness = query.closeness(closest[key][1]) if key in closest else None
+            yield PassageScore(key, float(scores.total[key]), closeness)
 
 
-def _keyword_scores(best: BestByKeywords, query: str, allowed: Mask) -> Vector:
+def _keyword_scores(best: BestByKeywords, query: str, allowed: Mask) -> tuple[Vector, list[int]]:
+    """With the best matches that are not allowed."""
     scores = np.zeros(len(allowed), dtype=np.float32)
     # Enough that the filter should leave the full depth. If it does not, all are read.
     guess = int(2 * _KEYWORD_DEPTH * len(allowed) / max(1, int(np.count_nonzero(allowed))))
     for limit in (guess, -1):
-        matches = best(query, limit)
-        kept = [match for match in matches if match[0] < len(allowed) and allowed[match[0]]]
+        matches = [match for match in best(query, limit) if match[0] < len(allowed)]
+        kept = [match for match in matches if allowed[match[0]]]
         if len(kept) >= _KEYWORD_DEPTH or len(matches) < guess:
             break
+    outside = [key for key, _ in matches[: 2 * _KEYWORD_DEPTH] if not allowed[key]]
     if kept := kept[:_KEYWORD_DEPTH]:
         keys, values = zip(*kept, strict=True)
         scores[list(keys)] = np.array(values) / values[0]
-    return scores
+    return scores, outside

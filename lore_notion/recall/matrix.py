@@ -1,6 +1,9 @@
 """The stored vectors of rows, or of documents' passages, in memory. It follows the cache."""
 
+from collections.abc import Collection
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lore_notion.cache.state import State
 from lore_notion.cache.state_keys import StateKey
@@ -8,6 +11,8 @@ from lore_notion.cache.vectors import Vectors
 from lore_notion.recall.embedder import Vector
 from lore_notion.recall.indexing import STORED
 from lore_notion.recall.masks import Allowed
+
+Keys = NDArray[np.int64]
 
 _CENTRES_KEPT = 8
 _PRIOR = 20  # the centre of a few rows is unreliable, so this many zero vectors are averaged in
@@ -51,11 +56,37 @@ class Matrix:
         np.maximum.at(by_row, self._owners[: self._used], each)
         return by_row[:size], each
 
-    def best_passage(self, row_key: int, each: Vector, query: Vector) -> tuple[int, float]:
-        """Its position in the row, and its plain cosine with the query."""
-        own = np.flatnonzero(self._owners[: self._used] == row_key)
-        position = int(each[own].argmax())
-        return position, float(self._vectors[own[position]] @ query)
+    def closest(
+        self, keys: Collection[int], each: Vector, query: Vector
+    ) -> dict[int, tuple[int, float]]:
+        """For each row that has vectors: its best passage's position, and its plain cosine."""
+        owners, places, positions = self._best_passages(keys, each)
+        cosines = (self._vectors[places] @ query).tolist()
+        return dict(
+            zip(owners.tolist(), zip(positions.tolist(), cosines, strict=True), strict=True)
+        )
+
+    def likeness(
+        self, keys: list[int], models: list[int], each: Vector, allowed: Allowed
+    ) -> Vector:
+        """For each of these rows, which all have vectors, its mean similarity to the `models`."""
+        (centre, distances), (owners, places, _) = (
+            self._centre(allowed),
+            self._best_passages(keys, each),
+        )
+        units = (self._vectors[places] - centre) / distances[places, None]
+        found: Vector = units @ units[np.searchsorted(owners, models)].mean(axis=0)
+        return found[np.searchsorted(owners, keys)]
+
+    def _best_passages(self, keys: Collection[int], each: Vector) -> tuple[Keys, Keys, Keys]:
+        """The keys in order; and for each, its best passage's place here, and within the row."""
+        chosen = np.zeros(max(self._last_owner, *keys, 0) + 1, dtype=np.bool_)
+        chosen[[*keys]] = True
+        places = np.flatnonzero(chosen[self._owners[: len(each)]]) if keys else np.zeros(0, int)
+        owners, first = np.unique(self._owners[places], return_index=True)
+        by_score = places[np.lexsort((-each[places], self._owners[places]))]
+        best = by_score[np.searchsorted(self._owners[by_score], owners)]
+        return owners, best, best - places[first]
 
     def _centre(self, allowed: Allowed) -> tuple[Vector, Vector]:
         """The centre, and each passage's distance from it."""

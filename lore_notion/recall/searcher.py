@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from lore_notion.cache.file import Cache
 from lore_notion.cache.state_keys import StateKey
+from lore_notion.model.documents import Document, Passage
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
+from lore_notion.model.row import Row
 from lore_notion.model.text import count_of
-from lore_notion.recall.hits import DocumentHit, Hit, PassageScore
+from lore_notion.recall.hits import DocumentHit, Hit, PassageScore, Ranking
 from lore_notion.recall.models import Model, ModelError, locate
 from lore_notion.recall.passages import best_by_words, passages
+from lore_notion.recall.relevance import evidence_for
 
 if TYPE_CHECKING:
     from lore_notion.recall.embedder import Embedder
@@ -25,6 +28,7 @@ T = TypeVar("T")
 
 _CATCH_UP_TOKENS = 3_000  # what a search embeds of the rows that wait, before it answers
 _CATCH_UP_TOKENS_BESIDE_INDEXER = 300
+_BY_WORDS_DEPTH = 100  # enough for most filters to leave a full list
 _NO_MODEL = "Searching by keywords alone. `lore index` fetches the model that searches by meaning."
 _loading = threading.Lock()
 _loaded: dict[Model, "Embedder"] = {}
@@ -95,6 +99,11 @@ class Searcher:
         meaning: bool = True,
     ) -> list[list[Hit]]:
         """For each part, a filter no wider than `wanted` and a limit, its hits, best first."""
+        return self.ranking(query, wanted, parts, meaning=meaning).parts
+
+    def ranking(
+        self, query: str, wanted: Filter, parts: Sequence[tuple[Filter, int]], *, meaning: bool
+    ) -> Ranking:
         return self._repairing(lambda: self._rank(query, wanted, parts, meaning))
 
     def rank_documents(
@@ -114,9 +123,9 @@ class Searcher:
 
     def _rank(
         self, query: str, wanted: Filter, parts: Sequence[tuple[Filter, int]], meaning: bool
-    ) -> list[list[Hit]]:
+    ) -> Ranking:
         if not (meaning and (warm := self._ready(quietly=False))):
-            return [self._by_words(query, part, limit) for part, limit in parts]
+            return self._by_words(query, wanted, parts)
         from lore_notion.recall.fusion import fuse_rows
 
         cache, asked = self._cache, self._prepare(warm, query, documents=False)
@@ -133,14 +142,14 @@ class Searcher:
         cache = self._cache
         if not (meaning and (warm := self._ready(quietly=True))):
             with cache.snapshot(), closing(cache.passages.search(query, roots)) as matches:
-                hits = document_hits(cache, (PassageScore(*match) for match in matches), limit)
+                hits = document_hits(cache, query, (PassageScore(*each) for each in matches), limit)
             return [replace(hit, score=hit.score / hits[0].score) for hit in hits]
         from lore_notion.recall.fusion import fuse_passages
 
         asked = self._prepare(warm, query, documents=True)
         with cache.snapshot():
             scores = fuse_passages(cache, warm.passages, warm.masks.passages(roots), asked)
-            hits = document_hits(cache, scores, limit)
+            hits = document_hits(cache, query, scores, limit)
         if warm.passages.damaged:
             cache.db.if_unlocked(warm.passages.requeue_damaged)
         self._note_backlog(cache.passages.vectors.backlog(), "passage")
@@ -148,24 +157,33 @@ class Searcher:
 
     def _prepare(self, warm: _Warm, text: str, *, documents: bool) -> "Query":
         """Embeds the query, and the last few things that wait."""
+        from lore_notion.recall.baseline import closeness_scale
         from lore_notion.recall.fusion import Query
         from lore_notion.recall.indexing import embed_batch
 
         tokens = _CATCH_UP_TOKENS_BESIDE_INDEXER if self.beside_indexer else _CATCH_UP_TOKENS
         embed_batch(self._cache, warm.embedder, tokens, waits=False, documents=documents)
-        return Query(text, warm.vector(text), self.settings.recall.keyword_weight)
+        vector, weight = warm.vector(text), self.settings.recall.keyword_weight
+        return Query(text, vector, weight, closeness_scale(warm.embedder, vector))
 
     def _note_backlog(self, count: int, noun: str) -> None:
         if count:
             how = "for now" if self.beside_indexer else "until `lore index` or the daemon runs"
             self.notes.append(f"{count_of(count, noun)} can be found only by keyword {how}.")
 
-    def _by_words(self, query: str, wanted: Filter, limit: int) -> list[Hit]:
-        with self._cache.snapshot():
-            found = self._cache.keywords.search(query, wanted, limit)
-            rows = [(self._cache.rows.at(key), score / found[0][1]) for key, score in found]
-        hits = [(Hit(row, share, share), passages(row)) for row, share in rows if row]
-        return [replace(hit, passage=texts[best_by_words(texts, query)]) for hit, texts in hits]
+    def _by_words(self, query: str, wanted: Filter, parts: Sequence[tuple[Filter, int]]) -> Ranking:
+        cache, ranked = self._cache, []
+        with cache.snapshot():
+            best = dict(cache.keywords.best(query, _BY_WORDS_DEPTH))
+            allowed = set(cache.listings.keys(wanted, best))
+            for part, limit in parts:
+                among = allowed if part == wanted else set(cache.listings.keys(part, allowed))
+                found = [match for match in best.items() if match[0] in among][:limit]
+                if len(found) < limit and len(best) == _BY_WORDS_DEPTH:
+                    found = cache.keywords.search(query, part, limit)
+                rows = [(cache.rows.at(key), score / found[0][1]) for key, score in found]
+                ranked.append([_word_hit(row, share, query) for row, share in rows if row])
+        return Ranking(ranked, [key for key in best if key not in allowed])
 
     def _ready(self, *, quietly: bool) -> _Warm | None:
         try:
@@ -198,15 +216,26 @@ class Searcher:
         return self._warm
 
 
-def document_hits(cache: Cache, scores: Iterable[PassageScore], limit: int) -> list[DocumentHit]:
+def _word_hit(row: Row, share: float, query: str) -> Hit:
+    texts = passages(row)
+    return Hit(row, share, share, passage=texts[best_by_words(texts, query)])
+
+
+def document_hits(
+    cache: Cache, query: str, scores: Iterable[PassageScore], limit: int
+) -> list[DocumentHit]:
     """From passages, best first. A page that has just become a row of the vault is left out."""
-    hits: dict[int, DocumentHit] = {}
-    for passage_id, score, cosine in scores:
-        if len(hits) == limit:
-            break
-        found = cache.passages.get(passage_id)
-        if found and found[0] not in hits and (document := cache.documents.at(found[0])):
+    best: dict[int, tuple[Document, Passage, PassageScore]] = {}
+    for scored in scores:
+        found = cache.passages.get(scored.passage_id)
+        if found and found[0] not in best and (document := cache.documents.at(found[0])):
             row = cache.rows.get(document.id)
             if not (row and row.live and row.record.has_body):
-                hits[document.key] = DocumentHit(document, found[1], score, cosine)
-    return [*hits.values()]
+                best[document.key] = (document, found[1], scored)
+        if len(best) == limit:
+            break
+    matches = cache.passages.matches(query, [scored.passage_id for *_, scored in best.values()])
+    return [
+        DocumentHit(document, passage, score, evidence_for(matches, id_, closeness, passage.title))
+        for document, passage, (id_, score, closeness) in best.values()
+    ]

@@ -23,6 +23,7 @@ from lore_notion.sessions import extracting
 from lore_notion.sessions.extracting import Extraction, Item
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault import memories
+from lore_notion.vault.citations import cited_values
 from lore_notion.vault.mentions import record_mentions
 from lore_notion.vault.projects import project_in_view, projects_to_write
 from lore_notion.vault.read_only import is_read_only
@@ -178,7 +179,7 @@ def _save_synopsis(session: Session, chat: Chat, item: Item, *, proposed: bool) 
 def _values(session: Session, chat: Chat, item: Item) -> Values:
     known, title = RECORDS["memory"].fields[Field.CATEGORY].options, one_line(item.title, 160)
     summary = extracted(item.content, session.settings.memory.synopsis_max_chars)
-    values = {
+    values: Values = {
         Field.TITLE: title,
         BODY: item.content.strip(),
         Field.KIND: "note",
@@ -189,4 +190,4 @@ def _values(session: Session, chat: Chat, item: Item) -> Values:
         Field.AGENT: session.caller.agent,
         Field.SESSION: chat.id,
     }
-    return patched({}, values)
+    return patched({}, values | cited_values(session, None, values))

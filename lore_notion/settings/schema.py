@@ -245,6 +245,7 @@ class Features(Section):
     near_duplicate_probe: bool = Field(default=True, description="Look for near-duplicates.")
     autosave_learning_dedup: bool = Field(default=True, description="Skip repeated learnings.")
     auto_mentions: bool = Field(default=True, description="Record the entities a memory names.")
+    auto_citations: bool = Field(default=True, description="Cite the files that a memory names.")
     task_reuse: bool = Field(default=True, description="Reuse an open task that matches.")
     task_crossref: bool = Field(default=True, description="Point out related open tasks.")
     learning_extraction: bool = Field(default=True, description="Extract learnings from sessions.")
@@ -320,6 +321,10 @@ class Recall(Section):
     )
     keyword_weight: float = Field(
         default=0.4, ge=0, le=1, description="The share of a score that comes from keywords."
+    )
+    single_valued: tuple[str, ...] = Field(
+        default=("owned_by", "created_by"),
+        description="Predicates that allow a subject one object.",
     )
     wake_up_tokens: int = Field(default=4_000, ge=100, description="The budget of a wake-up.")
     log_queries: bool = Field(default=True, description="Keep this machine's queries.")

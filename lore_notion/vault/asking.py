@@ -88,6 +88,12 @@ def may_show_fact(session: Session, fact: Row, *, now: bool = True) -> bool:
     return fact.get(Field.PREDICATE) not in (MENTIONS, *GOVERNANCE) or not unreviewed
 
 
+def source_of(session: Session, fact: Row) -> Row | None:
+    """The memory that a fact comes from, unless that is for other readers."""
+    sources = map(session.cache.rows.get, fact.members(Field.SOURCE))
+    return next((row for row in sources if row and is_for_reader(session, row)), None)
+
+
 def _names(session: Session, name: str) -> tuple[Row | None, list[str]]:
     entity = entity_called(session, name)
     return entity, [name, *([entity.title, *aliases_of(entity)] if entity else [])]

@@ -12,12 +12,12 @@ from lore_notion.model.text import one_line
 from lore_notion.model.time import iso
 from lore_notion.model.values import Values
 from lore_notion.vault.curation import refuse_retiring
-from lore_notion.vault.facts import add_automatic
+from lore_notion.vault.facts import add_automatic, invalidate
 from lore_notion.vault.in_words import titled, with_verdict
 from lore_notion.vault.projects import project_set
 from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
-from lore_notion.vault.succession import supersede
+from lore_notion.vault.succession import CONFLICTS_WITH, conflict_facts, supersede
 from lore_notion.vault.visibility import INACTIVE, is_for_reader
 
 DIRECTED = ("conflicts_with", "supersedes")
@@ -68,6 +68,11 @@ def compare(session: Session, one: Row, other: Row, verdict: Verdict) -> bool:
         patch |= with_verdict(session, row, _in_words(session, row, target, verdict))
         session.writer.update(row.id, patch)
         changed = True
+    for fact in conflict_facts(session.cache, one, other) if changed else ():
+        if not (
+            verdict.name == CONFLICTS_WITH and loser and loser.id not in fact.members(Field.SOURCE)
+        ):
+            invalidate(session, fact)  # the verdict that it recorded no longer stands
     if loser and changed:
         _apply_verdict(session, other if loser.key == one.key else one, loser, verdict)
     return changed
@@ -93,17 +98,23 @@ def notes_of(row: Row) -> list[dict[str, Any]]:
 
 def conflicting_rows(session: Session, row: Row) -> list[Row]:
     """The active rows whose latest verdict against this one is conflicts_with."""
+    return [other for other, _ in _conflicts(session, row)]
+
+
+def winners_over(session: Session, row: Row) -> list[Row]:
+    """Those of them that were judged right."""
+    return [other for other, loser in _conflicts(session, row) if loser and loser.key == row.key]
+
+
+def _conflicts(session: Session, row: Row) -> list[tuple[Row, Row | None]]:
     if "conflicts_with" not in row.text(Field.COMPARE_NOTES) or not _is_active(row):
         return []
-    last = {
-        other.key: (other, note.get("verdict"))
-        for note in notes_of(row)
-        if (other := session.cache.rows.get(str(note.get("target"))))
-    }
+    get = session.cache.rows.get
+    last = {o.key: (o, note) for note in notes_of(row) if (o := get(str(note.get("target"))))}
     return [
-        other
-        for other, verdict in last.values()
-        if verdict == "conflicts_with"
+        (other, get(str(note.get("affected"))))
+        for other, note in last.values()
+        if note.get("verdict") == "conflicts_with"
         if is_for_reader(session, other) and _is_active(other)
     ]
 

@@ -94,7 +94,7 @@ def _is_guarded(session: Session, row: Row) -> bool:
 
 
 def _retires(session: Session, after: Patch) -> bool:
-    expired = after.get(Field.EXPIRES_AT, session.today) < session.today
+    expired = after.get(Field.EXPIRES_AT, session.local_day) < session.local_day
     is_task = collection_of("memories", after.get(Field.KIND)) == "tasks"
     return after.get(Field.STATUS) in RETIRED or _is_private(after) or expired or is_task
 

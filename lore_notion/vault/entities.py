@@ -1,5 +1,6 @@
 """Entities: the things that facts are about, each with its aliases."""
 
+import re
 from collections.abc import Sequence
 
 from lore_notion.model import cells, labels
@@ -13,9 +14,13 @@ from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import ARCHIVED, RECORDS
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, picked
+from lore_notion.model.words import STOP_WORDS
 from lore_notion.vault.session import Session
 
 _ALIASES = RECORDS["entity"].fields[Field.ALIASES]
+_MOST_WORDS = 200
+_AROUND_A_NAME = "()[]\"'`“”‘’,;:?!"
+_POSSESSIVE = re.compile(r"['’]s$|\.$")
 _LONGEST_NAME = 100  # a longer subject or object is a statement, not a thing
 
 
@@ -36,6 +41,24 @@ def entity_called(session: Session, name: str) -> Row | None:
     """The one entity with that name or alias. None if there is none, or several share the alias."""
     found = entities_called(session, name)
     return found[0] if len({entity_key(row.title) for row in found}) == 1 else None
+
+
+def entities_in(session: Session, text: str) -> dict[str, Row]:
+    """The entities that a text names, by the words that name each. The longest name wins."""
+    words = [_POSSESSIVE.sub("", word.strip(_AROUND_A_NAME)) for word in text.split()[:_MOST_WORDS]]
+    spans = [(at, at + size) for size in (4, 3, 2, 1) for at in range(len(words) - size + 1)]
+    phrases = {span: " ".join(words[slice(*span)]) for span in spans}
+    wanted = Filter(["entities"], labels={*map(labels.named, phrases.values())})
+    known = session.cache.listings.find(wanted)
+    by_key = {entity_key(alias): entity for entity in known for alias in aliases_of(entity)}
+    by_key |= {entity_key(entity.title): entity for entity in known}
+    found, used = {}, set[int]()
+    for span, phrase in phrases.items() if known else ():
+        key = entity_key(phrase)
+        if key in by_key and key not in STOP_WORDS and used.isdisjoint(range(*span)):
+            used.update(range(*span))
+            found[span] = (phrase, by_key[key])
+    return dict(found[span] for span in sorted(found))
 
 
 def entity_link(

@@ -33,7 +33,7 @@ Outcome = Literal["created", "revised", "unchanged", "reinforced", "updated"]
 
 _NEAREST = 3
 _NEAR_WORDS = 0.3
-_NEAR_COSINE = 0.7
+_NEAR_MEANING = 9.0  # see `recall.baseline`
 _MENTION_FIELDS = frozenset({Field.TITLE, Field.KEYWORDS, Field.SYNOPSIS})
 
 
@@ -47,7 +47,7 @@ def save(session: Session, values: Values) -> Saved:
     values = patched({}, values)
     if held := revisions.chain_for(session, values):
         revised = revisions.revise(session, held, values)
-        if Field.CITATIONS in values:
+        if values.get(Field.CITATIONS):
             cited = with_citations(revised, values[Field.CITATIONS])
             revised = session.writer.update(revised.id, {Field.CITATIONS: cited})
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
@@ -150,15 +150,18 @@ def nearest(session: Session, row: Row) -> list[Row]:
     wanted = recallable(session, Project("", projects) if projects else None)
     text, searcher = gist(row), session.searcher
     # Rank by meaning only if the model is loaded, since loading it is slower than the write.
-    (hits,) = searcher.rank(text, wanted, [(wanted, 3 * _NEAREST)], meaning=searcher.is_warm)
+    ranking = searcher.ranking(text, wanted, [(wanted, 3 * _NEAREST)], meaning=searcher.is_warm)
     searcher.notes.clear()
+    others = [hit.row for hit in ranking.parts[0] if hit.row.key != row.key]
+    closeness = ranking.closeness([other.key for other in others])
 
-    def near(other: Row) -> float:
-        pairs = ((text, gist(other)), (row.title, other.title))
-        return max(jaccard(stems(ours), stems(theirs)) for ours, theirs in pairs)
+    def is_near(other: Row) -> bool:
+        pairs = [(stems(a), stems(b)) for a, b in ((text, gist(other)), (row.title, other.title))]
+        # One word in common is chance, unless it is all that they say.
+        shares = (jaccard(a, b) for a, b in pairs if len(a & b) > 1 or a == b)
+        return max(shares, default=0) >= _NEAR_WORDS or closeness.get(other.key, 0) >= _NEAR_MEANING
 
-    alike = [h.row for h in hits if near(h.row) >= _NEAR_WORDS or (h.cosine or 0) >= _NEAR_COSINE]
-    return [other for other in alike if other.key != row.key][:_NEAREST]
+    return [*filter(is_near, others)][:_NEAREST]
 
 
 def gist(row: Row) -> str:

@@ -2,13 +2,10 @@
 
 import re
 
-from lore_notion.model import labels
 from lore_notion.model.fields import Field
-from lore_notion.model.filter import Filter
 from lore_notion.model.keys import entity_key, subject_key
 from lore_notion.model.row import Row
-from lore_notion.model.words import STOP_WORDS
-from lore_notion.vault.entities import aliases_of
+from lore_notion.vault.entities import entities_in
 from lore_notion.vault.facts import add_automatic, holds, invalidate
 from lore_notion.vault.session import Session
 
@@ -35,14 +32,10 @@ def names_in(session: Session, row: Row) -> list[str]:
         part[:1_000] for part in (row.title, row.text(Field.KEYWORDS), row.text(Field.SYNOPSIS))
     )
     text = _URL.sub(" ", text[:_LONGEST_TEXT])
-    words = [word.strip("()[]\"'`") for word in text.split()]
-    phrases = [" ".join(words[i : i + size]) for i in range(len(words)) for size in (3, 2, 1)]
-    keys = [key for key in map(entity_key, phrases) if len(key) > 2 and key not in STOP_WORDS]
-    known = session.cache.listings.find(Filter(["entities"], labels={*map(labels.named, keys)}))
-    titles = {entity_key(n): e.title for e in known for n in (*aliases_of(e), e.title)}
-    found = [*(titles[key] for key in keys if key in titles), *_IDENTIFIER.findall(text)]
+    named = entities_in(session, text)
+    titles = {entity_key(spelt): entity.title for spelt, entity in named.items() if len(spelt) > 2}
     distinct: dict[str, str] = {}
-    for name in found:
+    for name in (*titles.values(), *_IDENTIFIER.findall(text)):
         distinct.setdefault(entity_key(titles.get(entity_key(name), name)), name)
     return list(distinct.values())[:_MOST_MENTIONS]
 

@@ -4,16 +4,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from lore_notion.files.checkout import Checkout
 from lore_notion.model.change import Cause, Origin
+from lore_notion.model.citations import Citation
 from lore_notion.model.errors import InvalidInput, NotFound, nearest
 from lore_notion.model.ids import as_short_id, parse_id
 from lore_notion.model.plan import Run
 from lore_notion.model.registry import COLLECTIONS
 from lore_notion.model.row import Row
-from lore_notion.model.time import utc_date
+from lore_notion.model.time import local_date, utc_date
 from lore_notion.recall.searcher import Searcher
+from lore_notion.settings.repository import current_repository
 from lore_notion.store.plans import new_run
 from lore_notion.store.store import Store
 from lore_notion.store.writer import Writer, writing
@@ -58,6 +61,8 @@ class Session:
         self.caller = caller
         self.now = store.clock.now()
         self.today = utc_date(self.now)
+        self.local_day = local_date(self.now, settings.environ)  # what is due goes by this
+        self.checked_citations: dict[Citation, Any] = {}
         self.reason = ""  # for the journal
         self.allow_secrets = False
         self.warnings: list[str] = []
@@ -68,6 +73,15 @@ class Session:
     @cached_property
     def reader(self) -> dict[str, list[str]]:
         return reader_of(self.settings)
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        return Checkout(self.settings.cwd, self.settings.config_root)
+
+    @cached_property
+    def repository(self) -> str:
+        """By its git remote. Empty if it has none."""
+        return current_repository(self.settings.cwd) or ""
 
     @property
     def writer(self) -> Writer:

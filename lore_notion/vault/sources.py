@@ -107,7 +107,7 @@ def search_documents(
     found = origins(session, project, recallable(session, project))
     if mode == "contains":
         ids = cache.passages.titled(query.strip(), found, limit)
-        hits = document_hits(cache, (PassageScore(id_, 0) for id_ in ids), limit)
+        hits = document_hits(cache, query, (PassageScore(id_, 0) for id_ in ids), limit)
     else:
         hits = session.searcher.rank_documents(query, found, limit, meaning=mode != "keyword")
     return [(hit, found[hit.document.root]) for hit in hits if hit.document.root in found]

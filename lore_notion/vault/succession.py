@@ -16,6 +16,7 @@ from lore_notion.vault.session import Session
 
 DECIDED_BY = "decided_by"
 SUPERSEDES_DECISION = "supersedes_decision"
+CONFLICTS_WITH = "conflicts_with"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,8 @@ def supersede(session: Session, new: Row, old: Row, confidence: str = "likely") 
     check_supersession(session, new, old)
     writer.update(new.id, {Field.SUPERSEDES: [*new.members(Field.SUPERSEDES), old.id]})
     old = writer.update(old.id, {Field.STATUS: "superseded"})
+    for fact in conflict_facts(session.cache, old):
+        invalidate(session, fact, new)
     if not new.collection == old.collection == "decisions" or is_host(old.local) > is_host(
         new.local
     ):
@@ -81,12 +84,31 @@ def reinstate(session: Session, old: Row, new: Row) -> None:
     status = earlier[-1] if earlier else "accepted" if old.collection == "decisions" else None
     writer.update(old.id, {Field.STATUS: status})
     ended: Values = dict.fromkeys((Field.VALID_UNTIL, Field.INVALIDATED_AT, Field.INVALIDATED_BY))
-    for fact in _facts_naming(cache, old, DECIDED_BY):
+    for fact in (*_facts_naming(cache, old, DECIDED_BY), *conflict_facts(cache, old)):
         if new.id in fact.members(Field.INVALIDATED_BY):
             writer.update(fact.id, ended)
     for fact in _facts_naming(cache, old, SUPERSEDES_DECISION):
         if fact.title == new.id:
             invalidate(session, fact)
+
+
+def conflict_facts(cache: Cache, row: Row, other: Row | None = None) -> list[Row]:
+    """The facts that verdicts on this row have written, which name rows by their titles then."""
+    others = (
+        [other] if other else filter(None, map(cache.rows.get, row.members(Field.COMPARED_WITH)))
+    )
+    found = []
+    for each in others:
+        for winner, loser in ((row, each), (each, row)):
+            titles = (change.before.get(Field.TITLE) for change in cache.journal.of_row(loser.key))
+            names = {subject_key(title) for title in (loser.title, *titles) if title}
+            found += [
+                fact
+                for fact in cache.rows.linking_to(winner.id, Field.SOURCE)
+                if fact.local.get(Field.PREDICATE) == CONFLICTS_WITH
+                if subject_key(fact.text(Field.OBJECT)) in names
+            ]
+    return found
 
 
 def successors(cache: Cache, row: Row) -> list[Row]:

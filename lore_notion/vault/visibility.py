@@ -43,7 +43,7 @@ def visible(
         collections,
         project.ids if project else None,
         none_of={Field.PREDICATE: RETIRED_PREDICATES} if collections == ("facts",) else {},
-        unexpired_on=None if expired else session.today,
+        unexpired_on=None if expired else session.local_day,
         reader=session.reader,
     )
 
@@ -71,7 +71,7 @@ def recallable(
         any_of | scoped,
         {name: hidden for name, hidden in _HIDDEN.items() if not named[name]},
         review_by=by.review_before,
-        unexpired_on=None if by.include_expired else session.today,
+        unexpired_on=None if by.include_expired else session.local_day,
         reader=None if for_anyone else session.reader,
     )
 
@@ -80,7 +80,7 @@ def is_for_reader(session: Session, row: Row) -> bool:
     """The same test as `visible`, for one row that was reached by a link."""
     kind, until = row.text(Field.SCOPE_KIND), row.text(Field.EXPIRES_AT)
     ours = kind in ("", *SEEN_BY_ALL) or row.text(Field.SCOPE_KEY) in session.reader.get(kind, ())
-    return row.live and ours and (not until or until >= session.today)
+    return row.live and ours and (not until or until >= session.local_day)
 
 
 def _scope(scope: Scope | None) -> tuple[dict[str, Collection[str]], bool]:

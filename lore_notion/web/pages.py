@@ -103,6 +103,9 @@ def search(session: VaultSession, given: Given) -> Shown:
         "project": project,
         "projects": list(dict.fromkeys(row.title for row in all_projects(session.cache))),
         "hits": hits,
+        "is_confident": answer.data["confident"],
+        "left_out": answer.footer,
+        "others": _rows(session, [e["id"] for e in (*answer.data["facts"], *answer.data["tasks"])]),
         "documents": [
             each | {"excerpt": excerpt(each["passage"], query, 400)}
             for each in answer.data["documents"]

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks import (
+    citations,
     documents,
     latency,
     mirror,
@@ -32,6 +33,8 @@ BENCHMARKS = {
     "deep-page": documents.deep_page,
     "month": month.month,
     "quality": quality.quality,
+    "citations": citations.against_git,
+    "cited-search": citations.search_against_release,
     "latency": latency.latency,
     "hook": latency.hook,
     "peer": peers.basic_memory,

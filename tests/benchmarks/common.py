@@ -6,12 +6,16 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from lore_notion import Lore
+from lore_notion.recall.embedder import Embedder
 from tests.reference import SHARED
 
 LORE = [sys.executable, "-m", "lore_notion"]
+_remembered_passage = cache(Embedder.passage)
 
 
 @dataclass
@@ -42,13 +46,14 @@ def data(name):
 class LocalVault:
     """A vault with no Notion, filled and indexed by the commands that a person would run."""
 
-    def __init__(self, folder):
-        folder.mkdir(parents=True)
+    def __init__(self, folder, **variables):
+        folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("LORE_", "NOTION_"))}
         self.env = kept | {
             "LORE_HOME": str(folder / "home"),
             "LORE_NOTION_BASE_URL": "http://127.0.0.1:0",
+            **variables,
         }
         self.run("init")
 
@@ -59,21 +64,39 @@ class LocalVault:
         return done.stdout
 
     def add(self, memories, *flags):
-        """Each is a name, a title and a body. The name is kept in a cell that no search reads."""
+        """Each is a name, a title, a body and perhaps a session. No search reads the name."""
         lines = [
             json.dumps(
                 {
                     "collection": "memories",
-                    "fields": {"Title": title, "Session": name},
+                    "fields": {"Title": title, "Author": str(name), "Session": "".join(session)},
                     "body": body,
                 }
             )
-            for name, title, body in memories
+            for name, title, body, *session in memories
         ]
         self.run("import", "-", "--yes", "--allow-secret", *flags, text="\n".join(lines))
 
     def open(self):
         return Lore(self.folder, env=self.env)
+
+
+def indexed(folder, memories):
+    vault = LocalVault(folder)
+    vault.add(memories)
+    with vault.open() as lore, embedding_once():
+        lore.operations.index()
+    return vault
+
+
+@contextmanager
+def embedding_once():
+    """Benchmarks embed the same texts many times over, which measures nothing."""
+    real, Embedder.passage = Embedder.passage, _remembered_passage
+    try:
+        yield
+    finally:
+        Embedder.passage = real
 
 
 def turn_as_memory(turn):

@@ -103,6 +103,20 @@ def _through_the_daemon(vault, queries):
     )
 
 
+def copy_vectors(vault, period):
+    """Gives each row that waits the vectors of the row that it repeats."""
+    file = load_settings(vault.folder, vault.env).vault_folder / "cache.db"
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute(
+            """INSERT INTO vectors SELECT NULL, waiting.row_key, position, digest, vector
+               FROM unembedded waiting
+               JOIN vectors ON vectors.row_key = (waiting.row_key - 1) % ? + 1
+               ORDER BY waiting.row_key, position""",
+            [period],
+        )
+        db.execute("DELETE FROM unembedded")
+
+
 def _large_vault(folder, reports, size=SIZE):
     """The reports over and over, beside 300 tasks and 300 facts.
 
@@ -115,20 +129,7 @@ def _large_vault(folder, reports, size=SIZE):
     vault.add(memories[: len(reports)])
     vault.run("index")
     vault.add(memories[len(reports) :])
-    with (
-        closing(
-            sqlite3.connect(load_settings(vault.folder, vault.env).vault_folder / "cache.db")
-        ) as db,
-        db,
-    ):
-        db.execute(
-            """INSERT INTO vectors SELECT NULL, waiting.row_key, position, digest, vector
-               FROM unembedded waiting
-               JOIN vectors ON vectors.row_key = (waiting.row_key - 1) % ? + 1
-               ORDER BY waiting.row_key, position""",
-            [len(reports)],
-        )
-        db.execute("DELETE FROM unembedded")
+    copy_vectors(vault, len(reports))
     with vault.open() as lore:
         source = lore.save("A source", "Text")
         for number, report in enumerate(reports[:300]):

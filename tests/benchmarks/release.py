@@ -29,10 +29,15 @@ print(json.dumps([time.process_time() - began, lore_notion.__file__]))
 """
 
 
-def first_sync(folder, size=100_000):
+def unpack_release(folder):
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=CHECKOUT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder / "release", filter="data")
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def first_sync(folder, size=100_000):
+    unpack_release(folder / "release")
     team, seconds, running = _filled(folder / "team", size), {}, {}
     bodies_read = defaultdict(set)
 

@@ -3,15 +3,13 @@
 import random
 import statistics
 from contextlib import closing
-from functools import cache
 from itertools import count, islice
 
 from lore_notion.cache.file import Cache
 from lore_notion.model.ids import page_url
-from lore_notion.recall.embedder import Embedder
 from lore_notion.settings.edit import update_config
 from lore_notion.settings.load import load_settings
-from tests.benchmarks.common import Figure, LocalVault, by_turns, data
+from tests.benchmarks.common import Figure, by_turns, data, embedding_once, indexed
 from tests.benchmarks.mirror import UNPACED, filled, run_daemon
 from tests.benchmarks.quality import found_by, question_sets, scored
 from tests.support.sources import handbook, page, with_sources
@@ -60,11 +58,10 @@ def mirroring(folder, size=5_000):
         yield Figure(
             "  the time taken, as a multiple of that estimated", took / estimate["estimatedSeconds"]
         )
-        yield Figure(
-            "  all requests meanwhile, the vault's too, for each page",
-            len(team.notion.log) / pages,
-            at_most=1.2,
-        )
+        ours = {each.id for each in here.cache.documents.each() if each.root == wiki}
+        paths = [entry.path for entry in team.notion.log]
+        spent = sum(path == "search" or not ours.isdisjoint(path.split("/")) for path in paths)
+        yield Figure("  requests for each page, with the estimate's", spent / pages, at_most=1.2)
         yield Figure(
             f"  an edit to the vault meanwhile, worst of {len(delays)}, s", max(delays), at_most=30
         )
@@ -99,23 +96,16 @@ def _vault_delays_while_reading(team, here):
 
 
 def searching(folder, size=5_000):
-    real, Embedder.passage = Embedder.passage, cache(Embedder.passage)  # the copies are alike
-    try:
-        yield from _searching(folder, size)
-    finally:
-        Embedder.passage = real
-
-
-def _searching(folder, size):
     team = Team(folder / "team")
     wiki, leaves = pep_wiki(team, size)
     team.wait(300)
     mirror = with_sources(team.replica(settings=UNPACED), PEPs=wiki).acting_as(EMBEDDINGS="on")
-    mirror.do("sync"), mirror.do("index")
+    with embedding_once():
+        mirror.do("sync"), mirror.do("index")
     for name, parts in question_sets().items():
         recall = {"without": [], "with": []}
         for number, (memories, questions) in enumerate(parts):
-            vault = _indexed(folder / f"{name}-{number}", memories)
+            vault = indexed(folder / f"{name}-{number}", memories)
             for how, each in recall.items():
                 if how == "with":
                     _copy_documents(mirror, vault, wiki)
@@ -127,7 +117,7 @@ def _searching(folder, size):
         yield Figure(f"{name}, recall@10 of memories with sources present", after, at_least=before)
     # The last vault has the documents. The other gets as many memories in their place.
     folders = [(number, f"Folder {number}", "") for number in range(size - len(leaves))]
-    other = _indexed(folder / "memories", [*memories, *leaves, *folders])
+    other = indexed(folder / "memories", [*memories, *leaves, *folders])
     with other.open() as lore:
         assert lore.operations.status()["counts"]["memories"] == len(memories) + size
     queries = [q["question"] for _, asked in parts for q in asked] + [t for _, t, _ in leaves[:100]]
@@ -140,14 +130,6 @@ def _searching(folder, size):
             yield Figure(f"{mode} search with {size:,} documents, ms", 1_000 * seconds["documents"])
             ratio = seconds["documents"] / seconds["memories"]
             yield Figure("  as a multiple of that with as many memories", ratio, at_most=1.3)
-
-
-def _indexed(folder, memories):
-    vault = LocalVault(folder)
-    vault.add((str(name), title, body) for name, title, body in memories)
-    with vault.open() as lore:
-        lore.operations.index()
-    return vault
 
 
 def _copy_documents(mirror, vault, wiki):

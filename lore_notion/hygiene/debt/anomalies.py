@@ -34,7 +34,7 @@ class Anomalies:
         until, scope = row.local.get(Field.EXPIRES_AT, "")[:10], row.local.get(Field.SCOPE_KIND)
         if not (until or scope):
             return None
-        names = [EXPIRED] if "" < until < self._session.today else self._unexpired(row, until)
+        names = [EXPIRED] if "" < until < self._session.local_day else self._unexpired(row, until)
         if not is_host(row.local):
             self.for_anyone.update(names)
         if OUT_OF_CONTEXT in names and is_for_reader(self._session, row):

@@ -51,3 +51,5 @@ SYNC_CONFLICT = _cause(
 )
 PARKED_ROW = _cause("parked_row", "rows", "are parked", category="sync_debt", per_project=False)
 STALE_PIN = _cause("stale_pin", "pins", "have not been verified for three months")
+STALE_CITATION = _cause("stale_citation", "rows", "cite something that has changed")
+DISPUTED_FACT = _cause("disputed_fact", "facts", "are disputed")

@@ -22,6 +22,8 @@ _ONE_BY_ONE = {
     causes.DUPLICATE: "Read each pair, and give it a verdict.",
     causes.EVENT_OVER: "Archive each, unless it still matters.",
     causes.STALE_PIN: "Verify or unpin each.",
+    causes.STALE_CITATION: "Verify, correct or archive each.",
+    causes.DISPUTED_FACT: "Invalidate the ones that are wrong.",
     causes.SYNC_CONFLICT: "Resolve each.",
     causes.PARKED_ROW: "Fix or discard each.",
 }

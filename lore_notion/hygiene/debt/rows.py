@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lore_notion.document.display import displayed
 from lore_notion.hygiene.debt import causes
@@ -18,11 +19,14 @@ from lore_notion.hygiene.debt.item import (
     lateness_points,
     visibility_points,
 )
+from lore_notion.model.citations import CitationState
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
-from lore_notion.model.time import DAY_S, utc_date
-from lore_notion.vault import tasks
+from lore_notion.model.time import DAY_S, local_date
+from lore_notion.vault import citations, tasks
+from lore_notion.vault.fact_search import disputing
+from lore_notion.vault.scopes import is_host
 from lore_notion.vault.session import Session
 from lore_notion.vault.tasks import STALE_DAYS, days_since, overdue_days
 
@@ -45,7 +49,7 @@ _LASTING_WORDS = re.compile(
 
 
 def in_days(session: Session, days: int) -> str:
-    return utc_date(session.now + days * DAY_S)
+    return local_date(session.now + days * DAY_S, session.settings.environ)
 
 
 def author_for(session: Session) -> str:
@@ -71,9 +75,13 @@ class RowChecks:
         if not fact.members(Field.SOURCE):
             score = 55 + 12 + fact_points(fact)
             yield self._item(fact, causes.ORPHAN_FACT, score, "It has no source.")
-        if (late := overdue_days(fact, self._today)) is not None:
+        if (late := overdue_days(fact, self._session.local_day)) is not None:
             points = 35 + 12 + fact_points(fact) + lateness_points(late)
             yield self._item(fact, causes.OVERDUE_FACT, points, _late(late))
+        if rivals := disputing(self._session, fact):
+            reason = f"Another fact says {rivals[0].text(Field.OBJECT)}: {rivals[0].id}."
+            item = self._item(fact, causes.DISPUTED_FACT, 55 + fact_points(fact), reason)
+            yield replace(item, is_private=item.is_private or is_host(rivals[0].local))
 
     def of_memory(self, row: Row, kind: str) -> Iterator[Item]:
         """For memories, tasks and decisions. Most rows have few cells, and skip most checks."""
@@ -92,9 +100,19 @@ class RowChecks:
             yield self._item(row, causes.OWNERLESS, score, "It has no topic, author or agent.")
         if cell(Field.PINNED):
             yield from self._stale_pin(row, visibility)
+        if cell(Field.CITATIONS):
+            yield from self._stale_citation(row, visibility + governance_points(kind))
 
     def _item(self, row: Row, cause: DebtCause, score: float, reason: str) -> Item:
         return item_for(row, cause, score, reason, self._advice[cause])
+
+    def _stale_citation(self, row: Row, points: int) -> Iterator[Item]:
+        """It may be so only in this checkout, so it becomes no task for the team."""
+        if stale := [each for each in citations.checked(self._session, row) if each.is_stale]:
+            reason = " ".join(f"{each.citation.place} is {each.state}." for each in stale)
+            is_gone = any(each.state is CitationState.MISSING for each in stale)
+            item = self._item(row, causes.STALE_CITATION, (50 if is_gone else 35) + points, reason)
+            yield replace(item, is_private=True)
 
     def _stale_pin(self, row: Row, visibility: int) -> Iterator[Item]:
         days = days_since(row.text(Field.VERIFIED_AT) or row.created_at, self._today)
@@ -104,7 +122,7 @@ class RowChecks:
             yield self._item(row, causes.STALE_PIN, score, reason)
 
     def _overdue(self, row: Row, kind: str, visibility: int) -> Iterator[Item]:
-        if (late := overdue_days(row, self._today)) is not None:
+        if (late := overdue_days(row, self._session.local_day)) is not None:
             score = 35 + visibility + governance_points(kind) + lateness_points(late)
             if kind == "task":
                 yield self._item(row, causes.OVERDUE_TASK, score, _late(late))
@@ -153,7 +171,7 @@ def arose_at(item: Item, session: Session) -> str:
     """The day or the moment from which its rows have been debt, as near as they tell."""
 
     def after(day: str, days: int) -> str:
-        return in_days(session, days - days_since(day, session.today))
+        return in_days(session, days - days_since(day, session.local_day))
 
     rows = [row for row in map(session.cache.rows.get, (item.entity_id, item.other_id)) if row]
     moments = [row.created_at for row in rows]
@@ -194,6 +212,10 @@ def _advice(session: Session) -> dict[DebtCause, Advice]:
         causes.EVENT_OVER: Advice("Archive it.", f"lore memory archive {IDS}"),
         causes.OWNERLESS: Advice(
             "Give it one of them.", f"{update} --author {shlex.quote(author_for(session))}"
+        ),
+        causes.STALE_CITATION: Advice("Correct or archive it or, if it still holds:", verify),
+        causes.DISPUTED_FACT: Advice(
+            "Invalidate the one that is wrong.", f"lore fact invalidate {IDS}"
         ),
         causes.STALE_PIN: Advice("Verify it, or unpin it.", verify),
     }

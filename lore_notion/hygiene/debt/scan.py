@@ -30,6 +30,7 @@ from lore_notion.vault.vocabulary import RETIRED_PREDICATES
 CATEGORIES = (
     *("orphan_fact", "overdue_governance", "summary_quality", "duplicate_cluster"),
     *("operational_expiry", "scope_anomaly", "ownerless", "topic_sprawl", "sync_debt", "stale_pin"),
+    *("stale_citation", "disputed_fact"),
 )
 
 _OLD_CONFLICT_DAYS = 7

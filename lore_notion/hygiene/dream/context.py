@@ -79,7 +79,9 @@ class DreamContext:
             Field.SOURCE: ["digest", "agent_diary"],
             Field.SCOPE_KIND: [HOST_SCOPE],
         }
-        wanted = Filter(["memories", "decisions"], none_of=hidden, unexpired_on=self.session.today)
+        wanted = Filter(
+            ["memories", "decisions"], none_of=hidden, unexpired_on=self.session.local_day
+        )
         keys = self.cache.listings.keys(
             wanted, self.project_scope.keys(self.cache, *wanted.collections)
         )

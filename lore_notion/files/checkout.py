@@ -1,0 +1,146 @@
+"""The folder that a caller works in, and what git says of it. No path leads outside it."""
+
+import os
+import stat
+from functools import cached_property, lru_cache
+from pathlib import Path, PurePosixPath
+
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.text import one_line
+
+_GIT_TIMEOUT_S = 20
+# A repository's own configuration must not make these commands run a program.
+_GIT = ("git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "-z")
+
+
+class Checkout:
+    """Make one for each call: it takes the state of the branch only once."""
+
+    def __init__(self, cwd: Path, config_root: Path | None) -> None:
+        self.cwd = cwd
+        top = next((each for each in (cwd, *cwd.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
+        self.is_repository = top is not None
+        self.root = top or config_root or cwd
+
+    def name_of(self, path: str | Path) -> str | None:
+        """From the root, for a path from the working directory. None if it is outside."""
+        absolute = Path(os.path.normpath(self.cwd / path))
+        for spelt in (absolute, Path(os.path.realpath(absolute))):
+            if spelt.is_relative_to(self.root):
+                return spelt.relative_to(self.root).as_posix()
+        return None
+
+    def is_inside(self, name: str) -> bool:
+        """Whether it stays in the checkout once links are followed, and out of git's own folder."""
+        if "\0" in name or "\\" in name or PurePosixPath(name).is_absolute():
+            return False
+        real = Path(os.path.realpath(self.root / name))
+        inside = real.is_relative_to(self.root) and ".." not in PurePosixPath(name).parts
+        return inside and ".git" not in (part.lower() for part in real.relative_to(self.root).parts)
+
+    def file_status(self, name: str) -> os.stat_result | None:
+        """None unless it is an ordinary file inside the checkout."""
+        try:
+            found = (self.root / name).stat() if self.is_inside(name) else None
+        except (OSError, ValueError):
+            return None
+        return found if found and stat.S_ISREG(found.st_mode) else None
+
+    def has_commit(self, commit: str) -> bool:
+        """Whether it is in the history of the branch that is checked out."""
+        return self._ask("merge-base", "--is-ancestor", commit, "HEAD") is not None
+
+    def last_commit(self, name: str | None = None) -> str:
+        """The last to touch that file, as more branches have it than have the very last."""
+        found = name and self._ask("log", "-1", "--format=%H", "--", name)
+        return (found or self._ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+    def renamed_since(self, commit: str) -> dict[str, str]:
+        """New names by old."""
+        asked = (*_DIFF, "-M", "-l0", "--diff-filter=R", "--name-status", commit, "--")
+        words = (self._ask(*asked) or "").split("\0")
+        return dict(zip(words[1::3], words[2::3], strict=False))
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        return _names(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def ignored(self, names: list[str]) -> set[str]:
+        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *names)
+        return set(_names(self._run(*asked))) if names else set()
+
+    def changed_since(self, reference: str) -> list[str]:
+        """What this branch has changed since it left that one, committed or not."""
+        base = self._run("merge-base", "--end-of-options", reference, "HEAD")
+        if base is None:
+            raise InvalidInput(
+                f'Git cannot compare this checkout with "{one_line(reference, 80)}".',
+                hint="Run this in a git repository, and name a branch, a tag or a commit of it.",
+            )
+        changed = self._run(*_DIFF, "--name-only", "--no-renames", base.strip(), "--")
+        return [*_names(changed), *self.untracked]
+
+    def uncommitted(self) -> list[str]:
+        return _names(self._run(*_DIFF, "--name-only", "--no-renames", "HEAD", "--"))
+
+    def _run(self, *arguments: str) -> str | None:
+        return _git(self.root, arguments) if self.is_repository else None
+
+    def _ask(self, *arguments: str) -> str | None:
+        """For what changes only with the branch or the index, so need not be asked at each read."""
+        return _remembered(self.root, arguments, self._state) if self.is_repository else None
+
+    @cached_property
+    def _state(self) -> tuple[object, ...]:
+        own = self.root / ".git"
+        if pointer := _text(own):  # a worktree or a submodule
+            own = self.root / pointer.removeprefix("gitdir:").strip()
+        common, head = own / _text(own / "commondir"), _text(own / "HEAD")
+        stamped = (own / "index", common / "packed-refs", common / "reftable", own / "reftable")
+        branch = _text(common / head.removeprefix("ref:").strip())
+        return head, branch, *map(_stamp, stamped)
+
+
+@lru_cache(512)
+def _remembered(root: Path, arguments: tuple[str, ...], state: object) -> str | None:
+    return _git(root, arguments)
+
+
+def _git(root: Path, arguments: tuple[str, ...]) -> str | None:
+    """None if it fails, or if there is no git."""
+    import subprocess
+
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            [*_GIT, *arguments],
+            cwd=root,
+            env=env | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_TIMEOUT_S,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else os.fsdecode(done.stdout)
+
+
+def _names(output: str | None) -> list[str]:
+    return [name for name in (output or "").split("\0") if name]
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except (OSError, ValueError):
+        return ""
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size
