@@ -19,8 +19,6 @@ from lore_notion.recall.passages import best_by_words, passages
 _KEYWORD_DEPTH = 200  # matches below this rank count as none
 _FIRST_PASSAGES = 16
 _OUTSIDE_BY_MEANING = 10
-# What is like the best few hits is likely to be about the same thing, in other words.
-_FEEDBACK_HITS, _FEEDBACK_WEIGHT, _FEEDBACK_DEPTH = 3, 0.6, 200
 # What was saved just before or after a hit, in the same session, often completes it.
 _LEADING_HITS, _NEIGHBOUR_PULL = 10, 0.4
 
@@ -42,21 +40,16 @@ class _Scores:
         self, query: Query, matrix: Matrix, best: BestByKeywords, allowed: Allowed
     ) -> None:
         matrix.refresh()
-        self._weight = query.keyword_weight
         self.keyword, self.outside = _keyword_scores(best, query.text, allowed.mask)
         self.similarity, self.each = matrix.similarities(query.vector, allowed)
         self.embedded = allowed.mask & (self.similarity > -np.inf)
         self.found = self.embedded | (self.keyword > 0)
         known = self.similarity[self.embedded]
-        self._low = float(known.min()) if known.size else 0.0
-        self.add_up()
-
-    def add_up(self) -> None:
-        span = float(self.similarity.max(where=self.embedded, initial=self._low)) - self._low
-        scaled = np.maximum(self.similarity - self._low, 0) / span if span else np.float32(1)
+        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        scaled = (self.similarity - low) / (high - low) if high > low else np.float32(1)
         # What waits for its vector is judged by its words alone, so is not put last.
         self.meaning = np.where(self.embedded, scaled, self.keyword)
-        self.total = self._weight * self.keyword + (1 - self._weight) * self.meaning
+        self.total = query.keyword_weight * self.keyword + (1 - query.keyword_weight) * self.meaning
 
     def best(self, among: Mask, limit: int) -> list[int]:
         return _best(self.total, among, limit)
@@ -81,10 +74,6 @@ def fuse_rows(
     """For each part, which is `wanted` or narrower, its best rows."""
     allowed = masks.rows(wanted)
     scores = _Scores(query, matrix, cache.keywords.best, allowed)
-    if len(leading := scores.best(scores.embedded, _FEEDBACK_DEPTH)) > _FEEDBACK_HITS:
-        likeness = matrix.likeness(leading, leading[:_FEEDBACK_HITS], scores.each, allowed)
-        scores.similarity[leading] += _FEEDBACK_WEIGHT * likeness
-        scores.add_up()
     pulled = _pull_up_neighbours(cache, scores)
     chosen = [
         scores.best(scores.found if part == wanted else scores.found & masks.rows(part).mask, limit)

@@ -66,18 +66,6 @@ class Matrix:
             zip(owners.tolist(), zip(positions.tolist(), cosines, strict=True), strict=True)
         )
 
-    def likeness(
-        self, keys: list[int], models: list[int], each: Vector, allowed: Allowed
-    ) -> Vector:
-        """For each of these rows, which all have vectors, its mean similarity to the `models`."""
-        (centre, distances), (owners, places, _) = (
-            self._centre(allowed),
-            self._best_passages(keys, each),
-        )
-        units = (self._vectors[places] - centre) / distances[places, None]
-        found: Vector = units @ units[np.searchsorted(owners, models)].mean(axis=0)
-        return found[np.searchsorted(owners, keys)]
-
     def _best_passages(self, keys: Collection[int], each: Vector) -> tuple[Keys, Keys, Keys]:
         """The keys in order; and for each, its best passage's place here, and within the row."""
         chosen = np.zeros(max(self._last_owner, *keys, 0) + 1, dtype=np.bool_)
