@@ -23,6 +23,8 @@ from lore_notion.cli.init_report import (
 )
 from lore_notion.cli.output import note, say, warn
 from lore_notion.cli.terminal import Terminal
+from lore_notion.files.checkout import Checkout
+from lore_notion.importer.discovery import discovered
 from lore_notion.model.errors import InvalidInput, SyncError
 from lore_notion.model.ids import page_url, parse_id
 from lore_notion.model.registry import Layout
@@ -109,7 +111,16 @@ def init_command(
     _try_to_fetch_model(settings)
     if token is not None:
         note("The token was not stored. Run `lore auth login` to keep it.")
+    _mention_files(settings)
     say("Next: `lore daemon` keeps the vault in sync, or `lore sync` does one pass.")
+
+
+def _mention_files(settings: Settings) -> None:
+    if names := discovered(Checkout(settings.cwd, settings.config_root)):
+        files, example = count_of(len(names), "file"), one_line(names[0])
+        say(
+            f"Found {files} of rules or decisions, such as {example}: see `lore import --discover`."
+        )
 
 
 def _profile_key(profile: str | None) -> dict[str, object]:
@@ -140,6 +151,7 @@ def _local(settings: Settings, keys: dict[str, object], layout: str | None, dry_
     if runs_sweeps:
         _say_runner(settings)
     _try_to_fetch_model(settings)
+    _mention_files(settings)
     say("Next: `lore memory save` adds to it, and `lore init <page link>` uploads it to Notion.")
 
 

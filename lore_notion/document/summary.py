@@ -15,7 +15,9 @@ _HEADER_LINE = re.compile(
     re.IGNORECASE,
 )
 _OUTCOME = re.compile(r"\W*(?:\d+\W+)?(?:the )?(?:decision(?: outcome)?|summary|tl;?dr)\W*", re.I)
-_NO_CONTENT = re.compile(r"\W*(?:status|date|(?:table of )?contents)\W*", re.IGNORECASE)
+_NO_CONTENT = re.compile(
+    r"[\W\d]*(?:status|estado|statut|stato|статус|状态|ステータス|date|(?:table of )?contents)\W*", re.I
+)
 
 
 def is_header_line(text: str) -> bool:

@@ -4,6 +4,7 @@ import os
 import stat
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
@@ -12,6 +13,13 @@ _GIT_TIMEOUT_S = 20
 # A repository's own configuration must not make these commands run a program.
 _GIT = ("git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "-z")
+
+
+class Origin(NamedTuple):
+    """Of the commit that added a file."""
+
+    author: str
+    time: str
 
 
 class Checkout:
@@ -65,6 +73,29 @@ class Checkout:
     @cached_property
     def untracked(self) -> list[str]:
         return _names(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def files(self) -> list[str]:
+        return [*_names(self._run("ls-files", "-z")), *self.untracked]
+
+    def origins(self, names: list[str]) -> dict[str, Origin]:
+        """Renames within their folders are followed. A shallow clone cannot tell."""
+        if (
+            not names
+            or (self._ask("rev-parse", "--is-shallow-repository") or "").strip() != "false"
+        ):
+            return {}
+        folders = {name.rpartition("/")[0] or name for name in names}
+        asked = ("log", "-z", "-M", "--reverse", "--diff-filter=AR", "--name-status")
+        log = self._run(*asked, "--format=%x01%aN%x02%aI", "--", *sorted(folders)[:1_000]) or ""
+        found: dict[str, Origin] = {}
+        for commit in log.split("\x01")[1:]:
+            header, *changes = commit.split("\0")
+            author, _, time = header.rpartition("\x02")
+            origin, words = Origin(author, time), iter(changes)
+            for status in filter(str.strip, words):
+                old = next(words, "") if status.strip().startswith("R") else ""
+                found[next(words, "")] = found.get(old, origin)
+        return found
 
     def ignored(self, names: list[str]) -> set[str]:
         asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *names)

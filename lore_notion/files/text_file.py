@@ -16,6 +16,7 @@ _ENCODINGS = (
 )
 # Below this, chardet takes two adjacent accents, as in "FUNÇÃO", for a Chinese character.
 _LEAST_CONFIDENCE = 0.05
+_SURE_CONFIDENCE = 0.15  # enough to believe in an encoding that is not in the list
 _PIECE_BYTES = 1 << 16
 _SAVE_AS_UTF8 = "Save it as UTF-8 text and try again."
 
@@ -25,10 +26,21 @@ def decode_text(data: bytes, source: str) -> str:
     return as_utf8(data, source).decode()
 
 
-def as_utf8(data: bytes, source: str) -> bytes:
+def legacy_encoding(data: bytes, source: str) -> str | None:
+    """The likeliest encoding of text that is not Unicode, for a caller that can name its guess."""
+    if (usual := _encoding_of(data)).lower().startswith("utf") or b"\x00" in data:
+        return None
+    import chardet
+
+    _refuse_damaged_utf8(data, source)
+    found = chardet.detect(data)
+    return (found["confidence"] > _SURE_CONFIDENCE and found["encoding"]) or usual
+
+
+def as_utf8(data: bytes, source: str, encoding: str | None = None) -> bytes:
     """The same text in UTF-8, for a large file. One emoji makes a `str` four bytes a character."""
     if not _is_utf8_text(data):
-        data = _decoded(data, source).encode()
+        data = _decoded(data, source, encoding or _encoding_of(data)).encode()
     start = 0
     while data.startswith(codecs.BOM_UTF8, start):
         start += len(codecs.BOM_UTF8)
@@ -38,11 +50,10 @@ def as_utf8(data: bytes, source: str) -> bytes:
 
 def read_text(path: Path, *, limit_bytes: int) -> str:
     """The text of a file of at most `limit_bytes`. Any failure is an `InvalidInput`."""
-    return read_utf8(path, limit_bytes=limit_bytes).decode()
+    return decode_text(read_bytes(path, limit_bytes=limit_bytes), str(path))
 
 
-def read_utf8(path: Path, *, limit_bytes: int) -> bytes:
-    """As `read_text`, but in the form that `as_utf8` gives."""
+def read_bytes(path: Path, *, limit_bytes: int) -> bytes:
     try:
         size = path.stat().st_size
         too_big = size > limit_bytes
@@ -63,7 +74,7 @@ def read_utf8(path: Path, *, limit_bytes: int) -> bytes:
             f"{path} is over the limit of {limit_bytes:,} bytes.",
             hint="Check that it is the right file, or make it smaller.",
         )
-    return as_utf8(data, str(path))
+    return data
 
 
 def read_text_or_empty(path: Path, limit_bytes: int) -> str:
@@ -100,10 +111,9 @@ def _is_utf8_text(data: bytes) -> bool:
         return False
 
 
-def _decoded(data: bytes, source: str) -> str:
-    encoding = _encoding_of(data)
+def _decoded(data: bytes, source: str, encoding: str) -> str:
     _refuse_damaged_utf8(data, source)
-    with suppress(UnicodeDecodeError):
+    with suppress(UnicodeError, LookupError):
         if "\x00" not in (text := data.decode(encoding)):
             return text
     raise InvalidInput(

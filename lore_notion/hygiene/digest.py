@@ -10,7 +10,7 @@ from lore_notion.hygiene.debt.item import KEY_KINDS
 from lore_notion.hygiene.debt.rows import is_activity_log
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.llm.model import LanguageModel
-from lore_notion.migrations.synopses import extracted, lacks_synopsis
+from lore_notion.migrations.synopses import lacks_synopsis
 from lore_notion.model import labels
 from lore_notion.model.bodies import current_start
 from lore_notion.model.derived import natural_key
@@ -18,6 +18,7 @@ from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
+from lore_notion.model.synopsis import extracted
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.time import iso, utc_date
 from lore_notion.model.unsupported_claims import unsupported_claims

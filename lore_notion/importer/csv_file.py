@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import IO
 
 from lore_notion.model.errors import InvalidInput
@@ -37,14 +37,16 @@ class Table:
         """Line number and cells, padded to the header's length. Each call reads the text anew."""
         lines, width = map(bytes.decode, io.BytesIO(self.text)), len(self.header)
         for line, cells in _rows(lines, self.separator, self.source):
-            if line > self.header_line and any(cells[width:]):
-                raise InvalidInput(
-                    f"Line {line} of {self.source} has more cells than the header.",
-                    hint=f"Put quotes around any cell that contains a {self.separator!r}.",
-                )
-            cells = [*cells, *[""] * width][:width]
+            if len(cells) != width and not any(cells[width:]):
+                cells = [*cells, *[""] * width][:width]
             if line > self.header_line and cells != self.header:
                 yield line, cells
+
+    def named(
+        self, cells: list[str], header: list[str] | None = None
+    ) -> list[tuple[str, str | list[str]]]:
+        """A cell past the last column has no name."""
+        return [*zip_longest(header or self.header, cells, fillvalue="")]
 
 
 def read_table(text: bytes, source: str, header_score: Callable[[list[str]], int]) -> Table:
@@ -112,7 +114,7 @@ def _rows(
     line = 1
     try:
         for cells in reader:
-            if any(cells := [_unescape_formula(cell).strip() for cell in cells]):
+            if any(cells := [(_unescape_formula(c) if "'" in c else c).strip() for c in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

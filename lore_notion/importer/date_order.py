@@ -18,7 +18,8 @@ from lore_notion.model.text import one_line
 ORDERS = ("dmy", "mdy")
 
 _ISO_TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)")
-_TIME_OR_RANGE_END = re.compile(r"(?:\s|T)\d{1,2}:\d\d.*|→.*")
+_TIME = re.compile(r"(?:^|\s|T)\d{1,2}:\d\d.*")
+_RANGE = re.compile(r"→|->| (?:to|[-–—]) (?=.*\d{4})")
 _YEAR_LAST = re.compile(r"(?:\D*\d{1,2}\b){2}\D+\d{4}\b")
 # dateutil fills a missing part from a default, so an incomplete date differs between these two.
 _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 20, tzinfo=UTC))
@@ -35,6 +36,7 @@ class _Spellings(parserinfo):
     WEEKDAYS[2] += ("Weds",)
 
 
+@lru_cache(maxsize=10_000)
 def read_date(text: str, order: str | None) -> str:
     """As an ISO date. A time is kept only if it is ISO with a zone. A range gives its start."""
     if _ISO_TIME_WITH_ZONE.fullmatch(text):
@@ -61,6 +63,16 @@ def read_date(text: str, order: str | None) -> str:
     return readings[order or next(iter(readings))]
 
 
+def range_end(text: str) -> str:
+    """Empty if it is no range, or one that ends at a time on the same day."""
+    end = "".join(_RANGE.split(text, 1)[1:]).strip()
+    return "" if _TIME.match(end) else end
+
+
+def has_time_of_day(text: str) -> bool:
+    return ":" in text and bool(re.search(r"(?<![\d:])(?!0?0:00|12:00 AM)\d\d?:\d\d", text))
+
+
 def order_of(texts: Iterable[str]) -> str | None:
     """The order that the unambiguous dates among `texts` have, if they all have the same."""
     readings = (_readings(_without_time(text)) for text in texts if _YEAR_LAST.match(text))
@@ -70,7 +82,7 @@ def order_of(texts: Iterable[str]) -> str | None:
 
 def _without_time(text: str) -> str:
     words = text[:100].replace(",", " ").split()  # dateutil takes the 5,2027 of a date for a number
-    return _TIME_OR_RANGE_END.sub("", " ".join(words)).strip()
+    return _TIME.sub("", _RANGE.split(" ".join(words))[0]).strip()
 
 
 @lru_cache(maxsize=10_000)  # a large sheet repeats its dates

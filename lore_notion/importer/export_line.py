@@ -10,6 +10,7 @@ from typing import Any
 
 from lore_notion.document.stored import as_typed, from_notion
 from lore_notion.document.tree import TooDeep, Version
+from lore_notion.importer.findings import Findings
 from lore_notion.model.binding import Binding
 from lore_notion.model.derived import derived_values
 from lore_notion.model.errors import InvalidInput
@@ -104,13 +105,21 @@ class Line:
     extra: Sequence[str]  # the names of its unknown columns
     file: str = ""  # empty for export lines; set for tables and notes
     assumed: frozenset[str] = frozenset()  # fields that got a default, not a value from the file
+    is_exact: bool = False  # Lore exported it, so its text is in the form that the vault stores
+    last_number: int = 0  # of a section of a file
+    page_file: str = ""  # the note or page that its text is from
+    known_as: str = ""  # the id of its row, where that cannot be derived from the line
 
     @property
     def place(self) -> str:
-        """Where it came from, for messages."""
-        if not self.file:
-            return f"Line {self.number}"
-        return f"{self.file}, line {self.number}" if self.number else self.file
+        return place_of(self.file, self.number)
+
+
+def place_of(file: str, number: int) -> str:
+    """For messages."""
+    if not file:
+        return f"Line {number}"
+    return f"{file}, line {number}" if number else file
 
 
 def compact(values: Values) -> Values:
@@ -125,14 +134,28 @@ def shared(value: Value) -> Value:
     return sys.intern(value) if type(value) is str and len(value) <= _SHARED_CHARS else value
 
 
-def read_lines(text: str | bytes, source: str) -> Iterator[Line]:
-    """JSON Lines, or the same objects pretty-printed or in one array. Bytes are UTF-8."""
+def read_lines(text: str | bytes, source: str, findings: Findings | None = None) -> Iterator[Line]:
+    """JSON Lines, or the same objects pretty-printed or in one array. Bytes are UTF-8.
+
+    Bad lines go to `findings`. With none, they are refused together at the end.
+    """
+    own = findings or Findings()
+    for number, data in _values(text):
+        with own.reading(place_of("", number)):
+            yield _parse_line(data, number)
+    if findings is None:
+        own.stop_if_invalid(source)
+
+
+def _values(text: str | bytes) -> Iterator[tuple[int, Any]]:
+    """Each with its line number. An error stands for what is not JSON, up to the next object."""
     file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
     decoder, piece, position, number, start = json.JSONDecoder(), "", 0, 1, 0
     while True:
         found, counted_to = _NEXT_VALUE.search(piece, position), start
         start = found.start() if found else len(piece)
         number += piece.count("\n", counted_to, start)
+        first = number
         try:
             data, position = decoder.raw_decode(piece, start)
         except (ValueError, RecursionError) as error:
@@ -144,33 +167,42 @@ def read_lines(text: str | bytes, source: str) -> Iterator[Line]:
             if not found:
                 return
             reason = getattr(error, "msg", "it is nested too deeply")
-            raise _line_error(source, number, f"is not JSON ({reason})") from None
-        yield _parse_line(data, number, source)
+            data = _line_error(f"is not JSON ({reason})")
+            while (position := piece.find("\n{", start)) < 0 and (more := file.readline()):
+                number, piece, start = (
+                    number + piece.count("\n", start, -1),
+                    piece[-1:] + more.decode(),
+                    0,
+                )
+            position = len(piece) if position < 0 else position
+        yield first, data
 
 
 def _body_to_write(body: str, data: dict[str, Any]) -> str:
     """A body that Lore exported is Notion's Markdown, and one written by hand is CommonMark."""
-    if data.get("markdownVersion") == Version.V2:
-        return from_notion(body, Version.V2)
     try:
+        if data.get("markdownVersion") == Version.V2:
+            return from_notion(body, Version.V2)
         return as_typed(body) if "synced" in data else body
     except TooDeep:
         return body  # the writer refuses it, and says why
 
 
-def _parse_line(data: Any, number: int, source: str) -> Line:
+def _parse_line(data: Any, number: int) -> Line:
+    if isinstance(data, InvalidInput):
+        raise data
     if not isinstance(data, dict) or not isinstance(data.get("fields", {}), dict):
-        raise _line_error(source, number, "is not an object with `collection` and `fields`")
+        raise _line_error("is not an object with `collection` and `fields`")
     word = str(data.get("collection")).strip().lower()
     spec = next((c for c in COLLECTIONS.values() if word in (c.name, c.noun)), None)
     if spec is None:
-        raise _line_error(source, number, f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
+        raise _line_error(f"needs a `collection`: one of {', '.join(COLLECTIONS)}")
     names = _FIELD_NAMES[spec.name]
     given = {"title": data["title"]} if "title" in data else {}
     given |= data.get("fields", {})
     values = {names.get(name.strip().lower(), name): value for name, value in given.items()}
     if not isinstance(details := data.get("details") or {}, dict):
-        raise _line_error(source, number, "has `details` that are not an object")
+        raise _line_error("has `details` that are not an object")
     values |= {f"{DETAIL}{names.get(name.strip().lower(), name)}": v for name, v in details.items()}
     values |= {name: data[name] for name in (BODY, ARCHIVED) if data.get(name)}
     if isinstance(body := values.get(BODY), str) and len(body) <= _MAX_BODY_CHARS:
@@ -178,19 +210,17 @@ def _parse_line(data: Any, number: int, source: str) -> Line:
     try:
         created_at = iso(from_iso(data["createdAt"])) if data.get("createdAt") else ""
     except (ValueError, TypeError, OverflowError):
-        raise _line_error(source, number, "has a `createdAt` that is not a time") from None
+        raise _line_error("has a `createdAt` that is not a time") from None
     row_id = str(data["id"]) if data.get("id") not in (None, "") else None
     if row_id and not row_id.isprintable():
-        raise _line_error(source, number, "has an `id` that is not plain text")
+        raise _line_error("has an `id` that is not plain text")
     if not isinstance(data.get(ARCHIVED) or False, bool):
-        raise _line_error(source, number, "has an `archived` that is neither true nor false")
+        raise _line_error("has an `archived` that is neither true nor false")
     extra = tuple(map(sys.intern, data["extra"])) if isinstance(data.get("extra"), dict) else ()
+    is_exact = "synced" in data or "markdownVersion" in data
     row_id = row_id and (as_id(row_id) or row_id)
-    return Line(number, spec.name, row_id, compact(values), created_at, extra)
+    return Line(number, spec.name, row_id, compact(values), created_at, extra, is_exact=is_exact)
 
 
-def _line_error(source: str, number: int, problem: str) -> InvalidInput:
-    return InvalidInput(
-        f"Line {number} of {source} {problem}.",
-        hint="Correct it and import again; nothing was imported. `lore export` shows the format.",
-    )
+def _line_error(problem: str) -> InvalidInput:
+    return InvalidInput(f"It {problem}.", hint="`lore export` shows the format.")

@@ -74,7 +74,8 @@ def plan_mining(session: Session, options: Wanted) -> Plan:
             steps.append(
                 Step(existing.id, "memories", title, {BODY: body}, {BODY: existing.body or None})
             )
-    steps = [citing(session, step, base / step.title) for step in steps]
+    names = (session.checkout.name_of(base.absolute() / step.title) for step in steps)
+    steps = [citing(session, s, name) if name else s for s, name in zip(steps, names, strict=True)]
     if more := next(texts, None):
         skipped.append(
             Skip("", more[0], f"this and any later files are over the limit of {options.limit}")

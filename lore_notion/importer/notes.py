@@ -10,8 +10,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from lore_notion.importer.columns import normalized
 from lore_notion.importer.export_line import shared
-from lore_notion.importer.records import Record, id_of_file, normalized
+from lore_notion.importer.outline import outline
+from lore_notion.importer.records import Cell, Record, id_of_file
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.ids import as_id
 from lore_notion.model.keys import slug
@@ -20,7 +22,10 @@ from lore_notion.model.text import one_line
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(?P<yaml>(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
 )
-_HEADING = re.compile(r"\s*(?:#[ \t]+(?P<atx>[^\n]+)|(?P<setext>[^\n]+)\n=+[ \t]*)(?:\n|\Z)")
+_HAS_KEY = re.compile(r"^[\w\"'][^\n]*:|\A\Z", re.MULTILINE)
+_ONLY_KEYS = re.compile(r"(?:(?:[\w-]+:|[ #-])[^\n]*\n)+")
+_NUMBERED_HEADING = re.compile(r"(?:\A|(?<=\n\n))(\d{1,5}\. [^\n]+)\n(={3,}|-{4,}) *$", re.M)
+_TITLE_LINES, _TITLE_CHARS = 40, 10_000  # a title is looked for only this far into a note
 _PROPERTY = re.compile(r"\s*([^:\n]{1,100}): ?[^\n]*(?:\n|\Z)")
 _NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
 _MAX_FRONT_MATTER_CHARS = 100_000
@@ -32,24 +37,53 @@ def name_of(path: str) -> str:
 
 
 def read_note(path: str, text: str) -> Record:
-    cells = []
+    cells: list[Cell] = []
     # Without a `key:` line, the dashes are a horizontal rule and not front matter.
-    if (front := _FRONT_MATTER.match(text)) and re.search(
-        r"^[\w\"'][^\n]*:|\A\Z", front["yaml"], re.M
-    ):
-        found = _json_front_matter(front["yaml"]) or _yaml_front_matter(path, front["yaml"])
-        cells, text = [(shared(name), shared(cell)) for name, cell in found], text[front.end() :]
-    given = {normalized(name): value for name, value in cells if isinstance(value, str)}
-    title = given.get("title") or given.get("name")
-    row_id = as_id(given.get("id", "")) or id_of_file(path)
-    if "title" in given and Record(path, 0, cells).is_exported:
-        return Record(path, 0, cells, body=_below_title(path, given["title"], text), id=row_id)
-    if (heading := _HEADING.match(text)) and (
-        words := one_line(heading["atx"] or heading["setext"])
-    ):
-        words = re.sub(r" #+$", "", words)
-        title, text = title or words, text[heading.end() :] if title in (None, "", words) else text
-    return Record(path, 0, cells, title=title or name_of(path), body=text.strip("\n"), id=row_id)
+    while (front := _FRONT_MATTER.match(text)) and _HAS_KEY.search(front["yaml"]):
+        if cells and not _ONLY_KEYS.fullmatch(front["yaml"]):
+            break  # a site generator may have put its own above the note's, but this is text
+        found = _json_front_matter(front["yaml"]) or _yaml_front_matter(front["yaml"])
+        cells += [(shared(name), shared(cell)) for name, cell in found]
+        text = text[front.end() :]
+        if not found or Record(path, 0, cells).is_exported:
+            break
+    note = Record(path, 0, cells)
+    title = note.cell("title") or note.cell("name")
+    note.id = as_id(note.cell("id")) or id_of_file(path)
+    if note.is_exported and any(normalized(name) == "title" for name, _ in cells):
+        note.body = _below_title(path, note.cell("title"), text)
+        return note
+    text = _with_numbered_headings(text.lstrip("\n"))
+    if heading := _opening_heading(text):
+        words, rest = heading
+        title, text = title or words, rest if title in ("", words) else text
+    note.title, note.body = title or name_of(path), text.strip("\n")
+    return note
+
+
+def _with_numbered_headings(text: str) -> str:
+    """CommonMark takes an underlined `3. Title` for a list item, which its writer did not mean."""
+
+    def heading(found: re.Match[str]) -> str:
+        in_code = text.count("\n", 0, found.start()) in outline(text).code
+        return found[0] if in_code else f"{'#' if found[2][0] == '=' else '##'} {found[1]}"
+
+    return _NUMBERED_HEADING.sub(heading, text)
+
+
+def _opening_heading(text: str) -> tuple[str, str] | None:
+    """Its words, and the text without it. Images, badges and comments may come before it."""
+    lines = text.split("\n", _TITLE_LINES)
+    found = outline("\n".join(lines[:_TITLE_LINES])[:_TITLE_CHARS]).lines
+    first = next((line for line in found if line.has_words), None)
+    if first is None or first.level != 1 or first.depth:
+        return None
+    written = " ".join(lines[first.start : max(first.start + 1, first.end - 1)])
+    words = one_line(re.sub(r"^\s*#[ \t]+| #+\s*$", "", written))
+    above, below = (
+        "\n".join(part).strip("\n") for part in (lines[: first.start], lines[first.end :])
+    )
+    return words, "\n\n".join(filter(None, [above.strip(), below]))
 
 
 def stem_for(title: str) -> str:
@@ -100,19 +134,28 @@ def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
     return body.strip("\n")
 
 
-def _yaml_front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]]:
+def _yaml_front_matter(text: str) -> list[Cell]:
+    """A value that is not YAML, such as `Keys: who has one` or `*.tsx`, is taken as it is typed."""
+    if len(text) > _MAX_FRONT_MATTER_CHARS or text.count("[") + text.count("{") > _MAX_BRACKETS:
+        raise InvalidInput(
+            "Its front matter is too long, or nested too deeply.", hint="Shorten it."
+        )
+    if (cells := _yaml_cells(text)) is not None:
+        return cells
+    cells = []
+    for entry in filter(str.strip, re.split(r"^(?=[^\s#-][^\n]*:)", text, flags=re.MULTILINE)):
+        name, colon, value = entry.partition(":")
+        typed = (name.strip(), value.strip()) if colon else ("", entry.strip())
+        cells += _yaml_cells(entry) or [typed]
+    return cells
+
+
+def _yaml_cells(text: str) -> list[Cell] | None:
     try:
-        if len(text) > _MAX_FRONT_MATTER_CHARS or text.count("[") + text.count("{") > _MAX_BRACKETS:
-            raise YAMLError("it is too long, or nested too deeply")
         # Nodes, not values: every scalar stays text, and an alias is never expanded.
         root = YAML(typ="base", pure=True).compose(io.StringIO(text))
-    except (YAMLError, RecursionError, ValueError, AssertionError, OverflowError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InvalidInput(
-            f"The front matter of {path}{f', line {mark.line + 2},' if mark else ''} is not YAML: "
-            f"{one_line(str(getattr(error, 'problem', None) or error), 100)}.",
-            hint="A value with a colon in it needs quotes. Nothing was imported.",
-        ) from None
+    except (YAMLError, RecursionError, ValueError, AssertionError, OverflowError):
+        return None
 
     def value_of(node: Node) -> str | list[str]:
         if isinstance(node, SequenceNode) and all(isinstance(n, ScalarNode) for n in node.value):
@@ -124,8 +167,9 @@ def _yaml_front_matter(path: str, text: str) -> list[tuple[str, str | list[str]]
         )
         return "" if whole == "~" else str(whole).strip()
 
-    pairs = root.value if isinstance(root, MappingNode) else []
-    return [(str(value_of(key)), value_of(value)) for key, value in pairs]
+    if not isinstance(root, MappingNode):
+        return None
+    return [(str(value_of(key)), value_of(value)) for key, value in root.value]
 
 
 def render_note(cells: Mapping[str, object], body: str) -> str:

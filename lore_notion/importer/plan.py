@@ -7,11 +7,14 @@ a second import, on any machine, finds the rows of the first and changes nothing
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from lore_notion.document.compare import says_the_same
+from lore_notion.importer.cited_files import ImportedFiles
+from lore_notion.importer.earlier_rows import EarlierRows
 from lore_notion.importer.export_line import Line
+from lore_notion.importer.links import link_id
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.sheet_ids import sheet_ids
 from lore_notion.importer.update import (
@@ -23,25 +26,21 @@ from lore_notion.importer.update import (
     plan_updates,
     supersede_steps,
 )
-from lore_notion.model.change import Cause, Origin
+from lore_notion.importer.validation import stored_values
 from lore_notion.model.derived import natural_key
-from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.ordering import derived_id, in_order, renamed
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
-from lore_notion.store.writer import Writer
 from lore_notion.vault.projects import Project, surviving_project
 from lore_notion.vault.read_only import is_read_only
 
 Cite = Callable[[Step, Line], Step]  # adds the line's file to the row's citations
-
-_PROBLEMS_SHOWN = 5
 
 
 def plan_import(
@@ -52,15 +51,37 @@ def plan_import(
     *,
     allow_secrets: bool,
     update: bool = False,
-    cite: Cite = lambda step, line: step,
+    files: ImportedFiles | None = None,
+    on_create: Callable[[Step, Line], None] = lambda step, line: None,
 ) -> Plan:
-    """Rows with no project of their own get `project`. One bad line refuses the whole file."""
+    """For lines that are valid. Rows with no project of their own get `project`."""
     order = list(COLLECTIONS)  # a natural key refers only to rows of earlier collections
     lines = sorted(lines, key=lambda line: order.index(line.collection))
-    _validate(store, lines, source, allow_secrets)
+    summary = f"Import {source}"
+    earlier = EarlierRows(store, summary, _project_id(project), files)
+
+    def cite(step: Step, line: Line) -> Step:
+        if step.before is None:
+            on_create(step, line)
+        return files.cite(step, line) if files else step
+
+    def row_of(line: Line) -> Row | None:
+        values = _stated_values(line)
+        ids = (_derived_row_id(line, values, each) for each in (project, None))
+        return _find_row(store, line, *ids, in_sheets().get((line.file, line.number, line.id)))
+
+    def id_with_title(line: Line, title: str) -> str:
+        return _derived_row_id(line, {COLLECTIONS[line.collection].record.title: title}, project)
+
+    in_sheets = cache(lambda: sheet_ids(store, lines, project.name if project else None, update=update))
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
+        lines = earlier.follow(lines, row_of, id_with_title)
         steps, skipped = _plan_lines(store, lines, project, cite, update=update)
-    return Plan("import", f"Import {source}", steps, skipped, None, True, allow_secrets)
+    return Plan("import", summary, steps, [*earlier.gone, *skipped], None, True, allow_secrets)
+
+
+def _project_id(project: Project | None) -> str | None:
+    return (project.id or derived_id("project", project.name)) if project else None
 
 
 def _plan_lines(
@@ -88,10 +109,17 @@ def _plan_lines(
         kept_keys |= freed_keys - rekeyed
         freed_keys |= rekeyed_matches
     own = {pair.row_id: pair.line for pair in pairs if not pair.by_key}
-    updates = (step for step in outcomes if isinstance(step, Step))
-    planned += [cite(step, own[step.row_id]) if step.row_id in own else step for step in updates]
+    remarks = [skip for skip in outcomes if isinstance(skip, Skip)]
+    # A citation is renewed only if the row then says what the file says.
+    differing = {skip.row_id for skip in remarks if skip.reason != ALREADY_IMPORTED}
+    for outcome in outcomes:
+        line = None if outcome.row_id in differing else own.get(outcome.row_id)
+        if isinstance(outcome, Step):
+            planned.append(cite(outcome, line) if line else outcome)
+        elif update and line and line.page_file and (row := store.cache.rows.get(outcome.row_id)):
+            cited = cite(Step(row.id, row.collection, row.title, {}, {}), line)
+            planned += [cited] if cited.after and row.live and not is_read_only(row) else []
     changed = {step.row_id for step in planned}
-    remarks = (skip for skip in outcomes if isinstance(skip, Skip))
     skipped += [
         skip for skip in remarks if skip.reason != ALREADY_IMPORTED or skip.row_id not in changed
     ]
@@ -114,7 +142,7 @@ def _assign_rows(
     project_moves: list[Step] = []
     pairs: list[Pair] = []
     skipped: list[Skip] = []
-    project_id = (project.id or derived_id("project", project.name)) if project else None
+    project_id = _project_id(project)
     if project and project_id and not project.id:  # it is in .lore.yaml, but has no row yet
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
     ids_from_sheet = sheet_ids(store, lines, project.name if project else None, update=update)
@@ -125,7 +153,7 @@ def _assign_rows(
         title = str(values.get(spec.record.title, ""))
         place = (line.file, line.number, line.id)
         by_content = _derived_row_id(line, values, project)
-        row_id = ids_from_sheet.get(place, by_content)
+        row_id = line.known_as or ids_from_sheet.get(place, by_content)
         without_project = None
         if project_id and line.file:
             earlier = _find_row(
@@ -158,12 +186,14 @@ def _assign_rows(
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
+            values = stored_values(line, values)
             step = Step(row_id, line.collection, title, values, created_at=line.created_at)
             steps[row_id] = cite(step, line)
         if existing and existing.collection == "projects":
             existing = surviving_project(store.cache, existing)
         if line.id:
             new_ids[line.id] = existing.id if existing else row_id
+            new_ids |= {link_id(line): new_ids[line.id]} if line.page_file else {}
     for row_id, step in steps.items():
         steps[row_id] = _resolve_links(store, step, new_ids, steps, skipped)
     planned = [*restores, *in_order([*steps.values()]), *project_moves]
@@ -224,7 +254,8 @@ def _derived_row_id(line: Line, values: Values, project: Project | None) -> str:
     if not as_id(unique):
         # A note, or a sheet row that `sheet_ids` left out, keeps its id when its text changes.
         by_title = line.file and line.id
-        content = values.get(spec.record.title) if by_title else json.dumps(values, sort_keys=True)
+        plain = {n: v for n, v in values.items() if not (line.file and n.startswith(DETAIL))}
+        content = values.get(spec.record.title) if by_title else json.dumps(plain, sort_keys=True)
         unique = f"{line.id} {content} {project and project.name}"
     return derived_id("import", line.collection, unique)
 
@@ -280,26 +311,3 @@ def _resolve_links(
                 skipped.append(Skip(step.row_id, step.title, reason))
         values[name] = kept
     return replace(step, after=patched({}, values))
-
-
-def _validate(store: Store, lines: list[Line], source: str, allow_secrets: bool) -> None:
-    writer = Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allow_secrets, lenient=True)
-    problems: list[tuple[str, int, str]] = []
-    for line in lines:
-        spec = COLLECTIONS[line.collection]
-        try:
-            # An exported row may be untitled, as it was in Notion.
-            if not (line.id or str(line.values.get(spec.record.title) or "").strip()):
-                raise InvalidInput(f"It needs a {spec.record.title}.", hint="Put it in `fields`.")
-            if line.values.get(spec.record.title) != PURGED:
-                given = {n: v for n, v in line.values.items() if n not in (Field.LORE_ID, ARCHIVED)}
-                writer.check(line.collection, given)
-        except InvalidInput as error:
-            problems.append((line.file, line.number, f"{line.place}: {error}"))
-    if problems:
-        shown = [message for *_, message in sorted(problems)[:_PROBLEMS_SHOWN]]
-        more = len(problems) - len(shown)
-        raise InvalidInput(
-            f"Nothing was imported from {source}. {' '.join(shown)}",
-            hint=f"{more:,} more lines have problems." if more else "",
-        )

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
+from lore_notion.document.read import parse
+from lore_notion.document.text import plain_text
 from lore_notion.importer import extra_cells, update_base
+from lore_notion.importer.cell_values import option_for
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
-from lore_notion.importer.records import has_sheet_id, option_for
+from lore_notion.importer.records import has_sheet_id
 from lore_notion.model.cells import field_names
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.fields import Field
@@ -18,6 +21,7 @@ from lore_notion.model.plan import Skip, Step
 from lore_notion.model.registry import ARCHIVED, BODY, Direction, Kind, Rule
 from lore_notion.model.reviews import UNADOPTED
 from lore_notion.model.row import Row
+from lore_notion.model.text import one_line
 from lore_notion.model.time import utc_date
 from lore_notion.model.values import Value, Values, picked
 from lore_notion.store.store import Store
@@ -130,6 +134,8 @@ def _plan_update(
     if blocker := next((reason for reason, applies in blockers.items() if applies), None):
         names = ", ".join("text" if name == BODY else name for name in field_names(changes))
         return [Skip(row.id, row.title, f"{ALREADY_IMPORTED}, with a different {names}; {blocker}")]
+    if BODY in changes and Field.SYNOPSIS in match.line.assumed and _has_own_words(row):
+        changes |= _actual_changes(store, row, {Field.SYNOPSIS: match.values[Field.SYNOPSIS]})
     if STATE in changes and Field.DONE_AT not in match.values:
         closes = changes[STATE] in CLOSED_STATES
         if closes:
@@ -137,6 +143,12 @@ def _plan_update(
         elif row.get(Field.DONE_AT):
             changes[Field.DONE_AT] = None
     return [Step(row.id, row.collection, row.title, changes, picked(row.local, changes)), *remarks]
+
+
+def _has_own_words(row: Row) -> bool:
+    """Whether its synopsis only repeats part of its text, so that nobody's wording is lost."""
+    synopsis = row.text(Field.SYNOPSIS).replace("`", "").removesuffix("…")
+    return synopsis in one_line(plain_text(parse(row.body))).replace("`", "")
 
 
 def is_superseded(row: Row) -> bool:
@@ -154,7 +166,7 @@ def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Valu
     """The cells that the file has changed since its last import, and that the row lacks."""
     row, line = planned_rows.current(match.row), match.line
     unchanged = {ARCHIVED, BODY, *line.assumed}
-    if match.by_key or not (as_id(line.id or "") or has_sheet_id(line)):
+    if match.by_key or not (as_id(line.id or "") or has_sheet_id(line) or line.known_as):
         unchanged.add(row.record.title)  # the title is what identifies it
     if _stays_superseded(store, match, planned_rows):
         unchanged.add(Field.STATUS)

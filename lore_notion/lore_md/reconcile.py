@@ -107,6 +107,11 @@ class LoreMd:
             self._save_versions()
         self.outcome.run_id = run.id if session.touched else None
 
+    def new_entries(self) -> list[tuple[str, Entry]]:
+        """Those that have no row yet, each with the id that its row is to have."""
+        new = (entry for entry in self._parsed.entries if not self._row_for(entry))
+        return [(entry.marker or self._id_for(entry), entry) for entry in new]
+
     def export_file(self) -> None:
         """Call `import_file` first, or edits in the file would be overwritten."""
         if self._refused:

@@ -1,21 +1,18 @@
 """Filling in synopses: by a language model, from the body's own words, or with a placeholder."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pydantic
 
 from lore_notion.cache.state_keys import Notice
-from lore_notion.document.summary import summary_blocks
-from lore_notion.document.text import span_label
-from lore_notion.document.tree import TEXT_BLOCKS, Mark, Span, Type, walk
 from lore_notion.llm.backends import ModelFailure
 from lore_notion.migrations.draft import Draft
 from lore_notion.migrations.registry import migration
-from lore_notion.model.bodies import current_start, current_text
+from lore_notion.model.bodies import current_start
 from lore_notion.model.fields import Field
 from lore_notion.model.row import Row
 from lore_notion.model.secrets import credentials_in
+from lore_notion.model.synopsis import extracted
 from lore_notion.model.text import one_line, printable, utf16_length
 from lore_notion.vault.scopes import is_host
 
@@ -24,8 +21,6 @@ PLACEHOLDER = "[awaiting backfill]"
 _TO_BE_WRITTEN = "(the model writes this when the plan is applied)"
 _LONGEST_INPUT = 12_000
 _FAILURES_IN_A_ROW = 12
-_PROSE = TEXT_BLOCKS - {Type.HEADING, Type.TOGGLE}
-_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？]")
 
 
 class Synopsis(pydantic.BaseModel):
@@ -54,23 +49,6 @@ def backfill_synopses(draft: Draft) -> None:
     else:
         for row in asked.values():
             draft.change(row, {Field.SYNOPSIS: _TO_BE_WRITTEN})
-
-
-def extracted(body: str, cap: int) -> str:
-    """The first whole sentences of its summary that fit, or else as many words as do."""
-    prose = (block for block in walk(summary_blocks(current_text(body))) if block.type in _PROSE)
-    lines = (one_line("".join(map(_unformatted, block.text))[:2_000]) for block in prose)
-    text = next((x for x in lines if re.search(r"\w", x) and not x.startswith("<!--")), "")
-    if utf16_length(text) <= cap:
-        return text
-    while utf16_length(text) >= cap:
-        text = text[: min(cap, len(text)) - 1]
-    ends = [end.end() for end in _SENTENCE_END.finditer(text) if cap // 5 < end.end() < len(text)]
-    return text[: ends[-1]] if ends else f"{text.rpartition(' ')[0] or text}…"
-
-
-def _unformatted(span: Span) -> str:
-    return f"`{span.text}`" if Mark.CODE in span.marks else span_label(span)
 
 
 def _ask_model(draft: Draft, rows: list[Row], cap: int) -> None:

@@ -37,6 +37,7 @@ class Skip:
     row_id: str
     title: str
     reason: str
+    source: str = ""  # the file and line, in an import
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,28 +1,35 @@
 """Importing files as rows."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lore_notion.files.text_file import read_utf8
-from lore_notion.importer.cited_files import citing
+from lore_notion.files.text_file import read_bytes
+from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.date_order import ORDERS
+from lore_notion.importer.discovery import LORE_MD, auto_memory_folder, discovered
 from lore_notion.importer.export_line import Line, read_lines
-from lore_notion.importer.folder import MOST_BYTES, NOTES, TABLES
+from lore_notion.importer.findings import Findings
+from lore_notion.importer.folder import MOST_BYTES, MOST_NOTE_BYTES, NOTES, PAGES, TABLES, decoded
+from lore_notion.importer.links import with_links
 from lore_notion.importer.mining import Wanted, plan_mining
 from lore_notion.importer.plan import plan_import
+from lore_notion.importer.provenance import is_note, mention_steps, with_defaults
 from lore_notion.importer.sources import Choices, Source, read_texts, read_tree
-from lore_notion.model.errors import InvalidInput
-from lore_notion.model.ids import as_id
-from lore_notion.model.plan import Plan, Step
-from lore_notion.model.registry import COLLECTIONS
+from lore_notion.importer.validation import valid_lines
+from lore_notion.lore_md.reconcile import LoreMd
+from lore_notion.model.errors import InvalidInput, Misuse
+from lore_notion.model.fields import Field
+from lore_notion.model.plan import Plan
+from lore_notion.model.registry import BODY, COLLECTIONS
+from lore_notion.model.values import Values
 from lore_notion.ops import inputs
 from lore_notion.ops import params as p
 from lore_notion.ops.operation import Answer, operation
 from lore_notion.ops.plans import Confirmed, PlanResult, preview_or_apply
 from lore_notion.runtime.frontend import Frontend
 from lore_notion.runtime.session import VaultSession
-from lore_notion.vault.projects import project_in_view, require_project
+from lore_notion.vault.projects import Project, project_in_view, require_project
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
@@ -34,69 +41,121 @@ class IntoProject:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportInput(Confirmed, inputs.Writes, IntoProject):
-    path: str = p.path("A file, a folder, or - for stdin.", required=True, cli=p.POSITIONAL)
+    path: str | None = p.path("A file, a folder, or - for stdin.", cli=p.POSITIONAL)
     collection: str | None = p.text("What the rows or notes are.", choices=tuple(COLLECTIONS))
     date_order: str | None = p.text("How to read 03/04/2027.", choices=ORDERS)
     update: bool = p.flag("Make rows that are here say what the files say.")
+    discover: bool = p.flag("Find this checkout's decision records and agents' rules.")
+    mappings: list[str] | None = p.texts("Like Shelved=cancelled.", cli="--map", repeated=True)
+    skip_invalid: bool = p.flag("Import the rest if some rows cannot be imported.")
+    encoding: str | None = p.text("Of files that are not UTF-8, such as cp1251.")
 
 
 @operation("import", writes=True, mcp=False, admin=True, example={"path": "docs/adr", "yes": True})
 def import_rows(session: VaultSession, given: ImportInput) -> Answer[PlanResult]:
     """Plan an import, or with --yes do it. A PATH of - is stdin.
 
-    It takes export lines, CSV, Markdown, a folder of notes or of decision records, and Notion's own
-    export as a folder or a zip. Without --update, rows that are here already are left as they
-    are. A second import changes nothing.
+    It takes export lines, CSV, notes, decision records, agents' rules, and Notion's own export as a
+    folder or a zip. Without --update, rows that are here already are left as they are. A second
+    import changes nothing.
     """
+    if (given.path is None) != given.discover:
+        raise Misuse("Give either a PATH or --discover.", hint="--discover reads this checkout.")
+    try:
+        " ".encode(given.encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InvalidInput("--encoding names no encoding.", hint="Try cp1251 or gbk.") from None
     return preview_or_apply(session, _plan(session, given), apply=given.yes)
 
 
 def _plan(session: VaultSession, given: ImportInput) -> Plan:
     """The file's lines are let go when this returns, before the plan is shown or applied."""
-    name = "stdin" if given.path == "-" else Path(given.path).resolve().name
     project = None
     if given.project_name is not None:
         project = require_project(session.cache, given.project_name, session.settings.projects)
-    source = _read(session.frontend, given.path, name, Choices(given.collection, given.date_order))
-    for remark in source.remarks:
-        session.warn(remark)
-    if extra := sorted({column for line in source.lines for column in line.extra}):
+    choices = Choices(given.collection, given.date_order, given.encoding, given.mappings or ())
+    if given.path is None:
+        name, path, source = (
+            "what was discovered",
+            session.checkout.root,
+            _discover(session, project, choices),
+        )
+    else:
+        name = "stdin" if given.path == "-" else Path(given.path).resolve().name
+        path, source = Path(given.path), _read(session.frontend, given.path, name, choices)
+    findings = source.findings
+    lines = valid_lines(session.store, source.lines, findings, allow_secrets=given.allow_secret)
+    del source
+    if not given.skip_invalid:
+        findings.stop_if_invalid(name)
+    lines, files = with_links(lines, findings), None
+    if path.is_dir() or path.name.lower().endswith(NOTES):
+        files = ImportedFiles(
+            session, path if path.is_dir() else path.parent, lines, whole=path.is_dir()
+        )
+    for warning in findings.warnings():
+        session.warn(warning)
+    if extra := sorted({column for line in lines for column in line.extra}):
         session.warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
-    path = Path(given.path)
-
-    def cite(step: Step, line: Line) -> Step:
-        # A table's row is not all of its file, and an exported page only copies one in Notion.
-        is_note = line.file.lower().endswith(NOTES) and not as_id(line.id or "")
-        is_on_disk = path.is_dir() or path.suffix.lower() in NOTES
-        file = path / line.file if path.is_dir() else path
-        return citing(session, step, file) if is_note and is_on_disk else step
-
-    return plan_import(
+    notes: set[str] = set()
+    plan = plan_import(
         session.store,
-        source.lines,
+        with_defaults(session, lines, files),
         name,
         project,
         allow_secrets=given.allow_secret,
         update=given.update,
-        cite=cite,
+        files=files,
+        on_create=lambda step, line: notes.update([step.row_id] if is_note(line) else []),
     )
+    created = (step for step in plan.steps if step.before is None and step.row_id in notes)
+    skipped = [*findings.invalid, *findings.skipped, *plan.skipped]
+    return replace(plan, steps=[*plan.steps, *mention_steps(session, created)], skipped=skipped)
 
 
 def _read(frontend: Frontend, path: str, name: str, choices: Choices) -> Source:
-    ending = Path(name).suffix.lower()
+    ending = name[name.rfind(".") :].lower()
     if path != "-" and (Path(path).is_dir() or ending == ".zip"):
         return read_tree(Path(path), choices)
     if ending in _WORKBOOKS:
         raise InvalidInput(f"{name} is a workbook.", hint="Save its sheet as CSV, and import that.")
+    findings = Findings(choices.mappings)
     if path == "-":
+        if choices.encoding:
+            raise Misuse("--encoding is for files.", hint="Give the file's path.")
         text = frontend.read_file(path, MOST_BYTES).encode()
     else:
-        text = read_utf8(Path(path), limit_bytes=MOST_BYTES)
-    if ending in (*TABLES, *NOTES):
-        return read_texts({name: text}, Path(path).resolve().parent.name, choices)
+        text = decoded(
+            read_bytes(Path(path), limit_bytes=MOST_BYTES), name, choices.encoding, findings
+        )
+    if ending in (*TABLES, *NOTES, *PAGES):
+        return read_texts({name: text}, Path(path).resolve().parent.name, choices, findings)
     if ending.startswith((".json", ".ndjson")) or _first_character(text) in ("[", "{", ""):
-        return Source([*read_lines(text, name)], [])
-    return read_texts({f"{name}.csv": text}, "", choices)
+        return Source([*read_lines(text, name, findings)], findings)
+    return read_texts({f"{name}.csv": text}, "", choices, findings)
+
+
+def _discover(session: VaultSession, project: Project | None, choices: Choices) -> Source:
+    checkout, findings, texts = session.checkout, Findings(choices.mappings), {}
+    paths = {name: checkout.root / name for name in discovered(checkout) if name != LORE_MD}
+    if folder := auto_memory_folder(checkout, session.settings.environ):
+        paths |= {f"../auto-memory/{file.name}": file for file in sorted(folder.glob("*.md"))}
+        session.warn(f"This has your own auto-memory, from {folder}. The team will see it.")
+    for name, path in paths.items():
+        with findings.reading(name):
+            data = read_bytes(path, limit_bytes=MOST_NOTE_BYTES)
+            texts[name] = decoded(data, name, choices.encoding, findings)
+    source = read_texts(texts, "", choices, findings)
+    entries = LoreMd(session, project).new_entries()
+    for row_id, entry in entries:
+        values: Values = {Field.TITLE: entry.title, BODY: entry.content, Field.SOURCE: "file"}
+        values |= {Field.KIND: "note", Field.CATEGORY: entry.category}
+        source.lines.append(
+            Line(entry.line, "memories", None, values, "", (), LORE_MD, known_as=row_id)
+        )
+    if not (paths or entries):
+        session.warn(f"No decision records, agents' rules or new entries of {LORE_MD} were found.")
+    return source
 
 
 def _first_character(text: bytes) -> str:

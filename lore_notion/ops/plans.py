@@ -36,6 +36,7 @@ class SkipJson(TypedDict):
     rowId: str
     title: str
     reason: str
+    source: NotRequired[str]  # the file and line, in an import
 
 
 class PlanResult(Result):
@@ -106,7 +107,12 @@ def report(plan: Plan, outcome: Outcome) -> Answer[PlanResult]:
 
 
 def skips_json(skipped: Iterable[Skip]) -> list[SkipJson]:
-    return [{"rowId": skip.row_id, "title": skip.title, "reason": skip.reason} for skip in skipped]
+    found: list[SkipJson] = []
+    for skip in skipped:
+        found.append({"rowId": skip.row_id, "title": skip.title, "reason": skip.reason})
+        if skip.source:
+            found[-1]["source"] = skip.source
+    return found
 
 
 def step_json(step: Step) -> StepJson:
@@ -154,7 +160,8 @@ def _skip_lines(skipped: list[Skip]) -> list[str]:
     lines = []
     for skip in skipped[:_STEPS_SHOWN]:
         place = f" ({skip.row_id})" if skip.row_id else ""
-        lines.append(f'= "{one_line(skip.title, 100)}"{place}: {one_line(skip.reason)}')
+        name = f'"{one_line(skip.title, 100)}"' if skip.title else one_line(skip.source) or '""'
+        lines.append(f"= {name}{place}: {one_line(skip.reason)}")
     return lines + _left_out(len(skipped) - _STEPS_SHOWN, "remark")
 
 

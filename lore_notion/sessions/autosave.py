@@ -7,13 +7,13 @@ from lore_notion.cache.transcripts import Transcripts
 from lore_notion.document.compare import plain_words
 from lore_notion.document.display import displayed
 from lore_notion.llm.model import LanguageModel
-from lore_notion.migrations.synopses import extracted
 from lore_notion.model.bodies import current_text, repeats
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY, RECORDS
 from lore_notion.model.reviews import RETIRED
 from lore_notion.model.row import Row
 from lore_notion.model.similarity import jaccard
+from lore_notion.model.synopsis import extracted
 from lore_notion.model.text import one_line
 from lore_notion.model.time import utc_date
 from lore_notion.model.transcript import Chat

@@ -83,7 +83,7 @@ def _renewed(session: Session, each: Checked) -> Citation:
     citation = each.citation
     if citation.page_id:
         return _cite(session, citation.path)
-    if _is_foreign(session, citation):
+    if is_foreign(session, citation):
         raise InvalidInput("It is in another repository.")
     if each.state is CitationState.UNCHANGED and each.lines == citation.lines:
         return citation
@@ -105,12 +105,12 @@ def rows_citing(session: Session, wanted: Filter, names: Collection[str]) -> Ite
                 is_gone = citation.fingerprint and not (session.checkout.root / path).exists()
                 if not (is_gone and check_file(session, citation).moved_to in names):
                     continue
-            if not _is_foreign(session, citation):
+            if not is_foreign(session, citation):
                 yield row
                 break
 
 
-def _is_foreign(session: Session, citation: Citation) -> bool:
+def is_foreign(session: Session, citation: Citation) -> bool:
     """A fork has another name and the same commits."""
     is_other = citation.repository and session.repository not in ("", citation.repository)
     return bool(is_other) and not (citation.commit and session.checkout.has_commit(citation.commit))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lore_notion.migrations.synopses import extracted
+from lore_notion.model.synopsis import extracted
 from lore_notion.model.text import utf16_length
 from tests.support.http import answering
 

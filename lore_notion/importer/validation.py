@@ -1,0 +1,73 @@
+"""Checks each line against what the vault can hold, before anything is planned."""
+
+from dataclasses import replace
+
+from lore_notion.importer import extra_cells
+from lore_notion.importer.export_line import Line
+from lore_notion.importer.findings import Findings
+from lore_notion.model.change import Cause, Origin
+from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL
+from lore_notion.model.row import PURGED
+from lore_notion.model.values import Values
+from lore_notion.store.store import Store
+from lore_notion.store.validate import typed_body
+from lore_notion.store.writer import Writer
+
+
+def valid_lines(
+    store: Store, lines: list[Line], findings: Findings, *, allow_secrets: bool
+) -> list[Line]:
+    """A cell that its field refuses moves to the text. Other faults make the line invalid."""
+    strict, lax = (
+        Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allowed, lenient=True)
+        for allowed in (allow_secrets, True)
+    )
+    valid = []
+    for line in lines:
+        try:
+            try:
+                _check(strict, line)
+            except InvalidInput:
+                line = _with_refused_cells_as_text(lax, line, findings)
+                _check(strict, line)
+        except InvalidInput as error:
+            findings.refuse(line.place, error)
+        else:
+            valid.append(line)
+    return valid
+
+
+def stored_values(line: Line, values: Values) -> Values:
+    """With the text as the vault stores it. Only Lore's own export has it in that form already."""
+    text = values.get(BODY)
+    return values | {BODY: typed_body(text)} if text and not line.is_exact else values
+
+
+def _check(writer: Writer, line: Line) -> None:
+    title = COLLECTIONS[line.collection].record.title
+    # An exported row may be untitled, as it was in Notion.
+    if not (line.id or str(line.values.get(title) or "").strip()):
+        raise InvalidInput(f"It needs a {title}.", hint="Put it in `fields`.")
+    if line.values.get(title) != PURGED:
+        given = {n: v for n, v in line.values.items() if n not in (Field.LORE_ID, ARCHIVED)}
+        writer.check(line.collection, given)
+        stored_values(line, given)
+
+
+def _with_refused_cells_as_text(writer: Writer, line: Line, findings: Findings) -> Line:
+    record, values, kept = COLLECTIONS[line.collection].record, dict(line.values), []
+    for name, value in line.values.items():
+        if name in (record.title, BODY, ARCHIVED, Field.LORE_ID) or name.startswith(DETAIL):
+            continue
+        try:
+            writer.check(line.collection, {name: value})
+        except InvalidInput as error:
+            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            findings.unread(line.place, name, text, error.hint)
+            kept.append((name, text))
+            values = {n: v for n, v in values.items() if n not in (name, DETAIL + name)}
+    if not kept or not isinstance(values.get(BODY, ""), str):
+        return line
+    return replace(line, values=extra_cells.kept_in(values, line.collection, kept, [], findings))
