@@ -9,8 +9,11 @@ from lore_notion.document.read import parse
 from lore_notion.document.tree import Block, Blocks, Type, Version, plain
 from lore_notion.document.write import write
 
-# Lines that start with a letter, and hold no markup, read alike in CommonMark and in v1.
-_PROSE = re.compile(r"(?:(?<![^\n])[^\W\d_][^\n\r\\<\[`*~$_{|]*+(?<!\s)(?:\n\n+|\Z))*+")
+# Paragraphs and bullets that start with a letter, and hold no markup, read alike in CommonMark and
+# in v1.
+_PROSE = re.compile(
+    r"(?:(?<![^\n])(?:- )?[^\W\d_][^\n\r\\<\[`*~$_{|]*+(?<!\s)(?:\n\n+|\n(?=- )|\Z))*+"
+)
 _NEXT = Block(Type.PARAGRAPH, plain("next"))
 
 

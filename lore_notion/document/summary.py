@@ -16,7 +16,8 @@ _HEADER_LINE = re.compile(
 )
 _OUTCOME = re.compile(r"\W*(?:\d+\W+)?(?:the )?(?:decision(?: outcome)?|summary|tl;?dr)\W*", re.I)
 _NO_CONTENT = re.compile(
-    r"[\W\d]*(?:status|estado|statut|stato|статус|状态|ステータス|date|(?:table of )?contents)\W*", re.I
+    r"[\W\d]*(?:status|estado|statut|stato|статус|状态|ステータス|date|(?:table of )?contents)\W*",
+    re.I,
 )
 
 

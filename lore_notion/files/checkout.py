@@ -61,8 +61,12 @@ class Checkout:
 
     def last_commit(self, name: str | None = None) -> str:
         """The last to touch that file, as more branches have it than have the very last."""
-        found = name and self._ask("log", "-1", "--format=%H", "--", name)
-        return (found or self._ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+        found = name and self.last_change(name)
+        return found or (self._ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+    def last_change(self, name: str) -> str:
+        """Empty if this branch has never had the file."""
+        return (self._ask("log", "-1", "--format=%H", "--", name) or "").strip()
 
     def renamed_since(self, commit: str) -> dict[str, str]:
         """New names by old."""
@@ -98,8 +102,9 @@ class Checkout:
         return found
 
     def ignored(self, names: list[str]) -> set[str]:
-        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *names)
-        return set(_names(self._run(*asked))) if names else set()
+        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+        parts = (names[at : at + 200] for at in range(0, len(names), 200))
+        return {name for part in parts for name in _names(self._run(*asked, *part))}
 
     def changed_since(self, reference: str) -> list[str]:
         """What this branch has changed since it left that one, committed or not."""

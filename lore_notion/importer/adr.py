@@ -15,8 +15,8 @@ from lore_notion.importer.records import Record, as_text
 from lore_notion.model.fields import Field
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?(\d{1,5})(?![-_]\d\d[-_]\d\d)(?:[-_ .]|$)", re.IGNORECASE)
-_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?!\d)")
-_FOLDER = re.compile(r"\b(?:adrs?|decisions?|decision records)\b")
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)[-/]?(0[1-9]|1[0-2])[-/]?(0[1-9]|[12]\d|3[01])(?!\d)")
+_FOLDER = re.compile(r"\b(?:m?adrs?|decisions?|decision records)\b")
 _RELATION = re.compile(
     r"\b(?:(?P<by>(?:super[sc]eded|replaced|obsoleted)[ -]by|(?:reemplazad|sustituid|substitu[íi]d)"
     r"[oa] (?:por|pel[oa])|remplacée? par|ersetzt durch)|super[sc]edes|replaces)\b",
@@ -63,6 +63,14 @@ def as_decisions(notes: Sequence[Record], folder_name: str, findings: Findings) 
     for file in sorted(left_out):
         findings.skip(file, "it is a template or an index")
         adrs.pop(file, None)
+    for note in notes:
+        if (
+            note.file not in adrs
+            and posixpath.dirname(note.file) in folders
+            and note.file not in left_out
+        ):
+            warning = "These are beside decision records but state no status, so are memories: {}."
+            findings.note(warning, note.file)
     for adr in adrs.values():
         _set_status(adr, findings)
         _set_date_and_author(adr)

@@ -29,7 +29,9 @@ def labelled(lines: Sequence[TextLine], label: str) -> list[TextLine]:
 
     A label at the top wins over a section of that name, and that over a label further down.
     """
-    pattern = re.compile(rf"{_BEFORE_LABEL}(?:{label})\s*(?:[:：]\s*|\s[-–—]\s|\W*$)", re.I)
+    pattern = re.compile(
+        rf"{_BEFORE_LABEL}(?:{label})\s*(?:[:：]\s*|\s?[-–—]\s|-(?=[^\W\d]+$)|\W*$)", re.I
+    )
     lines = [*_with_tables_as_labels(lines, pattern)]
     top = len([*takewhile(lambda line: not line.level, lines)])
     found = []
@@ -98,7 +100,7 @@ def status_in(lines: Sequence[TextLine]) -> Status:
     mentioned: set[str] = set()
     is_partly = False
     for line in (line for line in lines if not _UNTICKED.match(line.text)):
-        for clause in _CLAUSE_END.split(_own_words(line)):
+        for at, clause in enumerate(_CLAUSE_END.split(_own_words(line))):
             names = [str(found.lastgroup) for found in STATUS_WORD.finditer(clause)]
             lead = _LEAD.match(clause)
             words = clause[lead.end() if lead else 0 :].lstrip()
@@ -111,6 +113,9 @@ def status_in(lines: Sequence[TextLine]) -> Status:
                 return Status(None)
             else:
                 mentioned |= {*names} - {"proposed", "accepted"}
+                # After "proposed", or on a dated line, other words may well be a later status.
+                is_later = at == 0 and (stated == ["proposed"] or re.match(r"\W*\d", clause))
+                mentioned |= {""} if words and is_later and not is_succession(words) else set()
     if not stated or len({*stated}) > 3:  # a template lists them all
         return Status("accepted" if is_partly else None, False, is_partly)
     option = max(stated, key=_LIFE.index)

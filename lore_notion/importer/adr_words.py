@@ -26,10 +26,10 @@ AUTHOR_LABEL = (
 _MORE_WORDS = {
     "proposed": r"proposal|provisional|under discussion|propuest[oa]|borrador|propos[ée]e?"
     r"|brouillon|propost[oa]|rascunho|vorgeschlagen|entwurf|voorgesteld|предложен[оа]?"
-    r"|черновик|提议|提案|草案|제안",
+    r"|черновик|已?提议|提案|草案|제안",
     "accepted": r"implemented|agreed|active|aceptad[oa]|aprobad[oa]|accept[ée]e?|approuvée?"
     r"|aceit[oa]|aprovad[oa]|accettat[oa]|akzeptiert|angenommen|entschieden|geaccepteerd|принят[оа]?"
-    r"|已接受|已采纳|承認|採用|승인",
+    r"|通过|完成|已接受|已采纳|承認|採用|승인",
     "rejected": r"rechazad[oa]|rejetée?|refusée?|rejeitad[oa]|rifiutat[oa]|abgelehnt|verworfen"
     r"|afgewezen|отклон[её]н[оа]?|已拒绝|却下|不採用|거부",
     "deprecated": r"reverted|reversed|revoked|obsolet[oa]|obsoleted|obsolète|dépréciée?"

@@ -26,7 +26,9 @@ class ImportedFiles:
         self._folder = checkout.name_of(folder.absolute()) if whole else None
         # An exported page only copies one in Notion.
         notes = {x.file for x in lines if x.page_file and not as_id(x.id or "")}
-        self._names = {file: checkout.name_of(folder.absolute() / file) or "" for file in notes}
+        names = {file: checkout.name_of(folder.absolute() / file) for file in notes}
+        ignored = checkout.ignored([*filter(None, names.values())])  # no teammate has these
+        self._names = {file: name for file, name in names.items() if name and name not in ignored}
 
     def name_of(self, line: Line) -> str:
         return self._names.get(line.file, "")
@@ -39,7 +41,7 @@ class ImportedFiles:
         return in_folder or name in self._names.values()
 
     def rows(self) -> Iterator[tuple[Row, str]]:
-        names, session = set(self._names.values()) - {""}, self._session
+        names, session = set(self._names.values()), self._session
         wanted = Filter(
             ["memories", "decisions"], labels=[labels.CITES], any_of={Field.SOURCE: ["file"]}
         )

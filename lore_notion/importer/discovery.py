@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore_notion.files.checkout import Checkout

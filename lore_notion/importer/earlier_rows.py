@@ -93,7 +93,7 @@ class EarlierRows:
         projects, lore_id = row.members(Field.PROJECT), as_id(row.text(Field.LORE_ID))
         wanted = self._store.cache.rows.get(self._project_id) if self._project_id else None
         in_project = not (self._project_id and projects) or bool(wanted and wanted.id in projects)
-        is_imported = row.get(Field.SOURCE) == "file" and lore_id and is_derived(lore_id)
+        is_imported = row.local.get(Field.SOURCE) == "file" and lore_id and is_derived(lore_id)
         return bool(row.live and in_project and is_imported)
 
     def _match(

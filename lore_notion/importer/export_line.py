@@ -108,6 +108,7 @@ class Line:
     is_exact: bool = False  # Lore exported it, so its text is in the form that the vault stores
     last_number: int = 0  # of a section of a file
     page_file: str = ""  # the note or page that its text is from
+    stored_body: str = ""  # its text as the vault stores it, if that has been worked out
     known_as: str = ""  # the id of its row, where that cannot be derived from the line
 
     @property

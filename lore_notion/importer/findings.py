@@ -15,7 +15,7 @@ from lore_notion.model.errors import InvalidInput
 from lore_notion.model.plan import Skip
 from lore_notion.model.registry import RECORDS, FieldSpec
 from lore_notion.model.secrets import redacted
-from lore_notion.model.text import count_of, one_line
+from lore_notion.model.text import one_line
 
 NO_STATUS = "none"  # what --map calls the status of a record that states none
 

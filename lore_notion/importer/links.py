@@ -98,4 +98,4 @@ def _linked(line: Line, targets: _Targets, findings: Findings) -> Line:
 
     code, parts = outline(text).code, text.split("\n")
     linked = (part if at in code else _LINK.sub(rewritten, part) for at, part in enumerate(parts))
-    return replace(line, values=line.values | {BODY: "\n".join(linked)})
+    return replace(line, values=line.values | {BODY: "\n".join(linked)}, stored_body="")

@@ -73,7 +73,9 @@ def plan_import(
     def id_with_title(line: Line, title: str) -> str:
         return _derived_row_id(line, {COLLECTIONS[line.collection].record.title: title}, project)
 
-    in_sheets = cache(lambda: sheet_ids(store, lines, project.name if project else None, update=update))
+    in_sheets = cache(
+        lambda: sheet_ids(store, lines, project.name if project else None, update=update)
+    )
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
         lines = earlier.follow(lines, row_of, id_with_title)
         steps, skipped = _plan_lines(store, lines, project, cite, update=update)
@@ -116,9 +118,10 @@ def _plan_lines(
         line = None if outcome.row_id in differing else own.get(outcome.row_id)
         if isinstance(outcome, Step):
             planned.append(cite(outcome, line) if line else outcome)
-        elif update and line and line.page_file and (row := store.cache.rows.get(outcome.row_id)):
+        elif update and line and line.page_file and (row := planned_rows.get(outcome.row_id)):
             cited = cite(Step(row.id, row.collection, row.title, {}, {}), line)
-            planned += [cited] if cited.after and row.live and not is_read_only(row) else []
+            may_change = row.live and not row.purged and cited.after and not is_read_only(row)
+            planned += [cited] if may_change else []
     changed = {step.row_id for step in planned}
     skipped += [
         skip for skip in remarks if skip.reason != ALREADY_IMPORTED or skip.row_id not in changed

@@ -14,7 +14,7 @@ from lore_notion.model.plan import Step
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.synopsis import extracted
-from lore_notion.model.values import Values, patched, picked
+from lore_notion.model.values import Values, patched
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.entities import entity_link
 from lore_notion.vault.mentions import MENTIONS, names_in

@@ -19,33 +19,36 @@ from lore_notion.store.writer import Writer
 def valid_lines(
     store: Store, lines: list[Line], findings: Findings, *, allow_secrets: bool
 ) -> list[Line]:
-    """A cell that its field refuses moves to the text. Other faults make the line invalid."""
+    """A cell that its field refuses moves to the text. Other faults make the line invalid.
+
+    `lines` is emptied.
+    """
     strict, lax = (
         Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allowed, lenient=True)
         for allowed in (allow_secrets, True)
     )
     valid = []
-    for line in lines:
+    lines.reverse()  # each is let go once it is checked
+    while lines:
+        line = lines.pop()
         try:
             try:
-                _check(strict, line)
+                valid.append(_checked(strict, line))
             except InvalidInput:
-                line = _with_refused_cells_as_text(lax, line, findings)
-                _check(strict, line)
+                valid.append(_checked(strict, _with_refused_cells_as_text(lax, line, findings)))
         except InvalidInput as error:
             findings.refuse(line.place, error)
-        else:
-            valid.append(line)
     return valid
 
 
 def stored_values(line: Line, values: Values) -> Values:
     """With the text as the vault stores it. Only Lore's own export has it in that form already."""
-    text = values.get(BODY)
-    return values | {BODY: typed_body(text)} if text and not line.is_exact else values
+    if line.is_exact or not (text := values.get(BODY)):
+        return values
+    return values | {BODY: line.stored_body or typed_body(text)}
 
 
-def _check(writer: Writer, line: Line) -> None:
+def _checked(writer: Writer, line: Line) -> Line:
     title = COLLECTIONS[line.collection].record.title
     # An exported row may be untitled, as it was in Notion.
     if not (line.id or str(line.values.get(title) or "").strip()):
@@ -53,7 +56,7 @@ def _check(writer: Writer, line: Line) -> None:
     if line.values.get(title) != PURGED:
         given = {n: v for n, v in line.values.items() if n not in (Field.LORE_ID, ARCHIVED)}
         writer.check(line.collection, given)
-        stored_values(line, given)
+    return replace(line, stored_body=stored_values(line, line.values).get(BODY, ""))
 
 
 def _with_refused_cells_as_text(writer: Writer, line: Line, findings: Findings) -> Line:

@@ -5,7 +5,7 @@ src/retry.py:40-52 (text 1a2b3c4d5e, commit 0123456789ab, in acme/billing); <a p
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from urllib.parse import unquote
@@ -42,6 +42,7 @@ class Citation:
     copies: int = 1  # how often the file had those lines
     commit: str = ""
     repository: str = ""
+    typed: str = field(default="", compare=False)  # as the cell has it, if it has no fingerprint
 
     @property
     def page_id(self) -> str | None:
@@ -57,7 +58,7 @@ class Citation:
         about += [f"commit {self.commit}"] if self.commit else []
         about += [f"in {self.repository}"] if self.repository else []
         place = path + line_range(self.lines, ":")
-        return f"{place} ({', '.join(about)})" if self.fingerprint else place
+        return f"{place} ({', '.join(about)})" if self.fingerprint else self.typed or place
 
 
 def line_range(lines: tuple[int, int] | None, prefix: str = "") -> str:
@@ -82,8 +83,8 @@ def citations_of(row: Row) -> tuple[Citation, ...]:
 def read_cell(cell: str) -> tuple[Citation, ...]:
     """A person may also have put each on a line of its own."""
     spelt = (line.strip() for member in members(_FIELD, cell) for line in member.splitlines())
-    parsed = map(parse_citation, filter(None, spelt))
-    return tuple(replace(each, path=unquote(each.path)) for each in parsed)
+    parsed = ((parse_citation(text), text) for text in filter(None, spelt))
+    return tuple(replace(each, path=unquote(each.path), typed=text) for each, text in parsed)
 
 
 def with_citations(row: Row, cell: str) -> str:

@@ -4,6 +4,7 @@ A hit's score cannot say, as it is relative to the best hit even when that is a 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lore_notion.cache.term_matches import TermMatches
@@ -17,6 +18,7 @@ _WORDS_WEIGHT, _BAR = 4.0, 5.5
 _BESIDE_VECTOR, _SEVERAL_WORDS, _ONE_WORD = 0.75, 0.28, 0.5
 _LONG_QUERY_TERMS = 8
 _CLEAR = 1.25
+_NEARBY_PASSAGES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +48,23 @@ class Evidence:
 
 
 def evidence_for(
-    matches: TermMatches, key: int, closeness: float | None = None, title: str = ""
+    matches: TermMatches,
+    key: int,
+    closeness: float | None = None,
+    title: str = "",
+    passages: Sequence[str] = (),
 ) -> Evidence:
     """A word that no row has counts the most, so a question about something else is not covered."""
     rows = matches.rows + _PRIOR_ROWS + 1
     weights = {term: math.log(rows / (count + 0.5)) for term, count in matches.counts.items()}
     shared = [term for term in weights if key in matches.holders[term]]
+    if len(passages) > _NEARBY_PASSAGES:  # a long page has most words somewhere
+        starts = range(len(passages) - _NEARBY_PASSAGES + 1)
+        parts = (" ".join([title, *passages[at : at + _NEARBY_PASSAGES]]).lower() for at in starts)
+        together = (
+            [term for term in shared if term[:4] in part or not term.isascii()] for part in parts
+        )
+        shared = max(together, key=lambda terms: sum(map(weights.__getitem__, terms)))
     names_title = False
     if title and len(weights) > _LONG_QUERY_TERMS:
         in_title = stems(title)

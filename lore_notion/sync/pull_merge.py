@@ -65,7 +65,7 @@ class PullMerger:
             return self._queue_refetch(row)
         if (age := self.lag_of(page, state)) > 0:
             return False
-        values = page_values(page, source)
+        values = _page_patch(row, page, source)
         row = self._first_details(row, values)
         if age < 0:
             self.update(row, page, source, values, bulk=bulk)
@@ -97,7 +97,7 @@ class PullMerger:
             values = dict.fromkeys(n for n in row.base or {} if n != BODY)
             values |= page_values(page, source)
         else:
-            values = page_values(page, source)
+            values = _page_patch(row, page, source)
         database = source if source and source.record is row.record else None
         return self.update(row, page, database, values, direct=True, own_write=own_write)
 
@@ -359,3 +359,12 @@ def _body_due(row: Row, changed: Patch, own_write: bool, bulk: bool) -> BodyDue:
     if bulk or (changed and not _changes_content(row, changed)):
         return BodyDue.BACKGROUND
     return BodyDue.CHANGED
+
+
+def _page_patch(row: Row, page: Page, source: Source) -> Values:
+    """A column that now holds a field may have been mirrored as one that Lore did not know."""
+    values = page_values(page, source)
+    for name in (name for name in row.base or () if name.startswith(EXTRA) and name not in values):
+        if any(EXTRA + c.id == name for columns in source.by_field.values() for c in columns):
+            values[name] = None
+    return values

@@ -12,6 +12,7 @@ from lore_notion.model.row import Row
 from lore_notion.model.text import one_line
 from lore_notion.vault.citations import rows_citing
 from lore_notion.vault.facts import holds
+from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.session import Session
 
 
@@ -42,6 +43,11 @@ def rows_about(session: Session, wanted: Filter, names: Collection[str]) -> list
     # A bare word, such as a folder's name, is too likely to mean something else.
     about = [labels.about(spelt) for spelt in spellings if "." in spelt[1:] or "/" in spelt]
     facts = filter(holds, cache.listings.find(Filter(["facts"], labels=about)))
-    sources = (row for fact in facts for row in map(cache.rows.get, fact.members(Field.SOURCE)))
-    keys = {row.key for row in sources if row and Field.CITATIONS not in row.local}
+    keys = {
+        row.key
+        for fact in facts
+        for row in filter(None, map(cache.rows.get, fact.members(Field.SOURCE)))
+        # Its citations say better than a mention which file of that name it means.
+        if fact.get(Field.PREDICATE) != MENTIONS or Field.CITATIONS not in row.local
+    }
     return [*found.values(), *cache.listings.find(replace(wanted, keys=keys))]

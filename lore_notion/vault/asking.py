@@ -7,6 +7,7 @@ from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
 from lore_notion.model.row import Row
+from lore_notion.vault.compare import notes_of
 from lore_notion.vault.curation import awaits_review
 from lore_notion.vault.entities import aliases_of, entity_called
 from lore_notion.vault.facts import held_on, holds
@@ -14,8 +15,10 @@ from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.projects import Project
 from lore_notion.vault.session import Session
 from lore_notion.vault.succession import (
+    CONFLICTS_WITH,
     DECIDED_BY,
     SUPERSEDES_DECISION,
+    conflict_facts,
     decision_named,
     follow,
     is_replaced,
@@ -84,8 +87,21 @@ def may_show_fact(session: Session, fact: Row, *, now: bool = True) -> bool:
         return any(
             is_for_reader(session, r) and r.get(Field.STATUS) not in INACTIVE for r in sources
         )
+    if fact.get(Field.PREDICATE) == CONFLICTS_WITH and any(
+        _names_hidden_loser(session, fact, row, now=now) for row in sources
+    ):
+        return False
     unreviewed = [row for row in sources if row.get(Field.STATUS) in ("proposed", "rejected")]
     return fact.get(Field.PREDICATE) not in (MENTIONS, *GOVERNANCE) or not unreviewed
+
+
+def _names_hidden_loser(session: Session, fact: Row, winner: Row, *, now: bool) -> bool:
+    targets = (session.cache.rows.get(str(note.get("target"))) for note in notes_of(winner))
+    return any(
+        fact in conflict_facts(session.cache, winner, loser)
+        for loser in filter(None, targets)
+        if not is_for_reader(session, loser) or (now and not loser.live)
+    )
 
 
 def source_of(session: Session, fact: Row) -> Row | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lore_notion.model import labels
+from lore_notion.model.change import Origin
 from lore_notion.model.citations import (
     Citation,
     CitationState,
@@ -58,9 +59,22 @@ def checked(session: Session, row: Row) -> list[Checked]:
     found = []
     for citation in citations_of(row) if Field.CITATIONS in row.local else ():
         if citation not in session.checked_citations:
-            check = _check_page if citation.page_id else check_file
-            session.checked_citations[citation] = check(session, citation)
+            session.checked_citations[citation] = _check(session, citation, row)
         found.append(session.checked_citations[citation])
+    # Two machines that each verified one place leave a fingerprint each, and either will do.
+    fresh = {each.citation.place for each in found if each.state is CitationState.UNCHANGED}
+    return [each for each in found if not (each.is_stale and each.citation.place in fresh)]
+
+
+def _check(session: Session, citation: Citation, row: Row) -> Checked:
+    if citation.page_id:
+        return _check_page(session, citation)
+    found = check_file(session, citation)
+    is_missing = found.state is CitationState.MISSING and citation.commit
+    if is_missing and not session.checkout.last_change(citation.path):
+        history = session.cache.journal.of_row(row.key)
+        if not any(c.cause.origin is Origin.LOCAL and Field.CITATIONS in c.after for c in history):
+            return Checked(citation, CitationState.UNKNOWN)  # its author has yet to commit it
     return found
 
 
@@ -85,7 +99,8 @@ def _renewed(session: Session, each: Checked) -> Citation:
         return _cite(session, citation.path)
     if is_foreign(session, citation):
         raise InvalidInput("It is in another repository.")
-    if each.state is CitationState.UNCHANGED and each.lines == citation.lines:
+    is_in_history = not citation.commit or session.checkout.has_commit(citation.commit)
+    if each.state is CitationState.UNCHANGED and each.lines == citation.lines and is_in_history:
         return citation
     if citation.lines and not each.lines:
         session.warn(f"It cites {citation.place} as that is now. If its lines moved, use --cites.")

@@ -129,6 +129,8 @@ def check_file(session: Session, citation: Citation) -> Checked:
 def _follow_rename(checkout: Checkout, citation: Citation) -> Checked:
     """Git knows of a rename once it is staged. Before that, an untracked file has the text."""
     renamed = checkout.renamed_since(citation.commit).get(citation.path) if citation.commit else ""
+    if not renamed and citation.commit and (last := checkout.last_change(citation.path)):
+        renamed = checkout.renamed_since(f"{last}^").get(citation.path)  # it was committed later
     ending = citation.path.rpartition(".")[2]
     alike = (name for name in checkout.untracked if name.endswith(ending)) if not renamed else ()
     for name in [renamed] if renamed else [*alike][:_MOST_TRIED]:

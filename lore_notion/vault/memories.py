@@ -48,7 +48,8 @@ def save(session: Session, values: Values) -> Saved:
     if held := revisions.chain_for(session, values):
         revised = revisions.revise(session, held, values)
         if values.get(Field.CITATIONS):
-            cited = with_citations(revised, values[Field.CITATIONS])
+            cited = values[Field.CITATIONS]  # a state no longer rests on what the last one did
+            cited = cited if held.get(Field.KIND) == "state" else with_citations(revised, cited)
             revised = session.writer.update(revised.id, {Field.CITATIONS: cited})
         saved = Saved(revised, "revised" if revised.body != held.body else "unchanged")
     elif values.get(Field.SOURCE) == "digest" and (held := _same_digest(session, values)):

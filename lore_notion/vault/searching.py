@@ -9,6 +9,7 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.recall.hits import Hit
+from lore_notion.recall.passages import passages
 from lore_notion.recall.relevance import Evidence, evidence_for
 from lore_notion.vault import citations
 from lore_notion.vault.compare import winners_over
@@ -89,8 +90,9 @@ def search(
     matches, closeness = cache.keywords.matches(query, keys), ranking.closeness(keys)
 
     def judged(hit: Hit) -> Hit:
-        key = hit.row.key
-        return replace(hit, evidence=evidence_for(matches, key, closeness.get(key), hit.row.title))
+        row = hit.row
+        evidence = evidence_for(matches, row.key, closeness.get(row.key), row.title, passages(row))
+        return replace(hit, evidence=evidence)
 
     groups = {}
     for (name, (part, limit)), hits in zip(parts.items(), ranking.parts, strict=True):

@@ -102,12 +102,18 @@ def conflict_facts(cache: Cache, row: Row, other: Row | None = None) -> list[Row
         for winner, loser in ((row, each), (each, row)):
             titles = (change.before.get(Field.TITLE) for change in cache.journal.of_row(loser.key))
             names = {subject_key(title) for title in (loser.title, *titles) if title}
-            found += [
-                fact
-                for fact in cache.rows.linking_to(winner.id, Field.SOURCE)
-                if fact.local.get(Field.PREDICATE) == CONFLICTS_WITH
-                if subject_key(fact.text(Field.OBJECT)) in names
-            ]
+            facts = cache.rows.linking_to(winner.id, Field.SOURCE)
+            facts = [fact for fact in facts if fact.local.get(Field.PREDICATE) == CONFLICTS_WITH]
+            named = [fact for fact in facts if subject_key(fact.text(Field.OBJECT)) in names]
+            if not named and f'"affected":"{loser.id}"' in winner.text(Field.COMPARE_NOTES):
+                # It was renamed on another machine, so its fact is the one that names nobody.
+                compared = filter(None, map(cache.rows.get, winner.members(Field.COMPARED_WITH)))
+                known = {subject_key(other.title) for other in compared}
+                named = [
+                    f for f in facts if holds(f) and subject_key(f.text(Field.OBJECT)) not in known
+                ]
+                named = named if len(named) == 1 and named[0].title == winner.title else []
+            found += named
     return found
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.benchmarks import (
     citations,
     documents,
+    importing,
     latency,
     mirror,
     month,
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "sources": sources.mirroring,
     "sources-search": sources.searching,
     "release": release.first_sync,
+    "import": importing.table,
     "large-page": documents.large_page,
     "deep-page": documents.deep_page,
     "month": month.month,

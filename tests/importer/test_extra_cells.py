@@ -15,7 +15,9 @@ def text_after(notion, lore):
         sheet = io.StringIO()
         csv.writer(sheet).writerows(zip(("ID", 1), ("Task", "Ship"), *cells, strict=True))
         import_files(lore, {"tasks.csv": sheet.getvalue()}, "--update")
-        return notion.body(page_of(lore, "Ship"))
+        text = notion.body(page_of(lore, "Ship"))
+        assert text.count("- ID: 1\n") == 1
+        return text.replace("- ID: 1\n", "")
 
     return update
 

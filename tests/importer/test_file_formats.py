@@ -70,17 +70,12 @@ def test_a_table_however_saved_gives_the_same_rows(local, data):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("Name,Due\nA,03/04/2027\n", 'line 2: The date "03/04/2027" is ambiguous'),
-        ("Name,Due\nA,1/5/27\n", "four-digit year"),
-        ("Name,Due\nA,February 30 2027\n", "is not a date"),
-        ("Name,Notes\nA,one, two\n", "Line 2 of sheet.csv has more cells"),
         ('Name,Notes\nA,"open\nB,x\n', "Line 2 of sheet.csv is not valid CSV"),
         ("Name,Notes\n,Text\n", "no title"),
         ("A,B\n1,2\n", "Call that column Title"),
-        ("Name,Seen Count\nA,1.234\n", "plain number"),
     ],
 )
-def test_what_could_be_misread_is_refused_with_its_cause(local, text, said):
+def test_what_cannot_be_a_row_is_refused_with_its_cause(local, text, said):
     write(local.project, {"sheet.csv": text})
     assert said in local.run("import", "sheet.csv", "--yes", code=1).stderr and local.export() == []
 
@@ -135,8 +130,6 @@ def test_notes_with_and_without_front_matter(local):
     assert (rows["No"]["Tags"], rows["No"]["Review By"]) == (["api"], "2027-01-05")
     write(local.project / "notes", {"b.md": "# Heading\n\nEdited"})
     assert "with a different text" in local.run("import", "notes").stdout
-    write(local.project / "notes", {"e.md": "---\ntitle: a: b\n---\n"})
-    assert "front matter of e.md, line 2" in local.run("import", "notes", code=1).stderr
 
 
 def test_decision_records_keep_their_status_and_succession(local):
