@@ -24,7 +24,7 @@ AUTHOR_LABEL = (
 )
 
 _MORE_WORDS = {
-    "proposed": r"proposal|provisional|under discussion|propuest[oa]|borrador|propos[ée]e?"
+    "proposed": r"proposal|under discussion|propuest[oa]|borrador|propos[ée]e?"
     r"|brouillon|propost[oa]|rascunho|vorgeschlagen|entwurf|voorgesteld|предложен[оа]?"
     r"|черновик|已?提议|提案|草案|제안",
     "accepted": r"implemented|agreed|active|aceptad[oa]|aprobad[oa]|accept[ée]e?|approuvée?"

@@ -29,7 +29,7 @@ _PURPOSES = {
 _TYPES = {"integer": "integer", "number": "number", "flag": "boolean", "texts": "array"}
 _SCOPE = (
     "kind: organisation, domain, role, repo, worker, host, user, session, run or environment; "
-    "key: its anchor, by default yours"
+    "key: by default yours"
 )
 # Parameters whose names are clear enough to go without a description.
 _PLAIN = frozenset(
@@ -60,6 +60,10 @@ _PLAIN = frozenset(
         "notes",
         "name",
         "allProjects",
+        "alternatives",
+        "consequences",
+        "reviewBy",
+        "documentLimit",
         "confidence",
         "mutability",
         "period",

@@ -70,7 +70,7 @@ class AskResult(Result):
 
 @operation("query ask", "ask", example={"entity": "AuthService"})
 def ask(session: Session, given: AskInput) -> Answer[AskResult]:
-    """Show the facts and tasks about an entity, or about those that a question names."""
+    """Show the facts and tasks that bear on an entity or a question."""
     project = project_in_view(session, given.project_name)
     name = given.entity.strip()
     reading = read_question(session, name, project)

@@ -39,7 +39,7 @@ def row_id(help: str) -> Any:
 
 
 def cites() -> Any:
-    help = "What it rests on: PATH, PATH:FIRST-LAST or a document's link. Default: files it names."
+    help = "PATH, PATH:FIRST-LAST or a document's link. Default: files it names."
     return p.texts(help, repeated=True, blank=True, between=(0, 100))
 
 

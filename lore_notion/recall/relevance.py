@@ -26,15 +26,17 @@ class Evidence:
     coverage: float = 0  # the share of the query's words that it has, rare words counting more
     shared: int = 0  # how many those are
     closeness: float | None = None  # see `recall.baseline`; None with no vector
-    names_title: bool = False  # a long query has much of its title, and cannot be covered
+    names_title: bool = False  # the query has much of its title
+    is_long: bool = False  # the query is, so that no hit can cover it
 
     @property
     def strength(self) -> float:
         """From 1 up, it is relevant."""
+        stands_in = self.names_title and self.is_long
         if self.closeness is None:
             found = self.coverage / (_SEVERAL_WORDS if self.shared > 1 else _ONE_WORD)
-            return max(found, _CLEAR if self.names_title else 0)
-        words = max(self.coverage, _ONE_WORD if self.names_title else 0)
+            return max(found, _CLEAR if stands_in else 0)
+        words = max(self.coverage, _ONE_WORD if stands_in else 0)
         return max((self.closeness + _WORDS_WEIGHT * words) / _BAR, self.coverage / _BESIDE_VECTOR)
 
     @property
@@ -44,7 +46,7 @@ class Evidence:
     @property
     def is_clear(self) -> bool:
         """Strong enough to show to somebody who has not asked."""
-        return self.strength >= _CLEAR
+        return self.strength >= (1 if self.names_title else _CLEAR)
 
 
 def evidence_for(
@@ -65,12 +67,10 @@ def evidence_for(
             [term for term in shared if term[:4] in part or not term.isascii()] for part in parts
         )
         shared = max(together, key=lambda terms: sum(map(weights.__getitem__, terms)))
-    names_title = False
-    if title and len(weights) > _LONG_QUERY_TERMS:
-        in_title = stems(title)
-        names_title = 3 * len(in_title & {term[:5] for term in shared}) >= max(6, len(in_title))
+    in_title = stems(title) if len(shared) > 1 else set()
+    names_title = 3 * len(in_title & {term[:5] for term in shared}) >= max(6, len(in_title))
     coverage = sum(map(weights.__getitem__, shared)) / (sum(weights.values()) or 1)
-    return Evidence(coverage, len(shared), closeness, names_title)
+    return Evidence(coverage, len(shared), closeness, names_title, len(weights) > _LONG_QUERY_TERMS)
 
 
 def stems(text: str) -> set[str]:

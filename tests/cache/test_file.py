@@ -74,7 +74,15 @@ BREAKS = {
 }
 
 
-@pytest.mark.parametrize("invariant", [*invariants.ROW_CHECKS, *invariants.VAULT_CHECKS])
+# Those of documents need a source, so they are with its tests.
+@pytest.mark.parametrize(
+    "invariant",
+    [
+        n
+        for n in (*invariants.ROW_CHECKS, *invariants.VAULT_CHECKS)
+        if not n.startswith("documents-")
+    ],
+)
 def test_each_invariant_can_be_broken_and_is_then_repaired(team, here, invariant):
     team.add("memories", "Row", "Text")
     here.sync()

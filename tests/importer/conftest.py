@@ -12,7 +12,7 @@ def lore(notion, shell):
 
 
 class Importer:
-    """Imports into one machine's vault, and checks each time that doing it again changes nothing."""
+    """Imports into one machine's vault, and checks that doing it again changes nothing."""
 
     def __init__(self, replica):
         self.replica, self.folder = replica, replica.project

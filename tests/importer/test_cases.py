@@ -32,20 +32,59 @@ def test_decision_records_in_other_markup(imports, case, cells):
 @pytest.mark.parametrize(
     ("case", "texts", "named"),
     [
-        ("notion-date-titles", {"March 3, 2026": "late.\n\n- Room: Attic", "March 4, 2026": "Cellar"}, ""),
+        (
+            "notion-date-titles",
+            {"March 3, 2026": "late.\n\n- Room: Attic", "March 4, 2026": "Cellar"},
+            "",
+        ),
         ("notion-short-ids", {"Drain the lock": "sluice", "Reset the foghorn": "lever"}, ""),
         ("notion-attachments.zip", {"Fuel supplier": "Thursdays"}, "pump-kit.zip"),
         ("unflagged-names.zip", {"Café rota": "urn", "潮汐表": "door"}, ""),
-        ("front-matter-colon", {"Keys: who may lock up": "last", "Bins go out on Sunday": "green"}, ""),
-        ("cursor-rules", {"How the shop writes dates": "*.tsx", "How the shop handles money": "src/till/**/*.py"}, ""),
-        ("sheets/id-and-collection.csv", {"Saffron bun": "BUN-41", "Cardamom knot": "Winter menu"}, ""),
+        (
+            "front-matter-colon",
+            {"Keys: who may lock up": "last", "Bins go out on Sunday": "green"},
+            "",
+        ),
+        (
+            "cursor-rules",
+            {
+                "How the shop writes dates": "*.tsx",
+                "How the shop handles money": "src/till/**/*.py",
+            },
+            "",
+        ),
+        (
+            "sheets/id-and-collection.csv",
+            {"Saffron bun": "BUN-41", "Cardamom knot": "Winter menu"},
+            "",
+        ),
         ("sheets/gbk.csv", {"烤箱温度偏高": "校准", "面粉周一送到": "侧门"}, "GB18030"),
-        ("sheets/cp1251.csv", {"Печь перегревается": "утро", "Муку привозят в понедельник": "дверь"}, "1251"),
-        ("sheets/bad-date.csv", {"Descale the boiler": "", "Replace the awning": "after Easter", "Count the trays": ""}, 'line 3, Due "after Easter"'),
-        ("sheets/bad-number.csv", {"The oven runs hot": "", "Rye needs a longer proof": "fairly sure", "Salt goes in last": ""}, '"fairly sure"'),
-        ("sheets/total-row.csv", {"Clean the flue": "3", "Total refit of the pantry": "20", "Oil the hinges": "1"}, "Total, 24"),
+        (
+            "sheets/cp1251.csv",
+            {"Печь перегревается": "утро", "Муку привозят в понедельник": "дверь"},
+            "1251",
+        ),
+        (
+            "sheets/bad-date.csv",
+            {"Descale the boiler": "", "Replace the awning": "after Easter", "Count the trays": ""},
+            'line 3, Due "after Easter"',
+        ),
+        (
+            "sheets/bad-number.csv",
+            {
+                "The oven runs hot": "",
+                "Rye needs a longer proof": "fairly sure",
+                "Salt goes in last": "",
+            },
+            '"fairly sure"',
+        ),
+        (
+            "sheets/total-row.csv",
+            {"Clean the flue": "3", "Total refit of the pantry": "20", "Oil the hinges": "1"},
+            "Total, 24",
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_rows_and_what_their_text_has(imports, case, texts, named):
     rows = imports(CASES / case)
     assert rows.keys() == texts.keys() and named in imports.said

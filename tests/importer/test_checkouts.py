@@ -6,7 +6,8 @@ from tests.hosts.test_install import write
 from tests.trust.test_citations import Repository
 
 DEPLOYS = "Drain AuthService first. Then deploy on a weekday morning, and watch the error rate."
-AGENTS = "# Shop\n\nIt sells buns.\n\n## Testing\n\n### Speed\n\nKeep it quick.\n\n```sh\n# no heading\n```\n"
+AGENTS = "# Shop\n\nIt sells buns.\n\n## Testing\n\n### Speed\n\n"
+AGENTS += "Keep it quick.\n\n```sh\n# no heading\n```\n"
 
 
 @pytest.fixture
@@ -96,7 +97,7 @@ def test_discovery_plans_all_that_a_checkout_has(shell, tmp_path):
         "CLAUDE.local.md": "# Mine\n\nPrivate.",
         "AGENTS.md": AGENTS,
         ".github/copilot-instructions.md": "- Use tabs.\n- Write tests.\n",
-        ".github/instructions/sql.instructions.md": '---\napplyTo: "**/*.{sql,ddl}"\n---\nNo joins.',
+        ".github/instructions/sql.instructions.md": '---\napplyTo: "**/*.{sql,ddl}"\n---\nNo.',
         ".cursor/rules/money.mdc": "---\ndescription: Money\nglobs: *.py\n---\nUse pence.",
         "docs/adr/0001-db.md": "# Use Postgres\n\nStatus: accepted",
         "docs/guide.md": "# Guide\n\nText",

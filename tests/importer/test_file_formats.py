@@ -81,7 +81,7 @@ def test_what_cannot_be_a_row_is_refused_with_its_cause(local, text, said):
 
 
 def test_the_manuals_first_example_prints_what_it_shows(local):
-    manual = (ROOT / "docs/files.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/importing.md").read_text(encoding="utf-8")
     table, shown = re.findall(
         r"\$ cat tasks.csv\n(.*?)\$ lore import tasks.csv\n(.*?)\$", manual, re.S
     )[0]

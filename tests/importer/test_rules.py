@@ -91,7 +91,8 @@ def test_a_records_status_can_be_mapped():
 
 def test_restructured_text_keeps_sphinxs_directives_and_reads_no_other_file(tmp_path):
     (tmp_path / "other.txt").write_text("private words")
-    text = f"A\n===\n\n:Status: Rejected\n\n.. mermaid::\n\n   a --> b\n\n.. include:: {tmp_path}/other.txt\n"
+    text = "A\n===\n\n:Status: Rejected\n\n.. mermaid::\n\n   a --> b\n\n"
+    text += f".. include:: {tmp_path}/other.txt\n"
     values, _ = read_record(text, name="0001-a.rst")
     assert values["Status"] == "rejected" and "a --> b" in values["body"]
     assert "private words" not in values["body"]

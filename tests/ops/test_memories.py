@@ -318,7 +318,8 @@ def test_two_rows_that_conflict_are_marked_while_both_stand(here, save, end):
     here.sync()
     one, other = (here.row(each).id[-8:] for each in (one, other))
     found = here.ask("query search", query="retry").vault_text
-    assert f"conflicts with {other}] {one}" in found and f"conflicts with {one}] {other}" in found
+    assert f"conflicts with {other}] {one}" in found
+    assert f"conflicts with {one} and is judged wrong] {other}" in found
     if end == "verdict":
         for verdict in ("scoped", "conflicts_with", "scoped"):
             loser = {"affectedMemoryId": other} if verdict == "conflicts_with" else {}

@@ -20,6 +20,7 @@ def test_a_hit_has_its_passage_path_heading_date_and_link(team, reader, book):
         "url": f"https://www.notion.so/{book.expenses.replace('-', '')}",
         "source": "Handbook",
         "path": ["Handbook", "Policies", "Expenses"],
+        "relevant": True,
         "heading": "Travel › Hotels",
         "passage": "The nightly cap is 180 euros in Amsterdam.",
         "lastEditedAt": "2026-09-01T12:00:00.000Z",

@@ -12,7 +12,7 @@ from lore_notion.store.plans import apply_plan
 
 
 def own_requests(team):
-    shared = ("data_sources/", "search", "users/", "blocks/")
+    shared = ("data_sources/", "databases/", "search", "users/", "blocks/")
     return [entry for entry in team.notion.log if not entry.path.startswith(shared)]
 
 
