@@ -176,11 +176,11 @@ def test_recall(shell):
 
 def test_citations(shell):
     shell.run("init")
-    (shell.cwd / "src").mkdir()
-    (shell.cwd / "src/retry.py").write_text("for attempt in range(5):\n    send()\n")
+    (shell.project / "src").mkdir()
+    (shell.project / "src/retry.py").write_text("for attempt in range(5):\n    send()\n")
     page = Page("citations.md", shell)
     page.run(1)
-    (shell.cwd / "src/retry.py").write_text("while True:\n    send()\n")
+    (shell.project / "src/retry.py").write_text("while True:\n    send()\n")
     page.run_last(1)
 
 

@@ -223,7 +223,8 @@ def _origin(row: Row) -> str:
         return f"from {one_line(cited[0].path, 80)}"
     if who := row.text(Field.AGENT) or row.text(Field.AUTHOR):
         return f"by {one_line(who, 40)}"
-    return f"from {source}" if (source := row.local.get(Field.SOURCE)) else ""
+    source = row.local.get(Field.SOURCE)
+    return "" if source in (None, "manual") else f"from {source}"
 
 
 def _assigned(session: Session, task: Row) -> str:

@@ -55,6 +55,12 @@ def test_it_saves_at_the_second_prompt_and_then_at_each_interval(team, here, cha
     assert cells["Project"] and [run.kind for run in here.cache.runs.all()] == ["autosave"] * 2
 
 
+def test_a_learning_cites_the_file_that_it_names(here, chat):
+    (here.project / "retry.py").write_text("tries = 5\n")
+    talk(chat, "a", "Never raise the limit in retry.py for the billing service.")
+    assert saved(here)[0].get("Citations").startswith("retry.py (text ")
+
+
 def test_a_session_with_nothing_durable_saves_nothing(team, here, chat, script):
     talk(chat, "a", "Rename this variable.", "I renamed it, then ran the tests.")
     story = {"title": "Work", "content": "First we checked the logs, then we ran the tests."}

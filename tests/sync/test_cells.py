@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lore_notion.importer.export_line import export_line, read_lines
-from lore_notion.importer.plan import plan_import
+from lore_notion.importer.export_line import export_line
 from lore_notion.migrations.run_file import encoded_run, read_run
 from lore_notion.model.diffs import field_diffs
 from lore_notion.model.errors import InvalidInput
@@ -178,8 +177,8 @@ def test_formatting_alone_is_an_edit(team, here):
 
 
 def imported(here, line):
-    lines = read_lines(json.dumps(line), "file")
-    apply_plan(here.store, plan_import(here.store, lines, "file", None, allow_secrets=False), "t")
+    (here.project / "rows.jsonl").write_text(json.dumps(line))
+    here.do("import", path=str(here.project / "rows.jsonl"), yes=True)
     assert here.sync().ok
 
 

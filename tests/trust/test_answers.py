@@ -142,9 +142,9 @@ def test_two_owners_are_disputed_and_are_debt_until_one_is_invalidated(team, her
     assert sorted(f["object"] for f in facts if f["disputedBy"]) == ["Data team", "Platform team"]
     for op, how in (("query search", {"query": "who owns redis"}), ("context wake-up", {})):
         assert here.ask(op, **how).text.count("disputed: ") == 2
-    assert len(here.do("debt scan", categories=["disputed_fact"])["items"]) == 2
+    assert len(here.do("debt scan", category=["disputed_fact"])["items"]) == 2
     here.do("fact invalidate", factId=second)
-    assert here.do("debt scan", categories=["disputed_fact"])["items"] == []
+    assert here.do("debt scan", category=["disputed_fact"])["items"] == []
 
 
 def test_owners_in_different_projects_do_not_dispute(team, here):
@@ -153,7 +153,7 @@ def test_owners_in_different_projects_do_not_dispute(team, here):
     source = save(here, "Review")
     for project in ("Billing", "Mobile"):
         fact(here, source, "The database", "owned_by", f"{project} team", projectName=project)
-    assert here.do("debt scan", categories=["disputed_fact"])["items"] == []
+    assert here.do("debt scan", category=["disputed_fact"])["items"] == []
 
 
 @pytest.mark.parametrize("ending", ["supersede", "verdict"])

@@ -132,7 +132,7 @@ def test_a_stale_memory_is_shown_so_ranks_lower_and_is_debt(repo, here):
     repo.git("rm", "-q", "src/retry.py")
     assert (titles(1), titles(2)) == (["On retries"], ["On retries", "Retry limit"])
     assert 'it cites "src/retry.py" which is gone' in here.ask("query search", query="retry").text
-    (item,) = here.do("debt scan", categories=["stale_citation"])["items"]
+    (item,) = here.do("debt scan", category=["stale_citation"])["items"]
     assert item["entityId"] == stale and "src/retry.py is missing" in str(item)
 
 

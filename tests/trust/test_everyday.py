@@ -101,7 +101,7 @@ def test_what_is_due_or_expired_goes_by_the_users_own_date(team, here, zone):
             here.do("context status")["tasks"]["overdue"],
             len(here.do("query audit")["tasks"]),
             "### Overdue" in here.do("context wake-up")["text"],
-            len(here.do("debt scan", categories=["overdue_governance"])["items"]) / 2,  # both rows
+            [i["category"] for i in here.do("debt scan")["items"]].count("overdue_governance"),
             1 - len(here.do("query recall")["memories"]),
         ]
 

@@ -82,6 +82,15 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(notion, served, pag
     assert all(url.startswith(served.url) for url in asked)
 
 
+def test_a_fact_a_project_and_a_topic_each_have_a_page(notion, served, page):
+    tables = notion.databases(notion.page)
+    titles = {"Facts": "Subject", "Projects": "Name", "Topics": "Name"}
+    rows = [notion.ada.add_row(tables[name], {title: "Walrus"}) for name, title in titles.items()]
+    served.run("sync")
+    for row in rows:
+        assert page.goto(f"/rows/{row}").ok and "Walrus" in page.inner_text("main")
+
+
 def test_a_document_is_found_read_and_shown_as_text(notion, served, page):
     top = notion.ada.create_page("Handbook")
     notion.ada.append(cited := notion.ada.create_page(TITLE, top), f"## Walrus care\n{BODY}")
