@@ -3,7 +3,7 @@
 import os
 import stat
 from functools import cached_property, lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from lore_notion.model.errors import InvalidInput
@@ -30,6 +30,8 @@ class Checkout:
         top = next((each for each in (cwd, *cwd.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
         self.is_repository = top is not None
         self.root = top or config_root or cwd
+        self._top = str(self.root).removesuffix(os.sep) + os.sep
+        self._inside: dict[str, bool] = {}
 
     def name_of(self, path: str | Path) -> str | None:
         """From the root, for a path from the working directory. None if it is outside."""
@@ -41,16 +43,22 @@ class Checkout:
 
     def is_inside(self, name: str) -> bool:
         """Whether it stays in the checkout once links are followed, and out of git's own folder."""
-        if "\0" in name or "\\" in name or PurePosixPath(name).is_absolute():
+        if name not in self._inside:
+            self._inside[name] = self._stays_inside(name)
+        return self._inside[name]
+
+    def _stays_inside(self, name: str) -> bool:
+        """With strings, as `Path` would take a quarter of a search's time."""
+        if "\0" in name or "\\" in name or name.startswith("/") or ".." in name.split("/"):
             return False
-        real = Path(os.path.realpath(self.root / name))
-        inside = real.is_relative_to(self.root) and ".." not in PurePosixPath(name).parts
-        return inside and ".git" not in (part.lower() for part in real.relative_to(self.root).parts)
+        real = os.path.realpath(self._top + name) + os.sep
+        below = real.removeprefix(self._top).lower().split(os.sep)  # noqa: PTH206
+        return real.startswith(self._top) and ".git" not in below
 
     def file_status(self, name: str) -> os.stat_result | None:
         """None unless it is an ordinary file inside the checkout."""
         try:
-            found = (self.root / name).stat() if self.is_inside(name) else None
+            found = os.stat(self._top + name) if self.is_inside(name) else None  # noqa: PTH116
         except (OSError, ValueError):
             return None
         return found if found and stat.S_ISREG(found.st_mode) else None

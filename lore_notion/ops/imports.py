@@ -86,8 +86,6 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
     findings = source.findings
     lines = valid_lines(session.store, source.lines, findings, allow_secrets=given.allow_secret)
     del source
-    if not given.skip_invalid:
-        findings.stop_if_invalid(name)
     lines, files = with_links(lines, findings), None
     if path.is_dir() or path.name.lower().endswith(NOTES):
         files = ImportedFiles(
@@ -95,6 +93,8 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         )
     for warning in findings.warnings():
         session.warn(warning)
+    if not given.skip_invalid:
+        findings.stop_if_invalid(name)
     if extra := sorted({column for line in lines for column in line.extra}):
         session.warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
     notes: set[str] = set()

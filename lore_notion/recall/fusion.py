@@ -91,7 +91,8 @@ def fuse_rows(
         share = None if cosine is None else float(meaning)
         passage = texts[min(position, len(texts) - 1)]
         note = "saved next to a better hit" if key in pulled else ""
-        return Hit(row, float(scores.total[key]), float(keyword), share, cosine, passage, note=note)
+        parts = (float(scores.total[key]), float(keyword), share, cosine)
+        return Hit(row, *parts, passage, note=note, passages=texts)
 
     def closeness(keys: Collection[int]) -> dict[int, float]:
         found = closest | matrix.closest(set(keys) - closest.keys(), scores.each, query.vector)

@@ -1,6 +1,6 @@
 """What a search finds."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ class Hit:
     passage: str = ""  # the part of its text that matches best
     evidence: Evidence = field(default_factory=Evidence)  # `vault.searching` fills it in
     note: str = ""  # why its score is not the sum of its parts
+    passages: Sequence[str] = field(default=(), compare=False)  # all of the row's
 
 
 @dataclass(frozen=True, slots=True)

@@ -218,7 +218,7 @@ class Searcher:
 
 def _word_hit(row: Row, share: float, query: str) -> Hit:
     texts = passages(row)
-    return Hit(row, share, share, passage=texts[best_by_words(texts, query)])
+    return Hit(row, share, share, passage=texts[best_by_words(texts, query)], passages=texts)
 
 
 def document_hits(

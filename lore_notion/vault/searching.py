@@ -9,7 +9,6 @@ from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
 from lore_notion.recall.hits import Hit
-from lore_notion.recall.passages import passages
 from lore_notion.recall.relevance import Evidence, evidence_for
 from lore_notion.vault import citations
 from lore_notion.vault.compare import winners_over
@@ -91,7 +90,7 @@ def search(
 
     def judged(hit: Hit) -> Hit:
         row = hit.row
-        evidence = evidence_for(matches, row.key, closeness.get(row.key), row.title, passages(row))
+        evidence = evidence_for(matches, row.key, closeness.get(row.key), row.title, hit.passages)
         return replace(hit, evidence=evidence)
 
     groups = {}

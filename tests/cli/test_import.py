@@ -96,20 +96,31 @@ def test_a_file_as_people_save_it(local, data):
         ('{"collection": "tasks", ', "not JSON"),
         ('{"collection": "recipes", "title": "x"}', "one of projects"),
         ('{"collection": "tasks", "fields": {}}', "needs a Title"),
-        ('{"collection": "tasks", "fields": {"Title": "x", "Tags": ["a, b"]}}', "comma"),
-        ('{"collection": "tasks", "fields": {"Title": "x", "Project": "Billing"}}', "a list"),
-        ('{"collection": "tasks", "fields": {"Title": "x", "Review Buy": 1}}', "Review By"),
         ('{"collection": "tasks", "title": "x", "createdAt": 5}', "createdAt"),
         ('{"a":' * 100_000, "nested"),
         ("7", "not an object"),
         ('{"collection": "tasks", "title": "x", "id": "\\ud800"}', "`id`"),
         ('{"collection": "tasks", "title": "x", "archived": "no"}', "`archived`"),
     ],
-    ids=range(11),
+    ids=range(8),
 )
 def test_one_bad_line_is_named_and_nothing_is_imported(local, line, said):
     refusal = local.run("import", "-", "--yes", input=CLEAN + line, code=1).stderr
     assert ("Line 3" in refusal, said in refusal, local.export()) == (True, True, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("Tags", ["a, b"], '"a, b"'),
+        ("Project", "Billing", '"Billing"'),
+        ("Review Buy", 1, "Review By"),
+    ],
+)
+def test_a_cell_that_its_field_refuses_is_kept_in_the_text(local, name, value, said):
+    line = json.dumps({"collection": "tasks", "fields": {"Title": "x", name: value}})
+    assert said in local.run("import", "-", "--yes", input=line).stderr
+    assert local.export()[0]["body"].startswith(f"- {name}: ")
 
 
 def test_project_is_for_rows_that_name_none_and_must_exist(local):
@@ -146,9 +157,9 @@ def test_an_export_warns_when_the_mirror_is_incomplete(notion, shell):
 def test_a_failed_import_still_gives_its_warnings(lore):
     folder = lore.project / "notes"
     folder.mkdir()
-    (folder / "logo.png").write_bytes(b"\x89PNG")
+    (folder / "tasks.csv").write_text("Task,Status\nShip,Shelved\n")
     (folder / "keys.md").write_text(f"# Keys\n\nntn_{'a1B2c3D4e5' * 5}\n")
-    assert "will not be imported" in lore.run("import", "notes", code=1).stderr
+    assert "--map Shelved=" in lore.run("import", "notes", code=1).stderr
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a closed pipe")
