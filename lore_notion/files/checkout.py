@@ -76,6 +76,10 @@ class Checkout:
         """Empty if this branch has never had the file."""
         return (self._ask("log", "-1", "--format=%H", "--", name) or "").strip()
 
+    def has_removed(self, name: str) -> bool:
+        """Whether a commit of this branch has deleted or renamed the file."""
+        return bool(self.last_change(name)) and not self._ask("ls-tree", "HEAD", "--", name)
+
     def renamed_since(self, commit: str) -> dict[str, str]:
         """New names by old."""
         asked = (*_DIFF, "-M", "-l0", "--diff-filter=R", "--name-status", commit, "--")

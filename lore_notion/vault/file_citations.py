@@ -132,7 +132,8 @@ def _follow_rename(checkout: Checkout, citation: Citation) -> Checked:
     if not renamed and citation.commit and (last := checkout.last_change(citation.path)):
         renamed = checkout.renamed_since(f"{last}^").get(citation.path)  # it was committed later
     ending = citation.path.rpartition(".")[2]
-    alike = (name for name in checkout.untracked if name.endswith(ending)) if not renamed else ()
+    is_committed = renamed or checkout.has_removed(citation.path)
+    alike = () if is_committed else (name for name in checkout.untracked if name.endswith(ending))
     for name in [renamed] if renamed else [*alike][:_MOST_TRIED]:
         if (held := _lines_of(checkout, name)) and (found := _find(held, citation)):
             return replace(found, state=CitationState.MOVED, moved_to=name)
