@@ -15,7 +15,6 @@ from lore_notion.runtime.session import VaultSession
 from lore_notion.vault.bookkeeping import MIGRATIONS_AGENT
 from lore_notion.web import pages
 from lore_notion.web.rendering import templates
-from tests.reference import SHARED
 from tests.support.typed import check_type
 
 WORDS = ["Apples", "Bricks", "Clouds", "Drums", "Eels", "Ferns", "Glue", "Hats"]
@@ -35,8 +34,9 @@ def billing(here):
 
 
 def test_an_imported_folder_of_decisions_is_one_entry_and_one_task(shell):
-    if not (folder := SHARED / "cases/import/adr").is_dir():
-        pytest.skip("the shared folder is missing")
+    (folder := shell.project / "adr").mkdir()
+    for number, word in enumerate(WORDS[:8]):
+        (folder / f"000{number}-a.md").write_text(f"# {word}\n\nStatus: accepted\n")
     shell.run("init")
     shell.run("import", "-", "--yes", input='{"collection": "projects", "title": "Billing"}')
     shell.run("import", str(folder), "--project", "Billing", "--yes")
