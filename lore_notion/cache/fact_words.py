@@ -2,28 +2,15 @@
 
 from collections.abc import Collection
 
-from lore_notion.cache.database import Database, dumps
+from lore_notion.cache.database import dumps
 from lore_notion.cache.term_matches import TermMatches, match_any, term_matches
+from lore_notion.cache.word_index import WordIndex
 from lore_notion.model.row import Row
-from lore_notion.model.words import TOKENIZER, fact_text, searchable
-
-_TABLE = f"CREATE VIRTUAL TABLE fact_words USING fts5(text, {TOKENIZER})"
+from lore_notion.model.words import fact_text, searchable
 
 
-class FactWords:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    def is_current(self) -> bool:
-        sql = "SELECT sql FROM sqlite_master WHERE name = 'fact_words'"
-        return bool(self._db.value(sql) == _TABLE)
-
-    def start_over(self) -> None:
-        self._db.run("DROP TABLE IF EXISTS fact_words")
-        self._db.run(_TABLE)
-
-    def compact(self) -> None:
-        self._db.run("INSERT INTO fact_words (fact_words) VALUES ('optimize')")
+class FactWords(WordIndex):
+    _name, _columns = "fact_words", "text"
 
     def update(self, row: Row, before: Row | None) -> None:
         old, new = fact_text(before) if before else "", fact_text(row)

@@ -6,33 +6,23 @@ from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.filters import where
 from lore_notion.cache.term_matches import TermMatches, match_any, term_matches
 from lore_notion.cache.vectors import Vectors
+from lore_notion.cache.word_index import WordIndex
 from lore_notion.model.errors import CacheDamaged
 from lore_notion.model.filter import Filter
 from lore_notion.model.row import Row
-from lore_notion.model.words import TOKENIZER, indexed_texts, query_terms, searchable
+from lore_notion.model.words import indexed_texts, query_terms, searchable
 
-_TABLE = f"CREATE VIRTUAL TABLE keywords USING fts5(title, terms, body, {TOKENIZER})"
 _SCORED = """SELECT rowid AS found, -bm25(keywords, 2.0, 1.0, 1.0) AS score FROM keywords
              WHERE keywords MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
 _COMMON_ROWS = 1_000
 
 
-class Keywords:
+class Keywords(WordIndex):
+    _name, _columns = "keywords", "title, terms, body"
+
     def __init__(self, db: Database, vectors: Vectors) -> None:
-        self._db = db
+        super().__init__(db)
         self._vectors = vectors
-
-    def is_current(self) -> bool:
-        sql = "SELECT sql FROM sqlite_master WHERE name = 'keywords'"
-        return bool(self._db.value(sql) == _TABLE)
-
-    def start_over(self) -> None:
-        self._db.run("DROP TABLE IF EXISTS keywords")
-        self._db.run(_TABLE)
-
-    def compact(self) -> None:
-        """Deleted words stay in the index's segments until these are merged."""
-        self._db.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def update(self, row: Row, before: Row | None) -> None:
         old, new = indexed_texts(before) if before else None, indexed_texts(row)

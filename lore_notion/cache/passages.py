@@ -6,34 +6,28 @@ from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.state_keys import StateKey
 from lore_notion.cache.term_matches import TermMatches, match_any, term_matches
 from lore_notion.cache.vectors import Vectors
+from lore_notion.cache.word_index import WordIndex
 from lore_notion.model.documents import Passage
 from lore_notion.model.errors import CacheDamaged
-from lore_notion.model.words import TOKENIZER, searchable
+from lore_notion.model.words import searchable
 
-_TABLE = f"CREATE VIRTUAL TABLE passage_words USING fts5(title, heading, text, {TOKENIZER})"
 _SCORED = """SELECT rowid AS found, -bm25(passage_words, 2.0, 2.0, 1.0) AS score FROM passage_words
              WHERE passage_words MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
 _OF_DOCUMENTS = "SELECT id FROM passages WHERE document_key IN (SELECT value FROM json_each(?))"
 
 
-class Passages:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self.vectors = Vectors(db, "passage_vectors", "unembedded_passages")
+class Passages(WordIndex):
+    _name, _columns = "passage_words", "title, heading, text"
 
-    def is_current(self) -> bool:
-        sql = "SELECT sql FROM sqlite_master WHERE name = 'passage_words'"
-        return bool(self._db.value(sql) == _TABLE)
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self.vectors = Vectors(db, "passage_vectors", "unembedded_passages")
 
     def start_over(self) -> None:
         """Makes the keyword index afresh from the passages."""
-        self._db.run("DROP TABLE IF EXISTS passage_words")
-        self._db.run(_TABLE)
+        super().start_over()
         for passage_id, *texts in self._db.run("SELECT id, title, heading, text FROM passages"):
             self._index(passage_id, Passage(*texts))
-
-    def compact(self) -> None:
-        self._db.run("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
 
     def version(self) -> object:
         """It changes whenever a passage comes, goes or moves to another root."""
