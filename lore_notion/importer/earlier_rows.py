@@ -19,7 +19,7 @@ from lore_notion.importer.validation import stored_values
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Skip
-from lore_notion.model.registry import BODY, COLLECTIONS
+from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.store.ordering import is_derived
 from lore_notion.store.store import Store
@@ -128,16 +128,14 @@ class EarlierRows:
 
         # Another table of the same name may share a title or two with this one.
         titles = {each.row.title for each in earlier}
-        kept = unchanged + sum(_title(line) in titles for line in waiting.values())
+        kept = unchanged + sum(line.title in titles for line in waiting.values())
         if 2 * kept < unchanged + len(earlier):
             waiting = {at: line for at, line in waiting.items() if line.page_file}
-        pair(lambda x: (_title(x), _text(x)), lambda e: (e.row.title, _words(e.row.body)))
-        pair(
-            lambda x: (file_of(x), _title(x)) if file_of(x) else "", lambda e: (e.file, e.row.title)
-        )
+        pair(lambda x: (x.title, _text(x)), lambda e: (e.row.title, _words(e.row.body)))
+        pair(lambda x: (file_of(x), x.title) if file_of(x) else "", lambda e: (e.file, e.row.title))
         pair(lambda x: "" if x.last_number else file_of(x), lambda e: e.file)
         pair(_text, lambda e: _words(e.row.body))
-        pair(lambda x: "" if x.page_file else _title(x), lambda e: e.row.title)
+        pair(lambda x: "" if x.page_file else x.title, lambda e: e.row.title)
         is_small = len(waiting) * len(free) <= _MOST_PAIRS
         by_id = {each.row.text(Field.LORE_ID): each.row for each in free.values()}
         for at, line in [*waiting.items()] if free else ():
@@ -146,20 +144,7 @@ class EarlierRows:
             if row := next((row for row in rows if row and row.key in free), None):
                 take(at, row)  # it has the same path
         for at, line in [*waiting.items()] if is_small else ():
-            near = (
-                e.row
-                for e in free.values()
-                if line.page_file
-                and (
-                    e.row.title == _title(line)
-                    or (
-                        e.file
-                        and (
-                            e.file == file_of(line) or (self._files and self._files.is_gone(e.file))
-                        )
-                    )
-                )
-            )
+            near = (e.row for e in free.values() if line.page_file and self._is_near(line, e))
             alike = [
                 row for row in near if row.collection == line.collection and _is_alike(line, row)
             ]
@@ -167,9 +152,13 @@ class EarlierRows:
                 take(at, alike[0])
         return matched
 
-
-def _title(line: Line) -> str:
-    return str(line.values.get(COLLECTIONS[line.collection].record.title, ""))
+    def _is_near(self, line: Line, earlier: _Earlier) -> bool:
+        """Whether it has the line's title, or cites the line's file or one that is gone."""
+        if earlier.row.title == line.title:
+            return True
+        if not (self._files and earlier.file):
+            return False
+        return earlier.file == self._files.name_of(line) or self._files.is_gone(earlier.file)
 
 
 def _text(line: Line) -> str:

@@ -112,6 +112,10 @@ class Line:
     known_as: str = ""  # the id of its row, where that cannot be derived from the line
 
     @property
+    def title(self) -> str:
+        return str(self.values.get(COLLECTIONS[self.collection].record.title, ""))
+
+    @property
     def place(self) -> str:
         return place_of(self.file, self.number)
 

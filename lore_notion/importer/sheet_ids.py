@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.records import has_sheet_id
 from lore_notion.model.fields import Field
-from lore_notion.model.registry import COLLECTIONS
 from lore_notion.store.ordering import derived_id
 from lore_notion.store.store import Store
 
@@ -39,7 +38,7 @@ def sheet_ids(
         known_titles = [titles[part] for part in parts]
         sheet = _sheet_of(name, file_lines, known_titles, update=update)
         for line, part, sheets in zip(file_lines, parts, known_titles, strict=True):
-            same_title = [each for each, title in sheets.items() if title == _title(line)]
+            same_title = [each for each, title in sheets.items() if title == line.title]
             if same_title:
                 found[(sheet if sheet in same_title else same_title[0]) + part] = line
             else:
@@ -60,7 +59,7 @@ def _sheet_of(
         sheet
         for line, sheets in zip(lines, known_titles, strict=True)
         for sheet, title in sheets.items()
-        if title == _title(line)
+        if title == line.title
     )
     for sheet, count in agreed.most_common():
         if count * 2 >= shared[sheet]:
@@ -68,8 +67,4 @@ def _sheet_of(
     named = derived_id("sheet", name)[:_SHEET_PREFIX_CHARS]
     if update or agreed[named] or shared[named] < 2:
         return named
-    return derived_id("sheet", name, *map(_title, lines))[:_SHEET_PREFIX_CHARS]
-
-
-def _title(line: Line) -> str:
-    return str(line.values.get(COLLECTIONS[line.collection].record.title, ""))
+    return derived_id("sheet", name, *(line.title for line in lines))[:_SHEET_PREFIX_CHARS]
