@@ -14,6 +14,7 @@ Parameters = Sequence[Any]
 
 _BUSY_TIMEOUT_S = 60.0
 _BRIEF_WAIT_MS = 30
+_BULK_CACHE_KB = 48_000
 _WAL_LIMIT_BYTES = 32 * 1024 * 1024
 
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -23,6 +24,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._durable: bool | None = None
+        # What has been read inside the open transaction, where no other process can change it.
+        self.remembered: dict[str, Any] | None = None
         # SQLite gives its -wal and -shm files the permissions of this one. An existing file is left
         # unopened: closing a descriptor drops every lock that this process holds on the file.
         if not path.exists():
@@ -116,6 +119,16 @@ class Database:
         return True
 
     @contextmanager
+    def large_page_cache(self) -> Iterator[None]:
+        """For bulk writes, which touch pages all over the indexes of ids."""
+        usual = self.value("PRAGMA cache_size")
+        self.run(f"PRAGMA cache_size = -{_BULK_CACHE_KB}")
+        try:
+            yield
+        finally:
+            self.run(f"PRAGMA cache_size = {usual}")
+
+    @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Reads inside see one moment of the cache, whatever other processes commit."""
         if self.connection.in_transaction:
@@ -127,6 +140,7 @@ class Database:
     @contextmanager
     def _between(self, begin: str) -> Iterator[None]:
         self.run(begin)
+        self.remembered = {}
         try:
             yield
             self.run("COMMIT")
@@ -134,6 +148,8 @@ class Database:
             if self.connection.in_transaction:
                 self.connection.rollback()
             raise
+        finally:
+            self.remembered = None
 
     def damaged(self, detail: str) -> CacheDamaged:
         return CacheDamaged(

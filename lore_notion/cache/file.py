@@ -55,6 +55,7 @@ class Cache:
         self.pass_requests = PassRequests(db)
         self.transaction = db.transaction
         self.snapshot = db.snapshot
+        self.large_page_cache = db.large_page_cache
         try:
             migrate_format(db)
             refresh_views(db)

@@ -22,8 +22,11 @@ class Outbox:
         return _entry(*found) if found else None
 
     def put(self, entry: OutboxEntry) -> None:
-        sql = "INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        self._db.run(sql, _COLUMNS(entry))
+        self.drop(entry.row_key)
+        self.add(entry)
+
+    def add(self, entry: OutboxEntry) -> None:
+        self._db.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", _COLUMNS(entry))
 
     def drop(self, row_key: int) -> None:
         self._db.run("DELETE FROM outbox WHERE row_key = ?", [row_key])

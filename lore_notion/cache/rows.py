@@ -34,9 +34,9 @@ class Rows:
 
     def get(self, row_id: str) -> Row | None:
         """By its id, or by any provisional id that it once had."""
-        found = self.select("id = ?", [row_id]) or self.select(
-            "key = (SELECT row_key FROM aliases WHERE id = ?)", [row_id]
-        )
+        clause = """key = coalesce((SELECT key FROM rows WHERE id = ?1),
+                                   (SELECT row_key FROM aliases WHERE id = ?1))"""
+        found = self.select(clause, [row_id])
         return found[0] if found else None
 
     def title_of(self, row_id: str) -> str | None:
@@ -174,7 +174,8 @@ class Rows:
 
     def put(self, row: Row, before: Row | None) -> Row:
         """Only `Store` calls this, as it journals the change in the same transaction."""
-        fields = {name: value for name, value in row.local.items() if name != BODY}
+        fields = dict(row.local)
+        fields.pop(BODY, None)
         base = None if row.base is None else dumps(difference(row.local, row.base))
         values = [
             *(row.id, row.database, row.created_at, row.edited_at, row.created_by, row.edited_by),
@@ -193,7 +194,9 @@ class Rows:
         if (links := _links(row)) != (_links(before) if before else set()):
             self._write_links(row.key, links)
         if (labels := labels_of(row)) != (labels_of(before) if before else set()):
-            self._write_labels(row.key, labels)
+            if before:
+                self._db.run("DELETE FROM labels WHERE row_key = ?", [row.key])
+            self._add_labels(row.key, labels)
         self._keywords.update(row, before)
         self._facts.update(row, before)
         return row
@@ -245,12 +248,11 @@ class Rows:
                     sql = f"UPDATE rows SET ({_INDEXED}) = (?, ?, ?, ?, ?, ?) WHERE key = ?"
                     self._db.run(sql, [*_indexed(row), row.key])
                     self._write_links(row.key, _links(row))
-                    self._write_labels(row.key, labels_of(row))
+                    self._add_labels(row.key, labels_of(row))
                     self._keywords.update(row, None)
                     self._facts.update(row, None)
 
-    def _write_labels(self, key: int, labels: set[str]) -> None:
-        self._db.run("DELETE FROM labels WHERE row_key = ?", [key])
+    def _add_labels(self, key: int, labels: set[str]) -> None:
         self._db.run_many("INSERT INTO labels VALUES (?, ?)", [(label, key) for label in labels])
 
     def _write_links(self, key: int, links: set[tuple[str, str]]) -> None:

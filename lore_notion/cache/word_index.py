@@ -1,4 +1,8 @@
-"""The upkeep that every full-text index needs."""
+"""The upkeep that every full-text index needs.
+
+FTS5 writes a segment at each savepoint, and SQLite opens one for most `INSERT OR REPLACE` and
+`RETURNING` statements. Those that run for every saved row therefore avoid both.
+"""
 
 from typing import ClassVar
 

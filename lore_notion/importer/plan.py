@@ -40,6 +40,7 @@ from lore_notion.store.validate import typed_body
 from lore_notion.vault.projects import Project, surviving_project
 from lore_notion.vault.read_only import is_read_only
 
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 Cite = Callable[[Step, Line], Step]  # adds the line's file to the row's citations
 
 
@@ -258,7 +259,7 @@ def _derived_row_id(line: Line, values: Values, project: Project | None) -> str:
         # A note, or a sheet row that `sheet_ids` left out, keeps its id when its text changes.
         by_title = line.file and line.id
         plain = {n: v for n, v in values.items() if not (line.file and n.startswith(DETAIL))}
-        content = values.get(spec.record.title) if by_title else json.dumps(plain, sort_keys=True)
+        content = values.get(spec.record.title) if by_title else _sorted_json(plain)
         unique = f"{line.id} {content} {project and project.name}"
     return derived_id("import", line.collection, unique)
 

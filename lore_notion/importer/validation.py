@@ -8,12 +8,15 @@ from lore_notion.importer.findings import Findings
 from lore_notion.model.change import Cause, Origin
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.fields import Field
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL, LORE_ID
 from lore_notion.model.row import PURGED
 from lore_notion.model.values import Values
 from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
 from lore_notion.store.writer import Writer
+
+Cell = tuple[str, str, str]  # its collection, field and text
+_SHORT = 20
 
 
 def valid_lines(
@@ -27,17 +30,19 @@ def valid_lines(
         Writer(store, Cause(Origin.LOCAL, 0), allow_secrets=allowed, lenient=True)
         for allowed in (allow_secrets, True)
     )
-    valid = []
+    valid, accepted = [], set[Cell]()
     lines.reverse()  # each is let go once it is checked
-    while lines:
-        line = lines.pop()
-        try:
+    with store.cache.snapshot():
+        while lines:
+            line = lines.pop()
             try:
-                valid.append(_checked(strict, line))
-            except InvalidInput:
-                valid.append(_checked(strict, _with_refused_cells_as_text(lax, line, findings)))
-        except InvalidInput as error:
-            findings.refuse(line.place, error)
+                try:
+                    valid.append(_checked(strict, line, accepted))
+                except InvalidInput:
+                    line = _with_refused_cells_as_text(lax, line, findings)
+                    valid.append(_checked(strict, line, accepted))
+            except InvalidInput as error:
+                findings.refuse(line.place, error)
     return valid
 
 
@@ -48,14 +53,23 @@ def stored_values(line: Line, values: Values) -> Values:
     return values | {BODY: line.stored_body or typed_body(text)}
 
 
-def _checked(writer: Writer, line: Line) -> Line:
+def _checked(writer: Writer, line: Line, accepted: set[Cell]) -> Line:
+    """`accepted` gathers the short cells that have passed, as a table repeats them."""
     title = COLLECTIONS[line.collection].record.title
     # An exported row may be untitled, as it was in Notion.
     if not (line.id or str(line.values.get(title) or "").strip()):
         raise InvalidInput(f"It needs a {title}.", hint="Put it in `fields`.")
     if line.values.get(title) != PURGED:
-        given = {n: v for n, v in line.values.items() if n not in (Field.LORE_ID, ARCHIVED)}
+        given, short = {}, []
+        for name, value in line.values.items():
+            if type(value) is str and len(value) <= _SHORT and DETAIL + name not in line.values:
+                if (cell := (line.collection, name, value)) in accepted:
+                    continue
+                short.append(cell)
+            if name not in (LORE_ID, ARCHIVED):
+                given[name] = value
         writer.check(line.collection, given)
+        accepted.update(short)
     return replace(line, stored_body=stored_values(line, line.values).get(BODY, ""))
 
 

@@ -18,8 +18,8 @@ Detail = dict[str, Any]
 
 def fields_with_detail(*patches: Patch) -> list[str]:
     """The fields that have a detail's key in any of these."""
-    keys = (name for patch in patches for name in patch if name.startswith(DETAIL))
-    return [key.removeprefix(DETAIL) for key in dict.fromkeys(keys)]
+    keys = [name for patch in patches if DETAIL in "".join(patch) for name in patch]
+    return [key.removeprefix(DETAIL) for key in dict.fromkeys(keys) if key.startswith(DETAIL)]
 
 
 def field_names(keys: Patch | list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """A row of the vault, as this machine holds it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, Record, collection_of
@@ -62,7 +62,12 @@ class Row:
         return f'{COLLECTIONS[self.collection].noun} "{self.title or "Untitled"}" ({self.id})'
 
     def patched(self, patch: Patch) -> "Row":
-        return replace(self, local=patched(self.local, patch))
+        return self.with_local(patched(self.local, patch))
+
+    def with_local(self, local: Values) -> "Row":
+        """Several times as quick as `dataclasses.replace`."""
+        made = (self.created_at, self.edited_at, self.created_by, self.edited_by)
+        return Row(self.id, self.database, local, self.base, *made, self.hidden, self.key)
 
     def get(self, name: str) -> Value:
         """A field's value, or what an empty cell reads as."""

@@ -47,7 +47,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def utf16_length(text: str) -> int:
     """The length as Notion and JavaScript count it: most emoji are two units."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def count_of(count: int, noun: str, plural: str = "") -> str:

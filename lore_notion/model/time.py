@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 
 MINUTE_S = 60.0
 DAY_S = 86_400.0
@@ -21,6 +22,7 @@ class Clock:
         time.sleep(seconds)
 
 
+@lru_cache(maxsize=1)  # the rows of a batch have one time
 def iso(moment: float) -> str:
     """`2026-05-12T17:00:00.000Z`, as Notion writes it. These sort as text."""
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -27,11 +27,14 @@ def same(one: Value, other: Value) -> bool:
 
 
 def patched(values: Patch, patch: Patch) -> Values:
-    return {name: value for name, value in {**values, **patch}.items() if not is_empty(value)}
+    merged = {**values, **patch}
+    return {name: value for name, value in merged.items() if value or not is_empty(value)}
 
 
 def difference(before: Patch, after: Patch) -> Values:
     """The patch that turns `before` into `after`."""
+    if not before:
+        return {name: value for name, value in after.items() if value is not None}
     names = [*after, *(name for name in before if name not in after)]
     return {name: after.get(name) for name in names if not same(before.get(name), after.get(name))}
 

@@ -11,14 +11,15 @@ from lore_notion.model.values import Value
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
-_MIXED_CASE = re.compile(r"\b\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z])\w*")
+_CASE_CHANGE = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|[A-Z][a-z])")
+_MIXED_CASE = re.compile(rf"\b\w*{_CASE_CHANGE.pattern}\w*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 # Symbols that are part of a name, as in C++, F#, A* and .NET. The tokenizer would drop them.
 _SUFFIXED = re.compile(r"\b([A-Za-z]\w*)(\+\+|#|(?<=\b[A-Z])[+*])(?![\w+#*])")
-_DOTTED = re.compile(r"(?<![\w./)\]])\.([A-Za-z]\w+)")
+_DOTTED = re.compile(r"\.(?<![\w./)\]].)([A-Za-z]\w+)")
 _SYMBOL_WORDS = {"+": "plus", "#": "sharp", "*": "star"}
 TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
 MAX_TERMS = 64
@@ -70,7 +71,8 @@ def cell_text(value: Value) -> str:
 
 def searchable(text: str) -> str:
     """`text`, with `AuthService` also as two words, and unspaced scripts as pairs of letters."""
-    parts = [" ".join(_CASE_PART.findall(name)) for name in _MIXED_CASE.findall(text)]
+    mixed = _MIXED_CASE.findall(text) if _CASE_CHANGE.search(text) else ()
+    parts = [" ".join(_CASE_PART.findall(name)) for name in mixed]
     if "." in text:
         parts += [f"dot{name}" for name in _DOTTED.findall(text)]
     if "+" in text or "#" in text or "*" in text:

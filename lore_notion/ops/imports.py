@@ -20,6 +20,7 @@ from lore_notion.importer.validation import valid_lines
 from lore_notion.lore_md.reconcile import LoreMd
 from lore_notion.model.errors import InvalidInput, Misuse
 from lore_notion.model.fields import Field
+from lore_notion.model.garbage import collecting_every
 from lore_notion.model.plan import Plan
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.values import Values
@@ -65,7 +66,8 @@ def import_rows(session: VaultSession, given: ImportInput) -> Answer[PlanResult]
         " ".encode(given.encoding or "utf-8")
     except (LookupError, ValueError):
         raise InvalidInput("--encoding names no encoding.", hint="Try cp1251 or gbk.") from None
-    return preview_or_apply(session, _plan(session, given), apply=given.yes)
+    with collecting_every(100_000):
+        return preview_or_apply(session, _plan(session, given), apply=given.yes)
 
 
 def _plan(session: VaultSession, given: ImportInput) -> Plan:

@@ -90,7 +90,7 @@ def apply_here(session: VaultSession, plan: Plan) -> Outcome:
         def progress(steps: int) -> None:
             nonlocal done
             done += steps
-            if done % _PROGRESS_EVERY == 0:
+            if done % _PROGRESS_EVERY < steps:
                 show(f"Applying: {done:,} of {len(plan.steps):,} steps")
 
         return apply_plan(session.store, plan, session.caller.actor, progress)

@@ -34,6 +34,8 @@ def renamed(values: Patch, new_ids: Mapping[str, str]) -> Values:
             return ID_IN_TEXT.sub(lambda match: new_ids.get(match[0], match[0]), value)
         return value
 
+    if not new_ids:
+        return dict(values)
     return {
         name: value if name == Field.LORE_ID else rewritten(value) for name, value in values.items()
     }

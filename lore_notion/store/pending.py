@@ -1,14 +1,13 @@
 """Works out what a row has for Notion: where the pushable part of `local` differs from `base`."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lore_notion.cache.file import Cache
 from lore_notion.model import cells
 from lore_notion.model.binding import Binding, Source
 from lore_notion.model.fields import Field
-from lore_notion.model.registry import ARCHIVED, BODY, DETAIL
+from lore_notion.model.registry import ARCHIVED, BODY, DETAIL, LORE_ID
 from lore_notion.model.row import Row
 from lore_notion.model.values import Patch, Value, Values, difference, same
 
@@ -42,12 +41,16 @@ def pushable(row: Row, binding: Binding) -> set[str]:
     return {*source.writable, ARCHIVED, *([BODY] if row.record.has_body else [])}
 
 
-def ids_in(values: Patch) -> Iterator[str]:
+def ids_in(values: Patch) -> list[str]:
     """Ids in link fields and inside text. A row's own Lore ID is not a reference."""
-    for name, value in values.items():
-        for text in value if isinstance(value, list) else [value]:
-            if isinstance(text, str) and name != Field.LORE_ID and "-" in text:
-                yield from ID_IN_TEXT.findall(text)
+    texts = [
+        text
+        for name, value in values.items()
+        if name != LORE_ID
+        for text in (value if isinstance(value, list) else (value,))
+        if isinstance(text, str) and "-" in text and text.count("-") >= 4
+    ]
+    return [found for text in texts for found in ID_IN_TEXT.findall(text)] if texts else []
 
 
 def outgoing(cache: Cache, row: Row) -> Outgoing:
@@ -75,7 +78,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
             links = [t for t in value or () if _can_link(named.get(t), source, name, binding)]
             value = [t for t in value or () if t in links or t in (was or ())] or None
             now = [target for target in value or () if target not in coming] or None
-        elif name != row.record.title and coming.keys() & set(ids_in({name: value})):
+        elif coming and name != row.record.title and coming.keys() & set(ids_in({name: value})):
             now = was
         if not same(value, was):
             pending[name] = value
@@ -86,7 +89,7 @@ def outgoing(cache: Cache, row: Row) -> Outgoing:
             cell = {name: row.local.get(name), key: changed[key]}
             sendable |= cell if name in sendable or name not in pending else {}
             pending |= cell
-    if row.base is None and _must_wait(cache, row, pending, coming):
+    if coming and row.base is None and _must_wait(cache, row, pending, coming):
         sendable = {}
     return Outgoing(pending, sendable, {held.key for held in provisional.values()})
 

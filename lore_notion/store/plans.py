@@ -18,7 +18,8 @@ from lore_notion.store.store import Store
 from lore_notion.store.validate import typed_body
 from lore_notion.store.writer import Writer, writing
 
-_BATCH = 100  # steps to a transaction: other writers wait no longer than one takes
+# Steps to a transaction. Other writers wait no longer than one takes, and new rows need no merge.
+_BATCH, _BATCH_OF_NEW_ROWS = 100, 1_000
 
 Progress = Callable[[int], None]  # told how many more steps are done
 
@@ -41,7 +42,8 @@ def apply_plan(store: Store, plan: Plan, actor: str, progress: Progress | None =
         if plan.undoes:
             store.cache.runs.drop_steps(plan.undoes)  # what is being undone must not resume
         store.cache.runs.add(run, plan.steps)
-    outcome = resume(store, run, progress)
+    with store.cache.large_page_cache():
+        outcome = resume(store, run, progress)
     return replace(outcome, skipped=[*plan.skipped, *outcome.skipped])
 
 
@@ -50,10 +52,11 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
     changed: set[int] = set()
     skipped: list[Skip] = []
     not_created: set[str] = set()
+    size = _BATCH
     while True:
         cause = Cause(Origin.LOCAL, store.clock.now(), run.actor, run.summary, run.id, bulk=True)
         with writing(store, cause, allow_secrets=run.allow_secrets, lenient=run.restores) as writer:
-            steps = store.cache.runs.next_steps(run.id, _BATCH)
+            steps = store.cache.runs.next_steps(run.id, size)
             if not steps:
                 return Outcome(run.id, len(changed), skipped)
             for _, step in steps:
@@ -65,6 +68,7 @@ def resume(store: Store, run: Run, progress: Progress | None = None) -> Outcome:
                     not_created |= set() if store.cache.rows.get(step.row_id) else {step.row_id}
             store.cache.runs.drop_steps(run.id, through=steps[-1][0])
         changed |= writer.touched
+        size = _BATCH if any(step.before for _, step in steps) else _BATCH_OF_NEW_ROWS
         if progress:
             progress(len(steps))
 

@@ -81,17 +81,19 @@ class Store:
             now = self.clock.now()
             self.cache.journal.append(row.key, action or Action.UPDATE, cause, undone, change, now)
         if before or row.base != row.local:
-            self.requeue(row, cause if change and cause.origin is Origin.LOCAL else None)
+            written = cause if change and cause.origin is Origin.LOCAL else None
+            self.requeue(row, written, is_new=before is None)
         if before and before.base is None:
             self._update_waiters(row, before)
         return row
 
-    def requeue(self, row: Row, written: Cause | None = None) -> None:
+    def requeue(self, row: Row, written: Cause | None = None, *, is_new: bool = False) -> None:
         """Make the outbox agree with the row. `written` says that somebody just changed it."""
         outbox = self.cache.outbox
-        work, entry = outgoing(self.cache, row), outbox.get(row.key)
+        work, entry = outgoing(self.cache, row), None if is_new else outbox.get(row.key)
         unconfirmed = entry is not None and outbox.send_of(row.key) is not None
-        outbox.set_waits(row.key, work.waits)
+        if work.waits or not is_new:
+            outbox.set_waits(row.key, work.waits)
         if not work.pending and not unconfirmed:
             if entry:
                 outbox.drop(row.key)
@@ -109,7 +111,7 @@ class Store:
             if not unconfirmed and not written.bulk:
                 entry.due_at = min(now + _DEBOUNCE_S, entry.queued_at + _MAX_DEBOUNCE_S)
         entry.ready = bool(work.sendable) or unconfirmed
-        outbox.put(entry)
+        (outbox.add if is_new else outbox.put)(entry)
         if work.waits and not entry.bulk:
             outbox.prioritise(outbox.with_prerequisites(work.waits))
 
@@ -142,7 +144,7 @@ class Store:
 
         rows = {found: self.cache.rows.get(found) for found in set(ids_in(values))}
         new_ids = {found: row.id for found, row in rows.items() if row and row.id != found}
-        return renamed(values, new_ids) if new_ids else dict(values)
+        return renamed(values, new_ids)
 
     def _update_waiters(self, row: Row, before: Row) -> None:
         binding = self.cache.state.binding()

@@ -194,6 +194,8 @@ def _members(field: FieldSpec, value: Value) -> list[Value]:
 
 
 def _option(field: FieldSpec, value: Value) -> str:
+    if isinstance(value, str) and value.isalnum() and len(value) <= MAX_OPTION // 2:
+        return value
     option = _text(field, value, MAX_OPTION).strip()
     if "," in option or not option:
         raise _wrong(field, value, "a name with no comma in it, as Notion requires of an option")

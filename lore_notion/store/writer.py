@@ -22,12 +22,13 @@ from lore_notion.model.registry import (
     Direction,
     FieldSpec,
     Kind,
+    Record,
     collection_of,
 )
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.secrets import credentials_in
 from lore_notion.model.time import iso
-from lore_notion.model.values import Patch, Value, Values, difference
+from lore_notion.model.values import Patch, Value, Values, difference, patched
 from lore_notion.store.pending import HOST_SCOPE
 from lore_notion.store.store import Store
 from lore_notion.store.validate import MAX_ROW_BYTES, check_writable, checked, is_detail, typed_body
@@ -67,10 +68,12 @@ class Writer:
 
     def check(self, collection: str, values: Patch) -> None:
         """Raises what `create` would, but ignores links' targets, which may not exist yet."""
-        blank = Row("", self.store.cache.state.binding().database_for(collection), {})
-        for name in blank.record.links:
-            checked(blank.record.field(name), values.get(name), None, lenient=self._lenient)
-        self._changed(blank, {n: v for n, v in values.items() if n not in blank.record.links})
+        database = self.store.cache.state.binding().database_for(collection)
+        record, others = COLLECTIONS[database].record, dict(values)
+        for name in record.links:
+            if name in others:
+                checked(record.fields[name], others.pop(name), None, lenient=self._lenient)
+        self._checked(Row("", database, {}), others)
 
     def effect(self, row: Row, patch: Patch) -> Values:
         """What `update` would change, in the form in which it would be stored."""
@@ -134,14 +137,24 @@ class Writer:
         return saved
 
     def _changed(self, row: Row, patch: Patch, *, stored: bool = False) -> Row:
+        change = self._checked(row, patch, stored=stored)
+        held = (row.base or {}).get(BODY, "")
+        if BODY in change and row.base and is_rendering(parse(change[BODY] or ""), parse(held)):
+            change[BODY] = held  # Notion would keep the two texts alike
+        changed = row.patched(change)
+        if (derived := derived_values(changed)) and (not row.key or derived != derived_values(row)):
+            changed = changed.with_local(cells.refitted(patched(changed.local, derived)))
+        return changed
+
+    def _checked(self, row: Row, patch: Patch, *, stored: bool = False) -> Values:
         """A body is Markdown that somebody typed, unless it is `stored` or the vault's own."""
         source = self.store.cache.state.binding().sources.get(row.database)
-        change: Values = {}
+        record, change = row.record, Values()
         for name, value in patch.items():
-            if name in row.record.details:
+            if name in record.details:
                 continue
-            field = _field(row, name)
-            if type(value) is type(row.local.get(name)) and value == row.local.get(name):
+            field, was = record.fields.get(name) or _page_part(record, name), row.local.get(name)
+            if type(value) is type(was) and value == was:
                 continue  # what the vault holds already may be past a limit, and need not be sent
             if name == Field.LORE_ID or (
                 field.direction is Direction.PULL_ONLY and not self._lenient
@@ -151,7 +164,7 @@ class Writer:
             value = checked(field, value, columns[0] if columns else None, lenient=self._lenient)
             if field.kind is Kind.RELATION and value:
                 value = [self._target(row, field, member) for member in value]
-            self._refuse_credentials(field, value, row.local.get(name))
+            self._refuse_credentials(field, value, was)
             if name == BODY and value and not (stored or self._lenient):
                 value = typed_body(value, row.body)
             change[name] = value
@@ -159,20 +172,13 @@ class Writer:
         change |= self._details(row, patch, change)
         if change.get(row.record.title) == PURGED:
             raise InvalidInput(f'The title "{PURGED}" is reserved.', hint="Use `lore purge ID`.")
-        held = (row.base or {}).get(BODY, "")
-        if BODY in change and row.base and is_rendering(parse(change[BODY] or ""), parse(held)):
-            change[BODY] = held  # Notion would keep the two texts alike
-        changed = row.patched(change)
-        if not row.key or derived_values(changed) != derived_values(row):
-            changed = changed.patched(derived_values(changed))
-            changed = replace(changed, local=cells.refitted(changed.local))
         sent = {n: v for n, v in change.items() if n != BODY and not change.get(DETAIL + n)}
         if (size := len(dumps(sent).encode())) > MAX_ROW_BYTES:
             raise InvalidInput(
                 f"The fields come to {size:,} bytes, and the limit is {MAX_ROW_BYTES:,}.",
                 hint="Put long text in the body.",
             )
-        return changed
+        return change
 
     def _details(self, row: Row, patch: Patch, change: Patch) -> Values:
         """Each cell's detail, as given or else as held, fitted to the cell's new plain value."""
@@ -212,10 +218,9 @@ class Writer:
     def _refuse_credentials(self, field: FieldSpec, value: Value, held: Value) -> None:
         if self._allow_secrets or not isinstance(value, str | list):
             return
-        known = credentials_in(str(held or ""))
         text = value if isinstance(value, str) else " ".join(value)
         for secret, secret_kind in credentials_in(text).items():
-            if secret not in known:
+            if secret not in credentials_in(str(held or "")):
                 raise InvalidInput(
                     f"{field.name} holds what looks like {secret_kind}, and everyone who can open "
                     "the vault would see it.",
@@ -227,12 +232,12 @@ def _addresses(detail: cells.Detail | None) -> str:
     return " ".join(span.get("link", "") for span in (detail or {}).get("spans", ()))
 
 
-def _field(row: Row, name: str) -> FieldSpec:
-    names = [*row.record.fields, ARCHIVED, *([BODY] if row.record.has_body else [])]
-    if name not in names:
+def _page_part(record: Record, name: str) -> FieldSpec:
+    if name not in (parts := (ARCHIVED, BODY) if record.has_body else (ARCHIVED,)):
+        names = [*record.fields, *parts]
         likely = ", ".join(nearest(name, names) or names)
-        raise InvalidInput(f'A {row.record.name} has no field "{name}".', hint=f"Try: {likely}.")
-    return row.record.field(name)
+        raise InvalidInput(f'A {record.name} has no field "{name}".', hint=f"Try: {likely}.")
+    return record.field(name)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def table(folder, size=100_000):
         own = env | {"LORE_HOME": str(folder / name / "home"), "PYTHONPATH": str(code)}
         command = [sys.executable, "-c", IMPORT]
         running[name] = subprocess.Popen(
-            command, cwd=folder / name, env=own, stdout=subprocess.PIPE
+            command, cwd=folder / name, env=own, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
     for name, process in running.items():
         said = process.communicate()[0].decode()

@@ -1,11 +1,9 @@
 """The debt scan. It reads the mirror, a batch of rows at a time, and asks nothing of Notion."""
 
-import gc
 import shlex
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from lore_notion.hygiene.debt import causes
@@ -17,6 +15,7 @@ from lore_notion.hygiene.debt.rows import RowChecks, has_summary
 from lore_notion.hygiene.pairs import ALIKE_IN_TEXT, Match, find_matches
 from lore_notion.model.fields import Field
 from lore_notion.model.filter import Filter
+from lore_notion.model.garbage import NEVER, collecting_every
 from lore_notion.model.registry import COLLECTIONS, collection_of
 from lore_notion.model.row import Row
 from lore_notion.model.time import DAY_S
@@ -54,19 +53,7 @@ class Findings:
     anomalies: set[str]  # those that any reader's scan would find
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A scan makes many lasting objects and no garbage cycles, so each collection is in vain."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@_collector_paused()
+@collecting_every(NEVER)  # it makes no cycles
 def scan(
     session: Session, project: Project | None, categories: Collection[str] = CATEGORIES
 ) -> Findings:
