@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint installs sdk-types format docs soak bench compiled clean
+.PHONY: demo test lint installs hosts sdk-types format docs soak bench compiled clean
 
 demo: $(VENV)/.installed
 	$(BIN)/lore demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.installed-dev
 installs:
 	PYTHON=$(PYTHON) .ci/installs
 
+hosts: compiled
+	BIN=$(BIN) .ci/hosts
+
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
@@ -27,6 +30,7 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.manual
 	$(BIN)/python -m lore_notion.settings.schema > schemas/lore-yaml.schema.json
 	$(BIN)/python -m lore_notion.migrations.files > schemas/migration.schema.json
+	$(BIN)/python -m lore_notion.mcp.definitions > schemas/mcp-tools.json
 	$(BIN)/python -m tests.promises.surface
 
 sdk-types: $(VENV)/.installed-dev
@@ -43,7 +47,7 @@ compiled: $(VENV)/.installed-dev
 	@$(BIN)/python -m compileall -q lore_notion
 
 clean:
-	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) .hosts dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Lore needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -4,15 +4,32 @@ import sys
 
 
 def main() -> None:
-    # A hook runs at every prompt, so it goes its own way before anything heavy is imported.
-    if sys.argv[1:2] == ["hooks"] and sys.argv[2:] and "--help" not in sys.argv:
-        from lore_notion.hooks.entry import run_hook
+    # What runs at every prompt or session goes its own way before anything heavy is imported.
+    words = sys.argv[1:]
+    match words if "--help" not in words and "-h" not in words else []:
+        case ["hooks", _, *_]:
+            from lore_notion.hooks.entry import run_hook
 
-        run_hook(sys.argv[2:])
-        return
+            return run_hook(words[1:])
+        case (
+            ["mcp"]
+            | ["mcp", "--optional"]
+            | ["mcp", "--folder", _]
+            | ["mcp", "--optional", "--folder", _]
+        ):
+            from lore_notion.mcp.stdio import run_server
+
+            folder = words[-1] if "--folder" in words else None
+            return run_server(optional="--optional" in words, folder=folder)
+        case ["search" | "wake-up", *_]:
+            from lore_notion.client.command_line import served_by_daemon
+
+            if served_by_daemon(words):
+                return None
     from lore_notion.cli.main import lore
 
     lore(prog_name="lore")
+    return None
 
 
 if __name__ == "__main__":

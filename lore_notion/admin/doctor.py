@@ -1,13 +1,17 @@
 """Looks over a whole set-up, changing nothing. Each finding comes with its next step."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlsplit
 
+from lore_notion.admin import host_checks
 from lore_notion.cache.file import CACHE_FILE
-from lore_notion.hosts.entries import launch_for
-from lore_notion.hosts.files import HOSTS, edits
+from lore_notion.hosts.files import HostFiles
+from lore_notion.hosts.launch import Scope
+from lore_notion.hosts.registry import HOSTS
 from lore_notion.llm.model import configured_model
 from lore_notion.model.binding import Binding
 from lore_notion.model.errors import LoreError
@@ -22,7 +26,7 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.settings.profiles import profile_of
 from lore_notion.settings.token import require_token
-from lore_notion.settings.variables import home_folder, variable
+from lore_notion.settings.variables import variable
 from lore_notion.sync import setup
 from lore_notion.sync.discovery import discover
 from lore_notion.sync.progress import last_sync_at
@@ -179,32 +183,45 @@ def _daemon(settings: Settings) -> Iterator[Finding]:
 
 
 def _hosts(settings: Settings) -> Iterator[Finding]:
-    root, home = settings.config_root or settings.cwd, home_folder(settings.environ)
-    any_set_up = False
-    launch = launch_for(root, settings.environ)
-    for host, name in HOSTS.items():
-        for for_user in (False, True) if host == "cursor" else (False,):
-            removals = edits(host, root, home, None, for_user=for_user)
-            if not any(edit.after != edit.before for edit in removals):
-                continue
-            any_set_up = True
-            stale = [
-                e.path.name
-                for e in edits(host, root, home, launch, for_user=for_user)
-                if e.after != e.before
-            ]
-            if stale:
-                message = (
-                    f"{name}: {' and '.join(stale)} is not as `lore install` would write it here."
-                )
-                yield Finding("hosts", WARN, message, f"Run `lore install --client {host}`.")
-            else:
-                installed = "the tools" if host == "cursor" else "the tools and the hooks"
-                yield Finding("hosts", OK, f"{name} has {installed}.")
-    if not any_set_up:
+    root = settings.config_root or settings.cwd
+    places = (
+        HostFiles(host, at, settings.environ) for host in HOSTS.values() for at in (root, None)
+    )
+    with ThreadPoolExecutor() as threads:
+        found = [*filter(None, threads.map(partial(_host, settings), places))]
+    yield from found
+    if not found:
         yield Finding(
             "hosts", WARN, "No assistant is set up in this project.", "Run `lore install`."
         )
+
+
+def _host(settings: Settings, files: HostFiles) -> Finding | None:
+    host, root = files.host, settings.config_root
+    name = host.name if files.project else f"{host.name}, for every checkout"
+    action = f"Run `lore install --client {host.key}{'' if files.project else ' --user'}`."
+    try:
+        if not files.is_installed():
+            return None
+        # With --cursor-global, the user's files name one vault.
+        launches = [files.launch(root)] if files.project else [*map(files.launch, (None, root))]
+        if not (launch := next((each for each in launches if not files.edits(each)), None)):
+            stale = " and ".join(edit.path.name for edit in files.edits(launches[0]))
+            message = f"{name}: {stale} is not as `lore install` would write it here."
+            return Finding("hosts", WARN, message, action)
+    except LoreError as error:
+        return Finding("hosts", FAIL if files.project else WARN, error.message, error.hint)
+    try:
+        tools = host_checks.count_tools(host, launch, settings)
+        host_checks.check_hooks(host, launch, settings)
+    except LoreError as error:
+        is_shared = launch.scope is Scope.SHARED
+        action = f"Put `{launch.command[0]}` on your PATH." if is_shared else action
+        return Finding("hosts", FAIL, f"{name}: {error.message}", action)
+    runs = host_checks.last_runs(host, settings.environ, Clock().now()) or "No hook has run yet."
+    return Finding(
+        "hosts", OK, f"{name}: the server lists {tools} tools, and the hooks start. {runs}"
+    )
 
 
 def _destinations(settings: Settings) -> Iterator[str]:

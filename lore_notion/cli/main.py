@@ -46,7 +46,7 @@ _SECTIONS = {
         "daemon": ("daemon", "Keep the vault in sync until stopped."),
         "ui": ("daemon", "Open the daemon's dashboard."),
         "mcp": ("mcp", "Serve the tools to an assistant."),
-        "install": ("install", "Set up Claude Code, Codex and Cursor."),
+        "install": ("install", "Give your assistants Lore's tools and hooks."),
         "hooks": ("sessions", "Run an assistant's hook."),
         "sync": (_TABLE, "Pull and push once; settle conflicts and parked rows."),
         "status": (_TABLE, "Show what the vault holds, and how sync is doing."),

@@ -1,16 +1,14 @@
 """`lore mcp`."""
 
-import os
-from contextlib import closing
-
 import click
 
-from lore_notion.cli.output import note
-from lore_notion.model.errors import LoreError
+from lore_notion.mcp.stdio import run_server
 
 
 @click.command("mcp")
-def mcp_command() -> None:
+@click.option("--optional", is_flag=True, help="Offer no tools in a folder that has no vault.")
+@click.option("--folder", metavar="PATH", help="Work as if started in this folder.")
+def mcp_command(optional: bool, folder: str | None) -> None:
     """Serve Lore's tools to an assistant over stdio.
 
     It syncs while no daemon does. Its writes are one run, which `lore undo` can take back. If the
@@ -20,14 +18,4 @@ def mcp_command() -> None:
     Example:
       claude mcp add lore -- lore mcp
     """
-    from lore_notion.mcp.backend import McpBackend
-    from lore_notion.mcp.server import serve
-
-    with closing(McpBackend()) as backend:
-        try:
-            backend.start()
-        except (LoreError, OSError) as error:
-            if os.environ.get("LORE_BACKGROUND_AGENT") == "true":
-                raise  # nobody would read the explanation
-            note(f"[lore] {error}")
-        serve(backend.call)
+    run_server(optional=optional, folder=folder)

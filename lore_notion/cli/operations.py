@@ -3,19 +3,22 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import click
 
-from lore_notion.cli.output import say, say_json, warn
+from lore_notion.cli.output import json_text, say, say_json, warn
 from lore_notion.client.daemon import ask_daemon
 from lore_notion.model.errors import InvalidInput, LoreError
+from lore_notion.model.text import one_line, printable
 from lore_notion.ops.operation import Answer, Operation
 from lore_notion.ops.params import POSITIONAL, Param, from_json_text
 from lore_notion.ops.table import commands_under
 from lore_notion.vault.scopes import LAYERS
+
+Perform = Callable[[Operation, dict[str, Any]], Answer[Any]]
 
 _LONGEST_FILE_BYTES = 4_000_000
 _FROM_A_FILE = "--ids-from"
@@ -59,6 +62,17 @@ def build(word: str, summary: str) -> click.Command | None:
     return click.Group(word, commands, invoke_without_command=True, **how)
 
 
+def printed_by(words: list[str], perform: Perform) -> dict[str, str] | None:
+    """For the daemon, which answers a search in place of the process that was asked."""
+    command = _built(words[0])
+    return command.printed(words[1:], perform) if isinstance(command, _Leaf) else None
+
+
+@lru_cache(maxsize=4)
+def _built(word: str) -> click.Command | None:
+    return build(word, "")
+
+
 class _Leaf(click.Command):
     def __init__(self, name: str, path: str, op: Operation) -> None:
         self._op = op
@@ -90,18 +104,29 @@ class _Leaf(click.Command):
         return any(flag in option.opts for option in options for flag in before[-1:])
 
     def run(self, as_json: bool, **given: Any) -> None:
-        op = self._op
-        arguments = {
-            param.key: value
-            for param in self._offered
-            if (value := self._value(param, given)) is not None
-        }
+        op, arguments = self._op, self._arguments(given)
         if op.uses_model and (served := ask_daemon(op.name, arguments)):
             for warning in served.pop("settingsWarnings"):
                 warn(warning)
             _print(Answer(**served), as_json)
         else:
             _run_here(op, arguments, as_json)
+
+    def printed(self, words: list[str], perform: Perform) -> dict[str, str] | None:
+        """What `run` would print. None for a mistake or a failure, which it leaves to `run`."""
+        try:
+            given = self.make_context(self.name, words, help_option_names=[]).params
+        except click.ClickException:
+            return None
+        if (answer := perform(self._op, self._arguments(given))).failure:
+            return None
+        text = json_text(answer.data) if given["as_json"] else printable(answer.text)
+        warnings = (printable(f"Warning: {one_line(warning)}\n") for warning in answer.warnings)
+        return {"stdout": text and f"{text}\n", "stderr": "".join(warnings)}
+
+    def _arguments(self, given: dict[str, Any]) -> dict[str, Any]:
+        values = ((param.key, self._value(param, given)) for param in self._offered)
+        return {key: value for key, value in values if value is not None}
 
     def _declare(self, param: Param) -> Iterator[click.Parameter]:
         if param.cli == POSITIONAL:

@@ -12,6 +12,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 SAVED = "lore.saved"  # a key of click's `meta`, set once the command's write is durable
 _PARTS_AT_ONCE = 10_000  # to a write, so that a large document is never held as text
+# ASCII escapes keep control characters inert, whatever the terminal's encoding.
+_JSON = json.JSONEncoder(indent=2, default=lambda later: later())
+json_text = _JSON.encode
 
 
 def mark_saved() -> None:
@@ -34,8 +37,7 @@ def warn(text: str) -> None:
 
 def say_json(document: object) -> None:
     """A function in the document stands for what it returns, so a long list need not be held."""
-    # ASCII escapes keep control characters inert, whatever the terminal's encoding.
-    parts = json.JSONEncoder(indent=2, default=lambda later: later()).iterencode(document)
+    parts = _JSON.iterencode(document)
     while text := "".join(islice(parts, _PARTS_AT_ONCE)):
         click.echo(text, nl=False)
     click.echo()

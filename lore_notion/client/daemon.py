@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` takes longer to import than the daemon takes to answer
 import json
 import os
-import socket
 import time
 
 from lore_notion.client.home import state_home
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 DAEMON_FILE = "daemon.json"
 TOKEN = "daemon.token"
 CALL_PATH = "/v1/call"
-WAKE_UP = "hook wakeup"  # the one call that is not a declared operation
+# The calls that are not declared operations.
+WAKE_UP, COMMAND_LINE, EMBED = "hook wakeup", "command line", "embed"
 
 _CONNECT_S = 0.5
 _SENT_PREFIXES = ("LORE_", "XDG_", "CLAUDECODE", "CLAUDE_CODE_", "HOME", "USERPROFILE")
+_silent: dict[str, float] = {}  # by folder, until when a daemon that timed out is not asked again
 
 
 def ask_daemon(
@@ -39,6 +41,8 @@ def ask_daemon(
     call["env"].setdefault("LORE_UTC_OFFSET_S", str(time.localtime().tm_gmtoff))
     home = state_home(os.environ)
     for name in sorted(os.listdir(home)) if os.path.isdir(home) else ():
+        if time.monotonic() < _silent.get(name, 0):
+            continue
         try:
             info, token = (_read(os.path.join(home, name, file)) for file in (DAEMON_FILE, TOKEN))
             url, pid = (json.loads(info)[key] for key in ("url", "pid"))
@@ -48,6 +52,8 @@ def ask_daemon(
                 url.removeprefix("http://"), token.strip(), json.dumps(call).encode(), timeout_s
             ):
                 return answer
+        except TimeoutError:
+            _silent[name] = time.monotonic() + timeout_s
         except (OSError, ValueError, KeyError, AttributeError, TypeError, OverflowError):
             continue  # this vault's daemon is absent, was killed, or is not listening yet
     return None
@@ -71,11 +77,14 @@ def _post(address: str, token: str, body: bytes, timeout_s: float) -> dict[str, 
         f"Authorization: Bearer {token}\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     host, _, port = address.rpartition(":")
-    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as connection:
+    connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+    try:
         connection.settimeout(_CONNECT_S)
         connection.connect((host.strip("[]").encode(), int(port)))
         connection.settimeout(timeout_s)
         connection.sendall(head.encode() + body)
-        with connection.makefile("rb") as reply:
-            status, _, content = reply.read().partition(b"\r\n\r\n")
+        reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
+    finally:
+        connection.close()
+    status, _, content = reply.partition(b"\r\n\r\n")
     return dict(json.loads(content)) if status.startswith(b"HTTP/1.1 200") else None

@@ -1,19 +1,26 @@
-"""Starts a `lore` command that keeps running after this process exits."""
+"""Starts a process that keeps running after this one exits."""
 
 import subprocess
 import sys
 
-LORE = (sys.executable, "-P", "-m", "lore_notion")  # -P: not a package in the working directory
+PYTHON = (sys.executable, "-P", "-m")  # -P: not a package in the working directory
+LORE = (*PYTHON, "lore_notion")
 
 _DETACHED_ON_WINDOWS = 0x08000000 | 0x00000200  # no window, and a process group of its own
 
 
 def start_detached(*arguments: str, cwd: str | None = None) -> None:
+    spawn_detached([*LORE, *arguments], cwd=cwd)
+
+
+def spawn_detached(
+    command: list[str], *, cwd: str | None = None, stdin: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
     # No output is inherited: an assistant waits until a hook's output is closed by every process.
-    subprocess.Popen(
-        [*LORE, *arguments],
+    return subprocess.Popen(
+        command,
         cwd=cwd,
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,

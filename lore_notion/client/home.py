@@ -1,8 +1,13 @@
 """The folder of all vaults' folders: platformdirs' data folder, without the slow import."""
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Mapping
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _APP = "lore-notion"
 

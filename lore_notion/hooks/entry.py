@@ -6,21 +6,24 @@ import json
 import os
 import sys
 
+from lore_notion.client.hook_runs import DOCTOR_EVENT, record_run
+from lore_notion.hooks.compaction import AFTER_TOOL, was_compacted
+from lore_notion.hooks.events import answer_to, read_event, takes_context
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _LONGEST_EVENT_BYTES = 20_000_000
-_LONGEST_TEXT = 100_000
 _DAEMON_TIMEOUT_S = 4.0  # it may still be loading its model, and a host allows 10 s
-_KEPT = ("session_id", "transcript_path", "hook_event_name", "source", "prompt")
 
 
 def run_hook(arguments: list[str]) -> None:
     name, output = arguments[0], ""
     try:
-        if "--agent" in arguments[:-1]:
-            os.environ.setdefault("LORE_AGENT_NAME", arguments[arguments.index("--agent") + 1])
+        agent = arguments[arguments.index("--agent") + 1] if "--agent" in arguments[:-1] else ""
+        if agent:
+            os.environ.setdefault("LORE_AGENT_NAME", agent)
         text = _input(name)
         if name == "autosave" and text.strip():
             output = "{}\n"
@@ -28,12 +31,17 @@ def run_hook(arguments: list[str]) -> None:
             raise ValueError(f"there is no hook {name!r}; there are wakeup, autosave, session-end")
         if os.environ.get("LORE_BACKGROUND_AGENT") == "true":
             return  # this session is a model that Lore itself has started
-        if name == "wakeup":
-            output = _wake_up(_event(text))
+        event = read_event(text)
+        output = answer_to(event, "") or output
+        is_new = "session_id" not in event or record_run(agent, name, text)
+        if event.get("hook_event_name") == DOCTOR_EVENT:
+            output = _settings_file()
+        elif name == "wakeup":
+            output = answer_to(event, _wake_up(event) if is_new else "")
         elif text.strip():
             from lore_notion.sessions.queue import submit
 
-            submit(_event(text), is_last=name == "session-end")
+            submit(event, is_last=name == "session-end")
     except Exception as error:
         from lore_notion.model.text import one_line, printable
 
@@ -52,30 +60,28 @@ def _input(name: str) -> str:
     return sys.stdin.buffer.read(_LONGEST_EVENT_BYTES).decode("utf-8-sig", "replace")
 
 
-def _event(text: str) -> dict[str, Any]:
-    """Returns the event's text fields, and changes to its working directory."""
-    try:
-        event = dict(json.loads(text or "{}"))
-    except (ValueError, TypeError, RecursionError):
-        print("[lore] The event is not a JSON object.", file=sys.stderr)
-        event = {}
-    if isinstance(event.get("cwd"), str) and os.path.isdir(event["cwd"]):
-        os.chdir(event["cwd"])
-    return {
-        key: event[key][:_LONGEST_TEXT].encode(errors="replace").decode()
-        for key in (*_KEPT, "last_assistant_message")
-        if isinstance(event.get(key), str)
-    }
-
-
 def _wake_up(event: dict[str, Any]) -> str:
+    if was_compacted(event):
+        event = event | {"source": "compact"}
+    elif event.get("hook_event_name") in AFTER_TOOL or not takes_context(event):
+        return ""
     from lore_notion.client.daemon import WAKE_UP, ask_daemon
 
     if served := ask_daemon(WAKE_UP, event, _DAEMON_TIMEOUT_S):
         return str(served["text"])
+    if not _settings_file():
+        return ""
     from lore_notion.ops.wake_up_hook import wake_up_here
 
     return wake_up_here(event)
+
+
+def _settings_file() -> str:
+    from pathlib import Path
+
+    from lore_notion.settings.discovery import find_config
+
+    return str(find_config(Path.cwd(), os.environ) or "")
 
 
 def _write(output: str) -> None:

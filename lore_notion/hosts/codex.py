@@ -12,10 +12,11 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from lore_notion.hosts.entries import Launch, user_variables
+from lore_notion.hosts.launch import FORWARDED, Launch, user_variables
 
-# Codex gives a server only the variables that it names, and a keyring or a proxy needs these.
-_SYSTEM_VARIABLES = (
+# Codex gives a server only the variables that it names, and a keyring or a proxy needs some.
+PASSED_VARIABLES = (
+    *FORWARDED,
     *("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
 )
@@ -28,6 +29,13 @@ _LORE_TABLE = re.compile(
 
 def codex_config(before: str, launch: Launch | None) -> str:
     """The file's text with Lore's entry set, or removed if `launch` is None."""
+    try:
+        return _edited(before, launch)
+    except TOMLKitError as error:
+        raise ValueError(str(error)) from None
+
+
+def _edited(before: str, launch: Launch | None) -> str:
     others, existing = _split_settings(before)
     wanted = _entry(launch, existing or {}) if launch else None
     if wanted == existing:
@@ -50,12 +58,14 @@ def _split_settings(text: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
 
 
 def _entry(launch: Launch, existing: dict[str, Any]) -> dict[str, Any]:
-    env = {"LORE_AGENT_NAME": "Codex", "LORE_CONFIG_ROOT": str(launch.config_root)}
-    forwarded = [
-        *dict.fromkeys([*existing.get("env_vars", ()), *launch.forwarded, *_SYSTEM_VARIABLES])
-    ]
-    server = launch.server("", user_variables(existing.get("env", {})) | env)
-    return existing | server | {"env_vars": forwarded}
+    program, *arguments = launch.server_command
+    return existing | {
+        "command": program,
+        "args": arguments,
+        "env": user_variables(existing.get("env", {})) | launch.server_env("Codex"),
+        "env_vars": [*dict.fromkeys([*existing.get("env_vars", ()), *PASSED_VARIABLES])],
+        "startup_timeout_sec": existing.get("startup_timeout_sec", 30),
+    }
 
 
 def _edit_as_text(before: str, wanted: dict[str, Any] | None) -> str:

@@ -1,23 +1,18 @@
-"""Works out the edits that add Lore's entries to a host's settings files, or remove them."""
+"""Works out the edits that add Lore's entries to a host's files or remove them, and makes them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from tomlkit.exceptions import TOMLKitError
-
-from lore_notion.files.text_file import read_text_or_empty
-from lore_notion.hosts import jsonc
-from lore_notion.hosts.codex import codex_config
-from lore_notion.hosts.entries import Launch, is_lore_hook, user_variables
+from lore_notion.files.text_file import read_text_or_empty, rewrite
+from lore_notion.hosts.launch import Launch, Scope, launch_for
+from lore_notion.hosts.parts import Part
+from lore_notion.hosts.registry import Host
 from lore_notion.model.errors import InvalidInput
+from lore_notion.settings.variables import home_folder
 
-HOSTS = {"claude": "Claude Code", "codex": "Codex", "cursor": "Cursor"}
-
-_MAX_BYTES = 5_000_000
-_SERVER = ("mcpServers", "lore")
+_MAX_BYTES = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,90 +22,74 @@ class Edit:
     after: str  # empty if nothing would be left in it
 
 
-def edits(
-    host: str, project: Path, home: Path, launch: Launch | None, *, for_user: bool
-) -> list[Edit]:
-    """The edits that install, or uninstall if `launch` is None. Raises if any file is invalid."""
-    found = []
-    for path, change in _file_editors(host, project, home, launch, for_user):
-        before = read_text_or_empty(path, _MAX_BYTES)
-        try:
-            found.append(Edit(path, before, change(before)))
-        except (jsonc.JsonError, TOMLKitError, TypeError, AttributeError, RecursionError) as error:
-            raise InvalidInput(
-                f"{path} is not a valid {HOSTS[host]} settings file ({error}). It was not changed.",
-                hint="Correct it, or add what `lore install --print-config json` prints by hand.",
-            ) from None
-    return found
+@dataclass(frozen=True, slots=True)
+class HostFiles:
+    """One host's files, for a project or for the user."""
 
+    host: Host
+    project: Path | None  # None for the user's
+    env: Mapping[str, str]
 
-def _file_editors(
-    host: str, project: Path, home: Path, launch: Launch | None, for_user: bool
-) -> Iterator[tuple[Path, Callable[[str], str]]]:
-    root = {"LORE_CONFIG_ROOT": str(launch.config_root)} if launch else {}
-    if host == "claude":  # Claude Code starts the server in the project, where .lore.yaml is found
-        root = {} if launch and project.is_relative_to(launch.config_root) else root
-        server = launch.server("${NAME:-}", root) if launch else None
-        yield project / ".mcp.json", partial(_edit_json, server=server)
-        hooks = launch.hook_groups() if launch else {}
-        yield project / ".claude/settings.local.json", partial(_edit_json, hooks=hooks)
-        # Classic Lore put its hooks in this undocumented file, so they are removed from it.
-        project_slug = project.as_posix().replace("/", "-").replace(":", "-")
-        yield home / ".claude/projects" / project_slug / "settings.json", _edit_json
-    elif host == "codex":
-        yield project / ".codex/config.toml", partial(codex_config, launch=launch)
-        hooks = launch.hook_groups("--agent", "Codex") if launch else {}
-        yield project / ".codex/hooks.json", partial(_edit_json, hooks=hooks)
-    else:
-        if launch and not for_user and launch.config_root == project:
-            root = {"LORE_CONFIG_ROOT": "${workspaceFolder}"}
-        server = (
-            launch.server("${env:NAME}", root | {"LORE_AGENT_NAME": "Cursor"}) if launch else None
-        )
-        yield (
-            (home if for_user else project) / ".cursor/mcp.json",
-            partial(_edit_json, server=server),
-        )
+    def is_installed(self) -> bool:
+        return bool(self.edits(None))
 
+    def is_shared(self) -> bool:
+        places = ((part, self._path(part, Scope.SHARED)) for part in self.host.parts)
+        return any(part.is_shared(read_text_or_empty(path, _MAX_BYTES)) for part, path in places)
 
-def _edit_json(
-    before: str, server: dict[str, Any] | None = None, hooks: Mapping[str, Any] | None = None
-) -> str:
-    text = before if before.strip() else "{}\n"
-    existing = jsonc.loads(text).get("mcpServers", {}).get("lore")
-    if server:
-        kept = {key: value for key, value in (existing or {}).items() if key not in ("url", "type")}
-        env = user_variables(kept.get("env", {})) | server["env"]
-        text = jsonc.put(text, _SERVER, kept | server | {"env": env})
-    elif existing is not None:
-        text = _drop_if_empty(jsonc.drop(text, _SERVER), _SERVER[:1])
-    for event in dict.fromkeys([*jsonc.loads(text).get("hooks", {}), *(hooks or ())]):
-        text = _set_hook(text, event, (hooks or {}).get(event))
-    return "" if "".join(text.split()) == "{}" and text != before else text
+    def launch(self, config_root: Path | None, *, shared: bool = False) -> Launch:
+        """A set-up that the team has committed stays shared."""
+        if self.project is None:
+            return launch_for(config_root, self.env, Scope.USER)
+        is_found = config_root is None or self.project.is_relative_to(config_root)
+        scope = Scope.SHARED if shared or self.is_shared() else Scope.LOCAL
+        return launch_for(None if is_found else config_root, self.env, scope)
 
+    def edits(self, launch: Launch | None) -> list[Edit]:
+        """Those that install, or uninstall if `launch` is None. Raises if any file is invalid."""
+        found: dict[Path, Edit] = {}
+        for path, part, wanted in self._entries(launch):
+            if path not in found:
+                found[path] = Edit(path, text := read_text_or_empty(path, _MAX_BYTES), text)
+            try:
+                after = part.edit(found[path].after, wanted, self.host.agent)
+            except (ValueError, TypeError, AttributeError, RecursionError) as error:
+                raise InvalidInput(
+                    f"{path} is not a valid {self.host.name} file ({error}). It was not changed.",
+                    hint="Correct it, or add by hand what `lore install --print-config` prints.",
+                ) from None
+            found[path] = Edit(path, found[path].before, after)
+        return [edit for edit in found.values() if edit.after != edit.before]
 
-def _set_hook(text: str, event: str, wanted: dict[str, Any] | None) -> str:
-    """Replaces Lore's hooks for `event` with `wanted`, or removes them if that is None."""
-    groups = jsonc.loads(text).get("hooks", {}).get(event, [])
-    lore_hooks = [
-        (group_index, hook_index)
-        for group_index, group in enumerate(groups)
-        for hook_index, handler in enumerate(group.get("hooks", []))
-        if is_lore_hook(handler)
-    ]
-    if [groups[group_index] for group_index, _ in lore_hooks] == ([wanted] if wanted else []):
-        return text
-    for group_index, hook_index in reversed(lore_hooks):
-        text = jsonc.drop(text, ("hooks", event, group_index, "hooks", hook_index))
-        if not jsonc.loads(text)["hooks"][event][group_index]["hooks"]:
-            text = jsonc.drop(text, ("hooks", event, group_index))
-    if wanted:
-        return jsonc.put(text, ("hooks", event, len(groups)), wanted)
-    return _drop_if_empty(_drop_if_empty(text, ("hooks", event)), ("hooks",))
+    def apply(self, edit: Edit) -> None:
+        if edit.after.strip() or edit.path.is_symlink():
+            rewrite(edit.path, edit.after or ("{}\n" if edit.path.suffix == ".json" else ""))
+            return
+        edit.path.unlink()
+        with suppress(OSError):  # at the first folder that holds anything
+            for folder in edit.path.parents:
+                if folder in (self.project, home_folder(self.env)):
+                    break
+                folder.rmdir()
 
+    def _entries(self, launch: Launch | None) -> Iterator[tuple[Path, Part, Launch | None]]:
+        for part in self.host.parts:
+            path = self._path(part, launch.scope if launch else Scope.LOCAL)
+            yield path, part, launch
+            if self.project and part.shared:
+                # The team's file is left alone by an install that is not shared.
+                other = self._path(part, Scope.LOCAL if launch else Scope.SHARED)
+                # Classic put its hooks in an undocumented file of Claude Code's.
+                slug = self.project.as_posix().replace("/", "-").replace(":", "-")
+                classic = self.host.user_file(f"projects/{slug}/settings.json", self.env)
+                yield from ((each, part, None) for each in (other, classic) if each != path)
 
-def _drop_if_empty(text: str, path: tuple[str, ...]) -> str:
-    value = jsonc.loads(text)
-    for key in path:
-        value = value[key]
-    return text if value else jsonc.drop(text, path)
+    def _path(self, part: Part, scope: Scope) -> Path:
+        if self.project is None:
+            path = self.host.user_file(part.user, self.env)
+        else:
+            path = self.project / (
+                part.shared if scope is Scope.SHARED and part.shared else part.project
+            )
+        with_comments = path.with_name(f"{path.name}c")
+        return with_comments if with_comments.exists() and not path.exists() else path

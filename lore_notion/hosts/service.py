@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 from lore_notion.client.detach import LORE
-from lore_notion.hosts.entries import FORWARDED, TOKEN
+from lore_notion.hosts.launch import FORWARDED, TOKEN
 from lore_notion.model.errors import InvalidInput
 from lore_notion.settings.variables import home_folder, path_variable, variable
 

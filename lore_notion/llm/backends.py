@@ -1,5 +1,6 @@
 """The two ways to reach a model: a program that reads stdin, and an OpenAI-compatible endpoint."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,7 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lore_notion.llm.programs import without_tools
 from lore_notion.model.errors import LoreError, SettingsError
+from lore_notion.model.secrets import redacted
 from lore_notion.model.text import one_line
 from lore_notion.settings.load import Settings
 from lore_notion.settings.variables import variable
@@ -18,17 +21,10 @@ from lore_notion.settings.variables import variable
 Complete = Callable[[str, dict[str, Any]], str]  # from a prompt and its answer's schema
 
 _LONGEST_ANSWER_BYTES = 200_000
+_REFUSED = (400, 422)
 _WITHHELD = ("NOTION_", "LORE_", "GITHUB_TOKEN", "GH_TOKEN", "CLAUDECODE")
 # So that a hook in the model's own session does not start another.
 _NO_HOOKS = {"LORE_AUTOSAVE": "false", "LORE_BACKGROUND_AGENT": "true"}
-_WITHOUT_TOOLS = {
-    "claude": ["-p", "--tools", "", "--strict-mcp-config", "--no-session-persistence"],
-    "codex": [
-        *("exec", "--ignore-user-config", "--ephemeral", "--skip-git-repo-check"),
-        *("--sandbox", "read-only", "-c", "features.shell_tool=false"),
-        *("-c", 'web_search="disabled"', "-"),
-    ],
-}
 
 
 class ModelFailure(LoreError):
@@ -43,10 +39,7 @@ def program(settings: Settings, command: str) -> Complete:
             hint="Set llm.command in the user-level settings, with any arguments in llm.args.",
         )
     given, timeout_s = settings.llm.args, settings.llm.timeout_seconds
-    line = [
-        str(Path(path).absolute()),
-        *(_WITHOUT_TOOLS.get(Path(path).stem, []) if given is None else given),
-    ]
+    whole_path = Path(path).absolute()
     env = {k: v for k, v in settings.environ.items() if not k.startswith(_WITHHELD)} | _NO_HOOKS
 
     def complete(prompt: str, schema: dict[str, Any]) -> str:
@@ -57,8 +50,9 @@ def program(settings: Settings, command: str) -> Complete:
             tempfile.TemporaryFile() as err,
         ):
             try:
+                words = without_tools(whole_path, env, Path(folder)) if given is None else given
                 with subprocess.Popen(
-                    line,
+                    [whole_path, *words],
                     stdin=subprocess.PIPE,
                     stdout=out,
                     stderr=err,
@@ -92,24 +86,38 @@ def endpoint(settings: Settings) -> Complete:
         raise SettingsError("LORE_OFFLINE is set, so the model is not called.", hint="Unset it.")
     url = f"{(chosen.url or '').rstrip('/').removesuffix('/chat/completions')}/chat/completions"
     key = variable(settings.environ, "LORE_LLM_API_KEY")
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    sampling = {"temperature": 0}  # until the model refuses it
+
+    def post(request: dict[str, Any]) -> httpx.Response:
+        sent = request | sampling
+        answer = httpx.post(url, json=sent, headers=headers, timeout=chosen.timeout_seconds)
+        if (
+            answer.status_code in _REFUSED
+            and "temperature" in sent
+            and "temperature" in answer.text
+        ):
+            sampling.clear()
+            return post(request)
+        return answer
 
     def complete(prompt: str, schema: dict[str, Any]) -> str:
         request: dict[str, Any] = {
             "model": chosen.model or "default",
             "messages": [{"role": "user", "content": prompt}],
-            "temperature": 0,
         }
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
         # A small model keeps to a schema only when its server enforces it, and not all servers can.
         enforced = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         try:
             for form in (enforced, {"type": "json_object"}):
-                sent = request | {"response_format": form}
-                answer = httpx.post(url, json=sent, headers=headers, timeout=chosen.timeout_seconds)
-                if answer.status_code not in (400, 422):
+                answer = post(request | {"response_format": form})
+                if answer.status_code not in _REFUSED:
                     break
             if answer.is_error:
-                raise ModelFailure(f"The model's endpoint answered {answer.status_code}.")
+                reason = one_line(redacted(_reason_in(answer.text), [key] if key else []), 300)
+                raise ModelFailure(
+                    f"The model's endpoint answered {answer.status_code}. {reason}".strip()
+                )
             return str(answer.json()["choices"][0]["message"]["content"])[:_LONGEST_ANSWER_BYTES]
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ModelFailure(f"The model's endpoint failed: {type(error).__name__}.") from None
@@ -117,6 +125,13 @@ def endpoint(settings: Settings) -> Complete:
             raise ModelFailure("The model's endpoint did not answer as OpenAI's does.") from None
 
     return complete
+
+
+def _reason_in(text: str) -> str:
+    try:
+        return str(json.loads(text)["error"]["message"])
+    except (ValueError, LookupError, TypeError):
+        return text[:2_000]
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

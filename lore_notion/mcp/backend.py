@@ -7,23 +7,28 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lore_notion.cache.state_keys import Notice
+from lore_notion.mcp.after_exit import AfterExit
 from lore_notion.model.errors import LoreError
 from lore_notion.model.plan import Run
 from lore_notion.model.text import one_line, printable
 from lore_notion.ops.calling import call_operation
 from lore_notion.ops.operation import Answer, Operation
+from lore_notion.recall.models import Model
 from lore_notion.runtime.frontend import Frontend
 from lore_notion.runtime.indexer import Indexer
-from lore_notion.runtime.locks import daemon_syncs, syncer_lock
+from lore_notion.runtime.locks import daemon_syncs, running_daemon, syncer_lock
 from lore_notion.runtime.sync_now import deliver, make_engine
 from lore_notion.runtime.syncer import Syncer
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
+
+if TYPE_CHECKING:
+    from lore_notion.recall.embedder import Embedder
 
 _CHECK_EVERY_S = 0.5
 _REOPEN_AFTER_S = 15.0
@@ -51,12 +56,18 @@ class McpBackend:
         self._background = ExitStack()
         self._run: Run | None = None
         self._client = _Client()
+        self._after_exit, self._handed_over = AfterExit(), set[int]()
         self._why_not_syncing = ""
         self._warned: set[str] = set()
 
-    def start(self) -> None:
-        """Raises if the set-up is broken."""
-        self._worker.submit(self._vault).result()
+    def start(self) -> bool:
+        """False if the set-up is broken."""
+        try:
+            self._worker.submit(self._vault).result()
+        except (LoreError, OSError) as error:
+            self._log("WARNING", str(error))
+            return False
+        return True
 
     def call(
         self, op: Operation, arguments: Mapping[str, Any], client: str = ""
@@ -76,6 +87,12 @@ class McpBackend:
             vault, op, arguments, mcp_run=self._run, frontend=self._client, client=client
         )
         self._client.written |= touched
+        is_pushed = not (
+            vault.is_local or vault.settings.env.offline or vault.settings.sync.read_only
+        )
+        if is_pushed and (new := self._client.written - self._handed_over):
+            self._after_exit.push(new)
+            self._handed_over |= new
         problems = [self._why_not_syncing, *(notices.get(n, "") for n in _NOTICES)]
         new_warnings = [
             text
@@ -93,12 +110,15 @@ class McpBackend:
             self._worker.vault(settings)
             self._settings, self._stamp = settings, _stamp(settings.config_file)
             self._start_background(settings)
-        return self._worker.vault(settings)
+        vault = self._worker.vault(settings)
+        vault.searcher.make_embedder = _embedder
+        return vault
 
     def _start_background(self, settings: Settings) -> None:
         self._background.close()
         self._why_not_syncing = ""
-        self._worker.warm_up(settings)
+        if not running_daemon(settings.vault_folder):
+            self._worker.warm_up(settings)
         self._background.enter_context(Indexer(lambda: settings, self._log, manages_model=False))
         if settings.vault.page_id and not settings.env.offline:
             stopping = threading.Event()
@@ -140,7 +160,9 @@ class McpBackend:
         self._background.close()
         if self._settings and self._client.written:
             with suppress(LoreError):  # the writes are safe here, and the next syncer takes them
-                deliver(self._worker.vault(self._settings), self._client.written)
+                vault = self._worker.vault(self._settings)
+                if not deliver(vault, self._client.written).pending:
+                    self._after_exit.cancel()
 
     def _log(self, level: str, message: str, **context: str | None) -> None:
         if level in ("ERROR", "EXCEPTION"):
@@ -149,6 +171,12 @@ class McpBackend:
             )
         if level != "DEBUG":
             print(f"[lore] {printable(one_line(message))}", file=sys.stderr, flush=True)
+
+
+def _embedder(model: Model) -> "Embedder":
+    from lore_notion.recall.daemon_embedder import DaemonEmbedder  # it imports numpy
+
+    return DaemonEmbedder(model)
 
 
 def _stamp(path: Path | None) -> object:

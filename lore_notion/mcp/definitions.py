@@ -154,3 +154,7 @@ def _property(uses: list[Param]) -> dict[str, Any]:
         choices = [*dict.fromkeys(choice for use in uses for choice in use.choices)]
         found["enum"] = [*choices, None] if clears else choices
     return found if param.key in _PLAIN else found | {"description": param.help.removesuffix(".")}
+
+
+if __name__ == "__main__":
+    print(json.dumps({"instructions": INSTRUCTIONS, "tools": definitions()}, indent=2))

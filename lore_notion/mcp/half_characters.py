@@ -1,6 +1,5 @@
 """Text that a client cut inside an emoji holds half of it, which the SDK's JSON parser refuses."""
 
-import io
 import re
 
 from starlette.types import Message, Receive
@@ -16,11 +15,6 @@ _LONGEST_BYTES = 4_000_000  # the rest of a longer one is left to the SDK's own 
 def mended(json_text: str) -> str:
     """With U+FFFD for each half. The length stays the same."""
     return _ESCAPE.sub(lambda found: r"\ufffd" if found["half"] else found[0], json_text)
-
-
-class MendedLines(io.TextIOWrapper):
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        return mended(super().readline(size))
 
 
 def mending(receive: Receive) -> Receive:

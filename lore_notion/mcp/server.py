@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
@@ -15,7 +14,6 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from lore_notion.mcp.definitions import HELP, INSTRUCTIONS, definitions, help_index, help_page
-from lore_notion.mcp.half_characters import MendedLines
 from lore_notion.model.errors import LoreError, unknown
 from lore_notion.model.text import one_line, printable
 from lore_notion.model.version import VERSION
@@ -42,11 +40,15 @@ def rendered(answer: Answer[Any]) -> str:
     return printable("\n".join(filter(None, parts)))
 
 
-def serve(call: Call) -> None:
+def serve(call: Call, lines: Any) -> None:
+    """`lines` reads and writes one message at a time, as a text file does."""
+
     async def run() -> None:
         server = _Handlers(call).server()
-        stdin = anyio.wrap_file(MendedLines(sys.stdin.buffer, encoding="utf-8", errors="replace"))
-        async with stdio_server(stdin) as (reading, writing):
+        async with stdio_server(anyio.wrap_file(lines), anyio.wrap_file(lines)) as (
+            reading,
+            writing,
+        ):
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(run())

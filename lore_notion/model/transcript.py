@@ -11,6 +11,7 @@ class Turn:
     text: str
     at: float
     id: int = 0
+    host_id: str = ""  # what identifies it, if the host may give it more than once
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.progress import BodyDue
-from lore_notion.model.text import one_line, printable
+from lore_notion.model.text import one_line, printable, tokens_in
 from lore_notion.model.transcript import USER, Turn
 from lore_notion.model.words import query_terms
 from lore_notion.ops import calling, render_text
 from lore_notion.ops.table import commands_under
 from lore_notion.runtime.session import VaultSession
-from lore_notion.sessions.storing import store_file, store_turn
+from lore_notion.sessions.storing import store_file, store_given, store_turn
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.searching import search_memories
@@ -31,6 +32,7 @@ _FIRST_SYNC_NOTE = (
 _SYNC_PROBLEMS = (Notice.NOTION_UNREACHABLE, Notice.VAULT_UNREADABLE, Notice.WRITES_REFUSED)
 _MEMORIES_PER_PROMPT = 3
 _NO_WAKE_UP_YET = -1
+_STARTS = ("SessionStart", "sessionStart", "SubagentStart")
 
 
 class _SyncStage(IntEnum):
@@ -42,15 +44,15 @@ class _SyncStage(IntEnum):
 
 
 def context_for_prompt(
-    session: VaultSession, store: Transcripts | None, event: Mapping[str, str]
+    session: VaultSession, store: Transcripts | None, event: Mapping[str, Any]
 ) -> str:
     """With no `store` or no session id, nothing is stored, so every prompt counts as the first."""
     hooks, chat_id = session.settings.hooks, event.get("session_id", "")[:200]
     prompt = event.get("prompt", "").strip()
     query = "" if prompt.startswith("/") else prompt[:_LONGEST_QUERY]
     if store and chat_id and event.get("source") == "compact":
-        return _after_compaction(session, store, chat_id, event.get("transcript_path"))
-    if not (store and chat_id) or event.get("hook_event_name") == "SessionStart":
+        return _after_compaction(session, store, chat_id, event)
+    if not (store and chat_id) or event.get("hook_event_name") in _STARTS:
         return _wake_up(session, query) if hooks.wake_up else ""
     last_stage, stage, text = store.chat(chat_id).woken, _sync_stage(session), ""
     if hooks.wake_up and last_stage < stage:
@@ -62,7 +64,7 @@ def context_for_prompt(
     with store.transaction(durable=False):
         store.update(chat_id, woken=max(last_stage, stage.value), last_at=session.now)
         store.show(chat_id, session.read)
-        if hooks.auto_save and query and not event.get("transcript_path"):
+        if hooks.auto_save and query and not (event.get("transcript_path") or "turns" in event):
             store_turn(session, store, chat_id, Turn(USER, prompt, session.now), str(session.now))
     return text
 
@@ -104,22 +106,36 @@ def _recall(session: VaultSession, query: str, already_shown: set[int]) -> str:
 
 
 def _after_compaction(
-    session: VaultSession, store: Transcripts, chat_id: str, transcript_path: str | None
+    session: VaultSession, store: Transcripts, chat_id: str, event: Mapping[str, Any]
 ) -> str:
+    """The pins and the session so far. The turn may go on without another prompt."""
     from lore_notion.sessions.context import rebuild
 
     try:
-        if transcript_path and session.settings.hooks.auto_save:
-            store_file(session, store, chat_id, Path(transcript_path).expanduser())
+        if session.settings.hooks.auto_save:
+            store_given(session, store, chat_id, event.get("turns", ()))
+            if path := event.get("transcript_path"):
+                store_file(session, store, chat_id, Path(path).expanduser())
     except (InvalidInput, OSError):
         pass  # the turns that were stored earlier are enough to rebuild from
     # Compaction removed what Lore had shown from the assistant's context, so it may be shown again.
     with store.transaction(durable=False):
         store.update(chat_id, woken=_NO_WAKE_UP_YET, last_at=session.now)
         store.forget_shown(chat_id)
-    text = rebuild(store, chat_id, _TOKEN_BUDGET).text
+    pins = pinned_context(session) if session.settings.hooks.wake_up else ""
+    text = rebuild(store, chat_id, _TOKEN_BUDGET - tokens_in(pins)).text
     notice = "Indented text is this session's own record from before it was compacted."
-    return printable(f"# Lore Session\n{notice}\n\n{text}\n") if text else ""
+    record = printable(f"# Lore Session\n{notice}\n\n{text}\n") if text else ""
+    return "\n".join(filter(None, [pins, record]))
+
+
+def pinned_context(session: VaultSession) -> str:
+    from lore_notion.ops.token_budget import fit_sections
+    from lore_notion.ops.wake_up_sections import SectionBuilder, WakeUpInput
+
+    pins = SectionBuilder(session, WakeUpInput(), project_in_view(session, None)).pins()
+    text = fit_sections([pins], _TOKEN_BUDGET // 2)
+    return _hook_text("Lore Context", text, []) if text else ""
 
 
 def _hook_text(heading: str, vault_text: str, notes: list[str]) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from lore_notion.cache.transcripts import Transcripts
 from lore_notion.lore_md.checkouts import add_checkout
@@ -15,7 +16,7 @@ from lore_notion.settings.discovery import find_config
 from lore_notion.settings.settings_cache import settings_for
 
 
-def wake_up_here(event: Mapping[str, str]) -> str:
+def wake_up_here(event: Mapping[str, Any]) -> str:
     """For when no daemon is running: opens the working directory's vault in this process."""
     if (config_file := find_config(Path.cwd(), os.environ)) is None:
         return ""
@@ -25,7 +26,7 @@ def wake_up_here(event: Mapping[str, str]) -> str:
         return wake_up_in(vault, event)
 
 
-def wake_up_in(vault: OpenVault, event: Mapping[str, str]) -> str:
+def wake_up_in(vault: OpenVault, event: Mapping[str, Any]) -> str:
     add_checkout(vault.cache, vault.settings)
     try:
         with closing(Transcripts(vault.folder)) as store:

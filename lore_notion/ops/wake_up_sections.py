@@ -92,7 +92,7 @@ class SectionBuilder:
         if self._given.mode == "task-only":
             return [self._matches(by_scope=False)[0], self._documents([])]
         session = self._session
-        pins, digest = self._pins(), self._digest()
+        pins, digest = self.pins(), self._digest()
         matches, scope_matches, decisions = self._matches(by_scope=True)
         files = self._for_changed_files()
         active, debt = self._active_tasks()
@@ -158,7 +158,7 @@ class SectionBuilder:
             return Item(row, short, group=group)
         return Item(row, f"{line}\n{render_text.indented(displayed(text))}".rstrip(), short, group)
 
-    def _pins(self) -> Section:
+    def pins(self) -> Section:
         rows = pins_for(self._session, self._project) if self._with_pins_and_upstream else []
         if len(rows) > _TOO_MANY_PINS:
             self._session.warn(

@@ -11,7 +11,7 @@ from lore_notion.recall.models import Model, ModelError
 Vector = NDArray[np.float32]
 
 _MAX_TOKENS = 256
-_MAX_CHARS = 4_000  # more than the tokens can hold, so that a huge query is not even tokenised
+MAX_CHARS = 4_000  # more than the tokens can hold, so that a huge query is not even tokenised
 
 
 class Embedder:
@@ -50,7 +50,7 @@ class Embedder:
 
     def embed(self, text: str) -> tuple[Vector, int]:
         # One text at a time: with int8 weights, a vector would depend on the rest of its batch.
-        readable = text[:_MAX_CHARS].encode(errors="replace").decode()
+        readable = text[:MAX_CHARS].encode(errors="replace").decode()
         ids = np.array([self._tokenizer.encode(readable).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         feed = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}

@@ -64,6 +64,7 @@ class Searcher:
         self._cache = cache
         self.settings = settings
         self.beside_indexer = False  # another thread embeds what waits
+        self.make_embedder: Callable[[Model], Embedder] = embedder_for
         self.notes: list[str] = []  # for whoever asked; the caller empties it
         self._warm: _Warm | None = None
 
@@ -203,7 +204,7 @@ class Searcher:
             raise ModelError(_NO_MODEL)
         from lore_notion.recall.indexing import adopt_model, made_by_another
 
-        embedder = self._warm.embedder if self._warm else embedder_for(model)
+        embedder = self._warm.embedder if self._warm else self.make_embedder(model)
         if made_by_another(self._cache, embedder):
             self._warm = None
             raise ModelError(

@@ -9,7 +9,7 @@ from lore_notion.cache.identity import FileIdentity
 from lore_notion.model.errors import LoreError
 from lore_notion.recall import models
 from lore_notion.recall.searcher import embedder_for
-from lore_notion.runtime.locks import index_lock
+from lore_notion.runtime.locks import index_lock, running_daemon
 from lore_notion.settings.load import Settings
 from lore_notion.sync.context import Log
 
@@ -49,6 +49,8 @@ class Indexer:
 
     def _index(self, settings: Settings) -> None:
         """Until the settings change, the cache is replaced, or it is stopped."""
+        if not self._manages_model and running_daemon(settings.vault_folder):
+            return
         model = models.locate(settings)
         if model is None and self._manages_model and settings.env.embeddings:
             self._log("INFO", f"Downloading the search model {settings.recall.model}.")

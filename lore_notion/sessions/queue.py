@@ -6,6 +6,7 @@ A hook writes to it before any settings are read, so it lies beside the vaults' 
 import hashlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _JOB_VARIABLES = (
 )
 
 
-def submit(event: Mapping[str, str], *, is_last: bool) -> None:
+def submit(event: Mapping[str, Any], *, is_last: bool) -> None:
     env, chat = os.environ, event.get("session_id") or event.get("transcript_path")
     is_off = (variable(env, "LORE_AUTOSAVE") or "").lower() in ("0", "false", "no", "off")
     if is_off or not chat or not find_config(Path.cwd(), env):
@@ -35,14 +36,22 @@ def submit(event: Mapping[str, str], *, is_last: bool) -> None:
         "chat": chat[:200],
         "transcript": path and str(Path(path).expanduser().absolute()),
         "reply": "" if path else redacted(event.get("last_assistant_message", "")),
+        "turns": [turn | {"text": redacted(turn["text"])} for turn in event.get("turns", ())],
         "isLast": is_last,
         "cwd": str(Path.cwd()),
         "env": {name: value for name, value in env.items() if name.startswith(_JOB_VARIABLES)},
         "nonce": os.urandom(8).hex(),  # a worker removes only the very job that it has done
     }
     name = hashlib.sha256(chat.encode()).hexdigest()[:24]
-    write_private(folder(env) / f"{name}.json", json.dumps(job))
+    # A job replaces the session's last one, unless it carries text. Those sort first, by time.
+    order = f"-{time.time_ns()}" if job["turns"] or job["reply"] else ""
+    write_private(folder(env) / f"{name}{order}.json", json.dumps(job))
     start_detached("sessions", "work", "--first", name)
+
+
+def session_of(path: Path) -> str:
+    """The part of a job's name that all of its session's jobs have."""
+    return path.stem.partition("-")[0]
 
 
 def folder(env: Mapping[str, str]) -> Path:

@@ -1,7 +1,7 @@
 """Stores a transcript's new lines, with secrets redacted first."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -48,15 +48,24 @@ def store_file(session: Session, store: Transcripts, chat_id: str, path: Path) -
                         break  # the host is in the middle of writing it
                     for number, turn in enumerate(turns):
                         place = f"{hashlib.sha256(line.strip()).hexdigest()} {number}"
-                        if (
-                            not store_turn(session, store, chat_id, turn, place)
-                            and not is_rewritten
-                        ):
+                        is_new = store_turn(session, store, chat_id, turn, turn.host_id or place)
+                        if not (is_new or is_rewritten or turn.host_id):
                             store_turn(session, store, chat_id, turn, f"{place} {at}")
                     at = file.tell()
                     if more := count == _LINES_TO_A_COMMIT:
                         break
                 store.update(chat_id, read_to=at, head=head, last_at=session.now)
+
+
+def store_given(
+    session: Session, store: Transcripts, chat_id: str, turns: Iterable[Mapping[str, str]]
+) -> None:
+    """Turns that came with a hook's event, from a host that has no transcript file."""
+    with store.transaction(durable=False):
+        for turn in turns:
+            store_turn(
+                session, store, chat_id, Turn(turn["role"], turn["text"], session.now), turn["id"]
+            )
 
 
 def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, place: str) -> bool:
@@ -69,7 +78,8 @@ def store_turn(session: Session, store: Transcripts, chat_id: str, turn: Turn, p
     )
     longest = _LONGEST_TOOL_TEXT if turn.role == TOOL else _LONGEST_MESSAGE
     # Redact before truncating, since half a secret would not be recognised.
-    text = redacted(turn.text[: 2 * longest + 10_000], own)[:longest]
+    text = turn.text[: 2 * longest + 10_000].replace("\x00", "").encode(errors="replace").decode()
+    text = redacted(text, own)[:longest]
     added = [
         store.add_turn(chat_id, replace(turn, text=text[at : at + PIECE]), f"{place} {at}")
         for at in range(0, len(text), PIECE)

@@ -9,6 +9,7 @@ from typing import Any
 
 from lore_notion.cache.state_keys import Notice, StateKey
 from lore_notion.cache.transcripts import SESSIONS_FILE, Transcripts
+from lore_notion.client.hook_runs import prune_notes
 from lore_notion.files.atomic import write_private
 from lore_notion.hygiene import digest, team_diary
 from lore_notion.llm.model import LanguageModel, configured_model
@@ -20,7 +21,7 @@ from lore_notion.runtime.sync_now import deliver
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.sessions import autosave, queue
 from lore_notion.sessions.distilling import distil
-from lore_notion.sessions.storing import store_file, store_turn
+from lore_notion.sessions.storing import store_file, store_given, store_turn
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.sync.progress import last_sync_at
 from lore_notion.vault.projects import project_in_view
@@ -29,16 +30,19 @@ from lore_notion.vault.session import Session
 ABANDONED_AFTER_S = 600.0
 
 _ATTEMPTS = 3
+_NOTES_KEPT_S = 30 * DAY_S
 _WEEK_S = 7 * DAY_S
 
 
 def work(first: str | None = None, env: Mapping[str, str] = os.environ) -> Iterator[str]:
-    """Run every job or, given `first`, that job and any abandoned ones. Yields error messages."""
-    own = [path for path in queue.waiting(env) if path.stem == first]
+    """Run every job or, given `first`, that session's and the abandoned ones. Yields failures."""
+    with suppress(OSError):
+        prune_notes(env, Clock().now() - _NOTES_KEPT_S)
+    own = [path for path in queue.waiting(env) if queue.session_of(path) == first]
     others = queue.waiting(env, Clock().now() - ABANDONED_AFTER_S) if first else queue.waiting(env)
     for path in dict.fromkeys([*own, *others]):
         # A few locks serve all sessions, which also bounds how many models run at once.
-        lock = Lock(path.with_name(f"{sum(path.stem.encode()) % 5}.lock"))
+        lock = Lock(path.with_name(f"{sum(queue.session_of(path).encode()) % 5}.lock"))
         with lock.if_free(ABANDONED_AFTER_S) as ours:
             if ours and (failure := _attempt(path, env)):
                 yield failure
@@ -99,6 +103,7 @@ def _store(session: Session, store: Transcripts, job: Mapping[str, Any]) -> None
             store_turn(
                 session, store, chat_id, Turn(ASSISTANT, job["reply"], session.now), job["nonce"]
             )
+    store_given(session, store, chat_id, job.get("turns", ()))
     # A session that ends before its first prompt has no file.
     if job["transcript"] and not (job["isLast"] and not Path(job["transcript"]).exists()):
         store_file(session, store, chat_id, Path(job["transcript"]))

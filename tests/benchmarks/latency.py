@@ -49,15 +49,30 @@ def latency(folder):
 
 
 def hook(folder):
-    """Each call is the first prompt of a new session, through the installed command."""
+    """Whole processes of the installed command. Each hook is a new session's first prompt."""
     projects = data("gitbugs-dev.json")
     vault = _large_vault(folder / "vault", [r for p in projects for r in p["reports"]], 10_000)
     prompts = [question["question"] for project in projects for question in project["questions"]]
-    how = {"cwd": vault.folder, "env": vault.env}
+    how, lore = {"cwd": vault.folder, "env": vault.env}, Path(sys.executable).with_name("lore")
+
+    def search(prompt):
+        assert subprocess.check_output([lore, "search", "--", prompt], **how)
+
+    def list_tools(_):
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+        hello["clientInfo"] = {"name": "benchmark", "version": "1"}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([lore, "mcp"], **pipes, **how) as server:
+            for method, params in (("initialize", hello), ("tools/list", {})):
+                request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+                print(json.dumps(request), file=server.stdin, flush=True)
+                answer = json.loads(server.stdout.readline())
+            server.kill()
+        assert len(answer["result"]["tools"]) == 9
 
     def wake_up(prompt):
         event = json.dumps({"session_id": str(uuid.uuid4()), "prompt": prompt})
-        command = [Path(sys.executable).with_name("lore"), "hooks", "wakeup"]
+        command = [lore, "hooks", "wakeup"]
         assert "Current Task" in subprocess.check_output(command, input=event, text=True, **how)
 
     def compare(name, at_most):
@@ -68,7 +83,16 @@ def hook(folder):
 
     yield from compare("with no daemon", 25)
     with _daemon(vault, prompts[0]):
-        yield from compare("with the daemon", 5)
+        yield from compare("with the daemon", 3.5)
+        contenders = {
+            "bare": lambda _: subprocess.run([sys.executable, "-c", "pass"]),
+            "a whole lore search": search,
+            "lore mcp to its tool list": list_tools,
+        }
+        times = by_turns(contenders, prompts[:40])
+    for name, at_most in (("a whole lore search", 8), ("lore mcp to its tool list", 15)):
+        yield Figure(f"{name}, ms", times[name] * 1_000)
+        yield Figure("  as a multiple of python -c pass", times[name] / times["bare"], at_most)
 
 
 @contextmanager

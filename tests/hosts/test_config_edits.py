@@ -6,8 +6,9 @@ import tomllib
 import pytest
 
 from lore_notion.hosts.codex import codex_config
-from lore_notion.hosts.entries import Launch
-from lore_notion.hosts.files import edits
+from lore_notion.hosts.files import HostFiles
+from lore_notion.hosts.launch import Launch
+from lore_notion.hosts.registry import HOSTS
 from tests.hosts.test_install import write
 
 
@@ -15,7 +16,9 @@ def test_install_keeps_somebodys_own_session_end_script(tmp_path):
     own = {"type": "command", "command": "$CLAUDE_PROJECT_DIR/.claude/hooks/session-end.sh"}
     settings = json.dumps({"hooks": {"SessionEnd": [{"hooks": [own]}]}})
     write(tmp_path, {".claude/settings.local.json": settings})
-    made = edits("claude", tmp_path, tmp_path, Launch(["lore"], [], tmp_path), for_user=False)
+    made = HostFiles(HOSTS["claude"], tmp_path, {"HOME": str(tmp_path)}).edits(
+        Launch(["lore"], [], None)
+    )
     assert own["command"] in made[1].after
 
 
@@ -42,8 +45,7 @@ def test_uninstall_keeps_the_comment_above_the_next_table():
 def test_installing_from_another_shell_keeps_what_is_passed_on(tmp_path):
     for host in ("claude", "codex"):
         for passed in (["NOTION_API_TOKEN"], []):
-            made = edits(
-                host, tmp_path, tmp_path, Launch(["lore"], passed, tmp_path), for_user=False
-            )
-            write(tmp_path, {made[0].path: made[0].after})
-        assert "NOTION_API_TOKEN" in made[0].after
+            files = HostFiles(HOSTS[host], tmp_path, {"HOME": str(tmp_path)})
+            for edit in files.edits(Launch(["lore"], passed, None)):
+                files.apply(edit)
+        assert "NOTION_API_TOKEN" in (tmp_path / HOSTS[host].parts[0].project).read_text()

@@ -49,7 +49,7 @@ def test_it_merges_syncs_and_uninstalls_leaving_the_rest_as_it_was(notion, shell
         "NOTION_API_TOKEN"
         in tomllib.loads(files[".codex/config.toml"])["mcp_servers"]["lore"]["env_vars"]
     )
-    assert shell.run("install").stdout.count("nothing to change") == 3
+    assert shell.run("install").stdout.count("nothing to change") >= 3
 
     for name in (".claude/settings.local.json", ".codex/hooks.json"):
         (handler,) = json.loads(files[name])["hooks"]["UserPromptSubmit"][0]["hooks"]

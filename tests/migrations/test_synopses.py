@@ -61,7 +61,7 @@ def test_a_program_gets_no_tools_no_token_and_no_call_from_a_plan(local, claude)
     assert "the model writes this" in local.run(*BACKFILL).stdout and not claude.exists()
     local.run(*BACKFILL, "--yes", env={"GH_TOKEN": "secret"})
     seen = json.loads(claude.read_text())
-    assert (seen["args"][:4], seen["files"]) == (["-p", "--tools", "", "--strict-mcp-config"], [])
+    assert (seen["args"][:4], seen["files"]) == (["-p", "--safe-mode", "--tools", ""], [])
     assert not {"NOTION_API_TOKEN", "GH_TOKEN", "LORE_HOME"} & set(seen["env"])
     assert synopses(local) == {"good": "It is good.", "private": "The text of private."}
 
