@@ -20,6 +20,7 @@ from lore_notion.cache.outbox import Outbox
 from lore_notion.cache.pages import Pages
 from lore_notion.cache.passages import Passages
 from lore_notion.cache.requests import PassRequests
+from lore_notion.cache.reuse import Reuse
 from lore_notion.cache.rows import Rows
 from lore_notion.cache.runs import Runs
 from lore_notion.cache.state import State
@@ -55,6 +56,7 @@ class Cache:
         self.pass_requests = PassRequests(db)
         self.transaction = db.transaction
         self.snapshot = db.snapshot
+        self.reuse = Reuse(db)
         self.large_page_cache = db.large_page_cache
         try:
             migrate_format(db)

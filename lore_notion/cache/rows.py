@@ -162,6 +162,9 @@ class Rows:
         )
         return self.select(clause, [row_id, field])
 
+    def keys_linking_to(self, row_id: str) -> list[int]:
+        return self._db.column("SELECT DISTINCT row_key FROM links WHERE target = ?", [row_id])
+
     def counts(self) -> dict[str, int]:
         sql = "SELECT collection, count(*) FROM rows WHERE state = 'live' GROUP BY collection"
         return dict.fromkeys(COLLECTIONS, 0) | dict(self._db.all(sql))

@@ -84,8 +84,5 @@ class Calls:
             return None if theirs.warnings else self._command_line(arguments["words"], perform)
         embeddings = own.env.embeddings and theirs.env.embeddings
         env = theirs.env.model_copy(update={"embeddings": embeddings})
-        return {
-            "text": wake_up_in(
-                self._worker.vault(theirs.model_copy(update={"env": env})), arguments
-            )
-        }
+        vault = self._worker.vault(theirs.model_copy(update={"env": env}))
+        return {"text": wake_up_in(vault, arguments, later=self._worker.submit)}

@@ -1,8 +1,8 @@
 """Runs the wake-up hook, in the daemon or in the hook's own process. It never calls Notion."""
 
 import os
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,17 @@ def wake_up_here(event: Mapping[str, Any]) -> str:
         return wake_up_in(vault, event)
 
 
-def wake_up_in(vault: OpenVault, event: Mapping[str, Any]) -> str:
+def wake_up_in(
+    vault: OpenVault, event: Mapping[str, Any], later: Callable[[Callable[[], None]], object] = call
+) -> str:
+    """`later` is given the closing of the session store, which waits for the disk."""
     add_checkout(vault.cache, vault.settings)
     try:
-        with closing(Transcripts(vault.folder)) as store:
+        store = Transcripts(vault.folder)
+        try:
             return context_for_prompt(VaultSession(vault), store, event)
+        finally:
+            later(store.close)
     except CacheError:
         # Go on without the transcripts. If it is the cache that is damaged, this raises again.
         return context_for_prompt(VaultSession(vault), None, event)

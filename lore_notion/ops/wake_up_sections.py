@@ -115,13 +115,16 @@ class SectionBuilder:
 
     def _active_tasks(self) -> tuple[list[Row], list[Row]]:
         """The team's own, and those for debt, each by due date."""
-        found = self._listings.find(tasks.active_tasks(self._session, self._project))
-        own: list[Row] = []
-        debt: list[Row] = []
-        for task in sorted(found, key=tasks.by_due_date):
-            # Only a debt task's marker gives a task a natural key.
-            (debt if natural_key(task) else own).append(task)
-        return own, debt
+        wanted = tasks.active_tasks(self._session, self._project)
+
+        def read() -> tuple[list[Row], list[Row]]:
+            own, debt = list[Row](), list[Row]()
+            for task in sorted(self._listings.find(wanted), key=tasks.by_due_date):
+                # Only a debt task's marker gives a task a natural key.
+                (debt if natural_key(task) else own).append(task)
+            return own, debt
+
+        return self._session.cache.reuse(("active tasks", wanted), read)
 
     def _items(
         self,
@@ -266,17 +269,17 @@ class SectionBuilder:
         limit = self._given.limit or (2 if self._query else 5)
         first = active[: min(5, self._given.task_limit)]
         entities = [tasks.entity_of(task)[:60] for task in first]
-        governing = self._governing(" , ".join([*entities, *(task.title for task in first)]))
-        query = " ".join(
-            word
-            for entity in entities
-            for word in session.cache.keywords.rarest(entity, _WORDS_PER_TASK)
-        )
-        hits = []
-        if query.strip():
-            enough = limit + len(self._used_keys)
-            hits = search_memories(session, query, self._wanted, enough, "keyword")
-        items = self._items([*governing, *(hit.row for hit in hits)], limit=limit)
+        names = " , ".join([*entities, *(task.title for task in first)])
+        enough = limit + len(self._used_keys)
+
+        def search() -> list[Row]:
+            rarest = (session.cache.keywords.rarest(entity, _WORDS_PER_TASK) for entity in entities)
+            query = " ".join(word for words in rarest for word in words).strip()
+            hits = search_memories(session, query, self._wanted, enough, "keyword") if query else []
+            return [*self._governing(names), *(hit.row for hit in hits)]
+
+        inputs = ("related", names, self._wanted, enough, session.caller, session.settings.cwd)
+        items = self._items(session.cache.reuse(inputs, search), limit=limit)
         return Section("related", "Related to Active Tasks", items)
 
     def _decisions(self, proposed: list[Row]) -> Section:

@@ -60,9 +60,7 @@ def current_decisions(session: Session, name: str, project: Project | None) -> l
     """The decisions that hold for an entity, followed through supersessions, newest first."""
     entity, names = _names(session, name)
     found: dict[int, Row] = {}
-    for fact in _facts(session, entity, names, project, expired=False):
-        if fact.get(Field.PREDICATE) != DECIDED_BY or not holds(fact):
-            continue
+    for fact in filter(holds, _facts(session, entity, names, project, predicate=DECIDED_BY)):
         decision = decision_named(session.cache, fact, fact.text(Field.OBJECT))
         if decision and is_replaced(session, decision):
             found |= {row.key: row for row in follow(session, decision).ends}
@@ -121,18 +119,21 @@ def _facts(
     names: list[str],
     project: Project | None,
     *,
-    expired: bool,
+    expired: bool = False,
+    predicate: str = "",
 ) -> list[Row]:
     """Newest first."""
     listings, wanted = session.cache.listings, visible(session, project, "facts", expired=expired)
+    if predicate:
+        wanted = replace(wanted, any_of={**wanted.any_of, Field.PREDICATE: [predicate]})
     keys = set(map(subject_key, names))
     found = {
         fact.key: fact
         for fact in listings.find(replace(wanted, labels=[*map(labels.about, names)]))
         if keys & {subject_key(fact.title), subject_key(fact.text(Field.OBJECT))}
     }
-    linked = {row.key: row for row in session.cache.rows.linking_to(entity.id)} if entity else {}
-    found |= {key: linked[key] for key in listings.keys(wanted, linked)}
+    linked = session.cache.rows.keys_linking_to(entity.id) if entity else []
+    found |= {fact.key: fact for fact in listings.find(replace(wanted, keys=linked))}
     return sorted(found.values(), key=lambda fact: (fact.created_at, fact.key), reverse=True)
 
 

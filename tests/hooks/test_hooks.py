@@ -147,3 +147,26 @@ def test_without_a_daemon_settings_are_loaded_again_only_when_they_change(shell)
     with (shell.project / ".lore.yaml").open("a") as config:
         config.write("scopes: {role: qa, domains: {a: [b]}}\nprojects: [{name: P, path: .}]\n")
     assert [wake(), wake()] == [(True, True, "True"), (True, True, "False")]
+
+
+@pytest.mark.parametrize(
+    "words", [["retries"], ["--json", "-n", "1", "--", "-retries"], ["-n", "x"]]
+)
+def test_with_a_daemon_a_search_prints_the_same_without_loading_the_commands(shell, words):
+    shell.run("init")
+    shell.run("memory", "save", "Invoice retries \x1b[2J é", "--content", "Back off.")
+    command = [sys.executable, "-c", f"{RUN_THEN} print('click' in sys.modules)", "search", *words]
+    how = {"cwd": shell.project, "env": os.environ | shell.env, "capture_output": True}
+    alone = subprocess.run(command, **how)
+    shell.spawn("daemon")
+    eventually(lambda: shell.json("status")["daemon"]["url"])
+    served = subprocess.run(command, **how)
+    assert (served.returncode, served.stderr) == (alone.returncode, alone.stderr)
+    assert served.stdout == alone.stdout.replace(b"True\n", b"%r\n" % bool(alone.returncode))
+
+
+def test_a_later_wake_up_shows_a_task_as_it_is_now(here):
+    task = here.do("task create", subject="Moor the zeppelin")["id"]
+    assert "zeppelin" in prompt(here, session_id="a")
+    here.do("task close", taskId=task)
+    assert "zeppelin" not in prompt(here, session_id="b")

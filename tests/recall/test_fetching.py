@@ -4,9 +4,11 @@ import hashlib
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
+from tests.mcp.test_stdio import HELLO, start
 from tests.support.shell import eventually
 
 
@@ -87,3 +89,21 @@ def test_the_daemon_fetches_indexes_and_gives_the_answer_that_a_command_alone_gi
     daemon.terminate()
     assert (daemon.wait(), served["results"][0]["title"]) == (0, "Trains run late")
     assert shell.json("search", "railway delays", "--explain") == served
+
+
+def test_beside_a_daemon_an_assistants_server_loads_no_model_until_the_daemon_ends(shell, hub):
+    daemon = shell.spawn("daemon", stderr=subprocess.DEVNULL)
+    eventually(lambda: shell.json("search", "railway delays")["results"])
+    server, ask = start(shell)
+    ask("initialize", HELLO)
+
+    def finds_it_and_has_a_model():
+        arguments = {"action": "search", "query": "railway delays"}
+        answer = ask("tools/call", {"name": "lore-query", "arguments": arguments})
+        loaded = Path(f"/proc/{server.pid}/maps").read_text()
+        return "Trains run late" in answer["content"][0]["text"], "onnxruntime" in loaded
+
+    assert finds_it_and_has_a_model() == (True, False)
+    daemon.terminate(), daemon.wait()
+    ask("tools/call", {"name": "lore-query", "arguments": {"action": "search", "query": "other"}})
+    assert finds_it_and_has_a_model() == (True, True)
