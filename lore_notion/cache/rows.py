@@ -54,6 +54,12 @@ class Rows:
             yield from batch
             last = batch[-1].key
 
+    def each_archived(self, collections: Collection[str]) -> Iterator[Row]:
+        """As `each`, but only the rows in the trash."""
+        sql = """SELECT key FROM rows WHERE state = 'archived'
+                 AND collection IN (SELECT value FROM json_each(?)) ORDER BY key"""
+        return self.each_at(self._db.column(sql, [dumps([*collections])]))
+
     def each_of_projects(
         self, collection: str, project_ids: Collection[str], *, unscoped: bool
     ) -> Iterator[Row]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 
+LORE_MD = ".lore.md"  # at the top of a checkout
+
 _GIT_TIMEOUT_S = 20
 # A repository's own configuration must not make these commands run a program.
 _GIT = ("git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")

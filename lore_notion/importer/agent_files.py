@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from lore_notion.importer.columns import normalized
 from lore_notion.importer.findings import Findings
 from lore_notion.importer.notes import name_of, read_note
-from lore_notion.importer.outline import outline
+from lore_notion.importer.outline import TextLine, outline
 from lore_notion.importer.records import Cell, Record, as_text, id_of_file
 from lore_notion.model.fields import Field
 from lore_notion.model.text import one_line
@@ -39,11 +40,15 @@ def read_agent_file(path: str, text: str, folder: str, findings: Findings) -> li
     """A rule is one memory. Instructions give one for each section, or else for each list item."""
     if _RULE.search(f"{folder}/{path}"):
         return [described(_rule(read_note(path, text)))]
+    written = text.split("\n")
     for pattern in (_NOT_KNOWLEDGE, *([_INDEX_LINE] if path.endswith(MEMORY_INDEX) else [])):
-        text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+        text = _blanked(text, pattern)
     records, seen, lines = [], Counter[str](), text.split("\n")
-    for title, start, body_start, end in _parts(text):
-        if body := "\n".join(lines[body_start:end]).strip("\n"):
+    for title, start, body_start, end, may_stand_alone in _parts(text):
+        body = "\n".join(lines[body_start:end]).strip("\n")
+        # A heading with nothing below it is a rule, unless pointers were removed from there.
+        is_rule = may_stand_alone and title and not "".join(written[body_start:end]).strip()
+        if body.strip() or is_rule:
             title = one_line(title or posixpath.basename(path), 200)
             seen[title] += 1
             last = max(at for at in range(start, end) if lines[at].strip()) + 1
@@ -51,14 +56,30 @@ def read_agent_file(path: str, text: str, folder: str, findings: Findings) -> li
             records.append(
                 Record(path, start + 1, [], "memories", title, body, row_id, last_line=last)
             )
-    records = [record for record in records if record.body.strip()]
     if not records:
         findings.skip(path, "it only points to other files")
     return records
 
 
-def _parts(text: str) -> Iterator[tuple[str, int, int, int]]:
-    """A title, and the lines at which the part starts, its text starts and it ends."""
+def _blanked(text: str, pattern: re.Pattern[str]) -> str:
+    """With empty lines in place of each match that is not in code."""
+
+    def blank(found: re.Match[str]) -> str:
+        in_code = text.count("\n", 0, found.start()) in outline(text).code
+        return found[0] if in_code else "\n" * found[0].count("\n")
+
+    return pattern.sub(blank, text)
+
+
+class _Part(NamedTuple):
+    title: str
+    start: int
+    body_start: int
+    end: int
+    may_stand_alone: bool = False  # it is a heading with no other beneath it
+
+
+def _parts(text: str) -> Iterator[_Part]:
     found, count = outline(text), text.count("\n") + 1
     headings = [line for line in found.lines if line.level and not (line.depth or line.continues)]
     has_title = (
@@ -68,23 +89,24 @@ def _parts(text: str) -> Iterator[tuple[str, int, int, int]]:
         words = {line.start: line.text for line in reversed(found.lines)}
         first = headings[0] if headings and headings[0].end <= found.items[0][0] else None
         if not (first and first.start):
-            yield first.text if first else "", 0, first.end if first else 0, found.items[0][0]
+            yield _Part(
+                first.text if first else "", 0, first.end if first else 0, found.items[0][0]
+            )
         else:
-            yield first.text, 0, 0, found.items[0][0]
+            yield _Part(first.text, 0, 0, found.items[0][0])
         for start, end in pairwise([*(start for start, _ in found.items), count]):
-            yield one_line(words.get(start, ""), 100), start, start, end
+            yield _Part(one_line(words.get(start, ""), 100), start, start, end)
         return
-    yield "", 0, 0, headings[0].start if headings else count
+    yield _Part("", 0, 0, headings[0].start if headings else count)
     above: list[tuple[int, str]] = []
-    for heading, end in zip(
-        headings, [*(each.start for each in headings[1:]), count], strict=False
-    ):
+    for heading, following in pairwise([*headings, TextLine(count, count)]):
         above = [
             *(each for each in above if each[0] < heading.level),
             (heading.level, heading.text),
         ]
         names = [name.strip() for _, name in above[has_title:] or above]
-        yield ": ".join(names), heading.start, heading.end, end
+        is_last_level = following.level <= heading.level
+        yield _Part(": ".join(names), heading.start, heading.end, following.start, is_last_level)
 
 
 def _rule(note: Record) -> Record:

@@ -1,6 +1,7 @@
 """Reads the text of one cell as a value of its field."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
 from lore_notion.importer.columns import normalized
@@ -15,6 +16,10 @@ EMPTY_MARKERS = ("-", "–", "—", "n/a", "#n/a", "null", "none")
 
 _TRUE, _FALSE = ("yes", "true", "1", "x", "checked", "✓", "✔"), ("no", "false", "0", "unchecked")
 _EXPORTED_NUMBER = re.compile(r"-?\d+(?:\.\d+(?:e[+-]\d\d+)?|e[+-]\d\d+)")
+_ISO = r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d|(?=.*\))))?"
+_EXPORTED_DATE = re.compile(
+    rf"(?P<start>{_ISO})(?: → (?P<end>{_ISO}))?(?: \((?P<time_zone>UTC|\w+/[\w/+-]+)\))?"
+)
 
 
 def value_of(spec: FieldSpec, text: str, order: str | None) -> Value:
@@ -46,10 +51,23 @@ def as_exported(spec: FieldSpec, text: str) -> Value:
         case Kind.MULTI_SELECT:  # Notion allows any character in an option but a comma
             return [tag for part in text.split(",") if (tag := part.strip())]
         case Kind.SELECT if "," not in text:
-            return option if (option := option_for(spec, text)) in spec.options else text
+            return text
         case Kind.NUMBER if _EXPORTED_NUMBER.fullmatch(text):
             return float(text)
     return None
+
+
+def date_text(detail: Mapping[str, str]) -> str:
+    """A date with its end and its time zone, as `exported_date` reads it."""
+    text = " → ".join(filter(None, [detail["start"], detail.get("end")]))
+    return f"{text} ({detail['time_zone']})" if detail.get("time_zone") else text
+
+
+def exported_date(text: str) -> dict[str, str]:
+    """Empty unless it is in ISO form, with an end or a time zone."""
+    found = _EXPORTED_DATE.fullmatch(text)
+    detail = {name: part for name, part in found.groupdict().items() if part} if found else {}
+    return detail if len(detail) > 1 else {}
 
 
 def option_for(spec: FieldSpec, text: str) -> str | None:

@@ -13,6 +13,9 @@ from itertools import islice, zip_longest
 from typing import IO
 
 from lore_notion.model.errors import InvalidInput
+from lore_notion.model.fields import Field
+from lore_notion.model.ids import as_id
+from lore_notion.model.registry import COLLECTIONS, Kind
 
 _SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
@@ -23,6 +26,13 @@ _MAX_CELL_CHARS = 10_000_000
 _MAX_COLUMNS = 1_000
 # A cell that a spreadsheet would run as a formula, with any apostrophes that already escape it.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
+_EXPORT_COLUMNS = ("Collection", "ID")
+_TEXT_COLUMNS = {
+    name: {Field.TITLE, "Body", *(n for n, f in spec.record.fields.items() if f.kind is Kind.TEXT)}
+    for name, spec in COLLECTIONS.items()
+}
+
+_Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +46,26 @@ class Table:
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Line number and cells, padded to the header's length. Each call reads the text anew."""
         lines, width = map(bytes.decode, io.BytesIO(self.text)), len(self.header)
-        for line, cells in _rows(lines, self.separator, self.source):
+        is_export = {*_EXPORT_COLUMNS} <= {*self.header}
+        rows = _rows(lines, self.separator, self.source, str if is_export else str.strip)
+        for line, cells in self._as_exported(rows) if is_export else rows:
             if len(cells) != width and not any(cells[width:]):
                 cells = [*cells, *[""] * width][:width]
             if line > self.header_line and cells != self.header:
                 yield line, cells
 
-    def named(
-        self, cells: list[str], header: list[str] | None = None
-    ) -> list[tuple[str, str | list[str]]]:
+    def _as_exported(self, rows: _Rows) -> _Rows:
+        """In a row that `lore export` wrote, white space is part of a text."""
+        for line, cells in rows:
+            named = [*zip_longest(self.header, cells, fillvalue="")]
+            collection, row_id = (dict(named)[name].strip() for name in _EXPORT_COLUMNS)
+            exact = _TEXT_COLUMNS.get(collection, ()) if as_id(row_id) else ()
+            if any(cells := [cell if name in exact else cell.strip() for name, cell in named]):
+                yield line, cells
+
+    def named(self, cells: list[str]) -> list[tuple[str, str | list[str]]]:
         """A cell past the last column has no name."""
-        return [*zip_longest(header or self.header, cells, fillvalue="")]
+        return [*zip_longest(self.header, cells, fillvalue="")]
 
 
 def read_table(text: bytes, source: str, header_score: Callable[[list[str]], int]) -> Table:
@@ -107,14 +126,14 @@ def _possible_headers(
 
 
 def _rows(
-    lines: Iterable[str], separator: str, source: str | None
-) -> Iterator[tuple[int, list[str]]]:
+    lines: Iterable[str], separator: str, source: str | None, trim: Callable[[str], str] = str.strip
+) -> _Rows:
     """The non-blank rows. Invalid CSV is an error, or just ends them if `source` is None."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            if any(cells := [(_unescape_formula(c) if "'" in c else c).strip() for c in cells]):
+            if any(cells := [trim(_unescape_formula(c) if "'" in c else c) for c in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore_notion.files.checkout import Checkout
+from lore_notion.files.checkout import LORE_MD, Checkout
 from lore_notion.importer.adr import is_adr_folder
 from lore_notion.importer.agent_files import is_agent_file
 from lore_notion.importer.folder import NOTES
-
-LORE_MD = ".lore.md"
 
 _DEPTH_WITHOUT_GIT = 4
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "fixtures", "testdata"}

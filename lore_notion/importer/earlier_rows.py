@@ -1,176 +1,228 @@
-"""Finds the rows of lines whose ids have changed: by a new title, a new file name or an edit.
+"""Finds the rows that earlier imports made of these lines, whatever has changed since.
 
 A row is known to come from the same source if it cites a file there or, on the machine that
 imported it, if an earlier import of that name made it.
 """
 
+import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
+from collections.abc import Callable
+from dataclasses import replace
 
-from lore_notion.document.read import parse
-from lore_notion.document.text import plain_text
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.export_line import Line
-from lore_notion.importer.notes import name_of
+from lore_notion.importer.matching import ALIKE, Candidate, Matching, similarity, text_of, words
+from lore_notion.importer.note_identity import NoteIdentity
 from lore_notion.importer.records import has_sheet_id
-from lore_notion.importer.validation import stored_values
+from lore_notion.importer.row_ids import former_ids, id_of_project, is_known_by_path, rows_with_id
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Skip
-from lore_notion.model.registry import BODY
 from lore_notion.model.row import Row
 from lore_notion.store.ordering import is_derived
 from lore_notion.store.store import Store
+from lore_notion.vault.projects import Project
 
-_MOST_PAIRS = 40_000  # of a line and a row, for the comparisons that need every pair
-_ALIKE = 0.7
-_COMPARED_WORDS = 400
-
-
-@dataclass(slots=True)
-class _Earlier:
-    row: Row
-    file: str = ""  # in the checkout
-    in_run: bool = False
+_GONE = "what it was imported from is gone; archive it if it no longer holds"
+_WHOLE = "an older Lore imported all of that file as this row; archive it to import the sections"
 
 
 class EarlierRows:
     def __init__(
-        self, store: Store, summary: str, project_id: str | None, files: ImportedFiles | None
+        self, store: Store, source: str, project: Project | None, files: ImportedFiles | None
     ) -> None:
-        self._store, self._summary, self._project_id, self._files = (
-            store,
-            summary,
-            project_id,
-            files,
-        )
-        self.gone: list[Skip] = []
+        self._store, self._source, self._project, self._files = store, source, project, files
+        self._notes = NoteIdentity(store, project, files)
+        self._whole: set[int] = set()  # the keys of rows that hold a whole file of instructions
+        self.remarks: list[Skip] = []
 
-    def follow(
-        self,
-        lines: list[Line],
-        row_of: Callable[[Line], Row | None],
-        id_with_title: Callable[[Line, str], str],
-    ) -> list[Line]:
-        """The lines, with `known_as` set on those that only this can match."""
-        cache, cited = self._store.cache, [*self._files.rows()] if self._files else []
-        runs = (
-            run for run in cache.runs.all() if (run.kind, run.summary) == ("import", self._summary)
-        )
-        in_runs = {key for run in runs for key in cache.journal.rows_of_run(run.id)}
-        if not (cited or in_runs) or not any(line.file for line in lines):
+    def follow(self, lines: list[Line], row_of: Callable[[Line], Row | None]) -> list[Line]:
+        """The lines, with `known_as` set on those whose own id does not lead to their row."""
+        runs = self._rows_of_runs({self._source})
+        may_differ = any(line.page_file or line.former_texts for line in lines)
+        if not (may_differ or (runs and any(line.file for line in lines))):
             return lines
-        found = {at: row.key for at, line in enumerate(lines) if (row := row_of(line))}
-        claimed, known = set(found.values()), {row.key: name for row, name in cited}
-        keys = sorted((in_runs | known.keys()) - claimed)
-        rows = filter(self._may_be_followed, cache.rows.each_at(keys))
-        earlier = [_Earlier(row, known.get(row.key, ""), row.key in in_runs) for row in rows]
-        # A row of another folder with the same name cites a file that is not among these.
-        earlier = [each for each in earlier if each.file or Field.CITATIONS not in each.row.local]
-        waiting = {
-            at: line
-            for at, line in enumerate(lines)
-            if at not in found and line.file and not line.known_as
-            if not (as_id(line.id or "") or has_sheet_id(line))
+        lines = self._without_whole_files(lines)
+        matching = Matching({at: x for at, x in enumerate(lines) if x.file and not x.known_as})
+        self._match_by_citation(matching)
+        self._match_by_id(matching, row_of)
+        self._match_rows_of_lone_tables(matching)
+        self._offer(matching, set().union(*runs))
+        self._match_by_content(matching, runs)
+        self._list_gone(matching, runs)
+        return [self._with_row(line, at, matching) for at, line in enumerate(lines)]
+
+    def _with_row(self, line: Line, at: int, matching: Matching) -> Line:
+        if row := matching.matched.get(at):
+            is_own = line.page_file and row.text(Field.LORE_ID) == self._notes.own_id(line)
+            return line if is_own else replace(line, known_as=row.id)
+        new_id = self._notes.new_id(line) if line.page_file and not line.is_exact else ""
+        return replace(line, known_as=new_id) if new_id else line
+
+    def _rows_of_runs(self, sources: set[str]) -> list[set[int]]:
+        """The keys of the rows that each import of one of these names changed."""
+        cache, summaries = self._store.cache, {f"Import {source}" for source in sources}
+        runs = (r for r in cache.runs.all() if r.kind == "import" and r.summary in summaries)
+        return [set(cache.journal.rows_of_run(run.id)) for run in runs]
+
+    def _without_whole_files(self, lines: list[Line]) -> list[Line]:
+        sections = {line.file: line for line in lines if line.last_number}
+        rows = {file: row for file, x in sections.items() if (row := self._notes.whole_file_row(x))}
+        by_file = defaultdict(list)
+        for line in (line for line in lines if line.file in rows):
+            by_file[line.file].append(line)
+        # Another repository's file may have the same name and title, but not the same sections.
+        rows = {
+            file: row
+            for file, row in rows.items()
+            if any((text := text_of(line)) and text in words(row.body) for line in by_file[file])
         }
-        matched = self._match(waiting, earlier, id_with_title, len(claimed & in_runs))
-        taken = {row.key for row in matched.values()}
-        is_same_source = bool(in_runs & (claimed | taken))
-        for each in (each for each in earlier if each.row.key not in taken):
-            if (self._files and each.file and self._files.covers(each.file)) or (
-                each.in_run and is_same_source
-            ):
-                reason = "what it was imported from is gone; archive it if it no longer holds"
-                self.gone.append(Skip(each.row.id, each.row.title, reason, each.file))
-        return [
-            replace(line, known_as=matched[at].id) if at in matched else line
-            for at, line in enumerate(lines)
-        ]
+        self.remarks += [Skip(row.id, row.title, _WHOLE, file) for file, row in rows.items()]
+        self._whole = {row.key for row in rows.values()}
+        return [line for line in lines if line.file not in rows] if rows else lines
 
     def _may_be_followed(self, row: Row) -> bool:
         projects, lore_id = row.members(Field.PROJECT), as_id(row.text(Field.LORE_ID))
-        wanted = self._store.cache.rows.get(self._project_id) if self._project_id else None
-        in_project = not (self._project_id and projects) or bool(wanted and wanted.id in projects)
+        project_id = id_of_project(self._project)
+        wanted = self._store.cache.rows.get(project_id) if project_id else None
+        in_project = not (project_id and projects) or bool(wanted and wanted.id in projects)
         is_imported = row.local.get(Field.SOURCE) == "file" and lore_id and is_derived(lore_id)
-        return bool(row.live and in_project and is_imported)
+        return bool(in_project and is_imported and not (row.hidden or row.purged))
 
-    def _match(
-        self,
-        waiting: dict[int, Line],
-        earlier: list[_Earlier],
-        id_with_title: Callable[[Line, str], str],
-        unchanged: int,
-    ) -> dict[int, Row]:
-        matched: dict[int, Row] = {}
-        free = {each.row.key: each for each in earlier}
+    def _offer(self, matching: Matching, keys: set[int]) -> None:
+        """A row of another folder with the same name cites a file that is not among these."""
+        wanted = sorted(keys - matching.claimed - matching.free.keys() - self._whole)
+        for row in filter(self._may_be_followed, self._store.cache.rows.each_at(wanted)):
+            if Field.CITATIONS not in row.local:
+                matching.free[row.key] = Candidate(row)
 
-        def pair(
-            of_line: Callable[[Line], Hashable], of_row: Callable[[_Earlier], Hashable]
-        ) -> None:
-            """Where exactly one line and one row have the same mark."""
-            lines, rows = defaultdict(list), defaultdict(list)
-            for each in free.values() if waiting else ():
-                rows[each.row.collection, of_row(each)].append(each.row)
-            for at, line in waiting.items() if free else ():
-                lines[line.collection, of_line(line)].append(at)
-            for mark, places in lines.items():
-                if mark[1] and len(places) == len(rows[mark]) == 1:
-                    take(places[0], rows[mark][0])
+    def _file_of(self, line: Line) -> str:
+        return self._files.name_of(line) if self._files else ""
 
-        def take(at: int, row: Row) -> None:
-            matched[at] = row
-            del waiting[at], free[row.key]
+    def _match_by_citation(self, matching: Matching) -> None:
+        for row, name in self._files.rows() if self._files else ():
+            if self._may_be_followed(row):
+                matching.free[row.key] = Candidate(row, name)
+        matching.pair(
+            lambda line: (name := self._file_of(line)) and (name, line.title),
+            lambda each: (each.file, each.row.title),
+        )
 
-        def file_of(line: Line) -> str:
-            return self._files.name_of(line) if self._files else ""
+    def _match_by_id(self, matching: Matching, row_of: Callable[[Line], Row | None]) -> None:
+        notes = {}
+        for at, line in [*matching.waiting.items()]:
+            if line.page_file and not line.is_exact:
+                notes[at] = line
+            elif row := row_of(line):
+                matching.claim(at, row)
+        self._match_notes_by_id(matching, notes)
+        projects = [self._project, None] if self._project else [None]
+        for at, line in [(at, line) for at, line in matching.waiting.items() if line.former_texts]:
+            ids = (row_id for project in projects for row_id in former_ids(line, project))
+            for row in rows_with_id(self._store, line.collection, *ids):
+                if row.key not in matching.claimed and self._may_be_followed(row):
+                    matching.take(at, row)
+                    break
 
-        # Another table of the same name may share a title or two with this one.
-        titles = {each.row.title for each in earlier}
-        kept = unchanged + sum(line.title in titles for line in waiting.values())
-        if 2 * kept < unchanged + len(earlier):
-            waiting = {at: line for at, line in waiting.items() if line.page_file}
-        pair(lambda x: (x.title, _text(x)), lambda e: (e.row.title, _words(e.row.body)))
-        pair(lambda x: (file_of(x), x.title) if file_of(x) else "", lambda e: (e.file, e.row.title))
-        pair(lambda x: "" if x.last_number else file_of(x), lambda e: e.file)
-        pair(_text, lambda e: _words(e.row.body))
-        pair(lambda x: "" if x.page_file else x.title, lambda e: e.row.title)
-        is_small = len(waiting) * len(free) <= _MOST_PAIRS
-        by_id = {each.row.text(Field.LORE_ID): each.row for each in free.values()}
-        for at, line in [*waiting.items()] if free else ():
-            titles = {name_of(line.file), *(e.row.title for e in free.values() if is_small)}
-            rows = (by_id.get(id_with_title(line, title)) for title in titles if line.page_file)
-            if row := next((row for row in rows if row and row.key in free), None):
-                take(at, row)  # it has the same path
-        for at, line in [*waiting.items()] if is_small else ():
-            near = (e.row for e in free.values() if line.page_file and self._is_near(line, e))
-            alike = [
-                row for row in near if row.collection == line.collection and _is_alike(line, row)
+    def _match_notes_by_id(self, matching: Matching, notes: dict[int, Line]) -> None:
+        """If the ids of several lines lead to one row, its text decides between them."""
+        rows: dict[int, Row] = {}
+        claims: dict[int, dict[int, bool]] = defaultdict(dict)  # whether it is the line's own id
+        for at, line in notes.items():
+            own = next((r for r in self._notes.rows(line) if r.key not in matching.claimed), None)
+            for row in [own] if own else self._notes.possible_rows(line):
+                rows[row.key], claims[row.key][at] = row, bool(own)
+        for key, row in rows.items():
+            own_ids = {at: is_own for at, is_own in claims[key].items() if at in matching.waiting}
+            if key in matching.claimed:
+                continue
+            if [*own_ids.values()] == [True]:
+                matching.take(next(iter(own_ids)), row)
+                continue
+            scores = {at: similarity(notes[at], row) for at in own_ids}
+            ranked = [
+                (s, own_ids[at], -at) for at, s in scores.items() if own_ids[at] or s >= ALIKE
             ]
-            if len(alike) == 1:
-                take(at, alike[0])
-        return matched
+            if ranked:
+                matching.take(-max(ranked)[2], row)
 
-    def _is_near(self, line: Line, earlier: _Earlier) -> bool:
-        """Whether it has the line's title, or cites the line's file or one that is gone."""
-        if earlier.row.title == line.title:
-            return True
-        if not (self._files and earlier.file):
-            return False
-        return earlier.file == self._files.name_of(line) or self._files.is_gone(earlier.file)
+    def _match_rows_of_lone_tables(self, matching: Matching) -> None:
+        """Notion's table may have been imported without its pages, and edited since."""
+        tables = {x.file for x in matching.waiting.values() if x.page_file not in ("", x.file)}
+        for table in sorted(tables):
+            stem = posixpath.basename(table).removesuffix(".csv").removesuffix("_all")
+            keys = set().union(*self._rows_of_runs({f"{stem}.csv", f"{stem}_all.csv"}))
+            own = Matching({at: x for at, x in matching.waiting.items() if x.file == table})
+            self._offer(own, keys - matching.claimed)
+            own.pair(lambda line: line.title, lambda each: each.row.title)
+            for at, row in own.matched.items():
+                matching.take(at, row)
+
+    def _match_by_content(self, matching: Matching, runs: list[set[int]]) -> None:
+        matching.drop_lines(lambda line: as_id(line.id or ""))
+        # Another table of the same name may share a title or two with this one.
+        titles = {each.row.title for each in matching.free.values()}
+        unchanged = len(matching.claimed & set().union(*runs))
+        kept = unchanged + sum(line.title in titles for line in matching.waiting.values())
+        if 2 * kept < unchanged + sum(each.row.live for each in matching.free.values()):
+            matching.drop_lines(lambda line: not line.page_file)
+        # A sheet's id includes the row's collection, and holds through any other change.
+        matching.pair_where(
+            lambda line, each: (
+                has_sheet_id(line)
+                and line.title == each.row.title
+                and line.collection != each.row.collection
+            )
+        )
+        matching.drop_lines(has_sheet_id)
+        matching.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
+        matching.pair(text_of, lambda each: words(each.row.body))
+        matching.pair(lambda x: "" if x.page_file else x.title, lambda each: each.row.title)
+        matching.drop_lines(lambda line: not is_known_by_path(line))
+        self._match_edited_notes(matching, runs)
+
+    def _match_edited_notes(self, matching: Matching, runs: list[set[int]]) -> None:
+        """It takes the same path or the same title. Notes made from one template are all alike."""
+
+        def own_file(line: Line) -> str:
+            return self._file_of(line) if line.file == line.page_file else ""
+
+        def is_alike(line: Line, each: Candidate) -> bool:
+            same_file = each.file and each.file == own_file(line)
+            is_near = same_file or line.title == each.row.title
+            return bool(is_near) and similarity(line, each.row) >= ALIKE
+
+        def has_path(line: Line, each: Candidate) -> bool:
+            if each.file or not self._notes.has_path(line, each.row):
+                return False
+            # Folders of one name may be unrelated, unless other rows of that import are here too.
+            is_same_source = each.row.live and each.row.key in recognised
+            return is_same_source or similarity(line, each.row) >= ALIKE
+
+        matching.pair_where(is_alike)
+        matching.pair(
+            lambda line: "" if line.last_number else own_file(line),
+            lambda each: each.file if each.row.live else "",
+        )
+        recognised = _recognised(matching, runs)
+        matching.pair_where(has_path)
+        if self._files and any(line.last_number for line in matching.waiting.values()):
+            copies = Matching(dict(matching.waiting))
+            for row in filter(self._may_be_followed, self._files.rows_of_other_instructions()):
+                copies.free |= {} if row.key in matching.claimed else {row.key: Candidate(row)}
+            copies.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
+            for at, row in copies.matched.items():
+                matching.take(at, row)
+
+    def _list_gone(self, matching: Matching, runs: list[set[int]]) -> None:
+        """Rows from before the first import that is recognised came from another source."""
+        first, in_runs = min(_recognised(matching, runs), default=None), set().union(*runs)
+        for key, each in matching.free.items():
+            is_covered = self._files and each.file and self._files.covers(each.file)
+            if each.row.live and (is_covered or (first and key >= first and key in in_runs)):
+                self.remarks.append(Skip(each.row.id, each.row.title, _GONE, each.file))
 
 
-def _text(line: Line) -> str:
-    """Many rows of a table have the same text, or the same cells in place of one."""
-    return "" if BODY in line.assumed else _words(stored_values(line, line.values).get(BODY) or "")
-
-
-def _words(body: str) -> str:
-    return " ".join(plain_text(parse(body)).split())
-
-
-def _is_alike(line: Line, row: Row) -> bool:
-    ours, theirs = (text.split()[:_COMPARED_WORDS] for text in (_text(line), _words(row.body)))
-    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
-    return bool(ours) and matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+def _recognised(matching: Matching, runs: list[set[int]]) -> set[int]:
+    """The rows of the earlier imports that have a row in common with this one."""
+    return set().union(*(keys for keys in runs if not keys.isdisjoint(matching.claimed)))

@@ -110,6 +110,7 @@ class Line:
     page_file: str = ""  # the note or page that its text is from
     stored_body: str = ""  # its text as the vault stores it, if that has been worked out
     known_as: str = ""  # the id of its row, where that cannot be derived from the line
+    former_texts: Sequence[str] = ()  # those from which an earlier import may have derived its id
 
     @property
     def title(self) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from lore_notion.importer import notes
+from lore_notion.importer.cell_values import date_text
 from lore_notion.importer.export_line import fields_of
 from lore_notion.model.fields import Field
+from lore_notion.model.registry import DETAIL
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values
 
@@ -32,6 +34,9 @@ def note_files(rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
 
 def _cells(row: Row) -> Values:
     fields = {name: value for name, value in fields_of(row).items() if name != row.record.title}
+    for name in fields:
+        if "start" in (detail := row.local.get(DETAIL + name) or {}):
+            fields[name] = date_text(detail)
     head = {
         "Collection": row.collection,
         "ID": row.id,

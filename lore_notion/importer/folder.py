@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 from lore_notion.files.text_file import as_utf8, legacy_encoding, read_bytes
 from lore_notion.importer.findings import Findings, quoted
-from lore_notion.importer.notion_export import attachments
+from lore_notion.importer.notion_layout import attachments
 from lore_notion.model.errors import InvalidInput
 from lore_notion.model.text import one_line
 

@@ -1,16 +1,21 @@
-"""Turns links between imported files, Markdown's and Obsidian's, into links between their rows."""
+"""Turns links between files, Markdown's and Obsidian's, into links between their rows."""
 
 import posixpath
 import re
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.findings import Findings, quoted
-from lore_notion.importer.folder import NOTES, PAGES
+from lore_notion.importer.folder import NOTES, PAGES, TABLES
 from lore_notion.importer.outline import outline
 from lore_notion.importer.records import page_id_in
+from lore_notion.importer.vault_notes import VaultNotes
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.store.ordering import derived_id
@@ -21,7 +26,21 @@ _LINK = re.compile(
     r"|(?<=\]\()(?:<(?P<spaced>[^<>]{1,2000})>|(?P<target>(?:[^\s()]|\([^\s()]{0,99}\)){1,2000}))"
     r"|^ {0,3}\[[^\]]{1,200}\]: +(?P<defined>\S{1,2000})"
 )
+# Notion writes a relation as the page's title, and then its path or address in brackets.
+_RELATION = re.compile(r" \((\S{1,2000}?(?:\.md|\.html)|https://\S{1,2000}?[0-9a-f]{32}[^\s()]*)\)")
+_PROPERTY = re.compile(r"[^:]{1,100}: ")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*:|#|//", re.IGNORECASE)
+_DEAD = "These links lead to nothing that is imported, and stay as they are: {}."
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    id: str
+    title: str
+
+    @property
+    def address(self) -> str:
+        return f"https://www.notion.so/{self.id}"
 
 
 def link_id(line: Line) -> str:
@@ -29,11 +48,11 @@ def link_id(line: Line) -> str:
     return as_id(line.id or "") or derived_id("link", line.id or "")
 
 
-def with_links(lines: list[Line], findings: Findings) -> list[Line]:
+def with_links(lines: list[Line], findings: Findings, vault: VaultNotes) -> list[Line]:
     pages = [line for line in lines if line.page_file and not line.is_exact]
     if not pages:
         return lines
-    targets = _Targets(pages)
+    targets = _Targets(pages, vault)
     return [
         _linked(line, targets, findings) if line.page_file and not line.is_exact else line
         for line in lines
@@ -41,40 +60,73 @@ def with_links(lines: list[Line], findings: Findings) -> list[Line]:
 
 
 class _Targets:
-    def __init__(self, lines: list[Line]) -> None:
-        self._by_path = {line.page_file: line for line in reversed(lines)}
-        self._by_id = {line.id: line for line in lines}
-        self._by_name: dict[str, list[Line]] = defaultdict(list)
-        for path, line in self._by_path.items():
-            self._by_name[_name(path).rpartition("/")[2]].append(line)
+    """A file of this import comes before one that is in the vault already."""
 
-    def at(self, here: str, address: str) -> Line | None:
+    def __init__(self, lines: list[Line], vault: VaultNotes) -> None:
+        self._vault = vault
+        self._by_id = {line.id: _Target(link_id(line), line.title) for line in lines}
+        self._by_path = {
+            normalize("NFC", line.page_file): _Target(link_id(line), line.title)
+            for line in reversed(lines)
+            if not line.page_file.endswith(TABLES)
+        }
+        self._by_name = _by_name(self._by_path)
+
+    @cached_property
+    def _in_vault_by_name(self) -> dict[str, list[str]]:
+        return _by_name(self._vault.cited)
+
+    def at(self, here: str, address: str) -> _Target | None:
         path = unquote(address.partition("#")[0])
+        page_id = page_id_in(path)
         if _ADDRESS.match(address):
             is_notions = re.match(r"https://[\w.]*notion\.(?:so|com|site)/", address)
-            return self._by_id.get(page_id_in(path)) if is_notions and page_id_in(path) else None
-        found = self._by_path.get(posixpath.normpath(posixpath.join(here, path)))
-        return found or (self._by_id.get(page_id_in(path)) if page_id_in(path) else None)
+            return self._by_id.get(page_id) if is_notions and page_id else None
+        path = posixpath.normpath(posixpath.join(here, path))
+        found = self._by_path.get(normalize("NFC", path)) or (page_id and self._by_id.get(page_id))
+        return found or self._in_vault(path)
 
-    def named(self, here: str, name: str) -> Line | None:
-        """As in Obsidian: the note in the same folder, or else the one nearest the top."""
-        name = _name(name)
-        found = self._by_name.get(name.rpartition("/")[2], [])
-        found = [line for line in found if f"/{_name(line.page_file)}".endswith(f"/{name}")]
-        return min(
-            found,
-            key=lambda x: (posixpath.dirname(x.page_file) != here, x.page_file.count("/")),
-            default=None,
+    def named(self, here: str, name: str) -> _Target | None:
+        """As in Obsidian: a relative path, else a note in this folder, else the highest."""
+        beside = posixpath.normpath(posixpath.join(here, name.strip()))
+        is_relative = name.startswith(("./", "../"))
+        wanted = _name(beside if is_relative else name.lstrip("/"))
+
+        def nearest(by_name: dict[str, list[str]]) -> str:
+            paths = [
+                path
+                for path in by_name.get(wanted.rpartition("/")[2], [])
+                if _name(path) == wanted or (not is_relative and _name(path).endswith(f"/{wanted}"))
+            ]
+            return min(
+                paths, key=lambda p: (posixpath.dirname(p) != here, p.count("/")), default=""
+            )
+
+        return self._by_path.get(nearest(self._by_name)) or self._in_vault(
+            nearest(self._in_vault_by_name) or f"{beside.removesuffix('.md')}.md"
         )
+
+    def _in_vault(self, path: str) -> _Target | None:
+        row = self._vault.row_of(path) if path.lower().endswith((*NOTES, *PAGES)) else None
+        return _Target(row.id, row.title) if row else None
+
+
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for path in paths:
+        found[_name(path).rpartition("/")[2]].append(path)
+    return found
 
 
 def _name(path: str) -> str:
-    return re.sub(r"\.(?:md|markdown)$", "", path.strip().casefold())
+    return re.sub(r"\.(?:md|markdown)$", "", normalize("NFC", path.strip().casefold()))
 
 
 def _linked(line: Line, targets: _Targets, findings: Findings) -> Line:
-    text, here = line.values.get(BODY), posixpath.dirname(line.page_file)
-    if not (COLLECTIONS[line.collection].record.has_body and text and "]" in text):
+    field = BODY if COLLECTIONS[line.collection].record.has_body else Field.DESCRIPTION
+    text, here = line.values.get(field), posixpath.dirname(line.page_file)
+    is_notions = line.file != line.page_file or page_id_in(line.file)
+    if not (text and ("]" in text or (is_notions and "(" in text))):
         return line
 
     def rewritten(found: re.Match[str]) -> str:
@@ -86,16 +138,45 @@ def _linked(line: Line, targets: _Targets, findings: Findings) -> Line:
         else:
             return found[0]
         if target is None:
-            is_page = name.partition("#")[0].lower().endswith((*NOTES, *PAGES))
+            is_page = name.partition("#")[0].lower().endswith((*NOTES, *PAGES, *TABLES))
             if found["wiki"] or (is_page and not _ADDRESS.match(name)):
-                warning = "These links lead to nothing that is imported, and stay as they are: {}."
-                findings.note(warning, f"{line.page_file}, {quoted(name)}")
+                findings.note(_DEAD, f"{line.page_file}, {quoted(name)}")
             return found[0]
-        address = f"https://www.notion.so/{link_id(target)}"
         if found["wiki"]:
-            return f"[{found['label'] or found['wiki'].replace('#', ' > ')}]({address})"
-        return found[0].removesuffix(found[part]) + address if part == "defined" else address
+            return f"[{found['label'] or found['wiki'].replace('#', ' > ')}]({target.address})"
+        label = found[0].removesuffix(found[part]) if part == "defined" else ""
+        return label + target.address
+
+    def linked(part: str) -> str:
+        part = _LINK.sub(rewritten, part)
+        if is_notions and _PROPERTY.match(part):
+            return _with_relations(part, line, targets, findings, as_markdown=field == BODY)
+        return part
 
     code, parts = outline(text).code, text.split("\n")
-    linked = (part if at in code else _LINK.sub(rewritten, part) for at, part in enumerate(parts))
-    return replace(line, values=line.values | {BODY: "\n".join(linked)}, stored_body="")
+    text = "\n".join(part if at in code else linked(part) for at, part in enumerate(parts))
+    return replace(line, values=line.values | {field: text}, stored_body="")
+
+
+def _with_relations(
+    text: str, line: Line, targets: _Targets, findings: Findings, *, as_markdown: bool
+) -> str:
+    """A cell's path starts from its table, and a property's from its page."""
+    result, *rest = _RELATION.split(text)
+    for path, after in zip(rest[::2], rest[1::2], strict=True):
+        folders = map(posixpath.dirname, (line.file, line.page_file))
+        target = next(filter(None, (targets.at(folder, path) for folder in folders)), None)
+        if target is None:
+            if not _ADDRESS.match(path):
+                findings.note(_DEAD, f"{line.page_file}, {quoted(unquote(path))}")
+            result += f" ({path})"
+        elif as_markdown:
+            label = re.sub(r"[\[\]\\]", r"\\\g<0>", target.title)
+            result = (
+                result.removesuffix(target.title) if result.endswith(target.title) else f"{result} "
+            )
+            result += f"[{label}]({target.address})"
+        else:
+            result += f" ({target.address})"
+        result += after
+    return result

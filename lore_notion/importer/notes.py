@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from ruamel.yaml import YAML
@@ -26,7 +26,6 @@ _HAS_KEY = re.compile(r"^[\w\"'][^\n]*:|\A\Z", re.MULTILINE)
 _ONLY_KEYS = re.compile(r"(?:(?:[\w-]+:|[ #-])[^\n]*\n)+")
 _NUMBERED_HEADING = re.compile(r"(?:\A|(?<=\n\n))(\d{1,5}\. [^\n]+)\n(={3,}|-{4,}) *$", re.M)
 _TITLE_LINES, _TITLE_CHARS = 40, 10_000  # a title is looked for only this far into a note
-_PROPERTY = re.compile(r"\s*([^:\n]{1,100}): ?[^\n]*(?:\n|\Z)")
 _NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
 _MAX_FRONT_MATTER_CHARS = 100_000
 _MAX_BRACKETS = 200
@@ -121,17 +120,6 @@ def _json_front_matter(text: str) -> list[tuple[str, str | list[str]]]:
             return []
         cells.append((name, value))
     return cells
-
-
-def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
-    """Removes the `Name: value` lines in which Notion's export repeats a row's cells."""
-    names, body = {name for name, value in cells if value}, body.lstrip("\n")
-    for name, value in cells:  # shorten a multi-line cell to one line first
-        body = body.replace(f"{name}: {value}", f"{name}:", 1) if "\n" in str(value) else body
-    while (found := _PROPERTY.match(body)) and found[1] in names:
-        names.remove(found[1])
-        body = body[found.end() :]
-    return body.strip("\n")
 
 
 def _yaml_front_matter(text: str) -> list[Cell]:

@@ -1,21 +1,26 @@
 """Plans an import. Every file format is first converted to `Line`s.
 
-A new row's provisional id is derived from its line, and is stored in Notion's `Lore ID` column. So
-a second import, on any machine, finds the rows of the first and changes nothing.
+A second import, on any machine, finds the rows of the first and changes nothing.
 """
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 
-from lore_notion.document.compare import says_the_same
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.earlier_rows import EarlierRows
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.links import link_id
 from lore_notion.importer.planned_rows import PlannedRows
+from lore_notion.importer.records import NAMED_TARGETS
+from lore_notion.importer.row_ids import (
+    belongs_to_project,
+    derived_row_id,
+    find_row,
+    id_of_project,
+    stated_values,
+    was_undone,
+)
 from lore_notion.importer.sheet_ids import sheet_ids
 from lore_notion.importer.update import (
     ALREADY_IMPORTED,
@@ -29,18 +34,15 @@ from lore_notion.importer.update import (
 from lore_notion.importer.validation import stored_values
 from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
-from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL
+from lore_notion.model.registry import ARCHIVED, COLLECTIONS
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
-from lore_notion.store.ordering import derived_id, in_order, renamed
+from lore_notion.store.ordering import in_order, renamed
 from lore_notion.store.store import Store
-from lore_notion.store.validate import typed_body
 from lore_notion.vault.projects import Project, surviving_project
 from lore_notion.vault.read_only import is_read_only
 
-_sorted_json = json.JSONEncoder(sort_keys=True).encode
 Cite = Callable[[Step, Line], Step]  # adds the line's file to the row's citations
 
 
@@ -53,38 +55,34 @@ def plan_import(
     allow_secrets: bool,
     update: bool = False,
     files: ImportedFiles | None = None,
-    on_create: Callable[[Step, Line], None] = lambda step, line: None,
+    on_add: Callable[[Step, Line], None] = lambda step, line: None,
 ) -> Plan:
-    """For lines that are valid. Rows with no project of their own get `project`."""
+    """For lines that are valid. Rows with no project of their own get `project`.
+
+    `on_add` is told of each row that the plan creates or restores.
+    """
     order = list(COLLECTIONS)  # a natural key refers only to rows of earlier collections
     lines = sorted(lines, key=lambda line: order.index(line.collection))
     summary = f"Import {source}"
-    earlier = EarlierRows(store, summary, _project_id(project), files)
+    earlier = EarlierRows(store, source, project, files)
 
     def cite(step: Step, line: Line) -> Step:
-        if step.before is None:
-            on_create(step, line)
-        return files.cite(step, line) if files else step
+        if step.before is None or ARCHIVED in step.after:
+            on_add(step, line)
+        return files.cite(step, line) if files and ARCHIVED not in (step.before or ()) else step
 
     def row_of(line: Line) -> Row | None:
-        values = _stated_values(line)
-        ids = (_derived_row_id(line, values, each) for each in (project, None))
-        return _find_row(store, line, *ids, in_sheets().get((line.file, line.number, line.id)))
-
-    def id_with_title(line: Line, title: str) -> str:
-        return _derived_row_id(line, {COLLECTIONS[line.collection].record.title: title}, project)
+        values = stated_values(line)
+        ids = (derived_row_id(line, values, each) for each in (project, None))
+        return find_row(store, line, *ids, in_sheets().get((line.file, line.number, line.id)))
 
     in_sheets = cache(
         lambda: sheet_ids(store, lines, project.name if project else None, update=update)
     )
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
-        lines = earlier.follow(lines, row_of, id_with_title)
+        lines = earlier.follow(lines, row_of)
         steps, skipped = _plan_lines(store, lines, project, cite, update=update)
-    return Plan("import", summary, steps, [*earlier.gone, *skipped], None, True, allow_secrets)
-
-
-def _project_id(project: Project | None) -> str | None:
-    return (project.id or derived_id("project", project.name)) if project else None
+    return Plan("import", summary, steps, [*earlier.remarks, *skipped], None, True, allow_secrets)
 
 
 def _plan_lines(
@@ -112,6 +110,7 @@ def _plan_lines(
         kept_keys |= freed_keys - rekeyed
         freed_keys |= rekeyed_matches
     own = {pair.row_id: pair.line for pair in pairs if not pair.by_key}
+    restored = {pair.row_id for pair in pairs if pair.is_restored}
     remarks = [skip for skip in outcomes if isinstance(skip, Skip)]
     # A citation is renewed only if the row then says what the file says.
     differing = {skip.row_id for skip in remarks if skip.reason != ALREADY_IMPORTED}
@@ -119,7 +118,12 @@ def _plan_lines(
         line = None if outcome.row_id in differing else own.get(outcome.row_id)
         if isinstance(outcome, Step):
             planned.append(cite(outcome, line) if line else outcome)
-        elif update and line and line.page_file and (row := planned_rows.get(outcome.row_id)):
+        elif (
+            (update or outcome.row_id in restored)
+            and line
+            and line.page_file
+            and (row := planned_rows.get(outcome.row_id))
+        ):
             cited = cite(Step(row.id, row.collection, row.title, {}, {}), line)
             may_change = row.live and not row.purged and cited.after and not is_read_only(row)
             planned += [cited] if may_change else []
@@ -141,39 +145,45 @@ def _assign_rows(
 ) -> tuple[list[Step], list[Pair], MatchOf, list[Skip]]:
     """Returns the steps that create or restore rows, the lines that match a row, and skips."""
     new_ids: dict[str, str] = {}
+    defined: dict[str | None, str] = {}  # the ids of projects and topics, by their natural keys
     steps: dict[str, Step] = {}
     restores: list[Step] = []
     project_moves: list[Step] = []
     pairs: list[Pair] = []
     skipped: list[Skip] = []
-    project_id = _project_id(project)
+    project_id = id_of_project(project)
     if project and project_id and not project.id:  # it is in .lore.yaml, but has no row yet
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
     ids_from_sheet = sheet_ids(store, lines, project.name if project else None, update=update)
     ids_without_project = sheet_ids(store, lines, None, update=update) if project else {}
     for line in lines:
         spec = COLLECTIONS[line.collection]
-        values = _stated_values(line)
+        values = stated_values(line)
         title = str(values.get(spec.record.title, ""))
         place = (line.file, line.number, line.id)
-        by_content = _derived_row_id(line, values, project)
+        if line.collection in NAMED_TARGETS and _is_defined_above(line, defined, new_ids):
+            continue
+        by_content = line.known_as or derived_row_id(line, values, project)
         row_id = line.known_as or ids_from_sheet.get(place, by_content)
         without_project = None
-        if project_id and line.file:
-            earlier = _find_row(
-                store, line, _derived_row_id(line, values, None), ids_without_project.get(place)
+        if project_id and line.known_as:
+            without_project = find_row(store, line, row_id)
+        elif project_id and line.file:
+            earlier = find_row(
+                store, line, derived_row_id(line, values, None), ids_without_project.get(place)
             )
-            if earlier and _belongs_to_project(earlier, values, project_id):
+            if earlier and belongs_to_project(earlier, values, project_id):
                 without_project = earlier
         if project_id and Field.PROJECT in spec.record.fields:
             values.setdefault(Field.PROJECT, [project_id])
         if title == PURGED:
             continue
-        same_row = _find_row(store, line, by_content, row_id) or without_project
+        known = without_project if line.known_as else None
+        same_row = known or find_row(store, line, by_content, row_id) or without_project
         move = same_row and _restore_or_move(
             store, same_row, values, project_id if same_row is without_project else None
         )
-        existing = same_row
+        existing, is_restored = same_row, False
         if same_row is None:
             existing = _row_with_key(
                 store, Row("", line.collection, renamed(values, new_ids)), freed_keys
@@ -183,10 +193,13 @@ def _assign_rows(
                 move = _with_topic_key(same_row, move, values)
             existing = _key_conflict(store, same_row, move, freed_keys) or same_row
             if existing is same_row:
-                (restores if ARCHIVED in move.after else project_moves).append(move)
+                is_restored = ARCHIVED in move.after
+                (restores if is_restored else project_moves).append(
+                    cite(move, line) if is_restored else move
+                )
         if existing:
             by_key = existing is not same_row
-            pairs.append(Pair(existing.id, line, by_key, is_superseded(existing)))
+            pairs.append(Pair(existing.id, line, by_key, is_superseded(existing), is_restored))
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
@@ -195,6 +208,8 @@ def _assign_rows(
             steps[row_id] = cite(step, line)
         if existing and existing.collection == "projects":
             existing = surviving_project(store.cache, existing)
+        if line.collection in NAMED_TARGETS:
+            defined.setdefault(_name_key(line), existing.id if existing else row_id)
         if line.id:
             new_ids[line.id] = existing.id if existing else row_id
             new_ids |= {link_id(line): new_ids[line.id]} if line.page_file else {}
@@ -204,20 +219,23 @@ def _assign_rows(
     return planned, pairs, partial(_match, store, new_ids, steps), skipped
 
 
-def _stated_values(line: Line) -> Values:
-    """What the line says of its row, with the file's own ids."""
-    spec = COLLECTIONS[line.collection]
-    values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
-    values.pop(Field.LORE_ID, None)
-    for name in spec.record.links:
-        if name in values:
-            values[name] = [as_id(target) or target for target in values[name]]
-    return values
+def _name_key(line: Line) -> str | None:
+    return natural_key(Row("", line.collection, line.values))
+
+
+def _is_defined_above(line: Line, defined: dict[str | None, str], new_ids: dict[str, str]) -> bool:
+    """Whether it only names a project or topic that has a line of its own. Links go there."""
+    is_only_a_name = line.values.keys() == {Field.NAME} and not (line.page_file or line.is_exact)
+    if not (line.file and line.id and is_only_a_name):
+        return False
+    if row_id := defined.get(_name_key(line)):
+        new_ids[line.id] = row_id
+    return bool(row_id)
 
 
 def _restore_or_move(store: Store, row: Row, values: Values, project_id: str | None) -> Step | None:
     """The step that restores a row that an undo trashed, or else gives it the project."""
-    if not values.get(ARCHIVED) and _was_undone(store, row):
+    if not values.get(ARCHIVED) and was_undone(store, row):
         return Step(row.id, row.collection, row.title, {ARCHIVED: None}, {ARCHIVED: True})
     if project_id and values.get(Field.PROJECT) == [project_id] and not row.members(Field.PROJECT):
         return Step(
@@ -247,54 +265,14 @@ def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
 def _match(store: Store, new_ids: dict[str, str], steps: dict[str, Step], pair: Pair) -> Match:
     row = store.cache.rows.get(pair.row_id)
     assert row
-    step = Step(row.id, pair.line.collection, row.title, _stated_values(pair.line))
+    step = Step(row.id, pair.line.collection, row.title, stated_values(pair.line))
     values = store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
     return Match(row, pair.line, values, pair.by_key)
-
-
-def _derived_row_id(line: Line, values: Values, project: Project | None) -> str:
-    """A short id, such as 1, is not unique across files, so the title or content is added."""
-    spec, unique = COLLECTIONS[line.collection], line.id or ""
-    if not as_id(unique):
-        # A note, or a sheet row that `sheet_ids` left out, keeps its id when its text changes.
-        by_title = line.file and line.id
-        plain = {n: v for n, v in values.items() if not (line.file and n.startswith(DETAIL))}
-        content = values.get(spec.record.title) if by_title else _sorted_json(plain)
-        unique = f"{line.id} {content} {project and project.name}"
-    return derived_id("import", line.collection, unique)
-
-
-def _belongs_to_project(row: Row, values: Values, project_id: str) -> bool:
-    """Whether a row imported without a project is in this one now, or has the line's content."""
-    if project_id in row.members(Field.PROJECT):
-        return True
-    is_same = says_the_same(row.body, typed_body(values.get(BODY, "")))
-    is_same &= row.title == values.get(row.record.title)
-    return row.live and is_same and not row.members(Field.PROJECT)
 
 
 def _row_with_key(store: Store, row: Row, freed_keys: set[str]) -> Row | None:
     holders = store.cache.rows.with_natural_key(key) if (key := natural_key(row)) else []
     return next((holder for holder in holders if holder.id not in freed_keys), None)
-
-
-def _find_row(store: Store, line: Line, *row_ids: str | None) -> Row | None:
-    """The row that the line was exported from, or that an earlier import of it created."""
-    rows = store.cache.rows
-    exported = rows.get(line.id) if line.id else None
-    imported = (
-        row for i in dict.fromkeys(row_ids) if i for row in (rows.get(i), *rows.with_lore_id(i))
-    )
-    record = COLLECTIONS[line.collection].record
-    return next((row for row in chain([exported], imported) if row and row.record is record), None)
-
-
-def _was_undone(store: Store, row: Row) -> bool:
-    """Whether an undo trashed the row. An import restores those, but not what a person trashed."""
-    history = store.cache.journal.of_row(row.key) if row.archived and not row.hidden else []
-    run_id = next((c.cause.run_id for c in reversed(history) if ARCHIVED in c.after), None)
-    run = store.cache.runs.get(run_id) if run_id else None
-    return run is not None and run.undoes is not None
 
 
 def _resolve_links(

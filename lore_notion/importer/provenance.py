@@ -6,17 +6,20 @@ from dataclasses import replace
 from lore_notion.files.checkout import Origin
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.export_line import Line
+from lore_notion.importer.planned_rows import PlannedRows
+from lore_notion.importer.row_ids import was_undone
 from lore_notion.importer.validation import stored_values
-from lore_notion.model.derived import SCOPE_FIELDS, natural_key
+from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.keys import subject_key
 from lore_notion.model.plan import Step
-from lore_notion.model.registry import BODY, COLLECTIONS
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS
 from lore_notion.model.row import Row
 from lore_notion.model.synopsis import extracted
-from lore_notion.model.values import Values, patched
+from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.ordering import derived_id
 from lore_notion.vault.entities import entity_link
+from lore_notion.vault.facts import automatic_values, starting_today
 from lore_notion.vault.mentions import MENTIONS, names_in
 from lore_notion.vault.session import Session
 
@@ -55,25 +58,24 @@ def _with_defaults(session: Session, line: Line, origin: Origin | None) -> Line:
     )
 
 
-def mention_steps(session: Session, created: Iterable[Step]) -> Iterator[Step]:
-    """The `mentions` facts that saving these rows one by one would have made."""
-    seen = set()
-    for step in created if session.settings.features.auto_mentions else ():
-        row = Row(step.row_id, step.collection, step.after)
+def mention_steps(session: Session, steps: Iterable[Step], added: set[str]) -> Iterator[Step]:
+    """The `mentions` facts that saving the added rows one by one would have made."""
+    if not (added and session.settings.features.auto_mentions):
+        return
+    own, seen = [step for step in steps if step.row_id in added], set()
+    planned_rows = PlannedRows(session.cache, own)
+    for row in filter(None, map(planned_rows.get, dict.fromkeys(step.row_id for step in own))):
         for name in names_in(session, row):
-            values = {each: row.local.get(each) for each in (Field.PROJECT, *SCOPE_FIELDS)} | {
-                Field.SUBJECT: row.title,
-                Field.PREDICATE: MENTIONS,
-                Field.OBJECT: name,
-                Field.SOURCE: [row.id],
-                Field.CONFIDENCE: "speculative",
-                Field.VALID_FROM: session.today,
-                Field.OBSERVED_AT: session.today,
-                "ObjectEntity": entity_link(session, name, [], create=False),
-            }
+            values = automatic_values(session, row, (row.title, MENTIONS, name), "speculative")
+            values |= starting_today(session)
+            values["ObjectEntity"] = entity_link(session, name, [], create=False)
             fact = Row(derived_id(MENTIONS, row.id, name), "facts", patched({}, values))
             key = natural_key(fact) or ""
             is_known = key in seen or session.cache.rows.with_natural_key(key)
             if not is_known and subject_key(name) != subject_key(row.title):
                 seen.add(key)
-                yield Step(fact.id, "facts", row.title, fact.local)
+                if (held := session.cache.rows.get(fact.id)) is None:
+                    yield Step(fact.id, "facts", row.title, fact.local)
+                elif was_undone(session.store, held):
+                    after = {ARCHIVED: None, Field.SUBJECT: row.title}
+                    yield Step(held.id, "facts", row.title, after, picked(held.local, after))

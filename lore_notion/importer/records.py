@@ -7,7 +7,13 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from lore_notion.importer import extra_cells
-from lore_notion.importer.cell_values import EMPTY_MARKERS, as_exported, tick, value_of
+from lore_notion.importer.cell_values import (
+    EMPTY_MARKERS,
+    as_exported,
+    exported_date,
+    tick,
+    value_of,
+)
 from lore_notion.importer.columns import (
     COLLECTION,
     CREATED,
@@ -30,7 +36,8 @@ from lore_notion.model.time import from_iso, iso
 from lore_notion.model.values import Values
 
 _SHEET_ID_PREFIX = "#"  # marks an id that comes from a sheet's own ID column
-_NAMED_TARGETS = ("projects", "topics")  # a cell may link to these by name, which creates them
+NAMED_TARGETS = ("projects", "topics")  # a cell may link to these by name, which creates them
+_DAY_CHARS = len("2027-01-05")
 _NOTION_LINK = re.compile(
     r"\s*(?P<name>.*?)\s*\((?P<place>[^\s]*?(?:\.md|\.html|[0-9a-f]{32})[^\s()]*)\)\s*(?:,|$)"
 )
@@ -112,18 +119,32 @@ def _meanings(columns: tuple[str, ...], collection: str, titled: bool, exact: bo
     ]
 
 
+def _text(texts: list[str], cells: list[tuple[str, str]]) -> str:
+    return "\n\n".join(filter(None, [*texts, extra_cells.as_text(cells)]))
+
+
+def _former_texts(
+    record: Record, texts: list[str], kept: list[tuple[str, str]], timed: list[tuple[str, str]]
+) -> tuple[str, ...]:
+    """A table row's text without its page, and also without its times of day."""
+    own = texts[:-1] if record.body else texts
+    return tuple(dict.fromkeys([_text(own, kept), _text(own, [*kept, *timed])]))
+
+
 class RecordReader:
     def __init__(self, collection: str | None, findings: Findings) -> None:
         self._collection, self._findings = collection, findings
         self.linked_by_name: dict[str, Line] = {}  # the projects and topics to create
         self._defaulted: dict[frozenset[str], frozenset[str]] = {}  # one copy for all lines
+        self._timed: list[tuple[str, str]] = []  # this record's dates that have a time of day
 
     def line(self, record: Record, order: str | None) -> Line:
         columns, exact = tuple([name for name, _ in record.cells]), record.is_exported
         spec = COLLECTIONS[self._collection_of(record, _positions(columns))]
         meanings = _meanings(columns, spec.name, bool(record.title), exact)
         title, fields, values = spec.record.title, spec.record.fields, Values()
-        row_id, kept = record.id, list[tuple[str, str]]()
+        row_id, kept, timed = record.id, list[tuple[str, str]](), self._timed
+        timed.clear()
         for (name, given), meaning in zip(record.cells, meanings, strict=True):
             if not (text := as_text(given)):
                 continue
@@ -147,12 +168,15 @@ class RecordReader:
         if not (values.setdefault(title, record.title) or exact):
             raise InvalidInput("It has no title.", hint="Give it one.")
         assumed, created_at = dict(record.assumed), values.pop(CREATED, "")
+        former: tuple[str, ...] = ()
         texts = [*filter(None, [values.pop(BODY, None), record.body])]
         if spec.record.has_body:
-            text = "\n\n".join(filter(None, [*texts, extra_cells.as_text(kept)]))
-            (values if texts else assumed)[BODY] = text
-            assumed[Field.SOURCE] = "file"
-            assumed |= {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
+            if timed or record.page_file:
+                former, kept = _former_texts(record, texts, kept, timed), [*kept, *timed]
+            (values if texts else assumed)[BODY] = _text(texts, kept)
+            if not exact:
+                assumed[Field.SOURCE] = "file"
+                assumed |= {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
         elif texts or kept:
             values = extra_cells.kept_in(values, spec.name, kept, texts, self._findings)
         values |= record.fixed
@@ -161,6 +185,7 @@ class RecordReader:
         return Line(
             *(record.line, spec.name, row_id, values, created_at, (), record.file, defaulted),
             is_exact=exact,
+            former_texts=former,
             last_number=record.last_line,
             page_file=record.page_file
             or (record.file if record.last_line or not record.line else ""),
@@ -198,7 +223,7 @@ class RecordReader:
             return {}
         try:
             if spec.kind is Kind.DATE:
-                return self._date(meaning, name, text, order)
+                return self._date(record, collection, meaning, (name, text), order)
             is_link = spec.kind is Kind.RELATION
             value = (
                 self._links(record, spec, given) or None if is_link else value_of(spec, text, order)
@@ -215,14 +240,27 @@ class RecordReader:
             findings.columns_in_text.add(name)
         return None if value is None else {meaning: value}
 
-    def _date(self, meaning: str, column: str, text: str, order: str | None) -> Values:
+    def _date(
+        self,
+        record: Record,
+        collection: str,
+        meaning: str,
+        cell: tuple[str, str],
+        order: str | None,
+    ) -> Values:
+        column, text = cell
+        if len(text) > _DAY_CHARS and meaning != CREATED and (detail := exported_date(text)):
+            return {meaning: detail["start"], DETAIL + meaning: detail}
         start = read_date(text, order)
+        if "T" not in start and has_time_of_day(text):
+            warning = "A date keeps only the day of a time that is not ISO with a zone, "
+            if COLLECTIONS[collection].record.has_body:
+                self._timed.append(cell)
+                self._findings.note(warning + "so the cell is also kept in the text: {}.", column)
+            else:
+                self._findings.note(warning + "and a fact has no text to keep it in: {}.", column)
         if meaning == CREATED:
             return {CREATED: iso(from_iso(start))}
-        if "T" not in start and has_time_of_day(text):
-            self._findings.note(
-                "Only the day is kept of times that are not ISO with a zone: {}.", column
-            )
         end = read_date(last, order) if (last := range_end(text)) else start
         return {meaning: start} | (
             {DETAIL + meaning: {"start": start, "end": end}} if end != start else {}
@@ -243,7 +281,7 @@ class RecordReader:
             ]
             pairs = [(name, as_id(name) or "") for name in names if name]
         target = spec.targets[0]
-        if target not in _NAMED_TARGETS:
+        if target not in NAMED_TARGETS:
             return [row_id for _, row_id in pairs] if all(row_id for _, row_id in pairs) else []
         ids = [row_id or f"{target}:{name.casefold()}" for name, row_id in pairs]
         for (name, _), row_id in zip(pairs, ids, strict=True):

@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lore_notion.importer import agent_files
-from lore_notion.importer.adr import as_decisions, is_template
+from lore_notion.importer.adr import Adr, as_decisions, is_template
 from lore_notion.importer.columns import collection_named, header_score
 from lore_notion.importer.csv_file import Table, read_table
 from lore_notion.importer.date_order import order_of
-from lore_notion.importer.export_line import Line
+from lore_notion.importer.export_line import BY_PATH, Line
 from lore_notion.importer.findings import Findings, quoted
 from lore_notion.importer.folder import PAGES, TABLES, FileTree
 from lore_notion.importer.notes import name_of, read_note
@@ -40,6 +40,8 @@ class Choices:
 class Source:
     lines: list[Line]
     findings: Findings
+    adrs: dict[str, Adr] = field(default_factory=dict)  # by file, with their relations to link
+    instructions: dict[str, str] = field(default_factory=dict)  # the titles of agents' files
 
 
 # Records whose dates are written alike, which can be read once, and the order of those dates.
@@ -59,8 +61,9 @@ def read_texts(
 ) -> Source:
     """`texts` are in UTF-8, by path. Notes are removed from it, so that none is held twice."""
     findings = findings or Findings(choices.mappings)
-    reader, lines = RecordReader(choices.collection, findings), []
-    for records, order in _groups(texts, folder_name, choices, findings):
+    source = Source([], findings)
+    reader, lines = RecordReader(choices.collection, findings), source.lines
+    for records, order in _groups(texts, folder_name, choices, source):
         for record in records:
             try:
                 lines.append(reader.line(record, choices.date_order or order))
@@ -68,18 +71,20 @@ def read_texts(
                 findings.refuse(record.place, error)
     given = {line.id for line in lines}
     lines += [line for row_id, line in reader.linked_by_name.items() if row_id not in given]
-    return Source(lines, findings)
+    return source
 
 
 def _groups(
-    texts: dict[str, bytes], folder_name: str, choices: Choices, findings: Findings
+    texts: dict[str, bytes], folder_name: str, choices: Choices, source: Source
 ) -> Iterator[_Group]:
     """A group for each table, one for exported notes and one for other notes."""
-    notes, rules = _read_notes(texts, folder_name, findings)
+    findings = source.findings
+    notes, rules = _read_notes(texts, folder_name, source)
     databases, of_notion = Databases(notes, findings), []
     for name, text in texts.items():
         # Notion exports a database twice: as its view shows it, and whole.
-        if (whole := name.replace(".csv", "_all.csv")) != name and whole in texts:
+        whole = f"{name.removesuffix('.csv')}_all.csv"
+        if whole in texts and databases.holds(name):
             continue
         with findings.reading(name):
             is_notions = databases.holds(name)
@@ -93,21 +98,41 @@ def _groups(
     orders = {table.source: order for table, order in of_notion}
     for table, records in databases.records([table for table, _ in of_notion]):
         yield records, orders[table.source]
-    by_id = {note.id: note for note in reversed(notes) if note.id not in databases.taken}
-    notes = [note for note in notes if by_id.get(note.id) is note or note.is_exported]
-    del databases, by_id
+    notes = [*_with_distinct_ids(notes, databases.taken, findings)]
+    del databases
     yield _note_group([note for note in notes if note.is_exported])
     notes = [note for note in notes if not note.is_exported]
     if choices.collection in (None, "decisions"):
-        notes = as_decisions(notes, folder_name, findings)
+        notes, adrs = as_decisions(notes, folder_name, findings)
+        source.adrs.update(adrs)
     notes += rules
     yield _note_group(notes)
 
 
+def _with_distinct_ids(
+    notes: list[Record], rows: Mapping[str | None, Record], findings: Findings
+) -> Iterator[Record]:
+    """Without the pages that are rows of a table. A copied note may have kept the other's id."""
+    firsts = {row_id: row.page_file for row_id, row in rows.items()}
+    for note in notes:
+        first = firsts.setdefault(note.id, note.file)
+        if note.is_exported or (first == note.file and note.id not in rows):
+            yield note
+        elif first != note.file and page_id_in(note.file) == note.id:
+            findings.skip(note.file, f"it is the same page as {first}")
+        elif first != note.file:
+            warning = (
+                "These have the id of another note, and are imported as notes of their own: {}."
+            )
+            findings.note(warning, f"{note.file}, like {first}")
+            yield replace(note, id=BY_PATH + note.file)
+
+
 def _read_notes(
-    texts: dict[str, bytes], folder_name: str, findings: Findings
+    texts: dict[str, bytes], folder_name: str, source: Source
 ) -> tuple[list[Record], list[Record]]:
     """Notes, and what came from agents' files. Only tables are left in `texts`."""
+    findings = source.findings
     notes: list[Record] = []
     rules: list[Record] = []
     for name in [name for name in texts if not name.lower().endswith(TABLES)]:
@@ -115,6 +140,7 @@ def _read_notes(
         with findings.reading(name):
             is_index = posixpath.basename(name) == agent_files.MEMORY_INDEX
             if is_index or agent_files.is_agent_file(f"{folder_name}/{name}"):
+                source.instructions[name] = read_note(name, text).title
                 rules += agent_files.read_agent_file(name, text, folder_name, findings)
                 continue
             for path, markdown in _as_markdown(name, text, findings).items():
@@ -123,11 +149,11 @@ def _read_notes(
                 else:
                     notes.append(_note(path, markdown))
     # Teams copy one set of instructions to each assistant's file.
-    distinct = {(rule.title, rule.body): rule for rule in reversed(rules)}
+    distinct: dict[tuple[str, ...], Record] = {}
     for rule in rules:
-        if distinct[rule.title, rule.body] is not rule:
+        if distinct.setdefault((rule.title, rule.body, str(rule.cells)), rule) is not rule:
             findings.skip(rule.place, "another file says the same")
-    return notes, [*distinct.values()][::-1]
+    return notes, [*distinct.values()]
 
 
 def _as_markdown(name: str, text: str, findings: Findings) -> dict[str, str]:

@@ -44,6 +44,9 @@ class Pair:
     line: Line
     by_key: bool  # matched only by natural key, so the row may not come from this file
     is_superseded: bool  # the row is
+    is_restored: bool = (
+        False  # an undo had trashed it, so it takes the file's values like a new row
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +98,9 @@ def plan_updates(
         tried, waiting = waiting, []
         for pair in tried:
             match = match_of(pair)
-            found, *remarks = _plan_update(store, match, planned_rows, update=update)
+            found, *remarks = _plan_update(
+                store, match, planned_rows, update=update or pair.is_restored
+            )
             wants_key = isinstance(found, Skip) and found.reason.endswith(_KEY_TAKEN)
             if may_wait and (wants_key or _stays_superseded(store, match, planned_rows)):
                 waiting.append(pair)
@@ -166,7 +171,10 @@ def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Valu
     """The cells that the file has changed since its last import, and that the row lacks."""
     row, line = planned_rows.current(match.row), match.line
     unchanged = {ARCHIVED, BODY, *line.assumed}
-    if match.by_key or not (as_id(line.id or "") or has_sheet_id(line) or line.known_as):
+    history, is_export = store.cache.journal.of_row(row.key), _is_own_export(store, line)
+    base = None if is_export else update_base.imported_cells(store, row, history)
+    has_id = as_id(line.id or "") or has_sheet_id(line) or line.known_as
+    if match.by_key or not (has_id or (line.page_file and base is not None)):
         unchanged.add(row.record.title)  # the title is what identifies it
     if _stays_superseded(store, match, planned_rows):
         unchanged.add(Field.STATUS)
@@ -176,8 +184,6 @@ def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Valu
         for name, value in (unticked | match.values).items()
         if name not in unchanged and not (line.file and _round_trips_to(row, name, value))
     }
-    history = store.cache.journal.of_row(row.key)
-    base = None if _is_own_export(store, line) else update_base.imported_cells(store, row, history)
     if base is not None:
         edited = _actual_changes(store, replace(row, local=base), wanted)
         wanted = {name: value for name, value in wanted.items() if name in edited}
@@ -191,6 +197,10 @@ def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Valu
             if name == Field.TOPIC and live_targets:
                 current = [i for i in current if i in line.values[name]]
             wanted[name] = list(dict.fromkeys([*current, *live_targets]))
+        elif field.kind is Kind.SELECT and line.is_exact and line.file:
+            # Somebody who edits an export may type another name for an option.
+            option = option_for(field, str(value)) if value != row.local.get(name) else None
+            wanted[name] = option if option in field.options else value
         elif field.merge is Rule.SET and base is not None:
             wanted[name] = merge_value(field, base.get(name), value, row.local.get(name))
     return _actual_changes(store, row, wanted)

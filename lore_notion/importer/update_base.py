@@ -1,5 +1,6 @@
 """The base of an update's three-way merge: what earlier imports gave a row, from the journal."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,7 +14,10 @@ from lore_notion.model.merge import merge_value
 from lore_notion.model.registry import BODY, Rule
 from lore_notion.model.row import Row
 from lore_notion.model.values import Values, patched
+from lore_notion.store.pending import ID_IN_TEXT
 from lore_notion.store.store import Store
+
+_PAGE_LINK = re.compile(rf"https://www\.notion\.so/{ID_IN_TEXT.pattern}")
 
 
 class TextConflict(Exception):
@@ -95,7 +99,12 @@ def updated_text(base: BaseText, text: str, current: str) -> str:
 
 
 def _is_same_text(text: str, current: str) -> bool:
-    return is_rendering(parse(text), parse(current))
+    """A page's id has dashes in a link that an import wrote, and none once Notion has it."""
+    ours, theirs = (
+        parse(_PAGE_LINK.sub(lambda link: link[0].replace("-", ""), each))
+        for each in (text, current)
+    )
+    return is_rendering(ours, theirs)
 
 
 def _merged(base: str, one: str, other: str) -> str | None:

@@ -9,9 +9,10 @@ from itertools import groupby
 
 from lore_notion.document.read import Reader
 from lore_notion.document.tree import Version
+from lore_notion.files.checkout import LORE_MD
 from lore_notion.model.errors import InvalidInput
 
-FILE = ".lore.md"
+FILE = LORE_MD
 
 _HEADER = "<!-- Kept in step with the team's vault by Lore for Notion. Edits here are imported. -->"
 _HEADING = "## Long-term Knowledge"

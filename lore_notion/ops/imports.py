@@ -4,10 +4,12 @@ import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lore_notion.files.checkout import LORE_MD
 from lore_notion.files.text_file import read_bytes
+from lore_notion.importer.adr_links import with_succession
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.date_order import ORDERS
-from lore_notion.importer.discovery import LORE_MD, auto_memory_folder, discovered
+from lore_notion.importer.discovery import auto_memory_folder, discovered
 from lore_notion.importer.export_line import Line, read_lines
 from lore_notion.importer.findings import Findings
 from lore_notion.importer.folder import MOST_BYTES, MOST_NOTE_BYTES, NOTES, PAGES, TABLES, decoded
@@ -17,6 +19,7 @@ from lore_notion.importer.plan import plan_import
 from lore_notion.importer.provenance import is_note, mention_steps, with_defaults
 from lore_notion.importer.sources import Choices, Source, read_texts, read_tree
 from lore_notion.importer.validation import valid_lines
+from lore_notion.importer.vault_notes import VaultNotes
 from lore_notion.lore_md.reconcile import LoreMd
 from lore_notion.model.errors import InvalidInput, Misuse
 from lore_notion.model.fields import Field
@@ -87,12 +90,13 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         path, source = Path(given.path), _read(session.frontend, given.path, name, choices)
     findings = source.findings
     lines = valid_lines(session.store, source.lines, findings, allow_secrets=given.allow_secret)
+    folder = path if path.is_dir() or path.suffix.lower() == ".zip" else path.parent
+    in_vault, files = VaultNotes(session, folder, project), None
+    lines = with_succession(lines, source.adrs, findings, in_vault)
+    lines = with_links(lines, findings, in_vault)
+    if folder == path or path.name.lower().endswith(NOTES):
+        files = ImportedFiles(session, folder, lines, source.instructions, whole=path.is_dir())
     del source
-    lines, files = with_links(lines, findings), None
-    if path.is_dir() or path.name.lower().endswith(NOTES):
-        files = ImportedFiles(
-            session, path if path.is_dir() else path.parent, lines, whole=path.is_dir()
-        )
     for warning in findings.warnings():
         session.warn(warning)
     if not given.skip_invalid:
@@ -108,11 +112,11 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         allow_secrets=given.allow_secret,
         update=given.update,
         files=files,
-        on_create=lambda step, line: notes.update([step.row_id] if is_note(line) else []),
+        on_add=lambda step, line: notes.update([step.row_id] if is_note(line) else []),
     )
-    created = (step for step in plan.steps if step.before is None and step.row_id in notes)
+    mentions = mention_steps(session, plan.steps, notes)
     skipped = [*findings.invalid, *findings.skipped, *plan.skipped]
-    return replace(plan, steps=[*plan.steps, *mention_steps(session, created)], skipped=skipped)
+    return replace(plan, steps=[*plan.steps, *mentions], skipped=skipped)
 
 
 def _read(frontend: Frontend, path: str, name: str, choices: Choices) -> Source:

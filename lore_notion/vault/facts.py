@@ -34,8 +34,7 @@ def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[R
     }
     held = session.cache.rows.with_natural_key(natural_key(Row("", "facts", values)) or "")
     if not held:
-        dated = {Field.VALID_FROM: session.today, Field.OBSERVED_AT: session.today}
-        return session.writer.create("facts", dated | values | links), True
+        return session.writer.create("facts", starting_today(session) | values | links), True
     fact = held[0]
     filled = {Field.SOURCE: values.get(Field.SOURCE), **links}
     patch: Values = {name: value for name, value in filled.items() if name not in fact.local}
@@ -46,15 +45,25 @@ def add_fact(session: Session, values: Values, *, new_entities: bool) -> tuple[R
     return session.writer.update(fact.id, patch), False
 
 
+def starting_today(session: Session) -> Values:
+    return {Field.VALID_FROM: session.today, Field.OBSERVED_AT: session.today}
+
+
 def add_automatic(
     session: Session, source: Row, triple: tuple[str, str, str], confidence: str
 ) -> Row:
-    """A fact that follows from `source`, in its projects and its scope."""
+    given = automatic_values(session, source, triple, confidence)
+    return add_fact(session, given, new_entities=triple[1] == "decided_by")[0]
+
+
+def automatic_values(
+    session: Session, source: Row, triple: tuple[str, str, str], confidence: str
+) -> Values:
+    """Those of a fact that follows from `source`, in its projects and its scope."""
     values: Values = dict(zip((Field.SUBJECT, Field.PREDICATE, Field.OBJECT), triple, strict=True))
     inherited = {name: source.local.get(name) for name in (Field.PROJECT, *SCOPE_FIELDS)}
     given = values | inherited | {Field.SOURCE: [source.id], Field.CONFIDENCE: confidence}
-    given |= statement(session, *triple)
-    return add_fact(session, given, new_entities=triple[1] == "decided_by")[0]
+    return given | statement(session, *triple)
 
 
 def invalidate(session: Session, fact: Row, source: Row | None = None) -> Row:

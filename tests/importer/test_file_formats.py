@@ -110,7 +110,7 @@ def test_notions_export(local, packed):
     assert (task["Task State"], task["Review By"], len(rows)) == ("in-progress", "2027-01-05", 3)
     assert (task["Project"], task["body"]) == (
         [rows["Billing"]["id"]],
-        "Note: both.\n\n- Effort: 3",
+        "Note: both.\n\n- Effort: 3\n- Due: January 5, 2027 3:00 PM",
     )
 
 
