@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lore_notion.importer.columns import normalized
 from lore_notion.importer.findings import Findings
-from lore_notion.importer.notes import name_of, read_note
+from lore_notion.importer.notes import name_of, read_note, with_spaced_headings
 from lore_notion.importer.outline import TextLine, outline
 from lore_notion.importer.records import Cell, Record, as_text, id_of_file
 from lore_notion.model.fields import Field
@@ -40,6 +40,7 @@ def read_agent_file(path: str, text: str, folder: str, findings: Findings) -> li
     """A rule is one memory. Instructions give one for each section, or else for each list item."""
     if _RULE.search(f"{folder}/{path}"):
         return [described(_rule(read_note(path, text)))]
+    text = with_spaced_headings(text)
     written = text.split("\n")
     for pattern in (_NOT_KNOWLEDGE, *([_INDEX_LINE] if path.endswith(MEMORY_INDEX) else [])):
         text = _blanked(text, pattern)

@@ -70,7 +70,7 @@ class ImportedFiles:
             if name and not is_mined(row, name):
                 yield row, name
 
-    def rows_of_other_instructions(self) -> Iterator[Row]:
+    def rows_of_instructions(self) -> Iterator[Row]:
         """Teams copy one set of instructions to each assistant's file."""
         for row in imported_rows(self._session) if self._read else ():
             if any(is_agent_file(each.path) for each in own_citations(self._session, row)):

@@ -24,6 +24,7 @@ from lore_notion.store.store import Store
 from lore_notion.vault.projects import Project
 
 _GONE = "what it was imported from is gone; archive it if it no longer holds"
+_TOO_MANY = "too many notes have changed to compare them all, so some new rows may repeat old ones"
 _WHOLE = "an older Lore imported all of that file as this row; archive it to import the sections"
 
 
@@ -49,6 +50,7 @@ class EarlierRows:
         self._match_rows_of_lone_tables(matching)
         self._offer(matching, set().union(*runs))
         self._match_by_content(matching, runs)
+        self._match_copied_instructions(matching)
         self._list_gone(matching, runs)
         return [self._with_row(line, at, matching) for at, line in enumerate(lines)]
 
@@ -168,14 +170,12 @@ class EarlierRows:
             matching.drop_lines(lambda line: not line.page_file)
         # A sheet's id includes the row's collection, and holds through any other change.
         matching.pair_where(
-            lambda line, each: (
-                has_sheet_id(line)
-                and line.title == each.row.title
-                and line.collection != each.row.collection
-            )
+            lambda line, each: line.collection != each.row.collection,
+            lambda line: has_sheet_id(line) and line.title,
+            lambda each: each.row.title,
         )
         matching.drop_lines(has_sheet_id)
-        matching.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
+        _pair_by_title_and_text(matching)
         matching.pair(text_of, lambda each: words(each.row.body))
         matching.pair(lambda x: "" if x.page_file else x.title, lambda each: each.row.title)
         matching.drop_lines(lambda line: not is_known_by_path(line))
@@ -188,31 +188,34 @@ class EarlierRows:
             return self._file_of(line) if line.file == line.page_file else ""
 
         def is_alike(line: Line, each: Candidate) -> bool:
-            same_file = each.file and each.file == own_file(line)
-            is_near = same_file or line.title == each.row.title
-            return bool(is_near) and similarity(line, each.row) >= ALIKE
+            return similarity(line, each.row) >= ALIKE
 
         def has_path(line: Line, each: Candidate) -> bool:
-            if each.file or not self._notes.has_path(line, each.row):
+            if not self._notes.has_path(line, each.row):
                 return False
             # Folders of one name may be unrelated, unless other rows of that import are here too.
             is_same_source = each.row.live and each.row.key in recognised
             return is_same_source or similarity(line, each.row) >= ALIKE
 
-        matching.pair_where(is_alike)
+        matching.pair_where(is_alike, own_file, lambda each: each.file)
+        matching.pair_where(is_alike, lambda line: line.title, lambda each: each.row.title)
         matching.pair(
             lambda line: "" if line.last_number else own_file(line),
             lambda each: each.file if each.row.live else "",
         )
         recognised = _recognised(matching, runs)
-        matching.pair_where(has_path)
-        if self._files and any(line.last_number for line in matching.waiting.values()):
-            copies = Matching(dict(matching.waiting))
-            for row in filter(self._may_be_followed, self._files.rows_of_other_instructions()):
-                copies.free |= {} if row.key in matching.claimed else {row.key: Candidate(row)}
-            copies.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
-            for at, row in copies.matched.items():
-                matching.take(at, row)
+        matching.pair_where(has_path, of_row=lambda each: not each.file)
+        if matching.is_incomplete:
+            self.remarks.append(Skip("", "", _TOO_MANY, self._source))
+
+    def _match_copied_instructions(self, matching: Matching) -> None:
+        sections = Matching({at: x for at, x in matching.waiting.items() if x.last_number})
+        for row in self._files.rows_of_instructions() if self._files and sections.waiting else ():
+            if row.key not in matching.claimed and self._may_be_followed(row):
+                sections.free[row.key] = Candidate(row)
+        _pair_by_title_and_text(sections)
+        for at, row in sections.matched.items():
+            matching.take(at, row)
 
     def _list_gone(self, matching: Matching, runs: list[set[int]]) -> None:
         """Rows from before the first import that is recognised came from another source."""
@@ -221,6 +224,10 @@ class EarlierRows:
             is_covered = self._files and each.file and self._files.covers(each.file)
             if each.row.live and (is_covered or (first and key >= first and key in in_runs)):
                 self.remarks.append(Skip(each.row.id, each.row.title, _GONE, each.file))
+
+
+def _pair_by_title_and_text(matching: Matching) -> None:
+    matching.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
 
 
 def _recognised(matching: Matching, runs: list[set[int]]) -> set[int]:

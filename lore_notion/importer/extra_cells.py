@@ -1,6 +1,8 @@
 """Keeps cells that fit no field as list items in a row's text: one `- Name: value` line each."""
 
+import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from lore_notion.document.compare import rendered_head
 from lore_notion.document.read import parse
@@ -12,9 +14,12 @@ from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.values import Values
 
+# A column such as "# of pages" would start a heading, a quote or a list inside its item.
+_BLOCK_MARK = re.compile(r"\A(?=#+ |>|[-+*] |\d{1,9}[.)] |```|~~~)(?P<number>\d*)(?P<mark>.)")
 
-def as_text(cells: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(_line(name, text) for name, text in cells)
+
+def as_text(cells: Iterable[tuple[str, str]], *, escaped: bool = True) -> str:
+    return "\n".join(_line(_label(name, escaped), text) for name, text in cells)
 
 
 def kept_in(
@@ -34,11 +39,22 @@ def kept_in(
                 f"A {record.name} has no text to keep these in, so they are left out: {{}}.", column
             )
         return values
-    return values | {name: "\n\n".join(filter(None, [values.get(name), *texts, as_text(cells)]))}
+    items = as_text(cells, escaped=name == BODY)
+    return values | {name: "\n\n".join(filter(None, [values.get(name), *texts, items]))}
 
 
-def _line(name: str, text: str) -> str:
+@lru_cache(maxsize=256)
+def has_marked_name(names: tuple[str, ...]) -> bool:
+    return any(_BLOCK_MARK.match(name) for name in names)
+
+
+@lru_cache(maxsize=4_096)
+def _label(name: str, escaped: bool) -> str:
     label = " ".join(f"{name} ".replace(": ", " ").split()) or "Also"
+    return _BLOCK_MARK.sub(r"\g<number>\\\g<mark>", label) if escaped else label
+
+
+def _line(label: str, text: str) -> str:
     joined = "<br>".join(line.rstrip() for line in text.strip().splitlines())
     return f"- {label}: " + joined.replace("\\<br>", "\\ <br>")  # or it would escape the break
 

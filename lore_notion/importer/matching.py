@@ -30,6 +30,7 @@ class Matching:
         self.free: dict[int, Candidate] = {}  # by the row's key
         self.claimed: set[int] = set()  # the keys of the rows that have a line
         self.matched: dict[int, Row] = {}
+        self.is_incomplete = False  # there were too many pairs to compare them all
 
     def claim(self, at: int, row: Row) -> None:
         """For a row that the line's own id leads to."""
@@ -47,25 +48,37 @@ class Matching:
     def pair(
         self, of_line: Callable[[Line], Hashable], of_row: Callable[[Candidate], Hashable]
     ) -> None:
-        """Where exactly one line and one row have the same mark. An empty mark matches nothing."""
-        lines, rows = defaultdict(list), defaultdict(list)
-        for each in self.free.values() if self.waiting else ():
-            rows[each.row.record.name, of_row(each)].append(each.row)
-        for at, line in self.waiting.items() if self.free else ():
-            lines[COLLECTIONS[line.collection].record.name, of_line(line)].append(at)
-        for mark, places in lines.items():
-            if mark[1] and len(places) == 1 and (row := _only(rows[mark])):
+        """Where exactly one line and one row have the same mark."""
+        for places, candidates in self._groups(of_line, of_row):
+            if len(places) == 1 and (row := _only([each.row for each in candidates])):
                 self.take(places[0], row)
 
-    def pair_where(self, fits: Callable[[Line, Candidate], bool]) -> None:
-        """Where exactly one row fits a line. It is left out if there are too many to compare."""
-        if len(self.waiting) * len(self.free) > _MOST_PAIRS:
-            return
-        for at, line in [*self.waiting.items()]:
-            record = COLLECTIONS[line.collection].record
-            same_kind = (each for each in self.free.values() if each.row.record is record)
-            if row := _only([each.row for each in same_kind if fits(line, each)]):
-                self.take(at, row)
+    def pair_where(
+        self,
+        fits: Callable[[Line, Candidate], bool],
+        of_line: Callable[[Line], Hashable] = lambda line: True,
+        of_row: Callable[[Candidate], Hashable] = lambda each: True,
+    ) -> None:
+        """Where exactly one of the rows that have a line's mark also fits it."""
+        for places, candidates in self._groups(of_line, of_row):
+            if len(places) * len(candidates) > _MOST_PAIRS:
+                self.is_incomplete = True
+                continue
+            for at in places:
+                free = (each for each in candidates if each.row.key in self.free)
+                if row := _only([each.row for each in free if fits(self.waiting[at], each)]):
+                    self.take(at, row)
+
+    def _groups(
+        self, of_line: Callable[[Line], Hashable], of_row: Callable[[Candidate], Hashable]
+    ) -> list[tuple[list[int], list[Candidate]]]:
+        """The lines and the rows that have each mark. An empty mark matches nothing."""
+        lines, rows = defaultdict(list), defaultdict(list)
+        for each in self.free.values() if self.waiting else ():
+            rows[each.row.record.name, of_row(each)].append(each)
+        for at, line in self.waiting.items() if self.free else ():
+            lines[COLLECTIONS[line.collection].record.name, of_line(line)].append(at)
+        return [(places, rows[mark]) for mark, places in lines.items() if mark[1]]
 
 
 def _only(rows: list[Row]) -> Row | None:

@@ -21,6 +21,7 @@ from lore_notion.importer.row_ids import (
     path_sources,
     rows_with_id,
 )
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.row import Row
 from lore_notion.store.ordering import derived_id
@@ -60,8 +61,8 @@ class NoteIdentity:
 
     def has_path(self, line: Line, row: Row) -> bool:
         """Whether the row came from a file at the line's path, under the title that it has."""
-        ids = note_ids(line.collection, line.id or "", row.title, self._project)
-        return any(each.key == row.key for each in rows_with_id(self._store, row.collection, *ids))
+        ids = note_ids(row.collection, line.id or "", row.title, self._project)
+        return next(ids) == row.text(Field.LORE_ID)
 
     def whole_file_row(self, line: Line) -> Row | None:
         """An older Lore made one row of a file of instructions, and not one for each section."""

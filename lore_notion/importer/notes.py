@@ -25,6 +25,7 @@ _FRONT_MATTER = re.compile(
 _HAS_KEY = re.compile(r"^[\w\"'][^\n]*:|\A\Z", re.MULTILINE)
 _ONLY_KEYS = re.compile(r"(?:(?:[\w-]+:|[ #-])[^\n]*\n)+")
 _NUMBERED_HEADING = re.compile(r"(?:\A|(?<=\n\n))(\d{1,5}\. [^\n]+)\n(={3,}|-{4,}) *$", re.M)
+_UNSPACED_HEADING = re.compile("^(#{1,6})\N{NO-BREAK SPACE}", re.M)
 _TITLE_LINES, _TITLE_CHARS = 40, 10_000  # a title is looked for only this far into a note
 _NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
 _MAX_FRONT_MATTER_CHARS = 100_000
@@ -52,12 +53,22 @@ def read_note(path: str, text: str) -> Record:
     if note.is_exported and any(normalized(name) == "title" for name, _ in cells):
         note.body = _below_title(path, note.cell("title"), text)
         return note
-    text = _with_numbered_headings(text.lstrip("\n"))
+    text = _with_numbered_headings(with_spaced_headings(text.lstrip("\n")))
     if heading := _opening_heading(text):
         words, rest = heading
         title, text = title or words, rest if title in ("", words) else text
     note.title, note.body = title or name_of(path), text.strip("\n")
     return note
+
+
+def with_spaced_headings(text: str) -> str:
+    """Text from a web page may have a no-break space after #, which CommonMark takes for prose."""
+
+    def heading(found: re.Match[str]) -> str:
+        in_code = text.count("\n", 0, found.start()) in outline(text).code
+        return found[0] if in_code else f"{found[1]} "
+
+    return _UNSPACED_HEADING.sub(heading, text)
 
 
 def _with_numbered_headings(text: str) -> str:

@@ -34,7 +34,7 @@ def converted(name: str, html: str) -> dict[str, str]:
         table.replace_with(_list_of_rows(soup, table) if path != own else "")
     for box in body.select(".checkbox"):
         box.replace_with("[x] " if "checkbox-on" in box["class"] else "[ ] ")
-    for drawn in body.select("style, .katex-html"):
+    for drawn in body.select("style, .katex-html, .collection-title:empty"):
         drawn.decompose()
     about = article.select_one(".page-description")
     parts = ["\n".join(properties), from_html(about) if about else "", from_html(body)]

@@ -126,9 +126,12 @@ def _text(texts: list[str], cells: list[tuple[str, str]]) -> str:
 def _former_texts(
     record: Record, texts: list[str], kept: list[tuple[str, str]], timed: list[tuple[str, str]]
 ) -> tuple[str, ...]:
-    """A table row's text without its page, and also without its times of day."""
+    """A table row's text without its page, as an older Lore wrote it and as it is written now."""
+    if not record.line:
+        return ()
     own = texts[:-1] if record.body else texts
-    return tuple(dict.fromkeys([_text(own, kept), _text(own, [*kept, *timed])]))
+    older = "\n\n".join(filter(None, [*own, extra_cells.as_text(kept, escaped=False)]))
+    return tuple(dict.fromkeys([older, _text(own, [*kept, *timed])]))
 
 
 class RecordReader:
@@ -171,7 +174,7 @@ class RecordReader:
         former: tuple[str, ...] = ()
         texts = [*filter(None, [values.pop(BODY, None), record.body])]
         if spec.record.has_body:
-            if timed or record.page_file:
+            if timed or record.page_file or (kept and extra_cells.has_marked_name(columns)):
                 former, kept = _former_texts(record, texts, kept, timed), [*kept, *timed]
             (values if texts else assumed)[BODY] = _text(texts, kept)
             if not exact:

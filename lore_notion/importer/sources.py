@@ -137,6 +137,8 @@ def _read_notes(
     rules: list[Record] = []
     for name in [name for name in texts if not name.lower().endswith(TABLES)]:
         text = texts.pop(name).decode()
+        if not text.strip():
+            findings.note("These files are empty: {}.", name)
         with findings.reading(name):
             is_index = posixpath.basename(name) == agent_files.MEMORY_INDEX
             if is_index or agent_files.is_agent_file(f"{folder_name}/{name}"):
@@ -191,12 +193,21 @@ def _note(name: str, text: str) -> Record:
     return agent_files.described(note) if agent_files.is_auto_memory(note) else note
 
 
+def _is_totals(first: str, others: list[str]) -> bool:
+    """One cell says so, and all the others are amounts."""
+    if not (_TOTAL.fullmatch(first) or (not first[0].isalpha() and _AMOUNT.fullmatch(first[:40]))):
+        return False
+    words = [cell for cell in (first, *others) if not _AMOUNT.fullmatch(cell[:40])]
+    return len(words) == 1 and bool(_TOTAL.fullmatch(words[0]))
+
+
 def _sheet_records(table: Table, findings: Findings) -> Iterator[Record]:
     collection = collection_named(name_of(table.source))
+    line = 0
     for line, cells in table.rows():
         record = Record(table.source, line, table.named(cells), collection)
         first, *others = filter(None, cells)
-        if _TOTAL.fullmatch(first) and others and all(_AMOUNT.fullmatch(c[:40]) for c in others):
+        if others and _is_totals(first, others):
             findings.skip(
                 f"{record.place} ({quoted(', '.join([first, *others]))})", "it holds totals"
             )
@@ -208,3 +219,5 @@ def _sheet_records(table: Table, findings: Findings) -> Iterator[Record]:
                 record.place,
             )
         yield record
+    if not line:
+        findings.skip(table.source, "it has a header and no rows")

@@ -43,3 +43,16 @@ def test_discovery_finds_the_records_that_the_last_release_imported(shell, last_
     import_with_the_last_release(shell, last_release, "docs/adr")
     shell.run("import", "--discover", "--yes")
     assert len(shell.export("--collection", "decisions")) == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["Task,Due\nPaint,2027-01-05 09:00\n", "Task,# of coats\nPaint,2\n", "Task,Size\nPaint,2\n"],
+)
+def test_a_table_row_whose_text_is_now_written_differently_is_not_doubled(
+    shell, last_release, table
+):
+    write(shell.project, {"old.csv": table, "new.csv": table})
+    import_with_the_last_release(shell, last_release, "old.csv")
+    shell.run("import", "new.csv", "--yes")
+    assert len(shell.export()) == 1

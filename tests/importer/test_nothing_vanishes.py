@@ -1,5 +1,8 @@
 """Input that repeats other input, or that has no text, is imported or named."""
 
+import pytest
+
+from lore_notion.document.read import parse
 from tests.importer.helpers import bodies, rows, run, titled, titles
 
 
@@ -35,3 +38,26 @@ def test_a_project_that_one_table_defines_and_another_names_is_one_row(here):
     files = {"projects.csv": "Name,Description\nPier,Wooden\n"}
     run(here, "in", files | {"tasks.csv": "Task,Project\nPaint,Pier\n"})
     assert titles(here, "projects") == ["Pier"]
+
+
+def test_rows_that_differ_only_in_their_time_of_day_keep_it(here):
+    for _ in "12":
+        run(here, "in", {"a.csv": "Task,Due\nBake,2027-01-05 04:00\nBake,2027-01-05 14:00\n"})
+    assert bodies(here) == ["- Due: 2027-01-05 04:00", "- Due: 2027-01-05 14:00"]
+
+
+@pytest.mark.parametrize("column", ["# of pages", "> 5 days", "1. Step", "- or +"])
+def test_a_columns_name_starts_no_block_in_the_text(imports, column):
+    body = imports("in", {"a.csv": f"Name,{column}\nA,3\n"}, update=True)["A"]["body"]
+    assert [block.plain for block in parse(body)] == [f"{column}: 3"]
+
+
+def test_what_a_fact_cannot_keep_is_named(here):
+    table = "Subject,Predicate,Object,Valid From,Mood\nA,uses,B,2027-01-05 09:00,calm\n"
+    said = run(here, "in", {"facts.csv": table})
+    assert "left out: Mood" in said and "keep it in: Valid From" in said
+
+
+def test_a_title_above_a_pointer_is_no_rule(here):
+    run(here, "", {"CLAUDE.md": "# Rules\n\n@AGENTS.md\n", "AGENTS.md": "## Style\n\nUse tabs.\n"})
+    assert titles(here) == ["Style"]

@@ -144,3 +144,35 @@ def test_a_subpage_with_a_short_id_is_not_an_attachment(here):
     files = {f"Home {A}.md": "# Home\n\nText\n", f"Home {A}/Drains 0b9d2.md": "# Drains\n\nText\n"}
     run(here, "in", files)
     assert titles(here) == ["Drains", "Home"]
+
+
+def test_a_page_that_no_view_shows_is_a_row_of_its_database(here):
+    files = {
+        f"Tasks {A}.csv": "Name,Status\nSand,Open\n",
+        f"Tasks {A}/Paint {B}.md": "# Paint\n\nStatus: Done\n\nBlue.\n",
+    }
+    run(here, "in", files)
+    assert (titled(here, "Paint")["Task State"], titled(here, "Paint")["body"]) == ("done", "Blue.")
+
+
+def test_a_projects_relation_with_no_field_leads_to_its_row(team, here, imports):
+    files = {
+        f"Projects {A}.csv": f"Name,Work\nPier,Paint (Tasks%20{C}/Paint%20{D}.md)\n",
+        f"Projects {A}/Pier {B}.md": "# Pier\n",
+        f"Tasks {C}.csv": f"Name,Project\nPaint,Pier (Projects%20{A}/Pier%20{B}.md)\n",
+        f"Tasks {C}/Paint {D}.md": "# Paint\n",
+    }
+    imports("in", files)
+    team.wait(5), here.sync(), team.wait(200), here.sync()
+    found = imports("in", update=True)
+    assert imports.done["changes"] == [] and found["Paint"]["Project"] == [found["Pier"]["id"]]
+    assert found["Paint"]["id"].replace("-", "") in found["Pier"]["Description"].replace("-", "")
+
+
+def test_html_rows_with_one_title_and_no_pages_stay_apart_and_keep_their_links(here):
+    lines = [
+        [title_cell("Untitled", f"https://www.notion.so/{page}"), f"<td>{link}</td>"]
+        for page, link in ((B, '<a href="https://example.com/ls">ls</a>'), (C, ""), (D, ""))
+    ]
+    run(here, "in", {f"Shell {A}.html": html("Shell", html_table(["Name", "Manual"], *lines))})
+    assert bodies(here) == ["", "", "- Manual: [ls](https://example.com/ls)"]

@@ -100,3 +100,40 @@ def test_rules_moved_to_agents_md_behind_a_pointer_are_not_doubled(here):
     run(here, "", {"CLAUDE.md": text})
     run(here, "", {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": text}, update=True)
     assert titles(here) == ["Testing"]
+
+
+def test_two_repositories_that_import_before_they_sync_keep_their_own_rows(team, here):
+    (other := team.replica()).sync()
+    for replica, name in ((here, "billing"), (other, "shop")):
+        Repository(replica, f"acme/{name}")
+        run(replica, "", {"CLAUDE.md": f"## Testing\n\nTest the {name}.\n"})
+    for replica in (here, other, here, other):
+        team.wait(200), replica.sync()
+    run(other, "", update=True)
+    assert bodies(other) == ["Test the billing.", "Test the shop."]
+
+
+def test_a_row_with_an_id_that_changes_its_collection_is_not_doubled(here):
+    for kind in ("note", "task"):
+        run(here, "in", {"work.csv": f"ID,Title,Kind\n1,Paint,{kind}\n"}, update=True)
+    assert titles(here) == ["Paint"]
+
+
+def test_a_note_that_gets_its_first_title_back_is_retitled_again(here):
+    for title in ("Deploys", "Releases", "Deploys"):
+        run(here, "notes", {"a.md": f"# {title}\n\nOn Mondays.\n"}, update=True)
+    assert titles(here) == ["Deploys"]
+
+
+def test_one_copy_of_the_rules_after_discovery_doubles_nothing(here):
+    text = "## Testing\n\nRun pytest.\n"
+    run(here, "", {"CLAUDE.md": text, "AGENTS.md": text})
+    run(here, "CLAUDE.md")
+    assert titles(here) == ["Testing"]
+
+
+def test_folders_with_the_same_names_are_each_found_again(here):
+    for _ in "12":
+        for team in ("billing", "shop", "web"):
+            run(here, f"{team}/notes", {"a.md": f"# A\n\nOf the {team}.\n"}, update=True)
+    assert bodies(here) == ["Of the billing.", "Of the shop.", "Of the web."]

@@ -96,3 +96,16 @@ def test_restructured_text_keeps_sphinxs_directives_and_reads_no_other_file(tmp_
     values, _ = read_record(text, name="0001-a.rst")
     assert values["Status"] == "rejected" and "a --> b" in values["body"]
     assert "private words" not in values["body"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "titles", "said"),
+    [
+        ("a.csv", "Hours,Task\n3,Paint\n3,Total\n", ["Paint"], "totals"),
+        ("a.csv", "Task,Hours\n", [], "no rows"),
+        ("a.md", "", ["a"], "empty: a.md"),
+        ("a.md", "#\N{NO-BREAK SPACE}Bins\n\nOn Sunday.\n", ["Bins"], ""),
+    ],
+)
+def test_totals_empty_files_and_pasted_headings(imports, name, text, titles, said):
+    assert [*imports("in", {name: text})] == titles and said in imports.said
