@@ -40,11 +40,17 @@ class EarlierRows:
     def follow(self, lines: list[Line], row_of: Callable[[Line], Row | None]) -> list[Line]:
         """The lines, with `known_as` set on those whose own id does not lead to their row."""
         runs = self._rows_of_runs({self._source})
-        may_differ = any(line.page_file or line.former_texts for line in lines)
-        if not (may_differ or (runs and any(line.file for line in lines))):
+        lines = self._without_whole_files(lines) if self._files else lines
+        matching = Matching(
+            {
+                at: line
+                for at, line in enumerate(lines)
+                if (line.page_file or line.former_texts or (runs and line.file))
+                if not line.known_as
+            }
+        )
+        if not (matching.waiting or self._files):
             return lines
-        lines = self._without_whole_files(lines)
-        matching = Matching({at: x for at, x in enumerate(lines) if x.file and not x.known_as})
         self._match_by_citation(matching)
         self._match_by_id(matching, row_of)
         self._match_rows_of_lone_tables(matching)

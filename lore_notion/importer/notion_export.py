@@ -146,7 +146,7 @@ class Databases:
 
 
 def _collection(table: str) -> str | None:
-    return collection_named(SHORT_ID.sub("", name_of(table)).removeprefix("View of "))
+    return collection_named(SHORT_ID.sub("", name_of(table)))
 
 
 def _add_cells(row: Record, cells: list[Cell]) -> None:
