@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from ruamel.yaml import YAML
@@ -25,8 +25,8 @@ _FRONT_MATTER = re.compile(
 _HAS_KEY = re.compile(r"^[\w\"'][^\n]*:|\A\Z", re.MULTILINE)
 _ONLY_KEYS = re.compile(r"(?:(?:[\w-]+:|[ #-])[^\n]*\n)+")
 _NUMBERED_HEADING = re.compile(r"(?:\A|(?<=\n\n))(\d{1,5}\. [^\n]+)\n(={3,}|-{4,}) *$", re.M)
+_UNSPACED_HEADING = re.compile("^(#{1,6})\N{NO-BREAK SPACE}", re.M)
 _TITLE_LINES, _TITLE_CHARS = 40, 10_000  # a title is looked for only this far into a note
-_PROPERTY = re.compile(r"\s*([^:\n]{1,100}): ?[^\n]*(?:\n|\Z)")
 _NOTION_SUFFIX = re.compile(r" ?[0-9a-f]{32}(?:_all)?$")
 _MAX_FRONT_MATTER_CHARS = 100_000
 _MAX_BRACKETS = 200
@@ -53,12 +53,22 @@ def read_note(path: str, text: str) -> Record:
     if note.is_exported and any(normalized(name) == "title" for name, _ in cells):
         note.body = _below_title(path, note.cell("title"), text)
         return note
-    text = _with_numbered_headings(text.lstrip("\n"))
+    text = _with_numbered_headings(with_spaced_headings(text.lstrip("\n")))
     if heading := _opening_heading(text):
         words, rest = heading
         title, text = title or words, rest if title in ("", words) else text
     note.title, note.body = title or name_of(path), text.strip("\n")
     return note
+
+
+def with_spaced_headings(text: str) -> str:
+    """Text from a web page may have a no-break space after #, which CommonMark takes for prose."""
+
+    def heading(found: re.Match[str]) -> str:
+        in_code = text.count("\n", 0, found.start()) in outline(text).code
+        return found[0] if in_code else f"{found[1]} "
+
+    return _UNSPACED_HEADING.sub(heading, text)
 
 
 def _with_numbered_headings(text: str) -> str:
@@ -121,17 +131,6 @@ def _json_front_matter(text: str) -> list[tuple[str, str | list[str]]]:
             return []
         cells.append((name, value))
     return cells
-
-
-def without_properties(body: str, cells: Collection[tuple[str, object]]) -> str:
-    """Removes the `Name: value` lines in which Notion's export repeats a row's cells."""
-    names, body = {name for name, value in cells if value}, body.lstrip("\n")
-    for name, value in cells:  # shorten a multi-line cell to one line first
-        body = body.replace(f"{name}: {value}", f"{name}:", 1) if "\n" in str(value) else body
-    while (found := _PROPERTY.match(body)) and found[1] in names:
-        names.remove(found[1])
-        body = body[found.end() :]
-    return body.strip("\n")
 
 
 def _yaml_front_matter(text: str) -> list[Cell]:
