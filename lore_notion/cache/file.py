@@ -35,6 +35,7 @@ BACKUPS_FOLDER = "backups"  # beside the cache, for every copy that Lore makes b
 class Cache:
     def __init__(self, path: Path) -> None:
         self.db = db = Database(path)
+        self.reuse = Reuse(db)
         self.vectors = Vectors(db)
         self.keywords = Keywords(db, self.vectors)
         self.fact_words = FactWords(db)
@@ -46,17 +47,16 @@ class Cache:
         self.usage = Usage(db)
         self.pages = Pages(db)
         self.bodies = Bodies(db)
-        self.journal = Journal(db)
+        self.journal = Journal(db, self.reuse)
         self.outbox = Outbox(db)
         self.conflicts = Conflicts(db)
-        self.runs = Runs(db)
+        self.runs = Runs(db, self.reuse)
         self.dreams = Dreams(db)
         self.exported = Exported(db)
         self.state = State(db)
         self.pass_requests = PassRequests(db)
         self.transaction = db.transaction
         self.snapshot = db.snapshot
-        self.reuse = Reuse(db)
         self.large_page_cache = db.large_page_cache
         try:
             migrate_format(db)

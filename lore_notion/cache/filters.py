@@ -36,11 +36,14 @@ def where(wanted: Filter, *, by_key: bool = False) -> tuple[str, list[Any]]:
         parameters.append(value)
         return f"{left} {operator} ?"
 
-    unindexed = "+" if by_key or wanted.labels is not None or wanted.keys is not None else ""
+    is_narrow = (wanted.labels, wanted.keys, wanted.links_to) != (None, None, None)
+    unindexed = "+" if by_key or is_narrow else ""
     parts = [f"{unindexed}collection {among(wanted.collections)}", "state = 'live'"]
     parts += [compared("rows.title", "!=", PURGED), f"NOT instr(fields, '{_ORPHAN}')"]
     if wanted.labels is not None:
         parts.append(f"key IN (SELECT row_key FROM labels WHERE label {among(wanted.labels)})")
+    if wanted.links_to is not None:
+        parts.append(f"key IN (SELECT row_key FROM links WHERE target {among(wanted.links_to)})")
     if wanted.keys is not None:
         parts.append("key IN (SELECT value FROM json_each(?))")
         parameters.append(dumps([*wanted.keys]))

@@ -1,10 +1,12 @@
 """The journal's table, and the names of the Notion users that it mentions."""
 
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.reuse import Reuse
 from lore_notion.model.change import Action, Cause, Change, Origin
 from lore_notion.model.values import Values
 
@@ -22,8 +24,9 @@ class Replay:
 
 
 class Journal:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, reuse: Reuse) -> None:
         self._db = db
+        self._reuse = reuse
 
     def append(
         self, row_key: int, action: Action, cause: Cause, before: Values, after: Values, now: float
@@ -46,6 +49,17 @@ class Journal:
     def rows_of_run(self, run_id: str) -> set[int]:
         """The keys of the rows that a run changed."""
         return set(self._db.column("SELECT row_key FROM journal WHERE run_id = ?", [run_id]))
+
+    def keys_of_run(self, run_id: str) -> Sequence[int]:
+        """The same, in the order in which it first changed them."""
+        sql = "SELECT row_key FROM journal WHERE run_id = ? ORDER BY id"
+        return self._reuse(
+            ("run", run_id), lambda: array("q", dict.fromkeys(self._db.column(sql, [run_id])))
+        )
+
+    def has_purge_after(self, change_id: int) -> bool:
+        sql = "SELECT 1 FROM journal WHERE id > ? AND action = ? LIMIT 1"
+        return bool(self._db.value(sql, [change_id, Action.PURGE]))
 
     def replays(self, row_keys: Collection[int]) -> dict[int, Replay]:
         """By row key. Long histories are read a part at a time."""

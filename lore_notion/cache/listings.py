@@ -1,5 +1,6 @@
 """Rows that match a `Filter`."""
 
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -59,6 +60,15 @@ class Listings:
             found += self._rows.select(f"{clause} {order}", [*parameters, limit])
         found.sort(key=place_of, reverse=True)
         return found if limit < 0 else found[:limit]
+
+    def keys_by_time(self, wanted: Filter, containing: str = "") -> Sequence[int]:
+        """The keys of what `find` gives, for one collection."""
+        clause, parameters = where(wanted)
+        if containing:
+            clause += f" AND instr(casefold({_SCANNED}), ?)"
+            parameters.append(containing.casefold())
+        sql = f"SELECT key FROM rows WHERE {clause} ORDER BY edited_at DESC, key DESC"
+        return array("q", (key for (key,) in self._db.each(sql, parameters)))
 
     def newest(self, wanted: Filter) -> Iterator[Row]:
         """As `find`, but read only as far as the caller goes."""

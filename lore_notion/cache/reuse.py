@@ -7,7 +7,7 @@ from lore_notion.cache.database import Database
 
 T = TypeVar("T")
 
-_MOST_RESULTS = 32
+_MOST_RESULTS = 100
 
 
 class Reuse:
@@ -20,7 +20,10 @@ class Reuse:
         """`inputs` has all that the result depends on, other than the rows. Do not change it."""
         if self._db.connection.in_transaction:  # which may yet be rolled back
             return compute()
-        last_change = self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'journal'")
+        # Its oldest entry changes when the journal is pruned.
+        last_change = self._db.one(
+            "SELECT (SELECT min(id) FROM journal), seq FROM sqlite_sequence WHERE name = 'journal'"
+        )
         if last_change != self._last_change or len(self._results) > _MOST_RESULTS:
             self._last_change, self._results = last_change, {}
         if (key := repr(inputs)) not in self._results:

@@ -70,7 +70,7 @@ class Rows:
         """In that order, and in constant memory."""
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
-            found = self.select("key IN (SELECT value FROM json_each(?))", [dumps(batch)])
+            found = self.select("key IN (SELECT value FROM json_each(?))", [dumps([*batch])])
             yield from filter(None, map({row.key: row for row in found}.get, batch))
 
     def oldest_first(

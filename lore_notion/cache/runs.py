@@ -4,16 +4,19 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from lore_notion.cache.database import Database, Parameters, dumps
+from lore_notion.cache.reuse import Reuse
 from lore_notion.cache.steps import step_from_json, step_to_json
 from lore_notion.model.plan import Run, Step
 
-_READ = """SELECT *, (SELECT count(DISTINCT row_key) FROM journal WHERE run_id = runs.id),
-                     (SELECT count(*) FROM steps WHERE run_id = runs.id) FROM runs"""
+_READ = "SELECT *, (SELECT count(*) FROM steps WHERE run_id = runs.id) FROM runs"
+_CHANGED = """SELECT value, (SELECT count(DISTINCT row_key) FROM journal WHERE run_id = value)
+              FROM json_each(?)"""
 
 
 class Runs:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, reuse: Reuse) -> None:
         self._db = db
+        self._reuse = reuse
 
     def add(self, run: Run, steps: Iterable[Step] = ()) -> None:
         options = dumps({"restores": run.restores, "allow_secrets": run.allow_secrets})
@@ -29,6 +32,9 @@ class Runs:
     def get(self, run_id: str) -> Run | None:
         found = self._select("id = ?", [run_id])
         return found[0] if found else None
+
+    def exists(self, run_id: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM runs WHERE id = ?", [run_id]))
 
     def all(self) -> list[Run]:
         """Newest first."""
@@ -61,9 +67,11 @@ class Runs:
 
     def _select(self, clause: str, parameters: Parameters) -> list[Run]:
         found = self._db.all(f"{_READ} WHERE {clause} ORDER BY rowid DESC", parameters)
-        return [self._run(columns) for columns in found]
+        ids = dumps([columns[0] for columns in found])
+        changes = self._reuse(("changes", ids), lambda: dict(self._db.all(_CHANGED, [ids])))
+        return [self._run(columns, changes[columns[0]]) for columns in found]
 
-    def _run(self, columns: tuple[Any, ...]) -> Run:
-        run_id, kind, summary, actor, started_at, undoes, options, changes, left = columns
+    def _run(self, columns: tuple[Any, ...], changes: int) -> Run:
+        run_id, kind, summary, actor, started_at, undoes, options, left = columns
         known = self._db.loads(options) | {"changes": changes, "steps_left": left}
         return Run(run_id, kind, summary, actor, started_at, undoes, **known)

@@ -71,6 +71,10 @@ class State:
         """The current warnings by subject, oldest first. Each lasts until its cause is gone."""
         return dict(self._db.all("SELECT subject, message FROM notices ORDER BY at, subject"))
 
+    def dated_notices(self) -> list[tuple[str, str, float]]:
+        """Each one's subject and message, and when it was raised."""
+        return self._db.all("SELECT subject, message, at FROM notices ORDER BY at, subject")
+
     def raise_notice(self, subject: Notice | QualifiedKey, message: str, now: float) -> None:
         sql = """INSERT INTO notices VALUES (?1, ?2, ?3)
                  ON CONFLICT DO UPDATE SET message = ?2, at = ?3 WHERE message != ?2"""

@@ -41,12 +41,13 @@ def daemon_command(log_format: str | None) -> None:
       lore daemon
     """
     if click.get_current_context().invoked_subcommand is None:
-        from lore_notion.cli.operations import printed_by
+        from lore_notion.cli.operations import parsed, printed_by
+        from lore_notion.daemon.routes import Commands
         from lore_notion.daemon.start import run_daemon
 
         os.environ.update({"LORE_LOG_FORMAT": log_format} if log_format else {})
         with OpenVault(settings_here()) as vault:
-            run_daemon(vault, printed_by)
+            run_daemon(vault, Commands(printed_by, parsed))
 
 
 @daemon_command.command("status")

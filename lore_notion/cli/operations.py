@@ -68,14 +68,23 @@ def printed_by(words: list[str], perform: Perform) -> dict[str, str] | None:
     return command.printed(words[1:], perform) if isinstance(command, _Leaf) else None
 
 
-@lru_cache(maxsize=4)
+def parsed(words: list[str]) -> tuple[Operation, dict[str, Any]]:
+    """For the dashboard, which runs the commands that Lore itself suggests."""
+    command, rest = _built(words[0]), words[1:]
+    if isinstance(command, click.Group):
+        command, rest = command.commands[rest[0]], rest[1:]
+    assert isinstance(command, _Leaf), words
+    return command.op, command.arguments(command.make_context(command.name, rest).params)
+
+
+@lru_cache(maxsize=8)
 def _built(word: str) -> click.Command | None:
     return build(word, "")
 
 
 class _Leaf(click.Command):
     def __init__(self, name: str, path: str, op: Operation) -> None:
-        self._op = op
+        self.op = op
         self._offered = [param for param in op.params if param.cli is not None]
         json_flag = click.Option(
             ["--json", "as_json"], is_flag=True, help="Print one JSON document."
@@ -89,7 +98,7 @@ class _Leaf(click.Command):
         )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if self._op.uses_model and "--" not in args:
+        if self.op.uses_model and "--" not in args:
             # A query may start with a dash. Only what is shaped like a flag is taken for one.
             odd = [
                 a
@@ -104,7 +113,7 @@ class _Leaf(click.Command):
         return any(flag in option.opts for option in options for flag in before[-1:])
 
     def run(self, as_json: bool, **given: Any) -> None:
-        op, arguments = self._op, self._arguments(given)
+        op, arguments = self.op, self.arguments(given)
         if op.uses_model and (served := ask_daemon(op.name, arguments)):
             for warning in served.pop("settingsWarnings"):
                 warn(warning)
@@ -118,13 +127,13 @@ class _Leaf(click.Command):
             given = self.make_context(self.name, words, help_option_names=[]).params
         except click.ClickException:
             return None
-        if (answer := perform(self._op, self._arguments(given))).failure:
+        if (answer := perform(self.op, self.arguments(given))).failure:
             return None
         text = json_text(answer.data) if given["as_json"] else printable(answer.text)
         warnings = (printable(f"Warning: {one_line(warning)}\n") for warning in answer.warnings)
         return {"stdout": text and f"{text}\n", "stderr": "".join(warnings)}
 
-    def _arguments(self, given: dict[str, Any]) -> dict[str, Any]:
+    def arguments(self, given: dict[str, Any]) -> dict[str, Any]:
         values = ((param.key, self._value(param, given)) for param in self._offered)
         return {key: value for key, value in values if value is not None}
 
@@ -166,9 +175,9 @@ class _Leaf(click.Command):
         """An admin command exits 2 for a value out of range. Any other fails as it does in MCP."""
         if param.shape == "path":
             return click.Path(readable=False, allow_dash=True)
-        if self._op.admin and param.choices:
+        if self.op.admin and param.choices:
             return click.Choice(param.choices)
-        if self._op.admin and param.between and param.shape in ("integer", "number"):
+        if self.op.admin and param.between and param.shape in ("integer", "number"):
             low, high = param.between
             most = high if high < math.inf else None
             if param.shape == "number":
@@ -178,7 +187,7 @@ class _Leaf(click.Command):
 
     def _scope_parts(self, param: Param) -> dict[str, tuple[str, str]]:
         taken = {flag for other in self._offered for flag in other.flags}
-        parts = _SCOPE_PARTS if self._op.writes else {"key": _SCOPE_PARTS["key"]}
+        parts = _SCOPE_PARTS if self.op.writes else {"key": _SCOPE_PARTS["key"]}
         return {
             key: part
             for key, part in parts.items()

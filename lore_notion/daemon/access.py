@@ -21,6 +21,7 @@ from lore_notion.model.time import Clock
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 _TICKET_S = 300
+_LOGIN_S = 30 * 86_400
 _SHORTEST_TOKEN = 20
 _PUBLIC_PATHS = ("/healthz", "/readyz")
 _TOKEN_ONLY_PATHS = ("/v1/", "/mcp", "/metrics")
@@ -88,7 +89,7 @@ class Guard:
             return PlainTextResponse("That link has expired. Run `lore ui` again.\n", 401)
         answer = RedirectResponse("/", 303)
         answer.set_cookie(
-            self._cookie, _sign(self._token, "browser"), httponly=True, samesite="lax"
+            self._cookie, _sign(self._token, "browser"), _LOGIN_S, httponly=True, samesite="lax"
         )
         return answer
 

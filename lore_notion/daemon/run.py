@@ -26,7 +26,7 @@ from lore_notion.store.store import Store
 from lore_notion.sync import housekeeping
 from lore_notion.sync.context import SyncCounts
 from lore_notion.sync.engine import Engine
-from lore_notion.sync.progress import ProgressEstimator
+from lore_notion.sync.progress import ProgressEstimator, last_sync_at
 from lore_notion.sync.timing import SOURCE_THROTTLE
 
 Job = Callable[[Settings], None]
@@ -137,8 +137,7 @@ class Daemon:
             )
             log("ERROR", str(lost))
             raise lost
-        engine = self._syncer.engine if self._syncer else None
-        self._stats.heartbeat(engine.runner if engine else None, bool(engine and engine.outage))
+        self._stats.heartbeat(self._syncer, last_sync_at(self._store.cache))
         if (self.settings.vault_folder / STOP_FILE).exists():
             self._stopping.set()
 

@@ -4,9 +4,8 @@ from contextlib import closing
 from functools import partial
 
 from lore_notion.cache.state_keys import StateKey
-from lore_notion.daemon.calls import CommandLine
 from lore_notion.daemon.lore_md_watcher import LoreMdWatcher
-from lore_notion.daemon.routes import build_routes
+from lore_notion.daemon.routes import Commands, build_routes
 from lore_notion.daemon.run import Daemon
 from lore_notion.daemon.subprocess_jobs import SubprocessJob
 from lore_notion.hygiene import timetable
@@ -23,21 +22,20 @@ from lore_notion.store.plans import apply_plan
 from lore_notion.vault.usage import plan_sharing
 
 
-def run_daemon(vault: OpenVault, command_line: CommandLine) -> None:
+def run_daemon(vault: OpenVault, commands: Commands) -> None:
     syncs = not (vault.is_local or vault.settings.env.offline)
     if syncs:
         make_engine(vault, continuous=True).stop(0)  # so that a missing token fails the command
     stats, now = Stats(vault.clock), vault.clock.now
     with (
         closing(Worker()) as worker,
-        closing(Worker()) as side_worker,
         closing(LoreMdWatcher(vault, worker)) as lore_md,
     ):
         daemon: Daemon = Daemon(
             vault.settings,
             vault.store,
             (lambda settings: make_engine(vault, settings, continuous=True)) if syncs else None,
-            routes=build_routes(worker, side_worker, lambda: daemon.settings, stats, command_line),
+            routes=build_routes(worker, lambda: daemon.settings, stats, commands),
             stats=stats,
             every_second=[lore_md.sync_if_changed],
             hourly=[partial(share_usage, vault), lambda settings: prune_sessions(settings, now())],

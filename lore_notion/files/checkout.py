@@ -88,6 +88,9 @@ class Checkout:
         words = (self._ask(*asked) or "").split("\0")
         return dict(zip(words[1::3], words[2::3], strict=False))
 
+    def user_name(self) -> str:
+        return (self._ask("config", "user.name") or "").strip()
+
     @cached_property
     def untracked(self) -> list[str]:
         return _names(self._run("ls-files", "-z", "--others", "--exclude-standard"))

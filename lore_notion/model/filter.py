@@ -16,6 +16,7 @@ class Filter:
     none_of: Mapping[str, Collection[Value]] = field(default_factory=dict)
     labels: Collection[str] | None = None  # any of these; see `model.labels`
     keys: Collection[int] | None = None  # only these rows
+    links_to: Collection[str] | None = None  # any of these rows, through any field
     review_by: str | None = None  # due for review on or before this date
     unexpired_on: str | None = None  # a date
     edited_since: str | None = None

@@ -46,6 +46,7 @@ class Runner:
         self.requests = 0
         self.answered = False
         self.failures = 0  # requests that found Notion unavailable
+        self.silent_since: float | None = None  # requests have gone, and Notion has served none
         self._threads = threads
         self._waiting: list[TaskHandle] = []
         self._in_flight: dict[TaskHandle, Request] = {}
@@ -90,6 +91,8 @@ class Runner:
         while self._answers:
             handle, answer = self._answers.popleft()
             del self._in_flight[handle]
+            if not isinstance(answer, Unavailable):
+                self.silent_since = self.clock.now() if self._in_flight else None
             if isinstance(answer, RateLimited):
                 self.pacer.hold(self.clock.monotonic(), answer.retry_after_s)
             if isinstance(answer, Exception):
@@ -185,6 +188,7 @@ class Runner:
         handle._credit -= 1
         handle._turn = max(0, handle._turn - 1)
         self.requests += 1
+        self.silent_since = self.silent_since or self.clock.now()
         self._in_flight[handle] = request
         if self._threads:
             # A daemon thread, so that a read that hangs cannot keep the process alive.

@@ -107,13 +107,15 @@ def _summary(run: RunJson) -> str:
 class ShowInput:
     run: str = p.text("A run's id.", required=True, cli=p.POSITIONAL)
     limit: int = inputs.limit(100, 1_000_000)
+    offset: int = p.integer("How many rows to pass over first.", 0, between=(0, 1e9))
+    undoable: bool = p.flag("Count the rows that an undo would change, which reads them all.", True)
 
 
 class ShowResult(Result):
     run: RunJson
     total: int
     changes: list[StepJson]  # each row's net change
-    undoable: int  # the rows that an undo would change now
+    undoable: int | None  # the rows that an undo would change now, if they were counted
 
 
 @operation("runs show", mcp=False, admin=True, example={"run": _A_RUN})
@@ -121,20 +123,20 @@ def show(session: VaultSession, given: ShowInput) -> Answer[ShowResult]:
     """Show what a run changed."""
     store = session.store
     run = require_run(store, given.run)
-    effects = effects_of(store, run)
+    effects = effects_of(store, run, slice(given.offset, given.offset + given.limit))
     steps = [
         Step(row.id, row.collection, row.title, e.after, None if e.created else e.before)
-        for e in effects[: given.limit]
+        for e in effects
         if (row := session.cache.rows.get(e.row_id))
     ]
     data: ShowResult = {
         "run": _run_json(run, run.id in undone_runs(store)),
-        "total": len(effects),
+        "total": run.changes,
         "changes": [*map(plans.step_json, steps)],
-        "undoable": len(plan_undo(store, run).steps),
+        "undoable": len(plan_undo(store, run).steps) if given.undoable else None,
     }
     text = [one_line(_summary(data["run"])), *plans.step_lines(session, steps, {})]
-    footer = f"{len(steps):,} of {count_of(len(effects), 'changed row')}."
+    footer = f"{len(steps):,} of {count_of(run.changes, 'changed row')}."
     return Answer("", data, "\n".join(text), footer)
 
 

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from lore_notion.hygiene.team_diary import last_swept, was_swept_lately
 from lore_notion.model import labels
+from lore_notion.model.fields import Field
 from lore_notion.model.ids import page_url
 from lore_notion.model.progress import BodyDue
 from lore_notion.model.registry import COLLECTIONS
@@ -80,9 +81,11 @@ class StatusResult(Result, SyncStatusJson, ProjectStatusJson):
 def status(session: Session, given: ProjectInput) -> Answer[StatusResult]:
     """Show what the vault holds, what needs attention, and how sync is doing."""
     project = project_in_view(session, given.project_name)
+    days = (session.today, session.local_day)
+    inputs = ("status", project, *days, session.reader, session.settings.curation)
     data: StatusResult = {
         **_sync_status(session),
-        **_project_status(session, project),
+        **session.cache.reuse(inputs, lambda: _project_status(session, project)),
         "sweeps": {"lastOn": last_swept(session), "overdue": not was_swept_lately(session)},
         "sources": source_states(session),
         **RESULT_BASE,
@@ -105,7 +108,7 @@ def _sync_status(session: Session) -> SyncStatusJson:
             "readOnly": settings.sync.read_only,
         },
         "profile": settings.profile or "default@1.0.0",
-        "counts": cache.rows.counts(),
+        "counts": dict(cache.reuse(("counts",), cache.rows.counts)),
         "pending": pending,
         "parked": parked,
         "conflicts": cache.conflicts.count(),
@@ -126,7 +129,8 @@ def _project_status(session: Session, project: Project | None) -> ProjectStatusJ
     urgencies = [tasks.urgency(task, session.local_day) for task in active]
     current = visible(session, project, "memories", "decisions")
     next_week = utc_date(session.now + (_EXPIRING_SOON_DAYS + 1) * DAY_S)
-    current_next_week = replace(current, unexpired_on=next_week)
+    expiring = listings.keys(replace(current, none_of={Field.EXPIRES_AT: [""]}))
+    expiring_later = listings.keys(replace(current, unexpired_on=next_week), expiring)
     digests = listings.find(replace(current, labels=[labels.DIGEST]))
     last_digest_at = max((row.created_at for row in digests), default=None)
     digest_age = max(0, tasks.days_since(last_digest_at, today)) if last_digest_at else None
@@ -138,7 +142,7 @@ def _project_status(session: Session, project: Project | None) -> ProjectStatusJ
             "stale": urgencies.count("stale"),
         },
         "proposed": len(awaiting_review(session, project)),
-        "expiringSoon": listings.count(current) - listings.count(current_next_week),
+        "expiringSoon": len(expiring) - len(expiring_later),
         "digestAgeDays": digest_age,
     }
 

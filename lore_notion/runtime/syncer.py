@@ -25,7 +25,7 @@ class Syncer:
         self._started_at = self._next_step_at = float("-inf")
         self._data_version = 0
         self._answering: list[int] = []
-        self._failure = ""
+        self.failure = ""
 
     def tick(self) -> None:
         """Do what is due, or else wait a moment. Call it in a loop."""
@@ -72,7 +72,7 @@ class Syncer:
             plans.resume(self._store, run)
         self.engine = self._make_engine()
         self.engine.context.log = self._log
-        self._data_version, self._failure = -1, ""
+        self._data_version, self.failure = -1, ""
 
     def _serve_requests(self, engine: Engine) -> None:
         requests = self._store.cache.pass_requests
@@ -92,9 +92,9 @@ class Syncer:
     def _fail(self, error: Exception) -> None:
         known = isinstance(error, LoreError)
         message = str(error) if known else f"Sync met a fault in Lore itself: {error!r}."
-        if message != self._failure:
+        if message != self.failure:
             self._log("ERROR" if known else "EXCEPTION", f"{message} Sync starts again shortly.")
-        self._failure, self._started_at = message, self._store.clock.monotonic()
+        self.failure, self._started_at = message, self._store.clock.monotonic()
         try:
             self.stop()
             if waiting := list(self._store.cache.pass_requests.waiting()):

@@ -1,5 +1,6 @@
 """Serves calls for a process that stays up. One thread owns the connection and loaded vectors."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -52,3 +53,30 @@ class Worker:
         if self._vault:
             self._vault.close()
             self._vault = None
+
+
+class Workers:
+    """Several, so that one slow piece of work holds up no other."""
+
+    def __init__(self, count: int) -> None:
+        self._load = {Worker(): 0 for _ in range(count)}
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[[Worker], T]) -> Future[T]:
+        """The first idle one takes it, as that one is the likeliest to have results to reuse."""
+        with self._lock:
+            worker = min(self._load, key=self._load.__getitem__)
+            self._load[worker] += 1
+
+        def counted() -> T:
+            try:
+                return work(worker)
+            finally:
+                with self._lock:
+                    self._load[worker] -= 1
+
+        return worker.submit(counted)
+
+    def close(self) -> None:
+        for worker in self._load:
+            worker.close()

@@ -351,7 +351,12 @@ class Daemon(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
     )
-    port: int = Field(default=0, ge=0, le=65_535, description="Its port; 0 is any.")
+    port: int = Field(
+        default=0,
+        ge=0,
+        le=65_535,
+        description="Its port. 0 takes a free one, and then keeps to it.",
+    )
     log_format: Annotated[Literal["text", "json"], AnyCase] = Field(
         default="text", description="json writes one object to a line."
     )

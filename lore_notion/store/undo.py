@@ -26,13 +26,13 @@ from lore_notion.store.restore import own_values, replacement_id
 from lore_notion.store.store import Store
 from lore_notion.store.validate import is_detail
 
+_ALL = slice(None)
 JOINED_EXISTING_PAGE = "joined to the page that another machine or person had made for it"
 
 
-def effects_of(store: Store, run: Run) -> list[Effect]:
+def effects_of(store: Store, run: Run, part: slice = _ALL) -> list[Effect]:
     cache, effects = store.cache, []
-    keys = dict.fromkeys(change.row_key for change in cache.journal.of_run(run.id))
-    for row in filter(None, map(cache.rows.at, keys)):
+    for row in filter(None, map(cache.rows.at, cache.journal.keys_of_run(run.id)[part])):
         history = cache.journal.of_row(row.key)
         created = any(c.action is Action.CREATE and c.cause.run_id == run.id for c in history)
         before, after = _net_effect(store, history, run.id)

@@ -144,6 +144,18 @@ def predecessors(session: Session, row: Row) -> list[Row]:
     return [old for old in found if old and old.live]
 
 
+def would_replace(session: Session, proposal: Row) -> list[Row]:
+    return rivals(session, proposal)[-1:] or predecessors(session, proposal)
+
+
+def changed_cells(old: Row, proposal: Row) -> tuple[Values, Values]:
+    """Before and after."""
+    names = [name for name in _copied_fields(old) if not old.record.field(name).bookkeeping]
+    was, now = ({name: row.get(name) for name in names} for row in (old, proposal))
+    changed = difference(patched({}, was), patched({}, now))
+    return picked(was, changed), changed
+
+
 def change_of(session: Session, proposal: Row, *, is_edit: bool = False) -> list[str]:
     """How a proposal differs from each row that it would take out of force, as lines."""
 
@@ -153,14 +165,11 @@ def change_of(session: Session, proposal: Row, *, is_edit: bool = False) -> list
 
     lines: list[str] = []
     is_edit = is_edit or proposal.text(Field.PROPOSED_CHANGE).startswith(_EDIT_OF)
-    for old in rivals(session, proposal)[-1:] or predecessors(session, proposal):
+    for old in would_replace(session, proposal):
         lines.append(f"{_EDIT_OF if is_edit else 'It replaces'} {titled(old)}.")
         if is_host(old.local) > is_host(proposal.local):
             continue
-        names = [name for name in _copied_fields(old) if not old.record.field(name).bookkeeping]
-        was, now = ({name: row.get(name) for name in names} for row in (old, proposal))
-        changed = difference(patched({}, was), patched({}, now))
-        lines += field_diffs(picked(was, changed), changed, title_of)
+        lines += field_diffs(*changed_cells(old, proposal), title_of)
         lines += text_diff(*(displayed(current_text(row.body)) for row in (old, proposal)))
         if any(block.holds_fixed for block in parse(old.body)):
             lines.append("Its uploads, sub-pages and synced blocks stay on the old page.")

@@ -1,5 +1,6 @@
 """Approving and rejecting proposals, through Lore or by setting Status in Notion."""
 
+from lore_notion.cache.state_keys import StateKey
 from lore_notion.model.bodies import review_block
 from lore_notion.model.change import Origin
 from lore_notion.model.errors import InvalidInput
@@ -37,7 +38,8 @@ def review(
             hint="Reject this one, and make its change there if it is still wanted.",
         )
     caller = session.caller
-    name = (reviewer or "").strip() or caller.user or caller.agent
+    user = caller.user if caller.is_agent else person_name(session)
+    name = (reviewer or "").strip() or user or caller.agent
     if not name:
         raise InvalidInput("A review needs a reviewer.", hint="Name one, or set LORE_USER_NAME.")
     if is_curated(session):  # an agent may not sign as a person alone
@@ -46,6 +48,16 @@ def review(
     record_on_page(session, row, name, session.now, reason)
     record_in_cell(session, row, name, session.now, take_effect(session, row))
     return session.store.require(row.id)
+
+
+def person_name(session: Session) -> str:
+    """Who is at the keyboard. An integration's token has the integration's name, not theirs."""
+    identity, user = session.cache.state.get(StateKey.IDENTITY) or {}, session.caller.user
+    is_integration = user == identity.get("name") and not identity.get("person_id")
+    if user and (session.settings.env.user_name or not is_integration):
+        return user
+    env = session.settings.environ
+    return session.checkout.user_name() or env.get("USER") or env.get("USERNAME") or user
 
 
 def take_effect(session: Session, row: Row) -> str:

@@ -1,59 +1,115 @@
 """What each form does: it calls an operation, and returns the next page and its message."""
 
-from lore_notion.model.errors import InvalidInput, unknown
+from typing import NamedTuple
+
+from lore_notion.client.detach import start_detached
+from lore_notion.model.errors import InvalidInput, LoreError, unknown
 from lore_notion.model.row import Row
-from lore_notion.model.text import count_of
+from lore_notion.model.text import count_of, one_line
 from lore_notion.runtime.session import VaultSession
-from lore_notion.web.pages import Given, call
+from lore_notion.web.common import Given, call
+from lore_notion.web.debt_scans import DebtScans
+from lore_notion.web.fixes import Fixes
 from lore_notion.web.rendering import version_of
 
-Done = tuple[str, str]  # the path of the next page, and the message to show on it
+_PICKED = "pick:"  # and a row's id. The value is the version that was shown
+_UNDONE_HERE_UP_TO = 5_000  # rows
+
+
+class Done(NamedTuple):
+    path: (
+        str  # of the next page. The form's own page is kept, with its filters, if it has this path
+    )
+    message: str
+    tone: str = "good"
 
 
 def review(session: VaultSession, given: Given) -> Done:
-    verb = _one_of(given, "approve", "reject")
-    _require_as_shown(given, session.store.require(given["id"]))
-    answer = call(
-        session, f"memory {verb}", memoryId=given["id"], reason=given.get("reason") or None
-    )
-    return "/inbox", answer.headline.partition(" (")[0]
+    return Done("/inbox", _review(session, given, given["id"], given.get("shown")))
+
+
+def review_several(session: VaultSession, given: Given) -> Done:
+    """Each is decided by itself, so one that has changed holds up no other."""
+    verb = {"approve": "Approved", "reject": "Rejected"}[_one_of(given, "approve", "reject")]
+    picked = {k.removeprefix(_PICKED): v for k, v in given.items() if k.startswith(_PICKED)}
+    if not picked:
+        raise InvalidInput("No proposal is selected.", hint="Tick those to decide.")
+    failures = []
+    for row_id, version in picked.items():
+        try:
+            _review(session, given, row_id, version)
+        except LoreError as error:
+            title = session.cache.rows.title_of(row_id) or row_id
+            failures.append(f' "{one_line(title, 60)}" was left: {error.message}')
+    done = f"{verb} {count_of(len(picked) - len(failures), 'proposal')}."
+    return Done("/inbox", done + "".join(failures), "warn" if failures else "good")
 
 
 def resolve(session: VaultSession, given: Given) -> Done:
-    keep = _one_of(given, "ours", "theirs")
+    choice = _one_of(given, "ours", "theirs", "merged")
     for conflict in call(session, "sync conflicts").data["conflicts"]:
         if given["id"] in (conflict["id"], conflict["rowId"]):
-            _require_as_shown(given, session.cache.rows.get(conflict["rowId"]))
-    call(session, "sync resolve", ids=[given["id"]], keep=keep)
-    kept = "this machine's" if keep == "ours" else "the vault's"
-    return "/conflicts", f"Kept {kept} value."
+            _require_as_shown(given.get("shown"), session.cache.rows.get(conflict["rowId"]))
+    if choice == "merged" and not given.get("text", "").strip():
+        raise InvalidInput("The merged text is empty.", hint="Write it, or keep one of the two.")
+    how = {"text": given["text"]} if choice == "merged" else {"keep": choice}
+    call(session, "sync resolve", ids=[given["id"]], **how)
+    kept = {"ours": "this machine's value", "theirs": "Notion's value", "merged": "the merged text"}
+    return Done("/conflicts", f"Kept {kept[choice]}.")
 
 
-def retry(session: VaultSession, given: Given) -> Done:
-    call(session, "sync retry", ids=[given["id"]])
-    return "/conflicts", "It is being tried again."
+def settle_parked(session: VaultSession, given: Given) -> Done:
+    if given.get("choice") != "discard":
+        call(session, "sync retry", ids=[given["id"]])
+        return Done("/conflicts", "It is being tried again.")
+    _require_as_shown(given.get("shown"), session.store.require(given["id"]))
+    call(session, "sync discard", ids=[given["id"]])
+    return Done("/conflicts", "The change is discarded. The row's history still has it.")
 
 
 def undo(session: VaultSession, given: Given) -> Done:
-    run = call(session, "runs show", run=given["id"], limit=1).data["run"]
+    run = call(session, "runs show", run=given["id"], limit=1, undoable=False).data["run"]
     if run["undone"]:
         raise InvalidInput("That run has been rolled back already.")
+    if run["changes"] > _UNDONE_HERE_UP_TO:
+        start_detached("undo", run["id"], "--yes", cwd=str(session.settings.cwd))
+        return Done("/runs", "It is being rolled back in the background, and will be listed here.")
     done = call(session, "memory undo", run=run["id"], yes=True).data
     if done["runId"] is None:
         raise InvalidInput("Nothing of that run is left to take back.")
     rows = count_of(done["changed"], "row")
-    return f"/runs/{done['runId']}", f"Rolled back {rows}.{_left(len(done['skipped']))}"
+    return Done(f"/runs/{done['runId']}", f"Rolled back {rows}.{_left(len(done['skipped']))}")
 
 
 def judge_dream(session: VaultSession, given: Given) -> Done:
     verb = _one_of(given, "approve", "dismiss", "rollback")
     answer = call(session, f"dream {verb}", run=given["id"])
     left = _left(len(answer.data["skipped"])) if verb == "rollback" else ""
-    return f"/dreams/{given['id'].partition('.')[0]}", answer.headline.partition(" `")[0] + left
+    return Done(
+        f"/dreams/{given['id'].partition('.')[0]}", answer.headline.partition(" `")[0] + left
+    )
 
 
-def _require_as_shown(given: Given, row: Row | None) -> None:
-    if row and given.get("shown") != version_of(row):
+def fix_debt(session: VaultSession, given: Given, fixes: Fixes) -> Done:
+    if run_id := fixes.apply(session, given["id"], given.get("shown", "")):
+        return Done(f"/runs/{run_id}", "The fix is applied. You can roll it back here.")
+    return Done("/runs", "The fix is being applied in the background, and will be listed here.")
+
+
+def scan_again(session: VaultSession, given: Given, scans: DebtScans) -> Done:
+    scans.latest(session, again=True)
+    return Done("/debt", "A new scan has started.")
+
+
+def _review(session: VaultSession, given: Given, row_id: str, version: str | None) -> str:
+    verb = _one_of(given, "approve", "reject")
+    _require_as_shown(version, session.store.require(row_id))
+    answer = call(session, f"memory {verb}", memoryId=row_id, reason=given.get("reason") or None)
+    return answer.headline.rpartition(" (")[0]
+
+
+def _require_as_shown(version: str | None, row: Row | None) -> None:
+    if row and version != version_of(row):
         raise InvalidInput("It has changed since that page was loaded.", hint="Look at it again.")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.benchmarks import (
     citations,
+    dashboard,
     documents,
     importing,
     latency,
@@ -39,6 +40,7 @@ BENCHMARKS = {
     "cited-search": citations.search_against_release,
     "latency": latency.latency,
     "hook": latency.hook,
+    "dashboard": dashboard.pages,
     "peer": peers.basic_memory,
     "debt": upkeep.debt,
     "scope": scope.scope,

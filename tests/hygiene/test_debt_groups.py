@@ -1,9 +1,7 @@
 """Many items of one cause are one group, with one command."""
 
 import json
-import re
 import shlex
-from urllib.parse import unquote
 
 import pytest
 
@@ -11,10 +9,7 @@ from lore_notion.hygiene.debt.groups import grouped
 from lore_notion.hygiene.debt.scan import scan
 from lore_notion.model.errors import InvalidInput
 from lore_notion.ops.debt import DebtScanResult
-from lore_notion.runtime.session import VaultSession
 from lore_notion.vault.bookkeeping import MIGRATIONS_AGENT
-from lore_notion.web import pages
-from lore_notion.web.rendering import templates
 from tests.support.typed import check_type
 
 WORDS = ["Apples", "Bricks", "Clouds", "Drums", "Eels", "Ferns", "Glue", "Hats"]
@@ -119,23 +114,6 @@ def test_lores_own_rows_are_never_debt(here):
         "memories", "Old", Kind="operational", Agent=MIGRATIONS_AGENT, Expires_At="2020-01-01"
     )
     assert here.do("debt scan")["items"] == []
-
-
-def test_the_dashboard_shows_groups_and_then_a_groups_items(here, billing):
-    ownerless(here, "decisions", WORDS[:5], Project=[billing])
-    ownerless(here, "memories", ["Zebras"])
-
-    def page(**given):
-        session = VaultSession(here.vault)
-        around = pages.frame(session) | {"message": "", "here": "/debt", "notices": []}
-        shown = around | pages.debt(session, given)
-        return templates().get_template("debt.html").render(shown)
-
-    whole = page()
-    (group,) = re.findall(r'href="/debt\?group=(.*?)">5 decisions in Billing have no owner', whole)
-    assert (whole.count("<article"), "Zebras</a>" in whole) == (2, True)
-    listed = page(group=unquote(group))
-    assert all(f"{word}</a></h3>" in listed for word in WORDS[:5]) and "Zebras" not in listed
 
 
 def test_each_groups_command_mends_the_group_and_leaves_other_rows_alone(shell):

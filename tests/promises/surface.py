@@ -9,7 +9,7 @@ import click
 import lore_notion
 from lore_notion.api.operations import by_python_name, python_name
 from lore_notion.cli.main import COMMANDS, UNLISTED, lore
-from lore_notion.daemon.routes import build_routes
+from lore_notion.daemon.routes import Commands, build_routes
 from lore_notion.model.time import Clock
 from lore_notion.ops.table import tools
 from lore_notion.runtime.stats import Stats
@@ -63,7 +63,7 @@ def _python_operations():
 
 def _routes():
     with closing(Worker()) as worker:
-        for route in build_routes(worker, worker, None, Stats(Clock())).routes:
+        for route in build_routes(worker, None, Stats(Clock()), Commands(None, None)).routes:
             methods = set(getattr(route, "methods", None) or ["ANY"]) - {"HEAD"}
             yield from (f"route {method} {route.path}" for method in methods)
 

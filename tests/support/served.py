@@ -1,6 +1,6 @@
 """The fixture of a machine whose daemon is running."""
 
-import subprocess
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -15,6 +15,12 @@ def served(notion, shell):
         "sync: {pollSeconds: 0.2}\ncuration: {proposeUnscoped: false}\n"
     )
     shell.run("init", notion.page)
+    with serve(shell):
+        yield shell
+
+
+@contextmanager
+def serve(shell):
     shell.daemon = shell.spawn("daemon", "--log-format", "json", stderr=subprocess.DEVNULL)
     eventually(lambda: (status := shell.json("status"))["daemon"]["url"] and status["lastSyncAt"])
     shell.url = shell.json("status")["daemon"]["url"]
@@ -22,4 +28,4 @@ def served(notion, shell):
     with httpx.Client(
         base_url=shell.url, headers=bearer, trust_env=False, timeout=60
     ) as shell.http:
-        yield shell
+        yield

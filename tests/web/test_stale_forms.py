@@ -4,7 +4,8 @@ import pytest
 
 from lore_notion.model.errors import InvalidInput
 from lore_notion.runtime.session import VaultSession
-from lore_notion.web import actions, pages
+from lore_notion.web import actions
+from lore_notion.web.pages import review
 from lore_notion.web.rendering import version_of
 
 
@@ -15,7 +16,7 @@ def test_a_stale_conflict_page_does_not_overwrite_what_it_never_showed(team, her
     here.update(page, body="Five tries.")
     team.ada.edit(page, body="Four tries.")
     here.sync()
-    ((conflict, _, _),) = pages.conflicts(VaultSession(here.vault), {})["conflicts"]
+    (conflict,) = review.conflicts(VaultSession(here.vault), {})["entries"]
     form = {"id": conflict["id"], "choice": "ours", "shown": version_of(here.row(page))}
     team.wait(120)
     team.ada.edit(page, body="Four tries.\nA new section.")
