@@ -193,6 +193,7 @@ CREATE INDEX conflict_passages_by_body ON conflict_passages (body_id);
 CREATE TABLE conflict_bodies (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE v2_bodies (row_key INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE typed_bodies (row_key INTEGER PRIMARY KEY);
+CREATE INDEX outbox_parked ON outbox (ticket) WHERE parked IS NOT NULL;
 
 CREATE TABLE document_roots (
     id TEXT PRIMARY KEY,

@@ -40,8 +40,10 @@ class Outbox:
 
     def counts(self) -> tuple[int, int]:
         """All pending rows, and the parked ones among them."""
-        pending, parked = self._db.one("SELECT count(*), count(parked) FROM outbox")
-        return pending, parked
+        return int(self._db.value("SELECT count(*) FROM outbox")), self.count_parked()
+
+    def count_parked(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM outbox WHERE parked IS NOT NULL"))
 
     def any_ready(self) -> bool:
         return bool(self._db.value("SELECT 1 FROM outbox WHERE ready AND parked IS NULL LIMIT 1"))

@@ -1,17 +1,20 @@
 """The dashboard's latest debt scan, which it pages through.
 
 A large vault's scan takes many seconds and much memory, so another process makes it. Either way the
-result is a small SQLite database that is held in memory.
+result is a SQLite database that has no name on disk, so none of its text outlasts the daemon.
 """
 
 import json
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
+import weakref
 from collections import Counter
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from lore_notion.client.detach import PYTHON
@@ -45,11 +48,11 @@ class _Lazy(Frontend):
 
 def _state_of(session: VaultSession) -> list[Any]:
     cache = session.cache
-    stuck = [cache.conflicts.count(), cache.outbox.counts()[1]]
+    stuck = [cache.conflicts.count(), cache.outbox.count_parked()]
     return [cache.journal.last_id(), session.local_day, *stuck]
 
 
-def scanned(session: VaultSession) -> bytes:
+def _scanned(session: VaultSession) -> sqlite3.Connection:
     own = VaultSession(session.vault, _Lazy())
     own.caller = replace(own.caller, user=NO_NAME)
     state, answer = _state_of(own), call(own, "debt scan")
@@ -67,24 +70,19 @@ def scanned(session: VaultSession) -> bytes:
             *(json.dumps(projects), entry.get("count", 1), shared.setdefault(common, len(shared))),
         ]
 
-    with closing(sqlite3.connect(":memory:")) as db:
+    with sqlite3.connect(":memory:", check_same_thread=False) as db:
         db.executescript(_TABLES)
         for entries in (answer.data["groups"], (item() for item in answer.data["items"])):
             db.executemany("INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?)", map(columns, entries))
         db.executemany("INSERT INTO shared VALUES (?, ?)", ((n, t) for t, n in shared.items()))
         about = {"at": own.now, "state": state, "groups": groups, "warnings": answer.warnings}
         db.execute("INSERT INTO about VALUES (?)", [json.dumps(about)])
-        db.commit()
-        return db.serialize()
+    return db
 
 
 class Scan:
-    def __init__(self, data: bytes) -> None:
-        self._db, self._lock = (
-            sqlite3.connect(":memory:", check_same_thread=False),
-            threading.Lock(),
-        )
-        self._db.deserialize(data)
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db, self._lock = db, threading.Lock()
         about = json.loads(self._all("SELECT facts FROM about")[0][0])
         self.at, self.warnings = about["at"], about["warnings"]
         self._state, self._groups = about["state"], about["groups"]
@@ -157,7 +155,7 @@ class DebtScans:
             if self._scan and self._scan.has_purged_text(session):
                 self._scan, again = None, True
             if session.cache.rows.last_key() <= SCANNED_HERE_UP_TO:
-                self._scan = Scan(scanned(session))
+                self._scan = Scan(_scanned(session))
             elif not self._process and (again or session.now - self._started_at > _RESCAN_AFTER_S):
                 self._start(session)
             return self._scan
@@ -168,24 +166,37 @@ class DebtScans:
 
     def _start(self, session: VaultSession) -> None:
         self._started_at, self.failure = session.now, ""
-        self._process = subprocess.Popen(
-            [*PYTHON, __name__],
-            cwd=session.settings.cwd,
-            env=session.settings.environ,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-        threading.Thread(target=self._collect, args=[self._process], daemon=True).start()
+        descriptor, name = tempfile.mkstemp(".db", "debt-", session.vault.folder)
+        with open(descriptor, "wb") as file:  # noqa: PTH123
+            address = f"{Path(name).as_uri()}?mode=ro"
+            db = sqlite3.connect(address, uri=True, check_same_thread=False)
+            with suppress(OSError):  # Windows refuses while it is open
+                Path(name).unlink()
+            self._process = subprocess.Popen(
+                [*PYTHON, __name__],
+                cwd=session.settings.cwd,
+                env=session.settings.environ,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=subprocess.PIPE,
+            )
+        threading.Thread(target=self._collect, args=[self._process, db, name], daemon=True).start()
 
-    def _collect(self, process: subprocess.Popen[bytes]) -> None:
-        data, errors = process.communicate()
+    def _collect(self, process: subprocess.Popen[bytes], db: sqlite3.Connection, name: str) -> None:
+        errors = process.communicate()[1]
         if process.returncode:
             reason = errors.decode(errors="replace").strip().rpartition("\n")[2]
             self.failure = f"The scan failed. {reason or 'It was stopped.'}"
+            _discard(db, name)
         else:
-            self._scan = Scan(data)
+            self._scan = Scan(db)
+            weakref.finalize(self._scan, _discard, db, name)
         self._process = None
+
+
+def _discard(db: sqlite3.Connection, name: str) -> None:
+    db.close()
+    Path(name).unlink(missing_ok=True)
 
 
 def _scan_to_stdout() -> None:
@@ -194,7 +205,7 @@ def _scan_to_stdout() -> None:
 
     try:
         with OpenVault(load_settings()) as vault:
-            sys.stdout.buffer.write(scanned(VaultSession(vault)))
+            sys.stdout.buffer.write(_scanned(VaultSession(vault)).serialize())
     except LoreError as error:
         sys.exit(one_line(str(error)))
 

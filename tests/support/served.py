@@ -1,5 +1,6 @@
 """The fixture of a machine whose daemon is running."""
 
+import subprocess
 from contextlib import contextmanager
 
 import httpx

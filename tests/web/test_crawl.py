@@ -8,6 +8,7 @@ from bs4 import BeautifulSoup
 
 from tests.support.rich_page import PAGE
 from tests.support.served import serve
+from tests.support.shell import eventually
 
 RAW_TAG = re.compile(
     r"</?(?:table|tr|td|callout|details|summary|columns?|span|mention-\w+|br)\b|\{color="
@@ -29,6 +30,8 @@ def test_no_error_no_dead_link_and_no_raw_tag(request, notion, vault):
     machine.run("sync")
     machine.run("memory", "update", rich, "--content", PAGE.replace("zanzibar", "pemba"))
     machine.run("dream", "run", "--allow-unscoped")
+    eventually(lambda: not machine.json("status")["pending"])
+    machine.run("sync")
     waiting, sources = ["/", "/search?q=retries"], {}
     for address in waiting:
         answer = machine.http.get(address)

@@ -70,6 +70,7 @@ def test_the_inbox_by_mouse_by_keyboard_and_several_at_once(notion, served, memo
     expect(cards).to_have_count(5)
     expect(page.get_by_role("alert")).to_have_count(0)
 
+    cards.first.focus()
     for key in "jxjxr":  # from the first that is left, the second and the third
         page.keyboard.press(key)
     expect(page.get_by_role("status")).to_have_text("Rejected 2 proposals.")

@@ -35,7 +35,7 @@ class Problem:
 def frame(session: VaultSession, stats: Stats) -> Shown:
     """For the navigation and the banner on every page."""
     cache = session.cache
-    stuck = cache.conflicts.count() + cache.outbox.counts()[1]
+    stuck = cache.conflicts.count() + cache.outbox.count_parked()
     return {
         "badges": {"/inbox": len(in_inbox(session)), "/conflicts": stuck},
         "now": session.now,
@@ -79,13 +79,12 @@ def _problems(session: VaultSession, stats: Stats) -> Iterator[Problem]:
     for subject, message, at in notices:
         title = next((t for start, t in _STOPPING.items() if subject.startswith(start)), None)
         yield Problem("bad" if title else "warn", title or "Sync has a warning", at, message)
-    pending, parked = cache.outbox.counts()
-    if parked or cache.conflicts.count():
+    if cache.outbox.count_parked() or cache.conflicts.count():
         advice = "Settle them under Conflicts."
         yield Problem("warn", "Some changes need your attention", None, advice)
     if not settings.vault.page_id:
         return
-    if pending and settings.sync.read_only:
+    if settings.sync.read_only and cache.outbox.counts()[0]:
         advice = "sync.readOnly is set. Remove it to send them."
         yield Problem("warn", "Changes stay on this machine", None, advice)
     synced_at = last_sync_at(cache)
