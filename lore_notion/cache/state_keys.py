@@ -91,4 +91,5 @@ class Notice(_Key):
     LORE_MD_FAILED = "event lore-md"  # of a checkout's root
     SWEEP_FAILED = "event sweep"  # of a sweep's name
     AUTOSAVE_FAILED = "event autosave"
+    PROXY_FAILED = "event proxy"
     LANGUAGE_MODEL_FAILED = "event language model"

@@ -47,6 +47,8 @@ _SECTIONS = {
         "ui": ("daemon", "Open the daemon's dashboard."),
         "mcp": ("mcp", "Serve the tools to an assistant."),
         "install": ("install", "Give your assistants Lore's tools and hooks."),
+        "run": ("proxy", "Run any assistant with memory, through the proxy."),
+        "proxy": ("proxy", "Serve that proxy until stopped."),
         "hooks": ("sessions", "Run an assistant's hook."),
         "sync": (_TABLE, "Pull and push once; settle conflicts and parked rows."),
         "status": (_TABLE, "Show what the vault holds, and how sync is doing."),

@@ -28,9 +28,9 @@ _TOKEN_ONLY_PATHS = ("/v1/", "/mcp", "/metrics")
 _REFUSAL = f"Run `lore ui` to open the dashboard. A program sends {TOKEN} as a bearer token.\n"
 
 
-def token_in(folder: Path) -> str:
+def token_in(folder: Path, name: str = TOKEN) -> str:
     """The saved token, or a new one. It survives restarts, so clients are set up only once."""
-    path = folder / TOKEN
+    path = folder / name
     token = path.read_text(encoding="ascii", errors="ignore").strip() if path.exists() else ""
     if len(token) < _SHORTEST_TOKEN:
         write_private(path, token := secrets.token_urlsafe(32))

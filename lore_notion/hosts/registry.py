@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lore_notion.hosts import transcripts
+from lore_notion.hosts import routing, transcripts
 from lore_notion.hosts.parts import CodexServer, Event, Hooks, Part, Plugin, Server
 from lore_notion.settings.variables import home_folder, path_variable
 
@@ -18,6 +18,7 @@ class Host:
     moved_by: tuple[str, str] = ("", "")  # a variable, and the folder's place below its value
     parts: tuple[Part, ...]
     transcript: transcripts.Reader | None = None  # None if its events carry the turns
+    router: routing.Router | None = None  # None if the proxy cannot serve it
     names_itself: bool = False  # Lore can tell it from the environment
     by_default: bool = False  # a project gets its files even if this machine lacks it
     next_step: str
@@ -68,6 +69,7 @@ _CLAUDE = Host(
         ),
     ),
     transcript=transcripts.claude,
+    router=routing.claude,
     names_itself=True,
     by_default=True,
     next_step="Start Claude Code again, and approve the server `lore`.",
@@ -83,6 +85,7 @@ _CODEX = Host(
         Hooks(project=".codex/hooks.json", user="hooks.json", events=_CLAUDE_EVENTS),
     ),
     transcript=transcripts.codex,
+    router=routing.codex,
     by_default=True,
     next_step="In Codex, trust this project, and review the hooks with /hooks. `codex exec` cannot "
     'ask before a write: to allow those, add default_tools_approval_mode = "approve" under '
@@ -136,6 +139,7 @@ _OPENCODE = Host(
         ),
         Plugin(project=".opencode/plugins/lore.js", user="plugins/lore.js", source="opencode.js"),
     ),
+    router=routing.opencode,
     next_step="Start OpenCode again.",
 )
 
@@ -149,6 +153,7 @@ _PI = Host(
         Plugin(project=".pi/extensions/lore.js", user="extensions/lore.js", source="pi.js"),
     ),
     transcript=transcripts.pi,
+    router=routing.pi,
     next_step="Start Pi again, and trust this project.",
 )
 

@@ -20,6 +20,8 @@ from lore_notion.settings.variables import variable
 
 Complete = Callable[[str, dict[str, Any]], str]  # from a prompt and its answer's schema
 
+BEFORE_PROXY = "LORE_BEFORE_PROXY"  # as JSON, the variables that `lore run` has replaced
+
 _LONGEST_ANSWER_BYTES = 200_000
 _REFUSED = (400, 422)
 _WITHHELD = ("NOTION_", "LORE_", "GITHUB_TOKEN", "GH_TOKEN", "CLAUDECODE")
@@ -40,7 +42,10 @@ def program(settings: Settings, command: str) -> Complete:
         )
     given, timeout_s = settings.llm.args, settings.llm.timeout_seconds
     whole_path = Path(path).absolute()
-    env = {k: v for k, v in settings.environ.items() if not k.startswith(_WITHHELD)} | _NO_HOOKS
+    own = {**settings.environ, **json.loads(settings.environ.get(BEFORE_PROXY) or "{}")}
+    env = {
+        k: v for k, v in own.items() if v is not None and not k.startswith(_WITHHELD)
+    } | _NO_HOOKS
 
     def complete(prompt: str, schema: dict[str, Any]) -> str:
         # An empty folder, so that it finds no project's instructions, servers or .lore.yaml.

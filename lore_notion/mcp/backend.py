@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lore_notion.cache.state_keys import Notice
 from lore_notion.mcp.after_exit import AfterExit
@@ -16,7 +16,6 @@ from lore_notion.model.plan import Run
 from lore_notion.model.text import one_line, printable
 from lore_notion.ops.calling import call_operation
 from lore_notion.ops.operation import Answer, Operation
-from lore_notion.recall.models import Model
 from lore_notion.runtime.frontend import Frontend
 from lore_notion.runtime.indexer import Indexer
 from lore_notion.runtime.locks import daemon_syncs, running_daemon, syncer_lock
@@ -26,9 +25,6 @@ from lore_notion.runtime.vault import OpenVault
 from lore_notion.runtime.worker import Worker
 from lore_notion.settings.load import Settings, load_settings
 from lore_notion.store.plans import new_run
-
-if TYPE_CHECKING:
-    from lore_notion.recall.embedder import Embedder
 
 _CHECK_EVERY_S = 0.5
 _REOPEN_AFTER_S = 15.0
@@ -50,7 +46,7 @@ class McpBackend:
     """A broken set-up is reported at each call, and tried again at the next."""
 
     def __init__(self) -> None:
-        self._worker = Worker()
+        self._worker = Worker(beside_daemon=True)
         self._settings: Settings | None = None
         self._stamp: object = None
         self._background = ExitStack()
@@ -110,9 +106,7 @@ class McpBackend:
             self._worker.vault(settings)
             self._settings, self._stamp = settings, _stamp(settings.config_file)
             self._start_background(settings)
-        vault = self._worker.vault(settings)
-        vault.searcher.make_embedder = _embedder
-        return vault
+        return self._worker.vault(settings)
 
     def _start_background(self, settings: Settings) -> None:
         self._background.close()
@@ -171,12 +165,6 @@ class McpBackend:
             )
         if level != "DEBUG":
             print(f"[lore] {printable(one_line(message))}", file=sys.stderr, flush=True)
-
-
-def _embedder(model: Model) -> "Embedder":
-    from lore_notion.recall.daemon_embedder import DaemonEmbedder  # it imports numpy
-
-    return DaemonEmbedder(model)
 
 
 def _stamp(path: Path | None) -> object:

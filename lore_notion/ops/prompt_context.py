@@ -53,14 +53,14 @@ def context_for_prompt(
     if store and chat_id and event.get("source") == "compact":
         return _after_compaction(session, store, chat_id, event)
     if not (store and chat_id) or event.get("hook_event_name") in _STARTS:
-        return _wake_up(session, query) if hooks.wake_up else ""
+        return wake_up_text(session, query) if hooks.wake_up else ""
     last_stage, stage, text = store.chat(chat_id).woken, _sync_stage(session), ""
     if hooks.wake_up and last_stage < stage:
-        text = _wake_up(session, query)
+        text = wake_up_text(session, query)
     elif hooks.wake_up and last_stage < _SyncStage.DONE:
         text = _hook_text("Lore Context", "", [_FIRST_SYNC_NOTE, *_sync_problems(session)])
     elif hooks.recall_every_prompt and query:
-        text = _recall(session, query, store.shown(chat_id))
+        text = recall_text(session, query, store.shown(chat_id))
     with store.transaction(durable=False):
         store.update(chat_id, woken=max(last_stage, stage.value), last_at=session.now)
         store.show(chat_id, session.read)
@@ -84,7 +84,7 @@ def _sync_problems(session: VaultSession) -> list[str]:
     return [notices[subject] for subject in _SYNC_PROBLEMS if subject in notices]
 
 
-def _wake_up(session: VaultSession, query: str) -> str:
+def wake_up_text(session: VaultSession, query: str) -> str:
     budget = min(_TOKEN_BUDGET, session.settings.recall.wake_up_tokens)
     given = {"userQuery": query, "governanceContext": True, "tokenBudget": budget}
     answer = calling.run(commands_under("wake-up")[""], session, given)
@@ -92,7 +92,7 @@ def _wake_up(session: VaultSession, query: str) -> str:
     return _hook_text("Lore Context", answer.vault_text, [*notes, *_sync_problems(session)])
 
 
-def _recall(session: VaultSession, query: str, already_shown: set[int]) -> str:
+def recall_text(session: VaultSession, query: str, already_shown: set[int]) -> str:
     """The few memories that clearly match a later prompt."""
     wanted = recallable(session, project_in_view(session, None))
     hits = search_memories(session, query, wanted, 2 * _MEMORIES_PER_PROMPT, "semantic")

@@ -4,19 +4,25 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from lore_notion.model.errors import LoreError
+from lore_notion.recall.models import Model
 from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
 from lore_notion.vault.projects import project_in_view
 from lore_notion.vault.visibility import recallable
 
+if TYPE_CHECKING:
+    from lore_notion.recall.embedder import Embedder
+
 T = TypeVar("T")
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, *, beside_daemon: bool = False) -> None:
+        """With `beside_daemon`, it uses the daemon's search model for as long as one runs."""
+        self._is_beside_daemon = beside_daemon
         self._thread = ThreadPoolExecutor(1, "worker")
         self._vault: OpenVault | None = None
 
@@ -30,6 +36,8 @@ class Worker:
             self._close_vault()
             vault = self._vault = OpenVault(settings)
             vault.searcher.beside_indexer = True
+            if self._is_beside_daemon:
+                vault.searcher.make_embedder = _daemon_embedder
         elif vault.settings.recall != settings.recall:
             vault.searcher.forget_model()
         vault.settings = vault.searcher.settings = settings
@@ -53,6 +61,12 @@ class Worker:
         if self._vault:
             self._vault.close()
             self._vault = None
+
+
+def _daemon_embedder(model: Model) -> "Embedder":
+    from lore_notion.recall.daemon_embedder import DaemonEmbedder  # it imports numpy
+
+    return DaemonEmbedder(model)
 
 
 class Workers:

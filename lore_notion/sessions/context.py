@@ -16,11 +16,12 @@ class Rebuilt:
 
 
 def rebuild(store: Transcripts, chat_id: str, budget: int) -> Rebuilt:
-    turns, held = store.turns(chat_id), store.distillations(chat_id)
-    sizes = {turn.id: len(turn.text) // 4 for turn in turns}  # never more than its tokens
+    return rebuild_from(store.turns(chat_id), store.distillations(chat_id), budget)
 
+
+def rebuild_from(turns: Sequence[Turn], held: Sequence[Distillation], budget: int) -> Rebuilt:
     def fitting(notes: Sequence[str], recent: Sequence[Turn]) -> str | None:
-        if sum(sizes[turn.id] for turn in recent) > budget:
+        if sum(len(turn.text) // 4 for turn in recent) > budget:  # never more than its tokens
             return None
         return text if tokens_in(text := _rendered(notes, recent)) <= budget else None
 
@@ -49,8 +50,8 @@ def _notes(held: Sequence[Distillation], before: Sequence[Turn]) -> list[str]:
 
 
 def _emergency(notes: Sequence[str], turns: Sequence[Turn], budget: int) -> str:
-    last = {turn.role: turn for turn in turns if turn.role in (USER, ASSISTANT)}
-    ends = sorted(last.values(), key=lambda turn: turn.id)
+    last = {turn.role: at for at, turn in enumerate(turns) if turn.role in (USER, ASSISTANT)}
+    ends = [turns[at] for at in sorted(last.values())]
     count, width = len(notes), budget
     while width > 1:
         cut = [Turn(turn.role, one_line(turn.text, width), turn.at) for turn in ends]

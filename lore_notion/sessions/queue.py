@@ -26,8 +26,8 @@ _JOB_VARIABLES = (
 )
 
 
-def submit(event: Mapping[str, Any], *, is_last: bool) -> None:
-    env, chat = os.environ, event.get("session_id") or event.get("transcript_path")
+def submit(event: Mapping[str, Any], *, is_last: bool, env: Mapping[str, str] = os.environ) -> None:
+    chat = event.get("session_id") or event.get("transcript_path")
     is_off = (variable(env, "LORE_AUTOSAVE") or "").lower() in ("0", "false", "no", "off")
     if is_off or not chat or not find_config(Path.cwd(), env):
         return

@@ -35,6 +35,8 @@ _VARIABLES = {
     "llm.command": "LORE_LLM_COMMAND",
     "llm.url": "LORE_LLM_URL",
     "llm.model": "LORE_LLM_MODEL",
+    "proxy.anthropicUrl": "LORE_PROXY_ANTHROPIC_URL",
+    "proxy.openaiUrl": "LORE_PROXY_OPENAI_URL",
     "sweeps.notifyUrl": "LORE_NOTIFY_URL",
     "sweeps.runner": "LORE_SWEEPS_RUNNER",
 }

@@ -36,6 +36,8 @@ _EXPECTED = {
 _USER_LEVEL_ONLY = {
     ("hooks", "backgroundAgent"): "choose a program to run",
     ("llm",): "choose a program to run or where your vault's text goes",
+    ("proxy", "anthropicUrl"): "choose where your model's key and your sessions go",
+    ("proxy", "openaiUrl"): "choose where your model's key and your sessions go",
     ("sweeps", "notifyUrl"): "choose where your vault's titles go",
     ("daemon", "host"): "open the daemon to the network",
     ("daemon", "allowedHosts"): "open the daemon to the network",

@@ -347,6 +347,14 @@ class Llm(Section):
     timeout_seconds: float = Field(default=120.0, gt=0, description="How long to await an answer.")
 
 
+class Proxy(Section):
+    context_tokens: int = Field(
+        default=120_000, ge=500, description="Old turns are replaced by notes past this history."
+    )
+    anthropic_url: Name | None = Field(default=None, description="Its API root, without /v1.")
+    openai_url: Name | None = Field(default=None, description="Its API root, without /v1.")
+
+
 class Daemon(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         default="info", description="The least severe messages that the daemon logs."
@@ -399,6 +407,7 @@ class SettingsFile(Section):
     curation: Curation = Field(default_factory=Curation, description="Review of what is saved.")
     scopes: Scopes = Field(default_factory=Scopes, description="The reader's context.")
     recall: Recall = Field(default_factory=Recall, description="Search and wake-up.")
+    proxy: Proxy = Field(default_factory=Proxy, description="`lore proxy` and `lore run`.")
     llm: Llm = Field(default_factory=Llm, description="Honoured only in the user-level file.")
     daemon: Daemon = Field(default_factory=Daemon, description="The daemon.")
 

@@ -16,6 +16,7 @@ collect_ignore_glob = [] if os.environ.get("LORE_TEST_HOSTS") else ["test_*.py"]
 def model():
     with serving(Provider()) as provider:
         yield provider
+    assert not provider.refused
 
 
 @pytest.fixture(params=PROGRAMS)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support import provider_rules
 from tests.support import provider_wire as wire
 from tests.support.provider_wire import Reply
 
@@ -34,6 +35,10 @@ class Asked:
         return json.dumps({key: part for key, part in self.body.items() if key != "tools"})
 
     @property
+    def tokens(self):
+        return len(self.raw) // 3
+
+    @property
     def tools(self):
         """Each name, with its namespace."""
         found = {}
@@ -49,7 +54,8 @@ class Provider:
     """A request that offers tools takes the next of `steps`: a `Reply`, or a function for one."""
 
     def __init__(self):
-        self.asked, self.steps, self.url = [], [], ""
+        self.asked, self.refused, self.steps, self.url = [], [], [], ""
+        self.window = float("inf")  # tokens
         self.otherwise = lambda asked: Reply("Done.")
 
     def reply(self, asked):
@@ -70,8 +76,12 @@ class Provider:
         if write is None:
             return 404, "application/json", [b'{"error": {"message": "Not found"}}']
         self.asked.append(asked)
+        if refusal := provider_rules.refusal(write.__name__, asked, self.window):
+            self.refused.append(refusal)
+            error = {"type": "invalid_request_error", "message": refusal}
+            return 400, "application/json", [json.dumps({"type": "error", "error": error}).encode()]
         reply = self.reply(asked)
-        tokens = reply.input_tokens or len(asked.raw) // 4
+        tokens = reply.input_tokens or asked.tokens
         whole, events = write(reply, asked.body.get("model"), tokens)
         if asked.body.get("stream") or ":stream" in path:
             return 200, "text/event-stream", map(wire.framed, events)

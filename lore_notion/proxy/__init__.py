@@ -1,0 +1,1 @@
+"""A proxy between any assistant and its model, which adds memory and keeps a session in budget."""

@@ -1,0 +1,150 @@
+"""One request to a model and its reply: what Lore adds and leaves out, and what it learns."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import TypeVar
+
+from pydantic_core import to_json
+
+from lore_notion.proxy.conversations import Conversation, Conversations
+from lore_notion.proxy.memory import Memory
+from lore_notion.proxy.protocols import Item
+from lore_notion.proxy.replies import Reply
+from lore_notion.proxy.requests import Asked
+from lore_notion.proxy.trimming import NOTES_SHARE, Cut, applied, next_cut, size_of
+
+T = TypeVar("T")
+
+CONTEXT_WAIT_S = 3.0
+NOTES_WAIT_S = 10.0
+
+_MARGIN = 0.95  # for the error of an estimate
+_AFTER_A_REFUSAL = 0.7
+_FEWEST_TOKENS_PER_BYTE, _MOST_TOKENS_PER_BYTE = 0.08, 2.0
+_CUTS_KEPT = 8
+_SENT_BEFORE = (0, "no item has this mark")
+
+
+class Exchange:
+    def __init__(
+        self, asked: Asked, conversation: Conversation, known: Conversations, memory: Memory
+    ) -> None:
+        self._asked = asked
+        self._conversation = conversation
+        self._known = known
+        self._memory = memory
+        self._sent = asked.history
+        self.is_cut = False
+
+    async def body(self) -> bytes | None:
+        """None if it goes as it came."""
+        if self._asked.continues:  # the upstream has all that was added before
+            self._conversation.recalls.clear()
+            self._conversation.wake_up_at = self._conversation.wake_up_at and _SENT_BEFORE
+        await self._fetch_context()
+        return await self._within_budget()
+
+    async def shorter_body(self) -> bytes | None:
+        """After the upstream has refused it as too long. None if nothing more can go."""
+        before = size_of(self._sent)
+        self._lower_budget()
+        body = await self._within_budget()
+        return body if size_of(self._sent) < before else None
+
+    def forget_cuts(self) -> None:
+        self._conversation.cuts.clear()
+        self._sent, self.is_cut = self._asked.history, False
+
+    def finish(self, read: Callable[[], Reply]) -> None:
+        """`read` is slow, so it is called on the recording thread."""
+        asked, conversation = self._asked, self._conversation
+
+        def learn() -> Reply:
+            reply = read()
+            share = reply.input_tokens / size_of(
+                asked.body | {asked.protocol.history_key: self._sent}
+            )
+            if _FEWEST_TOKENS_PER_BYTE <= share <= _MOST_TOKENS_PER_BYTE and not asked.continues:
+                conversation.tokens_per_byte = share
+            if reply.was_too_long:  # it said so inside a stream, so only the next try can be cut
+                self._lower_budget()
+            return reply
+
+        self._memory.record(conversation, asked, learn)
+
+    def note_reply_id(self, reply_id: str) -> None:
+        self._known.note_reply(reply_id, self._conversation)
+
+    def _lower_budget(self) -> None:
+        conversation = self._conversation
+        tokens = size_of(self._sent) * conversation.tokens_per_byte
+        conversation.most_tokens = min(conversation.most_tokens, tokens * _AFTER_A_REFUSAL)
+
+    async def _fetch_context(self) -> None:
+        asked, conversation, chat = self._asked, self._conversation, self._conversation.chat
+        if (at := asked.last_user_item) is None or asked.is_compaction:
+            return
+        place, anchor = (at, asked.mark(at)), conversation.wake_up_at
+        if chat.wake_up is None:
+            if not asked.starts_a_turn and conversation.recorded[0]:
+                return  # a late one waits for a prompt, where it changes nothing that is cached
+            await _within(CONTEXT_WAIT_S, self._memory.wake_up(chat, asked))
+        if anchor is None or not (asked.continues or asked.mark(anchor[0]) == anchor[1]):
+            if asked.starts_a_turn or not conversation.recorded[0] or anchor:
+                conversation.wake_up_at = place
+        elif self._memory.settings.hooks.recall_every_prompt and not chat.has_hooks:
+            is_new = place != anchor and place not in conversation.recalls and asked.starts_a_turn
+            if is_new and asked.prompt:
+                conversation.recalls[place] = ""  # so that a late answer changes no prefix
+                recalled = self._memory.recall(chat, asked.prompt)
+                conversation.recalls[place] = await _within(CONTEXT_WAIT_S, recalled)
+
+    def _with_context(self) -> list[Item]:
+        asked, conversation, items = self._asked, self._conversation, [*self._asked.history]
+        texts = dict(conversation.recalls)
+        if conversation.wake_up_at and conversation.chat.wake_up:
+            texts[conversation.wake_up_at] = conversation.chat.wake_up
+        for (at, mark), text in texts.items():
+            if text and asked.mark(at) == mark:
+                items[at] = asked.protocol.with_text(items[at], text)
+        return items
+
+    async def _within_budget(self) -> bytes | None:
+        asked, conversation, items = self._asked, self._conversation, self._with_context()
+        valid = [cut for cut in conversation.cuts if asked.mark(cut.start) == cut.mark]
+        body = self._prepare(items, cut := valid[-1] if valid else None)
+        tokens = min(self._memory.settings.proxy.context_tokens * _MARGIN, conversation.most_tokens)
+        budget = int(tokens / conversation.tokens_per_byte)
+        if len(body) > budget and not asked.continues and size_of(self._sent) > budget:
+            new = next_cut(asked, items, budget, cut.start if cut else 0)
+            if new and (cut := await self._with_notes(new, cut, int(tokens * NOTES_SHARE))):
+                conversation.cuts = [*conversation.cuts, cut][-_CUTS_KEPT:]
+                body = self._prepare(items, cut)
+        is_same = not self.is_cut and all(a is b for a, b in zip(items, asked.history, strict=True))
+        return None if is_same else body
+
+    async def _with_notes(self, new: Cut, old: Cut | None, budget: int) -> Cut:
+        if old and old.start == new.start:
+            return replace(new, notes=old.notes)
+        if new.start == self._asked.head_end:
+            return new
+        notes = self._memory.notes(self._conversation.chat, self._asked, new.start, budget)
+        return replace(new, notes=await _within(NOTES_WAIT_S, notes))
+
+    def _prepare(self, items: list[Item], cut: Cut | None) -> bytes:
+        asked, at = self._asked, self._conversation.wake_up_at
+        self._sent, self.is_cut = items, cut is not None
+        if cut:
+            is_left_out = at is not None and asked.head_end <= at[0] < cut.start
+            wake_up = self._conversation.chat.wake_up if is_left_out else ""
+            self._sent = applied(asked, items, cut, wake_up or "")
+        return to_json(asked.body | {asked.protocol.history_key: self._sent})
+
+
+def _within(seconds: float, work: Future[T]) -> Awaitable[T]:
+    """The work goes on after a timeout, so that the next request may have its result."""
+    waiting = asyncio.wrap_future(work)
+    waiting.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return asyncio.wait_for(asyncio.shield(waiting), seconds)
