@@ -15,15 +15,20 @@ import click
 
 from lore_notion.cli.output import note, say, warn
 from lore_notion.cli.terminal import settings_here
+from lore_notion.client.detach import start_detached
 from lore_notion.daemon.access import token_in
 from lore_notion.files.atomic import write_private
 from lore_notion.hosts.registry import HOSTS, Host
 from lore_notion.hosts.routing import Offer, Route
 from lore_notion.llm.backends import BEFORE_PROXY
 from lore_notion.model.errors import InvalidInput
+from lore_notion.ops.operation import FRESH_FOR_S
 from lore_notion.proxy.serving import serving
 from lore_notion.proxy.upstreams import Upstreams
+from lore_notion.runtime.locks import daemon_syncs
+from lore_notion.runtime.vault import OpenVault
 from lore_notion.settings.load import Settings
+from lore_notion.sync.progress import last_sync_at
 
 _KEY_FILE = "proxy.token"
 _NOT_FOUND = 127
@@ -49,6 +54,7 @@ def proxy_command(port: int, port_file: Path | None) -> None:
     settings, stopping = settings_here(), threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
+    _catch_up(settings)
     key, upstreams = token_in(settings.vault_folder, _KEY_FILE), Upstreams(settings)
     with serving(settings, upstreams, key, warn, port) as address:
         if port_file:
@@ -78,6 +84,7 @@ def run_command(command: tuple[str, ...]) -> None:
         note(f"Run failed: {name} is not a program on PATH.")
         raise click.exceptions.Exit(_NOT_FOUND)
     upstreams = Upstreams(settings)
+    _catch_up(settings)
     with (
         tempfile.TemporaryDirectory(prefix="lore-run-") as folder,
         serving(settings, upstreams, key, failures.setdefault) as address,
@@ -93,6 +100,15 @@ def run_command(command: tuple[str, ...]) -> None:
     for failure in failures:  # only now, as the assistant had the screen
         warn(failure)
     raise click.exceptions.Exit(status if status >= 0 else 128 - status)
+
+
+def _catch_up(settings: Settings) -> None:
+    """The proxy reads only the mirror, so with no daemon that is synced once, in the background."""
+    if settings.vault.page_id and not settings.env.offline:
+        with OpenVault(settings) as vault:
+            age_s = vault.clock.now() - (last_sync_at(vault.cache) or 0)
+        if age_s > FRESH_FOR_S and not daemon_syncs(settings.vault_folder):
+            start_detached("sync")
 
 
 def _base_urls(address: str, key: str) -> dict[str, str]:

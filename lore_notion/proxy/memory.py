@@ -171,10 +171,10 @@ def _new_turns(conversation: Conversation, asked: Asked, reply: Reply) -> list[d
         ).hexdigest()
         number = conversation.repeats[digest]
         conversation.repeats[digest] += is_counted
-        return {"id": f"{digest} {number}", "role": said.role, "text": said.text}
+        return {"id": f"{digest} {number} {asked.continues}", "role": said.role, "text": said.text}
 
     turns = [turn(said) for item in asked.history[start:] for said in asked.protocol.said(item)]
     conversation.recorded = len(asked.history), asked.mark(len(asked.history) - 1)
     if reply.text:  # it is counted when the next request has it
-        turns.append(turn(Said(ASSISTANT, reply.text), is_counted=bool(asked.continues)))
+        turns.append(turn(Said(ASSISTANT, reply.text), is_counted=False))
     return turns

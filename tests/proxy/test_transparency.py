@@ -157,3 +157,10 @@ def test_run_keeps_the_users_upstream_and_exits_as_its_command_does(machine, mod
     assert all(PIN in asked.text for asked in model.asked)
     assert "not a program" in machine.run("run", "no-such-program", code=127).stderr
     assert "claude, codex" in machine.run("run", env={"PATH": ""}, code=1).stderr
+
+
+def test_with_no_daemon_run_brings_the_mirror_up_to_date(notion, shell):
+    shell.run("init", notion.page)
+    notion.ada.add_row(notion.databases(notion.page)["Memories"], {"Title": "From Notion"})
+    assert shell.spawn("run", sys.executable, "-c", "pass").wait() == 0
+    eventually(shell.export)
