@@ -218,7 +218,7 @@ def _host(settings: Settings, files: HostFiles) -> Finding | None:
         is_shared = launch.scope is Scope.SHARED
         action = f"Put `{launch.command[0]}` on your PATH." if is_shared else action
         return Finding("hosts", FAIL, f"{name}: {error.message}", action)
-    runs = host_checks.last_runs(host, settings.environ, Clock().now()) or "No hook has run yet."
+    runs = host_checks.when_hooks_ran(host, settings, Clock().now()) or "No hook has run yet."
     return Finding(
         "hosts", OK, f"{name}: the server lists {tools} tools, and the hooks start. {runs}"
     )

@@ -10,15 +10,17 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 from lore_notion.cache.file import CACHE_FILE
-from lore_notion.client.hook_runs import DOCTOR_EVENT, last_run
+from lore_notion.client.hook_runs import DOCTOR_EVENT, last_runs
 from lore_notion.hosts.launch import Launch
 from lore_notion.hosts.parts import CodexServer
 from lore_notion.hosts.registry import Host
 from lore_notion.model.errors import LoreError
 from lore_notion.model.text import one_line
 from lore_notion.model.time import duration
+from lore_notion.settings.discovery import find_config
 from lore_notion.settings.load import Settings
 
 HOOKS = ("wakeup", "autosave", "session-end")
@@ -73,8 +75,17 @@ def check_hooks(host: Host, launch: Launch, settings: Settings) -> None:
                 raise ValueError(f"It does not find {settings.config_file}.")
 
 
-def last_runs(host: Host, env: Mapping[str, str], now: float) -> str:
-    times = ((hook, last_run(host.agent, hook, env)) for hook in HOOKS)
+def when_hooks_ran(host: Host, settings: Settings, now: float) -> str:
+    """In the folders that these settings govern."""
+
+    def last(hook: str) -> float:
+        runs, env = last_runs(host.agent, hook, settings.environ).items(), settings.environ
+        return max(
+            (at for cwd, at in runs if find_config(Path(cwd), env) == settings.config_file),
+            default=0,
+        )
+
+    times = ((hook, last(hook)) for hook in HOOKS)
     ran = [f"{hook} {duration(max(0, now - at))} ago" for hook, at in times if at]
     return f"Last run: {', '.join(ran)}." if ran else ""
 

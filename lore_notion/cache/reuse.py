@@ -20,9 +20,10 @@ class Reuse:
         """`inputs` has all that the result depends on, other than the rows. Do not change it."""
         if self._db.connection.in_transaction:  # which may yet be rolled back
             return compute()
-        # Its oldest entry changes when the journal is pruned.
+        # Pruning changes the journal's oldest entry. A row that gets its page id adds an alias.
         last_change = self._db.one(
-            "SELECT (SELECT min(id) FROM journal), seq FROM sqlite_sequence WHERE name = 'journal'"
+            """SELECT (SELECT min(id) FROM journal), (SELECT max(rowid) FROM aliases), seq
+               FROM sqlite_sequence WHERE name = 'journal'"""
         )
         if last_change != self._last_change or len(self._results) > _MOST_RESULTS:
             self._last_change, self._results = last_change, {}

@@ -27,7 +27,8 @@ def work_command(first: str | None) -> None:
 @click.command("hooks")
 @click.argument("name", type=click.Choice(["wakeup", "autosave", "session-end"]))
 @click.option("--agent", metavar="NAME", help="The assistant, unless LORE_AGENT_NAME names it.")
-def hooks_command(name: str, agent: str | None) -> None:
+@click.option("--config-root", metavar="FOLDER", help="As LORE_CONFIG_ROOT.")
+def hooks_command(name: str, agent: str | None, config_root: str | None = None) -> None:
     """Run one of an assistant's hooks, with its event as JSON on stdin. It always exits 0.
 
     `lore install` sets them up.

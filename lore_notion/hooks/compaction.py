@@ -26,9 +26,9 @@ def was_compacted(event: dict[str, Any]) -> bool:
     if name == "preCompact":
         swap(key, "begun")
     elif name == "postToolUse":
-        return swap(key, "")[0] == "begun"
+        return swap(key, "") == "begun"
     elif name in ("AfterTool", "BeforeAgent") and (summary := _last_summary(event)):
-        return swap(key, summary)[0] != summary
+        return swap(key, summary) != summary
     return False
 
 

@@ -21,9 +21,11 @@ _DAEMON_TIMEOUT_S = 4.0  # it may still be loading its model, and a host allows 
 def run_hook(arguments: list[str]) -> None:
     name, output = arguments[0], ""
     try:
-        agent = arguments[arguments.index("--agent") + 1] if "--agent" in arguments[:-1] else ""
-        if agent:
+        options = dict(zip(arguments, arguments[1:], strict=False))  # noqa: RUF007
+        if agent := options.get("--agent", ""):
             os.environ.setdefault("LORE_AGENT_NAME", agent)
+        if root := options.get("--config-root"):
+            os.environ["LORE_CONFIG_ROOT"] = root
         text = _input(name)
         if name == "autosave" and text.strip():
             output = "{}\n"

@@ -72,11 +72,23 @@ def _from_cursor(given: dict[str, Any]) -> dict[str, Any]:
     return {
         "session_id": given["conversation_id"],
         "hook_event_name": name,
-        "cwd": roots[0] if isinstance(roots, list) and roots else None,
+        "cwd": _root_with_a_vault([*map(str, roots)])
+        if isinstance(roots, list) and roots
+        else None,
         "turns": [
             {"id": f"{given.get('generation_id')} {role} {text}", "role": role, "text": text}
         ],
     }
+
+
+def _root_with_a_vault(roots: list[str]) -> str:
+    if len(roots) == 1:
+        return roots[0]
+    from pathlib import Path
+
+    from lore_notion.settings.discovery import find_config
+
+    return next((root for root in roots if find_config(Path(root), {})), roots[0])
 
 
 def _text(text: str) -> str:

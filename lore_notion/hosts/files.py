@@ -10,7 +10,7 @@ from lore_notion.hosts.launch import Launch, Scope, launch_for
 from lore_notion.hosts.parts import Part
 from lore_notion.hosts.registry import Host
 from lore_notion.model.errors import InvalidInput
-from lore_notion.settings.variables import home_folder
+from lore_notion.settings.variables import home_folder, path_variable
 
 _MAX_BYTES = 20_000_000
 
@@ -66,9 +66,10 @@ class HostFiles:
             rewrite(edit.path, edit.after or ("{}\n" if edit.path.suffix == ".json" else ""))
             return
         edit.path.unlink()
+        kept = (self.project, home_folder(self.env), path_variable(self.env, self.host.moved_by[0]))
         with suppress(OSError):  # at the first folder that holds anything
             for folder in edit.path.parents:
-                if folder in (self.project, home_folder(self.env)):
+                if folder in kept:
                     break
                 folder.rmdir()
 
@@ -76,6 +77,8 @@ class HostFiles:
         for part in self.host.parts:
             path = self._path(part, launch.scope if launch else Scope.LOCAL)
             yield path, part, launch
+            if (with_comments := path.with_name(f"{path.name}c")).exists():
+                yield with_comments, part, None
             if self.project and part.shared:
                 # The team's file is left alone by an install that is not shared.
                 other = self._path(part, Scope.LOCAL if launch else Scope.SHARED)

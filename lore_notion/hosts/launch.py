@@ -54,8 +54,14 @@ class Launch:
         env |= {"LORE_AGENT_NAME": agent} if agent else {}
         return env | ({"LORE_CONFIG_ROOT": str(self.config_root)} if self.config_root else {})
 
+    def hook_options(self, agent: str, *, saves: bool = True) -> list[str]:
+        # Sessions of the user's other projects may read this vault, but are not saved to it.
+        root = None if saves and self.scope is Scope.USER else self.config_root
+        options = {"--agent": agent, "--config-root": root}
+        return [word for name, value in options.items() if value for word in (name, str(value))]
+
     def hook_line(self, hook: str, agent: str) -> str:
-        words = [*self.command, "hooks", hook, *(["--agent", agent] if agent else [])]
+        words = [*self.command, "hooks", hook, *self.hook_options(agent, saves=hook != "wakeup")]
         if self.scope is Scope.SHARED:
             return UNLESS_MISSING + shlex.join(words)
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

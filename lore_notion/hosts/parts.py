@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lore_notion.hosts import jsonc
-from lore_notion.hosts.launch import UNLESS_MISSING, Launch, Scope, user_variables
+from lore_notion.hosts.launch import FORWARDED, UNLESS_MISSING, Launch, Scope, user_variables
 
 _LORE_HOOK = re.compile(
     r"""(?:^|[\s/\\])lore(?:[-_]notion)?(?:\.exe)?["']?\s+hooks\s
@@ -61,6 +61,8 @@ class Server(Part):
         entry |= {"type": self.kind} if self.kind else {}
         entry |= {"command": words} if self.one_list else {"command": words[0], "args": words[1:]}
         own = user_variables(entry.get(self.env_key, {}))
+        if launch.scope is Scope.SHARED and existing.get("command") != entry["command"]:
+            own = {name: value for name, value in own.items() if name not in FORWARDED}
         entry[self.env_key] = own | launch.server_env(agent, self.reference)
         return entry | {key: value for key, value in self.defaults.items() if key not in entry}
 
@@ -128,7 +130,11 @@ class Plugin(Part):
             return "" if is_ours else before
         if before.strip() and not is_ours:
             raise ValueError("it is another plugin of the same name")
-        values = {"LORE": launch.command, "AGENT": agent, "SHARED": launch.scope is Scope.SHARED}
+        values = {
+            "LORE": launch.command,
+            "OPTIONS": launch.hook_options(agent),
+            "SHARED": launch.scope is Scope.SHARED,
+        }
         head = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in values.items())
         code = ((_PLUGINS / name).read_text(encoding="utf-8") for name in ("hook.js", self.source))
         return "\n".join([_PLUGIN_HEAD + head, *code])

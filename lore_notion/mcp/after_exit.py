@@ -9,8 +9,10 @@ import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 from lore_notion.client.detach import PYTHON, spawn_detached
+from lore_notion.settings.discovery import lasting_place
 
 _ALL_PUSHED = "pushed"
 _ATTEMPTS = 6
@@ -24,7 +26,11 @@ class AfterExit:
     def push(self, row_keys: Collection[int]) -> None:
         with suppress(OSError):  # the write is safe here, and the next syncer takes it
             if self._process is None:
-                self._process = spawn_detached([*PYTHON, __name__], stdin=subprocess.PIPE)
+                self._process = spawn_detached(
+                    [*PYTHON, __name__, str(Path.cwd())],
+                    cwd=str(lasting_place(Path.cwd())),
+                    stdin=subprocess.PIPE,
+                )
                 if sys.platform != "win32":
                     self._process.wait()  # until it has forked
             self._tell(" ".join(map(str, row_keys)))
@@ -39,7 +45,7 @@ class AfterExit:
             self._process.stdin.flush()
 
 
-def _wait_and_push() -> None:
+def _wait_and_push(cwd: Path) -> None:
     if sys.platform != "win32" and os.fork():
         return  # some hosts kill all of a server's descendants
     if _ALL_PUSHED in (words := sys.stdin.read().split()):
@@ -49,7 +55,7 @@ def _wait_and_push() -> None:
     from lore_notion.settings.load import load_settings
 
     row_keys = set(map(int, words))
-    with OpenVault(load_settings()) as vault:
+    with OpenVault(load_settings(cwd if cwd.is_dir() else None)) as vault:
         for _ in range(_ATTEMPTS):
             deliver(vault, row_keys)
             # A request that the server's end cut short is settled once Notion's lists show it.
@@ -59,4 +65,4 @@ def _wait_and_push() -> None:
 
 
 if __name__ == "__main__":
-    _wait_and_push()
+    _wait_and_push(Path(sys.argv[1]))

@@ -14,7 +14,7 @@ from typing import Any
 from lore_notion.client.detach import start_detached
 from lore_notion.files.atomic import write_private
 from lore_notion.model.secrets import redacted
-from lore_notion.settings.discovery import find_config
+from lore_notion.settings.discovery import find_config, lasting_place
 from lore_notion.settings.paths import vault_folder
 from lore_notion.settings.variables import variable
 
@@ -39,6 +39,7 @@ def submit(event: Mapping[str, Any], *, is_last: bool, env: Mapping[str, str] = 
         "turns": [turn | {"text": redacted(turn["text"])} for turn in event.get("turns", ())],
         "isLast": is_last,
         "cwd": str(Path.cwd()),
+        "lastingCwd": str(lasting_place(Path.cwd())),
         "env": {name: value for name, value in env.items() if name.startswith(_JOB_VARIABLES)},
         "nonce": os.urandom(8).hex(),  # a worker removes only the very job that it has done
     }
@@ -46,7 +47,7 @@ def submit(event: Mapping[str, Any], *, is_last: bool, env: Mapping[str, str] = 
     # A job replaces the session's last one, unless it carries text. Those sort first, by time.
     order = f"-{time.time_ns()}" if job["turns"] or job["reply"] else ""
     write_private(folder(env) / f"{name}{order}.json", json.dumps(job))
-    start_detached("sessions", "work", "--first", name)
+    start_detached("sessions", "work", "--first", name, cwd=job["lastingCwd"])
 
 
 def session_of(path: Path) -> str:

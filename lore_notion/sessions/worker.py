@@ -58,7 +58,8 @@ def _attempt(path: Path, env: Mapping[str, str]) -> str:
         job = json.loads(text)
         attempts = job.get("attempts", 0) + 1
         left = job | {"attempts": attempts} if attempts < _ATTEMPTS else None
-        settings = load_settings(Path(job["cwd"]), queue.environment_of(job, env))
+        cwd = job["cwd"] if Path(job["cwd"]).is_dir() else job.get("lastingCwd", job["cwd"])
+        settings = load_settings(Path(cwd), queue.environment_of(job, env))
         with OpenVault(settings) as vault:
             failure = run_job(vault, job)
     except Exception as error:

@@ -34,6 +34,14 @@ def checkout_path(cwd: Path, config_root: Path) -> Path | None:
     return next((p.relative_to(config_root) for p in places if p.is_relative_to(config_root)), None)
 
 
+def lasting_place(cwd: Path) -> Path:
+    """`cwd`, or its like in the main checkout: a host may remove a worktree as its session ends."""
+    if not (linked := _worktree(cwd)):
+        return cwd
+    place = linked[1] / cwd.relative_to(linked[0])
+    return next(folder for folder in (place, *place.parents) if folder.is_dir())
+
+
 def _search_order(cwd: Path) -> Iterator[Path]:
     # The file is not committed, so a new worktree has none and borrows its main checkout's.
     if linked := _worktree(cwd):

@@ -97,6 +97,7 @@ def resolve_with(
     store: Store, conflict: Conflict, text: str, cause: Cause, *, allow_secrets: bool = False
 ) -> set[int]:
     """`text` takes the place of both versions."""
+    text = text.replace("\r\n", "\n")
     with writing(store, cause, allow_secrets=allow_secrets, lenient=True) as writer:
         row = destination(store, conflict)
         field = row.record.field(conflict.field) if row else None

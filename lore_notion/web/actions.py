@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from lore_notion.client.detach import start_detached
 from lore_notion.model.errors import InvalidInput, LoreError, unknown
 from lore_notion.model.row import Row
 from lore_notion.model.text import count_of, one_line
 from lore_notion.runtime.session import VaultSession
-from lore_notion.web.common import Given, call
+from lore_notion.web.common import Given, call, run_in_background
 from lore_notion.web.debt_scans import DebtScans
 from lore_notion.web.fixes import Fixes
 from lore_notion.web.rendering import version_of
@@ -72,7 +71,7 @@ def undo(session: VaultSession, given: Given) -> Done:
     if run["undone"]:
         raise InvalidInput("That run has been rolled back already.")
     if run["changes"] > _UNDONE_HERE_UP_TO:
-        start_detached("undo", run["id"], "--yes", cwd=str(session.settings.cwd))
+        run_in_background(session, "undo", run["id"], "--yes")
         return Done("/runs", "It is being rolled back in the background, and will be listed here.")
     done = call(session, "memory undo", run=run["id"], yes=True).data
     if done["runId"] is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lore_notion.client.detach import start_detached
 from lore_notion.model.row import Row
 from lore_notion.ops import calling
 from lore_notion.ops.operation import Answer
@@ -25,3 +26,11 @@ def rows_with(session: VaultSession, ids: Iterable[str]) -> list[Row]:
 def in_inbox(session: VaultSession) -> list[Row]:
     inputs = ("inbox", session.local_day, session.reader, session.settings.curation)
     return session.cache.reuse(inputs, lambda: awaiting_review(session, None))
+
+
+def run_in_background(session: VaultSession, *words: str) -> None:
+    """A command of the person at the dashboard, whichever assistant started the daemon."""
+    agents = ("LORE_AGENT_NAME", "CLAUDECODE", "CLAUDE_CODE_")
+    env = {k: v for k, v in session.settings.environ.items() if not k.startswith(agents)}
+    env["LORE_USER_NAME"] = session.caller.user
+    start_detached(*words, cwd=str(session.settings.cwd), env=env)

@@ -11,7 +11,8 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -33,11 +34,14 @@ _TABLES = """
 CREATE TABLE about (facts TEXT);
 CREATE TABLE shared (number INTEGER PRIMARY KEY, facts TEXT);
 CREATE TABLE entries (
-    parent INTEGER, score INTEGER, id TEXT, title TEXT, category TEXT, priority TEXT,
-    projects TEXT, size INTEGER, shared INTEGER
+    place INTEGER PRIMARY KEY, parent INTEGER, score INTEGER, id TEXT, title TEXT, category TEXT,
+    priority TEXT,
+    shares TEXT,  -- how many of its items each project has
+    size INTEGER, shared INTEGER
 );
 CREATE INDEX entries_in_order ON entries (parent, score DESC)
 """
+_SHARE = "(SELECT value FROM json_each(shares) WHERE key = ?)"
 _ROW_ID = "\x01"  # in a shared command, for the item's own row
 _SHARED = ("reasons", "suggestedActions", "command", "examples", "count", "mends")
 
@@ -59,21 +63,29 @@ def _scanned(session: VaultSession) -> sqlite3.Connection:
     groups = {group["id"]: number for number, group in enumerate(answer.data["groups"], 1)}
     shared: dict[str, int] = {}
 
-    def columns(entry: Shown) -> list[Any]:
+    group_shares: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def entries() -> Iterator[list[Any]]:
+        for place, item in enumerate((each() for each in answer.data["items"]), len(groups) + 1):
+            shares = Counter({*item.get("projects", ())})
+            group_shares[item.get("groupId", "")].update(shares)
+            yield columns(place, item, shares)
+        for group in answer.data["groups"]:
+            yield columns(groups[group["id"]], group, group_shares[group["id"]])
+
+    def columns(place: int, entry: Shown, shares: Counter[str]) -> list[Any]:
         common = json.dumps({key: entry[key] for key in _SHARED if key in entry})
         if row_id := entry.get("entityId"):
             common = common.replace(row_id, json.dumps(_ROW_ID)[1:-1])
-        projects = entry.get("projects") or [*filter(None, [entry.get("project")])]
         return [
-            *(groups.get(entry.get("groupId"), 0), entry["score"], entry["id"]),
+            *(place, groups.get(entry.get("groupId"), 0), entry["score"], entry["id"]),
             *(one_line(entry["title"], 200), entry["category"], entry["priority"]),
-            *(json.dumps(projects), entry.get("count", 1), shared.setdefault(common, len(shared))),
+            *(json.dumps(shares), entry.get("count", 1), shared.setdefault(common, len(shared))),
         ]
 
     with sqlite3.connect(":memory:", check_same_thread=False) as db:
         db.executescript(_TABLES)
-        for entries in (answer.data["groups"], (item() for item in answer.data["items"])):
-            db.executemany("INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?)", map(columns, entries))
+        db.executemany("INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?,?)", entries())
         db.executemany("INSERT INTO shared VALUES (?, ?)", ((n, t) for t, n in shared.items()))
         about = {"at": own.now, "state": state, "groups": groups, "warnings": answer.warnings}
         db.execute("INSERT INTO about VALUES (?)", [json.dumps(about)])
@@ -93,18 +105,20 @@ class Scan:
     def has_purged_text(self, session: VaultSession) -> bool:
         return session.cache.journal.has_purge_after(self._state[0])
 
-    def page(self, given: Given, size: int) -> Page[Shown]:
-        clause, values = self._where(given, ("category", "priority"))
+    def page(self, given: Given, project: str | None, size: int) -> Page[Shown]:
+        """`project` is a project's very title, or None for the whole vault."""
+        clause, values = self._where(given, project, ("category", "priority"))
         ((total,),) = self._all(f"SELECT count(*) FROM entries WHERE {clause}", *values)
         page: Page[Shown] = empty_page(total, given, size)
-        clause += " ORDER BY score DESC, entries.rowid LIMIT ? OFFSET ?"
+        clause += " ORDER BY score DESC, place LIMIT ? OFFSET ?"
         return replace(page, items=self._entries(clause, *values, size, page.first))
 
-    def counts(self, given: Given) -> Counter[str]:
+    def counts(self, given: Given, project: str | None) -> Counter[str]:
         """Of items, by category."""
-        clause, values = self._where({**given, "group": ""}, ("priority",))
-        sql = f"SELECT category, sum(size) FROM entries WHERE {clause} GROUP BY 1"
-        return Counter(dict(self._all(sql, *values)))
+        clause, values = self._where({**given, "group": ""}, project, ("priority",))
+        sql = f"""SELECT category, sum(coalesce({_SHARE}, size))
+                  FROM entries WHERE {clause} GROUP BY 1"""
+        return Counter(dict(self._all(sql, project, *values)))
 
     def entry(self, entry_id: str) -> Shown:
         top = "parent = 0 AND " if entry_id in self._groups else ""
@@ -112,11 +126,13 @@ class Scan:
             raise NotFound("The latest scan has no such debt.", hint="It may have been fixed.")
         return found[0]
 
-    def _where(self, given: Given, keys: tuple[str, ...]) -> tuple[str, list[Any]]:
+    def _where(
+        self, given: Given, project: str | None, keys: tuple[str, ...]
+    ) -> tuple[str, list[Any]]:
         parts = {"parent = ?": self._groups.get(given["group"], -1) if given.get("group") else 0}
         parts |= {f"{key} = ?": given[key] for key in keys if given.get(key)}
-        if project := given.get("project"):
-            parts["? IN (SELECT value FROM json_each(projects))"] = project
+        if project is not None:
+            parts[_SHARE] = project
         return " AND ".join(parts), [*parts.values()]
 
     def _entries(self, clause: str, *values: object) -> list[Shown]:

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lore_notion.client.detach import start_detached
 from lore_notion.model.errors import InvalidInput, NotFound
 from lore_notion.ops import calling
 from lore_notion.ops.operation import Operation
 from lore_notion.runtime.session import VaultSession
-from lore_notion.web.common import Shown, call
+from lore_notion.web.common import Shown, call, run_in_background
 from lore_notion.web.debt_scans import NO_NAME, DebtScans
 
 Parse = Callable[[list[str]], tuple[Operation, dict[str, Any]]]  # a command's words, after `lore`
@@ -82,7 +81,7 @@ class Fixes:
         if not op.admin:
             return _as_a_run(session, op, arguments, preview.entry)
         if len(preview.changes) > _AWAITED_ROWS and not session.vault.is_local:
-            start_detached(*words, "--yes", cwd=str(session.settings.cwd))
+            run_in_background(session, *words, "--yes")
             return None
         answer = calling.run(op, session, arguments | {"yes": True}, from_cli=True)
         if answer.failure and not answer.data["runId"]:

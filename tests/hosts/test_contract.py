@@ -40,14 +40,6 @@ every_host = pytest.mark.parametrize("key", HOSTS)
 every_scope = pytest.mark.parametrize("scope", SCOPES)
 
 
-@pytest.fixture
-def machine(shell):
-    shell.run("init")
-    shell.env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
-    Path.home().mkdir()
-    return shell
-
-
 def root_of(machine, scope):
     return Path.home() if scope == "user" else machine.project
 

@@ -34,7 +34,8 @@ def listing(session: VaultSession, given: Given) -> Shown:
 
 def project(session: VaultSession, given: Given, scans: DebtScans) -> Shown:
     found = session.require(given["id"], "projects", archived=True)
-    ids = [*{found.id, *(row.id for row in projects_named(session.cache, found.title))}]
+    namesakes = projects_named(session.cache, found.title)
+    ids = [*{found.id, *(row.id for row in namesakes)}]
 
     def own(collection: str) -> Filter:
         return Filter([collection], links_to=sorted(ids))
@@ -60,7 +61,8 @@ def project(session: VaultSession, given: Given, scans: DebtScans) -> Shown:
         "memories": latest(replace(current, none_of={**current.none_of, Field.SOURCE: ["digest"]})),
         "digest": max(digests, key=lambda row: row.created_at, default=None),
         "scan": scan,
-        "debt": scan and scan.page({"project": found.title}, _DEBT_SHOWN),
+        "debt": scan and scan.page({}, found.title, _DEBT_SHOWN),
+        "can_filter": bool(found.title and namesakes),  # the other pages know it by its name
     }
 
 
