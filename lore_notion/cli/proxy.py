@@ -31,7 +31,7 @@ from lore_notion.settings.load import Settings
 from lore_notion.sync.progress import last_sync_at
 
 _KEY_FILE = "proxy.token"
-_NOT_FOUND = 127
+_CANNOT_START, _NOT_FOUND = 126, 127
 
 
 @click.command("proxy")
@@ -158,7 +158,12 @@ def _route(
 
 def _run(words: list[str], env: dict[str, str]) -> int:
     """The terminal gives Ctrl-C to the program too, and it is the program's to act on."""
-    with subprocess.Popen(words, env=env) as process:
+    try:
+        process = subprocess.Popen(words, env=env)
+    except OSError as error:
+        note(f"Run failed: {words[0]} cannot be started. {error.strerror}.")
+        return _CANNOT_START
+    with process:
         handlers = {signal.SIGINT: lambda number, frame: None}
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name):

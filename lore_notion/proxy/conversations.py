@@ -9,6 +9,7 @@ from lore_notion.proxy.requests import Asked
 from lore_notion.proxy.trimming import Cut
 
 _MOST_KEPT = 500
+_MOST_ALIKE = 64
 _FIRST_TOKENS_PER_BYTE = 1 / 3.5
 
 
@@ -21,20 +22,23 @@ class Chat:
     wake_up: str | None = None
     has_hooks: bool = False  # which give it its context, and record it
     has_tools: bool = False
+    repeats: Counter[str] = field(default_factory=Counter)  # of each recorded text
 
 
 @dataclass(slots=True, eq=False)
 class Conversation:
     chat: Chat
+    first_request: tuple[int, str]  # its length, and its last item's mark
     length: int = 0  # of its latest request
-    first_reply: str = ""  # its mark
+    is_answered: bool = False
+    first_answer: str | None = None  # its text, as the upstream gave it
+    first_reply: str = ""  # its mark, as the next request had it
     wake_up_at: tuple[int, str] | None = None  # an item's place and mark
     recalls: dict[tuple[int, str], str] = field(default_factory=dict)
     cuts: list[Cut] = field(default_factory=list)
     tokens_per_byte: float = _FIRST_TOKENS_PER_BYTE
     most_tokens: float = float("inf")  # from the upstream's refusals
     recorded: tuple[int, str] = (0, "")  # how many items, and the last one's mark
-    repeats: Counter[str] = field(default_factory=Counter)  # of each recorded text
 
 
 class Conversations:
@@ -49,17 +53,22 @@ class Conversations:
             return self._by_reply[asked.continues]
         key = (asked.session_id, asked.continues or asked.opening)
         alike = self._by_opening.pop(key, [])
-        if (found := _continued(alike, asked)) is None:
+        found, length = _continued(alike, asked), len(asked.history)
+        if found is None or (asked.head_end == length and not asked.continues):
             known = self._chats.get(asked.session_id)
-            if not asked.is_aside(session_has_tools=bool(known and known.has_tools)):
-                alike = [*alike[-7:], found := Conversation(known or self._new_chat(asked))]
+            if asked.is_aside(session_has_tools=bool(known and known.has_tools)):
+                found = None
+            elif found is None:
+                first = (length, asked.mark(length - 1))
+                found = Conversation(known or self._new_chat(asked), first)
+        if found:
+            alike = [*(each for each in alike if each is not found), found][-_MOST_ALIKE:]
+            found.length = length
+            found.first_reply = found.first_reply or asked.mark(found.first_request[0])
+            found.chat.has_tools |= asked.offers_tools
         if alike:
             self._by_opening[key] = alike
             _limit(self._by_opening)
-        if found:
-            found.length = len(asked.history)
-            found.first_reply = found.first_reply or asked.mark(asked.head_end)
-            found.chat.has_tools |= asked.offers_tools
         return found
 
     def note_reply(self, reply_id: str, conversation: Conversation) -> None:
@@ -78,11 +87,23 @@ def _continued(alike: list[Conversation], asked: Asked) -> Conversation | None:
     """Sessions with no id may open alike. They are then told apart by the model's first reply."""
     if asked.session_id or asked.continues:
         return alike[-1] if alike else None
-    reply = asked.mark(asked.head_end)
-    new = [each for each in alike if not each.first_reply]
-    same = [each for each in alike if reply and each.first_reply == reply]
-    longer = [each for each in same if each.length < len(asked.history)]
-    return next(iter(longer or new or same or (alike[-1:] if reply else [])), None)
+
+    def likeness(each: Conversation) -> int:
+        length, mark = each.first_request
+        if asked.mark(length - 1) != mark:
+            return 0
+        if length == len(asked.history):
+            return int(not each.is_answered)  # a retry, and not the same job once more
+        if each.first_reply == asked.mark(length):
+            return 6 if each.length < len(asked.history) else 3
+        if each.first_reply:
+            return 1  # a host may rewrite its history
+        if each.first_answer is None:
+            return 4
+        return 5 if each.first_answer == asked.reply_at(length) else 2
+
+    best = max(reversed(alike), key=likeness, default=None)
+    return best if best and likeness(best) else None
 
 
 def _limit(entries: dict[Any, Any]) -> None:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from lore_notion.proxy.conversations import Conversation, Conversations
 from lore_notion.proxy.memory import Memory
-from lore_notion.proxy.protocols import Item
+from lore_notion.proxy.protocols import Item, Responses, Role
 from lore_notion.proxy.replies import Reply
 from lore_notion.proxy.requests import Asked
 from lore_notion.proxy.trimming import NOTES_SHARE, Cut, applied, next_cut, size_of
@@ -36,25 +36,44 @@ class Exchange:
         self._known = known
         self._memory = memory
         self._sent = asked.history
+        self._before_refusals: tuple[float, list[Cut]] | None = None
         self.is_cut = False
 
     async def body(self) -> bytes | None:
         """None if it goes as it came."""
-        if self._asked.continues:  # the upstream has all that was added before
-            self._conversation.recalls.clear()
-            self._conversation.wake_up_at = self._conversation.wake_up_at and _SENT_BEFORE
-        await self._fetch_context()
+        asked, conversation = self._asked, self._conversation
+        if asked.continues and conversation.is_answered:  # the upstream has what was added before
+            conversation.recalls.clear()
+            conversation.wake_up_at = conversation.wake_up_at and _SENT_BEFORE
+        # After a rewind, their notes are of turns that were given up.
+        conversation.cuts = [cut for cut in conversation.cuts if cut.start < len(asked.history)]
+        try:
+            await self._fetch_context()
+        except Exception as error:  # what was added and cut before still holds
+            self._memory.report_error(error)
         return await self._within_budget()
 
     async def shorter_body(self) -> bytes | None:
         """After the upstream has refused it as too long. None if nothing more can go."""
-        before = size_of(self._sent)
+        before, conversation = size_of(self._sent), self._conversation
+        self._before_refusals = self._before_refusals or (
+            conversation.most_tokens,
+            conversation.cuts,
+        )
         self._lower_budget()
         body = await self._within_budget()
         return body if size_of(self._sent) < before else None
 
+    def settle(self, *, is_accepted: bool, had_too_many_bytes: bool) -> None:
+        """A refusal teaches a limit on tokens only if cutting turns has helped."""
+        conversation = self._conversation
+        conversation.is_answered |= is_accepted
+        if self._before_refusals and (had_too_many_bytes or not is_accepted):
+            conversation.most_tokens = self._before_refusals[0]
+            conversation.cuts = conversation.cuts if is_accepted else self._before_refusals[1]
+
     def forget_cuts(self) -> None:
-        self._conversation.cuts.clear()
+        self._conversation.cuts = []
         self._sent, self.is_cut = self._asked.history, False
 
     def finish(self, read: Callable[[], Reply]) -> None:
@@ -63,6 +82,8 @@ class Exchange:
 
         def learn() -> Reply:
             reply = read()
+            if conversation.first_answer is None:
+                conversation.first_answer = reply.text
             share = reply.input_tokens / size_of(
                 asked.body | {asked.protocol.history_key: self._sent}
             )
@@ -74,13 +95,23 @@ class Exchange:
 
         self._memory.record(conversation, asked, learn)
 
+    @property
+    def can_be_continued(self) -> bool:
+        """By its reply's id."""
+        return isinstance(self._asked.protocol, Responses)
+
     def note_reply_id(self, reply_id: str) -> None:
         self._known.note_reply(reply_id, self._conversation)
 
     def _lower_budget(self) -> None:
         conversation = self._conversation
-        tokens = size_of(self._sent) * conversation.tokens_per_byte
+        tokens = self._history_bytes() * conversation.tokens_per_byte
         conversation.most_tokens = min(conversation.most_tokens, tokens * _AFTER_A_REFUSAL)
+
+    def _history_bytes(self) -> int:
+        """The system prompt cannot be cut, so it comes on top, wherever a protocol has it."""
+        role, head = self._asked.protocol.role, self._sent[: self._asked.head_end]
+        return size_of(self._sent) - size_of([i for i in head if role(i) is Role.INSTRUCTION])
 
     async def _fetch_context(self) -> None:
         asked, conversation, chat = self._asked, self._conversation, self._conversation.chat
@@ -117,7 +148,7 @@ class Exchange:
         body = self._prepare(items, cut := valid[-1] if valid else None)
         tokens = min(self._memory.settings.proxy.context_tokens * _MARGIN, conversation.most_tokens)
         budget = int(tokens / conversation.tokens_per_byte)
-        if len(body) > budget and not asked.continues and size_of(self._sent) > budget:
+        if len(body) > budget and not asked.continues and self._history_bytes() > budget:
             new = next_cut(asked, items, budget, cut.start if cut else 0)
             if new and (cut := await self._with_notes(new, cut, int(tokens * NOTES_SHARE))):
                 conversation.cuts = [*conversation.cuts, cut][-_CUTS_KEPT:]
@@ -125,13 +156,17 @@ class Exchange:
         is_same = not self.is_cut and all(a is b for a, b in zip(items, asked.history, strict=True))
         return None if is_same else body
 
-    async def _with_notes(self, new: Cut, old: Cut | None, budget: int) -> Cut:
+    async def _with_notes(self, new: Cut, old: Cut | None, budget: int) -> Cut | None:
         if old and old.start == new.start:
             return replace(new, notes=old.notes)
         if new.start == self._asked.head_end:
             return new
         notes = self._memory.notes(self._conversation.chat, self._asked, new.start, budget)
-        return replace(new, notes=await _within(NOTES_WAIT_S, notes))
+        try:
+            return replace(new, notes=await _within(NOTES_WAIT_S, notes))
+        except Exception as error:
+            self._memory.report_error(error)
+            return None
 
     def _prepare(self, items: list[Item], cut: Cut | None) -> bytes:
         asked, at = self._asked, self._conversation.wake_up_at

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
@@ -87,9 +88,9 @@ class Memory:
                 search = f"lore sessions search --session {shlex.quote(chat.id)} 'some words'"
                 lines.append(f"To find anything that was said in them, run: {search}")
             lines += ["Indented text is this session's own record of them.", "", text]
-            if asked.head_end <= (asked.last_user_item or 0) < until:
-                lines += ["", "The user's latest message, which you are working on:"]
-                lines.append(asked.prompt[: 4 * budget])
+            if prompts := asked.prompts_of_the_turn(until):
+                lines += ["", "The user's last words in those turns, oldest first:"]
+                lines += [prompt[: 4 * budget // len(prompts)] for prompt in prompts]
             return printable("\n".join(lines))
 
         return self._on(self._reader, chat, work)
@@ -101,7 +102,10 @@ class Memory:
             read = reply()
             is_own = not (chat.has_hooks or asked.is_subagent or asked.is_compaction)
             if is_own and session.settings.hooks.auto_save:
-                store_given(session, store, chat.id, _new_turns(conversation, asked, read))
+                turns, repeats = _new_turns(conversation, asked, read)
+                store_given(session, store, chat.id, turns)
+                chat.repeats, length = repeats, len(asked.history)
+                conversation.recorded = length, asked.mark(length - 1)
                 self._recorded[chat.id] = chat
                 if not read.calls_a_tool:
                     self._autosave(chat)
@@ -120,9 +124,13 @@ class Memory:
         with suppress(RuntimeError):  # it is closing
             self._recorder.submit(work)
 
+    def report_error(self, error: Exception) -> None:
+        is_late = isinstance(error, TimeoutError)
+        self.report("the vault did not answer in time." if is_late else _reason_of(error))
+
     def _report_any_failure(self, done: Future[None]) -> None:
         if error := done.exception():
-            self.report(f"a turn was not recorded. {reason_of(error)}")
+            self.report(f"a turn was not recorded. {_reason_of(error)}")
 
     def _autosave(self, chat: Chat) -> None:
         def work() -> None:
@@ -150,31 +158,34 @@ class Memory:
         return self.settings.model_copy(update={"env": named})
 
 
-def reason_of(error: BaseException) -> str:
+def _reason_of(error: BaseException) -> str:
     """Another error's message might quote the request."""
     is_known = isinstance(error, LoreError | OSError)
     return str(error) if is_known else f"Lore itself met a fault ({type(error).__name__})."
 
 
-def _new_turns(conversation: Conversation, asked: Asked, reply: Reply) -> list[dict[str, str]]:
-    """A turn's id is its text and how often that came before, so a replayed one is known again."""
-    start, mark = conversation.recorded
-    if asked.continues:
+def _new_turns(
+    conversation: Conversation, asked: Asked, reply: Reply
+) -> tuple[list[dict[str, str]], Counter[str]]:
+    """A turn's id is its text and how often that came before, so a replayed one is known again.
+
+    Returns those counts too, as they will be once the turns are stored.
+    """
+    (start, mark), before = conversation.recorded, conversation.chat.repeats
+    if asked.continues or (start and asked.mark(start - 1) != mark):
         start = 0
-    elif start and asked.mark(start - 1) != mark:
-        start = 0
-        conversation.repeats.clear()
+    repeats = before.copy() if start or asked.continues else Counter()
 
     def turn(said: Said, *, is_counted: bool = True) -> dict[str, str]:
         digest = blake2b(
             f"{said.role} {said.text}".encode(errors="replace"), digest_size=12
         ).hexdigest()
-        number = conversation.repeats[digest]
-        conversation.repeats[digest] += is_counted
+        number = repeats[digest]
+        repeats[digest] += is_counted
         return {"id": f"{digest} {number} {asked.continues}", "role": said.role, "text": said.text}
 
     turns = [turn(said) for item in asked.history[start:] for said in asked.protocol.said(item)]
-    conversation.recorded = len(asked.history), asked.mark(len(asked.history) - 1)
+    repeats |= before
     if reply.text:  # it is counted when the next request has it
         turns.append(turn(Said(ASSISTANT, reply.text), is_counted=False))
-    return turns
+    return turns, repeats

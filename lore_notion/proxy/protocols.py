@@ -45,8 +45,6 @@ class Protocol:
         return [s for s in found if s.role != USER or not _FROM_THE_HOST.match(s.text)]
 
     def prompt_in(self, item: Item) -> str:
-        if self.role(item) is not Role.USER:
-            return ""
         return "\n".join(each.text for each in self.said(item) if each.role == USER)
 
     def calls(self, item: Item) -> set[str]:

@@ -21,7 +21,6 @@ class Reply:
     text: str = ""
     calls_a_tool: bool = False
     input_tokens: int = 0
-    id: str = ""
     was_too_long: bool = False
 
 
@@ -34,7 +33,7 @@ def read_reply(content: bytes, *, is_stream: bool) -> Reply:
     for event in _events(content) if is_stream else [json.loads(content)]:
         kind = event.get("type", "")
         if kind in ("error", "response.failed"):
-            reply.was_too_long = says_too_long(json.dumps(event).encode())
+            reply.text, reply.was_too_long = "", says_too_long(json.dumps(event).encode())
         elif kind == "content_block_start":
             block = event["content_block"]
             reply.calls_a_tool |= block["type"] == "tool_use"
@@ -54,7 +53,7 @@ def read_reply(content: bytes, *, is_stream: bool) -> Reply:
 def _add_whole(reply: Reply, part: dict[str, Any]) -> None:
     usage = part.get("usage") or {}
     tokens = usage.get("prompt_tokens") or sum(usage.get(name) or 0 for name in _ANTHROPIC_INPUT)
-    reply.input_tokens, reply.id = tokens or reply.input_tokens, part.get("id") or reply.id
+    reply.input_tokens = tokens or reply.input_tokens
     _add_output(reply, [*(part.get("output") or ()), *([part] if "content" in part else [])])
     for choice in (part.get("choices") or ())[:1]:
         said = choice.get("delta") or choice.get("message") or {}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from itertools import takewhile
 
 from lore_notion.hosts.transcripts import parts_of, text_of
 from lore_notion.proxy.protocols import Item, Protocol, Role
@@ -41,10 +42,13 @@ class Asked:
 
     @cached_property
     def head_end(self) -> int:
-        """The head is all that comes before the model first spoke."""
-        roles = map(self.protocol.role, self.history)
-        later = (at for at, role in enumerate(roles) if role in (Role.MODEL, Role.RESULT))
-        return next(later, len(self.history))
+        """The head is all that comes before the model first answered."""
+        was_asked = False
+        for at, role in enumerate(map(self.protocol.role, self.history)):
+            if was_asked and role in (Role.MODEL, Role.RESULT):
+                return at
+            was_asked |= role is Role.USER
+        return len(self.history)
 
     @cached_property
     def last_user_item(self) -> int | None:
@@ -57,6 +61,16 @@ class Asked:
     def prompt(self) -> str:
         at = self.last_user_item
         return "" if at is None else self.protocol.prompt_in(self.history[at])
+
+    def prompts_of_the_turn(self, until: int) -> list[str]:
+        """After the head: the last prompt, and any words beside the tool results after it."""
+        items = self.history[max(self.last_user_item or 0, self.head_end) : until]
+        return [*filter(None, map(self.protocol.prompt_in, items))]
+
+    def reply_at(self, start: int) -> str:
+        """The last text of the model's items from there."""
+        items = takewhile(lambda i: self.protocol.role(i) is Role.MODEL, self.history[start:])
+        return ["", *(text_of(item["content"]) for item in items if item.get("content"))][-1]
 
     @property
     def starts_a_turn(self) -> bool:

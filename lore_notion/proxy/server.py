@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from lore_notion.hosts.routing import KEY_HEADER
 from lore_notion.proxy.conversations import Conversations
 from lore_notion.proxy.exchange import Exchange
-from lore_notion.proxy.memory import Memory, reason_of
+from lore_notion.proxy.memory import Memory
 from lore_notion.proxy.protocols import protocol_at
 from lore_notion.proxy.replies import read_reply, says_too_long
 from lore_notion.proxy.requests import Asked
@@ -30,7 +30,8 @@ _HOP_BY_HOP = {
 _LOOPBACK = ("127.0.0.1", "localhost")
 _LONGEST_READ_BYTES = 64_000_000  # a longer request or reply is passed on unread
 _SHORTER_TRIES = 4
-_RESPONSE_ID = re.compile(rb'"id":\s*"(resp_[\w-]+)"')
+_RESPONSE_ID = re.compile(rb'"id":\s*"([!#-~]+)"')
+_ID_WITHIN_BYTES = 64_000
 
 
 class Proxy:
@@ -101,14 +102,16 @@ class Proxy:
     async def _relay(self, answer: httpx.Response, exchange: Exchange | None, send: Send) -> None:
         """If the upstream breaks off, so does this, and the client sees that."""
         kept, is_stream = bytearray(), "event-stream" in answer.headers.get("content-type", "")
+        lacks_id = bool(exchange and exchange.can_be_continued)
         try:
             async for part in answer.aiter_raw():
                 if exchange and len(kept) < _LONGEST_READ_BYTES:
+                    lacks_id &= len(kept) < _ID_WITHIN_BYTES
                     kept += part
-                    if len(kept) - len(part) < 1_000 and (
-                        named := _RESPONSE_ID.search(kept, 0, 1_000)
-                    ):
+                    # Now, since the client may send its next request before this one has ended.
+                    if lacks_id and (named := _RESPONSE_ID.search(_readable(bytes(kept), answer))):
                         exchange.note_reply_id(named[1].decode())
+                        lacks_id = False
                 await send({"type": "http.response.body", "body": part, "more_body": True})
         finally:  # a client may hang up as soon as it has the last event
             if exchange and kept:
@@ -138,20 +141,27 @@ class Proxy:
         is_read.set()
         exchange, body = await self._prepared(request, url, original)
         answer = await sent(body or original, is_own=bool(body))
+        if exchange is None:
+            return None, answer
+        had_too_many_bytes = answer.status_code == 413
         for _ in range(_SHORTER_TRIES):
-            if not (exchange and answer.status_code in (400, 413)):
+            if answer.status_code not in (400, 413):
                 break
             error, answer = await _read_whole(answer)
             if says_too_long(error) or answer.status_code == 413:
                 if not (body := await self._shorter(exchange)):
                     break
                 answer = await sent(body, is_own=True)
-            elif exchange.is_cut:
-                self._memory.report("the upstream refused a request from which old turns were cut.")
-                exchange.forget_cuts()
-                return exchange, await sent(original)
-            else:
-                break
+                continue
+            if exchange.is_cut:  # the cut is at fault only if the whole history is taken
+                if (uncut := await sent(original)).is_success:
+                    self._memory.report("the upstream refused a request whose old turns were cut.")
+                    exchange.forget_cuts()
+                    answer = uncut
+                else:
+                    await uncut.aclose()
+            break
+        exchange.settle(is_accepted=answer.is_success, had_too_many_bytes=had_too_many_bytes)
         return exchange, answer
 
     async def _prepared(
@@ -161,7 +171,8 @@ class Proxy:
         try:
             body = from_json(_decoded(original, request.headers)) if protocol else None
         except (ValueError, httpx.DecodingError):
-            body = None  # the upstream says what is wrong with it
+            self._memory.report("a request is not JSON in valid Unicode.")
+            return None, None
         if not (protocol and isinstance(body, dict) and body.get(protocol.history_key)):
             return None, None
         try:
@@ -170,19 +181,15 @@ class Proxy:
                 exchange = Exchange(asked, conversation, self._conversations, self._memory)
                 return exchange, await exchange.body()
         except Exception as error:
-            self._report(error)
+            self._memory.report_error(error)
         return exchange, None
 
     async def _shorter(self, exchange: Exchange) -> bytes | None:
         try:
             return await exchange.shorter_body()
         except Exception as error:
-            self._report(error)
+            self._memory.report_error(error)
             return None
-
-    def _report(self, error: Exception) -> None:
-        is_late = isinstance(error, TimeoutError)
-        self._memory.report("the vault did not answer in time." if is_late else reason_of(error))
 
 
 def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
@@ -198,10 +205,14 @@ async def _read_whole(answer: httpx.Response) -> tuple[bytes, httpx.Response]:
     """Its decoded content, and the same answer to be read again."""
     raw = b"".join([part async for part in answer.aiter_raw()])
     again = httpx.Response(answer.status_code, headers=answer.headers, stream=httpx.ByteStream(raw))
+    return _readable(raw, answer), again
+
+
+def _readable(raw: bytes, answer: httpx.Response) -> bytes:
     try:
-        return _decoded(raw, answer.headers), again
+        return _decoded(raw, answer.headers)
     except httpx.DecodingError:
-        return b"", again
+        return b""
 
 
 async def _passed_on(request: Request, is_read: asyncio.Event) -> AsyncIterator[bytes]:

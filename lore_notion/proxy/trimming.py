@@ -20,7 +20,8 @@ NOTES_SHARE = 0.15
 _TAIL_SHARE = 0.3
 _LARGEST_TAIL_SHARE = 0.55
 _HEAD_SHARE = 0.25
-_INSTRUCTIONS_KEPT = 2  # of those among the old turns
+_INSTRUCTIONS_SHARE = 0.1  # for those among the old turns
+_FEWEST_INSTRUCTIONS = 2
 _SHORT_RESULT_CHARS = 200
 _ENCODED = re.compile(rb'(?:base64,|"data":")[A-Za-z0-9+/=]{8000,}')
 _IMAGE_BYTES = 6_000  # of text that costs as many tokens
@@ -35,6 +36,7 @@ class Cut:
     longest_result: int = 0  # characters, for those from there to `seen`. 0 for any length
     seen: int = 0
     longest_opening: int = 0  # characters of the first prompt. 0 for any length
+    instruction_bytes: int = 0
 
 
 def size_of(part: object) -> int:
@@ -56,12 +58,12 @@ def applied(asked: Asked, items: list[Item], cut: Cut, carried: str) -> list[Ite
         length = _SHORT_RESULT_CHARS if at < cut.short_until else cut.longest_result
         if length and protocol.role(item) is Role.RESULT:
             tail[at - cut.start] = protocol.with_result(item, _shortening(length))
-    return [*head, *_instructions(asked, cut.start), *tail]
+    return [*head, *_instructions(asked, cut), *tail]
 
 
 def next_cut(asked: Asked, items: list[Item], budget: int, earliest: int) -> Cut | None:
     """Without its notes. `budget` is in bytes. None if the model has not spoken yet."""
-    starts = [at for at in _starts(asked) if at >= earliest]
+    starts = [at for at in _starts(asked) if at >= max(earliest, asked.head_end)]
     if not starts or not asked.opening:
         return None
     after = [*accumulate(map(size_of, reversed(items)), initial=0)][::-1]
@@ -73,6 +75,7 @@ def next_cut(asked: Asked, items: list[Item], budget: int, earliest: int) -> Cut
     opening = [item for item in items[: asked.head_end] if asked.protocol.role(item) is Role.USER]
     longest_opening = int(budget * _HEAD_SHARE) * (size_of(opening[-1]) > budget * _HEAD_SHARE)
     cut = Cut(start, asked.mark(start), seen=len(items), longest_opening=longest_opening)
+    cut = replace(cut, instruction_bytes=int(budget * _INSTRUCTIONS_SHARE))
     if after[start] <= budget * _LARGEST_TAIL_SHARE:
         return cut
     latest = max(at for at, item in enumerate(items) if asked.protocol.role(item) is Role.MODEL)
@@ -102,17 +105,19 @@ def _starts(asked: Asked) -> Iterator[int]:
         before = before if role is Role.INSTRUCTION else role
 
 
-def _instructions(asked: Asked, start: int) -> list[Item]:
-    """Of those among the old turns: the latest, and any that is more than text, such as tools."""
-    old = asked.history[asked.head_end : start]
-    found = [item for item in old if asked.protocol.role(item) is Role.INSTRUCTION]
-
-    def is_text(item: Item) -> bool:
-        return "content" in item and all("text" in part for part in parts_of(item["content"]))
-
-    return [
-        x for at, x in enumerate(found) if at >= len(found) - _INSTRUCTIONS_KEPT or not is_text(x)
-    ]
+def _instructions(asked: Asked, cut: Cut) -> list[Item]:
+    """Of those among the old turns: the latest that fit, and any that is more than text."""
+    kept: list[Item] = []
+    room = cut.instruction_bytes
+    for item in reversed(asked.history[asked.head_end : cut.start]):
+        if asked.protocol.role(item) is not Role.INSTRUCTION:
+            continue
+        if "content" not in item or not all("text" in part for part in parts_of(item["content"])):
+            kept.append(item)
+        elif item not in kept and (size_of(item) <= room or len(kept) < _FEWEST_INSTRUCTIONS):
+            kept.append(item)
+            room -= size_of(item)
+    return kept[::-1]
 
 
 def _shortening(length: int) -> Callable[[Any], Any]:

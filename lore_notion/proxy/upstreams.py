@@ -17,7 +17,7 @@ class Upstreams:
     def __init__(self, settings: Settings) -> None:
         chosen, env = settings.proxy, settings.environ
         self.anthropic = chosen.anthropic_url or variable(env, "ANTHROPIC_BASE_URL") or ANTHROPIC
-        own = chosen.openai_url and f"{chosen.openai_url.rstrip('/')}/v1"
+        own = chosen.openai_url and str(_joined(_parsed(chosen.openai_url), b"/v1", b""))
         self.openai = own or variable(env, "OPENAI_BASE_URL") or f"{OPENAI}/v1"  # with its version
         self._anthropic, self._openai = _parsed(self.anthropic), _parsed(self.openai)
         self._numbered: list[httpx.URL] = []
@@ -32,7 +32,8 @@ class Upstreams:
         if path.startswith(_NUMBERED) and number.isdigit():
             return _joined(self._numbered[int(number)], slash + rest, query)
         is_openai = path.endswith((b"/responses", b"/chat/completions"))
-        if path.startswith(b"/v1/messages") or ("anthropic-version" in headers and not is_openai):
+        is_anthropic = "anthropic-version" in headers or "x-api-key" in headers
+        if path.startswith(b"/v1/messages") or (is_anthropic and not is_openai):
             return _joined(self._anthropic, path, query)
         if path.startswith(b"/v1/"):
             return _joined(self._openai, path.removeprefix(b"/v1"), query)
