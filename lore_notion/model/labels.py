@@ -56,6 +56,13 @@ def task_words(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", keys.decode_entities(text)).lower().split())
 
 
+_BY_CELL = (
+    (Field.TOPIC_KEY, keyed),
+    (Field.SCOPE_KIND, scoped),
+    (Field.PROMOTION_SOURCE_KEY, promoted),
+)
+
+
 def labels_of(row: Row) -> set[str]:
     if not row.live or row.purged:
         return set()
@@ -68,14 +75,13 @@ def labels_of(row: Row) -> set[str]:
         case "fact":
             found |= {about(row.title), about(row.text(Field.OBJECT))}
         case "memory":
-            task = row.collection == "tasks"
+            found.add(titled(row.title))
+            found.update(label(row.text(name)) for name, label in _BY_CELL if cell(name))
+            if cell(Field.SESSION):
+                found.add(in_session(row.text(Field.AGENT), row.text(Field.SESSION)))
+            if task := row.collection == "tasks":
+                found.add(about(row.text(Field.ENTITY) or row.title))
             wanted = {
-                titled(row.title): True,
-                keyed(row.text(Field.TOPIC_KEY)): cell(Field.TOPIC_KEY),
-                in_session(row.text(Field.AGENT), row.text(Field.SESSION)): cell(Field.SESSION),
-                scoped(row.text(Field.SCOPE_KIND)): cell(Field.SCOPE_KIND),
-                about(row.text(Field.ENTITY) or row.title) if task else "": task,
-                promoted(row.text(Field.PROMOTION_SOURCE_KEY)): cell(Field.PROMOTION_SOURCE_KEY),
                 PINNED: cell(Field.PINNED),
                 PROPOSED: cell(Field.STATUS) == "proposed",
                 ACTIVE_TASK: task and cell(Field.TASK_STATE) not in CLOSED_STATES,

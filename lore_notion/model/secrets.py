@@ -29,8 +29,6 @@ _PATTERNS = {
     name: re.compile(shape.replace(r"\b", r"(?:\b|(?<=\\[nrt]))", shape.startswith(r"\b")))
     for name, shape in _SHAPES.items()
 }
-# Every shape has one of these, and most text has none.
-_CANDIDATE = re.compile(r"(?<![\w/+-])[\w/+-]{20}|://|-----BEGIN ")
 _KEY_BLOCK = re.compile(_SHAPES["a private key"] + r".*?(?:-----END [A-Z0-9 ]+-----|\Z)", re.DOTALL)
 # A transcript is redacted on suspicion too: whatever follows a name that says what it is.
 _NAMED = re.compile(
@@ -48,10 +46,15 @@ REDACTED = "[redacted]"
 
 def credentials_in(text: str) -> dict[str, str]:
     """Each credential's text, with what it looks like."""
-    plain = text.replace("\\_", "_")  # as Markdown may have escaped it
-    if len(text) < 15 or not _CANDIDATE.search(plain):
+    if len(text) < 15 or not _may_hold_one(text):
         return {}
+    plain = text.replace("\\_", "_")  # as Markdown may have escaped it
     return {m[0]: name for name, pattern in _PATTERNS.items() for m in pattern.finditer(plain)}
+
+
+def _may_hold_one(text: str) -> bool:
+    """Every shape has one of these, and most text has none."""
+    return "://" in text or "-----BEGIN " in text or max(map(len, text.split()), default=0) >= 20
 
 
 def redacted(text: str, known: Iterable[str] = ()) -> str:
