@@ -302,7 +302,14 @@ def test_deployment(shell):
     save(shell, *BILLING)
     shell.spawn("daemon")
     eventually(lambda: shell.json("daemon", "status", code=None)["url"])
-    Page("deployment.md", shell).run_last(3)
+    Page("deployment.md", shell).run_last(2)
+
+
+def test_the_dashboard_page(shell):
+    shell.run("init")
+    shell.spawn("daemon")
+    eventually(lambda: shell.json("daemon", "status", code=None)["url"])
+    Page("dashboard.md", shell).run_last()
 
 
 def test_security(synced):
@@ -350,7 +357,7 @@ def test_every_command_and_flag_that_the_manual_or_a_message_names_exists():
             command = " ".join(words[: 3 if is_nested else 2])
             flags = {
                 f"{command} {flag}"
-                for flag in re.findall(r" (--[a-z-]+)", line.partition("&&")[0])
+                for flag in re.findall(r" (--[a-z-]+)", re.split("&&| -- ", line)[0])
                 if flag != "--help"
             }
             assert {command, *flags} <= known, path

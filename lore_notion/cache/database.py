@@ -17,7 +17,7 @@ _BRIEF_WAIT_MS = 30
 _BULK_CACHE_KB = 48_000
 _WAL_LIMIT_BYTES = 32 * 1024 * 1024
 
-dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 class Database:

@@ -34,7 +34,7 @@ class Journal:
         who = (cause.origin, cause.at, now, cause.actor, cause.reason, cause.run_id)
         self._db.run(
             "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [row_key, action, *who, dumps(before), dumps(after)],
+            [row_key, action, *who, dumps(before) if before else "{}", dumps(after)],
         )
         if cause.origin is Origin.NOTION and action is Action.UPDATE and cause.actor:
             self._db.run("INSERT OR IGNORE INTO people VALUES (?, NULL)", [cause.actor])

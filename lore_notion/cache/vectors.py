@@ -15,7 +15,9 @@ class Vectors:
 
     def queue(self, row_key: int) -> None:
         """A new ticket each time, so that an edit made while the row is being embedded is seen."""
-        self._db.run(f"INSERT OR REPLACE INTO {self._queue} VALUES (NULL, ?)", [row_key])
+        # Not OR REPLACE, whose statement journal would make FTS5 flush its index at every row.
+        self._db.run(f"DELETE FROM {self._queue} WHERE row_key = ?", [row_key])
+        self._db.run(f"INSERT INTO {self._queue} VALUES (NULL, ?)", [row_key])
 
     def waiting(self, limit: int) -> list[tuple[int, int]]:
         """Ticket and row key, last queued first."""

@@ -95,7 +95,7 @@ class SectionBuilder:
         pins, digest = self.pins(), self._digest()
         matches, scope_matches, decisions = self._matches(by_scope=True)
         files = self._for_changed_files()
-        active, debt = self._active_tasks()
+        active, groups, debt = self._active_tasks()
         related = self._related(active)
         proposed = proposals(session, self._project, for_anyone=False)
         upstream = upstream_sections(session, self._query) if self._with_pins_and_upstream else []
@@ -108,23 +108,26 @@ class SectionBuilder:
             self._proposed([row for row in proposed if row.collection != "decisions"]),
             related,
             self._decisions([row for row in proposed if row.collection == "decisions"]),
-            self._tasks(active, debt),
+            self._tasks(groups, debt),
             self._facts(),
             *upstream,
         ]
 
-    def _active_tasks(self) -> tuple[list[Row], list[Row]]:
-        """The team's own, and those for debt, each by due date."""
-        wanted = tasks.active_tasks(self._session, self._project)
+    def _active_tasks(self) -> tuple[list[Row], dict[str, list[Row]], list[Row]]:
+        """The team's own, the same by urgency, and those for debt, each by due date."""
+        wanted, day = tasks.active_tasks(self._session, self._project), self._session.local_day
 
-        def read() -> tuple[list[Row], list[Row]]:
+        def read() -> tuple[list[Row], dict[str, list[Row]], list[Row]]:
             own, debt = list[Row](), list[Row]()
             for task in sorted(self._listings.find(wanted), key=tasks.by_due_date):
                 # Only a debt task's marker gives a task a natural key.
                 (debt if natural_key(task) else own).append(task)
-            return own, debt
+            groups: dict[str, list[Row]] = {"overdue": [], "stale": [], "active": []}
+            for task in own:
+                groups[tasks.urgency(task, day)].append(task)
+            return own, groups, debt
 
-        return self._session.cache.reuse(("active tasks", wanted), read)
+        return self._session.cache.reuse(("active tasks", wanted, day), read)
 
     def _items(
         self,
@@ -251,7 +254,11 @@ class SectionBuilder:
         session = self._session
         limit = self._given.limit or (3 if self._query or digest else 10)
         wanted = replace(self._wanted, edited_since=digest.created_at if digest else None)
-        items = self._items(self._listings.find(wanted, limit + len(self._used_keys)), limit=limit)
+        enough = limit + len(self._used_keys)
+        rows = session.cache.reuse(
+            ("recent", wanted, enough), lambda: self._listings.find(wanted, enough)
+        )
+        items = self._items(rows, limit=limit)
         days = {session.today: "Today", utc_date(session.now - DAY_S): "Yesterday"}
         heading = "Recent Memories (since digest)" if digest else "Recent Memories"
         section = Section("recent", heading, items)
@@ -294,11 +301,8 @@ class SectionBuilder:
             "decisions", "Decisions Requiring Attention", items, len(proposed) + len(overdue)
         )
 
-    def _tasks(self, active: list[Row], debt: list[Row]) -> Section:
-        session = self._session
-        groups: dict[str, list[Row]] = {"overdue": [], "stale": [], "active": []}
-        for task in active:
-            groups[tasks.urgency(task, session.local_day)].append(task)
+    def _tasks(self, groups: dict[str, list[Row]], debt: list[Row]) -> Section:
+        session, count = self._session, sum(map(len, groups.values()))
         items = [
             Item(task, render_text.task_line(session, task), group=name.title())
             for name, rows in groups.items()
@@ -306,7 +310,7 @@ class SectionBuilder:
         ]
         if debt and self._given.task_limit:
             items.append(Item(debt[0], self._debt_line(debt), group="Active"))
-        return Section("tasks", "Tasks", items, len(active) + bool(debt) if items else 0)
+        return Section("tasks", "Tasks", items, count + bool(debt) if items else 0)
 
     def _debt_line(self, debt: list[Row]) -> str:
         """One line for them all, so that they cannot crowd out the team's own tasks."""
@@ -321,8 +325,13 @@ class SectionBuilder:
         wanted = replace(
             wanted, none_of={Field.PREDICATE: [*wanted.none_of[Field.PREDICATE], MENTIONS]}
         )
-        valid = (f for f in self._listings.newest(wanted) if holds(f) and may_show_fact(session, f))
-        shown = islice(valid, (10 if self._query else 25) if limit is None else limit)
-        return Section(
-            "facts", "Active Facts", [Item(f, render_text.fact_line(session, f)) for f in shown]
-        )
+        count = (10 if self._query else 25) if limit is None else limit
+
+        def read() -> list[Item]:
+            newest = self._listings.newest(wanted)
+            valid = (fact for fact in newest if holds(fact) and may_show_fact(session, fact))
+            return [Item(f, render_text.fact_line(session, f)) for f in islice(valid, count)]
+
+        reading = (session.caller, session.reader, session.local_day, session.settings.recall)
+        items = session.cache.reuse(("facts", wanted, count, *reading), read)
+        return Section("facts", "Active Facts", [*items])

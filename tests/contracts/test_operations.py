@@ -24,7 +24,7 @@ from tests.support.typed import check_type
 BY_HAND = {
     *("auth", "completion", "daemon", "demo", "doctor", "hooks", "init", "install", "mcp"),
     *("profile install", "profile list", "profile set", "profile show", "profile validate"),
-    *("sandbox", "sessions work", "ui"),
+    *("proxy", "run", "sandbox", "sessions work", "ui"),
 }
 
 

@@ -93,7 +93,7 @@ def test_entities_are_decoded_only_in_text():
 
 
 def test_the_dashboard_renders_each_kind_of_block():
-    html = markdown(f"{WHOLE}\n<columns>\n\t<column>\n\t\t- [x] Left\n\t</column>\n</columns>")
+    html = markdown({}, f"{WHOLE}\n<columns>\n\t<column>\n\t\t- [x] Left\n\t</column>\n</columns>")
     for part in (
         "<tr><th>Host</th><th>Port</th></tr><tr><td>zanzibar</td><td><strong>8443</strong></td>",
         "<details><summary>Rollback</summary><p>Run ",
@@ -119,5 +119,5 @@ def test_the_dashboard_renders_each_kind_of_block():
     ],
 )
 def test_on_the_dashboard_text_stays_text(body):
-    html = markdown(body)
+    html = markdown({}, body)
     assert html and not any(part in html for part in ("<script", "<img", "javascript:", "style="))

@@ -91,14 +91,14 @@ def test_a_large_vault_is_scanned_by_another_process_and_forgets_what_is_purged(
             return scans.latest(VaultSession(vault))
 
         assert latest() is None
-        (group,) = eventually(latest).page({}, 10).items
-        members = latest().page({"group": group["id"]}, 10).items
+        (group,) = eventually(latest).page({}, None, 10).items
+        members = latest().page({"group": group["id"]}, None, 10).items
         assert {each["command"].split()[3] for each in members} == set(ids)
         shell.run("memory", "update", ids[0], "--author", "Ben")
         assert not latest().is_current(VaultSession(vault)) and not scans.is_scanning
         shell.run("purge", ids[1], "--yes")
         assert latest() is None
-        assert {each["title"] for each in eventually(latest).page({}, 10).items} == {
+        assert {each["title"] for each in eventually(latest).page({}, None, 10).items} == {
             "Cat",
             "Dog",
             "Elk",
