@@ -24,7 +24,7 @@ def pin(shell):
 def test_a_session_gets_memory_and_outlasts_its_budget(program, shell, model):
     pin(shell)
     with (shell.project / ".lore.yaml").open("a") as file:
-        file.write(f"proxy: {{contextTokens: {20_000 if program.key == 'codex' else 12_000}}}\n")
+        file.write("proxy: {contextTokens: 12000}\n")
     tool, argument = READING[program.key]
     (note := shell.project / "note.txt").write_text("The north mast.")
     model.steps = [
