@@ -4,6 +4,7 @@ Summing scores keeps how sure each side is, which fusing ranks would throw away.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,8 +41,10 @@ class _Scores:
         self, query: Query, matrix: Matrix, best: BestByKeywords, allowed: Allowed
     ) -> None:
         matrix.refresh()
-        self.keyword, self.outside = _keyword_scores(best, query.text, allowed.mask)
-        self.similarity, self.each = matrix.similarities(query.vector, allowed)
+        with ThreadPoolExecutor(1) as pool:  # SQLite and numpy both release the GIL
+            by_meaning = pool.submit(matrix.similarities, query.vector, allowed)
+            self.keyword, self.outside = _keyword_scores(best, query.text, allowed.mask)
+        self.similarity, self.each = by_meaning.result()
         self.embedded = allowed.mask & (self.similarity > -np.inf)
         self.found = self.embedded | (self.keyword > 0)
         known = self.similarity[self.embedded]
