@@ -1,5 +1,6 @@
 """The `lore` command."""
 
+import os
 import sys
 
 
@@ -10,7 +11,8 @@ def main() -> None:
         case ["hooks", _, *_]:
             from lore_notion.hooks.entry import run_hook
 
-            return run_hook(words[1:])
+            run_hook(words[1:])
+            os._exit(0)  # the prompt waits for this process, and Python is slow to tidy up
         case (
             ["mcp"]
             | ["mcp", "--optional"]

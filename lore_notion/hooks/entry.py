@@ -91,4 +91,4 @@ def _write(output: str) -> None:
         sys.stdout.buffer.write(output.encode(errors="replace"))
         sys.stdout.flush()
     except OSError:
-        os._exit(0)  # the host has gone, and Python's own last flush would fail in turn
+        return  # the host has gone

@@ -14,7 +14,10 @@ from lore_notion.cli.main import lore
 
 UNPACED = "notion:\n  rateLimit: {requestsPerSecond: 2000, burstSize: 100}\n"
 # Python that runs the command line, and then the statement that follows this text.
-RUN_THEN = "import sys; from lore_notion.__main__ import main\ntry: main()\nfinally:"
+RUN_THEN = """import os, sys; from lore_notion.__main__ import main
+if sys.argv[1] == "hooks": os._exit = sys.exit
+try: main()
+finally:"""
 
 
 class Shell:
