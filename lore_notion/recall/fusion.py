@@ -6,6 +6,7 @@ Summing scores keeps how sure each side is, which fusing ranks would throw away.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from lore_notion.recall.masks import Allowed, Mask, Masks
 from lore_notion.recall.matrix import Matrix
 from lore_notion.recall.passages import best_by_words, passages
 
+_WORTH_A_THREAD = 30_000  # rows
 _KEYWORD_DEPTH = 200  # matches below this rank count as none
 _FIRST_PASSAGES = 16
 _OUTSIDE_BY_MEANING = 10
@@ -41,10 +43,11 @@ class _Scores:
         self, query: Query, matrix: Matrix, best: BestByKeywords, allowed: Allowed
     ) -> None:
         matrix.refresh()
+        by_meaning = partial(matrix.similarities, query.vector, allowed)
         with ThreadPoolExecutor(1) as pool:  # SQLite and numpy both release the GIL
-            by_meaning = pool.submit(matrix.similarities, query.vector, allowed)
+            early = pool.submit(by_meaning) if len(allowed.mask) > _WORTH_A_THREAD else None
             self.keyword, self.outside = _keyword_scores(best, query.text, allowed.mask)
-        self.similarity, self.each = by_meaning.result()
+        self.similarity, self.each = early.result() if early else by_meaning()
         self.embedded = allowed.mask & (self.similarity > -np.inf)
         self.found = self.embedded | (self.keyword > 0)
         known = self.similarity[self.embedded]

@@ -44,6 +44,12 @@ def others(here):
         here.create("memories", title)
 
 
+def test_a_large_vaults_second_thread_changes_no_score(here, others, monkeypatch):
+    alone = here.do("query search", query="when is lunch", explain=True)["results"]
+    monkeypatch.setattr("lore_notion.recall.fusion._WORTH_A_THREAD", 0)
+    assert here.do("query search", query="when is lunch", explain=True)["results"] == alone != []
+
+
 def test_a_row_just_saved_is_found_by_meaning_with_no_word_in_common(here, others):
     here.create(
         "memories", "Rate limiting at the billing endpoint", "It answers 429 past 100 a minute."
