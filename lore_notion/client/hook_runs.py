@@ -25,7 +25,7 @@ def record_run(agent: str, hook: str, event: str) -> bool:
 
     def recent(note: str) -> list[str]:
         runs = note.partition("\n")[0].split()
-        return [run for run in runs if 0 <= now - float(run.partition("@")[2] or 0) < _REPEAT_S]
+        return [run for run in runs if abs(now - float(run.partition("@")[2] or 0)) < _REPEAT_S]
 
     last = _rewrite(
         f"{agent} {hook} {zlib.crc32(os.fsencode(cwd))}",

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
+from lore_notion.client import hook_runs
 from tests.hosts.test_contract import hosts_in_doctor
 from tests.hosts.test_install import read, write
 from tests.support.shell import eventually
@@ -121,3 +123,9 @@ def test_opencode_is_uninstalled_from_either_of_its_two_files(machine):
     write(machine.project, {"opencode.json": '{"model": "m"}\n'})
     machine.run("install", "--uninstall")
     assert "lore" not in read(machine.project)["opencode.jsonc"]
+
+
+def test_of_two_hooks_at_once_the_earlier_may_get_the_lock_last(tmp_path, monkeypatch):
+    monkeypatch.setenv("LORE_HOME", str(tmp_path))
+    monkeypatch.setattr(hook_runs, "time", SimpleNamespace(time=iter([100.1, 100.0]).__next__))
+    assert [hook_runs.record_run("", "wakeup", "event") for _ in range(2)] == [True, False]
