@@ -24,8 +24,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._durable: bool | None = None
-        # What has been read inside the open transaction, where no other process can change it.
-        self.remembered: dict[str, Any] | None = None
+        self._remembered: dict[str, Any] | None = None
         # SQLite gives its -wal and -shm files the permissions of this one. An existing file is left
         # unopened: closing a descriptor drops every lock that this process holds on the file.
         if not path.exists():
@@ -37,6 +36,11 @@ class Database:
         # Erased text, such as a purged secret, must not linger in free pages.
         self.run("PRAGMA secure_delete = ON")
         self.run(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
+
+    @property
+    def remembered(self) -> dict[str, Any]:
+        """What has been read inside the open transaction. Outside one, nothing is kept."""
+        return {} if self._remembered is None else self._remembered
 
     def close(self) -> None:
         self.connection.close()
@@ -140,7 +144,7 @@ class Database:
     @contextmanager
     def _between(self, begin: str) -> Iterator[None]:
         self.run(begin)
-        self.remembered = {}
+        self._remembered = {}
         try:
             yield
             self.run("COMMIT")
@@ -149,7 +153,7 @@ class Database:
                 self.connection.rollback()
             raise
         finally:
-            self.remembered = None
+            self._remembered = None
 
     def damaged(self, detail: str) -> CacheDamaged:
         return CacheDamaged(

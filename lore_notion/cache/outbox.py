@@ -52,7 +52,7 @@ class Outbox:
         return int(self._db.value("SELECT value FROM meta WHERE name = 'ticket'") or 0)
 
     def new_ticket(self) -> int:
-        known = {} if self._db.remembered is None else self._db.remembered
+        known = self._db.remembered
         ticket: int = (known.get("last ticket") or self.last_ticket()) + 1
         known["last ticket"] = ticket
         self._db.run("INSERT OR REPLACE INTO meta VALUES ('ticket', ?)", [ticket])

@@ -24,7 +24,7 @@ class State:
         return text
 
     def set(self, key: StateKey | QualifiedKey, value: Any) -> None:
-        (self._db.remembered or {}).pop(key, None)
+        self._db.remembered.pop(key, None)
         if value is None:
             self._db.run("DELETE FROM meta WHERE name = ?", [key])
         else:
@@ -32,7 +32,7 @@ class State:
 
     def binding(self) -> Binding:
         # It is large and asked for often, so it is parsed again only when somebody changed it.
-        known = {} if self._db.remembered is None else self._db.remembered
+        known = self._db.remembered
         if (version := known.get(StateKey.BINDING_VERSION)) is None:
             version = known[StateKey.BINDING_VERSION] = self.get(StateKey.BINDING_VERSION) or 0
         if version != self._binding[0]:
