@@ -6,21 +6,23 @@ imported it, if an earlier import of that name made it.
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.export_line import Line
+from lore_notion.importer.fact_texts import is_text_of_a_fact
 from lore_notion.importer.matching import ALIKE, Candidate, Matching, similarity, text_of, words
 from lore_notion.importer.note_identity import NoteIdentity
-from lore_notion.importer.records import has_sheet_id
+from lore_notion.importer.records import NAMED_TARGETS, has_sheet_id
 from lore_notion.importer.row_ids import former_ids, id_of_project, is_known_by_path, rows_with_id
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
-from lore_notion.model.plan import Skip
+from lore_notion.model.plan import Skip, Step
 from lore_notion.model.row import Row
-from lore_notion.store.ordering import is_derived
+from lore_notion.store.ordering import derived_id, is_derived
 from lore_notion.store.store import Store
+from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.projects import Project
 
 _GONE = "what it was imported from is gone; archive it if it no longer holds"
@@ -35,6 +37,8 @@ class EarlierRows:
         self._store, self._source, self._project, self._files = store, source, project, files
         self._notes = NoteIdentity(store, project, files)
         self._whole: set[int] = set()  # the keys of rows that hold a whole file of instructions
+        self._runs: list[set[int]] = []
+        self._claimed: set[int] = set()
         self.remarks: list[Skip] = []
 
     def follow(self, lines: list[Line], row_of: Callable[[Line], Row | None]) -> list[Line]:
@@ -58,7 +62,22 @@ class EarlierRows:
         self._match_by_content(matching, runs)
         self._match_copied_instructions(matching)
         self._list_gone(matching, runs)
+        self._runs, self._claimed = runs, matching.claimed
         return [self._with_row(line, at, matching) for at, line in enumerate(lines)]
+
+    def list_gone_without_body(self, outcomes: Iterable[Step | Skip]) -> None:
+        """Facts, entities, projects and topics are matched by their keys, while planning."""
+        wanted = sorted(set().union(*self._runs) - self._claimed)
+        rows = {r.id: r for r in self._store.cache.rows.each_at(wanted) if not r.record.has_body}
+        found = {rows.pop(each.row_id).key for each in outcomes if each.row_id in rows}
+        found |= self._claimed
+        recognised = set().union(*(keys for keys in self._runs if not keys.isdisjoint(found)))
+        first = min(recognised, default=None)
+        self.remarks += [
+            Skip(row.id, row.title, _GONE)
+            for row in rows.values()
+            if first and row.key >= first and row.live and _had_a_line(row)
+        ]
 
     def _with_row(self, line: Line, at: int, matching: Matching) -> Line:
         if row := matching.matched.get(at):
@@ -101,7 +120,7 @@ class EarlierRows:
         """A row of another folder with the same name cites a file that is not among these."""
         wanted = sorted(keys - matching.claimed - matching.free.keys() - self._whole)
         for row in filter(self._may_be_followed, self._store.cache.rows.each_at(wanted)):
-            if Field.CITATIONS not in row.local:
+            if not (Field.CITATIONS in row.local or is_text_of_a_fact(self._store, row)):
                 matching.free[row.key] = Candidate(row)
 
     def _file_of(self, line: Line) -> str:
@@ -230,6 +249,16 @@ class EarlierRows:
             is_covered = self._files and each.file and self._files.covers(each.file)
             if each.row.live and (is_covered or (first and key >= first and key in in_runs)):
                 self.remarks.append(Skip(each.row.id, each.row.title, _GONE, each.file))
+
+
+def _had_a_line(row: Row) -> bool:
+    """Whether an import made it, and not only because a row or --project named it."""
+    lore_id = as_id(row.text(Field.LORE_ID))
+    if not (lore_id and is_derived(lore_id)) or lore_id == derived_id("project", row.title):
+        return False
+    if row.collection in NAMED_TARGETS:
+        return bool(row.local.keys() - {Field.NAME, Field.LORE_ID})
+    return row.local.get(Field.PREDICATE) != MENTIONS
 
 
 def _pair_by_title_and_text(matching: Matching) -> None:

@@ -9,7 +9,6 @@ from lore_notion.document.read import parse
 from lore_notion.document.stored import as_text as body_text
 from lore_notion.document.stored import from_typed
 from lore_notion.document.tree import Block, Type
-from lore_notion.importer.findings import Findings
 from lore_notion.model.fields import Field
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.values import Values
@@ -22,23 +21,16 @@ def as_text(cells: Iterable[tuple[str, str]], *, escaped: bool = True) -> str:
     return "\n".join(_line(_label(name, escaped), text) for name, text in cells)
 
 
+def text_field(collection: str) -> str:
+    """A fact has neither a body nor a description. `fact_texts` gives its body to a memory."""
+    return Field.DESCRIPTION if Field.DESCRIPTION in COLLECTIONS[collection].record.fields else BODY
+
+
 def kept_in(
-    values: Values,
-    collection: str,
-    cells: list[tuple[str, str]],
-    texts: list[str],
-    findings: Findings,
+    values: Values, collection: str, cells: list[tuple[str, str]], texts: list[str]
 ) -> Values:
     """With these at the end of the row's text, or of its description if it has no text."""
-    record = COLLECTIONS[collection].record
-    name = BODY if record.has_body else Field.DESCRIPTION
-    if name != BODY and name not in record.fields:
-        for column in [*(column for column, _ in cells), *(["the page's text"] if texts else [])]:
-            findings.columns_in_text.discard(column)
-            findings.note(
-                f"A {record.name} has no text to keep these in, so they are left out: {{}}.", column
-            )
-        return values
+    name = text_field(collection)
     items = as_text(cells, escaped=name == BODY)
     return values | {name: "\n\n".join(filter(None, [values.get(name), *texts, items]))}
 

@@ -10,14 +10,14 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from lore_notion.importer.export_line import Line
+from lore_notion.importer.extra_cells import text_field
 from lore_notion.importer.findings import Findings, quoted
 from lore_notion.importer.folder import NOTES, PAGES, TABLES
 from lore_notion.importer.outline import outline
 from lore_notion.importer.records import page_id_in
 from lore_notion.importer.vault_notes import VaultNotes
-from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
-from lore_notion.model.registry import BODY, COLLECTIONS
+from lore_notion.model.registry import BODY
 from lore_notion.store.ordering import derived_id
 
 _LINK = re.compile(
@@ -123,7 +123,7 @@ def _name(path: str) -> str:
 
 
 def _linked(line: Line, targets: _Targets, findings: Findings) -> Line:
-    field = BODY if COLLECTIONS[line.collection].record.has_body else Field.DESCRIPTION
+    field = text_field(line.collection)
     text, here = line.values.get(field), posixpath.dirname(line.page_file)
     is_notions = line.file != line.page_file or page_id_in(line.file)
     if not (text and ("]" in text or (is_notions and "(" in text))):

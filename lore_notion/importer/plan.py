@@ -6,10 +6,12 @@ A second import, on any machine, finds the rows of the first and changes nothing
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.earlier_rows import EarlierRows
 from lore_notion.importer.export_line import Line
+from lore_notion.importer.fact_texts import with_fact_texts, with_text_link
 from lore_notion.importer.links import link_id
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.records import NAMED_TARGETS
@@ -76,13 +78,24 @@ def plan_import(
         ids = (derived_row_id(line, values, each) for each in (project, None))
         return find_row(store, line, *ids, in_sheets().get((line.file, line.number, line.id)))
 
+    def fact_of(line: Line) -> Row | str:
+        values, place = stated_values(line), (line.file, line.number, line.id)
+        own_id = line.known_as or in_sheets().get(place) or derived_row_id(line, values, project)
+        row = find_row(store, line, own_id) if line.known_as else row_of(line)
+        return row or _row_with_key(store, Row("", "facts", values), set()) or own_id
+
     in_sheets = cache(
         lambda: sheet_ids(store, lines, project.name if project else None, update=update)
     )
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
         lines = earlier.follow(lines, row_of)
+        lines, without_text = with_fact_texts(store, lines, fact_of, update=update)
         steps, skipped = _plan_lines(store, lines, project, cite, update=update)
-    return Plan("import", summary, steps, [*earlier.remarks, *skipped], None, True, allow_secrets)
+        earlier.list_gone_without_body(chain(steps, skipped))
+    named = {skip.row_id for skip in without_text}
+    skipped = [s for s in skipped if s.reason != ALREADY_IMPORTED or s.row_id not in named]
+    skipped = [*earlier.remarks, *without_text, *skipped]
+    return Plan("import", summary, steps, skipped, None, True, allow_secrets)
 
 
 def _plan_lines(
@@ -203,7 +216,7 @@ def _assign_rows(
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
-            values = stored_values(line, values)
+            values = with_text_link(line, stored_values(line, values))
             step = Step(row_id, line.collection, title, values, created_at=line.created_at)
             steps[row_id] = cite(step, line)
         if existing and existing.collection == "projects":
@@ -265,7 +278,8 @@ def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
 def _match(store: Store, new_ids: dict[str, str], steps: dict[str, Step], pair: Pair) -> Match:
     row = store.cache.rows.get(pair.row_id)
     assert row
-    step = Step(row.id, pair.line.collection, row.title, stated_values(pair.line))
+    stated = with_text_link(pair.line, stated_values(pair.line))
+    step = Step(row.id, pair.line.collection, row.title, stated)
     values = store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
     return Match(row, pair.line, values, pair.by_key)
 

@@ -180,8 +180,10 @@ class RecordReader:
             if not exact:
                 assumed[Field.SOURCE] = "file"
                 assumed |= {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
-        elif texts or kept:
-            values = extra_cells.kept_in(values, spec.name, kept, texts, self._findings)
+        elif texts or kept or timed:
+            values = extra_cells.kept_in(values, spec.name, [*kept, *timed], texts)
+            if BODY in values and not texts:
+                assumed[BODY] = values.pop(BODY)
         values |= record.fixed
         defaulted, values = frozenset(assumed.keys() - values.keys()), compact(assumed | values)
         defaulted = self._defaulted.setdefault(defaulted, defaulted)
@@ -226,7 +228,7 @@ class RecordReader:
             return {}
         try:
             if spec.kind is Kind.DATE:
-                return self._date(record, collection, meaning, (name, text), order)
+                return self._date(meaning, (name, text), order)
             is_link = spec.kind is Kind.RELATION
             value = (
                 self._links(record, spec, given) or None if is_link else value_of(spec, text, order)
@@ -243,25 +245,18 @@ class RecordReader:
             findings.columns_in_text.add(name)
         return None if value is None else {meaning: value}
 
-    def _date(
-        self,
-        record: Record,
-        collection: str,
-        meaning: str,
-        cell: tuple[str, str],
-        order: str | None,
-    ) -> Values:
+    def _date(self, meaning: str, cell: tuple[str, str], order: str | None) -> Values:
         column, text = cell
         if len(text) > _DAY_CHARS and meaning != CREATED and (detail := exported_date(text)):
             return {meaning: detail["start"], DETAIL + meaning: detail}
         start = read_date(text, order)
         if "T" not in start and has_time_of_day(text):
-            warning = "A date keeps only the day of a time that is not ISO with a zone, "
-            if COLLECTIONS[collection].record.has_body:
-                self._timed.append(cell)
-                self._findings.note(warning + "so the cell is also kept in the text: {}.", column)
-            else:
-                self._findings.note(warning + "and a fact has no text to keep it in: {}.", column)
+            self._timed.append(cell)
+            self._findings.note(
+                "A date keeps only the day of a time that is not ISO with a zone, "
+                "so the cell is also kept in the text: {}.",
+                column,
+            )
         if meaning == CREATED:
             return {CREATED: iso(from_iso(start))}
         end = read_date(last, order) if (last := range_end(text)) else start

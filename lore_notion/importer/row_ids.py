@@ -32,6 +32,8 @@ def stated_values(line: Line) -> Values:
     spec = COLLECTIONS[line.collection]
     values = patched({}, line.values) | ({Field.KIND: spec.kind} if spec.kind else {})
     values.pop(Field.LORE_ID, None)
+    if not spec.record.has_body:
+        values.pop(BODY, None)  # `fact_texts` gives it to a memory
     for name in spec.record.links:
         if name in values:
             values[name] = [as_id(target) or target for target in values[name]]

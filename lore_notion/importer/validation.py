@@ -43,6 +43,8 @@ def valid_lines(
                     valid.append(_checked(strict, line, accepted))
             except InvalidInput as error:
                 findings.refuse(line.place, error)
+    if any(line.collection == "facts" and line.values.get(BODY) for line in valid):
+        findings.note("A fact's text is kept in a memory that is its Source.")
     return valid
 
 
@@ -68,6 +70,8 @@ def _checked(writer: Writer, line: Line, accepted: set[Cell]) -> Line:
                 short.append(cell)
             if name not in (LORE_ID, ARCHIVED):
                 given[name] = value
+        if line.collection == "facts" and BODY in line.values:
+            writer.check("memories", {BODY: given.pop(BODY, line.values[BODY])})
         writer.check(line.collection, given)
         accepted.update(short)
     return replace(line, stored_body=stored_values(line, line.values).get(BODY, ""))
@@ -85,6 +89,10 @@ def _with_refused_cells_as_text(writer: Writer, line: Line, findings: Findings) 
             findings.unread(line.place, name, text, error.hint)
             kept.append((name, text))
             values = {n: v for n, v in values.items() if n not in (name, DETAIL + name)}
-    if not kept or not isinstance(values.get(BODY, ""), str):
+    if not isinstance(values.get(BODY, ""), str):
         return line
-    return replace(line, values=extra_cells.kept_in(values, line.collection, kept, [], findings))
+    is_described = extra_cells.text_field(line.collection) != BODY
+    texts = [values.pop(BODY)] if is_described and BODY in values else []
+    if not (kept or texts):
+        return line
+    return replace(line, values=extra_cells.kept_in(values, line.collection, kept, texts))

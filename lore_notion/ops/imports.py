@@ -14,6 +14,7 @@ from lore_notion.importer.export_line import Line, read_lines
 from lore_notion.importer.findings import Findings
 from lore_notion.importer.folder import MOST_BYTES, MOST_NOTE_BYTES, NOTES, PAGES, TABLES, decoded
 from lore_notion.importer.links import with_links
+from lore_notion.importer.lone_tables import is_without_page, warnings_of_doubles
 from lore_notion.importer.mining import Wanted, plan_mining
 from lore_notion.importer.plan import plan_import
 from lore_notion.importer.provenance import is_note, mention_steps, with_defaults
@@ -24,7 +25,7 @@ from lore_notion.lore_md.reconcile import LoreMd
 from lore_notion.model.errors import InvalidInput, Misuse
 from lore_notion.model.fields import Field
 from lore_notion.model.garbage import collecting_every
-from lore_notion.model.plan import Plan
+from lore_notion.model.plan import Plan, Step
 from lore_notion.model.registry import BODY, COLLECTIONS
 from lore_notion.model.values import Values
 from lore_notion.ops import inputs
@@ -104,6 +105,14 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
     if extra := sorted({column for line in lines for column in line.extra}):
         session.warn(f"Columns that Lore only reads are not imported: {', '.join(extra)}.")
     notes: set[str] = set()
+    without_page: set[tuple[str, str]] = set()
+
+    def on_add(step: Step, line: Line) -> None:
+        if is_note(line):
+            notes.add(step.row_id)
+        elif is_without_page(line):
+            without_page.add((line.collection, line.title))
+
     plan = plan_import(
         session.store,
         with_defaults(session, lines, files),
@@ -112,8 +121,10 @@ def _plan(session: VaultSession, given: ImportInput) -> Plan:
         allow_secrets=given.allow_secret,
         update=given.update,
         files=files,
-        on_add=lambda step, line: notes.update([step.row_id] if is_note(line) else []),
+        on_add=on_add,
     )
+    for warning in warnings_of_doubles(session.cache, without_page):
+        session.warn(warning)
     mentions = mention_steps(session, plan.steps, notes)
     skipped = [*findings.invalid, *findings.skipped, *plan.skipped]
     return replace(plan, steps=[*plan.steps, *mentions], skipped=skipped)

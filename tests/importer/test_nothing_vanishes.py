@@ -52,12 +52,6 @@ def test_a_columns_name_starts_no_block_in_the_text(imports, column):
     assert [block.plain for block in parse(body)] == [f"{column}: 3"]
 
 
-def test_what_a_fact_cannot_keep_is_named(here):
-    table = "Subject,Predicate,Object,Valid From,Mood\nA,uses,B,2027-01-05 09:00,calm\n"
-    said = run(here, "in", {"facts.csv": table})
-    assert "left out: Mood" in said and "keep it in: Valid From" in said
-
-
 def test_a_title_above_a_pointer_is_no_rule(here):
     run(here, "", {"CLAUDE.md": "# Rules\n\n@AGENTS.md\n", "AGENTS.md": "## Style\n\nUse tabs.\n"})
     assert titles(here) == ["Style"]

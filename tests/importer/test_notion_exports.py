@@ -140,6 +140,13 @@ def test_a_notion_table_imported_alone_and_then_with_its_pages_is_not_doubled(he
     assert titles(here) == ["Paint"]
 
 
+def test_a_notion_table_imported_alone_after_its_pages_warns_of_doubles(here):
+    files = {f"Tasks {A}/Paint {B}.md": "# Paint\n\nBlue.\n", f"Tasks {A}.csv": "Name\nPaint\n"}
+    assert "may repeat" not in run(here, "in", files)
+    plan = here.do("import", path=str(here.project / f"in/Tasks {A}.csv"))
+    assert 'may repeat it: "Paint"' in " ".join(plan.get("warnings", []))
+
+
 def test_a_subpage_with_a_short_id_is_not_an_attachment(here):
     files = {f"Home {A}.md": "# Home\n\nText\n", f"Home {A}/Drains 0b9d2.md": "# Drains\n\nText\n"}
     run(here, "in", files)
