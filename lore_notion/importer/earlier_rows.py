@@ -14,7 +14,7 @@ from lore_notion.importer.export_line import Line
 from lore_notion.importer.fact_texts import is_text_of_a_fact
 from lore_notion.importer.matching import ALIKE, Candidate, Matching, similarity, text_of, words
 from lore_notion.importer.note_identity import NoteIdentity
-from lore_notion.importer.records import NAMED_TARGETS, has_sheet_id
+from lore_notion.importer.records import NAMED_TARGETS, has_sheet_id, is_only_a_name
 from lore_notion.importer.row_ids import former_ids, id_of_project, is_known_by_path, rows_with_id
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
@@ -50,7 +50,7 @@ class EarlierRows:
                 at: line
                 for at, line in enumerate(lines)
                 if (line.page_file or line.former_texts or (runs and line.file))
-                if not line.known_as
+                if not (line.known_as or is_only_a_name(line))
             }
         )
         if not (matching.waiting or self._files):
@@ -68,7 +68,7 @@ class EarlierRows:
     def list_gone_without_body(self, outcomes: Iterable[Step | Skip]) -> None:
         """Facts, entities, projects and topics are matched by their keys, while planning."""
         wanted = sorted(set().union(*self._runs) - self._claimed)
-        rows = {r.id: r for r in self._store.cache.rows.each_at(wanted) if not r.record.has_body}
+        rows = {row.id: row for row in self._store.cache.rows.each_at(wanted) if _had_a_line(row)}
         found = {rows.pop(each.row_id).key for each in outcomes if each.row_id in rows}
         found |= self._claimed
         recognised = set().union(*(keys for keys in self._runs if not keys.isdisjoint(found)))
@@ -76,7 +76,7 @@ class EarlierRows:
         self.remarks += [
             Skip(row.id, row.title, _GONE)
             for row in rows.values()
-            if first and row.key >= first and row.live and _had_a_line(row)
+            if first and row.key >= first and row.live
         ]
 
     def _with_row(self, line: Line, at: int, matching: Matching) -> Line:
@@ -147,7 +147,8 @@ class EarlierRows:
         for at, line in [(at, line) for at, line in matching.waiting.items() if line.former_texts]:
             ids = (row_id for project in projects for row_id in former_ids(line, project))
             for row in rows_with_id(self._store, line.collection, *ids):
-                if row.key not in matching.claimed and self._may_be_followed(row):
+                may_follow = not row.record.has_body or self._may_be_followed(row)
+                if row.key not in matching.claimed and may_follow:
                     matching.take(at, row)
                     break
 
@@ -252,12 +253,12 @@ class EarlierRows:
 
 
 def _had_a_line(row: Row) -> bool:
-    """Whether an import made it, and not only because a row or --project named it."""
-    lore_id = as_id(row.text(Field.LORE_ID))
+    """Whether it has no body, and an import made it for more than a name in another row."""
+    lore_id = None if row.record.has_body else as_id(row.text(Field.LORE_ID))
     if not (lore_id and is_derived(lore_id)) or lore_id == derived_id("project", row.title):
         return False
     if row.collection in NAMED_TARGETS:
-        return bool(row.local.keys() - {Field.NAME, Field.LORE_ID})
+        return bool(row.local.keys() - {Field.NAME, Field.LORE_ID, Field.PROJECT})
     return row.local.get(Field.PREDICATE) != MENTIONS
 
 

@@ -111,7 +111,6 @@ class Line:
     stored_body: str = ""  # its text as the vault stores it, if that has been worked out
     known_as: str = ""  # the id of its row, where that cannot be derived from the line
     former_texts: Sequence[str] = ()  # those from which an earlier import may have derived its id
-    text_id: str = ""  # of the memory that keeps a fact's text
 
     @property
     def title(self) -> str:

@@ -69,6 +69,15 @@ def merged_into(body: str, cells: str) -> str:
     return body_text((*blocks, *unplaced), body)
 
 
+def merged_into_description(description: str, cells: str) -> str:
+    """The same, for plain text."""
+    lines, items = description.split("\n") if description else [], cells.split("\n")
+    names = {item.partition(": ")[0] for item in items}
+    if set(items) <= set(lines):
+        return description
+    return "\n".join([*(x for x in lines if x.partition(": ")[0] not in names), *items])
+
+
 _MATCH_KEYS: tuple[Callable[[Block], object], ...] = (
     rendered_head,
     lambda item: item.plain.partition(": ")[0].casefold(),

@@ -11,10 +11,10 @@ from itertools import chain
 from lore_notion.importer.cited_files import ImportedFiles
 from lore_notion.importer.earlier_rows import EarlierRows
 from lore_notion.importer.export_line import Line
-from lore_notion.importer.fact_texts import with_fact_texts, with_text_link
+from lore_notion.importer.fact_texts import FactTexts, with_fact_texts
 from lore_notion.importer.links import link_id
 from lore_notion.importer.planned_rows import PlannedRows
-from lore_notion.importer.records import NAMED_TARGETS
+from lore_notion.importer.records import NAMED_TARGETS, is_only_a_name
 from lore_notion.importer.row_ids import (
     belongs_to_project,
     derived_row_id,
@@ -37,7 +37,7 @@ from lore_notion.importer.validation import stored_values
 from lore_notion.model.derived import natural_key
 from lore_notion.model.fields import Field
 from lore_notion.model.plan import Plan, Skip, Step
-from lore_notion.model.registry import ARCHIVED, COLLECTIONS
+from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS
 from lore_notion.model.row import PURGED, Row
 from lore_notion.model.values import Values, patched, picked
 from lore_notion.store.ordering import in_order, renamed
@@ -78,39 +78,30 @@ def plan_import(
         ids = (derived_row_id(line, values, each) for each in (project, None))
         return find_row(store, line, *ids, in_sheets().get((line.file, line.number, line.id)))
 
-    def fact_of(line: Line) -> Row | str:
-        values, place = stated_values(line), (line.file, line.number, line.id)
-        own_id = line.known_as or in_sheets().get(place) or derived_row_id(line, values, project)
-        row = find_row(store, line, own_id) if line.known_as else row_of(line)
-        return row or _row_with_key(store, Row("", "facts", values), set()) or own_id
-
     in_sheets = cache(
         lambda: sheet_ids(store, lines, project.name if project else None, update=update)
     )
     with store.cache.snapshot():  # rows are read more than once, and must not change meanwhile
         lines = earlier.follow(lines, row_of)
-        lines, without_text = with_fact_texts(store, lines, fact_of, update=update)
-        steps, skipped = _plan_lines(store, lines, project, cite, update=update)
+        steps, skipped, texts = _plan_lines(store, lines, project, cite, update=update)
         earlier.list_gone_without_body(chain(steps, skipped))
-    named = {skip.row_id for skip in without_text}
-    skipped = [s for s in skipped if s.reason != ALREADY_IMPORTED or s.row_id not in named]
-    skipped = [*earlier.remarks, *without_text, *skipped]
-    return Plan("import", summary, steps, skipped, None, True, allow_secrets)
+        steps, skipped = with_fact_texts(store, texts, steps, skipped, update=update)
+    return Plan("import", summary, steps, [*earlier.remarks, *skipped], None, True, allow_secrets)
 
 
 def _plan_lines(
     store: Store, lines: list[Line], project: Project | None, cite: Cite, *, update: bool
-) -> tuple[list[Step], list[Skip]]:
+) -> tuple[list[Step], list[Skip], FactTexts]:
     # An update may change a row's natural key, which frees the old key for another line. Planning
     # repeats until these two sets of row ids stop changing.
     freed_keys: set[str] = set()  # rows whose key this import changes
     kept_keys: set[str] = set()  # those of them whose new key turns out to be taken
     while True:
-        planned, pairs, match_of, skipped = _assign_rows(
+        planned, pairs, match_of, skipped, texts = _assign_rows(
             store, lines, project, freed_keys - kept_keys, cite, update=update
         )
         if not pairs:
-            return planned, skipped
+            return planned, skipped, texts
         planned_rows = PlannedRows(store.cache, planned)
         for step in supersede_steps(planned_rows, pairs, match_of, planned):
             planned.append(step)
@@ -144,7 +135,7 @@ def _plan_lines(
     skipped += [
         skip for skip in remarks if skip.reason != ALREADY_IMPORTED or skip.row_id not in changed
     ]
-    return planned, skipped
+    return planned, skipped, texts
 
 
 def _assign_rows(
@@ -155,7 +146,7 @@ def _assign_rows(
     cite: Cite,
     *,
     update: bool,
-) -> tuple[list[Step], list[Pair], MatchOf, list[Skip]]:
+) -> tuple[list[Step], list[Pair], MatchOf, list[Skip], FactTexts]:
     """Returns the steps that create or restore rows, the lines that match a row, and skips."""
     new_ids: dict[str, str] = {}
     defined: dict[str | None, str] = {}  # the ids of projects and topics, by their natural keys
@@ -164,6 +155,7 @@ def _assign_rows(
     project_moves: list[Step] = []
     pairs: list[Pair] = []
     skipped: list[Skip] = []
+    texts: FactTexts = {}
     project_id = id_of_project(project)
     if project and project_id and not project.id:  # it is in .lore.yaml, but has no row yet
         steps[project_id] = Step(project_id, "projects", project.name, project.cells)
@@ -216,9 +208,11 @@ def _assign_rows(
         elif row_id in steps:
             skipped.append(Skip(row_id, title, f"{line.place} is a duplicate of an earlier line"))
         else:
-            values = with_text_link(line, stored_values(line, values))
+            values = stored_values(line, values)
             step = Step(row_id, line.collection, title, values, created_at=line.created_at)
             steps[row_id] = cite(step, line)
+        if line.collection == "facts" and line.values.get(BODY):
+            texts.setdefault(existing.id if existing else row_id, []).append(line)
         if existing and existing.collection == "projects":
             existing = surviving_project(store.cache, existing)
         if line.collection in NAMED_TARGETS:
@@ -229,7 +223,9 @@ def _assign_rows(
     for row_id, step in steps.items():
         steps[row_id] = _resolve_links(store, step, new_ids, steps, skipped)
     planned = [*restores, *in_order([*steps.values()]), *project_moves]
-    return planned, pairs, partial(_match, store, new_ids, steps), skipped
+    for own in texts.values():
+        own[:] = [replace(x, values=renamed(x.values, new_ids)) for x in own]
+    return planned, pairs, partial(_match, store, new_ids, steps), skipped, texts
 
 
 def _name_key(line: Line) -> str | None:
@@ -238,8 +234,7 @@ def _name_key(line: Line) -> str | None:
 
 def _is_defined_above(line: Line, defined: dict[str | None, str], new_ids: dict[str, str]) -> bool:
     """Whether it only names a project or topic that has a line of its own. Links go there."""
-    is_only_a_name = line.values.keys() == {Field.NAME} and not (line.page_file or line.is_exact)
-    if not (line.file and line.id and is_only_a_name):
+    if not (line.id and is_only_a_name(line)):
         return False
     if row_id := defined.get(_name_key(line)):
         new_ids[line.id] = row_id
@@ -278,8 +273,7 @@ def _with_topic_key(row: Row, move: Step, values: Values) -> Step:
 def _match(store: Store, new_ids: dict[str, str], steps: dict[str, Step], pair: Pair) -> Match:
     row = store.cache.rows.get(pair.row_id)
     assert row
-    stated = with_text_link(pair.line, stated_values(pair.line))
-    step = Step(row.id, pair.line.collection, row.title, stated)
+    step = Step(row.id, pair.line.collection, row.title, stated_values(pair.line))
     values = store.current_ids(_resolve_links(store, step, new_ids, steps, []).after)
     return Match(row, pair.line, values, pair.by_key)
 

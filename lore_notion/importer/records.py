@@ -93,6 +93,13 @@ def has_sheet_id(line: Line) -> bool:
     return bool(line.file and line.id and line.id.startswith(_SHEET_ID_PREFIX))
 
 
+def is_only_a_name(line: Line) -> bool:
+    """Whether it says no more than a cell that names a project or a topic."""
+    is_table_row = line.file and not (line.page_file or line.is_exact)
+    is_target = line.collection in NAMED_TARGETS
+    return bool(is_target and is_table_row and line.values.keys() == {Field.NAME})
+
+
 def page_id_in(path: str) -> str | None:
     """Notion ends the name of each exported file with its page's id."""
     return as_id(found[1]) if (found := _PAGE_ID.search(path)) else None
@@ -181,9 +188,12 @@ class RecordReader:
                 assumed[Field.SOURCE] = "file"
                 assumed |= {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
         elif texts or kept or timed:
+            name = extra_cells.text_field(spec.name)
+            if timed and name != BODY:
+                former = (extra_cells.kept_in(values, spec.name, kept, texts)[name],)
+            is_only_cells = not (texts or name in values)
             values = extra_cells.kept_in(values, spec.name, [*kept, *timed], texts)
-            if BODY in values and not texts:
-                assumed[BODY] = values.pop(BODY)
+            assumed |= {name: values.pop(name)} if is_only_cells else {}
         values |= record.fixed
         defaulted, values = frozenset(assumed.keys() - values.keys()), compact(assumed | values)
         defaulted = self._defaulted.setdefault(defaulted, defaulted)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from lore_notion.document.compare import says_the_same
 from lore_notion.importer.export_line import BY_PATH, Line
+from lore_notion.importer.extra_cells import text_field
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.registry import ARCHIVED, BODY, COLLECTIONS, DETAIL
@@ -77,7 +78,7 @@ def former_ids(line: Line, project: Project | None) -> Iterator[str]:
     values = stated_values(line)
     values = {n: v for n, v in values.items() if not (n in _ONLY_FOR_NOTES and n in line.assumed)}
     for text in line.former_texts:
-        yield derived_row_id(bare, patched(values, {BODY: text}), project)
+        yield derived_row_id(bare, patched(values, {text_field(line.collection): text}), project)
 
 
 def rows_with_id(store: Store, collection: str, *row_ids: str | None) -> Iterator[Row]:

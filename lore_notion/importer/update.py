@@ -184,6 +184,12 @@ def _cell_changes(store: Store, match: Match, planned_rows: PlannedRows) -> Valu
         for name, value in (unticked | match.values).items()
         if name not in unchanged and not (line.file and _round_trips_to(row, name, value))
     }
+    if Field.DESCRIPTION in line.assumed:  # it has only cells that fit no field
+        cells = match.values[Field.DESCRIPTION]
+        imported = (base or {}).get(Field.DESCRIPTION, "")
+        if extra_cells.merged_into_description(imported, cells) != imported:
+            text = extra_cells.merged_into_description(row.text(Field.DESCRIPTION), cells)
+            wanted[Field.DESCRIPTION] = text
     if base is not None:
         edited = _actual_changes(store, replace(row, local=base), wanted)
         wanted = {name: value for name, value in wanted.items() if name in edited}
