@@ -28,7 +28,7 @@ class Chat:
 @dataclass(slots=True, eq=False)
 class Conversation:
     chat: Chat
-    first_request: tuple[int, str]  # its length, and its last item's mark
+    first_request: tuple[int, str]  # its length without closing instructions, and its last mark
     length: int = 0  # of its latest request
     is_answered: bool = False
     first_answer: str | None = None  # its text, as the upstream gave it
@@ -59,12 +59,13 @@ class Conversations:
             if asked.is_aside(session_has_tools=bool(known and known.has_tools)):
                 found = None
             elif found is None:
-                first = (length, asked.mark(length - 1))
+                first = (asked.end, asked.mark(asked.end - 1))
                 found = Conversation(known or self._new_chat(asked), first)
         if found:
             alike = [*(each for each in alike if each is not found), found][-_MOST_ALIKE:]
             found.length = length
-            found.first_reply = found.first_reply or asked.mark(found.first_request[0])
+            reply_at = asked.next_turn(found.first_request[0])
+            found.first_reply = found.first_reply or asked.mark(reply_at)
             found.chat.has_tools |= asked.offers_tools
         if alike:
             self._by_opening[key] = alike
@@ -90,14 +91,12 @@ def _continued(alike: list[Conversation], asked: Asked) -> Conversation | None:
 
     def likeness(each: Conversation) -> int:
         length, mark = each.first_request
-        if asked.mark(length - 1) != mark:
+        if asked.mark(length - 1) != mark or length == asked.end or not each.is_answered:
             return 0
-        if length == len(asked.history):
-            return int(not each.is_answered)  # a retry, and not the same job once more
-        if each.first_reply == asked.mark(length):
+        if each.first_reply == asked.mark(asked.next_turn(length)):
             return 6 if each.length < len(asked.history) else 3
-        if each.first_reply:
-            return 1  # a host may rewrite its history
+        if each.first_reply:  # a host may rewrite its history, but for the words
+            return int(each.first_answer == asked.reply_at(length))
         if each.first_answer is None:
             return 4
         return 5 if each.first_answer == asked.reply_at(length) else 2

@@ -129,7 +129,7 @@ class Exchange:
             is_new = place != anchor and place not in conversation.recalls and asked.starts_a_turn
             if is_new and asked.prompt:
                 conversation.recalls[place] = ""  # so that a late answer changes no prefix
-                recalled = self._memory.recall(chat, asked.prompt)
+                recalled = self._memory.recall(chat, asked.without_keys(asked.prompt))
                 conversation.recalls[place] = await _within(CONTEXT_WAIT_S, recalled)
 
     def _with_context(self) -> list[Item]:
@@ -144,8 +144,8 @@ class Exchange:
 
     async def _within_budget(self) -> bytes | None:
         asked, conversation, items = self._asked, self._conversation, self._with_context()
-        valid = [cut for cut in conversation.cuts if asked.mark(cut.start) == cut.mark]
-        body = self._prepare(items, cut := valid[-1] if valid else None)
+        valid = (c for c in reversed(conversation.cuts) if asked.mark_up_to(c.start) == c.mark)
+        body = self._prepare(items, cut := next(valid, None))
         tokens = min(self._memory.settings.proxy.context_tokens * _MARGIN, conversation.most_tokens)
         budget = int(tokens / conversation.tokens_per_byte)
         if len(body) > budget and not asked.continues and self._history_bytes() > budget:

@@ -59,7 +59,8 @@ class Memory:
                 return
             chat.has_hooks = asked.has_wake_up() or store.chat(chat.id).woken >= 0
             is_wanted = session.settings.hooks.wake_up and not chat.has_hooks
-            chat.wake_up = wake_up_text(session, asked.prompt[:_LONGEST_QUERY]) if is_wanted else ""
+            task = asked.without_keys(asked.prompt)[:_LONGEST_QUERY]
+            chat.wake_up = wake_up_text(session, task) if is_wanted else ""
             store.if_unlocked(lambda: store.show(chat.id, session.read))
 
         return self._on(self._reader, chat, work)
@@ -104,8 +105,8 @@ class Memory:
             if is_own and session.settings.hooks.auto_save:
                 turns, repeats = _new_turns(conversation, asked, read)
                 store_given(session, store, chat.id, turns)
-                chat.repeats, length = repeats, len(asked.history)
-                conversation.recorded = length, asked.mark(length - 1)
+                chat.repeats = repeats
+                conversation.recorded = asked.end, asked.mark(asked.end - 1)
                 self._recorded[chat.id] = chat
                 if not read.calls_a_tool:
                     self._autosave(chat)
@@ -182,10 +183,12 @@ def _new_turns(
         ).hexdigest()
         number = repeats[digest]
         repeats[digest] += is_counted
-        return {"id": f"{digest} {number} {asked.continues}", "role": said.role, "text": said.text}
+        text = asked.without_keys(said.text)
+        return {"id": f"{digest} {number} {asked.continues}", "role": said.role, "text": text}
 
     turns = [turn(said) for item in asked.history[start:] for said in asked.protocol.said(item)]
     repeats |= before
-    if reply.text:  # it is counted when the next request has it
-        turns.append(turn(Said(ASSISTANT, reply.text), is_counted=False))
+    # A reply is counted when the next request has it, unless the upstream keeps the history.
+    replied = [*([Said(ASSISTANT, reply.text)] if reply.text else []), *reply.calls]
+    turns += [turn(said, is_counted=bool(asked.continues)) for said in replied]
     return turns, repeats

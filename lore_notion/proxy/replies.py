@@ -3,15 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from lore_notion.hosts.transcripts import text_of
+from lore_notion.hosts.transcripts import Said, text_of
+from lore_notion.proxy.protocols import Responses
 
 _TOO_LONG = re.compile(
     rb"prompt is too long|context[_ ]length[_ ]exceeded|maximum context length|request_too_large"
     rb"|exceeds? (?:the )?(?:available |model's )?context (?:window|size|limit)",
     re.IGNORECASE,
+)
+_END_OF_STREAM = re.compile(
+    rb'"(?:stop|finish)_reason": ?"|"type": ?"(?:message_stop|response\.(?:completed|incomplete))"'
+    rb"|^data: ?\[DONE\]",
+    re.MULTILINE,
 )
 _ANTHROPIC_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -20,6 +26,7 @@ _ANTHROPIC_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_i
 class Reply:
     text: str = ""
     calls_a_tool: bool = False
+    calls: list[Said] = field(default_factory=list)  # of Responses, which may never be sent back
     input_tokens: int = 0
     was_too_long: bool = False
 
@@ -32,7 +39,7 @@ def read_reply(content: bytes, *, is_stream: bool) -> Reply:
     reply = Reply()
     for event in _events(content) if is_stream else [json.loads(content)]:
         kind = event.get("type", "")
-        if kind in ("error", "response.failed"):
+        if kind in ("error", "response.failed") or event.get("error"):
             reply.text, reply.was_too_long = "", says_too_long(json.dumps(event).encode())
         elif kind == "content_block_start":
             block = event["content_block"]
@@ -47,6 +54,8 @@ def read_reply(content: bytes, *, is_stream: bool) -> Reply:
         else:
             _add_whole(reply, event["message"] if kind == "message_start" else event)
     reply.text = text_of(reply.text)
+    if is_stream and not _END_OF_STREAM.search(content):
+        reply.text, reply.calls = "", []  # what the host keeps of it comes with its next request
     return reply
 
 
@@ -65,6 +74,7 @@ def _add_output(reply: Reply, items: list[dict[str, Any]]) -> None:
     for item in items:
         if item.get("role") == "assistant":  # only the last, as each is an item of its own
             reply.text = text_of(item["content"])
+        reply.calls += Responses().said(item) if "call_id" in item else []
         uses = (part.get("type") == "tool_use" for part in item.get("content") or ())
         reply.calls_a_tool |= "call_id" in item or any(uses)
 

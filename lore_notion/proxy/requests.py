@@ -9,10 +9,13 @@ from hashlib import blake2b
 from itertools import takewhile
 
 from lore_notion.hosts.transcripts import parts_of, text_of
+from lore_notion.model.secrets import REDACTED
 from lore_notion.proxy.protocols import Item, Protocol, Role
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "session_id", "x-session-id")
 _SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id")
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+_SHORTEST_KEY = 12  # a local server takes any word, which a text may well have
 _AGENTS = {"claude-cli": "Claude Code", "codex": "Codex", "opencode": "OpenCode", "pi/": "Pi"}
 _OF_THE_SESSION = (
     r"\b(?:th(?:e|is)|our|a new) (?:following |coding )?(?:conversation|session|chat)\b"
@@ -51,6 +54,12 @@ class Asked:
         return len(self.history)
 
     @cached_property
+    def end(self) -> int:
+        """Its length without the instructions at its end, which a host may not keep."""
+        roles = map(self.protocol.role, reversed(self.history))
+        return len(self.history) - len([*takewhile(lambda role: role is Role.INSTRUCTION, roles)])
+
+    @cached_property
     def last_user_item(self) -> int | None:
         places = range(len(self.history))[::-1]
         return next(
@@ -67,9 +76,16 @@ class Asked:
         items = self.history[max(self.last_user_item or 0, self.head_end) : until]
         return [*filter(None, map(self.protocol.prompt_in, items))]
 
+    def next_turn(self, start: int) -> int:
+        """The place of the first item from there that is no instruction."""
+        role, places = self.protocol.role, range(start, self.end)
+        found = (at for at in places if role(self.history[at]) is not Role.INSTRUCTION)
+        return next(found, len(self.history))
+
     def reply_at(self, start: int) -> str:
         """The last text of the model's items from there."""
-        items = takewhile(lambda i: self.protocol.role(i) is Role.MODEL, self.history[start:])
+        later = self.history[self.next_turn(start) :]
+        items = takewhile(lambda i: self.protocol.role(i) is Role.MODEL, later)
         return ["", *(text_of(item["content"]) for item in items if item.get("content"))][-1]
 
     @property
@@ -121,6 +137,18 @@ class Asked:
         return blake2b(
             json.dumps([protocol.role(item).name, what]).encode(), digest_size=8
         ).hexdigest()
+
+    def mark_up_to(self, last: int) -> str:
+        """Recognises all the turns from the head to that item."""
+        role, places = self.protocol.role, range(self.head_end, min(last + 1, len(self.history)))
+        marks = (self.mark(at) for at in places if role(self.history[at]) is not Role.INSTRUCTION)
+        return blake2b("".join(marks).encode(), digest_size=8).hexdigest()
+
+    def without_keys(self, text: str) -> str:
+        """The request's own credentials may have any shape, and a tool may print them."""
+        for key in (self.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS):
+            text = text.replace(key, REDACTED) if len(key) >= _SHORTEST_KEY else text
+        return text
 
     def has_wake_up(self) -> bool:
         """From a hook, or from another proxy."""

@@ -148,14 +148,15 @@ class Proxy:
             if answer.status_code not in (400, 413):
                 break
             error, answer = await _read_whole(answer)
-            if says_too_long(error) or answer.status_code == 413:
-                if not (body := await self._shorter(exchange)):
-                    break
-                answer = await sent(body, is_own=True)
+            is_too_long = says_too_long(error) or answer.status_code == 413
+            if is_too_long and (shorter := await self._shorter(exchange)):
+                answer = await sent(body := shorter, is_own=True)
                 continue
-            if exchange.is_cut:  # the cut is at fault only if the whole history is taken
+            # Lore is at fault only if the request is taken as it came.
+            if body and (len(body) > len(original) if is_too_long else exchange.is_cut):
                 if (uncut := await sent(original)).is_success:
-                    self._memory.report("the upstream refused a request whose old turns were cut.")
+                    why = "with the wake-up" if is_too_long else "whose old turns were cut"
+                    self._memory.report(f"the upstream refused a request {why}.")
                     exchange.forget_cuts()
                     answer = uncut
                 else:

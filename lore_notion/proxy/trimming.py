@@ -30,7 +30,7 @@ _IMAGE_BYTES = 6_000  # of text that costs as many tokens
 @dataclass(frozen=True, slots=True)
 class Cut:
     start: int  # of the tail, which is kept
-    mark: str  # of the item there
+    mark: str  # of the turns up to there
     notes: str = ""
     short_until: int = 0  # the results before it are shortened
     longest_result: int = 0  # characters, for those from there to `seen`. 0 for any length
@@ -74,7 +74,7 @@ def next_cut(asked: Asked, items: list[Item], budget: int, earliest: int) -> Cut
     start = min([next(fitting, starts[-1]), *whole_turn])
     opening = [item for item in items[: asked.head_end] if asked.protocol.role(item) is Role.USER]
     longest_opening = int(budget * _HEAD_SHARE) * (size_of(opening[-1]) > budget * _HEAD_SHARE)
-    cut = Cut(start, asked.mark(start), seen=len(items), longest_opening=longest_opening)
+    cut = Cut(start, asked.mark_up_to(start), seen=len(items), longest_opening=longest_opening)
     cut = replace(cut, instruction_bytes=int(budget * _INSTRUCTIONS_SHARE))
     if after[start] <= budget * _LARGEST_TAIL_SHARE:
         return cut
@@ -92,10 +92,11 @@ def _starts(asked: Asked) -> Iterator[int]:
     """
     protocol, waiting = asked.protocol, set[str]()
     before, has_reasoned = Role.USER, False
+    answered = set[str]().union(*map(protocol.answers, asked.history))
     for at, item in enumerate(asked.history):
         role = protocol.role(item)
         if role is Role.USER:
-            waiting, has_reasoned = set(), False
+            waiting, has_reasoned = waiting & answered, False
         elif role is Role.MODEL:
             reasons = protocol.starts_with_reasoning(item)
             if before is not Role.MODEL and not waiting and (reasons or not has_reasoned):

@@ -32,7 +32,7 @@ class Upstreams:
         if path.startswith(_NUMBERED) and number.isdigit():
             return _joined(self._numbered[int(number)], slash + rest, query)
         is_openai = path.endswith((b"/responses", b"/chat/completions"))
-        is_anthropic = "anthropic-version" in headers or "x-api-key" in headers
+        is_anthropic = "anthropic-version" in headers or "sk-ant-" in headers.get("x-api-key", "")
         if path.startswith(b"/v1/messages") or (is_anthropic and not is_openai):
             return _joined(self._anthropic, path, query)
         if path.startswith(b"/v1/"):

@@ -75,7 +75,8 @@ def test_a_prompt_that_is_too_long_by_itself_gets_the_upstreams_refusal(proxy, m
     model.window = 1_000
     request = {"model": "m", "messages": [{"role": "user", "content": "Long. " * 9_000}]}
     answer = proxy.http.post("/v1/messages", json=request)
-    assert (answer.status_code, len(model.asked)) == (400, 1) and "too long" in answer.text
+    assert answer.status_code == 400 and "too long" in answer.text
+    assert ["Lore Context" in asked.text for asked in model.asked] == [True, False]
 
 
 def test_an_image_counts_by_its_cost_and_a_rewound_session_loses_no_turn(start, model):

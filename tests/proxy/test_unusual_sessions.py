@@ -182,7 +182,8 @@ def test_after_a_rewind_the_abandoned_turns_do_not_come_back(start, model):
         for prompt in prompts:
             history.append({"role": "user", "content": prompt})
             request = {"model": "m", "input": history}
-            proxy.http.post("/v1/responses", json=request, headers={"session-id": "s"})
+            headers = {"session-id": "s"}
+            proxy.http.post("/v1/responses", json=request, headers=headers).raise_for_status()
             history.append({"type": "reasoning", "id": f"rs_{len(model.asked)}", "summary": []})
             history.append({"role": "assistant", "content": f"{prompt} {WORDS}"})
 

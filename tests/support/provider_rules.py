@@ -65,7 +65,8 @@ def _responses(body):
         if item.get("type") == "reasoning":
             if following.get("type") != "function_call" and following.get("role") != "assistant":
                 yield "A reasoning item came without its following item."
-            if "id" in item and item["encrypted_content"] != signature_of(item["id"]):
+            signature = item.get("encrypted_content")
+            if "id" in item and signature is not None and signature != signature_of(item["id"]):
                 yield "The encrypted content could not be verified."
 
 
