@@ -62,7 +62,9 @@ class Server:
         self.rows = [
             self.ada.add_row(memories, {"Title": f"Memory {n}"}, "Text") for n in range(ROWS)
         ]
-        self.vault_settings = (shell.project / ".lore.yaml").read_text()
+        # Without the curation that `lore init` turns on, which makes each edit a proposal.
+        self.vault_settings = f"vault: {{pageId: {page}}}\n"
+        (shell.project / ".lore.yaml").write_text(self.vault_settings)
         travel.jump(HOUR_S)
         self.command("sync")
         self.log = shell.project / "stderr"
