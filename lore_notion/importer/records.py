@@ -37,6 +37,7 @@ from lore_notion.model.values import Values
 
 _SHEET_ID_PREFIX = "#"  # marks an id that comes from a sheet's own ID column
 NAMED_TARGETS = ("projects", "topics")  # a cell may link to these by name, which creates them
+_SYMBOL = re.compile(r"[^\w\s-]")
 _DAY_CHARS = len("2027-01-05")
 _NOTION_LINK = re.compile(
     r"\s*(?P<name>.*?)\s*\((?P<place>[^\s]*?(?:\.md|\.html|[0-9a-f]{32})[^\s()]*)\)\s*(?:,|$)"
@@ -131,14 +132,14 @@ def _text(texts: list[str], cells: list[tuple[str, str]]) -> str:
 
 
 def _former_texts(
-    record: Record, texts: list[str], kept: list[tuple[str, str]], timed: list[tuple[str, str]]
+    record: Record, texts: list[str], kept: list[tuple[str, str]], in_part: list[tuple[str, str]]
 ) -> tuple[str, ...]:
     """A table row's text without its page, as an older Lore wrote it and as it is written now."""
     if not record.line:
         return ()
     own = texts[:-1] if record.body else texts
     older = "\n\n".join(filter(None, [*own, extra_cells.as_text(kept, escaped=False)]))
-    return tuple(dict.fromkeys([older, _text(own, [*kept, *timed])]))
+    return tuple(dict.fromkeys([older, _text(own, [*kept, *in_part])]))
 
 
 class RecordReader:
@@ -146,15 +147,15 @@ class RecordReader:
         self._collection, self._findings = collection, findings
         self.linked_by_name: dict[str, Line] = {}  # the projects and topics to create
         self._defaulted: dict[frozenset[str], frozenset[str]] = {}  # one copy for all lines
-        self._timed: list[tuple[str, str]] = []  # this record's dates that have a time of day
+        self._in_part: list[tuple[str, str]] = []  # cells that their field cannot hold whole
 
     def line(self, record: Record, order: str | None) -> Line:
         columns, exact = tuple([name for name, _ in record.cells]), record.is_exported
         spec = COLLECTIONS[self._collection_of(record, _positions(columns))]
         meanings = _meanings(columns, spec.name, bool(record.title), exact)
         title, fields, values = spec.record.title, spec.record.fields, Values()
-        row_id, kept, timed = record.id, list[tuple[str, str]](), self._timed
-        timed.clear()
+        row_id, kept, in_part = record.id, list[tuple[str, str]](), self._in_part
+        in_part.clear()
         for (name, given), meaning in zip(record.cells, meanings, strict=True):
             if not (text := as_text(given)):
                 continue
@@ -181,18 +182,18 @@ class RecordReader:
         former: tuple[str, ...] = ()
         texts = [*filter(None, [values.pop(BODY, None), record.body])]
         if spec.record.has_body:
-            if timed or record.page_file or (kept and extra_cells.has_marked_name(columns)):
-                former, kept = _former_texts(record, texts, kept, timed), [*kept, *timed]
+            if in_part or record.page_file or (kept and extra_cells.has_marked_name(columns)):
+                former, kept = _former_texts(record, texts, kept, in_part), [*kept, *in_part]
             (values if texts else assumed)[BODY] = _text(texts, kept)
             if not exact:
                 assumed[Field.SOURCE] = "file"
                 assumed |= {Field.TASK_STATE: "open"} if spec.name == "tasks" else {}
-        elif texts or kept or timed:
+        elif texts or kept or in_part:
             name = extra_cells.text_field(spec.name)
-            if timed and name != BODY:
+            if in_part and name != BODY:
                 former = (extra_cells.kept_in(values, spec.name, kept, texts)[name],)
             is_only_cells = not (texts or name in values)
-            values = extra_cells.kept_in(values, spec.name, [*kept, *timed], texts)
+            values = extra_cells.kept_in(values, spec.name, [*kept, *in_part], texts)
             assumed |= {name: values.pop(name)} if is_only_cells else {}
         values |= record.fixed
         defaulted, values = frozenset(assumed.keys() - values.keys()), compact(assumed | values)
@@ -253,6 +254,11 @@ class RecordReader:
             findings.unread(record.place, name, text, "Write yes or no.")
         elif value is None:
             findings.columns_in_text.add(name)
+        elif spec.kind is Kind.SELECT and value not in spec.options and _SYMBOL.search(text):
+            self._in_part.append((name, text))
+            findings.note(
+                "A new option keeps only words, so the cell is also in the text: {}.", name
+            )
         return None if value is None else {meaning: value}
 
     def _date(self, meaning: str, cell: tuple[str, str], order: str | None) -> Values:
@@ -261,7 +267,7 @@ class RecordReader:
             return {meaning: detail["start"], DETAIL + meaning: detail}
         start = read_date(text, order)
         if "T" not in start and has_time_of_day(text):
-            self._timed.append(cell)
+            self._in_part.append(cell)
             self._findings.note(
                 "A date keeps only the day of a time that is not ISO with a zone, "
                 "so the cell is also kept in the text: {}.",

@@ -137,3 +137,8 @@ def test_a_row_of_any_kind_is_listed_when_its_line_is_gone(here, name, header, k
     write(here.project / "in", {f"{name}.csv": f"{header}\n{kept}\n"})
     listed = [skip["title"] for skip in plan(here)["skipped"] if "is gone" in skip["reason"]]
     assert "Old" in listed and all(title.startswith("Old") for title in listed)
+
+
+def test_a_predicate_that_loses_its_symbols_is_kept_as_it_was_written(here):
+    said = run(here, "in", {"facts.csv": "Subject,Predicate,Object\nA,costs >,B\nA,Runs-on,C\n"})
+    assert sources(here) == {"B": ["- Predicate: costs >"], "C": []} and "Predicate" in said
