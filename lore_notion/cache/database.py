@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,7 @@ class Database:
         except sqlite3.Error as error:
             raise self._translate(error) from error
 
-    def each(self, sql: str, parameters: Parameters = ()) -> Iterator[Any]:
+    def each(self, sql: str, parameters: Parameters = ()) -> Generator[Any, None, None]:
         try:
             with closing(self.connection.execute(sql, parameters)) as cursor:
                 yield from cursor

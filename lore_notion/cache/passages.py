@@ -1,6 +1,8 @@
 """The search index of documents. Its unit is the passage, as a page may be very long."""
 
 from collections.abc import Collection, Generator
+from contextlib import closing
+from itertools import islice
 
 from lore_notion.cache.database import Database, dumps
 from lore_notion.cache.state_keys import StateKey
@@ -13,6 +15,7 @@ from lore_notion.model.words import searchable
 
 _SCORED = """SELECT rowid AS found, -bm25(passage_words, 2.0, 2.0, 1.0) AS score FROM passage_words
              WHERE passage_words MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?"""
+_USUAL_DEPTH = 50  # finding the best few is quicker than sorting all
 _OF_DOCUMENTS = "SELECT id FROM passages WHERE document_key IN (SELECT value FROM json_each(?))"
 
 
@@ -87,7 +90,10 @@ class Passages(WordIndex):
                   CROSS JOIN documents ON key = document_key
                   WHERE root IN (SELECT value FROM json_each(?))"""
         if match := match_any(query):
-            yield from self._db.each(sql, [match, -1, dumps([*roots])])
+            best = self._db.all(sql, [match, _USUAL_DEPTH, dumps([*roots])])
+            yield from best
+            with closing(self._db.each(sql, [match, -1, dumps([*roots])])) as every:
+                yield from islice(every, len(best), None)
 
     def matches(self, query: str, ids: Collection[int]) -> TermMatches:
         return term_matches(self._db, "passage_words", query, ids)

@@ -54,6 +54,7 @@ def basic_memory(folder):
             found = [
                 turn_of[row_id] for row_id in re.findall(r"\] ([0-9a-f-]{36})$", text, re.MULTILINE)
             ]
+            assert found, text
             recalls["Lore"].append(scored(found, asked[1]["evidence"])[0])
 
         def ask_theirs(asked):
@@ -86,9 +87,8 @@ def _ours(folder, talks):
         vault.add(map(turn_as_memory, talk["turns"]), "--project", name)
     vault.run("index")
     lines = map(json.loads, vault.run("export").splitlines())
-    turn_of = {
-        line["id"]: line["fields"]["Session"] for line in lines if "Session" in line["fields"]
-    }
+    memories = (line for line in lines if line["collection"] == "memories")
+    turn_of = {line["id"]: line["fields"]["Author"] for line in memories}
     return StdioServerParameters(
         command=LORE[0], args=[*LORE[1:], "mcp"], cwd=folder, env=vault.env
     ), turn_of

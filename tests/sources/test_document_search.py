@@ -42,6 +42,15 @@ def test_limits_filters_and_modes(reader):
     assert found(reader, "n CAL", mode="contains") == ["On call"]
 
 
+def test_a_page_with_very_many_matching_passages_hides_no_other(team, reader, book):
+    sections = "\n".join(f"## Euros {n}\nEuros, euros and euros." for n in range(80))
+    team.ada.append(book.top, sections)
+    team.wait(300)
+    reader.do("sync", bodies=True)
+    titles = found(reader, "euros")
+    assert titles[0] == "Handbook" and "Expenses" in titles
+
+
 def test_a_projects_source_is_not_searched_for_another(team, reader, book):
     for name in ("Billing", "Mobile"):
         team.add("projects", name)
