@@ -15,12 +15,18 @@ from lore_notion.importer.fact_texts import is_text_of_a_fact
 from lore_notion.importer.matching import ALIKE, Candidate, Matching, similarity, text_of, words
 from lore_notion.importer.note_identity import NoteIdentity
 from lore_notion.importer.records import NAMED_TARGETS, has_sheet_id, is_only_a_name
-from lore_notion.importer.row_ids import former_ids, id_of_project, is_known_by_path, rows_with_id
+from lore_notion.importer.row_ids import (
+    derived_project_id,
+    former_ids,
+    id_of_project,
+    is_known_by_path,
+    rows_with_id,
+)
 from lore_notion.model.fields import Field
 from lore_notion.model.ids import as_id
 from lore_notion.model.plan import Skip, Step
 from lore_notion.model.row import Row
-from lore_notion.store.ordering import derived_id, is_derived
+from lore_notion.store.ordering import is_derived
 from lore_notion.store.store import Store
 from lore_notion.vault.mentions import MENTIONS
 from lore_notion.vault.projects import Project
@@ -70,9 +76,7 @@ class EarlierRows:
         wanted = sorted(set().union(*self._runs) - self._claimed)
         rows = {row.id: row for row in self._store.cache.rows.each_at(wanted) if _had_a_line(row)}
         found = {rows.pop(each.row_id).key for each in outcomes if each.row_id in rows}
-        found |= self._claimed
-        recognised = set().union(*(keys for keys in self._runs if not keys.isdisjoint(found)))
-        first = min(recognised, default=None)
+        first = min(_recognised(found | self._claimed, self._runs), default=None)
         self.remarks += [
             Skip(row.id, row.title, _GONE)
             for row in rows.values()
@@ -229,7 +233,7 @@ class EarlierRows:
             lambda line: "" if line.last_number else own_file(line),
             lambda each: each.file if each.row.live else "",
         )
-        recognised = _recognised(matching, runs)
+        recognised = _recognised(matching.claimed, runs)
         matching.pair_where(has_path, of_row=lambda each: not each.file)
         if matching.is_incomplete:
             self.remarks.append(Skip("", "", _TOO_MANY, self._source))
@@ -245,7 +249,7 @@ class EarlierRows:
 
     def _list_gone(self, matching: Matching, runs: list[set[int]]) -> None:
         """Rows from before the first import that is recognised came from another source."""
-        first, in_runs = min(_recognised(matching, runs), default=None), set().union(*runs)
+        first, in_runs = min(_recognised(matching.claimed, runs), default=None), set().union(*runs)
         for key, each in matching.free.items():
             is_covered = self._files and each.file and self._files.covers(each.file)
             if each.row.live and (is_covered or (first and key >= first and key in in_runs)):
@@ -255,7 +259,7 @@ class EarlierRows:
 def _had_a_line(row: Row) -> bool:
     """Whether it has no body, and an import made it for more than a name in another row."""
     lore_id = None if row.record.has_body else as_id(row.text(Field.LORE_ID))
-    if not (lore_id and is_derived(lore_id)) or lore_id == derived_id("project", row.title):
+    if not (lore_id and is_derived(lore_id)) or lore_id == derived_project_id(row.title):
         return False
     if row.collection in NAMED_TARGETS:
         return bool(row.local.keys() - {Field.NAME, Field.LORE_ID, Field.PROJECT})
@@ -266,6 +270,6 @@ def _pair_by_title_and_text(matching: Matching) -> None:
     matching.pair(lambda x: (x.title, text_of(x)), lambda e: (e.row.title, words(e.row.body)))
 
 
-def _recognised(matching: Matching, runs: list[set[int]]) -> set[int]:
+def _recognised(found: set[int], runs: list[set[int]]) -> set[int]:
     """The rows of the earlier imports that have a row in common with this one."""
-    return set().union(*(keys for keys in runs if not keys.isdisjoint(matching.claimed)))
+    return set().union(*(keys for keys in runs if not keys.isdisjoint(found)))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from lore_notion.importer.export_line import Line
 from lore_notion.importer.planned_rows import PlannedRows
 from lore_notion.importer.row_ids import rows_with_id, was_undone
-from lore_notion.importer.update import ALREADY_IMPORTED, Match, Pair, plan_updates
+from lore_notion.importer.update import ALREADY_IMPORTED, DIFFERS, Match, Pair, plan_updates
 from lore_notion.importer.validation import stored_values
 from lore_notion.model.derived import SCOPE_FIELDS
 from lore_notion.model.fields import Field
@@ -34,7 +34,7 @@ def with_fact_texts(
     if not texts:
         return steps, skipped
     planner = _Planner(store, steps, update=update)
-    refused = {s.row_id for s in skipped if s.reason.startswith(f"{ALREADY_IMPORTED}, with ")}
+    refused = {s.row_id for s in skipped if s.reason.startswith(DIFFERS)}
     for fact_id, lines in texts.items():
         if fact_id not in refused:
             planner.keep(fact_id, _joined(lines))

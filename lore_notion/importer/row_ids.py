@@ -24,8 +24,13 @@ _sorted_json = json.JSONEncoder(sort_keys=True).encode
 _ONLY_FOR_NOTES = (Field.SYNOPSIS, Field.AUTHOR, Field.DECIDED_AT)  # as defaults
 
 
+def derived_project_id(name: str) -> str:
+    """For a project that is in .lore.yaml, and has no row yet."""
+    return derived_id("project", name)
+
+
 def id_of_project(project: Project | None) -> str | None:
-    return (project.id or derived_id("project", project.name)) if project else None
+    return (project.id or derived_project_id(project.name)) if project else None
 
 
 def stated_values(line: Line) -> Values:

@@ -32,6 +32,7 @@ from lore_notion.vault.succession import successors
 from lore_notion.vault.tasks import STATE
 
 ALREADY_IMPORTED = "it is in the vault already"
+DIFFERS = f"{ALREADY_IMPORTED}, with a different"
 _KEY_TAKEN = "another row has that key"
 _SUPERSEDED: Values = {Field.STATUS: "superseded"}
 
@@ -138,7 +139,7 @@ def _plan_update(
     }
     if blocker := next((reason for reason, applies in blockers.items() if applies), None):
         names = ", ".join("text" if name == BODY else name for name in field_names(changes))
-        return [Skip(row.id, row.title, f"{ALREADY_IMPORTED}, with a different {names}; {blocker}")]
+        return [Skip(row.id, row.title, f"{DIFFERS} {names}; {blocker}")]
     if BODY in changes and Field.SYNOPSIS in match.line.assumed and _has_own_words(row):
         changes |= _actual_changes(store, row, {Field.SYNOPSIS: match.values[Field.SYNOPSIS]})
     if STATE in changes and Field.DONE_AT not in match.values:

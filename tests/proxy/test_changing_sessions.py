@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.proxy.clients import Chat, Messages
 from tests.proxy.test_budget import DECISION, LIMITED
-from tests.proxy.test_memory import say
 from tests.proxy.test_unusual_sessions import WORDS, sessions_once_it_has
 from tests.support.provider import Provider, serving
 from tests.support.provider_wire import Reply
@@ -133,21 +132,6 @@ def test_the_key_of_a_request_is_not_stored_when_a_tool_prints_it(proxy, model, 
     session.ask("Run the script that prints my login.")
     sessions_once_it_has(machine, "Pears")
     assert key not in json.dumps(machine.json("sessions", "search", "Quillon"))
-
-
-def test_a_reply_that_broke_off_is_not_recorded_beside_its_retry(proxy, model, machine):
-    respond = model.respond
-    event = {
-        "type": "content_block_delta",
-        "delta": {"type": "text_delta", "text": "It is safe to"},
-    }
-    parts = [f"data: {json.dumps(event)}\n\n".encode()]
-    model.respond = lambda asked: (200, "text/event-stream", parts)
-    say(proxy, "Hello", stream=True)
-    model.respond, model.otherwise = respond, Reply("Pears")
-    say(proxy, "Hello", stream=True)
-    sessions_once_it_has(machine, "Pears")
-    assert "It is safe to" not in machine.json("sessions", "context")["text"]
 
 
 def test_a_tool_result_that_comes_after_the_next_prompt_keeps_its_call(start, model):

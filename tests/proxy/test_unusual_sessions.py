@@ -234,11 +234,16 @@ def test_words_said_again_after_the_hosts_compaction_are_recorded(proxy, model, 
     assert machine.json("sessions", "context")["text"].count("User: yes") == 2
 
 
-def test_a_reply_that_an_error_ended_is_not_recorded_beside_its_retry(proxy, model, machine):
+@pytest.mark.parametrize(
+    "ending",
+    [[{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}], []],
+    ids=["an error", "nothing"],
+)
+def test_a_reply_that_broke_off_is_not_recorded_beside_its_retry(proxy, model, machine, ending):
     respond = model.respond
     events = [
         {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "It is safe to"}},
-        {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}},
+        *ending,
     ]
     parts = [f"data: {json.dumps(event)}\n\n".encode() for event in events]
     model.respond = lambda asked: (200, "text/event-stream", parts)
